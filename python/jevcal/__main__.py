@@ -1,0 +1,3 @@
+from jevcal.cli.main import main
+
+main()

@@ -1,0 +1,43 @@
+"""The errors that jevcal raises, and the wording that its messages share."""
+
+from collections.abc import Iterable
+
+
+class JevcalError(Exception):
+    """Anything that jevcal refuses or cannot finish."""
+
+
+class InputError(JevcalError, ValueError):
+    """A file, array or option is unusable. The message gives the place, the cause and the fix."""
+
+
+class ServiceError(JevcalError):
+    """The grading service failed, or a run could not be completed."""
+
+
+def quoted(value: object) -> str:
+    """A user's value, short and with its control characters spelt out."""
+    text = repr(value)
+    return text if len(text) <= 80 else f"{text[:77]}..."
+
+
+def listed(names: Iterable[object], most: int = 5) -> str:
+    items = [str(name) for name in names]
+    rest = f" and {len(items) - most:,} more" if len(items) > most else ""
+    return ", ".join(items[:most]) + rest
+
+
+def counted(count: float, noun: str, plural: str | None = None) -> str:
+    return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
+
+
+def percent(share: float | None) -> str:
+    """Precise enough that a small rate never reads as none, nor a large one as all."""
+    if share is None or share != share:
+        return "n/a"
+    value = share * 100
+    if 0 < abs(value) < 0.1:
+        return f"{value:.1g}%" if abs(value) >= 1e-3 else "<0.001%"
+    if 99.9 < value < 100:
+        return ">99.9%"
+    return f"{value:.1f}".removesuffix(".0") + "%"

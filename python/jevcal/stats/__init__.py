@@ -1,0 +1,1 @@
+"""Private. Arrays in, results out: no files and no printing."""

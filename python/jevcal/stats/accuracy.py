@@ -1,0 +1,64 @@
+"""For choices and scores: how often the picked option is the labelled one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jevcal.stats.arrays import Flags, Resampling
+from jevcal.stats.rates import Rate, Ratio, estimate
+from jevcal.stats.result import optional, ratio
+from jevcal.stats.sample import Sample
+
+_CONFIDENCE_FLOORS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The answers with at least this `confidence`, which ranks them and is no probability."""
+
+    min_confidence: float
+    count: int
+    coverage: float
+    accuracy: float | None
+
+
+@dataclass(frozen=True)
+class OptionMeasures:
+    accuracy: Rate
+    confusion: dict[str, dict[str, int]]
+    coverage: tuple[Coverage, ...]
+
+
+def _marked(sample: Sample) -> tuple[Flags, Flags]:
+    """Per run: whether it can be marked, and whether it is right."""
+    labelled = sample.labelled_options[:, None]
+    answered = (sample.choices >= 0) & (labelled >= 0)
+    return answered, answered & (sample.choices == labelled)
+
+
+def accuracy_ratio(sample: Sample) -> Ratio:
+    answered, right = _marked(sample)
+    return Ratio(
+        sample.per_group(right.sum(axis=1)),
+        sample.per_group(answered.sum(axis=1)),
+        "no answered case is labelled with an option",
+    )
+
+
+def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) -> OptionMeasures:
+    """The confusion table is keyed by label, then by answer, and counts runs."""
+    answered, right = _marked(sample)
+    cells = (sample.labelled_options[:, None] * len(options) + sample.choices)[answered]
+    table = np.bincount(cells, minlength=len(options) ** 2).reshape(len(options), len(options))
+    coverage = []
+    for floor in _CONFIDENCE_FLOORS if np.isfinite(sample.confidences[answered]).any() else ():
+        kept = answered & (sample.confidences >= floor)
+        count, accuracy = int(kept.sum()), optional(ratio(right[kept].sum(), kept.sum()))
+        coverage.append(Coverage(floor, count, count / len(cells), accuracy))
+    rows = (dict(zip(options, row, strict=True)) for row in table.tolist())
+    return OptionMeasures(
+        estimate([{"accuracy": accuracy_ratio(sample)}], plan)[0]["accuracy"],
+        dict(zip(options, rows, strict=True)),
+        tuple(coverage),
+    )

@@ -1,0 +1,178 @@
+"""Users' lists, arrays and frames, checked and shaped for the core."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal import _core, limits
+from jevcal.errors import InputError, quoted
+
+Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
+LabelCodes = NDArray[np.uint8]
+GroupCodes = NDArray[np.uint32]
+
+NO, YES, UNLABELLED = 0, 1, 2
+GRID = np.arange(101) / 100
+
+_BOOLS = (bool, np.bool_)
+
+
+def _is_missing(value: object) -> bool:
+    # pandas' NA refuses to be a bool, and is known by name to avoid importing pandas.
+    return value is None or type(value).__name__ == "NAType" or value != value
+
+
+def _widen(values: NDArray[Any]) -> Floats:
+    """float32's 0.7 lies just under a line at 0.7, so narrow floats become the decimal they print."""
+    wide = values.astype(np.float64)
+    with np.errstate(over="ignore", invalid="ignore"):
+        decimal = wide.round(np.finfo(values.dtype).precision)
+        return np.where(decimal.astype(values.dtype) == values, decimal, wide)
+
+
+def _from_objects(values: NDArray[Any], name: str) -> Floats:
+    items = values.ravel().tolist()
+    if not set(map(type, items)) <= {float, int}:
+        for at, item in enumerate(items):
+            if isinstance(item, list | tuple | np.ndarray):
+                raise InputError(f"the rows of {name} differ in length. Pad them with NaN.")
+            if _is_missing(item):
+                items[at] = np.nan
+            elif isinstance(item, np.float16 | np.float32):
+                items[at] = _widen(np.asarray(item))
+            elif name != "labels" if isinstance(item, _BOOLS) else not isinstance(item, Real):
+                wanted = "1 for yes and 0 for no" if name == "labels" else "numbers from 0 to 1"
+                raise InputError(f"{name} holds {quoted(item)} at position {at}. Give {wanted}.")
+    return np.array(items, dtype=np.float64).reshape(values.shape)
+
+
+def _numbers(given: Any, name: str) -> NDArray[Any]:
+    if isinstance(given, list | tuple) and not (given and hasattr(given[0], "__len__")):
+        # As objects, so that a True among numbers is seen.
+        return _from_objects(np.fromiter(given, dtype=object, count=len(given)), name)
+    try:
+        values = np.asarray(given)
+    except ValueError:
+        raise InputError(f"the rows of {name} differ in length. Pad them with NaN.") from None
+    if values.dtype.kind == "f" and values.dtype.itemsize < 8:
+        values = _widen(values)
+    elif values.dtype.kind not in ("fiub" if name == "labels" else "fiu"):
+        values = _from_objects(values.astype(object), name)
+    if isinstance(given, np.ma.MaskedArray):
+        return np.where(np.ma.getmaskarray(given), np.nan, values)
+    return values
+
+
+def _for_core(values: NDArray[Any], dtype: type) -> NDArray[Any]:
+    return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
+
+
+@dataclass(frozen=True)
+class Grades:
+    """Always (questions, cases, runs), whatever shape the user gave."""
+
+    values: Floats
+    has_question_axis: bool
+
+    @classmethod
+    def of(cls, given: Any) -> "Grades":
+        values = _numbers(given, "grades")
+        if not 1 <= values.ndim <= 3 or values.size == 0:
+            raise InputError(
+                f"grades has the shape {values.shape}. Give at least one grade, as (cases,), "
+                "(cases, runs) or (questions, cases, runs)."
+            )
+        shape = values.shape if values.ndim == 3 else (1, len(values), -1)
+        return cls(_for_core(values, np.float64).reshape(shape), values.ndim == 3)
+
+    def label_codes(self, given: Any) -> LabelCodes:
+        """One row for all questions, or one for each."""
+        questions, cases, _ = self.values.shape
+        values = _numbers(given, "labels")
+        allowed = [(cases,), (questions, cases)][: 1 + self.has_question_axis]
+        if values.shape not in allowed:
+            raise InputError(
+                f"labels has the shape {values.shape}, but these grades need "
+                f"{' or '.join(map(str, allowed))}: one label per case."
+            )
+        if values.dtype.kind == "b":
+            return _for_core(values, np.bool_).view(np.uint8).reshape(-1, cases)
+        dtype = np.float64 if values.dtype.kind == "f" else np.int64
+        return _core.label_codes(_for_core(values, dtype).ravel()).reshape(-1, cases)
+
+    def group_codes(self, given: Any) -> GroupCodes | None:
+        """Numbered by first appearance. A case with no group is its own."""
+        if given is None:
+            return None
+        # A Series of ids with gaps would pass through floats, which merges large integers.
+        given = given.to_list() if hasattr(given, "to_list") else given
+        cases = self.values.shape[1]
+        names = np.asarray(given, dtype=None if isinstance(given, np.ndarray) else object)
+        if names.shape != (cases,):
+            raise InputError(f"groups has the shape {names.shape}. Give one per case: ({cases},).")
+        if names.dtype.kind in "iu":
+            _, first, codes = np.unique(names, return_index=True, return_inverse=True)
+            return np.argsort(np.argsort(first)).astype(np.uint32)[codes]
+        seen: dict[object, int] = {}
+        keys = (object() if _is_missing(name) or name == "" else name for name in names.tolist())
+        return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
+
+    def yes_passes(self, yes_means: str | Sequence[str]) -> list[bool]:
+        count = len(self.values)
+        words = list(yes_means) if isinstance(yes_means, list | tuple) else [yes_means] * count
+        if len(words) != count or any(word not in ("pass", "fail") for word in words):
+            raise InputError(
+                f'yes_means is {quoted(yes_means)}. Give "pass" or "fail", or one per question.'
+            )
+        return [word == "pass" for word in words]
+
+    def gather(self, per_question: Sequence[Any]) -> Any:
+        """With a leading question axis only if the grades came with one."""
+        return np.array(per_question) if self.has_question_axis else per_question[0]
+
+
+def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
+    """The distinct cutoffs, and where each given one stands among them."""
+    values = np.atleast_1d(_numbers(given, "cutoffs")).astype(np.float64)
+    if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= 1)).all():
+        raise InputError(f"cutoffs is {quoted(given)}. Give one or more numbers from 0 to 1.")
+    return np.unique(values, return_inverse=True)
+
+
+def share(value: Any, name: str, *, ends: bool = True) -> float:
+    number = isinstance(value, Real) and not isinstance(value, _BOOLS)
+    if not number or not (0 <= value <= 1 if ends else 0 < value < 1):
+        span = "from 0 to 1" if ends else "above 0 and below 1"
+        raise InputError(f"{name} is {quoted(value)}. Give a number {span}, such as 0.05 for 5%.")
+    return float(_numbers([value], name)[0])
+
+
+def whole_number(value: Any, name: str, least: int, most: int) -> int:
+    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
+        raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}.")
+    return int(value)
+
+
+@dataclass(frozen=True)
+class Resampling:
+    resamples: int = 2000
+    confidence: float = 0.95
+    seed: int = 0
+    method: str = "conservative"
+
+    def __post_init__(self) -> None:
+        whole_number(self.resamples, "resamples", 1, limits.RESAMPLES)
+        whole_number(self.seed, "seed", 0, 2**64 - 1)
+        if share(self.confidence, "confidence", ends=False) < 0.5:
+            raise InputError(f"confidence is {self.confidence}. Give 0.5 or more, such as 0.95.")
+        one_of(self.method, "method", ("conservative", "percentile"))
+
+
+def one_of(value: object, name: str, words: Sequence[str]) -> None:
+    if value not in words:
+        raise InputError(f"{name} is {quoted(value)}. Give {' or '.join(words)}.")

@@ -1,0 +1,176 @@
+"""Intervals at every cutoff, from resampling whole groups."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jevcal import _core, limits
+from jevcal.errors import InputError
+from jevcal.stats import progress
+from jevcal.stats.arrays import (
+    GRID,
+    Floats,
+    Grades,
+    GroupCodes,
+    LabelCodes,
+    Resampling,
+    ascending_cutoffs,
+)
+from jevcal.stats.bounds import Sums, widened
+from jevcal.stats.rates import Ratio, estimate
+from jevcal.stats.result import Result, long_columns, result_type
+from jevcal.stats.totals import GroupTotals
+
+MOST_DEFAULT_CUTOFFS = 256
+
+
+@result_type
+class Interval(Result):
+    value: Any
+    low: Any
+    high: Any
+    count: Any
+    of: Any
+    effective_size: Any
+    undefined_resamples: Any
+
+    def _columns(self) -> dict[str, Any]:
+        ends = {name: np.atleast_1d(getattr(self, name)) for name in ("value", "low", "high")}
+        return long_columns("position", np.arange(ends["value"].shape[-1]), ends)
+
+
+@result_type
+class Bootstrap(Result):
+    cutoffs: Floats
+    agreement: Interval
+    false_pass_rate: Interval
+    false_fail_rate: Interval
+    escalation_rate: Interval | None
+    brier: Interval | None
+    cutoffs_thinned: bool
+    method: str
+    resamples: int
+    confidence: float
+    seed: int
+
+    def _columns(self) -> dict[str, Any]:
+        arrays = {
+            name + suffix: getattr(interval, end)
+            for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate")
+            if (interval := getattr(self, name)) is not None
+            for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high"))
+        }
+        return long_columns("cutoff", self.cutoffs, arrays)
+
+    def _headline(self) -> dict[str, Any]:
+        return {n: getattr(self, n) for n in ("cutoffs", "method", "resamples", "confidence")}
+
+
+def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
+    """Every distinct grade or, if those are too many, the grid and 101 of them evenly by rank."""
+    distinct: Floats = _core.sweep(grades, labels, None)["cutoffs"]
+    if len(distinct) <= MOST_DEFAULT_CUTOFFS:
+        return distinct, False
+    ranks = np.linspace(0, len(distinct) - 1, len(GRID)).astype(np.intp)
+    return np.union1d(GRID, distinct[ranks]), True
+
+
+def _interval(
+    given: Grades, curves: Sequence[Mapping[str, Any]], order: Any, plan: Resampling
+) -> Interval:
+    rows = []
+    for curve in curves:
+        sums, low, high = Sums.of_curve(curve), curve["low"], curve["high"]
+        if plan.method == "conservative":
+            low, high = widened(sums, low, high, plan.confidence)
+        value, count, size = sums.rate[order], sums.x[order], sums.effective_size[order]
+        of, undefined = int(sums.m), int(curve["undefined"])
+        rows.append((value, low[order], high[order], count.astype(np.int64), of, size, undefined))
+    return Interval(*map(given.gather, zip(*rows, strict=True)))
+
+
+def _brier(
+    given: Grades, labels: LabelCodes, groups: GroupCodes | None, plan: Resampling
+) -> Interval:
+    each = np.broadcast_to(labels, given.values.shape[:2])
+    totals = [GroupTotals.at(None, *pair, groups) for pair in zip(given.values, each, strict=True)]
+    found = estimate([{"brier": Ratio(t.squared_error, t.runs)} for t in totals], plan)
+    rows = [
+        (*np.array([r.value, r.low, r.high, t.squared_error.sum()], dtype=float), r.of,
+         r.effective_size or np.nan, r.undefined_resamples)
+        for t, r in zip(totals, (rates["brier"] for rates in found), strict=True)
+    ]  # fmt: skip
+    return Interval(*map(given.gather, zip(*rows, strict=True)))
+
+
+def bootstrap(
+    grades: Any,
+    labels: Any,
+    *,
+    yes_means: str | Sequence[str],
+    groups: Any = None,
+    cutoffs: Any = None,
+    resamples: int = 2000,
+    confidence: float = 0.95,
+    seed: int = 0,
+    method: str = "conservative",
+    escalation: bool = False,
+    brier: bool = False,
+) -> Bootstrap:
+    """Intervals for agreement and both error rates at each cutoff, resampling whole groups.
+
+    `method="conservative"` widens the percentile interval to contain the Clopper-Pearson interval
+    on an effective sample size (after Korn and Graubard, 1998). `"percentile"` does not, and
+    collapses when errors are few. A seed gives the same result at any thread count.
+
+    Cutoffs default to every distinct grade. Past 256 of them they are the 0.01 grid and 101
+    grades evenly spaced by rank, and `cutoffs_thinned` is true. `escalation=True` adds the share
+    of cases whose runs fall on both sides of each cutoff, and `brier=True` the Brier score.
+
+    >>> result = bootstrap([0.1] * 20, [0] * 20, yes_means="pass", cutoffs=[0.9])
+    >>> result.false_pass_rate.high.round(3).tolist()
+    [0.168]
+    """
+    plan = Resampling(resamples, confidence, seed, method)
+    given = Grades.of(grades)
+    yes_passes, codes = given.yes_passes(yes_means), given.label_codes(labels)
+    group_codes = given.group_codes(groups)
+    order: Any = slice(None)
+    if cutoffs is None:
+        ascending, thinned = default_cutoffs(given.values, codes)
+    else:
+        (ascending, order), thinned = ascending_cutoffs(cutoffs), False
+    if len(ascending) * resamples > limits.CUTOFFS_TIMES_RESAMPLES:
+        raise InputError(
+            f"{len(ascending):,} cutoffs times {resamples:,} resamples is over the limit of "
+            f"{limits.CUTOFFS_TIMES_RESAMPLES:,}. Give fewer of either."
+        )
+
+    def curves(*, of_escalation: bool) -> list[list[dict[str, Any]]]:
+        return _core.curves(
+            given.values, codes, group_codes, ascending, escalation=of_escalation,
+            resamples=resamples, seed=seed, confidence=confidence, progress=progress.listener.get(),
+        )  # fmt: skip
+
+    by_question = [
+        (agreement, *(errors if passes else errors[::-1]))
+        for passes, (agreement, *errors) in zip(yes_passes, curves(of_escalation=False), strict=True)
+    ]
+    agreement, false_pass, false_fail = (
+        _interval(given, rate, order, plan) for rate in zip(*by_question, strict=True)
+    )
+    straddling = [curve for (curve,) in curves(of_escalation=True)] if escalation else None
+    return Bootstrap(
+        ascending[order],
+        agreement,
+        false_pass,
+        false_fail,
+        _interval(given, straddling, order, plan) if straddling else None,
+        _brier(given, codes, group_codes, plan) if brier else None,
+        thinned,
+        method,
+        int(resamples),
+        float(confidence),
+        int(seed),
+    )

@@ -1,0 +1,106 @@
+"""Clopper-Pearson bounds on an effective sample size, after Korn and Graubard (1998)."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from jevcal.stats.arrays import Floats
+from jevcal.stats.result import ratio
+
+_MOST_GROUPS = 2**50
+
+
+@dataclass(frozen=True)
+class Sums:
+    """Sums over the groups in a rate's denominator, each of size m, of which x count.
+
+    `x`, `xx` and `xm` are numbers, or arrays over cutoffs.
+    """
+
+    groups: float
+    m: float
+    mm: float
+    x: Any
+    xx: Any
+    xm: Any
+
+    @classmethod
+    def of_groups(cls, x: Floats, m: Floats) -> Self:
+        groups = float(np.count_nonzero(m))
+        return cls(groups, m.sum(), (m * m).sum(), x.sum(), (x * x).sum(), (x * m).sum())
+
+    @classmethod
+    def of_curve(cls, curve: Mapping[str, Any]) -> Self:
+        return cls(*(curve[name] for name in ("groups", "m", "mm", "x", "xx", "xm")))
+
+    @property
+    def rate(self) -> Any:
+        return ratio(self.x, self.m)
+
+    @property
+    def size_limit(self) -> Any:
+        """The effective size if each group's members always agree."""
+        return ratio(self.m**2, self.mm)
+
+    @property
+    def effective_size(self) -> Any:
+        r = self.rate
+        scatter = self.xx - 2 * r * self.xm + r * r * self.mm
+        by_variance = ratio(r * (1 - r) * self.m**2 * (self.groups - 1), scatter * self.groups)
+        usable = (scatter > 0) & (r > 0) & (r < 1) & (self.groups > 1)
+        return np.where(usable, np.minimum(by_variance, self.size_limit), self.size_limit)
+
+    def with_clean_groups(self, count: int, size: float) -> "Sums":
+        m, mm = self.m + count * size, self.mm + count * size * size
+        return Sums(self.groups + count, m, mm, self.x, self.xx, self.xm)
+
+
+def upper_bound(rate: Any, size: Any, confidence: float) -> Any:
+    count = rate * size
+    return np.where(rate >= 1, 1.0, betaincinv(count + 1, size - count, confidence))
+
+
+def lower_bound(rate: Any, size: Any, confidence: float) -> Any:
+    count = rate * size
+    return np.where(rate <= 0, 0.0, betaincinv(count, size - count + 1, 1 - confidence))
+
+
+def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
+    """Whether the upper bound is within tolerance, without the cost of finding the bound."""
+    count = rate * size
+    return (betainc(count + 1, size - count, tolerance) >= confidence) | (tolerance >= 1)
+
+
+def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, Any]:
+    """A percentile interval, stretched to contain the Clopper-Pearson one."""
+    rate, size, each_end = sums.rate, sums.effective_size, (1 + confidence) / 2
+    return (
+        np.fmin(low, lower_bound(rate, size, each_end)),
+        np.fmax(high, upper_bound(rate, size, each_end)),
+    )
+
+
+def least(is_enough: Callable[[int], bool]) -> int | None:
+    """The smallest count that is enough, given that more never hurts."""
+    short, enough = -1, 0
+    while not is_enough(enough):
+        short, enough = enough, 2 * enough + 1
+        if enough > _MOST_GROUPS:
+            return None
+    while enough - short > 1:
+        middle = (short + enough) // 2
+        short, enough = (short, middle) if is_enough(middle) else (middle, enough)
+    return enough
+
+
+def groups_needed(sums: Sums, group_size: float, tolerance: float, confidence: float) -> int | None:
+    """Further groups with no error that would prove the tolerance. None if no number would."""
+
+    def is_enough(count: int) -> bool:
+        grown = sums.with_clean_groups(count, group_size)
+        return bool(upper_bound(grown.rate, grown.effective_size, confidence) <= tolerance)
+
+    return least(is_enough) if tolerance > 0 else None

@@ -1,0 +1,108 @@
+"""Single rates over groups, with their intervals and bounds."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jevcal import _core
+from jevcal.stats import progress
+from jevcal.stats.arrays import Floats, Resampling
+from jevcal.stats.bounds import Sums, lower_bound, upper_bound, widened
+from jevcal.stats.result import optional, ratio
+
+# Groups that go to the core in one call, which bounds the memory of their copies.
+_BATCH_ROWS = 500_000
+
+
+@dataclass(frozen=True)
+class Ratio:
+    """Per group, `x` of `m` count. `undefined` says why, should no group have any."""
+
+    x: Floats
+    m: Floats
+    undefined: str = "there is nothing to count"
+
+    @property
+    def sums(self) -> Sums:
+        return Sums.of_groups(self.x, self.m)
+
+
+@dataclass(frozen=True)
+class Rate:
+    """`low` and `high` are the two-sided interval, and the bounds are one-sided."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+    upper_bound: float | None
+    lower_bound: float | None
+    count: int
+    of: int
+    groups: int
+    effective_size: float | None
+    undefined_resamples: int
+    reason: str | None
+
+
+def resampled(
+    sets: Sequence[Mapping[str, Ratio]], plan: Resampling
+) -> list[dict[str, Floats]]:
+    """Each ratio's value in every resample. The ratios of one set share their groups and draws."""
+    found: list[dict[str, Floats]] = []
+    step = max(1, _BATCH_ROWS // max([1, *(len(r.x) for ratios in sets for r in ratios.values())]))
+    for first in range(0, len(sets), step):
+        batch = sets[first : first + step]
+        tables = [
+            np.column_stack([part for r in ratios.values() for part in (r.x, r.m)])
+            for ratios in batch
+        ]
+        totals = _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
+        for ratios, drawn in zip(batch, totals, strict=True):
+            found.append(dict(zip(ratios, ratio(drawn[::2], drawn[1::2]), strict=True)))
+    return found
+
+
+def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
+    defined = values[np.isfinite(values)]
+    if not len(defined):
+        return np.nan, np.nan
+    low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2])
+    return float(low), float(high)
+
+
+def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
+    sums = of.sums
+    low, high = percentiles(draws, plan.confidence)
+    if plan.method == "conservative":
+        low, high = widened(sums, low, high, plan.confidence)
+    rate, size, confidence = sums.rate, sums.effective_size, corrected(plan.confidence, tries)
+    return Rate(
+        value=optional(rate),
+        low=optional(low),
+        high=optional(high),
+        upper_bound=optional(upper_bound(rate, size, confidence)),
+        lower_bound=optional(lower_bound(rate, size, confidence)),
+        count=int(sums.x),
+        of=int(sums.m),
+        groups=int(sums.groups),
+        effective_size=optional(size),
+        undefined_resamples=int(np.isnan(draws).sum()),
+        reason=None if sums.m else of.undefined,
+    )
+
+
+def corrected(confidence: float, tries: int) -> float:
+    """Bonferroni's correction: each of several tries gets its share of the risk."""
+    return confidence if tries <= 1 else 1 - (1 - confidence) / tries
+
+
+def estimate(
+    sets: Sequence[Mapping[str, Ratio]], plan: Resampling, tries: Sequence[int] | None = None
+) -> list[dict[str, Rate]]:
+    """`tries` gives, per set, the number of looks for which its bounds are corrected."""
+    each = zip(sets, resampled(sets, plan), tries or [1] * len(sets), strict=True)
+    return [
+        {name: _rate(ratios[name], draws[name], plan, tried) for name in ratios}
+        for ratios, draws, tried in each
+    ]

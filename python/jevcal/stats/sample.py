@@ -1,0 +1,115 @@
+"""One question's cases as arrays: what the line rules, measures and comparisons work on."""
+
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal import _core
+from jevcal.gate import Lines, YesMeans
+from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags, Floats, GroupCodes, LabelCodes
+from jevcal.stats.result import optional
+from jevcal.stats.scores import Histogram
+from jevcal.stats.spread import Spread
+from jevcal.stats.totals import GroupTotals
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A row per case. A case's runs come first in its row, and NaN or -1 pads the rest."""
+
+    ids: NDArray[np.object_]
+    grades: Floats
+    labels: LabelCodes
+    groups: GroupCodes
+    refused: Flags
+    incomplete: Flags
+    # For choices and scores: each run's option and confidence, and the labelled option.
+    choices: NDArray[np.int32]
+    confidences: Floats
+    labelled_options: NDArray[np.int32]
+
+    @classmethod
+    def of_grades(cls, grades: Floats, labels: LabelCodes, groups: GroupCodes) -> Self:
+        cases = len(labels)
+        neither = np.zeros(cases, dtype=np.bool_)
+        no_options = np.empty((cases, 0), np.int32), np.empty((cases, 0)), np.full(cases, -1, np.int32)
+        return cls(np.arange(cases).astype(object), grades, labels, groups, neither, neither, *no_options)
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def take(self, rows: NDArray[Any]) -> Self:
+        rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
+        return type(self)(*(getattr(self, part.name).take(rows, axis=0) for part in fields(self)))
+
+    def trimmed(self, runs: NDArray[np.intp]) -> Self:
+        """With only each case's first `runs` grades."""
+        kept = np.arange(self.grades.shape[1]) < runs[:, None]
+        return replace(self, grades=np.where(kept, self.grades, np.nan))
+
+    @property
+    def labelled(self) -> Flags:
+        return np.not_equal(self.labels, UNLABELLED)
+
+    def is_bad(self, yes_means: YesMeans) -> Flags:
+        return np.equal(self.labels, NO if yes_means == "pass" else YES)
+
+    @cached_property
+    def run_counts(self) -> NDArray[np.intp]:
+        return np.asarray(np.count_nonzero(~np.isnan(self.grades), axis=1))
+
+    @cached_property
+    def dense_groups(self) -> GroupCodes:
+        """Group numbers with no gaps."""
+        numbers = np.cumsum(np.bincount(self.groups) > 0) - 1
+        return numbers.astype(np.uint32)[self.groups]
+
+    @property
+    def group_count(self) -> int:
+        return int(self.dense_groups.max()) + 1 if len(self) else 0
+
+    def per_group(self, values: NDArray[Any]) -> Floats:
+        return np.bincount(self.dense_groups, values, self.group_count).astype(np.float64)
+
+    @cached_property
+    def spread(self) -> Spread:
+        return Spread(*_core.spread(self.grades))
+
+    @property
+    def mean_variance(self) -> float | None:
+        defined = self.spread.variance[~np.isnan(self.spread.variance)]
+        return optional(defined.mean()) if len(defined) else None
+
+    @cached_property
+    def histogram(self) -> Histogram:
+        return Histogram.of(self.grades, self.labels)
+
+    def totals(self, lines: Lines) -> GroupTotals:
+        return GroupTotals.at(lines, self.grades, self.labels, self.dense_groups, self.refused)
+
+    def outcomes(self, lines: Lines) -> "CaseOutcomes":
+        each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)
+        passed, failed = each.bad_passed + each.good_passed, each.bad_failed + each.good_failed
+        return CaseOutcomes(passed, failed, each.bad_passed > 0, each.good_failed > 0, each.escalated > 0)
+
+    def names(self, chosen: Flags) -> tuple[str, ...]:
+        return tuple(self.ids[chosen].tolist())
+
+
+@dataclass(frozen=True)
+class CaseOutcomes:
+    """Per labelled case: its runs that passed and failed, and what that makes it."""
+
+    passed: Floats
+    failed: Floats
+    false_pass: Flags
+    false_fail: Flags
+    escalated: Flags
+
+    @property
+    def verdicts(self) -> NDArray[np.str_]:
+        decided = [self.escalated, self.passed > 0, self.failed > 0]
+        return np.select(decided, ["escalate", "pass", "fail"], "missing")

@@ -1,0 +1,67 @@
+"""Measures that need no line: AUC, reliability, and the Brier score of a constant."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from jevcal import _core
+from jevcal.stats.arrays import Floats, LabelCodes
+from jevcal.stats.result import optional, ratio
+
+_BINS = 10
+
+
+@dataclass(frozen=True)
+class Bin:
+    """Holds grades from `low` up to but not including `high`; the last bin includes 1."""
+
+    low: float
+    high: float
+    count: int
+    mean_grade: float | None
+    yes_rate: float | None
+
+
+@dataclass(frozen=True)
+class Histogram:
+    """Each distinct grade, with its numbers of runs labelled no and yes."""
+
+    grades: Floats
+    no: Floats
+    yes: Floats
+
+    @classmethod
+    def of(cls, grades: Floats, labels: LabelCodes) -> Self:
+        swept = _core.sweep(grades[None], labels[None], None)
+        runs, below, *_ = swept["questions"][0]
+        no, yes = (np.diff(below[label].astype(float), append=runs[label]) for label in (0, 1))
+        return cls(swept["cutoffs"], no, yes)
+
+    @property
+    def yes_share(self) -> float:
+        return float(ratio(self.yes.sum(), self.yes.sum() + self.no.sum()))
+
+    def auc(self) -> float | None:
+        """The chance that a yes outgrades a no, with ties counting half."""
+        beaten = np.cumsum(self.no) - self.no / 2
+        return optional(ratio((self.yes * beaten).sum(), self.yes.sum() * self.no.sum()))
+
+    def reliability(self) -> tuple[Bin, ...]:
+        edges = np.arange(_BINS + 1) / _BINS
+        bins, runs = np.searchsorted(edges[1:-1], self.grades, side="right"), self.no + self.yes
+        count, total, yes = (np.bincount(bins, w, _BINS) for w in (runs, runs * self.grades, self.yes))
+        means, rates = ratio(total, count), ratio(yes, count)
+        return tuple(
+            Bin(*edges[at : at + 2].tolist(), int(count[at]), optional(means[at]), optional(rates[at]))
+            for at in range(_BINS)
+        )
+
+
+def calibration_error(bins: tuple[Bin, ...]) -> float | None:
+    gaps = sum(b.count * abs((b.mean_grade or 0) - (b.yes_rate or 0)) for b in bins)
+    return optional(ratio(gaps, sum(b.count for b in bins)))
+
+
+def constant_brier(constant: float, yes_share: Any) -> Any:
+    return yes_share * (1 - constant) ** 2 + (1 - yes_share) * constant**2

@@ -1,0 +1,78 @@
+"""Deals whole groups to tuning and validation."""
+
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal.stats.arrays import Flags
+
+Sides = NDArray[np.int8]
+FREE, TUNING, VALIDATION = -1, 0, 1
+
+_REPAIR_CANDIDATES = 200
+
+
+def lottery(names: Sequence[str], seed: int) -> NDArray[np.uint64]:
+    """A number per name that depends on nothing but the name and the seed."""
+    digests = (blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
+    return np.frombuffer(b"".join(digests), dtype=">u8").astype(np.uint64)
+
+
+def _deal(sides: Sides, members: Flags, validation_share: float) -> None:
+    free = np.flatnonzero(members & (sides == FREE))
+    total = int(members.sum())
+    wanted = validation_share * total
+    # An odd group goes to the side that is behind overall; a lone one is needed for tuning.
+    behind = (sides == VALIDATION).sum() < validation_share * (sides != FREE).sum()
+    target = int(np.ceil(wanted) if behind else wanted)
+    target = min(max(target, 1), total - 1) if total > 1 else 0
+    short = max(0, target - int((sides[members] == VALIDATION).sum()))
+    sides[free[:short]], sides[free[short:]] = VALIDATION, TUNING
+
+
+def _repair(sides: Sides, strata: Flags, movable: Flags) -> None:
+    """Moves one group, or swaps two, while that leaves fewer strata on one side only."""
+    totals = strata.sum(axis=1)
+
+    def one_sided(in_validation: NDArray[np.intp]) -> Flags:
+        return (totals > 1) & ((in_validation == 0) | (in_validation == totals))
+
+    def improve() -> bool:
+        counts = strata[:, sides == VALIDATION].sum(axis=1)
+        stuck = one_sided(counts)
+        for group in np.flatnonzero(strata[stuck].any(axis=0) & movable)[:_REPAIR_CANDIDATES]:
+            moved = counts + strata[:, group] * (1 if sides[group] == TUNING else -1)
+            if one_sided(moved).sum() < stuck.sum():
+                sides[group] ^= 1
+                return True
+            others = strata[one_sided(moved)].any(axis=0) & movable & (sides != sides[group])
+            for other in np.flatnonzero(others)[:_REPAIR_CANDIDATES]:
+                swapped = moved + strata[:, other] * (1 if sides[other] == TUNING else -1)
+                if one_sided(swapped).sum() < stuck.sum():
+                    sides[[group, other]] ^= 1
+                    return True
+        return False
+
+    while improve():
+        pass
+
+
+def split_groups(
+    names: Sequence[str], strata: Flags, fixed: Sides, *, seed: int, validation_share: float
+) -> Sides:
+    """Each group's side. `strata[s, g]` says that group g holds question-and-label s.
+
+    The rarest strata are dealt first, since the common ones balance themselves.
+    """
+    if (fixed != FREE).all():
+        return fixed
+    order = np.argsort(lottery(names, seed), kind="stable")
+    sides, strata = fixed[order], np.ascontiguousarray(strata[:, order])
+    movable = sides == FREE
+    for stratum in np.argsort(strata.sum(axis=1), kind="stable"):
+        _deal(sides, strata[stratum], validation_share)
+    _deal(sides, np.ones_like(movable), validation_share)
+    _repair(sides, strata, movable)
+    return sides[np.argsort(order)]

@@ -1,0 +1,99 @@
+"""Errors at every cutoff, and escalation at every pair of lines."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal import _core
+from jevcal.stats.arrays import Floats, Grades, ascending_cutoffs
+from jevcal.stats.result import Result, long_columns, plain, ratio, result_type
+
+_RATES = ("agreement", "false_pass_rate", "false_fail_rate", "precision", "recall")
+
+
+@result_type
+class Sweep(Result):
+    """Counts of case-runs per cutoff. The rates are worked out when first read."""
+
+    cutoffs: Floats
+    false_passes: NDArray[np.int64]
+    false_fails: NDArray[np.int64]
+    labelled_fail: Any
+    labelled_pass: Any
+    lines: Floats
+    escalation_rate: Floats
+
+    def _rate(self, count: Any, size: Any) -> Floats:
+        rate: Floats = ratio(count, size)
+        rate.flags.writeable = False
+        return rate
+
+    @property
+    def _fails(self) -> Any:
+        return np.expand_dims(self.labelled_fail, -1)
+
+    @property
+    def _passes(self) -> Any:
+        return np.expand_dims(self.labelled_pass, -1)
+
+    @cached_property
+    def agreement(self) -> Floats:
+        runs = self._fails + self._passes
+        return self._rate(runs - self.false_passes - self.false_fails, runs)
+
+    @cached_property
+    def false_pass_rate(self) -> Floats:
+        return self._rate(self.false_passes, self._fails)
+
+    @cached_property
+    def false_fail_rate(self) -> Floats:
+        return self._rate(self.false_fails, self._passes)
+
+    @cached_property
+    def precision(self) -> Floats:
+        caught = self._fails - self.false_passes
+        return self._rate(caught, caught + self.false_fails)
+
+    @cached_property
+    def recall(self) -> Floats:
+        return self._rate(self._fails - self.false_passes, self._fails)
+
+    def to_dict(self) -> dict[str, Any]:
+        return super().to_dict() | {name: plain(getattr(self, name)) for name in _RATES}
+
+    def _columns(self) -> dict[str, Any]:
+        names = (*_RATES, "false_passes", "false_fails")
+        return long_columns("cutoff", self.cutoffs, {name: getattr(self, name) for name in names})
+
+
+def sweep(
+    grades: Any, labels: Any, *, yes_means: str | Sequence[str], cutoffs: Any = None
+) -> Sweep:
+    """Agreement, false passes, false fails, precision and recall at each cutoff.
+
+    The answer is yes when grade >= cutoff. Cutoffs default to every distinct grade, ascending.
+    Rates count single runs, and are NaN where no run has the label they need. Precision and
+    recall are those of the fail verdicts.
+
+    `escalation_rate[i, j]` is the share of graded cases left undecided by `lines[i]` and
+    `lines[j]`, in either order. `lines` are the cutoffs, ascending, or the 0.01 grid where there
+    are more than 512.
+
+    >>> sweep([0.9, 0.8, 0.1], [1, 0, 0], yes_means="pass").false_pass_rate.tolist()
+    [1.0, 0.5, 0.0]
+    """
+    given = Grades.of(grades)
+    yes_passes = given.yes_passes(yes_means)
+    ascending, order = (None, slice(None)) if cutoffs is None else ascending_cutoffs(cutoffs)
+    swept = _core.sweep(given.values, given.label_codes(labels), ascending)
+    lines, rows = swept["lines"], []
+    for passes, (runs, below, cases, escalated) in zip(yes_passes, swept["questions"], strict=True):
+        below_no, false_no = (counts.view(np.int64)[order] for counts in below)
+        false_yes = np.subtract(runs[0], below_no, out=below_no)
+        errors = (false_yes, false_no, *runs) if passes else (false_no, false_yes, *runs[::-1])
+        rows.append((*errors, ratio(escalated, cases).reshape(len(lines), len(lines))))
+    false_passes, false_fails, fails, passes, rates = map(given.gather, zip(*rows, strict=True))
+    return Sweep(swept["cutoffs"][order], false_passes, false_fails, fails, passes, lines, rates)

@@ -1,0 +1,213 @@
+//! Rates at every cutoff at once: their counts, their sums over groups, and percentile intervals.
+
+use crate::error::Result;
+use crate::grades::{Groups, Question};
+use crate::histograms;
+use crate::resample::{Totals, resample, steps};
+use crate::sparse::Table;
+use crate::sweep::require_ascending;
+use crate::watch::Watch;
+use rayon::prelude::*;
+
+/// Questions are resampled together until their totals would pass this many values (256 MiB).
+const BATCH_VALUES: usize = 1 << 25;
+
+/// What one grade adds to a rate: `start` to the count, `step` more at the cutoffs above the
+/// grade, and `size` to the denominator.
+#[derive(Clone, Copy)]
+struct Part {
+    start: f64,
+    step: f64,
+    size: f64,
+}
+
+const IGNORED: Part = Part { start: 0.0, step: 0.0, size: 0.0 };
+const IF_YES: Part = Part { start: 1.0, step: -1.0, size: 1.0 };
+const IF_NO: Part = Part { start: 0.0, step: 1.0, size: 1.0 };
+const LESS_IF_NO: Part = Part { start: 0.0, step: -1.0, size: 0.0 };
+
+/// A part for each of a histogram's two kinds.
+type Rate = [Part; 2];
+
+#[derive(Clone, Copy)]
+pub enum Family {
+    /// Agreement, false yeses and false noes, over labelled runs.
+    Errors,
+    /// Cases whose minimum is a no and whose maximum is not.
+    Escalation,
+}
+
+impl Family {
+    fn rates(self) -> &'static [Rate] {
+        match self {
+            Self::Errors => &[[IF_NO, IF_YES], [IF_YES, IGNORED], [IGNORED, IF_NO]],
+            Self::Escalation => &[[IF_NO, LESS_IF_NO]],
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Resampling {
+    pub resamples: usize,
+    pub seed: u64,
+    pub confidence: f64,
+}
+
+/// Sums over the groups in a rate's denominator, each with size m and, per cutoff, count x.
+#[derive(Default)]
+pub struct Curve {
+    pub groups: f64,
+    pub m: f64,
+    pub mm: f64,
+    pub x: Vec<f64>,
+    pub xx: Vec<f64>,
+    pub xm: Vec<f64>,
+    pub low: Vec<f64>,
+    pub high: Vec<f64>,
+    /// Resamples that drew no group of the denominator, and are left out of the percentiles.
+    pub undefined: usize,
+}
+
+fn sums(table: &Table, rate: Rate) -> Curve {
+    let mut curve = Curve::default();
+    let bins = table.width / 2;
+    // How x, x² and x·m change at each bin.
+    let mut changes = vec![[0.0; 3]; bins];
+    for row in 0..table.rows() {
+        let entries = || table.row(row).iter().map(|e| (e, rate[e.column as usize % 2]));
+        let (mut x, m) = entries().fold((0.0, 0.0), |(x, m), (entry, part)| {
+            (x + part.start * entry.value(), m + part.size * entry.value())
+        });
+        if m == 0.0 {
+            continue;
+        }
+        let copies = table.copies(row) as f64;
+        curve.groups += copies;
+        curve.m += copies * m;
+        curve.mm += copies * m * m;
+        let mut change = |bin: usize, from: f64, to: f64| {
+            let step = copies * (to - from);
+            let [x, xx, xm] = changes[bin];
+            changes[bin] = [x + step, xx + step * (to + from), xm + step * m];
+        };
+        change(0, 0.0, x);
+        for (entry, part) in entries() {
+            let next = x + part.step * entry.value();
+            change(entry.column as usize / 2, x, next);
+            x = next;
+        }
+    }
+    [curve.x, curve.xx, curve.xm] = [0, 1, 2].map(|which| {
+        let running = changes[..bins - 1].iter().scan(0.0, |sum, change| {
+            *sum += change[which];
+            Some(*sum)
+        });
+        running.collect()
+    });
+    curve
+}
+
+/// The value at `share` of the way through `keys`, interpolated as `NumPy` does by default.
+/// The keys are the bits of doubles that are not negative.
+fn percentile(keys: &mut [u64], share: f64) -> f64 {
+    if keys.is_empty() {
+        return f64::NAN;
+    }
+    let position = share * (keys.len() - 1) as f64;
+    let (_, &mut at, above) = keys.select_nth_unstable(position as usize);
+    let [at, next] = [at, above.iter().copied().min().unwrap_or(at)].map(f64::from_bits);
+    at + (next - at) * position.fract()
+}
+
+fn add_percentiles(
+    curve: &mut Curve,
+    totals: &Totals,
+    rate: Rate,
+    plan: Resampling,
+    watch: &Watch,
+) -> Result<()> {
+    let (mut counts, mut sizes) = (vec![0.0; plan.resamples], vec![0.0; plan.resamples]);
+    let used = || rate.into_iter().enumerate().filter(|(_, part)| part.step != 0.0);
+    for bin in 0..=curve.x.len() {
+        for (kind, part) in used() {
+            totals.add_column(2 * bin + kind, part.start, &mut counts);
+            totals.add_column(2 * bin + kind, part.size, &mut sizes);
+        }
+    }
+    curve.undefined = sizes.iter().filter(|&&size| size == 0.0).count();
+    let tail = (1.0 - plan.confidence) / 2.0;
+    let mut keys = Vec::with_capacity(plan.resamples);
+    for bin in 0..curve.x.len() {
+        watch.check()?;
+        used().for_each(|(kind, part)| totals.add_column(2 * bin + kind, part.step, &mut counts));
+        keys.clear();
+        keys.extend(counts.iter().zip(&sizes).map(|(count, size)| (count / size).to_bits()));
+        if curve.undefined > 0 {
+            keys.retain(|&key| !f64::from_bits(key).is_nan());
+        }
+        curve.low.push(percentile(&mut keys, tail));
+        curve.high.push(percentile(&mut keys, 1.0 - tail));
+    }
+    Ok(())
+}
+
+/// Each question's curves. With no resamples they hold only the sums.
+pub fn curves(
+    questions: &[Question],
+    groups: &Groups,
+    cutoffs: &[f64],
+    family: Family,
+    plan: Resampling,
+    watch: &Watch,
+) -> Result<Vec<Vec<Curve>>> {
+    require_ascending(cutoffs)?;
+    watch.plan(steps(questions.len(), plan.resamples));
+    let histogram = match family {
+        Family::Errors => histograms::of_runs,
+        Family::Escalation => histograms::of_extremes,
+    };
+    let batch = BATCH_VALUES / (2 * (cutoffs.len() + 1) * plan.resamples.max(1));
+    let mut all = Vec::new();
+    for questions in questions.chunks(batch.max(1)) {
+        let tables = questions.par_iter().map(|q| histogram(q, groups, cutoffs, watch));
+        let tables: Vec<Table> = tables.collect::<Result<_>>()?;
+        let totals = resample(&tables, plan.resamples, plan.seed, watch)?;
+        let of_table = |(table, totals): (&Table, &Totals)| {
+            let of_rate = |&rate: &Rate| {
+                let mut curve = sums(table, rate);
+                if plan.resamples > 0 {
+                    add_percentiles(&mut curve, totals, rate, plan, watch)?;
+                }
+                Ok(curve)
+            };
+            family.rates().par_iter().map(of_rate).collect::<Result<Vec<_>>>()
+        };
+        all.extend(tables.par_iter().zip(&totals).map(of_table).collect::<Result<Vec<_>>>()?);
+    }
+    Ok(all)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::grades::{NO, YES};
+
+    #[test]
+    fn sums_follow_each_group_over_the_cutoffs() {
+        let question = Question::new(&[0.2, 0.6, 0.6, 0.9], &[NO, NO, NO, YES], 1).unwrap();
+        let groups = Groups::from_codes(&[0, 0, 1, 1]);
+        let plan = Resampling { resamples: 400, seed: 0, confidence: 0.95 };
+        let watch = Watch::default();
+        let all = curves(&[question], &groups, &[0.2, 0.6], Family::Errors, plan, &watch).unwrap();
+        let false_yes = &all[0][1];
+        assert_eq!((false_yes.groups, false_yes.m, false_yes.mm), (2.0, 3.0, 5.0));
+        assert_eq!([&false_yes.x, &false_yes.xx], [&[3.0, 2.0], &[5.0, 2.0]]);
+        assert_eq!([&false_yes.low, &false_yes.high], [&[1.0, 0.5], &[1.0, 1.0]]);
+        assert!(all[0][2].undefined > 0);
+    }
+
+    #[test]
+    fn percentiles_interpolate() {
+        assert_eq!(percentile(&mut [4.0, 1.0, 2.0].map(f64::to_bits), 0.75), 3.0);
+    }
+}

@@ -1,0 +1,18 @@
+//! Counting and resampling on plain slices. Only `python.rs` knows about Python.
+//!
+//! The core speaks of yes and no. Which of them is a pass is the caller's business.
+
+pub mod curves;
+pub mod error;
+pub mod grades;
+pub mod grid;
+pub mod histograms;
+pub mod resample;
+pub mod sparse;
+pub mod spread;
+pub mod sweep;
+pub mod totals;
+pub mod watch;
+
+#[cfg(feature = "python")]
+mod python;

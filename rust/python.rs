@@ -1,0 +1,234 @@
+//! The bindings: borrow the arrays, release the GIL, call the core, hand over its vectors.
+
+#![allow(clippy::needless_pass_by_value, clippy::too_many_arguments)]
+
+use crate::curves::{Family, Resampling};
+use crate::error::{Error, Result, require};
+use crate::grades::{Groups, Question, encode_labels};
+use crate::sparse::Table;
+use crate::totals::Lines;
+use crate::watch::Watch;
+use numpy::prelude::*;
+use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
+use pyo3::prelude::*;
+use pyo3::types::PyDict;
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+use std::sync::mpsc::{RecvTimeoutError, channel};
+use std::sync::{Mutex, PoisonError};
+use std::time::Duration;
+
+pyo3::import_exception!(jevcal.errors, InputError);
+
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
+
+type Dict<'py> = Bound<'py, PyDict>;
+
+impl From<Error> for PyErr {
+    fn from(error: Error) -> Self {
+        match error {
+            Error::Interrupted => PyKeyboardInterrupt::new_err(()),
+            _ => InputError::new_err(error.to_string()),
+        }
+    }
+}
+
+/// A pool per process: a forked child has none of its parent's threads, and would wait for ever.
+fn pool() -> PyResult<&'static ThreadPool> {
+    static POOL: Mutex<Option<(u32, &'static ThreadPool)>> = Mutex::new(None);
+    let mut current = POOL.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, pool)) = current.filter(|(process, _)| *process == std::process::id()) {
+        return Ok(pool);
+    }
+    let pool = ThreadPoolBuilder::new().build().map_err(|e| PyRuntimeError::new_err(e.to_string()));
+    let pool = &*Box::leak(Box::new(pool?));
+    *current = Some((std::process::id(), pool));
+    Ok(pool)
+}
+
+/// Runs `work` on the pool, while this thread looks out for Ctrl-C and reports progress.
+fn watched<T: Send>(
+    py: Python<'_>,
+    progress: Option<Py<PyAny>>,
+    work: impl FnOnce(&Watch) -> Result<T> + Send,
+) -> PyResult<T> {
+    let (pool, watch) = (pool()?, &Watch::default());
+    let attend = |py: Python<'_>| {
+        py.check_signals()?;
+        progress.as_ref().map_or(Ok(()), |show| show.call1(py, (watch.share_done(),)).map(drop))
+    };
+    py.detach(|| {
+        let (sender, receiver) = channel();
+        pool.in_place_scope(|scope| {
+            scope.spawn(move |_| drop(sender.send(work(watch))));
+            loop {
+                match receiver.recv_timeout(SIGNAL_INTERVAL) {
+                    Ok(result) => return Ok(result?),
+                    Err(RecvTimeoutError::Disconnected) => return Err(Error::Interrupted.into()),
+                    Err(RecvTimeoutError::Timeout) => {
+                        Python::attach(attend).inspect_err(|_| watch.stop())?;
+                    }
+                }
+            }
+        })
+    })
+}
+
+/// The labels have one row, shared by all questions, or one row for each.
+fn questions<'a>(
+    grades: &'a PyReadonlyArray3<f64>,
+    labels: &'a PyReadonlyArray2<u8>,
+) -> PyResult<Vec<Question<'a>>> {
+    let (count, cases, runs) = grades.as_array().dim();
+    let (label_rows, labelled) = labels.as_array().dim();
+    require(labelled == cases && [1, count].contains(&label_rows), "each case needs one label")?;
+    require(grades.is_c_contiguous() && labels.is_c_contiguous(), "arrays must be in C order")?;
+    let (grades, labels) = (grades.as_slice()?, labels.as_slice()?);
+    let question = |at: usize| {
+        let labels = &labels[at % label_rows * cases..][..cases];
+        Question::new(&grades[at * cases * runs..][..cases * runs], labels, runs)
+    };
+    Ok((0..count).map(question).collect::<Result<_>>()?)
+}
+
+#[derive(FromPyObject)]
+enum Labels<'py> {
+    Floats(PyReadonlyArray1<'py, f64>),
+    Integers(PyReadonlyArray1<'py, i64>),
+}
+
+#[pyfunction]
+fn label_codes<'py>(py: Python<'py>, labels: Labels<'py>) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    let codes = match &labels {
+        Labels::Floats(labels) => {
+            labels.as_slice().map(|l| watched(py, None, |_| encode_labels(l)))
+        }
+        Labels::Integers(labels) => {
+            labels.as_slice().map(|l| watched(py, None, |_| encode_labels(l)))
+        }
+    };
+    Ok(codes??.into_pyarray(py))
+}
+
+#[pyfunction]
+fn spread<'py>(
+    py: Python<'py>,
+    grades: PyReadonlyArray2<f64>,
+) -> PyResult<[Bound<'py, PyArray1<f64>>; 4]> {
+    let ((cases, runs), grades) = (grades.as_array().dim(), grades.as_slice()?);
+    let mut columns = [(); 4].map(|()| vec![0.0; cases]);
+    let out = columns.each_mut().map(Vec::as_mut_slice);
+    watched(py, None, |watch| crate::spread::spread(grades, runs, out, watch))?;
+    Ok(columns.map(|column| column.into_pyarray(py)))
+}
+
+#[pyfunction]
+fn sweep<'py>(
+    py: Python<'py>,
+    grades: PyReadonlyArray3<f64>,
+    labels: PyReadonlyArray2<u8>,
+    cutoffs: Option<PyReadonlyArray1<f64>>,
+) -> PyResult<Dict<'py>> {
+    let questions = questions(&grades, &labels)?;
+    let cutoffs = cutoffs.as_ref().map(|cutoffs| cutoffs.as_slice()).transpose()?;
+    let swept = watched(py, None, |watch| crate::sweep::sweep(&questions, cutoffs, watch))?;
+    let counts = swept.questions.into_iter().map(|counts| {
+        let below = counts.below.map(|below| below.into_pyarray(py));
+        (counts.runs, below, counts.cases, counts.escalated.into_pyarray(py))
+    });
+    let result = PyDict::new(py);
+    result.set_item("cutoffs", swept.cutoffs.into_pyarray(py))?;
+    result.set_item("lines", swept.lines.into_pyarray(py))?;
+    result.set_item("questions", counts.collect::<Vec<_>>())?;
+    Ok(result)
+}
+
+#[pyfunction]
+#[pyo3(signature = (grades, labels, groups, cutoffs, *, escalation, resamples, seed, confidence, progress))]
+fn curves<'py>(
+    py: Python<'py>,
+    grades: PyReadonlyArray3<f64>,
+    labels: PyReadonlyArray2<u8>,
+    groups: Option<PyReadonlyArray1<u32>>,
+    cutoffs: PyReadonlyArray1<f64>,
+    escalation: bool,
+    resamples: usize,
+    seed: u64,
+    confidence: f64,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Vec<Vec<Dict<'py>>>> {
+    require(confidence > 0.0 && confidence < 1.0, "confidence must lie between 0 and 1")?;
+    let (questions, cases) = (questions(&grades, &labels)?, grades.shape()[1]);
+    let codes = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+    let cutoffs = cutoffs.as_slice()?;
+    let family = if escalation { Family::Escalation } else { Family::Errors };
+    let all = watched(py, progress, |watch| {
+        let groups = codes.map_or(Groups::Singles(cases), Groups::from_codes);
+        let plan = Resampling { resamples, seed, confidence };
+        crate::curves::curves(&questions, &groups, cutoffs, family, plan, watch)
+    })?;
+    let convert = |curve: crate::curves::Curve| {
+        let result = PyDict::new(py);
+        let undefined = curve.undefined as f64;
+        let numbers = [curve.groups, curve.m, curve.mm, undefined];
+        for (name, number) in ["groups", "m", "mm", "undefined"].into_iter().zip(numbers) {
+            result.set_item(name, number)?;
+        }
+        let vectors = [curve.x, curve.xx, curve.xm, curve.low, curve.high];
+        for (name, vector) in ["x", "xx", "xm", "low", "high"].into_iter().zip(vectors) {
+            result.set_item(name, vector.into_pyarray(py))?;
+        }
+        Ok(result)
+    };
+    all.into_iter().map(|curves| curves.into_iter().map(convert).collect()).collect()
+}
+
+#[pyfunction]
+fn totals_at_lines<'py>(
+    py: Python<'py>,
+    grades: PyReadonlyArray2<f64>,
+    labels: PyReadonlyArray1<u8>,
+    groups: PyReadonlyArray1<u32>,
+    refused: PyReadonlyArray1<bool>,
+    no_line: f64,
+    yes_line: f64,
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
+    let question = Question::new(grades.as_slice()?, labels.as_slice()?, grades.shape()[1])?;
+    let (codes, refused) = (groups.as_slice()?, refused.as_slice()?);
+    let lines = Lines { no: no_line, yes: yes_line };
+    let rows = watched(py, None, |watch| {
+        crate::totals::at_lines(&question, &Groups::from_codes(codes), refused, lines, watch)
+    })?;
+    let shape = [rows.len() / crate::totals::COLUMNS, crate::totals::COLUMNS];
+    rows.into_pyarray(py).reshape(shape)
+}
+
+#[pyfunction]
+fn resample_totals<'py>(
+    py: Python<'py>,
+    tables: Vec<PyReadonlyArray2<f64>>,
+    resamples: usize,
+    seed: u64,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Vec<Bound<'py, PyArray2<f64>>>> {
+    let dense = tables.iter().map(|table| Ok((table.as_slice()?, table.shape()[1])));
+    let dense: Vec<(&[f64], usize)> = dense.collect::<PyResult<_>>()?;
+    let all = watched(py, progress, |watch| {
+        let sparse: Vec<_> =
+            dense.par_iter().map(|&(v, width)| Table::from_dense(v, width)).collect();
+        watch.plan(crate::resample::steps(sparse.len(), resamples));
+        crate::resample::resample(&sparse, resamples, seed, watch)
+    })?;
+    let convert = |(totals, &(_, width)): (&crate::resample::Totals, &(&[f64], usize))| {
+        let values: Vec<f64> = (0..width).flat_map(|column| totals.column(column)).collect();
+        values.into_pyarray(py).reshape([width, resamples])
+    };
+    all.iter().zip(&dense).map(convert).collect()
+}
+
+#[pymodule]
+mod _core {
+    #[pymodule_export]
+    use super::{curves, label_codes, resample_totals, spread, sweep, totals_at_lines};
+}

@@ -1,0 +1,289 @@
+//! Column totals of tables whose rows are drawn again with replacement.
+//!
+//! Each resample has a `ChaCha` stream of its own, so the result depends on the seed alone: not
+//! on the threads, the processor or the other tables in the call.
+
+use crate::error::Result;
+use crate::sparse::Table;
+use crate::watch::Watch;
+use rand::{Rng, RngExt, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use rand_distr::{Binomial, Distribution};
+use rayon::prelude::*;
+use std::collections::BTreeMap;
+
+/// Resamples that share one walk over a table, side by side in the vector lanes.
+pub const LANES: usize = 32;
+/// Rows are drawn a tile at a time, so that their weights stay in cache at any table size.
+const TILE_BITS: usize = 10;
+const TILE: usize = 1 << TILE_BITS;
+/// Whole values up to this sum exactly in `f32` within a tile, unless the tile gets eight times
+/// its share of the draws, which has a probability below 10^-4000.
+const NARROW: f64 = 2048.0;
+
+type Block = Vec<[f64; LANES]>;
+
+pub struct Totals {
+    blocks: Vec<Block>,
+    resamples: usize,
+}
+
+impl Totals {
+    /// Adds `factor` times each resample's total of one column to `sums`.
+    pub fn add_column(&self, column: usize, factor: f64, sums: &mut [f64]) {
+        for (block, sums) in self.blocks.iter().zip(sums.chunks_mut(LANES)) {
+            sums.iter_mut().zip(&block[column]).for_each(|(sum, total)| *sum += factor * total);
+        }
+    }
+
+    pub fn column(&self, column: usize) -> Vec<f64> {
+        let mut values = vec![0.0; self.resamples];
+        self.add_column(column, 1.0, &mut values);
+        values
+    }
+}
+
+/// One resample's draws, dealt out over consecutive stretches of the rows.
+struct Dealer {
+    rng: ChaCha8Rng,
+    draws: u64,
+    rows: u64,
+}
+
+impl Dealer {
+    fn new(seed: u64, resample: usize, rows: u64) -> Self {
+        let mut rng = ChaCha8Rng::seed_from_u64(seed);
+        rng.set_stream(resample as u64);
+        Self { rng, draws: rows, rows }
+    }
+
+    fn draws_in_next(&mut self, rows: u64) -> u64 {
+        let drawn = match Binomial::new(self.draws, rows as f64 / self.rows as f64) {
+            Ok(binomial) if rows < self.rows => binomial.sample(&mut self.rng),
+            _ => self.draws,
+        };
+        self.draws -= drawn;
+        self.rows -= rows;
+        drawn
+    }
+
+    fn weigh_next(&mut self, rows: usize, weights: &mut [[u8; LANES]; TILE], lane: usize) {
+        let mut draws = self.draws_in_next(rows as u64) as usize;
+        let per_word = 64 / TILE_BITS;
+        while rows == TILE && draws >= per_word {
+            let word = self.rng.next_u64();
+            for part in 0..per_word {
+                weights[(word >> (part * TILE_BITS)) as usize % TILE][lane] += 1;
+            }
+            draws -= per_word;
+        }
+        for _ in 0..draws {
+            weights[self.rng.random_range(0..rows as u32) as usize][lane] += 1;
+        }
+    }
+}
+
+/// A stretch of rows, stored by column so that a column's sums stay in registers.
+#[derive(Default)]
+struct Tile {
+    narrow: Columns<f32>,
+    wide: Columns<f64>,
+}
+
+#[derive(Default)]
+struct Columns<T> {
+    lengths: Vec<(u32, u32)>,
+    entries: Vec<(u32, T)>,
+}
+
+impl Tile {
+    fn new(table: &Table, first: usize) -> Self {
+        let mut columns: Vec<Vec<(u32, f64)>> = vec![Vec::new(); table.width];
+        for row in first..table.rows().min(first + TILE) {
+            for entry in table.row(row) {
+                columns[entry.column as usize].push(((row - first) as u32, entry.value()));
+            }
+        }
+        let mut tile = Self::default();
+        for (column, entries) in columns.iter().enumerate().filter(|(_, e)| !e.is_empty()) {
+            let length = (column as u32, entries.len() as u32);
+            if entries.iter().all(|&(_, v)| v.abs() <= NARROW && f64::from(v as i32) == v) {
+                tile.narrow.lengths.push(length);
+                tile.narrow.entries.extend(entries.iter().map(|&(row, v)| (row, v as f32)));
+            } else {
+                tile.wide.lengths.push(length);
+                tile.wide.entries.extend(entries);
+            }
+        }
+        tile
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn add_columns<T>(columns: &Columns<T>, weights: &[[f32; LANES]; TILE], totals: &mut Block)
+where
+    T: Copy + From<f32> + Into<f64> + std::ops::Mul<Output = T> + std::ops::AddAssign,
+{
+    let mut entries = columns.entries.as_slice();
+    for &(column, length) in &columns.lengths {
+        let (these, later) = entries.split_at(length as usize);
+        entries = later;
+        let mut sums = [T::from(0.0); LANES];
+        for &(row, value) in these {
+            let weights = &weights[row as usize % TILE];
+            for lane in 0..LANES {
+                sums[lane] += T::from(weights[lane]) * value;
+            }
+        }
+        let totals = &mut totals[column as usize];
+        for lane in 0..LANES {
+            totals[lane] += sums[lane].into();
+        }
+    }
+}
+
+#[repr(align(64))]
+struct Weights([[f32; LANES]; TILE]);
+
+#[multiversion::multiversion(targets("x86_64+avx2"))]
+fn widen(drawn: &[[u8; LANES]], weights: &mut Weights) {
+    for (weight, &count) in weights.0.as_flattened_mut().iter_mut().zip(drawn.as_flattened()) {
+        *weight = f32::from(count);
+    }
+}
+
+/// For tables with the same number of rows, which share their draws.
+#[allow(clippy::large_stack_arrays)]
+fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Result<Vec<Vec<Block>>> {
+    let rows = tables[0].rows();
+    let tiles: Vec<Vec<Tile>> = (0..rows.div_ceil(TILE))
+        .into_par_iter()
+        .map(|tile| tables.iter().map(|table| Tile::new(table, tile * TILE)).collect())
+        .collect();
+    let block = |block: usize| {
+        let mut dealers: Vec<_> =
+            (0..LANES).map(|lane| Dealer::new(seed, block * LANES + lane, rows as u64)).collect();
+        let mut totals: Vec<Block> = tables.iter().map(|t| vec![[0.0; LANES]; t.width]).collect();
+        let mut drawn = [[0; LANES]; TILE];
+        let mut weights = Weights([[0.0; LANES]; TILE]);
+        for (index, tiles) in tiles.iter().enumerate() {
+            watch.check()?;
+            let size = TILE.min(rows - index * TILE);
+            drawn[..size].fill([0; LANES]);
+            for (lane, dealer) in dealers.iter_mut().enumerate() {
+                dealer.weigh_next(size, &mut drawn, lane);
+            }
+            widen(&drawn[..size], &mut weights);
+            for (tile, totals) in tiles.iter().zip(&mut totals) {
+                add_columns(&tile.narrow, &weights.0, totals);
+                add_columns(&tile.wide, &weights.0, totals);
+            }
+        }
+        watch.advance(tables.len());
+        Ok(totals)
+    };
+    let by_block: Vec<Vec<Block>> =
+        (0..blocks).into_par_iter().map(block).collect::<Result<_>>()?;
+    let mut by_table = vec![Vec::new(); tables.len()];
+    for totals in by_block {
+        by_table.iter_mut().zip(totals).for_each(|(blocks, block)| blocks.push(block));
+    }
+    Ok(by_table)
+}
+
+/// For a table of merged rows: one multinomial over them, whatever the number of groups.
+fn by_copies(table: &Table, blocks: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
+    let groups = (0..table.rows()).map(|row| table.copies(row)).sum();
+    let block = |block: usize| {
+        let mut totals = vec![[0.0; LANES]; table.width];
+        for (lane, resample) in (block * LANES..).take(LANES).enumerate() {
+            watch.check()?;
+            let mut dealer = Dealer::new(seed, resample, groups);
+            for row in 0..table.rows() {
+                let weight = dealer.draws_in_next(table.copies(row)) as f64;
+                for entry in table.row(row) {
+                    totals[entry.column as usize][lane] += weight * entry.value();
+                }
+            }
+        }
+        watch.advance(1);
+        Ok(totals)
+    };
+    (0..blocks).into_par_iter().map(block).collect()
+}
+
+/// The steps that `resample` reports to its watch.
+pub fn steps(tables: usize, resamples: usize) -> usize {
+    tables * resamples.div_ceil(LANES)
+}
+
+pub fn resample(
+    tables: &[Table],
+    resamples: usize,
+    seed: u64,
+    watch: &Watch,
+) -> Result<Vec<Totals>> {
+    let blocks = resamples.div_ceil(LANES);
+    let mut totals: Vec<_> = tables.iter().map(|_| Totals { blocks: vec![], resamples }).collect();
+    let mut same_size: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
+    for (index, table) in tables.iter().enumerate() {
+        if table.is_merged() {
+            totals[index].blocks = by_copies(table, blocks, seed, watch)?;
+        } else {
+            same_size.entry(table.rows()).or_default().push(index);
+        }
+    }
+    for indices in same_size.values() {
+        let batch: Vec<&Table> = indices.iter().map(|&index| &tables[index]).collect();
+        for (&index, blocks) in indices.iter().zip(by_tiles(&batch, blocks, seed, watch)?) {
+            totals[index].blocks = blocks;
+        }
+    }
+    Ok(totals)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Columns: one per row, and the row's number modulo `distinct`.
+    fn totals(rows: usize, distinct: usize, seed: u64) -> Totals {
+        let values: Vec<f64> = (0..rows).flat_map(|row| [1.0, (row % distinct) as f64]).collect();
+        let table = Table::from_dense(&values, 2);
+        resample(&[table], 4000, seed, &Watch::default()).unwrap().remove(0)
+    }
+
+    #[test]
+    fn totals_have_the_multinomial_mean_and_variance_on_every_path() {
+        for (rows, distinct) in [(10, 10), (2500, 2500), (3000, 500), (5000, 5)] {
+            let totals = totals(rows, distinct, 1);
+            assert!(totals.column(0).iter().all(|&drawn| drawn == rows as f64));
+            let (rows, distinct) = (rows as f64, distinct as f64);
+            let mean = rows * (distinct - 1.0) / 2.0;
+            let deviation = (rows * (distinct * distinct - 1.0) / 12.0).sqrt();
+            let z: Vec<f64> = totals.column(1).iter().map(|x| (x - mean) / deviation).collect();
+            assert!((z.iter().sum::<f64>() / 4000.0).abs() < 0.06);
+            assert!((z.iter().map(|z| z * z).sum::<f64>() / 4000.0 - 1.0).abs() < 0.08);
+        }
+    }
+
+    #[test]
+    fn the_thread_count_changes_nothing() {
+        let with = |threads| {
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            pool.install(|| (totals(1500, 1500, 7).column(1), totals(1500, 3, 7).column(1)))
+        };
+        assert_eq!(with(1), with(5));
+    }
+
+    #[test]
+    fn neighbouring_seeds_share_no_resamples() {
+        let values: Vec<f64> = (1..200).map(|row| f64::from(row).sqrt()).collect();
+        let drawn = |seed| {
+            let table = Table::from_dense(&values, 1);
+            resample(&[table], 500, seed, &Watch::default()).unwrap()[0].column(0)
+        };
+        let first = drawn(0);
+        assert!(drawn(1).iter().all(|total| !first.contains(total)));
+    }
+}

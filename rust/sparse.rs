@@ -1,0 +1,104 @@
+//! What each group adds to a set of totals: a sparse matrix with a row per group.
+
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Entry {
+    pub column: u32,
+    bits: u64,
+}
+
+impl Entry {
+    pub fn value(self) -> f64 {
+        f64::from_bits(self.bits)
+    }
+}
+
+/// Empty rows are left out: a group that adds nothing is no evidence.
+pub struct Table {
+    pub width: usize,
+    ends: Vec<usize>,
+    entries: Vec<Entry>,
+    /// How many groups each row stands for; empty where each stands for one.
+    copies: Vec<u64>,
+}
+
+/// A binomial draw per distinct row costs about as much as this many uniform draws.
+const DRAWS_PER_BINOMIAL: usize = 64;
+
+impl Table {
+    pub fn new(width: usize) -> Self {
+        Self { width, ends: vec![0], entries: Vec::new(), copies: Vec::new() }
+    }
+
+    pub fn from_dense(values: &[f64], width: usize) -> Self {
+        let mut table = Self::new(width);
+        for row in values.chunks_exact(width.max(1)) {
+            for (column, &value) in row.iter().enumerate().filter(|(_, value)| **value != 0.0) {
+                table.push(column as u32, value);
+            }
+            table.end_row();
+        }
+        table.merge_equal_rows()
+    }
+
+    #[inline]
+    pub fn push(&mut self, column: u32, value: f64) {
+        self.entries.push(Entry { column, bits: value.to_bits() });
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
+        if self.ends.last() != Some(&self.entries.len()) {
+            self.ends.push(self.entries.len());
+        }
+    }
+
+    pub fn rows(&self) -> usize {
+        self.ends.len() - 1
+    }
+
+    #[inline]
+    pub fn row(&self, row: usize) -> &[Entry] {
+        &self.entries[self.ends[row]..self.ends[row + 1]]
+    }
+
+    pub fn is_merged(&self) -> bool {
+        !self.copies.is_empty()
+    }
+
+    pub fn copies(&self, row: usize) -> u64 {
+        self.copies.get(row).copied().unwrap_or(1)
+    }
+
+    /// Groups with equal rows are interchangeable. Keeps one of each, if few enough are distinct.
+    #[must_use]
+    pub fn merge_equal_rows(self) -> Self {
+        let mut merged = Self::new(self.width);
+        let mut seen: FxHashMap<&[Entry], usize> = FxHashMap::default();
+        for row in (0..self.rows()).map(|row| self.row(row)) {
+            if let Some(&index) = seen.get(row) {
+                merged.copies[index] += 1;
+            } else if merged.rows() >= self.rows() / DRAWS_PER_BINOMIAL {
+                return self;
+            } else {
+                seen.insert(row, merged.rows());
+                merged.entries.extend(row);
+                merged.end_row();
+                merged.copies.push(1);
+            }
+        }
+        merged
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_equal_rows_merge_and_empty_ones_go() {
+        let table = Table::from_dense(&[1.0, 0.0, 0.0, 0.0, 1.0, 2.0].repeat(100), 2);
+        assert_eq!((table.rows(), table.copies(0), table.copies(1)), (2, 100, 100));
+    }
+}
