@@ -41,3 +41,11 @@ def percent(share: float | None) -> str:
     if 99.9 < value < 100:
         return ">99.9%"
     return f"{value:.1f}".removesuffix(".0") + "%"
+
+
+def printable(text: object, keep: str = "") -> str:
+    """With control characters spelt out, so that users' text can't steer a terminal or a file."""
+    text = str(text)
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)

@@ -1,0 +1,73 @@
+"""What the text of one cell means."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from jevcal.answers import Answer, BadAnswerError, read_answer
+from jevcal.data.questions import Label, Question, plain_word
+from jevcal.data.table import CellError, Coded, Table
+from jevcal.errors import InputError, quoted
+from jevcal.stats.arrays import Floats
+from jevcal.textfile import parse_json
+
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.I | re.A)
+
+
+def _probability(text: str) -> float:
+    if text.lower() in BLANKS:
+        return np.nan
+    if match := _NUMBER.fullmatch(text):
+        number = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
+        if 0 <= number <= 1:
+            return abs(float(number))
+    raise CellError(
+        f"{quoted(text)} is not a probability. Give a number from 0 to 1, such as 0.85 or 85%, "
+        "or leave the cell empty for a missing grade."
+    )
+
+
+def probabilities(table: Table) -> Floats:
+    texts, codes = table.distinct("probability")
+    values = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    odd = np.flatnonzero(~((values > 0) & (values <= 1)))
+    # Ordinary numbers all get the last code, which is the blank one.
+    code_of = np.full(len(texts), len(odd) - 1, dtype=np.uint32)
+    code_of[odd] = np.arange(len(odd))
+    column = Coded(texts.gather(odd).to_list(), code_of[codes])
+    values[odd] = table.parse("probability", column, _probability).values
+    return np.asarray(values[codes])
+
+
+def answer(text: str, question: Question | None = None) -> Answer | None:
+    if text.lower() in BLANKS:
+        return None
+    known = question is not None and question.request is not None
+    try:
+        raw = parse_json(text, "the answer")
+        if question is None or not known:
+            return read_answer(raw)
+        return read_answer(raw, question.type, question.options or None)
+    except (BadAnswerError, InputError) as error:
+        raise CellError(f"{str(error).rstrip('.')}. Give the answer object as the API sent it.") from None
+
+
+def label(text: str, question: Question, words: Mapping[str, str]) -> Label | None:
+    """`words` maps the user's own, in the form of `plain_word`, to ours."""
+    word = words.get(plain_word(text), text)
+    if (found := question.label(word)) is None and word.lower() not in BLANKS:
+        raise CellError(
+            f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
+            f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or =fail)."
+        )
+    return found
+
+
+def word_from(text: str, words: tuple[str, ...]) -> str | None:
+    if text.lower() in words or text.lower() in BLANKS:
+        return text.lower() if text.lower() in words else None
+    raise CellError(f"{quoted(text)} is not {' or '.join(words)}. Correct it, or leave it empty.")

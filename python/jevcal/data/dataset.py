@@ -1,0 +1,197 @@
+"""The three frames that every source becomes, and each question's cases as arrays."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from jevcal import limits
+from jevcal.data.questions import Question
+from jevcal.errors import InputError, quoted
+from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags
+from jevcal.stats.result import Reason
+from jevcal.stats.sample import Sample
+from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
+
+SIDES = {"tuning": TUNING, "validation": VALIDATION}
+BAND, KNOWN_BAD = 2, 3
+REFUSALS = ("too_long", "blocked")
+
+# `case` and `question` are positions, and `choice` and `option` a position among the options or -1.
+GRADE_COLUMNS: Any = {
+    "question": pl.UInt32,
+    "case": pl.UInt32,
+    "run": pl.UInt32,
+    "probability": pl.Float64,
+    "choice": pl.Int32,
+    "confidence": pl.Float64,
+    "refused": pl.Boolean,
+}
+LABEL_COLUMNS: Any = {
+    "question": pl.UInt32,
+    "case": pl.UInt32,
+    "verdict": pl.String,
+    "option": pl.Int32,
+    "reason": pl.String,
+}
+
+
+@dataclass(frozen=True)
+class Asked:
+    """The cases of one question. `rows` are their positions, and `parts` where each belongs."""
+
+    question: Question
+    sample: Sample
+    rows: NDArray[np.intp]
+    parts: NDArray[np.int8]
+    has_grades: bool
+
+    @property
+    def labelled(self) -> Flags:
+        return self.sample.labelled | (self.sample.labelled_options >= 0)
+
+    def within(self, *parts: int) -> Flags:
+        return np.isin(self.parts, parts)
+
+    def part(self, *parts: int) -> Sample:
+        """The cases there that have a pass or fail label."""
+        return self.sample.take(self.within(*parts) & self.sample.labelled)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """One model's grades from one run log, with one wording per question.
+
+    `cases` is sorted by id, and has `id`, `group` (a number), `side`, `origin` and `tags`.
+    `grades` is sorted by question, case and run, and has a row for each run that should exist.
+    """
+
+    source: str
+    questions: Mapping[str, Question]
+    cases: pl.DataFrame
+    grades: pl.DataFrame
+    labels: pl.DataFrame
+    model: str | None = None
+    run: str | None = None
+    graded_at: datetime | None = None
+    known_bad_hash: str | None = None
+    notes: tuple[Reason, ...] = ()
+    states: Mapping[str, Any] = field(default_factory=dict)
+    # Per question: validation cases that a rewording used up, and cases whose labels are stale.
+    spent: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    stale: Mapping[str, Sequence[str]] = field(default_factory=dict)
+
+    @property
+    def simulated(self) -> bool:
+        return is_simulated(self.model)
+
+    @cached_property
+    def ids(self) -> NDArray[np.object_]:
+        return self.cases["id"].to_numpy()
+
+    @cached_property
+    def groups(self) -> NDArray[np.uint32]:
+        return self.cases["group"].to_numpy()
+
+    def with_split(self, seed: int, validation_share: float) -> Self:
+        labels = self.labels.filter(pl.col("verdict").is_not_null())
+        strata = (labels["question"] * 2 + (labels["verdict"] == "pass")).to_numpy()
+        sides = deal(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
+        return replace(self, cases=self.cases.with_columns(side=sides))
+
+    @cached_property
+    def _parts(self) -> NDArray[np.int8]:
+        origin = self.cases["origin"].to_numpy()
+        apart = [origin == "band", origin == "known_bad"]
+        return np.select(apart, [BAND, KNOWN_BAD], self.cases["side"].to_numpy()).astype(np.int8)
+
+    @cached_property
+    def asked(self) -> dict[str, Asked]:
+        return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
+
+    def _asked(self, position: int, question: Question) -> Asked:
+        start, end = self.grades["question"].search_sorted([position, position + 1])
+        grades, labels = self.grades[start:end], self.labels.filter(question=position)
+        present = np.zeros(len(self.ids), dtype=np.bool_)
+        present[grades["case"].to_numpy()] = present[labels["case"].to_numpy()] = True
+        rows = np.flatnonzero(present)
+        has_grades = question.type == "noul" or grades["probability"].count() > 0
+        sample = _sample(self, question, grades, labels, present, has_grades)
+        parts = self._parts[rows]
+        if spent := self.spent.get(question.id):
+            used = self.cases.filter(pl.col("id").is_in(list(spent)))["group"].to_numpy()
+            parts[np.isin(sample.groups, used) & (parts == VALIDATION)] = TUNING
+        return Asked(question, sample, rows, parts, has_grades)
+
+
+def is_simulated(model: str | None) -> bool:
+    return "simulated" in (model or "")
+
+
+def deal(
+    cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
+) -> Sides:
+    """Each case's side, keeping those already set. Case `labelled[i]` is in stratum `strata[i]`."""
+    groups, sampled = cases["group"].to_numpy(), (cases["origin"] == "sampled").to_numpy()
+    # A group draws its lot by its first case, so its name and the row order never matter.
+    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+    given, fixed = cases["side"].to_numpy(), np.full(len(first), FREE, dtype=np.int8)
+    fixed[groups[given == VALIDATION]] = VALIDATION
+    fixed[groups[given == TUNING]] = TUNING
+    holds = np.zeros((int(strata.max(initial=0)) + 1, len(first)), dtype=np.bool_)
+    holds[strata[sampled[labelled]], groups[labelled[sampled[labelled]]]] = True
+    names = cases["id"].gather(first).to_list()
+    return split_groups(names, holds, fixed, seed=seed, validation_share=share)[groups]
+
+
+def _sample(
+    dataset: Dataset,
+    question: Question,
+    grades: pl.DataFrame,
+    labels: pl.DataFrame,
+    present: Flags,
+    has_grades: bool,
+) -> Sample:
+    count, row_of = int(present.sum()), np.cumsum(present) - 1
+    case = row_of[grades["case"].to_numpy()]
+    answered = (grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0).to_numpy()
+    refused, incomplete = np.zeros((2, count), dtype=np.bool_)
+    refused[case[grades["refused"].to_numpy()]] = True
+    incomplete[case[~answered]] = True
+    kept = np.flatnonzero(answered & ~refused[case])
+    runs = np.bincount(case[kept], minlength=count)
+    if (width := int(runs.max(initial=1))) > limits.RUNS:
+        raise InputError(
+            f"{dataset.source}: case {quoted(dataset.ids[present][runs.argmax()])} has {width:,} "
+            f"runs of {quoted(question.id)}, over the limit of {limits.RUNS:,}. Check the case ids."
+        )
+    filled = np.arange(width) < runs[:, None]
+
+    def padded(column: str, padding: float, dtype: type) -> Any:
+        if column != "probability" and question.type == "noul":
+            return np.empty((count, 0), dtype)
+        table: NDArray[Any] = np.full((count, width), padding, dtype)
+        table[filled] = grades[column].to_numpy()[kept]
+        return table
+
+    at = row_of[labels["case"].to_numpy()]
+    codes, options = np.full(count, UNLABELLED, np.uint8), np.full(count, -1, np.int32)
+    is_yes = labels["verdict"] == (question.yes_means or "pass")
+    codes[at] = is_yes.replace_strict({True: YES, False: NO}, default=UNLABELLED).to_numpy()
+    options[at] = labels["option"].to_numpy()
+    return Sample(
+        dataset.ids[present],
+        padded("probability", np.nan, np.float64),
+        codes,
+        dataset.groups[present],
+        refused,
+        (incomplete | (runs == 0)) & ~refused,
+        padded("choice", -1, np.int32),
+        padded("confidence", np.nan, np.float64),
+        options,
+    )

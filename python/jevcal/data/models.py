@@ -1,0 +1,62 @@
+"""Checks a file's records against pydantic models, with one plain message for the first fault."""
+
+from datetime import UTC, datetime
+from difflib import get_close_matches
+from typing import Annotated, Any, TypeVar
+
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
+
+from jevcal.errors import InputError, quoted
+
+M = TypeVar("M", bound=BaseModel)
+
+
+def _name(value: Any) -> Any:
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return str(value).removesuffix(".0")
+    return value.strip() if isinstance(value, str) else value
+
+
+Name = Annotated[str, BeforeValidator(_name)]
+Share = Annotated[float, Field(ge=0, le=1, strict=True)]
+Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.replace(tzinfo=UTC))]
+
+
+class Record(BaseModel):
+    """Unknown keys are allowed, so that records can gain some."""
+
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False)
+
+    def as_json(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+
+class Settings(Record):
+    """Unknown keys are refused, since a misspelt setting would silently do nothing."""
+
+    model_config = ConfigDict(extra="forbid")
+
+
+def now() -> datetime:
+    return datetime.now(UTC).replace(microsecond=0)
+
+
+def _known_keys(model: type[BaseModel]) -> set[str]:
+    schema = model.model_json_schema()
+    return {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}
+
+
+def checked(model: type[M], raw: Any, where: object) -> M:
+    try:
+        return model.model_validate(raw)
+    except ValidationError as error:
+        fault = error.errors()[0]
+    key = ".".join(map(str, fault["loc"]))
+    if fault["type"] == "missing":
+        raise InputError(f"{where}: {key} is missing. Add it.")
+    if fault["type"] == "extra_forbidden":
+        close = get_close_matches(str(fault["loc"][-1]).lower(), _known_keys(model), 1)
+        raise InputError(f"{where}: unknown key {key}. " + (f"Did you mean {close[0]}?" if close else "Remove it."))
+    if fault["type"] == "value_error":
+        raise InputError(f"{where}: {key}{': ' * bool(key)}{fault['msg'].removeprefix('Value error, ')}")
+    raise InputError(f"{where}: {key} is {quoted(fault['input'])}. {fault['msg']}.")

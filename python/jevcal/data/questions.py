@@ -1,0 +1,100 @@
+"""A question's settings, and what a label's word means for it."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from hashlib import sha256
+from typing import Any, NamedTuple, Self
+
+from jevcal.errors import InputError, listed, quoted
+from jevcal.gate import YesMeans
+from jevcal.stats.lines import Policy
+
+_ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+LABEL_WORDS = ("pass", "fail", *_ANSWER_WORDS)
+
+
+def compact_json(content: Any) -> str:
+    """Keeps key order, because it changes the grader's answers."""
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def content_hash(content: Any) -> str:
+    return sha256(compact_json(content).encode()).hexdigest()[:32]
+
+
+def plain_word(text: str) -> str:
+    """`PASS` is pass, and a spreadsheet's `1.0` or `1,00` is 1."""
+    word = text.strip().lower()
+    whole, _, decimals = word.replace(",", ".").partition(".")
+    return whole if whole.isdecimal() and not decimals.strip("0") else word
+
+
+class Label(NamedTuple):
+    """`verdict` is None for an option of a question that has no passing options."""
+
+    verdict: str | None
+    option: str | None = None
+
+    @property
+    def word(self) -> str:
+        return self.option or self.verdict or ""
+
+
+@dataclass(frozen=True)
+class Question:
+    """With `passing`, the grade is the chance of those options, so yes means pass."""
+
+    id: str
+    type: str = "noul"
+    yes_means: YesMeans | None = None
+    passing: tuple[str, ...] | None = None
+    options: tuple[str, ...] = ()
+    policy: Policy = field(default_factory=Policy)
+    request: Mapping[str, Any] | None = None
+    hash: str | None = None
+
+    @property
+    def text(self) -> str:
+        request = self.request or {}
+        wording = request.get("instructions") or request.get("criteria") or ""
+        return wording if isinstance(wording, str) else compact_json(wording)
+
+    def option_named(self, text: str) -> str | None:
+        """A score's level goes by its number or by its description."""
+        if text in self.options:
+            return text
+        names = [(option, option) for option in self.options]
+        if self.type == "score" and self.request:
+            names += zip(map(str, self.request["criteria"]), self.options, strict=True)
+        found = {option for name, option in names if plain_word(name) == plain_word(text)}
+        return found.pop() if len(found) == 1 else None
+
+    def with_passing(self, given: Sequence[object] | None) -> Self:
+        if self.type == "noul":
+            return self
+        if not given and set(self.options) == {"pass", "fail"}:
+            given = ["pass"]
+        found = {name: self.option_named(str(name)) for name in given or ()}
+        if unknown := [name for name, option in found.items() if option is None]:
+            raise InputError(
+                f"question {quoted(self.id)} has no option {quoted(unknown[0])} to pass. "
+                f"Its options are {listed(self.options, 10)}."
+            )
+        passing = tuple(option for option in self.options if option in found.values())
+        return replace(self, passing=passing or None, yes_means="pass" if passing else None)
+
+    def label(self, text: str) -> Label | None:
+        """None if the word means nothing for this question."""
+        if (option := self.option_named(text)) is not None:
+            verdict = "pass" if option in (self.passing or ()) else "fail"
+            return Label(verdict if self.passing else None, option)
+        if (word := plain_word(text)) in ("pass", "fail"):
+            return Label(word)
+        if self.type == "noul" and word in _ANSWER_WORDS:
+            return Label("pass" if _ANSWER_WORDS[word] == (self.yes_means == "pass") else "fail")
+        return None
+
+    @property
+    def label_choices(self) -> str:
+        return listed([*self.options, "pass", "fail"] if self.options else LABEL_WORDS, 12)

@@ -1,0 +1,82 @@
+"""The options that say how to read a source, and how they meet a question's own settings."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from jevcal.data.questions import Question
+from jevcal.errors import InputError, listed, quoted
+from jevcal.stats.arrays import one_of, share
+
+PathLike = str | os.PathLike[str]
+EVERY_QUESTION = "*"
+
+
+@dataclass(frozen=True)
+class Reading:
+    yes_means: str | Mapping[str, str] | None = None
+    passing: Mapping[str, Sequence[object]] | None = None
+    config: PathLike | None = None
+    model: str | None = None
+    run: str | None = None
+    columns: Mapping[str, str] | None = None
+    label_words: Mapping[str, str] | None = None
+    labels: Any = None
+    encoding: str | None = None
+    sheet: str | None = None
+    seed: int = 0
+    validation_share: float = 0.5
+    # Tolerances and rules that were given, which beat those of a `jevcal.toml`.
+    policy: Mapping[str, Any] = field(default_factory=dict)
+    # Settings from a `thresholds.toml`, for questions that have none of their own.
+    fallback: Mapping[str, Question] = field(default_factory=dict)
+    with_labels: bool = True
+    any_wording: bool = False
+
+    def __post_init__(self) -> None:
+        share(self.validation_share, "validation_share", ends=False)
+        for word in self._yes_means.values():
+            one_of(word, "yes_means", ("pass", "fail"))
+
+    @property
+    def _yes_means(self) -> Mapping[str, Any]:
+        if isinstance(self.yes_means, Mapping):
+            return self.yes_means
+        return {} if self.yes_means is None else {EVERY_QUESTION: self.yes_means}
+
+    def check_names(self, questions: Collection[str]) -> None:
+        for name in (*self._yes_means, *(self.passing or {})):
+            if name != EVERY_QUESTION and name not in questions:
+                raise InputError(
+                    f"there is no question {quoted(name)}. There are: {listed(questions, 12)}."
+                )
+
+    def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
+        """The question with these options applied. Sources of `yes_means` must agree."""
+        given = {name: value for name, value in self.policy.items() if value is not None}
+        question = replace(question, policy=replace(question.policy, **given))
+        saved = self.fallback.get(question.id, Question(question.id))
+        passing = (self.passing or {}).get(question.id) or question.passing or saved.passing
+        if question.type != "noul":
+            return question.with_passing([passing] if isinstance(passing, str) else passing)
+        sources = {
+            "--yes-means": self._yes_means.get(question.id),
+            "its settings": question.yes_means,
+            "the yes_means column": in_table,
+        }
+        sources["--yes-means"] = sources["--yes-means"] or self._yes_means.get(EVERY_QUESTION)
+        said = {word: source for source, word in sources.items() if word}
+        if len(said) > 1:
+            raise InputError(
+                f"{where}: for question {quoted(question.id)}, yes means pass by {said['pass']} "
+                f"but fail by {said['fail']}. Remove the one that is wrong."
+            )
+        yes_means: Any = next(iter(said), saved.yes_means)
+        if yes_means is None and self.with_labels:
+            raise InputError(
+                f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
+                "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "
+                "a fault (or a yes_means column, or --config)."
+            )
+        return replace(question, yes_means=yes_means)

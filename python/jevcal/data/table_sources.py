@@ -1,0 +1,136 @@
+"""Opens a file or a data frame as a table."""
+
+import io
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jevcal.data.delimited import HEADER_WITHIN_ROWS, read_delimited
+from jevcal.data.table import Columns, Table, cell_text, table_of
+from jevcal.errors import InputError, listed, quoted
+from jevcal.textfile import decode, parse_json, parse_records, read_bytes
+
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+
+
+def _from_records(name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str) -> Table:
+    lines, rows, keys_of, seen = [], [], {}, {}
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise InputError(f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade.")
+        if (keys := tuple(record)) not in keys_of:
+            optional = Columns((), columns.names, columns.renamed)
+            places = optional.locate(keys, f"{name}, {unit} {line}")
+            keys_of[keys] = {ours: keys[at] for ours, at in places.items()}
+            seen |= dict.fromkeys(keys)
+        row = {ours: record[theirs] for ours, theirs in keys_of[keys].items()}
+        if record and not row:
+            columns.locate(keys, f"{name}, {unit} {line}")
+        lines.append(line)
+        rows.append(row)
+    found = dict.fromkeys(ours for keys in keys_of.values() for ours in keys)
+    if columns.lacking(found):
+        columns.locate(list(seen), name)
+    return table_of(name, {key: [row.get(key) for row in rows] for key in found}, lines, unit)
+
+
+def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
+    text = decode(read_bytes(path), path, encoding)
+    if text.lstrip().startswith("["):
+        return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
+    return _from_records(str(path), parse_records(text.encode(errors="replace"), path), columns, "line")
+
+
+def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}.")
+        names = [sheet] if sheet else book.sheet_names
+        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) or [[]] for n in names}
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error}). Save it again.") from None
+    headers = {
+        name: max(enumerate(rows[:HEADER_WITHIN_ROWS], 1), key=lambda row: columns.fit(row[1]))
+        for name, rows in sheets.items()
+    }
+    fitting = [name for name, (_, row) in headers.items() if not columns.lacking(columns.matches(row))]
+    if len(fitting) > 1:
+        raise InputError(f"{path}: the sheets {listed(fitting)} all hold tables. Pick one with --sheet.")
+    if not (name := next(iter(fitting or headers), "")):
+        raise InputError(f"{path}: has no sheets. Save it again.")
+    line, header = headers[name]
+    where, rows = f"{path}, sheet {quoted(name)}", sheets[name][line:]
+    cells = {key: [row[at] for row in rows] for key, at in columns.locate(header, where).items()}
+    return table_of(where, cells, range(line + 1, line + 1 + len(rows)), "row")
+
+
+def _as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        # The shortest decimal, so that float32's 0.7 is on a line at 0.7.
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series([cell_text(_without_nulls(v)) for v in column.to_list()], dtype=pl.String)
+    return column.cast(pl.String)
+
+
+def _without_nulls(value: Any) -> Any:
+    """A struct column has the keys of all its rows in each."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return pl.Series(column.to_numpy())
+    values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column.tolist()
+    pairs = zip(values, column.isna().tolist(), strict=True)
+    return pl.Series([None if blank else cell_text(v) for v, blank in pairs], dtype=pl.String)
+
+
+def _from_frame(name: str, frame: Any, columns: Columns) -> Table:
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    is_polars = isinstance(frame, pl.DataFrame)
+    if not is_polars and not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise InputError(f"give a path, or a pandas or polars frame, not {quoted(frame)}.")
+    if not is_polars and any(level not in (None, *frame.columns) for level in frame.index.names):
+        frame = frame.reset_index()
+    texts = {
+        key: _as_text(frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at]))
+        for key, at in columns.locate(list(frame.columns), name).items()
+    }
+    return Table(name, pl.DataFrame(texts), np.arange(len(frame)), "row")
+
+
+def _read_parquet(path: Path, columns: Columns) -> Table:
+    try:
+        frame = pl.read_parquet(io.BytesIO(read_bytes(path)))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{path}: not readable as Parquet ({error}). Write it again.") from None
+    return _from_frame(str(path), frame, columns)
+
+
+def open_table(
+    source: Any, columns: Columns, *, encoding: str | None = None, sheet: str | None = None
+) -> Table:
+    if not isinstance(source, str | os.PathLike):
+        table = _from_frame("the data frame", source, columns)
+    elif (suffix := (path := Path(source)).suffix.lower()) in (".jsonl", ".ndjson", ".json"):
+        table = _read_json(path, columns, encoding)
+    elif suffix in _WORKBOOKS:
+        table = _read_workbook(path, columns, sheet)
+    elif suffix == ".parquet":
+        table = _read_parquet(path, columns)
+    else:
+        table = read_delimited(path, columns, encoding)
+    if not len(table := table.without_empty_rows()):
+        raise InputError(f"{table.name}: has a header but no rows. Add a row for each entry.")
+    return table

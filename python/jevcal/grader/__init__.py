@@ -1,0 +1,1 @@
+"""The HTTP client, its pacing, the runner and the simulated grader."""

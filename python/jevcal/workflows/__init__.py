@@ -1,0 +1,1 @@
+"""Each job from its source to one result. Nothing here prints."""
