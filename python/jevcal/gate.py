@@ -70,6 +70,10 @@ class Thresholds:
     graded_at: datetime | None
     known_bad_hash: str | None
     questions: Mapping[str, SavedQuestion]
+    # How a grade table was split and judged, so that `check` reads the same validation cases.
+    seed: int = 0
+    validation_share: float = 0.5
+    confidence: float = 0.95
 
 
 _RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_escalation")
@@ -112,7 +116,9 @@ def _moment(value: object) -> datetime | None:
     if value is None:
         return None
     try:
-        moment = datetime.fromisoformat(value.isoformat() if isinstance(value, date) else f"{value}")
+        moment = datetime.fromisoformat(
+            value.isoformat() if isinstance(value, date) else f"{value}"
+        )
     except ValueError:
         raise InputError(f"graded_at is {quoted(value)}. Write it as 2026-01-31.") from None
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
@@ -129,6 +135,14 @@ def read_thresholds(path: Path) -> Thresholds:
             )
         _require_text(document, ("model", "known_bad_hash"))
         graded_at = _moment(document.get("graded_at"))
+        method = {
+            k: document[k] for k in ("seed", "validation_share", "confidence") if k in document
+        }
+        for key, value in method.items():
+            if not (type(value) is int and value >= 0 if key == "seed" else is_probability(value)):
+                raise InputError(
+                    f"{key} is {quoted(value)}. Restore what `jevcal calibrate` wrote."
+                )
         if not isinstance(tables := document.get("questions", {}), dict):
             raise InputError("questions must hold one [questions.<id>] table per question.")
         for name, table in tables.items():
@@ -136,7 +150,9 @@ def read_thresholds(path: Path) -> Thresholds:
             questions[name] = _saved_question(table)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    return Thresholds(document.get("model"), graded_at, document.get("known_bad_hash"), questions)
+    return Thresholds(
+        document.get("model"), graded_at, document.get("known_bad_hash"), questions, **method
+    )
 
 
 @dataclass(frozen=True)

@@ -39,7 +39,9 @@ class _CaseLine(Record):
     state_file: str | None = None
     labels: dict[str, Annotated[list[_Opinion], BeforeValidator(_opinions)]] | None = None
     group: Name | None = None
-    tags: Annotated[list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)] = None
+    tags: Annotated[
+        list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)
+    ] = None
     split: Annotated[Literal["tuning", "validation"] | None, BeforeValidator(_word)] = None
     origin: Annotated[Literal["sampled", "band", "known_bad"] | None, BeforeValidator(_word)] = None
 
@@ -68,9 +70,13 @@ def state_text(text: str) -> str:
 def check_state(state: Any, where: str) -> str:
     """The state's hash, if the API can take it."""
     if not isinstance(state, str | dict | list):
-        raise InputError(f"{where}: the state is {quoted(state)}. Give text, an object or an array.")
+        raise InputError(
+            f"{where}: the state is {quoted(state)}. Give text, an object or an array."
+        )
     if depth(state) > _MOST_NESTING:
-        raise InputError(f"{where}: the state is nested over {_MOST_NESTING} levels deep. Flatten it.")
+        raise InputError(
+            f"{where}: the state is nested over {_MOST_NESTING} levels deep. Flatten it."
+        )
     try:
         return content_hash(state)
     except ValueError:
@@ -92,31 +98,49 @@ def _state(line: _CaseLine, folder: Path, where: str) -> Any:
         raise InputError(f"{where}: {error}") from None
 
 
-def _case(raw: dict[str, Any], path: Path, where: str, questions: Mapping[str, Question], known_bad: bool) -> Case:
+def _case(
+    raw: dict[str, Any], path: Path, where: str, questions: Mapping[str, Question], known_bad: bool
+) -> Case:
     line = checked(_CaseLine, raw, where)
     if not line.id:
         raise InputError(f"{where}: the id is empty. Give each case its own.")
-    if "labels" not in raw and (near := [key for key in raw if key.strip().lower() in ("label", "labels")]):
-        raise InputError(f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.')
+    if "labels" not in raw and (
+        near := [key for key in raw if key.strip().lower() in ("label", "labels")]
+    ):
+        raise InputError(
+            f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.'
+        )
     state, labels, reasons, disputed = _state(line, path.parent, where), {}, {}, []
     for name, opinions in (line.labels or {}).items():
         if (question := questions.get(name)) is None:
             continue
-        given = {word: question.label(word) for o in opinions if (word := (o.verdict or "").strip())}
+        given = {
+            word: question.label(word) for o in opinions if (word := (o.verdict or "").strip())
+        }
         for word, label in given.items():
             if label is None:
-                raise InputError(f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of {question.label_choices}.")
+                raise InputError(
+                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of {question.label_choices}."
+                )
             if known_bad and label.verdict != "fail":
-                raise InputError(f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. Move it to cases.jsonl.")
+                raise InputError(
+                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. Move it to cases.jsonl."
+                )
         if len(found := {label for label in given.values() if label}) > 1:
             disputed.append(name)
         elif found:
             labels[name] = found.pop()
-            said = (f"{o.reason} ({o.reviewer})" if o.reviewer else o.reason for o in opinions if o.reason)
+            said = (
+                f"{o.reason} ({o.reviewer})" if o.reviewer else o.reason
+                for o in opinions
+                if o.reason
+            )
             reasons[name] = "; ".join(map(str, said))
     unasked = tuple(name for name in line.labels or () if name not in questions)
     if known_bad and not labels and not unasked:
-        raise InputError(f"{where}: a known-bad case needs a fail label for one of {listed(questions)}.")
+        raise InputError(
+            f"{where}: a known-bad case needs a fail label for one of {listed(questions)}."
+        )
     origin = "known_bad" if known_bad else line.origin or "sampled"
     return Case(
         line.id, state, check_state(state, where), labels, reasons, tuple(disputed), unasked,
@@ -131,9 +155,13 @@ def read_cases(folder: Path, questions: Mapping[str, Question]) -> list[Case]:
         is_known_bad = path.name != "cases.jsonl"
         for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
             where = f"{path}, line {number}"
-            case = _case(raw, path, where, questions, is_known_bad or raw.get("origin") == "known_bad")
+            case = _case(
+                raw, path, where, questions, is_known_bad or raw.get("origin") == "known_bad"
+            )
             if case.id in cases:
-                raise InputError(f"{where}: the id {quoted(case.id)} is also at {cases[case.id][1]}. Rename one.")
+                raise InputError(
+                    f"{where}: the id {quoted(case.id)} is also at {cases[case.id][1]}. Rename one."
+                )
             cases[case.id] = case, where
     return [cases[name][0] for name in sorted(cases)]
 

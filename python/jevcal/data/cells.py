@@ -53,7 +53,9 @@ def answer(text: str, question: Question | None = None) -> Answer | None:
             return read_answer(raw)
         return read_answer(raw, question.type, question.options or None)
     except (BadAnswerError, InputError) as error:
-        raise CellError(f"{str(error).rstrip('.')}. Give the answer object as the API sent it.") from None
+        raise CellError(
+            f"{str(error).rstrip('.')}. Give the answer object as the API sent it."
+        ) from None
 
 
 def label(text: str, question: Question, words: Mapping[str, str]) -> Label | None:

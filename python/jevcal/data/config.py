@@ -34,15 +34,21 @@ class QuestionSettings(Settings):
     def _options(self) -> tuple[str, ...]:
         criteria = self.criteria
         if self.type == "noul":
-            if criteria is not None and not (isinstance(criteria, dict) and set(criteria) <= {"true", "false"}):
+            if criteria is not None and not (
+                isinstance(criteria, dict) and set(criteria) <= {"true", "false"}
+            ):
                 raise InputError('a noul\'s criteria must be { true = "...", false = "..." }.')
             return ()
         if self.type == "choice":
             if not isinstance(criteria, dict) or not 1 <= len(criteria) <= _MOST_OPTIONS:
-                raise InputError(f'a choice needs criteria = {{ option = "meaning" }}, with 1 to {_MOST_OPTIONS} options.')
+                raise InputError(
+                    f'a choice needs criteria = {{ option = "meaning" }}, with 1 to {_MOST_OPTIONS} options.'
+                )
             return tuple(criteria)
         if not isinstance(criteria, list) or not 1 <= len(criteria) <= _MOST_LEVELS:
-            raise InputError(f'a score needs criteria = ["lowest", "highest"], with 1 to {_MOST_LEVELS} levels.')
+            raise InputError(
+                f'a score needs criteria = ["lowest", "highest"], with 1 to {_MOST_LEVELS} levels.'
+            )
         return tuple(map(str, range(len(criteria))))
 
     def _request(self) -> dict[str, Any]:
@@ -50,13 +56,17 @@ class QuestionSettings(Settings):
         described = self.criteria.values() if isinstance(self.criteria, dict) else self.criteria
         for content in (self.instructions or "", *(described or ())):
             if not isinstance(content, str | list | dict):
-                raise InputError(f"{quoted(content)} is no description. Write it as text, in quotes.")
+                raise InputError(
+                    f"{quoted(content)} is no description. Write it as text, in quotes."
+                )
         if self.type == "noul" and not self.instructions and not any(described or ()):
             raise InputError("needs instructions. Add the question's text.")
         try:
             content_hash(request)
         except (TypeError, ValueError):
-            raise InputError("holds a date, nan or inf, which JSON can't carry. Put it in quotes.") from None
+            raise InputError(
+                "holds a date, nan or inf, which JSON can't carry. Put it in quotes."
+            ) from None
         return request
 
     def question(self, name: str, *, for_table: bool) -> Question:
@@ -66,14 +76,29 @@ class QuestionSettings(Settings):
             if not for_table or "type" in self.model_fields_set:
                 raise InputError("passing is for a choice or a score. A noul takes yes_means.")
         elif self.type != "noul" and self.yes_means == "fail":
-            raise InputError("list the options that pass in passing = [...], and leave out yes_means.")
+            raise InputError(
+                "list the options that pass in passing = [...], and leave out yes_means."
+            )
         passing = tuple(self.passing or ()) or None
-        if for_table and (self.criteria is None and (self.type != "noul" or self.instructions is None)):
+        if for_table and (
+            self.criteria is None and (self.type != "noul" or self.instructions is None)
+        ):
             return Question(name, yes_means=self.yes_means, passing=passing, policy=question.policy)
         if self.type == "noul" and self.yes_means is None and not for_table:
-            raise InputError('needs yes_means = "pass" if yes is a good change, or "fail" if it is a fault.')
+            raise InputError(
+                'needs yes_means = "pass" if yes is a good change, or "fail" if it is a fault.'
+            )
         options, request = self._options(), self._request()
-        described = Question(name, self.type, self.yes_means, None, options, question.policy, request, content_hash(request))
+        described = Question(
+            name,
+            self.type,
+            self.yes_means,
+            None,
+            options,
+            question.policy,
+            request,
+            content_hash(request),
+        )
         return described.with_passing(passing)
 
 
@@ -86,6 +111,9 @@ class Service(Settings):
     timeout: Positive = 30
     retries: Annotated[int, Field(ge=0, le=100)] = 8
     price_per_million_tokens: Annotated[float, Field(ge=0)] = 0.042
+
+    def cost(self, input_tokens: float) -> float:
+        return input_tokens * self.price_per_million_tokens / 1e6
 
 
 class Grouping(Settings):
@@ -124,4 +152,6 @@ class Setup:
 
 def read_config(path: Path, *, for_table: bool = False) -> Setup:
     """For a table, a question needs no wording."""
-    return Setup(path, checked(Config, parse_toml(read_settings(path), path), path), for_table=for_table)
+    return Setup(
+        path, checked(Config, parse_toml(read_settings(path), path), path), for_table=for_table
+    )

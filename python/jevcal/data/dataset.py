@@ -41,6 +41,10 @@ LABEL_COLUMNS: Any = {
 }
 
 
+class NoGradesError(InputError):
+    """The suite has never been run."""
+
+
 @dataclass(frozen=True)
 class Asked:
     """The cases of one question. `rows` are their positions, and `parts` where each belongs."""
@@ -82,9 +86,9 @@ class Dataset:
     known_bad_hash: str | None = None
     notes: tuple[Reason, ...] = ()
     states: Mapping[str, Any] = field(default_factory=dict)
-    # Per question: validation cases that a rewording used up, and cases whose labels are stale.
+    # Per question: validation cases that a rewording used up.
     spent: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    stale: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    requested_model: str | None = None
 
     @property
     def simulated(self) -> bool:
@@ -159,7 +163,9 @@ def _sample(
 ) -> Sample:
     count, row_of = int(present.sum()), np.cumsum(present) - 1
     case = row_of[grades["case"].to_numpy()]
-    answered = (grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0).to_numpy()
+    answered = (
+        grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
+    ).to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
     refused[case[grades["refused"].to_numpy()]] = True
     incomplete[case[~answered]] = True

@@ -35,7 +35,9 @@ def _open(source: Any, reading: Reading) -> tuple[Table, Table | None]:
     labels = None if reading.labels is None else open_labels(reading)
     for ours, theirs in columns.renamed.items():
         if ours not in table and (labels is None or ours not in labels):
-            raise InputError(f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column.")
+            raise InputError(
+                f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column."
+            )
     if "answer" in table and "probability" in table:
         objects = table.distinct("answer")[0].str.contains(r'(?s)^\{.*"(choice|score|noul)"')
         table = table if objects.any() else replace(table, frame=table.frame.drop("answer"))
@@ -65,7 +67,9 @@ def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     return table.filter(kept), wanted or named[0]
 
 
-def _per_question(table: Table, names: Coded[str], column: Coded[Any], conflict: str) -> dict[str, Any]:
+def _per_question(
+    table: Table, names: Coded[str], column: Coded[Any], conflict: str
+) -> dict[str, Any]:
     if not any(column.values):
         return {}
     rows = one_per_key(table, names.codes, column, "question {question} has " + conflict)
@@ -74,7 +78,9 @@ def _per_question(table: Table, names: Coded[str], column: Coded[Any], conflict:
 
 def _with_options(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Question:
     """A question that no config describes has the options that its answers show."""
-    options = {name for a in answers for name in (*(a.probabilities or ()), a.choice) if name is not None}
+    options = {
+        name for a in answers for name in (*(a.probabilities or ()), a.choice) if name is not None
+    }
     if not any(answer.probabilities for answer in answers):
         taken = {*map(plain_word, options), *cells.BLANKS, "pass", "fail"}
         options |= {plain_word(word) for word in labels} - taken
@@ -83,9 +89,15 @@ def _with_options(question: Question, answers: Sequence[Answer], labels: Sequenc
 
 
 def _questions(
-    table: Table, names: Coded[str], answers: Coded[Answer | None], known: Mapping[str, Question], reading: Reading
+    table: Table,
+    names: Coded[str],
+    answers: Coded[Answer | None],
+    known: Mapping[str, Question],
+    reading: Reading,
 ) -> list[Question]:
-    words = table.parse("yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail")))
+    words = table.parse(
+        "yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail"))
+    )
     yes_means = _per_question(table, names, words, "the yes_means {both}. Keep one.")
     given = table.parse("question_hash", table.texts("question_hash"), lambda text: text or None)
     hashes = _per_question(table, names, given, "the wordings {both}. Put each in its own table.")
@@ -99,14 +111,18 @@ def _questions(
         if not question.options and kinds.get(name, "noul") != "noul":
             rows = names.codes == at
             seen = [a for code in np.unique(answers.codes[rows]) if (a := answers.values[code])]
-            labels = [mapped.get(plain_word(w), w) for w in table.filter(rows).names("label").values]
+            labels = [
+                mapped.get(plain_word(w), w) for w in table.filter(rows).names("label").values
+            ]
             question = _with_options(question, seen, labels)
         question = replace(question, hash=hashes.get(name, question.hash))
         questions.append(reading.settle(question, table.name, yes_means.get(name)))
     return questions
 
 
-def _grade_frame(table: Table, asked: Coded[Question], cases: Coded[str], answers: Coded[Answer | None]) -> pl.DataFrame:
+def _grade_frame(
+    table: Table, asked: Coded[Question], cases: Coded[str], answers: Coded[Answer | None]
+) -> pl.DataFrame:
     runs = table.parse("run", table.texts("run"), plain_word)
     order = sorted(set(runs.values), key=lambda run: (len(run), run))
     number_of = {run: number for number, run in enumerate(order)}
@@ -114,7 +130,11 @@ def _grade_frame(table: Table, asked: Coded[Question], cases: Coded[str], answer
     numbered = Coded([number_of[run] for run in runs.values], runs.codes).per_row(np.uint32)
     unnamed = np.flatnonzero(numbered == 0)
     numbered[unnamed] = len(order) + unnamed
-    columns: dict[str, Any] = {"probability": cells.probabilities(table), "choice": -1, "confidence": None}
+    columns: dict[str, Any] = {
+        "probability": cells.probabilities(table),
+        "choice": -1,
+        "confidence": None,
+    }
     if "answer" in table:
         pairs = paired(asked, answers)
         parts = [
@@ -128,7 +148,9 @@ def _grade_frame(table: Table, asked: Coded[Question], cases: Coded[str], answer
     refused = table.parse("error", table.texts("error"), lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused.per_row(np.bool_))
-    return frame.cast(GRADE_COLUMNS).with_columns(pl.col("probability", "confidence").fill_nan(None))
+    return frame.cast(GRADE_COLUMNS).with_columns(
+        pl.col("probability", "confidence").fill_nan(None)
+    )
 
 
 def _sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
@@ -140,8 +162,12 @@ def _sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame
     # A retry's answer replaces the failed attempt.
     unanswered = pl.col("probability").is_null() & (pl.col("choice") < 0)
     grades = grades.sort(*key, unanswered, "row")
-    differs = pl.any_horizontal(pl.col(n).ne_missing(pl.col(n).shift()) for n in ("probability", "choice"))
-    clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(repeats & differs & ~unanswered)
+    differs = pl.any_horizontal(
+        pl.col(n).ne_missing(pl.col(n).shift()) for n in ("probability", "choice")
+    )
+    clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(
+        repeats & differs & ~unanswered
+    )
     if len(clashes):
         row, earlier = clashes["row"][0], clashes["earlier"][0]
         raise InputError(
@@ -156,7 +182,9 @@ def _sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame
 
 def read_grade_table(source: Any, reading: Reading) -> Dataset:
     if reading.run is not None:
-        raise InputError("--run picks one of a suite's run logs, and a grade table has none. Leave it out.")
+        raise InputError(
+            "--run picks one of a suite's run logs, and a grade table has none. Leave it out."
+        )
     known: Mapping[str, Question] = {}
     if reading.config is not None:
         from jevcal.data.config import read_config

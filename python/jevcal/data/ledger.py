@@ -83,7 +83,9 @@ class Ledger:
         self._looks: list[LookEvent] = []
         for where, raw in read_log(self.path, notes) if self.path.exists() else ():
             if (model := _EVENTS.get(str(raw.get("event")))) is None:
-                raise InputError(f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal.")
+                raise InputError(
+                    f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
+                )
             self._apply(checked(model, raw, where))
 
     def _apply(self, event: Event) -> None:

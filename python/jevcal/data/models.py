@@ -43,7 +43,11 @@ def now() -> datetime:
 
 def _known_keys(model: type[BaseModel]) -> set[str]:
     schema = model.model_json_schema()
-    return {key for part in (schema, *schema.get("$defs", {}).values()) for key in part.get("properties", ())}
+    return {
+        key
+        for part in (schema, *schema.get("$defs", {}).values())
+        for key in part.get("properties", ())
+    }
 
 
 def checked(model: type[M], raw: Any, where: object) -> M:
@@ -56,7 +60,12 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         raise InputError(f"{where}: {key} is missing. Add it.")
     if fault["type"] == "extra_forbidden":
         close = get_close_matches(str(fault["loc"][-1]).lower(), _known_keys(model), 1)
-        raise InputError(f"{where}: unknown key {key}. " + (f"Did you mean {close[0]}?" if close else "Remove it."))
+        raise InputError(
+            f"{where}: unknown key {key}. "
+            + (f"Did you mean {close[0]}?" if close else "Remove it.")
+        )
     if fault["type"] == "value_error":
-        raise InputError(f"{where}: {key}{': ' * bool(key)}{fault['msg'].removeprefix('Value error, ')}")
+        raise InputError(
+            f"{where}: {key}{': ' * bool(key)}{fault['msg'].removeprefix('Value error, ')}"
+        )
     raise InputError(f"{where}: {key} is {quoted(fault['input'])}. {fault['msg']}.")

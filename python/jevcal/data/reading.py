@@ -8,6 +8,7 @@ from typing import Any
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.arrays import one_of, share
+from jevcal.stats.lines import Policy
 
 PathLike = str | os.PathLike[str]
 EVERY_QUESTION = "*"
@@ -31,6 +32,7 @@ class Reading:
     policy: Mapping[str, Any] = field(default_factory=dict)
     # Settings from a `thresholds.toml`, for questions that have none of their own.
     fallback: Mapping[str, Question] = field(default_factory=dict)
+    needs_yes_means: bool = True
     with_labels: bool = True
     any_wording: bool = False
 
@@ -55,8 +57,9 @@ class Reading:
     def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
         """The question with these options applied. Sources of `yes_means` must agree."""
         given = {name: value for name, value in self.policy.items() if value is not None}
-        question = replace(question, policy=replace(question.policy, **given))
         saved = self.fallback.get(question.id, Question(question.id))
+        policy = saved.policy if question.policy == Policy() else question.policy
+        question = replace(question, policy=replace(policy, **given))
         passing = (self.passing or {}).get(question.id) or question.passing or saved.passing
         if question.type != "noul":
             return question.with_passing([passing] if isinstance(passing, str) else passing)
@@ -73,7 +76,7 @@ class Reading:
                 f"but fail by {said['fail']}. Remove the one that is wrong."
             )
         yes_means: Any = next(iter(said), saved.yes_means)
-        if yes_means is None and self.with_labels:
+        if yes_means is None and self.needs_yes_means:
             raise InputError(
                 f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
                 "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "

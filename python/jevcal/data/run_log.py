@@ -43,6 +43,11 @@ class Outcome(Record):
         return self.error is not None and self.error.kind in REFUSALS
 
     @property
+    def input_tokens(self) -> int | None:
+        count = self.usage.get("input_tokens")
+        return count if type(count) is int and 0 <= count < 2**53 else None
+
+    @property
     def answered(self) -> list[str]:
         return [q for q in self.question_hashes if q in self.answers and q not in self.errors]
 
@@ -96,7 +101,9 @@ class Coverage:
         self.with_nonce = record.nonce is not None
         if self._states.get(record.case_id) != record.state_hash:
             return
-        current = {q for q, wording in record.question_hashes.items() if self.hashes.get(q) == wording}
+        current = {
+            q for q, wording in record.question_hashes.items() if self.hashes.get(q) == wording
+        }
         settled = self._settled[record.case_id]
         # Any one question may have caused a refusal, so an edit to any of them lifts it.
         if record.error and record.refused and len(current) == len(record.question_hashes):
@@ -111,7 +118,9 @@ class Coverage:
         settled = self._settled.get(case.id, {})
         return [q for q in self.hashes if not settled.get(q, 0) >> run & 1]
 
-    def open_requests(self, cases: Sequence[Case], repeats: int) -> Iterator[tuple[Case, int, list[str]]]:
+    def open_requests(
+        self, cases: Sequence[Case], repeats: int
+    ) -> Iterator[tuple[Case, int, list[str]]]:
         """Run by run, so that a stopped log covers many cases and a refusal is met only once."""
         for run in range(repeats):
             for case in cases:

@@ -84,7 +84,9 @@ def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, A
         for number, line in enumerate(file, 1):
             where = f"{path}, line {number}"
             if not line.endswith(b"\n") and _is_torn(line, path):
-                notes.append(Reason("torn_line", f"{where} was cut off while being written, and is ignored."))
+                notes.append(
+                    Reason("torn_line", f"{where} was cut off while being written, and is ignored.")
+                )
             elif (record := parse_record(line, path, number)) is not None:
                 if record.get("schema") != LOG_SCHEMA:
                     raise InputError(

@@ -23,7 +23,9 @@ from jevcal.stats.split import FREE, TUNING
 
 def config_path(folder: Path) -> Path:
     if not (path := folder / "jevcal.toml").is_file():
-        raise InputError(f"{folder}: not a suite, since it has no jevcal.toml. Start one with `jevcal init`.")
+        raise InputError(
+            f"{folder}: not a suite, since it has no jevcal.toml. Start one with `jevcal init`."
+        )
     return path
 
 
@@ -61,15 +63,24 @@ class Suite:
 
     @property
     def known_bad_hash(self) -> str | None:
-        known = [[c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.origin == "known_bad"]
+        known = [
+            [c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.origin == "known_bad"
+        ]
         return content_hash(known) if known else None
 
     def _label_notes(self) -> Iterator[Reason]:
         if disputed := [f"{case.id} ({name})" for case in self.cases for name in case.disputed]:
-            yield Reason("disputed_labels", f"Reviewers disagree, so these stay out: {listed(disputed, 10)}.")
+            yield Reason(
+                "disputed_labels", f"Reviewers disagree, so these stay out: {listed(disputed, 10)}."
+            )
         if unasked := sorted({name for case in self.cases for name in case.unasked}):
-            yield Reason("unknown_questions", f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question.")
-        if unknown := sorted(set(self.config.grouping.keep_apart) - {case.id for case in self.cases}):
+            yield Reason(
+                "unknown_questions",
+                f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question.",
+            )
+        if unknown := sorted(
+            set(self.config.grouping.keep_apart) - {case.id for case in self.cases}
+        ):
             yield Reason("unknown_cases", f"keep_apart names no such case: {listed(unknown)}.")
         for name, cases in self.stale.items():
             yield Reason(
@@ -86,11 +97,19 @@ class Suite:
             {
                 "id": [case.id for case in self.cases],
                 "group": find_groups(self.cases, self.config.grouping) if self.cases else [],
-                "side": [min((SIDES[side] for side in sides if side), default=FREE) for sides in given],
+                "side": [
+                    min((SIDES[side] for side in sides if side), default=FREE) for sides in given
+                ],
                 "origin": [case.origin for case in self.cases],
                 "tags": [list(case.tags) for case in self.cases],
             },
-            schema_overrides={"id": pl.String, "group": pl.UInt32, "side": pl.Int8, "origin": pl.String, "tags": pl.List(pl.String)},
+            schema_overrides={
+                "id": pl.String,
+                "group": pl.UInt32,
+                "side": pl.Int8,
+                "origin": pl.String,
+                "tags": pl.List(pl.String),
+            },
         )
         position = {name: at for at, name in enumerate(self.questions)}
         labelled = [
@@ -113,17 +132,26 @@ class Suite:
     def members(self) -> list[tuple[str, list[Case]]]:
         """Each group's side and cases, without the known-bad ones."""
         groups: dict[tuple[int, int], list[Case]] = defaultdict(list)
-        for case, key in zip(self.cases, self.frame.select("group", "side").iter_rows(), strict=True):
+        for case, key in zip(
+            self.cases, self.frame.select("group", "side").iter_rows(), strict=True
+        ):
             if case.origin != "known_bad":
                 groups[key].append(case)
-        return [("tuning" if side == TUNING else "validation", cases) for (_, side), cases in groups.items()]
+        return [
+            ("tuning" if side == TUNING else "validation", cases)
+            for (_, side), cases in groups.items()
+        ]
 
     def _unsaved(self) -> Iterator[Event]:
         for side, cases in self.members():
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
                 yield SideEvent.model_validate({"side": side, "cases": new})
         for name, wording in self.setup.hashes.items():
-            cases = [c for c in self._ordinary if name in c.labels and not self.ledger.wording_of(c, name)]
+            cases = [
+                c
+                for c in self._ordinary
+                if name in c.labels and not self.ledger.wording_of(c, name)
+            ]
             if labels := {case.id: case.labels[name].word for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)
 

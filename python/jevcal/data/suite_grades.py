@@ -10,7 +10,7 @@ from typing import Any
 import polars as pl
 
 from jevcal.answers import BadAnswerError, read_answer
-from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset
+from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset, NoGradesError
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading
 from jevcal.data.run_log import Coverage, RunRecord, log_paths, read_run_log
@@ -22,16 +22,24 @@ from jevcal.stats.result import Reason
 def pick_log(suite: Suite, run: str | None, notes: list[Reason]) -> Path:
     """By default the latest complete log or, failing that, the latest."""
     if not (paths := log_paths(suite.folder)):
-        raise InputError(f"{suite.folder}: has no grades yet. Get them with `jevcal run {suite.folder}`.")
+        raise NoGradesError(
+            f"{suite.folder}: has no grades yet. Get them with `jevcal run {suite.folder}`."
+        )
     if run is not None:
-        named = {path.stem: path for path in paths} | dict(zip(("latest", "previous"), paths[::-1], strict=False))
+        named = {path.stem: path for path in paths} | dict(
+            zip(("latest", "previous"), paths[::-1], strict=False)
+        )
         if (path := named.get(Path(run).name.removesuffix(".jsonl"))) is None:
-            raise InputError(f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}.")
+            raise InputError(
+                f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
+            )
         return path
     for path in reversed(paths) if len(paths) > 1 else ():
         if Coverage(suite.cases, suite.setup.hashes).read(path, []).complete:
             if path != paths[-1]:
-                message = f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
+                message = (
+                    f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
+                )
                 notes.append(Reason("older_run", message))
             return path
     return paths[-1]
@@ -43,7 +51,10 @@ class _Answers:
 
     repeats: int = 1
     with_nonce: bool = False
-    rows: dict[tuple[str | None, str, str], dict[tuple[int, int], tuple[Any, ...]]] = field(default_factory=dict)
+    requested_model: str | None = None
+    rows: dict[tuple[str | None, str, str], dict[tuple[int, int], tuple[Any, ...]]] = field(
+        default_factory=dict
+    )
     first_at: dict[tuple[str | None, str, str], datetime] = field(default_factory=dict)
     refusals: list[tuple[int, Mapping[str, str]]] = field(default_factory=list)
 
@@ -55,7 +66,9 @@ class _Answers:
         except BadAnswerError as error:
             if wording != question.hash:
                 return
-            raise InputError(f"{where}: for {quoted(question.id)}, {error}. Remove the line to ask again.") from None
+            raise InputError(
+                f"{where}: for {quoted(question.id)}, {error}. Remove the line to ask again."
+            ) from None
         choice = question.options.index(answer.choice) if answer.choice in question.options else -1
         key = record.model, question.id, wording
         self.first_at.setdefault(key, record.at)
@@ -63,11 +76,14 @@ class _Answers:
         self.rows.setdefault(key, {}).setdefault((row, record.run), parts)
 
 
-def _read_answers(suite: Suite, path: Path, questions: Mapping[str, Question], notes: list[Reason]) -> _Answers:
+def _read_answers(
+    suite: Suite, path: Path, questions: Mapping[str, Question], notes: list[Reason]
+) -> _Answers:
     row_of = {(case.id, case.state_hash): row for row, case in enumerate(suite.cases)}
     answers = _Answers(suite.config.repeats)
     for where, record in read_run_log(path, notes):
         answers.repeats, answers.with_nonce = record.repeats, record.nonce is not None
+        answers.requested_model = record.requested_model
         if (row := row_of.get((record.case_id, record.state_hash))) is not None:
             if record.refused:
                 answers.refusals.append((row, record.question_hashes))
@@ -86,7 +102,9 @@ def _one_model(models: set[str | None], wanted: str | None, path: Path) -> str |
     )
 
 
-def _grade_rows(answers: _Answers, model: str | None, wordings: Mapping[str, str], cases: int) -> Iterator[tuple[Any, ...]]:
+def _grade_rows(
+    answers: _Answers, model: str | None, wordings: Mapping[str, str], cases: int
+) -> Iterator[tuple[Any, ...]]:
     refused = defaultdict(set)
     for row, asked in answers.refusals:
         for name in asked if asked.items() <= wordings.items() else ():
@@ -94,7 +112,9 @@ def _grade_rows(answers: _Answers, model: str | None, wordings: Mapping[str, str
     for position, (name, wording) in enumerate(wordings.items()):
         given = answers.rows.get((model, name, wording), {})
         # Runs past `repeats`, from when it was set higher, still count.
-        slots = {(row, run) for row in range(cases) for run in range(answers.repeats)} | given.keys()
+        slots = {
+            (row, run) for row in range(cases) for run in range(answers.repeats)
+        } | given.keys()
         for slot in sorted(slots):
             yield position, *slot, *given.get(slot, (None, -1, None, slot[0] in refused[name]))
 
@@ -103,22 +123,34 @@ def _label_rows(suite: Suite, questions: Mapping[str, Question]) -> Iterator[tup
     for position, (name, question) in enumerate(questions.items()):
         stale = set(suite.stale.get(name, ()))
         for row, case in enumerate(suite.cases):
-            if name in case.labels and case.id not in stale and (label := question.label(case.labels[name].word)):
+            if (
+                name in case.labels
+                and case.id not in stale
+                and (label := question.label(case.labels[name].word))
+            ):
                 option = -1 if label.option is None else question.options.index(label.option)
                 yield position, row, label.verdict, option, case.reasons[name]
 
 
 def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
     for option in ("config", "labels", "columns", "label_words", "encoding", "sheet"):
-        if (value := getattr(reading, option)) is not None and not (isinstance(value, Mapping) and not value):
-            raise InputError(f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it out.")
+        if (value := getattr(reading, option)) is not None and not (
+            isinstance(value, Mapping) and not value
+        ):
+            raise InputError(
+                f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it out."
+            )
     reading.check_names(suite.questions)
-    questions = {name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()}
+    questions = {
+        name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()
+    }
     notes: list[Reason] = []
     path = pick_log(suite, reading.run, notes)
     answers, wordings = _read_answers(suite, path, questions, notes), dict(suite.setup.hashes)
     logged = {(name, wording) for _, name, wording in answers.rows}
-    older = {name: wording for _, name, wording in answers.rows if (name, wordings[name]) not in logged}
+    older = {
+        name: wording for _, name, wording in answers.rows if (name, wordings[name]) not in logged
+    }
     if reading.any_wording:
         wordings |= older
     elif older:
@@ -127,7 +159,9 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
     used = [key for key in answers.rows if wordings[key[1]] == key[2]]
     model = _one_model({key[0] for key in used or answers.rows}, reading.model, path)
     if answers.with_nonce:
-        notes.append(Reason("nonce", "Each request carried a nonce, so the spread includes its effect."))
+        notes.append(
+            Reason("nonce", "Each request carried a nonce, so the spread includes its effect.")
+        )
     cases, rows = suite.frame, _grade_rows(answers, model, wordings, len(suite.cases))
     labels = list(_label_rows(suite, questions)) if reading.with_labels else []
     return Dataset(
@@ -143,5 +177,5 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         (*suite.notes, *notes),
         {case.id: case.state for case in suite.cases},
         {name: suite.ledger.seen(q, suite.cases, reworded=True) for name, q in questions.items()},
-        suite.stale,
+        answers.requested_model,
     )

@@ -44,7 +44,9 @@ class Columns:
 
     def matches(self, headers: Iterable[object]) -> dict[str, list[int]]:
         wanted = {_plain_name(name): name for name in self.names if name not in self.renamed}
-        wanted |= {_plain_name(theirs): ours for ours, theirs in self.renamed.items() if ours in self.names}
+        wanted |= {
+            _plain_name(theirs): ours for ours, theirs in self.renamed.items() if ours in self.names
+        }
         found: dict[str, list[int]] = {}
         for at, header in enumerate(headers):
             if name := wanted.get(_plain_name(header)):
@@ -130,7 +132,9 @@ class Table:
         position[numbers] = np.arange(len(found))
         # A leading apostrophe is how our own sheets keep text from being a formula.
         texts = found.cast(pl.String).str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
-        return texts.append(pl.Series([""])), position[column.to_physical().fill_null(blank).to_numpy()]
+        return texts.append(pl.Series([""])), position[
+            column.to_physical().fill_null(blank).to_numpy()
+        ]
 
     def texts(self, name: str) -> Coded[str]:
         texts, codes = self.distinct(name)
@@ -190,7 +194,9 @@ def cell_text(value: object) -> str | None:
     return str(value)
 
 
-def table_of(name: str, columns: Mapping[str, Iterable[object]], lines: Sequence[int], unit: str) -> Table:
+def table_of(
+    name: str, columns: Mapping[str, Iterable[object]], lines: Sequence[int], unit: str
+) -> Table:
     texts = {key: [cell_text(value) for value in values] for key, values in columns.items()}
     frame = pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))
     return Table(name, frame, np.asarray(lines, dtype=np.int64), unit)

@@ -40,7 +40,9 @@ def split_tags(text: str) -> list[str]:
 def _sides(table: Table, cases: Coded[str], groups: Any) -> Any:
     sides = np.full(int(groups.max()) + 1, FREE, dtype=np.int8)
     if "split" in table:
-        words = table.parse("split", table.texts("split"), lambda t: cells.word_from(t, tuple(SIDES)))
+        words = table.parse(
+            "split", table.texts("split"), lambda t: cells.word_from(t, tuple(SIDES))
+        )
         conflict = "the group of case {case_id} is in both {both}. Keep each group on one side."
         rows = one_per_key(table, groups[cases.codes], words, conflict)
         sides[groups[cases.codes[rows]]] = [SIDES[words.values[c] or ""] for c in words.codes[rows]]
@@ -62,13 +64,18 @@ def case_frame(table: Table, cases: Coded[str]) -> tuple[pl.DataFrame, list[Reas
             "id": cases.values,
             "group": groups,
             "side": _sides(table, cases, groups),
-            "origin": [apart.get(origins.get(name, "").lower(), "sampled") for name in cases.values],
+            "origin": [
+                apart.get(origins.get(name, "").lower(), "sampled") for name in cases.values
+            ],
         }
     )
     tagged = pl.Series([split_tags(text) for text in tags.values()], dtype=pl.List(pl.String))
     tagged_frame = pl.DataFrame({"id": pl.Series(list(tags), dtype=pl.String), "tags": tagged})
     notes = [
-        Reason("group_looks_blank", f"{quoted(name)} is read as one group. For no group, leave the cell empty.")
+        Reason(
+            "group_looks_blank",
+            f"{quoted(name)} is read as one group. For no group, leave the cell empty.",
+        )
         for name in seen
         if isinstance(name, str) and name.lower() in cells.BLANKS
     ]

@@ -19,7 +19,9 @@ from jevcal.stats.result import Reason
 def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
     """A row for each key that has a value. Two values for one key are an error."""
     number_of: dict[Any, int] = {None: -1}
-    numbers = np.array([number_of.setdefault(v, len(number_of)) for v in column.values])[column.codes]
+    numbers = np.array([number_of.setdefault(v, len(number_of)) for v in column.values])[
+        column.codes
+    ]
     # Runs repeat their case's values, so dropping neighbours first leaves far less to sort.
     new = np.append(True, (keys[1:] != keys[:-1]) | (numbers[1:] != numbers[:-1]))
     rows = np.flatnonzero(new & (numbers >= 0))
@@ -30,7 +32,11 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
         pair = rows[clashes[0] : clashes[0] + 2].tolist()
         values = (column.values[column.codes[row]] for row in pair)
         both = " and ".join(quoted(v.word if isinstance(v, Label) else v) for v in values)
-        names = {name: quoted(table.frame[name][pair[0]]) for name in ("case_id", "question") if name in table}
+        names = {
+            name: quoted(table.frame[name][pair[0]])
+            for name in ("case_id", "question")
+            if name in table
+        }
         raise InputError(f"{table.where(*pair)}: {conflict.format(both=both, **names)}")
     return rows[np.append(True, ~same_key)[: len(rows)]]
 
@@ -66,7 +72,11 @@ def open_labels(reading: Reading) -> Table:
 
 
 def join_labels(
-    own: pl.DataFrame, table: Table, reading: Reading, questions: Sequence[Question], ids: Sequence[str]
+    own: pl.DataFrame,
+    table: Table,
+    reading: Reading,
+    questions: Sequence[Question],
+    ids: Sequence[str],
 ) -> tuple[pl.DataFrame, list[Reason]]:
     """Adds a second file's labels to the grade table's own."""
     if "question" not in table and len(questions) > 1:

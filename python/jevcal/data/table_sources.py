@@ -17,11 +17,15 @@ from jevcal.textfile import decode, parse_json, parse_records, read_bytes
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
 
-def _from_records(name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str) -> Table:
+def _from_records(
+    name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str
+) -> Table:
     lines, rows, keys_of, seen = [], [], {}, {}
     for line, record in records:
         if not isinstance(record, dict):
-            raise InputError(f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade.")
+            raise InputError(
+                f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade."
+            )
         if (keys := tuple(record)) not in keys_of:
             optional = Columns((), columns.names, columns.renamed)
             places = optional.locate(keys, f"{name}, {unit} {line}")
@@ -42,7 +46,9 @@ def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
     text = decode(read_bytes(path), path, encoding)
     if text.lstrip().startswith("["):
         return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
-    return _from_records(str(path), parse_records(text.encode(errors="replace"), path), columns, "line")
+    return _from_records(
+        str(path), parse_records(text.encode(errors="replace"), path), columns, "line"
+    )
 
 
 def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
@@ -51,18 +57,26 @@ def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
     try:
         book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         if sheet is not None and sheet not in book.sheet_names:
-            raise InputError(f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}.")
+            raise InputError(
+                f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}."
+            )
         names = [sheet] if sheet else book.sheet_names
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) or [[]] for n in names}
+        sheets = {
+            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) or [[]] for n in names
+        }
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again.") from None
     headers = {
         name: max(enumerate(rows[:HEADER_WITHIN_ROWS], 1), key=lambda row: columns.fit(row[1]))
         for name, rows in sheets.items()
     }
-    fitting = [name for name, (_, row) in headers.items() if not columns.lacking(columns.matches(row))]
+    fitting = [
+        name for name, (_, row) in headers.items() if not columns.lacking(columns.matches(row))
+    ]
     if len(fitting) > 1:
-        raise InputError(f"{path}: the sheets {listed(fitting)} all hold tables. Pick one with --sheet.")
+        raise InputError(
+            f"{path}: the sheets {listed(fitting)} all hold tables. Pick one with --sheet."
+        )
     if not (name := next(iter(fitting or headers), "")):
         raise InputError(f"{path}: has no sheets. Save it again.")
     line, header = headers[name]

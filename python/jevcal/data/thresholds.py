@@ -50,9 +50,16 @@ def _mode(name: str, old: Mapping[str, Any], new: SavedQuestion, notes: list[Rea
     chosen = was in ("block", "shadow") and was != usual
     mode = str(was) if chosen and new.verdict != "failed" else new.mode
     if was == "block" and mode != "block":
-        notes.append(Reason("mode_changed", f"{name} no longer blocks merges: it is now {new.verdict}."))
+        notes.append(
+            Reason("mode_changed", f"{name} no longer blocks merges: it is now {new.verdict}.")
+        )
     elif mode != new.mode:
-        notes.append(Reason("mode_kept", f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."))
+        notes.append(
+            Reason(
+                "mode_kept",
+                f"{name} is {new.verdict}, and stays in {mode} mode as the file had it.",
+            )
+        )
     return mode
 
 
@@ -65,16 +72,20 @@ def _existing(path: Path) -> Any:
         raise InputError(f"{path}: has a newer schema, so it was left alone. Upgrade jevcal.")
     tables = old.get("questions", {})
     if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
-        raise InputError(f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the file.")
+        raise InputError(
+            f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the file."
+        )
     try:
         return tomlkit.parse(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"))
     except TOMLKitError as error:
         raise InputError(f"{path}: {error}. Correct or remove the file.") from None
 
 
-def write_thresholds(path: Path, thresholds: Thresholds, comments: Mapping[str, str]) -> list[Reason]:
+def write_thresholds(
+    path: Path, thresholds: Thresholds, comments: Mapping[str, str]
+) -> list[Reason]:
     document, notes = _existing(path), list[Reason]()
-    top = {name: getattr(thresholds, name) for name in ("model", "graded_at", "known_bad_hash")}
+    top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
     _update(document, {"schema": THRESHOLDS_SCHEMA, **top})
     tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
     for name in [name for name in tables if name not in thresholds.questions]:
@@ -83,7 +94,11 @@ def write_thresholds(path: Path, thresholds: Thresholds, comments: Mapping[str, 
         del tables[name]
         for line in retired:
             document.add(tomlkit.comment(line.removeprefix("# ")))
-        notes.append(Reason("question_removed", f"{name} was not calibrated, so it is commented out in {path}."))
+        notes.append(
+            Reason(
+                "question_removed", f"{name} was not calibrated, so it is commented out in {path}."
+            )
+        )
     for name, question in thresholds.questions.items():
         table = tables.setdefault(name, tomlkit.table())
         _update(table, _keys(question) | {"mode": _mode(name, table, question, notes)})

@@ -153,8 +153,14 @@ def share(value: Any, name: str, *, ends: bool = True) -> float:
 
 
 def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    if not isinstance(value, Integral) or isinstance(value, bool) or not least <= int(value) <= most:
-        raise InputError(f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}.")
+    if (
+        not isinstance(value, Integral)
+        or isinstance(value, bool)
+        or not least <= int(value) <= most
+    ):
+        raise InputError(
+            f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}."
+        )
     return int(value)
 
 

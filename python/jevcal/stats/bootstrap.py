@@ -155,7 +155,9 @@ def bootstrap(
 
     by_question = [
         (agreement, *(errors if passes else errors[::-1]))
-        for passes, (agreement, *errors) in zip(yes_passes, curves(of_escalation=False), strict=True)
+        for passes, (agreement, *errors) in zip(
+            yes_passes, curves(of_escalation=False), strict=True
+        )
     ]
     agreement, false_pass, false_fail = (
         _interval(given, rate, order, plan) for rate in zip(*by_question, strict=True)

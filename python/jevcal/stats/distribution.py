@@ -8,6 +8,7 @@ from jevcal.stats.evaluate import evaluate
 from jevcal.stats.result import optional
 from jevcal.stats.sample import Sample
 
+DEFAULT_THRESHOLD = 0.7
 _UNUSUAL_SHOWN = 5
 
 

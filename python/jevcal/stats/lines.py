@@ -153,7 +153,13 @@ def choose_lines(
     yes_tolerance, no_tolerance = (policy.max_false_pass, policy.max_false_fail)[::in_order]
     searches = (
         _Search(candidates, false_yes.rate, false_yes.effective_size, yes_tolerance, start.yes),
-        _Search(candidates[::-1], false_no.rate[::-1], false_no.effective_size[::-1], no_tolerance, start.no),
+        _Search(
+            candidates[::-1],
+            false_no.rate[::-1],
+            false_no.effective_size[::-1],
+            no_tolerance,
+            start.no,
+        ),
     )
     found = [search.observed() for search in searches]
     lines = observed = _settle(yes_means, candidates, *found)

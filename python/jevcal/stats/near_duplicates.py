@@ -38,7 +38,9 @@ def _band_keys(shingles: Any) -> Iterator[NDArray[np.uint64]]:
         key = np.zeros(shingles.shape[0], dtype=np.uint64)
         for mask, factor in random.randint(0, 2**32, (_HASHES_PER_BAND, 2), dtype=np.uint32):
             np.multiply(np.bitwise_xor(ids, mask, out=hashed), factor | 1, out=hashed)
-            key = key * np.uint64(0x9E3779B97F4A7C15) + np.minimum.reduceat(hashed, shingles.indptr[:-1])
+            key = key * np.uint64(0x9E3779B97F4A7C15) + np.minimum.reduceat(
+                hashed, shingles.indptr[:-1]
+            )
         yield key
 
 

@@ -40,7 +40,9 @@ def _singles(errors: int, cases: int) -> Sums:
     return Sums(cases, cases, cases, errors, errors, errors)
 
 
-def _for_label(tolerance: float, available: int | None, part: float, confidence: float) -> LabelPlan:
+def _for_label(
+    tolerance: float, available: int | None, part: float, confidence: float
+) -> LabelPlan:
     held = None if available is None else int(round(available * part, 9))
 
     def need(errors: int) -> Need:

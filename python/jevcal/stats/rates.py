@@ -45,9 +45,7 @@ class Rate:
     reason: str | None
 
 
-def resampled(
-    sets: Sequence[Mapping[str, Ratio]], plan: Resampling
-) -> list[dict[str, Floats]]:
+def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict[str, Floats]]:
     """Each ratio's value in every resample. The ratios of one set share their groups and draws."""
     found: list[dict[str, Floats]] = []
     step = max(1, _BATCH_ROWS // max([1, *(len(r.x) for ratios in sets for r in ratios.values())]))

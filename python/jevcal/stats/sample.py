@@ -35,8 +35,14 @@ class Sample:
     def of_grades(cls, grades: Floats, labels: LabelCodes, groups: GroupCodes) -> Self:
         cases = len(labels)
         neither = np.zeros(cases, dtype=np.bool_)
-        no_options = np.empty((cases, 0), np.int32), np.empty((cases, 0)), np.full(cases, -1, np.int32)
-        return cls(np.arange(cases).astype(object), grades, labels, groups, neither, neither, *no_options)
+        no_options = (
+            np.empty((cases, 0), np.int32),
+            np.empty((cases, 0)),
+            np.full(cases, -1, np.int32),
+        )
+        return cls(
+            np.arange(cases).astype(object), grades, labels, groups, neither, neither, *no_options
+        )
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -93,7 +99,9 @@ class Sample:
     def outcomes(self, lines: Lines) -> "CaseOutcomes":
         each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)
         passed, failed = each.bad_passed + each.good_passed, each.bad_failed + each.good_failed
-        return CaseOutcomes(passed, failed, each.bad_passed > 0, each.good_failed > 0, each.escalated > 0)
+        return CaseOutcomes(
+            passed, failed, each.bad_passed > 0, each.good_failed > 0, each.escalated > 0
+        )
 
     def names(self, chosen: Flags) -> tuple[str, ...]:
         return tuple(self.ids[chosen].tolist())

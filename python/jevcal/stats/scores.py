@@ -50,10 +50,17 @@ class Histogram:
     def reliability(self) -> tuple[Bin, ...]:
         edges = np.arange(_BINS + 1) / _BINS
         bins, runs = np.searchsorted(edges[1:-1], self.grades, side="right"), self.no + self.yes
-        count, total, yes = (np.bincount(bins, w, _BINS) for w in (runs, runs * self.grades, self.yes))
+        count, total, yes = (
+            np.bincount(bins, w, _BINS) for w in (runs, runs * self.grades, self.yes)
+        )
         means, rates = ratio(total, count), ratio(yes, count)
         return tuple(
-            Bin(*edges[at : at + 2].tolist(), int(count[at]), optional(means[at]), optional(rates[at]))
+            Bin(
+                *edges[at : at + 2].tolist(),
+                int(count[at]),
+                optional(means[at]),
+                optional(rates[at]),
+            )
             for at in range(_BINS)
         )
 

@@ -66,7 +66,9 @@ class GroupTotals:
         return {
             "agreement": Ratio(right, decided - self.good_in_band, "no run was decided"),
             "false_pass_rate": Ratio(self.bad_passed, self.bad, no_fails),
-            "false_fail_rate": Ratio(self.good_failed, self.good, "no graded case is labelled pass"),
+            "false_fail_rate": Ratio(
+                self.good_failed, self.good, "no graded case is labelled pass"
+            ),
             "escalation_rate": Ratio(self.escalated, self.cases, no_grades),
             "band_rate": Ratio(self.bad_in_band + self.good_in_band, runs, no_grades),
             "precision": Ratio(self.bad_failed, failed, "no run was failed"),

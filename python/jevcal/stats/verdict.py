@@ -69,7 +69,9 @@ def _failures(evidence: Evidence) -> Iterator[Reason]:
         )
     if evidence.lines.pass_line is None and evidence.tuning_has_fails:
         tolerance = percent(evidence.policy.max_false_pass)
-        yield Reason("no_pass_line", f"No pass line keeps tuning's false passes within {tolerance}.")
+        yield Reason(
+            "no_pass_line", f"No pass line keeps tuning's false passes within {tolerance}."
+        )
     if evidence.known_bad.not_failed:
         yield evidence.known_bad.slipped_reason()
 
@@ -99,7 +101,8 @@ def _gaps(evidence: Evidence, *, observed: bool) -> Iterator[Reason]:
     escalated = evidence.validation.escalation_rate.value
     if escalated == 1 or (evidence.policy.max_escalation is None and (escalated or 0) > 0.5):
         yield Reason(
-            "too_few_decided", f"It decides too little: {percent(escalated)} of cases go to a person."
+            "too_few_decided",
+            f"It decides too little: {percent(escalated)} of cases go to a person.",
         )
 
 

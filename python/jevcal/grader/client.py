@@ -1,0 +1,150 @@
+"""Asks a `/v1/systemone` server, with pacing and retries."""
+
+import asyncio
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib.metadata import version
+from typing import Any, Self
+
+import httpx
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential_jitter
+
+from jevcal.data.config import Service
+from jevcal.data.questions import Question
+from jevcal.data.run_log import Failure
+from jevcal.grader import replies
+from jevcal.grader.endpoint import Endpoint
+from jevcal.grader.pacing import Pacer
+from jevcal.grader.requests import request_body
+
+_BACKOFF = wait_exponential_jitter(0.5, max=5, jitter=0.25)
+_LONGEST_WAIT = 300
+_TRIES_BEFORE_FIRST_CONTACT = 3
+# A placeholder key, such as "test", could be part of an honest answer.
+_SHORTEST_REAL_KEY = 12
+_LONGEST_MESSAGE = 300
+
+
+@dataclass(frozen=True)
+class _Attempt:
+    failure: Failure | None
+    text: str = ""
+    latency_ms: float | None = None
+    request_id: str | None = None
+    retry_after: float | None = None
+
+    @property
+    def worth_retrying(self) -> bool:
+        return self.failure is not None and self.failure.kind in replies.RETRIED
+
+
+def _last(state: RetryCallState) -> _Attempt:
+    assert state.outcome is not None
+    attempt: _Attempt = state.outcome.result()
+    return attempt
+
+
+def _wait(state: RetryCallState) -> float:
+    asked = _last(state).retry_after
+    return _BACKOFF(state) if asked is None else asked
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, service: Service) -> None:
+        self._endpoint, self._service, self.has_reached_server = endpoint, service, False
+        self._pacer = Pacer(service.requests_per_second, service.tokens_per_second)
+        headers = {
+            "Content-Type": "application/json",
+            "Accept": "application/json",
+            "User-Agent": f"jevcal/{version('jevcal-toolkit')}",
+        } | ({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {})
+        self._http = httpx.AsyncClient(
+            headers=headers,
+            timeout=None,
+            limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
+            trust_env=not endpoint.is_loopback,
+        )
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._http.aclose()
+
+    async def _attempt(self, body: bytes, tokens: float) -> _Attempt:
+        await self._pacer.wait(tokens)
+        started, scrubbed = time.perf_counter(), self._endpoint.scrubbed
+        try:
+            # Over the whole exchange, so that a reply that trickles in can't hold a slot for ever.
+            async with asyncio.timeout(self._service.timeout):
+                response = await self._http.post(
+                    f"{self._endpoint.base_url}/v1/systemone", content=body
+                )
+        except TimeoutError:
+            return _Attempt(
+                Failure(kind="timeout", message=f"no reply within {self._service.timeout:g} s")
+            )
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            self.has_reached_server |= not isinstance(error, httpx.ConnectError | httpx.InvalidURL)
+            return _Attempt(Failure(kind="connection", message=f"{type(error).__name__}: {error}"))
+        self.has_reached_server = True
+        is_secret = len(self._endpoint.key or "") >= _SHORTEST_REAL_KEY
+        text = scrubbed(response.text) if is_secret else response.text
+        if response.status_code == 429:
+            self._pacer.throttled()
+        elif response.is_success:
+            self._pacer.accepted()
+        request_id = response.headers.get("x-typesafe-request-id")
+        return _Attempt(
+            replies.failure_of(response.status_code, text),
+            text,
+            round((time.perf_counter() - started) * 1000, 1),
+            scrubbed(request_id) if request_id and is_secret else request_id,
+            replies.retry_after(response.headers),
+        )
+
+    def _should_stop(self, state: RetryCallState) -> bool:
+        last, tries = _last(state), state.attempt_number
+        unreachable = (
+            not self.has_reached_server
+            and last.failure is not None
+            and last.failure.kind == "connection"
+        )
+        too_long = (last.retry_after or 0) > _LONGEST_WAIT
+        return (
+            too_long
+            or tries > self._service.retries
+            or (unreachable and tries >= _TRIES_BEFORE_FIRST_CONTACT)
+        )
+
+    async def ask(
+        self, state: Any, model: str, questions: Sequence[Question], tokens: float
+    ) -> dict[str, Any]:
+        """The fields of an `Outcome`, but for the state's hash."""
+        retrying = AsyncRetrying(
+            retry=retry_if_result(lambda attempt: attempt.worth_retrying),
+            wait=_wait,
+            stop=self._should_stop,
+            retry_error_callback=_last,
+        )
+        attempt: _Attempt = await retrying(
+            self._attempt, request_body(state, model, questions), tokens
+        )
+        fields = {
+            "requested_model": model,
+            "question_hashes": {question.id: question.hash for question in questions},
+            "latency_ms": attempt.latency_ms,
+            "request_id": attempt.request_id,
+            "attempts": retrying.statistics["attempt_number"],
+        }
+        if attempt.failure:
+            message = self._endpoint.scrubbed(attempt.failure.message)[:_LONGEST_MESSAGE]
+            return fields | {"error": attempt.failure.model_copy(update={"message": message})}
+        body = replies.parsed(attempt.text)
+        return fields | {
+            "model": body["model"],
+            "answers": {q.id: body["answers"][q.id] for q in questions if q.id in body["answers"]},
+            "errors": replies.answer_errors(body["answers"], questions),
+            "usage": body["usage"] if isinstance(body.get("usage"), dict) else {},
+        }

@@ -1,0 +1,67 @@
+"""Where requests go and with which key, from the official SDK's environment variables."""
+
+import ipaddress
+import os
+import re
+from dataclasses import dataclass, field
+from urllib.parse import urlsplit
+
+from jevcal.errors import InputError
+
+DEFAULT_BASE_URL = "https://api.typesafe.ai"
+DEFAULT_MODEL = "jev-latest"
+
+
+def _variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
+
+
+def choose_model(*given: str | None) -> str:
+    return next(filter(None, given), None) or _variable("TYPESAFE_DEFAULT_MODEL") or DEFAULT_MODEL
+
+
+def is_alias(model: str) -> bool:
+    return re.search(r"\d+\.\d+|\d{8}", model) is None
+
+
+@dataclass(frozen=True)
+class Endpoint:
+    base_url: str
+    key: str | None = field(default=None, repr=False)
+
+    @classmethod
+    def find(cls, base_url: str | None) -> "Endpoint":
+        url = (
+            (base_url or "").strip() or _variable("TYPESAFE_BASE_URL") or DEFAULT_BASE_URL
+        ).rstrip("/")
+        try:
+            parts = urlsplit(url)
+            usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        except ValueError:
+            usable = False
+        # The URL is not shown, since it may hold a secret.
+        if not usable or not url.isprintable() or parts.username or parts.query or parts.fragment:
+            raise InputError(
+                "the base URL must look like https://host or http://127.0.0.1:8009, with no password or query."
+            )
+        key = _variable("TYPESAFE_API_KEY")
+        if key is None and url == DEFAULT_BASE_URL:
+            raise InputError(
+                "TYPESAFE_API_KEY is not set. Set it, or name another server with --base-url."
+            )
+        if key is not None and not re.fullmatch(r"[!-~]+", key):
+            raise InputError(
+                "TYPESAFE_API_KEY holds a space or a character that is not ASCII. Copy it again."
+            )
+        return cls(url, key)
+
+    @property
+    def is_loopback(self) -> bool:
+        host = urlsplit(self.base_url).hostname or ""
+        try:
+            return ipaddress.ip_address(host).is_loopback
+        except ValueError:
+            return host == "localhost"
+
+    def scrubbed(self, text: str) -> str:
+        return text.replace(self.key, "[key]") if self.key else text

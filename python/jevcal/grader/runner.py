@@ -1,0 +1,164 @@
+"""Sends a run's open requests, a few at a time, and logs each outcome as it arrives."""
+
+import asyncio
+import math
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+
+from jevcal.data.cases import Case
+from jevcal.data.config import Service
+from jevcal.data.questions import Question
+from jevcal.data.run_log import Coverage, RunRecord
+from jevcal.data.storage import Appender, WriteError
+from jevcal.grader.client import Client
+from jevcal.grader.endpoint import Endpoint
+from jevcal.grader.replies import FATAL
+from jevcal.grader.requests import TokenEstimate, tokens_in, with_nonce
+from jevcal.stats.result import Reason
+
+Job = tuple[Case, int, list[str]]
+
+_FAILURES_IN_A_ROW = 20
+_MOST_CONCURRENCY = 64
+
+
+@dataclass
+class Tally:
+    """What this process has sent so far."""
+
+    planned: int
+    done: int = 0
+    tokens: int = 0
+    cost: float = 0.0
+    errors: Counter[str] = field(default_factory=Counter)
+    first_error: str | None = None
+    stopped: Reason | None = None
+    started: float = field(default_factory=time.monotonic)
+
+    @property
+    def seconds(self) -> float:
+        return time.monotonic() - self.started
+
+
+class _StopError(Exception):
+    """Cancels the requests in flight."""
+
+
+@dataclass
+class Runner:
+    endpoint: Endpoint
+    service: Service
+    model: str
+    questions: Mapping[str, Question]
+    repeats: int
+    nonce: bool
+    max_cost: float | None
+    coverage: Coverage
+    tally: Tally
+    on_progress: Callable[[Tally], None]
+
+    def __post_init__(self) -> None:
+        self._estimate = TokenEstimate(self.questions.values())
+        self._estimated = self._counted = self._reserved = 0.0
+        self._failures_in_a_row = 0
+
+    def _stop(self, code: str, message: str) -> None:
+        self.tally.stopped = self.tally.stopped or Reason(code, message)
+
+    def _account(self, record: RunRecord, estimate: int) -> None:
+        tally = self.tally
+        tally.done += 1
+        if record.error is None:
+            tokens = record.input_tokens or estimate
+            self._estimated, self._counted = self._estimated + estimate, self._counted + tokens
+            tally.tokens += tokens
+            tally.cost = self.service.cost(tally.tokens)
+        kind = record.error.kind if record.error else "bad_answer" if record.errors else None
+        if kind and not record.refused:
+            tally.errors[kind] += 1
+            cause = (
+                record.error.message
+                if record.error
+                else ": ".join(next(iter(record.errors.items())))
+            )
+            tally.first_error = tally.first_error or f"{record.case_id}: {cause}"
+        self._failures_in_a_row = (
+            self._failures_in_a_row + 1 if record.error and not record.refused else 0
+        )
+        self.on_progress(tally)
+
+    def _stop_if_hopeless(self, record: RunRecord, client: Client) -> None:
+        if (error := record.error) is None:
+            return
+        if error.kind in FATAL:
+            self._stop(error.kind, f"{error.message}. {FATAL[error.kind]}")
+        elif error.kind == "connection" and not client.has_reached_server:
+            self._stop(
+                "unreachable", f"{self.endpoint.base_url} can't be reached ({error.message})."
+            )
+        elif self._failures_in_a_row >= _FAILURES_IN_A_ROW and error.kind != "rejected":
+            self._stop(
+                "failing",
+                f"{_FAILURES_IN_A_ROW} requests in a row failed; the last with {error.message}.",
+            )
+        else:
+            return
+        raise _StopError
+
+    async def _send(self, client: Client, log: Appender, job: Job) -> None:
+        case, run, names = job
+        estimate = self._estimate.of(tokens_in(case.state), names)
+        tokens = estimate * (self._counted / self._estimated if self._estimated else 1)
+        committed = self.service.cost(self.tally.tokens + self._reserved + tokens)
+        if self.max_cost is not None and committed > self.max_cost:
+            self._stop("budget", f"The next request would pass the budget of ${self.max_cost:g}.")
+            return
+        nonce = uuid.uuid4().hex if self.nonce else None
+        self._reserved += tokens
+        fields = await client.ask(
+            with_nonce(case.state, nonce), self.model, [self.questions[n] for n in names], tokens
+        )
+        self._reserved -= tokens
+        record = RunRecord(
+            **fields,
+            case_id=case.id,
+            run=run,
+            repeats=self.repeats,
+            state_hash=case.state_hash,
+            nonce=nonce,
+        )
+        try:
+            log.add(record.as_json())
+        except WriteError as error:
+            self._stop("cannot_write", str(error))
+            raise _StopError from None
+        self.coverage.add(record)
+        self._account(record, estimate)
+        self._stop_if_hopeless(record, client)
+
+    async def _work(self, client: Client, log: Appender, jobs: Iterator[Job]) -> None:
+        while self.tally.stopped is None and (job := next(jobs, None)):
+            await self._send(client, log, job)
+
+    async def _run(self, log: Appender, jobs: Iterator[Job]) -> None:
+        enough = min(max(math.ceil(self.service.requests_per_second), 4), _MOST_CONCURRENCY)
+        async with Client(self.endpoint, self.service) as client:
+            try:
+                # The first goes alone: a bad key then costs one request, and its token count
+                # corrects the estimates before the budget and the pace depend on them.
+                if first := next(jobs, None):
+                    await self._send(client, log, first)
+                async with asyncio.TaskGroup() as workers:
+                    for _ in range(self.service.concurrency or enough):
+                        workers.create_task(self._work(client, log, jobs))
+            except* _StopError:
+                pass
+
+    def run(self, log: Appender, jobs: Iterator[Job]) -> None:
+        try:
+            asyncio.run(self._run(log, jobs))
+        except KeyboardInterrupt:
+            self._stop("interrupted", "Interrupted.")

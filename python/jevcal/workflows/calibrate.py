@@ -1,0 +1,306 @@
+"""From grades and labels to lines and a verdict, per question."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jevcal.data.dataset import BAND, KNOWN_BAD, Asked, Dataset
+from jevcal.data.reading import PathLike, Reading
+from jevcal.data.source import load, suite_folder
+from jevcal.errors import counted
+from jevcal.gate import Lines
+from jevcal.stats import recalibrate as recalibration
+from jevcal.stats.accuracy import measure_options
+from jevcal.stats.arrays import Resampling, one_of
+from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
+from jevcal.stats.lines import Choice, choose_lines
+from jevcal.stats.measures import Measures, Request, measure
+from jevcal.stats.rates import corrected
+from jevcal.stats.result import Reason, optional
+from jevcal.stats.sample import Sample
+from jevcal.stats.split import TUNING, VALIDATION
+from jevcal.stats.verdict import Evidence, KnownBad, Verdict, judge, labels_needed
+from jevcal.workflows import advice
+from jevcal.workflows.calibration import Calibration, QuestionCalibration, TagSlice
+from jevcal.workflows.looks import count_look
+from jevcal.workflows.origin import sourced
+
+if TYPE_CHECKING:
+    from jevcal.data.suite import Suite
+
+_MOST_TAGS = 30
+
+
+def why_no_lines(asked: Asked) -> Reason | None:
+    if asked.question.type != "noul" and not asked.question.passing:
+        return Reason(
+            "no_passing_options", "No options are declared as passing, so there is only accuracy."
+        )
+    if not asked.has_grades and (asked.sample.choices >= 0).any():
+        return Reason(
+            "no_probabilities", "The answers have no probabilities, so there is only accuracy."
+        )
+    if not (asked.sample.labelled & asked.within(TUNING, VALIDATION)).any():
+        return Reason("no_labels", "No sampled case has a label, so there is only a distribution.")
+    return None
+
+
+def tune(asked: Asked, tuning: Sample, confidence: float) -> Choice:
+    # Groups are counted whether or not they have labels, so validation's can't sway the lines.
+    groups = [
+        len(np.unique(asked.sample.groups[asked.within(side)])) for side in (TUNING, VALIDATION)
+    ]
+    expected = round(tuning.group_count * groups[1] / max(groups[0], 1))
+    question = asked.question
+    return choose_lines(tuning, expected, question.yes_means or "pass", question.policy, confidence)
+
+
+def evidence_of(asked: Asked, lines: Lines, validation: Measures, *parts: int) -> Evidence:
+    """`parts` are where a labelled case may not lack its grades."""
+    tuning_has_fails = (
+        asked.sample.is_bad(lines.yes_means) & asked.within(TUNING) & (asked.sample.run_counts > 0)
+    ).any()
+    missing = asked.sample.names(asked.sample.incomplete & asked.labelled & asked.within(*parts))
+    known_bad = asked.sample.take(asked.within(KNOWN_BAD) & asked.sample.is_bad(lines.yes_means))
+    return Evidence(
+        lines,
+        asked.question.policy,
+        validation,
+        bool(tuning_has_fails),
+        missing,
+        KnownBad.of(known_bad, lines),
+    )
+
+
+@dataclass(frozen=True)
+class _Frozen:
+    """What is fixed on tuning, before validation is read."""
+
+    asked: Asked
+    obstacle: Reason | None
+    choice: Choice
+    requests: list[Request]
+
+    @classmethod
+    def of(
+        cls,
+        dataset: Dataset,
+        suite: "Suite | None",
+        asked: Asked,
+        plan: Resampling,
+        tuning_only: bool,
+    ) -> "_Frozen":
+        obstacle, none = why_no_lines(asked), Lines(asked.question.yes_means or "pass", None, None)
+        tuning = asked.part() if obstacle else asked.part(TUNING)
+        choice = (
+            Choice(none, "no_labels", "no_labels", none)
+            if obstacle
+            else tune(asked, tuning, plan.confidence)
+        )
+        tries = 1 if tuning_only else count_look(suite, dataset, asked, choice.lines, record=True)
+        validation = asked.part() if obstacle or tuning_only else asked.part(VALIDATION)
+        band, baseline = (
+            asked.part() if obstacle else asked.part(BAND),
+            optional(tuning.histogram.yes_share),
+        )
+        samples = [(tuning, 1), (validation, tries), (band, 1)]
+        return cls(
+            asked, obstacle, choice, [Request(s, choice.lines, baseline, n) for s, n in samples]
+        )
+
+
+def _tag_slices(
+    dataset: Dataset, asked: Asked, read: np.ndarray, lines: Lines
+) -> dict[str, TagSlice]:
+    tags = dataset.cases["tags"].gather(asked.rows).to_frame().with_row_index("row")
+    tagged = (
+        tags.filter(read & asked.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
+    )
+    common = (
+        tagged.group_by("tags").len().sort("len", "tags", descending=[True, False])[:_MOST_TAGS]
+    )
+    slices = {}
+    for tag in common["tags"]:
+        t = asked.sample.take(tagged.filter(tags=tag)["row"].to_numpy()).totals(lines)
+        parts = (t.cases, t.bad_passed, t.bad, t.good_failed, t.good, t.escalated)
+        slices[tag] = TagSlice(*(int(part.sum()) for part in parts))
+    return slices
+
+
+def _verdict(
+    frozen: _Frozen, evidence: Evidence, tuning_only: bool
+) -> tuple[Verdict, list[Reason]]:
+    if frozen.obstacle:
+        return "unproven", [
+            frozen.obstacle,
+            *([evidence.missing_reason()] if evidence.missing else []),
+        ]
+    verdict, reasons = judge(evidence)
+    if tuning_only:
+        reasons = [reason for reason in reasons if not reason.code.endswith("_labels")]
+        reasons.append(Reason("tuning_only", "Validation was not read, so nothing is proven."))
+    return verdict, reasons
+
+
+def _history(dataset: Dataset, name: str, tries: int) -> Iterator[Reason]:
+    if spent := dataset.spent.get(name):
+        cases = counted(len(spent), "validation case")
+        yield Reason(
+            "validation_spent",
+            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs fresh ones.",
+        )
+    if tries > 1:
+        yield Reason(
+            "lines_tried",
+            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow for that.",
+        )
+
+
+def _question(
+    dataset: Dataset,
+    frozen: _Frozen,
+    measured: Sequence[Measures],
+    plan: Resampling,
+    tuning_only: bool,
+    method: str | None,
+) -> QuestionCalibration:
+    (tuning, validation, band), (on_tuning, on_validation, _) = measured, frozen.requests
+    asked, question, choice = frozen.asked, frozen.asked.question, frozen.choice
+    sides = (TUNING,) if tuning_only else (TUNING, VALIDATION)
+    read = asked.within(*sides)
+    sample = asked.sample.take(read)
+    evidence = evidence_of(asked, choice.lines, validation, *sides, BAND, KNOWN_BAD)
+    verdict, reasons = _verdict(frozen, evidence, tuning_only)
+    shown = None if tuning_only else validation
+    warnings = (
+        [] if frozen.obstacle else list(advice.warnings(asked, tuning, shown, sample.mean_variance))
+    )
+    needed = labels_needed(
+        on_validation.sample,
+        choice.lines,
+        question.policy,
+        corrected(plan.confidence, on_validation.tries),
+    )
+    options = measure_options(sample, question.options, plan) if question.options else None
+    histograms = on_tuning.sample.histogram, on_validation.sample.histogram
+    return QuestionCalibration(
+        verdict=verdict,
+        reasons=tuple(reasons),
+        next_step=advice.next_step(verdict, [*reasons, *warnings], tuning, needed),
+        warnings=(*warnings, *_history(dataset, question.id, on_validation.tries)),
+        type=question.type,
+        yes_means=question.yes_means,
+        passing=question.passing,
+        question_hash=question.hash,
+        rule=question.policy.rule,
+        max_false_pass=question.policy.max_false_pass,
+        max_false_fail=question.policy.max_false_fail,
+        max_escalation=question.policy.max_escalation,
+        pass_line=choice.lines.pass_line,
+        fail_line=choice.lines.fail_line,
+        observed_pass_line=choice.observed.pass_line,
+        observed_fail_line=choice.observed.fail_line,
+        kept_start=not frozen.obstacle
+        and bool({choice.pass_basis, choice.fail_basis} & {"start", "no_labels"}),
+        lines_tried=on_validation.tries,
+        baseline_rate=on_tuning.baseline_rate,
+        mean_variance=sample.mean_variance,
+        labels_needed=needed,
+        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()),
+        tuning=tuning,
+        validation=shown,
+        band=band if band.cases else None,
+        known_bad=KnownBad(0, (), ()) if frozen.obstacle else evidence.known_bad,
+        tags={} if frozen.obstacle else _tag_slices(dataset, asked, read, choice.lines),
+        accuracy=options.accuracy if options else None,
+        confusion=options.confusion if options else None,
+        coverage=options.coverage if options else None,
+        distribution=describe(sample, DEFAULT_THRESHOLD)
+        if frozen.obstacle and asked.has_grades
+        else None,
+        recalibration=recalibration.recalibrate(method, *histograms) if method else None,
+    )
+
+
+def _calibrate(
+    source: Any, reading: Reading, plan: Resampling, tuning_only: bool, method: str | None
+) -> Calibration:
+    dataset, suite = load(source, reading)
+    if suite is not None:
+        suite.save()
+    frozen = {
+        name: _Frozen.of(dataset, suite, asked, plan, tuning_only)
+        for name, asked in dataset.asked.items()
+    }
+    measured = measure([request for each in frozen.values() for request in each.requests], plan)
+    untracked = Reason(
+        "looks_not_tracked",
+        "Looks at validation are not tracked for a bare table: the bounds hold for the first lines you try.",
+    )
+    return Calibration(
+        **sourced(dataset, *([] if suite or tuning_only else [untracked])),
+        graded_at=dataset.graded_at,
+        known_bad_hash=dataset.known_bad_hash,
+        seed=int(plan.seed),
+        validation_share=reading.validation_share,
+        confidence=plan.confidence,
+        resamples=plan.resamples,
+        tuning_only=tuning_only,
+        looks_tracked=suite is not None,
+        questions={
+            name: _question(dataset, each, measured[3 * at : 3 * at + 3], plan, tuning_only, method)
+            for at, (name, each) in enumerate(frozen.items())
+        },
+    )
+
+
+def calibrate(
+    source: Any,
+    *,
+    yes_means: str | Mapping[str, str] | None = None,
+    max_false_pass: float | None = None,
+    max_false_fail: float | None = None,
+    max_escalation: float | None = None,
+    rule: str | None = None,
+    start_pass_line: float | None = None,
+    start_fail_line: float | None = None,
+    seed: int = 0,
+    validation_share: float = 0.5,
+    confidence: float = 0.95,
+    resamples: int = 2000,
+    tuning_only: bool = False,
+    recalibrate: str | None = None,
+    passing: Mapping[str, Sequence[object]] | None = None,
+    config: PathLike | None = None,
+    model: str | None = None,
+    run: str | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_words: Mapping[str, str] | None = None,
+    labels: Any = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Calibration:
+    """Chooses each question's lines on tuning, and judges them on validation.
+
+    `source` is a suite's folder, a grade table's path, or a pandas or polars frame. The options
+    are those of `jevcal calibrate`. On a suite, the look at validation goes in its ledger.
+    """
+    plan = Resampling(resamples, confidence, seed)
+    if recalibrate is not None:
+        one_of(recalibrate, "recalibrate", recalibration.METHODS)
+    policy = {
+        "max_false_pass": max_false_pass, "max_false_fail": max_false_fail, "max_escalation": max_escalation,
+        "rule": rule, "start_pass_line": start_pass_line, "start_fail_line": start_fail_line,
+    }  # fmt: skip
+    reading = Reading(
+        yes_means, passing, config, model, run, columns, label_words, labels, encoding, sheet,
+        seed, validation_share, policy,
+    )  # fmt: skip
+    if (folder := suite_folder(source)) is None:
+        return _calibrate(source, reading, plan, tuning_only, recalibrate)
+    from jevcal.data.suite import editing
+
+    with editing(folder):
+        return _calibrate(source, reading, plan, tuning_only, recalibrate)

@@ -1,0 +1,146 @@
+"""The result of `calibrate`, from which every output and the thresholds file are drawn."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jevcal.errors import InputError, counted, percent
+from jevcal.gate import Lines, SavedQuestion, Thresholds, YesMeans
+from jevcal.stats.accuracy import Coverage
+from jevcal.stats.distribution import Distribution
+from jevcal.stats.measures import Measures
+from jevcal.stats.rates import Rate
+from jevcal.stats.recalibrate import Recalibration
+from jevcal.stats.result import Reason, result_type
+from jevcal.stats.verdict import KnownBad, Verdict
+from jevcal.workflows.origin import Sourced
+
+
+@dataclass(frozen=True)
+class TagSlice:
+    """Counts of runs, except for `cases` and `escalated`."""
+
+    cases: int
+    false_passes: int
+    fail_runs: int
+    false_fails: int
+    pass_runs: int
+    escalated: int
+
+
+@dataclass(frozen=True, repr=False)
+class QuestionCalibration:
+    verdict: Verdict
+    reasons: tuple[Reason, ...]
+    next_step: str
+    warnings: tuple[Reason, ...]
+    type: str
+    yes_means: YesMeans | None
+    passing: tuple[str, ...] | None
+    question_hash: str | None
+    rule: str
+    max_false_pass: float
+    max_false_fail: float
+    max_escalation: float | None
+    pass_line: float | None
+    fail_line: float | None
+    observed_pass_line: float | None
+    observed_fail_line: float | None
+    # Where a starting line was kept: tuning could not support any other.
+    kept_start: bool
+    lines_tried: int
+    baseline_rate: float | None
+    mean_variance: float | None
+    labels_needed: dict[str, int | None]
+    unlabelled: int
+    tuning: Measures
+    validation: Measures | None
+    band: Measures | None
+    known_bad: KnownBad
+    tags: dict[str, TagSlice]
+    accuracy: Rate | None
+    confusion: dict[str, dict[str, int]] | None
+    coverage: tuple[Coverage, ...] | None
+    distribution: Distribution | None
+    recalibration: Recalibration | None
+
+    @property
+    def lines(self) -> Lines:
+        return Lines(self.yes_means or "pass", self.pass_line, self.fail_line)
+
+    @property
+    def shown(self) -> Measures:
+        """Validation, or tuning where that is all there is."""
+        return self.validation if self.validation and self.validation.cases else self.tuning
+
+    @property
+    def has_rates(self) -> bool:
+        """False with no labels, and for answers that give only accuracy."""
+        return self.shown.cases > 0
+
+    def __repr__(self) -> str:
+        return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
+
+    def saved(self) -> SavedQuestion:
+        mode: Any = "block" if self.verdict == "proven" else "shadow"
+        tolerances = self.max_false_pass, self.max_false_fail, self.max_escalation
+        return SavedQuestion(
+            self.lines, mode, self.passing, self.question_hash, *tolerances, self.verdict
+        )
+
+
+@result_type
+class Calibration(Sourced):
+    graded_at: datetime | None
+    known_bad_hash: str | None
+    seed: int
+    validation_share: float
+    confidence: float
+    resamples: int
+    tuning_only: bool
+    looks_tracked: bool
+    questions: dict[str, QuestionCalibration]
+
+    def _headline(self) -> dict[str, Any]:
+        verdicts = [question.verdict for question in self.questions.values()]
+        return {
+            "model": self.model,
+            **{v: verdicts.count(v) for v in ("proven", "unproven", "failed")},
+        }
+
+    def _columns(self) -> dict[str, Any]:
+        each = self.questions.values()
+        columns: dict[str, Any] = {"question": list(self.questions)}
+        for name in ("verdict", "pass_line", "fail_line"):
+            columns[name] = [getattr(question, name) for question in each]
+        for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
+            rates = [
+                question.validation and getattr(question.validation, name) for question in each
+            ]
+            for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):
+                columns[name + suffix] = [rate and getattr(rate, end) for rate in rates]
+        return columns | {"next_step": [question.next_step for question in each]}
+
+    def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
+        """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
+        from jevcal.data.thresholds import write_thresholds
+
+        if self.tuning_only:
+            raise InputError(
+                "--tuning-only gives no verdicts to save. Leave it out to write thresholds."
+            )
+        graded_at = self.graded_at or datetime.now(UTC).replace(microsecond=0)
+        gated = {name: q for name, q in self.questions.items() if q.yes_means}
+        model = (self.model or "model not recorded") + " (simulated grades)" * self.simulated
+        comments = {
+            name: f"{graded_at:%Y-%m-%d}, {model}, "
+            f"{counted(q.tuning.cases + (q.validation.cases if q.validation else 0), 'labelled case')}, "
+            f"validation agreement {percent(q.validation.agreement.value if q.validation else None)}"
+            for name, q in gated.items()
+        }
+        saved = {name: question.saved() for name, question in gated.items()}
+        method = self.seed, self.validation_share, self.confidence
+        thresholds = Thresholds(self.model, graded_at, self.known_bad_hash, saved, *method)
+        return write_thresholds(Path(path), thresholds, comments)

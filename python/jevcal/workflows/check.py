@@ -1,0 +1,170 @@
+"""The offline gate for a reviewed `thresholds.toml`. It judges saved lines and writes nothing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from jevcal.data.dataset import BAND, KNOWN_BAD, Dataset, NoGradesError, is_simulated
+from jevcal.data.reading import Reading
+from jevcal.data.source import load, suite_folder
+from jevcal.errors import InputError, counted, listed
+from jevcal.gate import Lines, SavedQuestion, Thresholds, read_thresholds
+from jevcal.grader.endpoint import is_alias
+from jevcal.stats.arrays import Resampling, one_of
+from jevcal.stats.measures import Measures, Request, measure
+from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
+from jevcal.stats.split import TUNING, VALIDATION
+from jevcal.stats.verdict import judge
+from jevcal.workflows.calibrate import evidence_of
+from jevcal.workflows.looks import count_look
+from jevcal.workflows.saved_lines import means_the_same, saved_policy, with_saved
+
+if TYPE_CHECKING:
+    from jevcal.data.suite import Suite
+
+_OWN_CAUSES = {"missing_grades": "grades_missing", "known_bad_not_failed": "known_bad_not_failed"}
+
+
+@dataclass(frozen=True)
+class QuestionCheck:
+    """A question in shadow mode can't block a merge, so its causes don't fail the check."""
+
+    mode: str
+    passed: bool
+    causes: tuple[Reason, ...]
+    lines: Lines
+    validation: Measures | None
+
+
+@result_type
+class Check(Result):
+    schema: int
+    passed: bool
+    source: str
+    thresholds: str
+    model: str | None
+    simulated: bool
+    run: str | None
+    require: str
+    causes: tuple[Reason, ...]
+    questions: dict[str, QuestionCheck]
+    notes: tuple[Reason, ...]
+
+
+def _age(saved: Thresholds, most_days: float) -> Iterator[Reason]:
+    renew = "Renew it with `jevcal run --new` and `jevcal calibrate --write`."
+    if saved.graded_at is None:
+        yield Reason("too_old", f"The file has no graded_at, so its age is unknown. {renew}")
+    elif (age := datetime.now(UTC) - saved.graded_at) < -timedelta(days=1):
+        yield Reason("too_old", f"graded_at lies in the future, so the age is unknown. {renew}")
+    elif age / timedelta(days=1) > most_days:
+        yield Reason(
+            "too_old",
+            f"The calibration is {counted(age.days, 'day')} old, past the limit of {most_days:g}. {renew}",
+        )
+
+
+def _drift(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterator[Reason]:
+    calibrated, pinned = saved.model or "an unrecorded model", suite.config.model if suite else None
+    if dataset.model != saved.model:
+        yield Reason(
+            "model_changed",
+            f"The lines are for {calibrated}, but the grades are from {dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
+        )
+    elif pinned and not is_alias(pinned) and pinned not in (saved.model, dataset.requested_model):
+        yield Reason(
+            "model_changed",
+            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then calibrate again.",
+        )
+    if dataset.known_bad_hash != saved.known_bad_hash:
+        yield Reason(
+            "known_bad_changed",
+            "The known-bad set is not the one that was calibrated. Run it, then calibrate again.",
+        )
+
+
+def _judged(
+    dataset: Dataset,
+    suite: "Suite | None",
+    name: str,
+    saved: SavedQuestion,
+    plan: Resampling,
+    require: str,
+) -> tuple[list[Reason], Measures | None]:
+    if (asked := dataset.asked.get(name)) is None:
+        return [Reason("grades_missing", "The source has no grades for this question.")], None
+    if asked.question.hash not in (None, saved.question_hash) or not means_the_same(
+        saved, asked.question
+    ):
+        return [
+            Reason(
+                "wording_changed",
+                "Its wording, or what counts as a pass, is not what was calibrated. Run it, then calibrate again.",
+            )
+        ], None
+    asked = replace(asked, question=replace(asked.question, policy=saved_policy(saved)))
+    tries = count_look(suite, dataset, asked, saved.lines, record=False)
+    (validation,) = measure([Request(asked.part(VALIDATION), saved.lines, None, tries)], plan)
+    evidence = evidence_of(asked, saved.lines, validation, TUNING, VALIDATION, BAND, KNOWN_BAD)
+    verdict, reasons = judge(evidence, observed=require == "observed")
+    causes = [Reason(_OWN_CAUSES.get(r.code, "not_proven"), r.message) for r in reasons]
+    return [] if verdict == "proven" else causes, validation
+
+
+def check(
+    source: Any, thresholds: Path | None, reading: Reading, *, require: str, max_age_days: float
+) -> Check:
+    one_of(require, "require", ("proven", "observed"))
+    if not max_age_days >= 0:
+        raise InputError(f"--max-age-days is {max_age_days}. Give 0 or more.")
+    if thresholds is None:
+        if (folder := suite_folder(source)) is None:
+            raise InputError("say which lines to check with --thresholds FILE.")
+        thresholds = folder / "thresholds.toml"
+    saved = read_thresholds(thresholds)
+    plan = Resampling(confidence=saved.confidence)
+    causes, questions, notes = list(_age(saved, max_age_days)), {}, []
+    if not any(question.mode == "block" for question in saved.questions.values()):
+        causes.append(
+            Reason(
+                "nothing_to_check", "No question is in block mode, so there is nothing to check."
+            )
+        )
+    model, run = None, None
+    try:
+        dataset, suite = load(source, replace(with_saved(reading, saved), needs_yes_means=False))
+    except NoGradesError as error:
+        causes.append(Reason("grades_missing", str(error)))
+    else:
+        model, run, notes = dataset.model, dataset.run, list(dataset.notes)
+        causes += _drift(saved, dataset, suite)
+        for name, question in saved.questions.items():
+            found, validation = _judged(dataset, suite, name, question, plan, require)
+            passed = not found or question.mode != "block"
+            questions[name] = QuestionCheck(
+                question.mode, passed, tuple(found), question.lines, validation
+            )
+        if unsaved := [name for name in dataset.questions if name not in saved.questions]:
+            notes.append(
+                Reason(
+                    "not_calibrated", f"Not in the thresholds, so not checked: {listed(unsaved)}."
+                )
+            )
+        if unknown := [
+            n
+            for n, q in dataset.questions.items()
+            if n in saved.questions and q.hash is None and saved.questions[n].question_hash
+        ]:
+            causes.append(
+                Reason(
+                    "wording_changed",
+                    f"The table doesn't record the wording of {listed(unknown)}. Give it with --config.",
+                )
+            )
+    passed = not causes and all(question.passed for question in questions.values())
+    return Check(
+        JSON_SCHEMA, passed, str(source), str(thresholds), model, is_simulated(model), run, require,
+        tuple(causes), questions, tuple(notes),
+    )  # fmt: skip

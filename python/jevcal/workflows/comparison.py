@@ -1,0 +1,70 @@
+"""The result of `compare`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jevcal.data.dataset import Dataset
+from jevcal.gate import Lines
+from jevcal.stats.paired import Paired
+from jevcal.stats.result import Reason, Result, result_type
+from jevcal.workflows.pairing import Matched
+
+
+@dataclass(frozen=True)
+class Grader:
+    source: str
+    model: str | None
+    run: str | None
+
+
+@dataclass(frozen=True)
+class QuestionComparison(Paired):
+    """The measures are those of the sampled cases. `verdict` allows for `band` too."""
+
+    reasons: tuple[Reason, ...]
+    advice: tuple[Reason, ...]
+    old_lines: Lines | None
+    new_lines: Lines | None
+    suggested_lines: Lines | None
+    band: Paired | None
+    missing_cases: tuple[str, ...]
+    _matched: Matched
+
+    @property
+    def passed(self) -> bool:
+        return self.verdict != "worse" and not self.missing_cases
+
+
+@result_type
+class Comparison(Result):
+    schema: int
+    verdict: str
+    passed: bool
+    old: Grader
+    new: Grader
+    simulated: bool
+    lines_from: str
+    strict: bool
+    tuning_only: bool
+    confidence: float
+    margin: float
+    min_change: dict[str, float]
+    questions: dict[str, QuestionComparison]
+    notes: tuple[Reason, ...]
+    _dataset: Dataset
+
+    def _headline(self) -> dict[str, Any]:
+        return {
+            "verdict": self.verdict,
+            "old": self.old.model,
+            "new": self.new.model,
+            "passed": self.passed,
+        }
+
+    def _columns(self) -> dict[str, Any]:
+        rows = [
+            {"question": name, "verdict": question.verdict, "measure": measure, **vars(change)}
+            for name, question in self.questions.items()
+            for measure, change in question.measures.items()
+        ]
+        return {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}

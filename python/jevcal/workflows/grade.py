@@ -1,0 +1,170 @@
+"""Grades one change at the saved lines, and records it in the journal."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+from jevcal.data.cases import check_state, state_text
+from jevcal.data.config import Service, Setup, read_config
+from jevcal.data.dataset import is_simulated
+from jevcal.data.journal import Entry, Graded, OldGrade, add_entry, journal_path
+from jevcal.data.questions import Question
+from jevcal.data.run_log import Outcome
+from jevcal.data.suite import config_path
+from jevcal.errors import InputError
+from jevcal.gate import (
+    Decision,
+    Gate,
+    QuestionDecision,
+    SavedQuestion,
+    Thresholds,
+    overall,
+    read_thresholds,
+)
+from jevcal.grader.client import Client
+from jevcal.grader.endpoint import Endpoint, choose_model
+from jevcal.grader.replies import FATAL
+from jevcal.grader.requests import TokenEstimate, tokens_in
+from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
+from jevcal.textfile import decode, parse_json
+from jevcal.workflows.run import service_settings
+from jevcal.workflows.saved_lines import means_the_same
+
+# Someone is waiting on this one request, unlike a run's.
+_RETRIES = 3
+
+
+@result_type
+class GradeResult(Result):
+    """`verdict` counts the questions in block mode; `verdict_of_all` counts every one."""
+
+    schema: int
+    id: str
+    verdict: str
+    verdict_of_all: str
+    shadow: bool
+    model: str | None
+    simulated: bool
+    questions: Mapping[str, QuestionDecision]
+    error: Reason | None
+    service_failed: bool
+    journal: str
+    notes: tuple[Reason, ...]
+
+
+def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
+    text = state_text(decode(raw, name))
+    if not text.strip():
+        raise InputError(
+            f"{name}: is empty, so there is no change to grade. Check how it was made."
+        )
+    return parse_json(text, name) if is_json else text
+
+
+def _thresholds(
+    setup: Setup, path: Path | None, *, shadow: bool, notes: list[Reason]
+) -> Thresholds:
+    usual = setup.path.with_name("thresholds.toml")
+    if path is not None or usual.exists():
+        thresholds = read_thresholds(path or usual)
+    elif shadow:
+        notes.append(
+            Reason(
+                "starting_lines",
+                "There is no thresholds.toml yet, so these are the starting lines.",
+            )
+        )
+        starts = {
+            name: SavedQuestion(q.policy.start(q.yes_means), "shadow", q.passing, q.hash)
+            for name, q in setup.asked.items()
+            if q.yes_means
+        }
+        thresholds = Thresholds(None, None, None, starts)
+    else:
+        raise InputError(
+            f"{usual}: not there yet. Write it with `jevcal calibrate --write`, or grade with --shadow."
+        )
+    if not thresholds.questions:
+        raise InputError(
+            f"{path or usual}: no question has lines. Give one yes_means or passing, and calibrate."
+        )
+    if not shadow and all(question.mode != "block" for question in thresholds.questions.values()):
+        notes.append(
+            Reason("nothing_blocks", "No question is in block mode, so none can stop a change.")
+        )
+    return thresholds
+
+
+def _decide(thresholds: Thresholds, asked: Mapping[str, Question], outcome: Outcome) -> Decision:
+    answers = {name: outcome.answers[name] for name in outcome.answered}
+    decision = Gate(thresholds).decide({"model": outcome.model, "answers": answers})
+    questions = dict(decision.questions)
+    for name, saved in thresholds.questions.items():
+        question, reason = (
+            asked.get(name),
+            outcome.error.message if outcome.error else outcome.errors.get(name),
+        )
+        if (
+            question is None
+            or saved.question_hash not in (None, question.hash)
+            or not means_the_same(saved, question)
+        ):
+            reason = "the question is not the one that was calibrated"
+        if reason:
+            questions[name] = QuestionDecision("escalate", saved.mode, None, reason)
+    doubted = outcome.error is not None or thresholds.model not in (None, outcome.model)
+    verdict = (
+        "escalate"
+        if doubted
+        else overall(q.verdict for q in questions.values() if q.mode == "block")
+    )
+    return replace(decision, verdict=verdict, questions=questions)
+
+
+async def _ask(
+    endpoint: Endpoint, service: Service, state: Any, model: str, questions: list[Question]
+) -> dict[str, Any]:
+    async with Client(endpoint, service) as client:
+        return await client.ask(state, model, questions, tokens=0)
+
+
+def grade(
+    folder: Path, state: Any, endpoint: Endpoint, *, change_id: str | None, thresholds: Path | None, journal: Path | None,
+    model: str | None, shadow: bool, old: OldGrade, service: Mapping[str, Any],
+) -> GradeResult:  # fmt: skip
+    setup, notes = read_config(config_path(folder)), list[Reason]()
+    saved, state_hash = (
+        _thresholds(setup, thresholds, shadow=shadow, notes=notes),
+        check_state(state, "the change"),
+    )
+    configured = setup.config.service
+    settings = service_settings(
+        configured.model_copy(update={"retries": min(configured.retries, _RETRIES)}), service
+    )
+    questions, started = list(setup.asked.values()), time.perf_counter()
+    fields = asyncio.run(
+        _ask(endpoint, settings, state, choose_model(model, setup.config.model), questions)
+    )
+    outcome = Outcome(**fields, state_hash=state_hash)
+    decision = _decide(saved, setup.asked, outcome)
+    tokens = (
+        0
+        if outcome.error
+        else outcome.input_tokens or TokenEstimate(questions).of(tokens_in(state))
+    )
+    entry = Entry(
+        **dict(outcome), id=change_id or state_hash[:12], state=state, shadow=shadow, verdict=decision.verdict,
+        questions={name: Graded(**asdict(q)) for name, q in decision.questions.items()},
+        seconds=round(time.perf_counter() - started, 3), cost=settings.cost(tokens), old=old,
+    )  # fmt: skip
+    add_entry(path := journal_path(folder, journal), entry)
+    error = outcome.error and Reason(
+        outcome.error.kind, f"{outcome.error.message}. {FATAL.get(outcome.error.kind, '')}".strip()
+    )
+    return GradeResult(
+        JSON_SCHEMA, entry.id, entry.verdict, entry.verdict_of_all, shadow, outcome.model, is_simulated(outcome.model),
+        decision.questions, error, error is not None and not outcome.refused, str(path), tuple(notes),
+    )  # fmt: skip

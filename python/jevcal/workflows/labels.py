@@ -1,0 +1,94 @@
+"""Labels that were given against an older wording: keep, relabel or prune them."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevcal.data.cases import CaseFile
+from jevcal.data.ledger import WordingEvent
+from jevcal.data.models import now
+from jevcal.data.storage import appending
+from jevcal.data.suite import Suite, editing
+from jevcal.errors import InputError, listed, quoted
+from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
+from jevcal.workflows.review import Opinion
+
+
+@dataclass(frozen=True)
+class QuestionLabels:
+    current: int
+    stale: tuple[str, ...]
+    disputed: tuple[str, ...]
+    spent: int
+
+
+@result_type
+class LabelStatus(Result):
+    schema: int
+    source: str
+    questions: dict[str, QuestionLabels]
+    notes: tuple[Reason, ...]
+
+
+def label_status(folder: Path, *notes: Reason) -> LabelStatus:
+    suite, questions = Suite(folder), {}
+    for name, question in suite.questions.items():
+        stale = tuple(suite.stale.get(name, ()))
+        labelled = sum(name in case.labels and case.origin != "known_bad" for case in suite.cases)
+        disputed = tuple(case.id for case in suite.cases if name in case.disputed)
+        spent = len(suite.ledger.seen(question, suite.cases, reworded=True))
+        questions[name] = QuestionLabels(labelled - len(stale), stale, disputed, spent)
+    return LabelStatus(JSON_SCHEMA, str(folder), questions, notes)
+
+
+def stale_cases(suite: Suite, question: str) -> list[str]:
+    if question not in suite.questions:
+        raise InputError(
+            f"there is no question {quoted(question)}. There are: {listed(suite.questions, 12)}."
+        )
+    return suite.stale.get(question, [])
+
+
+def _record(suite: Suite, question: str, words: dict[str, str]) -> int:
+    if words:
+        suite.ledger.add(
+            [
+                WordingEvent(
+                    question=question, question_hash=suite.setup.hashes[question], labels=words
+                )
+            ]
+        )
+    return len(words)
+
+
+def keep(folder: Path, question: str) -> int:
+    with editing(folder):
+        stale = set(stale_cases(suite := Suite(folder), question))
+        return _record(
+            suite, question, {c.id: c.labels[question].word for c in suite.cases if c.id in stale}
+        )
+
+
+def replace_stale(folder: Path, question: str, given: Mapping[str, Opinion] | None) -> int:
+    """Relabels the cases given or, with None, prunes all. The old labels are archived first."""
+    with editing(folder):
+        suite, file = Suite(folder), CaseFile(folder)
+        stale = set(stale_cases(suite, question))
+        if not (
+            cases := [c for c in suite.cases if c.id in stale and (given is None or c.id in given)]
+        ):
+            return 0
+        with appending(folder / "archive.jsonl") as archive:
+            for case in cases:
+                raw = file.get(case.id)
+                archive.add({
+                    "at": now().isoformat(), "case_id": case.id, "state_hash": case.state_hash, "question": question,
+                    "question_hash": suite.ledger.wording_of(case, question), "label": raw["labels"].pop(question),
+                })  # fmt: skip
+                if given is not None:
+                    raw["labels"][question] = given[case.id].as_json()
+                file.put(case.id, raw)
+        file.save()
+        return _record(
+            suite, question, {case.id: given[case.id].label.word if given else "" for case in cases}
+        )

@@ -1,0 +1,169 @@
+"""Jev beside the old grader, from the journal."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean, median
+
+import numpy as np
+
+from jevcal.data.cases import Case
+from jevcal.data.dataset import is_simulated
+from jevcal.data.journal import Entry, journal_path, read_journal
+from jevcal.data.suite import Suite
+from jevcal.errors import InputError, counted, listed, quoted
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.rates import Rate, Ratio, estimate
+from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
+
+VERDICTS = ("pass", "fail", "escalate")
+
+
+@dataclass(frozen=True)
+class Performance:
+    """One grader. The four counts are over the labelled changes that both graders saw."""
+
+    per_hundred: dict[str, float]
+    median_seconds: float | None
+    mean_cost: float | None
+    right: int
+    false_passes: int
+    false_fails: int
+    escalated: int
+
+
+@dataclass(frozen=True)
+class Disagreement:
+    id: str
+    jev: str
+    old: str
+    label: str | None
+
+
+@result_type
+class ShadowReport(Result):
+    """`table[jev][old]` counts changes. Agreement is among those that both decided."""
+
+    schema: int
+    journal: str
+    model: str | None
+    simulated: bool
+    changes: int
+    paired: int
+    labelled: int
+    agreement: Rate
+    table: dict[str, dict[str, int]]
+    jev: Performance
+    old: Performance
+    per_hundred_if_all_block: dict[str, float]
+    disagreements: tuple[Disagreement, ...]
+    notes: tuple[Reason, ...]
+
+
+def _label(entry: Entry, case: Case | None, stale: set[tuple[str, str]]) -> str | None:
+    """A change is bad if any gated question is labelled fail, and good if all are labelled pass."""
+    verdicts = {
+        case.labels[name].verdict
+        if case and name in case.labels and (name, case.id) not in stale
+        else None
+        for name in entry.gated
+    }
+    return "fail" if "fail" in verdicts else "pass" if verdicts == {"pass"} else None
+
+
+def _per_hundred(verdicts: Sequence[str]) -> dict[str, float]:
+    return (
+        {verdict: 100 * verdicts.count(verdict) / len(verdicts) for verdict in VERDICTS}
+        if verdicts
+        else {}
+    )
+
+
+def _performance(
+    verdicts: Sequence[str],
+    marked: Sequence[tuple[str | None, str]],
+    seconds: Sequence[float],
+    costs: Sequence[float],
+) -> Performance:
+    counts = Counter(marked)
+    return Performance(
+        _per_hundred(verdicts), median(seconds) if seconds else None, fmean(costs) if costs else None,
+        counts["pass", "pass"] + counts["fail", "fail"], counts["pass", "fail"], counts["fail", "pass"],
+        counts["escalate", "pass"] + counts["escalate", "fail"],
+    )  # fmt: skip
+
+
+def _one_model(
+    entries: list[Entry], wanted: str | None, path: Path, notes: list[Reason]
+) -> tuple[list[Entry], str | None]:
+    answered = sorted((entry for entry in entries if entry.model), key=lambda entry: entry.at)
+    models = list(dict.fromkeys(entry.model for entry in reversed(answered)))
+    if wanted is not None and wanted not in models:
+        raise InputError(f"{path}: has no grades from {quoted(wanted)}. It has: {listed(models)}.")
+    model = wanted or next(iter(models), None)
+    wordings = next(
+        (entry.question_hashes for entry in reversed(answered) if entry.model == model), None
+    )
+    kept = [
+        e for e in entries if e.model in (None, model) and wordings in (None, e.question_hashes)
+    ]
+    if left := len(entries) - len(kept):
+        notes.append(
+            Reason(
+                "other_graders",
+                f"Left out {counted(left, 'change')} graded by another model or wording. --model picks a model.",
+            )
+        )
+    if failed := sum(entry.error is not None for entry in kept):
+        notes.append(
+            Reason(
+                "errors",
+                f"The service gave no answer for {counted(failed, 'change')}, counted as escalated.",
+            )
+        )
+    return kept, model
+
+
+def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowReport:
+    suite, path, notes = Suite(folder), journal_path(folder, journal), list[Reason]()
+    if not path.exists() or not (entries := read_journal(path, notes)):
+        raise InputError(
+            f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
+        )
+    entries, model = _one_model(entries, model, path, notes)
+    cases = {case.state_hash: case for case in suite.cases}
+    stale = {(name, case) for name, ids in suite.stale.items() for case in ids}
+    rows = [
+        Disagreement(e.id, e.gate_verdict, e.old.verdict, _label(e, cases.get(e.state_hash), stale))
+        for e in entries
+        if e.old.verdict
+    ]
+    decided = np.array(
+        [row.jev == row.old for row in rows if "escalate" not in (row.jev, row.old)], dtype=float
+    )
+    agreement = Ratio(decided, np.ones_like(decided), "no change was decided by both")
+    if any(case.origin == "band" for e in entries if (case := cases.get(e.state_hash))):
+        notes.append(
+            Reason(
+                "biased_labels",
+                "Some labels are on changes picked from the band, so who was right is no estimate for all changes.",
+            )
+        )
+    pairs, olds = Counter((row.jev, row.old) for row in rows), [entry.old for entry in entries]
+    return ShadowReport(
+        JSON_SCHEMA, str(path), model, is_simulated(model), len(entries), len(rows), sum(row.label is not None for row in rows),
+        estimate([{"agreement": agreement}], Resampling())[0]["agreement"],
+        {jev: {old: pairs[jev, old] for old in VERDICTS} for jev in VERDICTS},
+        _performance(
+            [e.gate_verdict for e in entries], [(row.jev, row.label) for row in rows if row.label],
+            [e.seconds for e in entries], [e.cost for e in entries],
+        ),
+        _performance(
+            [row.old for row in rows], [(row.old, row.label) for row in rows if row.label],
+            [old.seconds for old in olds if old.seconds is not None], [old.cost for old in olds if old.cost is not None],
+        ),
+        _per_hundred([entry.verdict_of_all for entry in entries]),
+        tuple(row for row in rows if row.jev != row.old),
+        tuple(notes),
+    )  # fmt: skip
