@@ -1,6 +1,5 @@
 """`cases.jsonl` and `known-bad.jsonl`."""
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,13 +8,12 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from jevcal.data.models import Name, Record, checked
-from jevcal.data.questions import Label, Question, content_hash
+from jevcal.data.questions import Label, Question
+from jevcal.data.states import check_state, state_text
 from jevcal.data.storage import json_line, replace_file
 from jevcal.data.table import cell_text
 from jevcal.errors import InputError, listed, quoted
-from jevcal.textfile import depth, parse_record, read_bytes, read_records, read_text
-
-_MOST_NESTING = 60
+from jevcal.textfile import parse_record, read_bytes, read_records, read_text
 
 
 class _Opinion(Record):
@@ -60,27 +58,6 @@ class Case:
     tags: tuple[str, ...]
     split: str | None
     origin: str
-
-
-def state_text(text: str) -> str:
-    """With plain line ends, so that a Windows checkout sends and hashes the same state."""
-    return re.sub(r"\r\n", "\n", text)
-
-
-def check_state(state: Any, where: str) -> str:
-    """The state's hash, if the API can take it."""
-    if not isinstance(state, str | dict | list):
-        raise InputError(
-            f"{where}: the state is {quoted(state)}. Give text, an object or an array."
-        )
-    if depth(state) > _MOST_NESTING:
-        raise InputError(
-            f"{where}: the state is nested over {_MOST_NESTING} levels deep. Flatten it."
-        )
-    try:
-        return content_hash(state)
-    except ValueError:
-        raise InputError(f"{where}: the state holds NaN or Infinity. Put it in quotes.") from None
 
 
 def _state(line: _CaseLine, folder: Path, where: str) -> Any:

@@ -69,7 +69,7 @@ def locked(path: Path, *, wait: float, busy: str) -> Iterator[None]:
         lock.release()
 
 
-def _is_torn(last_line: bytes, path: Path) -> bool:
+def is_torn(last_line: bytes, path: Path) -> bool:
     """A line that an editor left without its line end is still whole."""
     try:
         parse_record(last_line, path, 0)
@@ -83,7 +83,7 @@ def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, A
     with reading(path), path.open("rb") as file:
         for number, line in enumerate(file, 1):
             where = f"{path}, line {number}"
-            if not line.endswith(b"\n") and _is_torn(line, path):
+            if not line.endswith(b"\n") and is_torn(line, path):
                 notes.append(
                     Reason("torn_line", f"{where} was cut off while being written, and is ignored.")
                 )
@@ -105,7 +105,7 @@ class Appender:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 start = content.rfind(b"\n") + 1
                 last_line = content[start:]
-            if last_line and _is_torn(last_line, path):
+            if last_line and is_torn(last_line, path):
                 file.truncate(start)
             elif last_line:
                 file.write(b"\n")

@@ -20,6 +20,8 @@ class Measures:
     groups: int
     fail_cases: int
     pass_cases: int
+    graded_fail_cases: int
+    graded_pass_cases: int
     missing: int
     agreement: Rate
     false_pass_rate: Rate
@@ -54,13 +56,16 @@ class Request(NamedTuple):
 def _measures(request: Request, rates: dict[str, Rate]) -> Measures:
     sample, lines, baseline, _ = request
     brier, outcomes = rates.pop("brier"), sample.outcomes(lines)
-    bad, bins = int(sample.is_bad(lines.yes_means).sum()), sample.histogram.reliability()
+    bad, graded = sample.is_bad(lines.yes_means), sample.run_counts > 0
+    bins = sample.histogram.reliability()
     constant = np.nan if baseline is None else baseline
     return Measures(
         cases=len(sample),
         groups=sample.group_count,
-        fail_cases=bad,
-        pass_cases=len(sample) - bad,
+        fail_cases=int(bad.sum()),
+        pass_cases=int((~bad).sum()),
+        graded_fail_cases=int((bad & graded).sum()),
+        graded_pass_cases=int((~bad & graded).sum()),
         missing=int(sample.incomplete.sum()),
         **rates,
         brier=brier.value,

@@ -28,6 +28,15 @@ MIN_CHANGE = {
     "variance": 0.0002,
     "accuracy": 0.01,
 }
+MEASURE_NAMES = {
+    "agreement": "Agreement",
+    "false_pass_rate": "False passes",
+    "false_fail_rate": "False fails",
+    "escalation_rate": "Escalation",
+    "brier": "Brier",
+    "variance": "Variance",
+    "accuracy": "Accuracy",
+}
 _HIGHER_IS_BETTER = ("agreement", "accuracy")
 _HELD_TO_MARGIN = ("agreement", "false_pass_rate", "false_fail_rate")
 _NO_SHARES = ("brier", "variance")

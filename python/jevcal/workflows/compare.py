@@ -11,7 +11,7 @@ from jevcal.data.source import load, suite_folder
 from jevcal.errors import InputError, counted, listed, percent, quoted
 from jevcal.gate import Lines, Thresholds, read_thresholds
 from jevcal.stats.arrays import Resampling, one_of, share
-from jevcal.stats.paired import MIN_CHANGE, Pair, Paired, compare_pairs
+from jevcal.stats.paired import MEASURE_NAMES, MIN_CHANGE, Pair, Paired, compare_pairs
 from jevcal.stats.result import JSON_SCHEMA, Reason
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import KnownBad
@@ -20,15 +20,6 @@ from jevcal.workflows.comparison import Comparison, Grader, QuestionComparison
 from jevcal.workflows.pairing import Matched, joint_groups, match, places_in
 from jevcal.workflows.saved_lines import means_the_same, with_saved
 
-MEASURE_NAMES = {
-    "agreement": "agreement",
-    "false_pass_rate": "false passes",
-    "false_fail_rate": "false fails",
-    "escalation_rate": "escalation",
-    "brier": "Brier",
-    "variance": "variance",
-    "accuracy": "accuracy",
-}
 # Past this fall in AUC, no line can bring back what was lost.
 _RANKS_WORSE = 0.02
 
@@ -85,7 +76,9 @@ def _reasons(
     for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
         for name, change in paired.measures.items() if paired else ():
             show = "{:.3g}".format if name in ("brier", "variance") else percent
-            moved = f"{MEASURE_NAMES[name].capitalize()}{where} went from {show(change.old)} to {show(change.new)}"
+            moved = (
+                f"{MEASURE_NAMES[name]}{where} went from {show(change.old)} to {show(change.new)}"
+            )
             if change.worse:
                 yield Reason(f"{code}{name}_worse", f"{moved}.")
             elif change.certain:

@@ -1,15 +1,13 @@
 """An example suite, graded by the simulator through the real client."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from jevcal.data import example, starter
 from jevcal.errors import ServiceError
 from jevcal.grader.endpoint import Endpoint
-from jevcal.grader.runner import Tally
 from jevcal.grader.simulator import Simulator
 from jevcal.textfile import read_settings
-from jevcal.workflows.run import RunOptions, run_suite
+from jevcal.workflows.run import Progress, RunOptions, run_suite
 
 _CASES = 400
 _KNOWN_BAD = {
@@ -19,16 +17,14 @@ _KNOWN_BAD = {
 }
 
 
-def run_demo(folder: Path, on_progress: Callable[[Tally], None]) -> None:
+def run_demo(folder: Path, progress: Progress) -> None:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
     if not (config.is_file() and read_settings(config) == example.CONFIG):
         known_bad = [starter.known_bad_case(*pair) for pair in _KNOWN_BAD.items()]
         starter.write_suite(folder, example.CONFIG, example.example_cases(_CASES), known_bad)
     with Simulator() as simulator:
-        result = run_suite(
-            folder, RunOptions(endpoint=Endpoint(simulator.url)), on_progress=on_progress
-        )
+        result = run_suite(folder, RunOptions(endpoint=Endpoint(simulator.url)), progress=progress)
     if not result.complete:
         raise ServiceError(
             f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} Run the demo again."

@@ -7,12 +7,12 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from jevcal.data.cases import check_state, state_text
 from jevcal.data.config import Service, Setup, read_config
 from jevcal.data.dataset import is_simulated
 from jevcal.data.journal import Entry, Graded, OldGrade, add_entry, journal_path
 from jevcal.data.questions import Question
 from jevcal.data.run_log import Outcome
+from jevcal.data.states import check_state, state_text
 from jevcal.data.suite import config_path
 from jevcal.errors import InputError
 from jevcal.gate import (

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 from jevcal.data import cells, starter
-from jevcal.data.cases import state_text
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
+from jevcal.data.states import state_text
 from jevcal.data.table import CellError, Columns, Table, paired
 from jevcal.data.table_cases import split_tags
 from jevcal.data.table_sources import open_table

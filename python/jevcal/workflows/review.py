@@ -1,6 +1,5 @@
 """Grows a suite from the journal: the band's changes, and a uniform sample of all of them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,13 +47,6 @@ class Reviewed(Result):
     added_labels: int = 0
     exported: str | None = None
     notes: tuple[Reason, ...] = ()
-
-
-def readable(state: Any) -> str:
-    """A state as a person would read it, with its texts unescaped."""
-    if isinstance(state, dict):
-        return "\n".join(f"{key}:\n{readable(part)}" for key, part in state.items())
-    return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False, indent=1)
 
 
 class Queue:

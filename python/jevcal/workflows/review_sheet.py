@@ -6,12 +6,13 @@ from pathlib import Path
 from jevcal.data import cells
 from jevcal.data.delimited import csv_text
 from jevcal.data.questions import Question
+from jevcal.data.states import readable
 from jevcal.data.storage import replace_file
 from jevcal.data.table import CellError, Columns, paired
 from jevcal.data.table_sources import open_table
 from jevcal.errors import InputError, counted, printable, quoted
 from jevcal.stats.result import Reason
-from jevcal.workflows.review import Opinion, Queue, Reviewed, add_opinions, readable, save_split
+from jevcal.workflows.review import Opinion, Queue, Reviewed, add_opinions, save_split
 
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")
 _LONGEST_CELL = 32_000

@@ -1,7 +1,7 @@
 """Gets a suite's grades: plans what is missing from a run log, and asks for it."""
 
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,8 @@ from jevcal.stats.arrays import whole_number
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.stats.split import lottery
 from jevcal.workflows.inspect_suite import Composition, composition, shortcomings
+
+Progress = Callable[[], AbstractContextManager[Callable[[Tally], None]]]
 
 
 @dataclass(frozen=True)
@@ -138,7 +140,7 @@ def _run(
     folder: Path,
     options: RunOptions,
     on_plan: Callable[[RunPlan], None],
-    on_progress: Callable[[Tally], None],
+    progress: Progress,
 ) -> RunResult:
     with nullcontext() if options.dry_run else editing(folder):
         suite = Suite(folder, options.seed)
@@ -186,19 +188,19 @@ def _run(
     on_plan(plan)
     tally = Tally(requests)
     if options.endpoint is not None:
-        runner = Runner(
-            options.endpoint,
-            service,
-            model,
-            suite.questions,
-            repeats,
-            options.nonce,
-            options.max_cost,
-            coverage,
-            tally,
-            on_progress,
-        )
-        with appending(path) as log:
+        with progress() as on_progress, appending(path) as log:
+            runner = Runner(
+                options.endpoint,
+                service,
+                model,
+                suite.questions,
+                repeats,
+                options.nonce,
+                options.max_cost,
+                coverage,
+                tally,
+                on_progress,
+            )
             runner.run(log, coverage.open_requests(cases, repeats))
     remaining = sum(1 for _ in coverage.open_requests(cases, repeats))
     return RunResult(
@@ -212,7 +214,7 @@ def run_suite(
     folder: Path,
     options: RunOptions,
     on_plan: Callable[[RunPlan], None] = lambda _: None,
-    on_progress: Callable[[Tally], None] = lambda _: None,
+    progress: Progress = lambda: nullcontext(lambda _: None),
 ) -> RunResult:
     config_path(folder)
     if options.max_cost is not None and not options.max_cost >= 0:
@@ -225,4 +227,4 @@ def run_suite(
         if options.dry_run
         else locked(folder / "runs" / ".jevcal.lock", wait=0, busy=busy)
     ):
-        return _run(folder, options, on_plan, on_progress)
+        return _run(folder, options, on_plan, progress)

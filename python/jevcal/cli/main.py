@@ -1,0 +1,61 @@
+"""The `jevcal` command, and the exit codes of its errors."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from jevcal.cli import gates, labelling, measure, production, suite
+from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain
+from jevcal.errors import JevcalError, ServiceError
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        import jevcal
+
+        typer.echo(f"jevcal {jevcal.__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _jevcal(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    """May this grade block a merge, at which lines, and is that still true? Start with `jevcal demo`."""
+
+
+for _command in (
+    *(suite.demo, suite.init, suite.groups, suite.run),
+    *(measure.calibrate, measure.sweep, measure.diagnose, measure.plan),
+    *(gates.compare, gates.check, production.grade, production.shadow),
+    *(labelling.review, labelling.labels, suite.simulate),
+):
+    app.command()(_command)
+app.command("import")(suite.import_grades)
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(arguments, prog_name="jevcal")
+    except JevcalError as error:
+        complain(str(error))
+        sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

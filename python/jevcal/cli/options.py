@@ -1,0 +1,147 @@
+"""Options that several commands share."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Argument, Option
+
+from jevcal.errors import InputError, quoted
+
+Source = Annotated[Path, Argument(help="A grade table, or a suite's folder.", show_default=False)]
+SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
+Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results' files here.")]
+NoStates = Annotated[bool, Option("--no-states", help="Leave the states out of report.html.")]
+Model = Annotated[str | None, Option(help="Which model's grades to read, if there are several.")]
+Run = Annotated[
+    str | None,
+    Option(
+        help="A suite's run log: its id, latest or previous. [default: the latest complete one]"
+    ),
+]
+Seed = Annotated[int, Option(help="Seeds the split and the resampling.")]
+Confidence = Annotated[float, Option(help="Of intervals and bounds.")]
+Resamples = Annotated[int, Option(help="For the intervals.")]
+ValidationShare = Annotated[float, Option(help="The share of groups that go to validation.")]
+TuningOnly = Annotated[bool, Option("--tuning-only", help="Leave validation unread.")]
+MaxFalsePass = Annotated[
+    float | None, Option(help="The share of bad changes that may pass. [default: 0.05]")
+]
+MaxFalseFail = Annotated[
+    float | None, Option(help="The share of good changes that may fail. [default: 0.10]")
+]
+Rule = Annotated[
+    str | None, Option(metavar="bounded|observed", help="How lines are chosen. [default: bounded]")
+]
+Thresholds = Annotated[
+    Path | None, Option(metavar="FILE", help="Saved lines. [default: a suite's thresholds.toml]")
+]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]
+Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write Markdown, for a job summary.")]
+Journal = Annotated[
+    Path | None, Option(metavar="FILE", help="[default: the suite's journal.jsonl]")
+]
+AskedModel = Annotated[str | None, Option(help="The model to ask. [default: jevcal.toml's]")]
+BaseUrl = Annotated[
+    str | None,
+    Option(
+        metavar="URL",
+        help="Any /v1/systemone server. [default: TYPESAFE_BASE_URL, or the vendor's]",
+    ),
+]
+Timeout = Annotated[float | None, Option(help="Seconds to wait for each reply. [default: 30]")]
+Retries = Annotated[int | None, Option(help="How often to send a request again.")]
+YesMeans = Annotated[
+    list[str] | None,
+    Option(metavar="pass|fail", help="What yes means; QUESTION=fail sets one question's."),
+]
+Column = Annotated[
+    list[str] | None, Option(metavar="OURS=YOURS", help="Another name for a column.")
+]
+LabelWord = Annotated[
+    list[str] | None,
+    Option(metavar="YOURS=OURS", help="Another word for a label, such as LGTM=pass."),
+]
+Labels = Annotated[
+    Path | None, Option(metavar="FILE", help="A table of labels: case_id, question, label.")
+]
+Encoding = Annotated[str | None, Option(help="A table's text encoding. [default: utf-8]")]
+Sheet = Annotated[str | None, Option(help="Which sheet of a workbook to read.")]
+
+
+def pairs(given: list[str] | None, option: str, *, bare: str | None = None) -> dict[str, str]:
+    """`NAME=VALUE` options. With `bare`, a value with no name gets that one."""
+    found: dict[str, str] = {}
+    for text in given or ():
+        name, equals, value = text.rpartition("=")
+        if not (value.strip() and (name.strip() or (bare and not equals))):
+            raise InputError(f"{option} is {quoted(text)}. Write it as NAME=VALUE.")
+        if found.setdefault(name.strip() or bare or "", value.strip()) != value.strip():
+            raise InputError(f"{option} is given twice, with different values. Keep one.")
+    return found
+
+
+def yes_means_of(given: list[str] | None) -> dict[str, str]:
+    return {name: word.lower() for name, word in pairs(given, "--yes-means", bare="*").items()}
+
+
+def numbers(text: str, option: str) -> list[float]:
+    try:
+        return [float(part) for part in text.split(",")]
+    except ValueError:
+        raise InputError(
+            f"{option} is {quoted(text)}. Give numbers with a decimal point, such as 0.5."
+        ) from None
+
+
+def _table_options(
+    yes_means: YesMeans = None,
+    passing: Annotated[
+        list[str] | None,
+        Option(metavar="QUESTION=A,B", help="A choice's options, or a score's levels, that pass."),
+    ] = None,
+    config: Annotated[
+        Path | None,
+        Option(metavar="FILE", help="A jevcal.toml with settings for a table's questions."),
+    ] = None,
+    column: Column = None,
+    label_word: LabelWord = None,
+    labels: Labels = None,
+    encoding: Encoding = None,
+    sheet: Sheet = None,
+) -> dict[str, Any]:
+    return {
+        "yes_means": yes_means_of(yes_means),
+        "passing": {
+            name: [part.strip() for part in text.split(",")]
+            for name, text in pairs(passing, "--passing").items()
+        },
+        "config": config,
+        "columns": pairs(column, "--column"),
+        "label_words": pairs(label_word, "--label-word"),
+        "labels": labels,
+        "encoding": encoding,
+        "sheet": sheet,
+    }
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options for reading a source, and hands them over as `reading`."""
+    shared, signature = inspect.signature(_table_options).parameters, inspect.signature(command)
+    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
+    required = [parameter for parameter in own if parameter.default is parameter.empty]
+
+    @wraps(command)
+    def with_reading(**given: Any) -> None:
+        reading = _table_options(**{name: given.pop(name) for name in shared})
+        command(reading=reading, **given)
+
+    parameters = [*required, *shared.values(), *own[len(required) :]]
+    vars(with_reading)["__signature__"] = signature.replace(parameters=parameters)
+    with_reading.__annotations__ = {
+        parameter.name: parameter.annotation for parameter in parameters
+    }
+    return with_reading

@@ -1,0 +1,84 @@
+"""The commands that use the lines on real changes."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from jevcal.cli import options as o
+from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit
+from jevcal.errors import JevcalError
+
+
+def grade(
+    suite: o.SuiteFolder = Path(),
+    change: Annotated[Path, Argument(help="The change, or - for standard input.")] = Path("-"),
+    change_id: Annotated[
+        str | None, Option("--id", help="Its name in the journal. [default: from its hash]")
+    ] = None,
+    json_state: Annotated[
+        bool, Option("--json-state", help="Send the change as JSON, not as text.")
+    ] = False,
+    shadow: Annotated[
+        bool, Option("--shadow", help="Only record the verdict: always exit 0.")
+    ] = False,
+    old_verdict: Annotated[
+        str | None, Option(metavar="pass|fail|escalate", help="What the old grader said.")
+    ] = None,
+    old_seconds: Annotated[float | None, Option(help="How long the old grader took.")] = None,
+    old_cost: Annotated[float | None, Option(help="What the old grader cost, in dollars.")] = None,
+    thresholds: o.Thresholds = None,
+    journal: o.Journal = None,
+    model: o.AskedModel = None,
+    base_url: o.BaseUrl = None,
+    timeout: o.Timeout = None,
+    retries: o.Retries = None,
+    json: o.Json = False,
+) -> None:
+    """Grade one change. Exits 0 for pass, 1 for fail and 4 for escalate."""
+    from jevcal.data.journal import OldGrade
+    from jevcal.data.models import checked
+    from jevcal.grader.endpoint import Endpoint
+    from jevcal.report.production import grade_blocks
+    from jevcal.textfile import read_bytes
+    from jevcal.workflows.grade import grade as grade_change
+    from jevcal.workflows.grade import read_change
+
+    try:
+        old = {
+            "verdict": old_verdict and old_verdict.lower(),
+            "seconds": old_seconds,
+            "cost": old_cost,
+        }
+        endpoint, piped = Endpoint.find(base_url), change == Path("-")
+        raw = sys.stdin.buffer.read() if piped else read_bytes(change)
+        state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
+        result = grade_change(
+            suite, state, endpoint, change_id=change_id, thresholds=thresholds, journal=journal, model=model,
+            shadow=shadow, old=checked(OldGrade, old, "the old grader's options"), service={"timeout": timeout, "retries": retries},
+        )  # fmt: skip
+    except JevcalError as error:
+        if not shadow:
+            raise
+        complain(f"{error} Nothing was recorded; in shadow, that blocks nothing.")
+        return
+    emit(result, grade_blocks(result), json)
+    if not shadow:
+        codes = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
+        raise typer.Exit(SERVICE_FAILED if result.service_failed else codes[result.verdict])
+
+
+def shadow(
+    suite: o.SuiteFolder = Path(),
+    journal: o.Journal = None,
+    model: o.Model = None,
+    json: o.Json = False,
+) -> None:
+    """Set Jev's verdicts in the journal beside the old grader's."""
+    from jevcal.report.production import shadow_blocks
+    from jevcal.workflows.shadow import shadow as read_shadow
+
+    result = read_shadow(suite, journal, model)
+    emit(result, shadow_blocks(result), json)

@@ -1,0 +1,210 @@
+"""The commands that build a suite and get its grades."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from jevcal.cli import options as o
+from jevcal.cli.output import SERVICE_FAILED, emit, report_files, write_files
+from jevcal.errors import InputError, listed, quoted
+
+
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("jevcal-demo"),
+    json: o.Json = False,
+) -> None:
+    """Run an example suite against a simulated grader. Needs no key or network."""
+    from jevcal.report.calibration import calibration_blocks
+    from jevcal.report.progress import asking
+    from jevcal.workflows.calibrate import calibrate
+    from jevcal.workflows.demo import run_demo
+
+    run_demo(folder, asking)
+    result = calibrate(folder)
+    result.write_thresholds(folder / "thresholds.toml")
+    write_files(report_files(result, folder, "calibration.json", no_states=False))
+    remark = f"The simulated suite is in {folder}. Open its report: {folder / 'report.html'}"
+    emit(result, calibration_blocks(result), json, [remark])
+
+
+def init(
+    folder: Annotated[Path, Argument(metavar="[DIR]")] = Path(),
+    from_dir: Annotated[
+        Path | None, Option(metavar="DIR", help="Make a case of each file here.")
+    ] = None,
+    labels: o.Labels = None,
+    from_git: Annotated[
+        str | None, Option(metavar="RANGE", help="Make a case of each commit, as in main~50..main.")
+    ] = None,
+    repo: Annotated[Path, Option(metavar="DIR", help="The repository for --from-git.")] = Path(),
+    yes_means: o.YesMeans = None,
+    column: o.Column = None,
+    label_word: o.LabelWord = None,
+    encoding: o.Encoding = None,
+    sheet: o.Sheet = None,
+    json: o.Json = False,
+) -> None:
+    """Start a suite: from examples, a folder of diffs, or git."""
+    from jevcal.data.reading import Reading
+    from jevcal.report.suite import new_suite_blocks
+    from jevcal.workflows.init import init as start_suite
+
+    reading = Reading(
+        o.yes_means_of(yes_means), columns=o.pairs(column, "--column"), label_words=o.pairs(label_word, "--label-word"),
+        labels=labels, encoding=encoding, sheet=sheet, needs_yes_means=False,
+    )  # fmt: skip
+    result = start_suite(folder, reading, from_dir=from_dir, from_git=from_git, repository=repo)
+    emit(result, new_suite_blocks(result), json)
+
+
+def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
+    """Show which of a suite's cases count as one."""
+    from jevcal.report.progress import working
+    from jevcal.report.suite import groups_blocks
+    from jevcal.workflows.inspect_suite import list_groups
+
+    with working():
+        result = list_groups(suite)
+    emit(result, groups_blocks(result), json)
+
+
+def run(
+    suite: o.SuiteFolder = Path(),
+    repeats: Annotated[int | None, Option(help="Runs per case. [default: jevcal.toml's]")] = None,
+    model: o.AskedModel = None,
+    base_url: o.BaseUrl = None,
+    new: Annotated[
+        bool, Option("--new", help="Start a fresh run, instead of resuming the latest.")
+    ] = False,
+    limit: Annotated[int | None, Option(help="A pilot on this many tuning cases.")] = None,
+    dry_run: Annotated[
+        bool, Option("--dry-run", help="Check the suite and estimate; send nothing.")
+    ] = False,
+    max_cost: Annotated[
+        float | None, Option(help="Stop before this command spends more dollars.")
+    ] = None,
+    nonce: Annotated[
+        bool, Option("--nonce", help="Add a random uid to each state, to get past a cache.")
+    ] = False,
+    requests_per_second: Annotated[float | None, Option(help="[default: 20]")] = None,
+    tokens_per_second: Annotated[float | None, Option(help="[default: 100000]")] = None,
+    concurrency: Annotated[
+        int | None, Option(help="Requests in flight. [default: a second's worth, 4 to 64]")
+    ] = None,
+    timeout: o.Timeout = None,
+    retries: o.Retries = None,
+    seed: Annotated[int, Option(help="Seeds the sides of new groups.")] = 0,
+    json: o.Json = False,
+) -> None:
+    """Ask the grader about a suite's cases. Run it again to resume."""
+    from jevcal.grader.endpoint import Endpoint
+    from jevcal.report.progress import asking
+    from jevcal.report.suite import run_blocks, run_plan_blocks
+    from jevcal.report.terminal import show
+    from jevcal.workflows.run import RunOptions, run_suite
+
+    service = {
+        "requests_per_second": requests_per_second, "tokens_per_second": tokens_per_second,
+        "concurrency": concurrency, "timeout": timeout, "retries": retries,
+    }  # fmt: skip
+    chosen = RunOptions(
+        repeats,
+        model,
+        None if dry_run else Endpoint.find(base_url),
+        new,
+        limit,
+        max_cost,
+        nonce,
+        seed,
+        service,
+    )
+    result = run_suite(
+        suite, chosen, lambda plan: show([*run_plan_blocks(plan), ""], stderr=json), asking
+    )
+    blocks = list(run_blocks(result))
+    failed = bool(result.remaining) and not dry_run
+    emit(result, blocks, json, [str(blocks[-1])] if json and failed else [])
+    raise typer.Exit(SERVICE_FAILED if failed else 0)
+
+
+def simulate(
+    port: Annotated[int, Option(help="On 127.0.0.1; 0 picks a free one.")] = 8009,
+    fault: Annotated[
+        list[str] | None, Option(metavar="KIND=CHANCE", help="Such as 429=0.1.")
+    ] = None,
+    delay: Annotated[float, Option(min=0, max=3600, help="Seconds before each reply.")] = 0,
+    seed: Annotated[int, Option(help="Seeds the repeat noise and the faults.")] = 0,
+) -> None:
+    """Serve a simulated grader on loopback, to try a set-up for free."""
+    import contextlib
+    import time
+
+    from jevcal.grader.simulated_answers import VERSIONS
+    from jevcal.grader.simulator import FAULTS, Behaviour, Simulator
+    from jevcal.stats.arrays import share
+
+    faults = {
+        name: share(o.numbers(text, "--fault")[0], name)
+        for name, text in o.pairs(fault, "--fault").items()
+    }
+    if unknown := [name for name in faults if name not in FAULTS]:
+        raise InputError(f"--fault {quoted(unknown[0])}: give one of {listed(FAULTS, 10)}.")
+    with (
+        Simulator(Behaviour(faults, delay, seed=seed), port) as server,
+        contextlib.suppress(KeyboardInterrupt),
+    ):
+        typer.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
+        while True:
+            time.sleep(3600)
+
+
+def import_grades(
+    tool: Annotated[
+        str, Argument(metavar="FORMAT", help="huncho, abide, jevals, promptfoo or jevassert.")
+    ],
+    path: Annotated[Path, Argument(help="The journal, events, results or pack.")],
+    out: Annotated[
+        Path, Option(metavar="FILE", help="The grade table to write: .csv or .jsonl.")
+    ] = Path("grades.csv"),
+    model: Annotated[str | None, Option(help="Who answered, where the format doesn't say.")] = None,
+    yes_means: o.YesMeans = None,
+    labels: Annotated[
+        Path | None, Option(metavar="FILE", help="huncho: its file of labels.")
+    ] = None,
+    dataset: Annotated[
+        Path | None, Option(metavar="FILE", help="jevals: the dataset that was run.")
+    ] = None,
+    label_field: Annotated[
+        str | None, Option(help="jevals and promptfoo: the field that holds the label.")
+    ] = None,
+    question: Annotated[
+        str | None, Option(help="The question that the labels judge, if there are several.")
+    ] = None,
+    recording: Annotated[
+        list[Path] | None, Option(metavar="FILE", help="jevassert: a recording.")
+    ] = None,
+    label_word: o.LabelWord = None,
+    json: o.Json = False,
+) -> None:
+    """Turn another tool's files into a grade table."""
+    from jevcal.data.importers.rows import Given
+    from jevcal.data.reading import Reading
+    from jevcal.report.suite import imported_blocks
+    from jevcal.workflows.import_grades import import_grades as import_file
+
+    given = Given(
+        path,
+        model,
+        labels,
+        dataset,
+        label_field,
+        question,
+        recording or (),
+        o.pairs(label_word, "--label-word"),
+    )
+    result = import_file(
+        tool, given, Reading(o.yes_means_of(yes_means), needs_yes_means=False), out
+    )
+    emit(result, imported_blocks(result), json)

@@ -1,0 +1,1 @@
+"""Neighbouring tools' files, as rows of a grade table."""

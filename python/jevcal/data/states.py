@@ -1,0 +1,39 @@
+"""A state: what is sent for a case, and how a person reads it."""
+
+import json
+from typing import Any
+
+from jevcal.data.questions import content_hash
+from jevcal.errors import InputError, quoted
+from jevcal.textfile import depth
+
+# The API allows 64 levels for the whole request.
+_MOST_NESTING = 60
+
+
+def state_text(text: str) -> str:
+    """With plain line ends, so that a Windows checkout sends and hashes the same state."""
+    return text.replace("\r\n", "\n")
+
+
+def check_state(state: Any, where: str) -> str:
+    """The state's hash, if the API can take it."""
+    if not isinstance(state, str | dict | list):
+        raise InputError(
+            f"{where}: the state is {quoted(state)}. Give text, an object or an array."
+        )
+    if depth(state) > _MOST_NESTING:
+        raise InputError(
+            f"{where}: the state is nested over {_MOST_NESTING} levels deep. Flatten it."
+        )
+    try:
+        return content_hash(state)
+    except ValueError:
+        raise InputError(f"{where}: the state holds NaN or Infinity. Put it in quotes.") from None
+
+
+def readable(state: Any) -> str:
+    """With its texts unescaped."""
+    if isinstance(state, dict):
+        return "\n".join(f"{key}:\n{readable(part)}" for key, part in state.items())
+    return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False, indent=1)

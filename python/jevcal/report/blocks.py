@@ -1,0 +1,31 @@
+"""A report as plain text in blocks, which the terminal and Markdown each show their own way."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from jevcal.stats.result import Reason
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    verdict: str | None = None
+
+
+@dataclass(frozen=True)
+class Facts:
+    rows: Sequence[tuple[str, str]]
+
+
+@dataclass(frozen=True)
+class Grid:
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+
+Block = str | Heading | Facts | Grid
+
+
+def notes(given: Iterable[Reason]) -> list[Block]:
+    rows = [("Note", note.message) for note in given]
+    return [Facts(rows)] if rows else []

@@ -1,0 +1,118 @@
+"""`report.html`: one file that works offline."""
+
+from collections.abc import Iterator, Mapping
+from importlib.resources import files
+from itertools import zip_longest
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2.utils import htmlsafe_json_dumps
+from markupsafe import Markup, escape
+
+from jevcal.data.states import readable
+from jevcal.errors import counted, listed, percent, printable
+from jevcal.report import calibration, gates, phrases
+from jevcal.workflows import explore
+from jevcal.workflows.calibration import Calibration
+from jevcal.workflows.comparison import Comparison
+from jevcal.workflows.diagnose import Diagnosis
+
+Reported = Calibration | Comparison | Diagnosis
+
+_MOST_BYTES = 9_500_000
+_MOST_CHARTED_QUESTIONS = 30
+_LONGEST_STATE = 6_000
+# What the rest of the page takes, generously.
+_PAGE_BYTES, _BYTES_PER_QUESTION = 60_000, 9_000
+
+
+def _json(value: Any) -> Markup:
+    return htmlsafe_json_dumps(value, separators=(",", ":"), allow_nan=False)
+
+
+def _state(state: Any) -> str:
+    text = readable(state)
+    cut = f"\n[Cut at {_LONGEST_STATE:,} of {len(text):,} characters.]" * (
+        len(text) > _LONGEST_STATE
+    )
+    return printable(text[:_LONGEST_STATE], keep="\n\t") + cut
+
+
+def _in_turn(
+    streams: Mapping[str, Iterator[dict[str, Any]]],
+) -> Iterator[tuple[str, dict[str, Any]]]:
+    for cases in zip_longest(*streams.values()):
+        yield from ((name, case) for name, case in zip(streams, cases, strict=True) if case)
+
+
+def _data(result: Reported, room: int, *, with_states: bool) -> tuple[dict[str, Any], list[str]]:
+    """As much as fits, and a sentence for each thing that was left out."""
+    names, left_out = list(result.questions), []
+    charted = {
+        name: explore.charts(result, name) | {"cases_listed": []}
+        for name in names[:_MOST_CHARTED_QUESTIONS]
+    }
+    if rest := names[_MOST_CHARTED_QUESTIONS:]:
+        left_out.append(f"Charts and cases for {counted(len(rest), 'question')}: {listed(rest)}.")
+    room -= len(_json(list(charted.values())))
+    states: dict[str, str] = {}
+    known, room_for_states, shown, without_state = (
+        result._dataset.states if with_states else {},
+        room * 0.6,
+        0,
+        set(),
+    )
+    for name, case in _in_turn({name: explore.cases(result, name) for name in charted}):
+        if (room := room - len(_json(case)) - 1) < 0:
+            left_out.append(
+                f"All but {shown:,} of the case entries. Errors come first, and every count and chart still covers all cases."
+            )
+            break
+        charted[name]["cases_listed"].append(case)
+        shown += 1
+        if (key := case["id"]) in known and key not in states and key not in without_state:
+            if (size := len(_json([key, text := _state(known[key])]))) < min(room, room_for_states):
+                states[key], room, room_for_states = text, room - size, room_for_states - size
+            else:
+                without_state.add(key)
+    if not with_states:
+        left_out.append("The states, as asked.")
+    elif without_state:
+        left_out.append(f"The states of {counted(len(without_state), 'listed case')}.")
+    return {"questions": list(charted.values()), "states": list(states.items())}, left_out
+
+
+def _as_text(value: object) -> object:
+    return value if isinstance(value, Markup) else escape(printable(value))
+
+
+def html_report(result: Reported, *, with_states: bool = True) -> str:
+    from plotly.offline import get_plotlyjs
+
+    environment = Environment(
+        loader=PackageLoader("jevcal.report"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
+        trim_blocks=True, lstrip_blocks=True,
+    )  # fmt: skip
+    environment.globals.update(phrases=phrases, words=calibration, gates=gates, percent=percent)
+    folder = files("jevcal.report") / "templates"
+    css, *scripts = (
+        (folder / name).read_text("utf-8") for name in ("report.css", "charts.js", "report.js")
+    )
+    assets = {"css": Markup(css), "js": Markup("\n".join(scripts))}
+    plotly = Markup(get_plotlyjs())
+    room = (
+        _MOST_BYTES
+        - len(plotly.encode())
+        - _PAGE_BYTES
+        - _BYTES_PER_QUESTION * len(result.questions)
+    )
+    data, left_out = _data(result, room, with_states=with_states)
+    page = environment.get_template(f"{type(result).__name__.lower()}.html")
+    return page.render(
+        result=result,
+        data=_json(data),
+        charted=len(data["questions"]),
+        left_out=left_out,
+        plotly=plotly,
+        **assets,
+    )

@@ -1,0 +1,35 @@
+"""Blocks as Markdown, for a job summary or a pull request."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from jevcal.errors import printable
+from jevcal.report.blocks import Block, Facts, Heading
+
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>|&~#@$!]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
+)
+
+
+def _text(text: str) -> str:
+    return _MARKUP.sub(r"\\\g<0>", printable(text))
+
+
+def _row(cells: Sequence[str]) -> str:
+    return f"| {' | '.join(map(_text, cells))} |"
+
+
+def _block(block: Block) -> str:
+    if isinstance(block, str):
+        return _text(block)
+    if isinstance(block, Heading):
+        return f"### {_text(block.text)}" + (f": {block.verdict}" if block.verdict else "")
+    if isinstance(block, Facts):
+        return "\n".join(
+            f"- {f'**{_text(name)}:** ' if name else ''}{_text(text)}" for name, text in block.rows
+        )
+    return "\n".join([_row(block.header), "|" + "---|" * len(block.header), *map(_row, block.rows)])
+
+
+def markdown(blocks: Iterable[Block]) -> str:
+    return "\n\n".join(map(_block, blocks)) + "\n"

@@ -1,0 +1,98 @@
+"""Numbers in the words that every output shares."""
+
+import math
+
+from jevcal.errors import counted, percent
+from jevcal.gate import Lines
+from jevcal.stats.measures import Measures
+from jevcal.stats.rates import Rate
+
+SIMULATED = "The grader is simulated: nothing here measures Jev."
+
+
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    return (
+        f"{value:.{digits}g}"
+        if abs(value) >= 1e-4 or not value
+        else f"{value:.7f}".rstrip("0").ljust(3, "0")
+    )
+
+
+def line(value: float | None) -> str:
+    """Never rounded, since a grade may lie between the rounded line and the real one."""
+    return "none" if value is None else f"{value:.2f}" if round(value, 2) == value else repr(value)
+
+
+def at_most(bound: float | None) -> str:
+    """Rounded up, so that it still holds."""
+    return percent(None if bound is None else math.ceil(round(bound * 1000, 6)) / 1000)
+
+
+def one_line(lines: Lines, kind: str) -> str:
+    value = lines.pass_line if kind == "pass" else lines.fail_line
+    sign = ">=" if kind == lines.yes_means else "<" if lines.pass_line == lines.fail_line else "<="
+    return "none" if value is None else f"{sign} {line(value)}"
+
+
+def both_lines(lines: Lines) -> str:
+    said = {kind: one_line(lines, kind) for kind in ("pass", "fail")}
+    return ", ".join(
+        f"no {kind} line" if text == "none" else f"{kind} {text}" for kind, text in said.items()
+    )
+
+
+def interval(rate: Rate) -> str:
+    if rate.value is None:
+        return f"n/a: {rate.reason}"
+    return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
+
+
+def error_counts(measures: Measures, kind: str) -> tuple[Rate, int, int]:
+    """The rate, the changes with such an error in any run, and the graded changes that could have one."""
+    if kind == "pass":
+        return measures.false_pass_rate, len(measures.false_pass_cases), measures.graded_fail_cases
+    return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases
+
+
+def errors(measures: Measures, kind: str) -> str:
+    rate, wrong, changes = error_counts(measures, kind)
+    if rate.value is None:
+        return f"n/a: {rate.reason}"
+    runs = f" ({rate.count:,} of {rate.of:,} runs)" if rate.of != changes else ""
+    noun = counted(changes, "bad change" if kind == "pass" else "good change")
+    return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}"
+
+
+def brief_errors(measures: Measures, kind: str) -> str:
+    rate, wrong, changes = error_counts(measures, kind)
+    return (
+        "n/a" if rate.value is None else f"{wrong:,}/{changes:,}, max {at_most(rate.upper_bound)}"
+    )
+
+
+def per_hundred(share: float | None) -> str:
+    return percent(share).removesuffix("%")
+
+
+def grades_from(model: str | None, run: str | None) -> str:
+    return f"model {model or 'not recorded'}" + (f", run {run}" if run else "")
+
+
+def dollars(amount: float | None) -> str:
+    if amount is None:
+        return "n/a"
+    return (
+        f"${amount:,.2f}"
+        if amount >= 0.1 or not amount
+        else f"${amount:.6f}".rstrip("0").ljust(5, "0")
+    )
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "n/a"
+    if seconds < 120:
+        return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+    return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"

@@ -1,0 +1,136 @@
+"""The commands that use the lines and grow the set, in words."""
+
+from collections.abc import Iterator
+
+from jevcal.errors import counted, listed
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.workflows.grade import GradeResult
+from jevcal.workflows.labels import LabelStatus
+from jevcal.workflows.review import Reviewed
+from jevcal.workflows.second_look import SecondLook
+from jevcal.workflows.shadow import VERDICTS, Performance, ShadowReport
+
+_ACTIONS = ("Passed", "Blocked", "Sent to a person")
+
+
+def grade_blocks(result: GradeResult) -> Iterator[Block]:
+    if result.shadow:
+        yield Heading(
+            f"{result.id} (shadow: nothing is blocked), by all questions", result.verdict_of_all
+        )
+    else:
+        yield Heading(result.id, result.verdict)
+    rows = [
+        [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
+        for name, q in result.questions.items()
+    ]
+    yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
+    yield from notes([*filter(None, [result.error]), *result.notes])
+    if result.simulated:
+        yield phrases.SIMULATED
+
+
+def _column(grader: Performance, labelled: int) -> list[str]:
+    counts = (grader.right, grader.false_passes, grader.false_fails, grader.escalated)
+    return [
+        *(f"{grader.per_hundred[v]:.1f}" if grader.per_hundred else "n/a" for v in VERDICTS),
+        phrases.duration(grader.median_seconds),
+        phrases.dollars(grader.mean_cost),
+        *(f"{count:,}" for count in counts if labelled),
+    ]
+
+
+def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
+    yield Heading(
+        f"{counted(result.changes, 'change')} in {result.journal} ({phrases.grades_from(result.model, None)})"
+    )
+    agreement = result.agreement
+    agreed = f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: {phrases.interval(agreement)}."
+    yield f"{phrases.SIMULATED} " * result.simulated + (
+        agreed
+        if agreement.of
+        else "No change was decided by both. Record the old grader with `jevcal grade --old-verdict`."
+    )
+    names = [*(f"{action}, per 100" for action in _ACTIONS), "Median time", "Mean cost"]
+    names += (
+        [
+            f"Right, of {result.labelled:,} labelled",
+            "Bad ones passed",
+            "Good ones failed",
+            "Undecided",
+        ]
+        if result.labelled
+        else []
+    )
+    yield Grid(
+        ["", "Jev", "Old grader"],
+        list(
+            zip(
+                names,
+                _column(result.jev, result.labelled),
+                _column(result.old, result.labelled),
+                strict=True,
+            )
+        ),
+    )
+    if result.paired:
+        yield Grid(
+            ["Jev \\ old", *VERDICTS],
+            [[jev, *(f"{n:,}" for n in row.values())] for jev, row in result.table.items()],
+        )
+    facts, of_all = [], result.per_hundred_if_all_block
+    if of_all != result.jev.per_hundred:
+        facts.append(
+            (
+                "If all blocked",
+                f"with every question in block mode, {of_all['fail']:.1f} per 100 would be blocked and {of_all['escalate']:.1f} sent to a person",
+            )
+        )
+    if result.disagreements:
+        facts.append(("They differ on", listed(row.id for row in result.disagreements)))
+    if not result.labelled:
+        facts.append(("Who was right", "not known yet: label some changes with `jevcal review`"))
+    yield Facts(facts + [("Note", note.message) for note in result.notes])
+
+
+def review_blocks(result: Reviewed) -> Iterator[Block]:
+    if result.exported:
+        yield f"Wrote {counted(result.waiting, 'change')} to {result.exported}. Fill in verdict and reason, then read it back with --import."
+    else:
+        added = (
+            f"Added {counted(result.added_cases, 'case')} and {counted(result.added_labels, 'label')}. "
+            * bool(result.added_labels)
+        )
+        yield (
+            f"{added}Waiting for review: {counted(result.waiting, 'change')}."
+            + " Next: `jevcal run`." * bool(result.added_cases)
+        )
+    yield from notes(result.notes)
+
+
+def second_look_blocks(result: SecondLook) -> Iterator[Block]:
+    yield (
+        f"{phrases.SIMULATED} " * result.simulated
+        + f"The grader confidently contradicts {counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
+    )
+    if result.contradicted:
+        yield Grid(
+            ["Case", "Question", "Label", "Mean grade"],
+            [
+                [c.case_id, c.question, c.label, phrases.number(c.mean_grade, 2)]
+                for c in result.contradicted
+            ],
+        )
+    yield from notes(result.notes)
+
+
+def labels_blocks(result: LabelStatus) -> Iterator[Block]:
+    yield from (note.message for note in result.notes)
+    rows = [
+        [name, *(f"{n:,}" for n in (q.current, len(q.stale), len(q.disputed), q.spent))]
+        for name, q in result.questions.items()
+    ]
+    yield Grid(["Question", "Current", "Stale", "Disputed", "Spent validation cases"], rows)
+    if stale := [name for name, question in result.questions.items() if question.stale]:
+        yield f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise --relabel or --prune."

@@ -1,0 +1,76 @@
+"""The commands that build and run a suite, in words."""
+
+from collections.abc import Iterator
+
+from jevcal.errors import counted, listed
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.workflows.import_grades import Imported
+from jevcal.workflows.init import NewSuite
+from jevcal.workflows.inspect_suite import Groups
+from jevcal.workflows.run import RunPlan, RunResult
+
+_GROUPS_SHOWN = 50
+
+
+def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
+    yield f"Wrote a suite in {result.folder}: {counted(result.cases, 'case')}, {result.labelled:,} labelled, for {listed(result.questions)}."
+    yield from notes(result.notes)
+    yield f"Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run {result.folder} --dry-run`."
+
+
+def groups_blocks(result: Groups) -> Iterator[Block]:
+    yield f"{counted(result.total, 'group')}, of which {len(result.groups):,} hold several cases."
+    if shown := result.groups[:_GROUPS_SHOWN]:
+        rows = [
+            [
+                g.side,
+                "near-duplicates" if g.joined else "your group",
+                f"{len(g.cases):,}",
+                listed(g.cases, 8),
+            ]
+            for g in shown
+        ]
+        yield Grid(["Side", "Joined as", "Size", "Cases"], rows)
+        yield "--json lists them all. To overrule, put a case in keep_apart or raise similarity, under [grouping] in jevcal.toml."
+    yield from notes(result.notes)
+
+
+def run_plan_blocks(plan: RunPlan) -> Iterator[Block]:
+    made_of = plan.composition
+    yield Heading(
+        f"{'Resuming' if plan.resumed else 'New'} run {plan.run} of {plan.source}, asking {plan.requested_model}"
+    )
+    yield Facts([
+        ("Suite", f"{counted(made_of.cases, 'case')} in {counted(made_of.groups, 'group')}, and {made_of.known_bad:,} known-bad"),
+        ("Tagged", f"{counted(made_of.production_failures, 'production failure')}, {counted(made_of.escalations, 'earlier escalation')}"),
+        ("Labels", "; ".join(f"{name}: {n['pass']:,} pass, {n['fail']:,} fail" for name, n in made_of.labels.items())),
+        ("To ask", f"{counted(plan.requests, 'request')} ({counted(plan.cases, 'case')}, {counted(plan.repeats, 'repeat')})"),
+        ("Estimate", f"{plan.tokens:,} tokens, {phrases.dollars(plan.cost)}, {phrases.duration(plan.seconds)}"),
+    ])  # fmt: skip
+    yield from notes(plan.notes)
+
+
+def run_blocks(result: RunResult) -> Iterator[Block]:
+    if result.dry_run:
+        yield "A dry run: nothing was sent or written."
+        return
+    sent = f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: {result.tokens:,} tokens, {phrases.dollars(result.cost)}."
+    yield sent + f" {phrases.SIMULATED}" * result.simulated
+    yield from notes(result.notes)
+    source = result.plan.source
+    if result.remaining:
+        why = f"{result.stopped.message} " if result.stopped else ""
+        yield f"{why}The run is incomplete, with {counted(result.remaining, 'request')} to go. Run the same command again, without --new, to resume."
+    elif result.complete:
+        yield f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`."
+    else:
+        yield f"The pilot is done. Look at it with `jevcal sweep {source}`, then run again without --limit."
+
+
+def imported_blocks(result: Imported) -> Iterator[Block]:
+    yield f"Wrote {result.out}: {counted(result.rows, 'row')} on {counted(result.cases, 'case')}, {result.labelled_cases:,} labelled, for {listed(result.questions)}."
+    if result.skipped:
+        yield Facts([("Skipped", f"{what}: {count:,}") for what, count in result.skipped.items()])
+    yield from notes(result.notes)
+    yield f"Next: `jevcal {'calibrate' if result.labelled_cases else 'diagnose'} {result.out}`."

@@ -1,0 +1,107 @@
+"""`sweep` as tables and as CSV."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jevcal.data.delimited import csv_text
+from jevcal.errors import counted, percent
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.report.calibration import title
+from jevcal.stats.bootstrap import Interval
+from jevcal.stats.curve import Curve
+from jevcal.workflows.sweep import SweepTables
+
+_TENTHS = np.arange(1, 10) / 10
+_RATES = ("agreement", "false_pass_rate", "false_fail_rate")
+
+
+def _with_interval(rate: Interval, at: int) -> str:
+    if not rate.of:
+        return "n/a"
+    return f"{percent(rate.value[at])} ({np.floor(100 * rate.low[at]):.0f}-{np.ceil(100 * rate.high[at]):.0f})"
+
+
+def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
+    yield Heading(
+        f"{name} (yes means {curve.yes_means}; {counted(curve.cases, 'case')} in {counted(curve.groups, 'group')})"
+    )
+    missed = curve.false_pass_rate
+    yield Grid(
+        ["Cutoff", "Agreement", "False passes", "False fails", "Fails caught", "Precision"],
+        [
+            [
+                phrases.line(float(curve.cutoffs[at])), *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
+                f"{missed.of - missed.count[at]:,} of {missed.of:,}", percent(curve.precision[at]),
+            ]
+            for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff)
+        ],
+    )  # fmt: skip
+    shown = np.flatnonzero(
+        np.isin(curve.lines, _TENTHS) | (every_cutoff and len(curve.lines) <= 12)
+    )
+    names = {at: phrases.line(float(curve.lines[at])) for at in shown}
+    rows = [
+        [
+            names[low],
+            *(percent(curve.escalation_rate[low, high]) if high >= low else "" for high in shown),
+        ]
+        for low in shown
+    ]
+    if rows:
+        yield Grid(["Escalated", *names.values()], rows)
+
+
+def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
+    yield from title(result)
+    for name, curve in result.questions.items():
+        yield from _tables(name, curve, every_cutoff=every_cutoff)
+    if result.pooled:
+        yield from _tables("All questions together", result.pooled, every_cutoff=every_cutoff)
+    yield from notes(result.notes)
+    side = (
+        "Tuning cases only."
+        if result.tuning_only
+        else "All cases: lines picked here need fresh cases to prove them."
+    )
+    yield (
+        f"{side} The answer is yes at or above a cutoff. Rates count single runs, with {percent(result.confidence)} intervals. "
+        "Escalated is the share of cases undecided between the lower line (down) and the upper (across)."
+    )
+
+
+def cutoffs_csv(result: SweepTables) -> str:
+    parts = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
+    header = [
+        "question",
+        "model",
+        "cutoff",
+        *(rate + end for rate in _RATES for end in (*parts, "_of")),
+        "precision",
+        "recall",
+    ]
+    rows = (
+        [
+            name, result.model, cutoff,
+            *(v for r in (getattr(curve, rate) for rate in _RATES) for v in (*(getattr(r, p)[at] for p in parts.values()), r.of)),
+            curve.precision[at], curve.recall[at],
+        ]
+        for name, curve in result.questions.items()
+        for at, cutoff in enumerate(curve.cutoffs)
+    )  # fmt: skip
+    return csv_text(header, rows)
+
+
+def escalation_csv(result: SweepTables) -> str:
+    rows = (
+        [
+            name,
+            result.model,
+            *(curve.lines[[high, low]] if curve.yes_means == "pass" else curve.lines[[low, high]]),
+            curve.escalation_rate[low, high],
+        ]
+        for name, curve in result.questions.items()
+        for low, high in zip(*np.triu_indices(len(curve.lines)), strict=True)
+    )
+    return csv_text(["question", "model", "pass_line", "fail_line", "escalation_rate"], rows)

@@ -1,0 +1,70 @@
+"""Prints blocks. Users' text is never markup, and its control characters are spelt out."""
+
+from collections.abc import Iterable
+
+from rich import box
+from rich.console import Console
+from rich.padding import Padding
+from rich.table import Table
+from rich.text import Text
+
+from jevcal.errors import printable
+from jevcal.report.blocks import Block, Facts, Grid, Heading
+
+_STYLES = {
+    "blue": ("proven", "no_worse", "pass", "passed"),
+    "yellow": ("unproven", "cannot_tell", "escalate", "warning"),
+    "red": ("failed", "worse", "fail"),
+}
+_STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for word in words}
+# In a log or a pipe, a sentence stays on one line for whoever searches it.
+_UNWRAPPED = 100_000
+
+
+def console(*, stderr: bool = False) -> Console:
+    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    if not made.is_terminal:
+        made.width = _UNWRAPPED
+    return made
+
+
+def _cell(text: str) -> Text:
+    return Text(printable(text), _STYLE_OF.get(text, ""))
+
+
+def _table(block: Facts | Grid) -> Table:
+    if isinstance(block, Facts):
+        table = Table.grid(padding=(0, 2))
+        table.add_column(style="dim", no_wrap=True)
+        table.add_column(overflow="fold")
+    else:
+        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        for name in block.header:
+            table.add_column(Text(printable(name)), overflow="fold")
+    for row in block.rows:
+        table.add_row(*map(_cell, row))
+    return table
+
+
+def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
+    out, previous = console(stderr=stderr), None
+    with out.capture() as captured:
+        for block in blocks:
+            if previous is not None and not (
+                isinstance(previous, Heading) and not isinstance(block, Heading)
+            ):
+                out.print()
+            if isinstance(block, Heading):
+                verdict = (
+                    (f": {block.verdict}", _STYLE_OF.get(block.verdict, ""))
+                    if block.verdict
+                    else ""
+                )
+                out.print(Text.assemble((printable(block.text), "bold"), verdict))
+            elif isinstance(block, str):
+                out.print(Text(printable(block, keep="\n\t")))
+            else:
+                out.print(Padding(_table(block), (0, 0, 0, 2), expand=False))
+            previous = block
+    out.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    out.file.flush()
