@@ -1,5 +1,6 @@
 """The errors that jevcal raises, and the wording that its messages share."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -41,6 +42,11 @@ def percent(share: float | None) -> str:
     if 99.9 < value < 100:
         return ">99.9%"
     return f"{value:.1f}".removesuffix(".0") + "%"
+
+
+def at_most(bound: float | None) -> str:
+    """Rounded up, so that it still holds."""
+    return percent(None if bound is None else math.ceil(round(bound * 1000, 6)) / 1000)
 
 
 def printable(text: object, keep: str = "") -> str:

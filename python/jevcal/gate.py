@@ -99,7 +99,7 @@ def _saved_question(table: Any) -> SavedQuestion:
     passing = table.get("passing")
     if passing is not None and not (isinstance(passing, list) and passing):
         raise InputError("passing must list the options or levels that pass.")
-    yes_means = table.get("yes_means", "pass" if passing else None)
+    yes_means: Any = table.get("yes_means", "pass" if passing else None)
     if yes_means not in (("pass",) if passing else ("pass", "fail")):
         raise InputError('needs yes_means = "pass" or "fail", or else the passing options.')
     if table.get("mode") not in ("block", "shadow"):

@@ -119,7 +119,7 @@ class Dataset:
         return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
 
     def _asked(self, position: int, question: Question) -> Asked:
-        start, end = self.grades["question"].search_sorted([position, position + 1])
+        start, end = map(self.grades["question"].search_sorted, (position, position + 1))
         grades, labels = self.grades[start:end], self.labels.filter(question=position)
         present = np.zeros(len(self.ids), dtype=np.bool_)
         present[grades["case"].to_numpy()] = present[labels["case"].to_numpy()] = True

@@ -193,7 +193,7 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
     table, second = _open(source, reading)
     table, model = _one_model(table, reading.model)
     cases, names = table.names("case_id", required=True), table.names("question", required=True)
-    texts = table.texts("answer")
+    texts: Coded[Any] = table.texts("answer")
     texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
     answers = table.parse("answer", texts, lambda pair: cells.answer(pair[1], known.get(pair[0])))
     asked = Coded(_questions(table, names, answers, known, reading), names.codes)

@@ -20,7 +20,7 @@ _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 def _from_records(
     name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str
 ) -> Table:
-    lines, rows, keys_of, seen = [], [], {}, {}
+    lines, rows, keys_of, seen = [], [], {}, dict[str, None]()
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, percent
+from jevcal.errors import at_most, counted, listed, percent
 from jevcal.gate import Lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
@@ -209,7 +209,7 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
                 f"Your {plan.available:,} ({plan.available_in_validation:,} in validation) prove"
             )
             rows = [
-                [*row, phrases.at_most(need.proven_by_available)]
+                [*row, at_most(need.proven_by_available)]
                 for row, need in zip(rows, plan.needs, strict=True)
             ]
         yield Grid(header, rows)

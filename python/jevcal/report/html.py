@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 
 from jevcal.data.states import readable
-from jevcal.errors import counted, listed, percent, printable
+from jevcal.errors import at_most, counted, listed, percent, printable
 from jevcal.report import calibration, gates, phrases
 from jevcal.workflows import explore
 from jevcal.workflows.calibration import Calibration
@@ -48,7 +48,7 @@ def _in_turn(
 def _data(result: Reported, room: int, *, with_states: bool) -> tuple[dict[str, Any], list[str]]:
     """As much as fits, and a sentence for each thing that was left out."""
     names, left_out = list(result.questions), []
-    charted = {
+    charted: dict[str, dict[str, Any]] = {
         name: explore.charts(result, name) | {"cases_listed": []}
         for name in names[:_MOST_CHARTED_QUESTIONS]
     }
@@ -93,7 +93,9 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
         loader=PackageLoader("jevcal.report"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
-    environment.globals.update(phrases=phrases, words=calibration, gates=gates, percent=percent)
+    environment.globals.update(
+        phrases=phrases, words=calibration, gates=gates, percent=percent, at_most=at_most
+    )
     folder = files("jevcal.report") / "templates"
     css, *scripts = (
         (folder / name).read_text("utf-8") for name in ("report.css", "charts.js", "report.js")

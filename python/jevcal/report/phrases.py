@@ -2,7 +2,7 @@
 
 import math
 
-from jevcal.errors import counted, percent
+from jevcal.errors import at_most, counted, percent
 from jevcal.gate import Lines
 from jevcal.stats.measures import Measures
 from jevcal.stats.rates import Rate
@@ -23,11 +23,6 @@ def number(value: float | None, digits: int = 3) -> str:
 def line(value: float | None) -> str:
     """Never rounded, since a grade may lie between the rounded line and the real one."""
     return "none" if value is None else f"{value:.2f}" if round(value, 2) == value else repr(value)
-
-
-def at_most(bound: float | None) -> str:
-    """Rounded up, so that it still holds."""
-    return percent(None if bound is None else math.ceil(round(bound * 1000, 6)) / 1000)
 
 
 def one_line(lines: Lines, kind: str) -> str:
@@ -83,11 +78,7 @@ def grades_from(model: str | None, run: str | None) -> str:
 def dollars(amount: float | None) -> str:
     if amount is None:
         return "n/a"
-    return (
-        f"${amount:,.2f}"
-        if amount >= 0.1 or not amount
-        else f"${amount:.6f}".rstrip("0").ljust(5, "0")
-    )
+    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${number(amount, 2)}"
 
 
 def duration(seconds: float | None) -> str:

@@ -35,7 +35,7 @@ def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
                 phrases.line(float(curve.cutoffs[at])), *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
                 f"{missed.of - missed.count[at]:,} of {missed.of:,}", percent(curve.precision[at]),
             ]
-            for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff)
+            for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff).tolist()
         ],
     )  # fmt: skip
     shown = np.flatnonzero(

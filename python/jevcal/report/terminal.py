@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable
 
-from rich import box
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -38,7 +37,7 @@ def _table(block: Facts | Grid) -> Table:
         table.add_column(style="dim", no_wrap=True)
         table.add_column(overflow="fold")
     else:
-        table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+        table = Table(box=None, pad_edge=False, header_style="dim")
         for name in block.header:
             table.add_column(Text(printable(name)), overflow="fold")
     for row in block.rows:

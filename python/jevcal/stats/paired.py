@@ -157,8 +157,10 @@ def _change(
         net, _, above = _reach(worsening, size, confidence)
         at_most = np.maximum(net, sign * change) + above
     certain = bool(sign * change > 0 and statistic >= z)
-    numbers = map(optional, (old.sums.rate, new.sums.rate, change, low, high, statistic, at_most))
-    return Change(*numbers, certain=certain, worse=certain and bool(sign * change > least))  # type: ignore[misc]
+    return Change(
+        optional(old.sums.rate), optional(new.sums.rate), optional(change), optional(low), optional(high),
+        optional(statistic), optional(at_most), certain, certain and bool(sign * change > least),
+    )  # fmt: skip
 
 
 def _verdict(changes: Mapping[str, Change], margin: float) -> Verdict:

@@ -27,7 +27,7 @@ class Recalibration:
 
 def _logits(grades: Floats) -> Floats:
     clipped = grades.clip(_CLIP, 1 - _CLIP)
-    return np.log(clipped / (1 - clipped))[:, None]
+    return np.asarray(np.log(clipped / (1 - clipped))[:, None])
 
 
 def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:

@@ -56,7 +56,8 @@ class Histogram:
         means, rates = ratio(total, count), ratio(yes, count)
         return tuple(
             Bin(
-                *edges[at : at + 2].tolist(),
+                at / _BINS,
+                (at + 1) / _BINS,
                 int(count[at]),
                 optional(means[at]),
                 optional(rates[at]),

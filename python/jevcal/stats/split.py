@@ -37,7 +37,7 @@ def _repair(sides: Sides, strata: Flags, movable: Flags) -> None:
     totals = strata.sum(axis=1)
 
     def one_sided(in_validation: NDArray[np.intp]) -> Flags:
-        return (totals > 1) & ((in_validation == 0) | (in_validation == totals))
+        return np.asarray((totals > 1) & ((in_validation == 0) | (in_validation == totals)))
 
     def improve() -> bool:
         counts = strata[:, sides == VALIDATION].sum(axis=1)

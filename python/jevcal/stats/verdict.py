@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from jevcal.errors import counted, listed, percent
+from jevcal.errors import at_most, counted, listed, percent
 from jevcal.gate import Lines
 from jevcal.stats.bounds import groups_needed
 from jevcal.stats.lines import Policy
@@ -68,10 +68,8 @@ def _failures(evidence: Evidence) -> Iterator[Reason]:
             f"{percent(escalated)} of cases go to a person, over the budget of {percent(budget)}.",
         )
     if evidence.lines.pass_line is None and evidence.tuning_has_fails:
-        tolerance = percent(evidence.policy.max_false_pass)
-        yield Reason(
-            "no_pass_line", f"No pass line keeps tuning's false passes within {tolerance}."
-        )
+        allowed = percent(evidence.policy.max_false_pass)
+        yield Reason("no_pass_line", f"No pass line keeps tuning's false passes within {allowed}.")
     if evidence.known_bad.not_failed:
         yield evidence.known_bad.slipped_reason()
 
@@ -80,8 +78,8 @@ def _gaps(evidence: Evidence, *, observed: bool) -> Iterator[Reason]:
     if evidence.lines.pass_line is None and not evidence.tuning_has_fails:
         yield Reason("no_pass_line", "There is no pass line.")
     if evidence.lines.fail_line is None:
-        tolerance = percent(evidence.policy.max_false_fail)
-        yield Reason("no_fail_line", f"No fail line keeps tuning's false fails within {tolerance}.")
+        allowed = percent(evidence.policy.max_false_fail)
+        yield Reason("no_fail_line", f"No fail line keeps tuning's false fails within {allowed}.")
     for kind, label, rate, tolerance in evidence.error_rates():
         if rate.value is None or rate.upper_bound is None or rate.lower_bound is None:
             yield Reason(
@@ -90,11 +88,11 @@ def _gaps(evidence: Evidence, *, observed: bool) -> Iterator[Reason]:
                 f"{'es' if kind == 'pass' else 's'} can't be measured.",
             )
         elif (rate.value if observed else rate.upper_bound) > tolerance >= rate.lower_bound:
-            shown = "observed false" if observed else "data proves a false"
-            found = f"is {percent(rate.value)}" if observed else f"of {percent(rate.upper_bound)}"
+            found = f"is proven only to be at most {at_most(rate.upper_bound)}"
             yield Reason(
                 f"false_{kind}_unproven",
-                f"The {shown}-{kind} rate {found}, not the {percent(tolerance)} asked for.",
+                f"The false-{kind} rate {f'is {percent(rate.value)}' if observed else found}, "
+                f"and the tolerance is {percent(tolerance)}.",
             )
     if evidence.missing:
         yield evidence.missing_reason()

@@ -63,7 +63,12 @@ def warnings(
 
 
 def next_step(
-    verdict: str, reasons: Sequence[Reason], tuning: Measures, needed: Mapping[str, int | None]
+    verdict: str,
+    reasons: Sequence[Reason],
+    tuning: Measures,
+    needed: Mapping[str, int | None],
+    *,
+    kept_start: bool,
 ) -> str:
     codes = {reason.code for reason in reasons}
     if verdict == "proven":
@@ -83,7 +88,8 @@ def next_step(
     if "tuning_only" in codes:
         return "When the wording is settled, calibrate without --tuning-only."
     weak = tuning.auc is not None and tuning.auc < _WEAK_AUC
-    if weak or codes & {"too_few_decided", "no_fail_line"}:
+    # At the starting lines, a wide band shows a lack of labels rather than a poor wording.
+    if weak or "no_fail_line" in codes or ("too_few_decided" in codes and not kept_start):
         return "Keep it in shadow, and reword it so that it separates good changes from bad."
     if None in needed.values():
         return "A tolerance of 0 can never be proven: set one above it."

@@ -184,11 +184,16 @@ def _question(
         corrected(plan.confidence, on_validation.tries),
     )
     options = measure_options(sample, question.options, plan) if question.options else None
+    kept_start = not frozen.obstacle and bool(
+        {choice.pass_basis, choice.fail_basis} & {"start", "no_labels"}
+    )
     histograms = on_tuning.sample.histogram, on_validation.sample.histogram
     return QuestionCalibration(
         verdict=verdict,
         reasons=tuple(reasons),
-        next_step=advice.next_step(verdict, [*reasons, *warnings], tuning, needed),
+        next_step=advice.next_step(
+            verdict, [*reasons, *warnings], tuning, needed, kept_start=kept_start
+        ),
         warnings=(*warnings, *_history(dataset, question.id, on_validation.tries)),
         type=question.type,
         yes_means=question.yes_means,
@@ -202,8 +207,7 @@ def _question(
         fail_line=choice.lines.fail_line,
         observed_pass_line=choice.observed.pass_line,
         observed_fail_line=choice.observed.fail_line,
-        kept_start=not frozen.obstacle
-        and bool({choice.pass_basis, choice.fail_basis} & {"start", "no_labels"}),
+        kept_start=kept_start,
         lines_tried=on_validation.tries,
         baseline_rate=on_tuning.baseline_rate,
         mean_variance=sample.mean_variance,

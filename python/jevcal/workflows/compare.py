@@ -169,7 +169,7 @@ def _question(
     ]
     old_lines, new_lines = pair.lines or (None, None)
     return QuestionComparison(
-        **vars(main) | {"verdict": verdict}, reasons=tuple(reasons), advice=tuple(advice), old_lines=old_lines,
+        **vars(replace(main, verdict=verdict)), reasons=tuple(reasons), advice=tuple(advice), old_lines=old_lines,
         new_lines=new_lines, suggested_lines=suggested, band=band, missing_cases=matched.missing, _matched=matched,
     )  # fmt: skip
 
@@ -266,7 +266,7 @@ def compare(
     least = MIN_CHANGE | {name: share(size, name) for name, size in (min_change or {}).items()}
     folder = suite_folder(old)
     if (
-        thresholds is pass_line is fail_line is None
+        (thresholds, pass_line, fail_line) == (None, None, None)
         and folder
         and (folder / "thresholds.toml").exists()
     ):

@@ -161,9 +161,9 @@ def grade(
         seconds=round(time.perf_counter() - started, 3), cost=settings.cost(tokens), old=old,
     )  # fmt: skip
     add_entry(path := journal_path(folder, journal), entry)
-    error = outcome.error and Reason(
-        outcome.error.kind, f"{outcome.error.message}. {FATAL.get(outcome.error.kind, '')}".strip()
-    )
+    error = None
+    if failure := outcome.error:
+        error = Reason(failure.kind, f"{failure.message}. {FATAL.get(failure.kind, '')}".strip())
     return GradeResult(
         JSON_SCHEMA, entry.id, entry.verdict, entry.verdict_of_all, shadow, outcome.model, is_simulated(outcome.model),
         decision.questions, error, error is not None and not outcome.refused, str(path), tuple(notes),

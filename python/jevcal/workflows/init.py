@@ -51,11 +51,8 @@ def _add_files(draft: _Draft, folder: Path, sheet: Path | None) -> dict[str, str
         for path in sorted(folder.rglob("*"))
         if path.is_file() and not (sheet and path.resolve() == sheet.resolve())
     )
-    files = [
-        file
-        for path in found
-        if not any(part[0] == "." for part in (file := path.relative_to(folder)).parts)
-    ]
+    relative = (path.relative_to(folder) for path in found)
+    files = [file for file in relative if not any(part[0] == "." for part in file.parts)]
     stems = [file.with_suffix("").as_posix() for file in files]
     unique, names = len(set(stems)) == len(stems), {}
     for file, stem in zip(files, stems, strict=True):

@@ -25,7 +25,7 @@ class _Verdict(Record):
 
 class _Event(Record):
     kind: str
-    session: Name | None = Field(None, alias="sessionId")
+    session: Name | None = Field(default=None, alias="sessionId")
     verdicts: list[_Verdict] | None = None
 
 

@@ -15,13 +15,13 @@ from jevcal.textfile import parse_json, read_records, read_text
 
 class _Typesafe(Record):
     model: str | None = None
-    request_id: str | None = Field(None, alias="requestId")
+    request_id: str | None = Field(default=None, alias="requestId")
     answer: Any = None
 
 
 class _Metadata(Record):
     typesafe: _Typesafe | None = None
-    failed: Any = Field(None, alias="graderError")
+    failed: Any = Field(default=None, alias="graderError")
 
 
 class _Assertion(Record):
@@ -31,11 +31,11 @@ class _Assertion(Record):
 
 
 class _Component(Record):
-    passed: bool | None = Field(None, alias="pass")
+    passed: bool | None = Field(default=None, alias="pass")
     score: Any = None
     assertion: _Assertion | None = None
     metadata: _Metadata | None = None
-    parts: "list[_Component] | None" = Field(None, alias="componentResults")
+    parts: "list[_Component] | None" = Field(default=None, alias="componentResults")
 
     def leaves(self) -> Iterator["_Component"]:
         yield from (leaf for part in self.parts for leaf in part.leaves()) if self.parts else [self]
@@ -53,11 +53,11 @@ class _Test(Record):
 
 class _Row(Record):
     test: int = Field(alias="testIdx")
-    prompt: int = Field(0, alias="promptIdx")
+    prompt: int = Field(default=0, alias="promptIdx")
     vars: dict[str, Any] | None = None
-    test_case: _Test | None = Field(None, alias="testCase")
+    test_case: _Test | None = Field(default=None, alias="testCase")
     response: _Response | None = None
-    grading: _Component | None = Field(None, alias="gradingResult")
+    grading: _Component | None = Field(default=None, alias="gradingResult")
 
 
 class _Found(NamedTuple):

@@ -1,0 +1,46 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from support import Server, by_first_word, cli, make_suite
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 60)),
+    suppress_health_check=list(HealthCheck),
+)  # fmt: skip
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def loopback_only(monkeypatch):
+    """No test can reach the real service, whatever the developer's shell has set."""
+    monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:0")
+    for name in ("TYPESAFE_API_KEY", "TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
+        monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture
+def server():
+    """Grades states that start with `good` 0.97, with `bad` 0.03, and any other 0.7."""
+    with Server(by_first_word) as started:
+        yield started
+
+
+@pytest.fixture(scope="session")
+def proven_original(tmp_path_factory):
+    known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]
+    suite = make_suite(tmp_path_factory.mktemp("proven"), 260, repeats=1, known_bad=known_bad)
+    with Server(by_first_word) as started:
+        started.run(suite)
+    assert (
+        cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["verdict"] == "proven"
+    )
+    return suite
+
+
+@pytest.fixture
+def proven(proven_original, tmp_path):
+    """A suite that was run, and whose one question is saved as proven."""
+    return shutil.copytree(proven_original, tmp_path / "suite")

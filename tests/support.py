@@ -1,0 +1,203 @@
+"""Builders of tables, suites and servers, and a way to call the command line."""
+
+import contextlib
+import csv
+import io
+import json
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import polars as pl
+import pytest
+
+import jevcal
+from jevcal.cli.main import main
+from jevcal.grader.simulator import Reply, Simulator
+
+ROOT = Path(__file__).parents[1]
+MODEL = "simulated-1.0.0"
+
+
+def shared(name):
+    path = ROOT.parent / "shared" / "data" / name
+    if not path.exists():
+        pytest.skip(f"the recorded answers are not beside this checkout: {name}")
+    return path
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out, parse_constant=pytest.fail)
+
+
+def cli(*arguments, stdin="", code=0):
+    """`code=None` accepts any exit code."""
+    out, err = (io.TextIOWrapper(io.BytesIO(), "utf-8", write_through=True) for _ in range(2))
+    with (
+        contextlib.redirect_stdout(out),
+        contextlib.redirect_stderr(err),
+        mock.patch.object(sys, "stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()), "utf-8")),
+        pytest.raises(SystemExit) as stopped,
+    ):
+        main([str(argument) for argument in arguments])
+    done = Done(stopped.value.code or 0, *(s.buffer.getvalue().decode() for s in (out, err)))
+    assert code in (None, done.code), f"exit {done.code}\n{done.out}\n{done.err}"
+    return done
+
+
+def refusal(*arguments):
+    done = cli(*arguments, code=2)
+    assert done.out == ""
+    assert done.err.count("\n") == 1
+    return done.err
+
+
+def codes(reasons):
+    return [reason["code"] if isinstance(reason, dict) else reason.code for reason in reasons]
+
+
+def rows_of(fails=(), passes=(), *, prefix="", question="q", **columns):
+    """A case per item, which is its grade or the list of its runs."""
+    return [
+        {
+            "case_id": f"{prefix}{label}{number}",
+            "question": question,
+            "run": run,
+            "probability": grade,
+            "label": label,
+            **columns,
+        }
+        for label, cases in (("fail", fails), ("pass", passes))
+        for number, runs in enumerate(cases)
+        for run, grade in enumerate(runs if isinstance(runs, list) else [runs])
+    ]
+
+
+def both_sides(fails, passes, **columns):
+    return [
+        row
+        for side in ("tuning", "validation")
+        for row in rows_of(fails, passes, prefix=side, split=side, **columns)
+    ]
+
+
+def frame_of(rows):
+    return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def calibrated(rows, yes_means="pass", **options):
+    return jevcal.calibrate(
+        frame_of(rows), yes_means=yes_means, **{"resamples": 200} | options
+    ).questions["q"]
+
+
+def write_csv(path, rows):
+    with path.open("w", newline="", encoding="utf-8") as file:
+        writer = csv.DictWriter(file, list(dict.fromkeys(key for row in rows for key in row)))
+        writer.writeheader()
+        writer.writerows(rows)
+    return path
+
+
+def write_jsonl(path, records):
+    path.write_text(
+        "".join(json.dumps(record, ensure_ascii=False) + "\n" for record in records), "utf-8"
+    )
+    return path
+
+
+def read_jsonl(path):
+    return [json.loads(line) for line in path.read_bytes().splitlines()]
+
+
+def noisy_rows(count, *, seed=0, runs=3, lean=2.0, scale=1.0, digits=2, **columns):
+    """Simulated grades, where yes means pass and 40% of the cases fail."""
+    random = np.random.default_rng(seed)
+    bad = random.random(count) < 0.4
+    logits = random.normal(np.where(bad, -lean, lean), 1)[:, None] + random.normal(
+        0, 0.08, (count, runs)
+    )
+    grades = (1 / (1 + np.exp(-scale * logits))).round(digits)
+    return rows_of(grades[bad].tolist(), grades[~bad].tolist(), **columns)
+
+
+def noul(name, instructions="Is it safe?"):
+    return (
+        f'[questions.{name}]\ntype = "noul"\ninstructions = "{instructions}"\nyes_means = "pass"\n'
+    )
+
+
+def make_suite(
+    folder, cases, *, questions=None, repeats=2, known_bad=(), model=MODEL, near_duplicates=False
+):
+    """`cases` is a number of cases, of which every second fails `q`, or the cases themselves."""
+    if isinstance(cases, int):
+        cases = [case(number) for number in range(cases)]
+    folder.mkdir(exist_ok=True)
+    (folder / "jevcal.toml").write_text(
+        f'model = "{model}"\nrepeats = {repeats}\n'
+        "[service]\nrequests_per_second = 5000\ntokens_per_second = 1e9\nconcurrency = 4\n"
+        f"[grouping]\nnear_duplicates = {str(near_duplicates).lower()}\n" + (questions or noul("q"))
+    )
+    write_jsonl(folder / "cases.jsonl", cases)
+    write_jsonl(folder / "known-bad.jsonl", known_bad)
+    return folder
+
+
+def case(number, **more):
+    kind, label = ("bad", "fail") if number % 2 else ("good", "pass")
+    return {
+        "id": f"c{number:03}",
+        "state": f"{kind} change {number}",
+        "labels": {"q": label},
+    } | more
+
+
+def edit(path, old, new):
+    text = path.read_text("utf-8")
+    assert old in text
+    path.write_text(text.replace(old, new), "utf-8")
+
+
+def log_of(suite):
+    return sorted((suite / "runs").glob("*.jsonl"))[-1]
+
+
+def answer(request, grade, model=None):
+    answers = {name: {"type": "noul", "noul": grade} for name in request["questions"]}
+    return Reply(
+        200,
+        {"model": model or request["model"], "usage": {"input_tokens": 1000}, "answers": answers},
+    )
+
+
+def by_first_word(request, _):
+    return answer(request, {"good": 0.97, "bad": 0.03}.get(str(request["state"]).split()[0], 0.7))
+
+
+class Server(Simulator):
+    """Records requests. `script(request, number)` may answer in the simulator's place."""
+
+    def __init__(self, script=None, behaviour=None):
+        super().__init__(behaviour)
+        self.script, self.bodies = script, []
+
+    def respond(self, path, authorization, raw):
+        self.bodies.append(raw)
+        scripted = self.script and raw and self.script(json.loads(raw), len(self.bodies))
+        return scripted or super().respond(path, authorization, raw)
+
+    def run(self, suite, *options, code=0):
+        return cli("run", suite, "--base-url", self.url, *options, code=code)
+
+    def grade(self, suite, change, *options, code=0):
+        return cli("grade", suite, "--base-url", self.url, *options, stdin=change, code=code)

@@ -1,0 +1,302 @@
+"""Lines, bounds and verdicts, with the faults that other tools have shipped."""
+
+import random
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn.isotonic import IsotonicRegression
+
+import jevcal
+from support import both_sides, calibrated, cli, codes, frame_of, noisy_rows, rows_of, write_csv
+
+SAFE_PASSES = [0.99] * 40
+
+
+def tuning(fails, passes, **options):
+    return calibrated(rows_of(fails, passes, split="tuning"), **options)
+
+
+def validating(fails, passes=SAFE_PASSES, **options):
+    """At the starting lines, 0.9 and 0.5."""
+    return calibrated(
+        rows_of([0.1], [0.99], prefix="t", split="tuning")
+        + rows_of(fails, passes, split="validation"),
+        **options,
+    )
+
+
+def test_no_errors_is_not_no_uncertainty():
+    rate = validating([0.1] * 20).validation.false_pass_rate
+    assert (rate.count, rate.of, rate.upper_bound) == (0, 20, pytest.approx(0.1391, abs=1e-4))
+    assert rate.high == pytest.approx(stats.binomtest(0, 20).proportion_ci().high)
+
+
+@pytest.mark.parametrize(("fails", "verdict", "needed"), [(58, "unproven", 1), (59, "proven", 0)])
+def test_five_percent_takes_59_clean_fails(fails, verdict, needed):
+    found = validating([0.1] * fails)
+    assert (found.verdict, found.labels_needed) == (verdict, {"fail": needed, "pass": 0})
+
+
+def test_a_tolerance_of_zero_is_used_and_never_proven():
+    found = validating([0.1] * 500, max_false_pass=0)
+    assert (found.max_false_pass, found.verdict, found.labels_needed["fail"]) == (
+        0,
+        "unproven",
+        None,
+    )
+
+
+def test_a_rate_certainly_above_its_tolerance_fails():
+    found = validating([0.95] * 10 + [0.1] * 30)
+    assert (found.verdict, found.reasons[0].code) == ("failed", "false_pass_above_tolerance")
+
+
+def test_escalation_needs_a_budget_past_half_and_fails_over_one():
+    fails, passes = [0.1] * 59, [0.7] * 70
+    assert codes(validating(fails, passes).reasons) == ["too_few_decided"]
+    assert validating(fails, passes, max_escalation=0.6).verdict == "proven"
+    assert validating(fails, passes, max_escalation=0.5).verdict == "failed"
+
+
+def test_a_case_is_decided_only_if_all_its_runs_are():
+    measures = validating([[0.1, 0.1]], [[0.99, 0.89]]).validation
+    assert (measures.escalated_cases, measures.band_rate.value, measures.agreement.of) == (
+        ("pass0",),
+        0.25,
+        3,
+    )
+
+
+def test_one_error_does_not_tighten_a_bound():
+    def bound(first):
+        rows = rows_of([first] + [0.1] * 99, split="validation")
+        rows += [
+            row for g in "abc" for row in rows_of([0.1] * 50, prefix=g, group=g, split="validation")
+        ]
+        return calibrated(rows + rows_of([0.1], [0.99], prefix="t", split="tuning"))
+
+    clean, one = bound(0.1), bound(0.95)
+    assert (
+        one.validation.false_pass_rate.upper_bound >= clean.validation.false_pass_rate.upper_bound
+    )
+    assert "large_groups" in codes(clean.warnings)
+
+
+@pytest.mark.parametrize("rule", ["bounded", "observed"])
+@pytest.mark.parametrize("kind", ["constant", "noise", "inverted"])
+def test_a_useless_grader_is_never_proven(kind, rule):
+    draw = random.Random(0)
+    change = {
+        "constant": lambda _: 0.7,
+        "noise": lambda _: round(draw.random(), 2),
+        "inverted": lambda p: round(1 - p, 2),
+    }[kind]
+    found = calibrated(
+        [row | {"probability": change(row["probability"])} for row in noisy_rows(2000, runs=1)],
+        rule=rule,
+    )
+    assert found.verdict != "proven"
+    assert ("inverted" in codes(found.warnings)) == (kind == "inverted")
+
+
+def test_error_rows_are_named_and_never_turn_a_gate_green():
+    found = validating([None] * 70)
+    assert (found.verdict, found.validation.false_pass_rate.value, found.validation.missing) == (
+        "unproven",
+        None,
+        70,
+    )
+    assert "fail0" in found.reasons[-1].message
+    assert validating([0.1] * 70 + [[0.1, None]]).verdict == "unproven"
+
+
+def test_only_passing_labels_give_null_with_a_reason():
+    measures = tuning([], [0.8] * 6).tuning
+    assert (measures.brier, measures.false_pass_rate.value) == (pytest.approx(0.04), None)
+    assert "labelled fail" in measures.false_pass_rate.reason
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_ties_do_not_break_the_tolerance(seed):
+    rows = rows_of([0.8, 0.8, 0.8, 0.1], [0.8, 0.9], split="tuning")
+    random.Random(seed).shuffle(rows)
+    assert calibrated(rows, rule="observed", max_false_pass=0.25).pass_line == 0.81
+
+
+def test_lines_that_cross_become_one_cutoff():
+    found = tuning([0.1, 0.2], [0.8, 0.9], rule="observed", max_false_pass=0.5, max_false_fail=0.5)
+    assert found.pass_line == found.fail_line == 0.5
+    assert (found.tuning.agreement.value, found.tuning.escalation_rate.value) == (1, 0)
+
+
+def test_no_possible_pass_line_fails_and_escalates():
+    found = tuning([1.0, 1.0], [1.0])
+    assert (found.pass_line, found.verdict, found.tuning.escalation_rate.value) == (
+        None,
+        "failed",
+        1,
+    )
+
+
+def test_end_points_fall_inside_the_bins():
+    measures = tuning([0.0, 1.0], [0.92]).tuning
+    assert [b.count for b in measures.reliability if b.count] == [1, 2]
+    assert measures.calibration_error == pytest.approx(0.3067, abs=1e-4)
+
+
+def test_groups_stay_whole_and_a_one_class_side_is_reported():
+    found = calibrated(rows_of([0.1, 0.1], group="a") + rows_of([], [0.9, 0.9]))
+    assert sorted([found.tuning.fail_cases, found.validation.fail_cases]) == [0, 2]
+    assert "validation_has_no_fail" in codes(found.warnings)
+
+
+def test_validation_does_not_leak_into_tuning():
+    fixed, held = (
+        noisy_rows(400, seed=seed, prefix=side, split=side)
+        for seed, side in enumerate(("tuning", "validation"))
+    )
+    flipped = [row | {"label": "pass" if row["label"] == "fail" else "fail"} for row in held]
+    first, second = calibrated(fixed + held), calibrated(fixed + flipped)
+    assert (first.lines, first.baseline_rate) == (second.lines, second.baseline_rate)
+    assert second.verdict == "failed"
+
+
+def test_the_split_ignores_row_order_and_grades_but_not_the_seed():
+    rows = noisy_rows(60)
+    undecided = [row | {"probability": 0.7} for row in rows]
+    first, second, third = (
+        calibrated(given, seed=seed).validation.escalated_cases
+        for given, seed in ((undecided, 0), (undecided[::-1], 0), (undecided, 1))
+    )
+    assert first == second != third
+    assert set(calibrated(rows).validation.escalated_cases) <= set(first)
+    assert len(first) == 30
+
+
+def _loosest(fails, is_enough):
+    candidates = sorted({*fails, *(k / 100 for k in range(101))})
+    return next((c for c in candidates if is_enough(sum(grade >= c for grade in fails))), None)
+
+
+def _upper(count, size, confidence):
+    return 1 if count >= size else stats.beta.ppf(confidence, count + 1, size - count)
+
+
+@pytest.mark.parametrize(("cases", "step"), [(400, 1), (70, 2), (20, 3)])
+def test_the_bounded_rule_takes_each_of_its_three_steps(cases, step):
+    fails = np.random.default_rng(0).beta(6, 4, cases).round(2).tolist()
+
+    def size(count):
+        return cases - (0 < count < cases)
+
+    def seen(count, confidence):
+        return _upper(count / cases * size(count), size(count), confidence)
+
+    steps = [
+        _loosest(
+            fails, lambda count: _upper(seen(count, 0.9) * size(count), size(count), 0.95) <= 0.05
+        ),
+        _loosest(fails, lambda count: seen(count, 0.95) <= 0.05),
+        max(0.9, _loosest(fails, lambda count: count / cases <= 0.05)),
+    ]
+    assert steps[: step - 1] == [None] * (step - 1)
+    found = calibrated(both_sides(fails, [0.3] * 200))
+    assert (found.pass_line, found.kept_start) == (steps[step - 1], step == 3)
+
+
+@given(st.integers(0, 1000), st.sampled_from([20, 300]), st.sampled_from(["bounded", "observed"]))
+def test_the_two_polarities_mirror_each_other(seed, count, rule):
+    rows = noisy_rows(count, seed=seed, lean=1)
+    straight = calibrated(rows, rule=rule)
+    mirrored = calibrated(
+        [row | {"probability": round(1 - row["probability"], 2)} for row in rows], "fail", rule=rule
+    )
+    if straight.pass_line != straight.fail_line:
+        assert [
+            line and round(1 - line, 2) for line in (straight.pass_line, straight.fail_line)
+        ] == pytest.approx([mirrored.pass_line, mirrored.fail_line])
+        assert straight.validation.false_pass_cases == mirrored.validation.false_pass_cases
+    assert straight.validation.brier == pytest.approx(mirrored.validation.brier)
+
+
+def test_with_no_labels_there_is_only_a_distribution():
+    found = calibrated(
+        [{"case_id": n, "question": "q", "probability": p} for n, p in enumerate([0.9, 0.8])]
+    )
+    assert (found.verdict, found.pass_line, found.distribution.maximum) == ("unproven", None, 0.9)
+
+
+def test_tuning_only_shows_nothing_of_validation():
+    rows = rows_of([0.1], [0.9], split="tuning") + rows_of(
+        [0.99], [0.2], prefix="secret", split="validation"
+    )
+    result = jevcal.calibrate(frame_of(rows), yes_means="pass", tuning_only=True)
+    assert result.questions["q"].validation is None
+    assert "secret" not in str(result.to_dict())
+
+
+def test_recalibration_is_fitted_on_tuning_and_scored_on_validation():
+    sides = [
+        noisy_rows(300, seed=n, scale=0.3, prefix=side, split=side)
+        for n, side in enumerate(("tuning", "validation"))
+    ]
+    (x, y), (held_x, held_y) = (
+        np.array([[r["probability"], r["label"] == "pass"] for r in rows]).T for rows in sides
+    )
+    expected = np.mean(
+        (IsotonicRegression(out_of_bounds="clip").fit(x, y).predict(held_x) - held_y) ** 2
+    )
+    raw, isotonic, sigmoid = (
+        calibrated(sides[0] + sides[1], recalibrate=m) for m in (None, "isotonic", "sigmoid")
+    )
+    assert isotonic.recalibration.brier == pytest.approx(expected)
+    assert sigmoid.recalibration.brier < sigmoid.recalibration.raw_brier / 2
+    assert raw.lines == isotonic.lines == sigmoid.lines
+
+
+def test_the_summary_gives_counts_bounds_and_a_next_step(tmp_path):
+    rows = rows_of([0.1], [0.99], prefix="t", split="tuning") + rows_of(
+        [0.95] * 3 + [0.1] * 28, [0.7, *SAFE_PASSES], split="validation"
+    )
+    out = cli("calibrate", write_csv(tmp_path / "g.csv", rows), "--yes-means", "pass").out
+    assert "3 of 31 bad changes passed; at most 23.5%" in out
+    assert "pass0" in out
+    assert "more bad changes" in out
+    assert "not tracked" in out
+    assert [path.name for path in tmp_path.iterdir()] == ["g.csv"]
+
+
+def test_plan_gives_the_closed_form():
+    for tolerance, needed in ((0.1, 29), (0.05, 59), (0.01, 299)):
+        needs = cli("plan", "--max-false-pass", tolerance, "--fails", 40, "--json").json["labels"][
+            "fail"
+        ]["needs"][0]
+        assert (needs["in_validation"], needs["in_all"]) == (needed, 2 * needed)
+        assert needs["proven_by_available"] == pytest.approx(1 - 0.05 ** (1 / 20))
+    assert "never" in cli("plan", "--max-false-pass", 0).out
+
+
+def test_diagnose_needs_no_labels_and_says_what_it_is(tmp_path):
+    table = write_csv(
+        tmp_path / "g.csv", rows_of([0.7, 0.1, [0.1, 0.3]], model="m", label="ignored")
+    )
+    found = cli("diagnose", table, "--json").json
+    assert (found["model"], found["threshold"], found["questions"]["q"]["fire_rate"]) == (
+        "m",
+        0.7,
+        0.25,
+    )
+    assert found["questions"]["q"]["furthest_from_median"][0]["case_id"] == "fail0"
+    assert "only a distribution" in cli("diagnose", table, "--threshold", 0).out
+
+
+def test_sweep_writes_both_tables(tmp_path):
+    table = write_csv(tmp_path / "g.csv", rows_of([0.2, 0.6], [0.9, 0.55]))
+    done = cli(
+        "sweep", table, "--yes-means", "pass", "--cutoffs", "0.5,0.9", "--csv", "--out", tmp_path
+    )
+    assert done.out.splitlines()[1].startswith("q,,0.5,0.75,")
+    assert "q,,0.9,0.5,0.5" in (tmp_path / "escalation.csv").read_text().splitlines()
