@@ -8,7 +8,7 @@ from importlib.metadata import version
 from typing import Any, Self
 
 import httpx
-from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential_jitter
+from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random
 
 from jevcal.data.config import Service
 from jevcal.data.questions import Question
@@ -18,7 +18,7 @@ from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import Pacer
 from jevcal.grader.requests import request_body
 
-_BACKOFF = wait_exponential_jitter(0.5, max=5, jitter=0.25)
+_BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300
 _TRIES_BEFORE_FIRST_CONTACT = 3
 # A placeholder key, such as "test", could be part of an honest answer.

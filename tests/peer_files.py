@@ -1,0 +1,131 @@
+"""Small, made-up files in each neighbouring tool's format. Each builder gives `import`'s arguments."""
+
+import json
+
+from support import write_jsonl
+
+
+def noul(grade):
+    return {"type": "noul", "noul": grade}
+
+
+def huncho(folder):
+    def decision(number, state, grade, day=2, wording="new"):
+        return {
+            "t": f"2026-10-0{day}T09:00:00.000Z", "id": f"d{number}", "huncho": "gate", "key": "PR-1", "model": "jev-1.13.0",
+            "stateHash": state, "questionsHash": wording, "answers": {"safe": noul(grade), "tested": noul(0.5)},
+        }  # fmt: skip
+
+    journal = write_jsonl(
+        folder / "decisions.jsonl",
+        [
+            decision(0, "a", 0.1, 1, "old"),
+            decision(1, "a", 0.93),
+            decision(2, "a", 0.92),
+            decision(3, "b", 0.2),
+        ],
+    )
+    journal.write_text(journal.read_text() + '{"t": "2026')
+    labels = [
+        {"id": "d1", "t": "2026-10-03T09:00:00Z", "truth": False, "note": "drops the retry"},
+        {"id": "d1", "t": "2026-10-03T10:00:00+02:00", "truth": True},
+        {"id": "gone", "t": "2026-10-03T09:00:00Z", "truth": True},
+    ]
+    return [
+        "huncho",
+        journal,
+        "--labels",
+        write_jsonl(folder / "labels.jsonl", labels),
+        "--yes-means",
+        "pass",
+        "--question",
+        "safe",
+    ]
+
+
+def jevals(folder):
+    dataset = write_jsonl(
+        folder / "data.jsonl",
+        [{"human": "Approve"}, {"human": 0.2}, {"human": "fail"}, {"human": True}],
+    )
+    dataset.write_text(dataset.read_text().replace("\n", "\n\n"))
+    results = [
+        {"score": 0.93, "probability": 0.07},
+        {"score": 0},
+        {"score": None, "error": "timed out"},
+    ]
+    path = write_jsonl(
+        folder / "out.jsonl", [{"index": n, "results": {"merge": r}} for n, r in enumerate(results)]
+    )
+    return ["jevals", path, "--dataset", dataset, "--label-field", "human", "--model", "jev-1.13.0"]
+
+
+def abide(folder):
+    verdicts = [
+        {"ruleId": "retries", "probability": 0.86, "file": "a.ts"},
+        {"ruleId": "no-todo", "probability": 1},
+    ]
+    write_jsonl(
+        folder / "events.jsonl",
+        [{"kind": "check", "sessionId": "s1", "verdicts": verdicts}, {"kind": "skip"}, {"fork": 1}],
+    )
+    rules = [
+        {"id": "retries", "check": {"type": "model"}},
+        {"id": "no-todo", "check": {"type": "pattern"}},
+    ]
+    (folder / "rubric.json").write_text(json.dumps({"rules": rules}))
+    return ["abide", folder, "--model", "jev-1.13.0"]
+
+
+def promptfoo(folder):
+    def row(number, diff, grade, request, **metadata):
+        graded = {
+            "pass": False, "score": 0, "assertion": {"type": "not-llm-rubric", "value": "It drops a retry", "metric": "drops"},
+            "metadata": metadata or {"typesafe": {"model": "jev-1.13.0", "requestId": request, "answer": noul(grade)}},
+        }  # fmt: skip
+        rating = {"pass": False, "assertion": {"type": "human"}}
+        parts = [{"componentResults": [graded, {"assertion": {"type": "contains"}}]}, rating]
+        return {
+            "testIdx": number,
+            "promptIdx": 0,
+            "vars": {"diff": diff},
+            "response": {"output": diff},
+            "gradingResult": {"componentResults": parts},
+        }
+
+    rows = [
+        row(0, "a", 0.93, "r1"),
+        row(1, "a", 0.93, "r1"),
+        row(2, "a", 0.91, "r2"),
+        row(3, "b", 0, "", graderError=True),
+        {"testIdx": 4, "gradingResult": None},
+    ]
+    (folder / "out.json").write_text(json.dumps({"results": {"version": 3, "results": rows}}))
+    return ["promptfoo", folder / "out.json"]
+
+
+def jevassert(folder):
+    (folder / "pack.yaml").write_text(
+        "questions:\n  risk: {type: score, levels: [no, some, unknown]}\nthresholds:\n  risk: {true: 0.9}\n"
+    )
+    write_jsonl(
+        folder / "cases.jsonl", [{"id": "pr-1", "state": {"diff": "x"}, "expect": {"risk": "some"}}]
+    )
+    scored = {
+        "type": "score",
+        "score": 0.7,
+        "probabilities": {"0": 0.3, "1": 0.7, "2": 0},
+        "confidence": 0.5,
+    }
+    write_jsonl(
+        folder / "run.jsonl",
+        [{"case_id": "pr-1", "model": "jev-1.13.0", "answers": {"risk": scored}}],
+    )
+    write_jsonl(
+        folder / "run-r2.jsonl",
+        [{"case_id": "pr-1", "model": None, "answers": None, "error": "HTTP 529"}],
+    )
+    return ["jevassert", folder]
+
+
+BUILDERS = (huncho, jevals, abide, promptfoo, jevassert)

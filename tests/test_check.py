@@ -1,0 +1,156 @@
+"""Each cause for which `check` fails."""
+
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+from xml.etree import ElementTree
+
+import pytest
+
+from support import (
+    Server,
+    answer,
+    both_sides,
+    cli,
+    codes,
+    edit,
+    log_of,
+    noul,
+    read_jsonl,
+    write_csv,
+    write_jsonl,
+)
+
+
+def causes(source, *options):
+    result = cli("check", source, *options, "--json", code=1).json
+    return set(
+        codes([*result["causes"], *(c for q in result["questions"].values() for c in q["causes"])])
+    )
+
+
+def set_key(suite, key, value):
+    path = suite / "thresholds.toml"
+    path.write_text(
+        re.sub(f"(?m)^{key} = .*", f"{key} = {value}" if value else "", path.read_text())
+    )
+
+
+def test_a_proven_suite_passes_and_nothing_is_written(proven):
+    (proven / ".jevcal.lock").unlink(missing_ok=True)
+    before = {path: path.is_file() and path.read_bytes() for path in proven.rglob("*")}
+    assert "passed" in cli("check", proven).out
+    assert {path: path.is_file() and path.read_bytes() for path in proven.rglob("*")} == before
+
+
+def test_lines_that_are_not_proven_whatever_the_file_claims(proven):
+    for key in ("fail_line", "pass_line"):
+        set_key(proven, key, 0.02)
+    assert causes(proven) == causes(proven, "--require", "observed") == {"not_proven"}
+
+
+def test_observed_accepts_a_suite_too_small_to_prove(proven):
+    set_key(proven, "max_false_pass", 0.01)
+    assert causes(proven) == {"not_proven"}
+    assert "in place of proof" in cli("check", proven, "--require", "observed").out
+
+
+def test_another_answering_model(proven, server):
+    server.run(proven, "--model", "simulated-2.0.0")
+    assert causes(proven) == {"model_changed"}
+
+
+def test_another_model_pinned_but_not_yet_run(proven):
+    edit(proven / "jevcal.toml", "simulated-1.0.0", "simulated-2.0.0")
+    assert causes(proven) == {"model_changed"}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"), [("Is it safe?", "Is it fine?"), ('yes_means = "pass"', 'yes_means = "fail"')]
+)
+def test_another_wording_or_meaning(proven, old, new):
+    edit(proven / "jevcal.toml", old, new)
+    assert causes(proven) == {"wording_changed"}
+
+
+def test_another_known_bad_set(proven):
+    (proven / "known-bad.jsonl").unlink()
+    assert causes(proven) == {"known_bad_changed"}
+
+
+def test_an_old_or_undated_calibration(proven):
+    set_key(proven, "graded_at", (datetime.now(UTC) - timedelta(days=32)).isoformat())
+    assert causes(proven) == {"too_old"}
+    cli("check", proven, "--max-age-days", 33)
+    for value in ("2999-01-01", None):
+        set_key(proven, "graded_at", value)
+        assert causes(proven) == {"too_old"}
+
+
+@pytest.mark.parametrize("lost", ["c001", "planted"])
+def test_missing_grades(proven, lost):
+    write_jsonl(
+        log_of(proven),
+        [record for record in read_jsonl(log_of(proven)) if record["case_id"] != lost],
+    )
+    assert causes(proven) == {"grades_missing"}
+
+
+def test_no_runs_at_all(proven):
+    shutil.rmtree(proven / "runs")
+    assert causes(proven) == {"grades_missing"}
+
+
+def test_a_question_that_is_no_longer_asked(proven):
+    edit(proven / "jevcal.toml", noul("q"), noul("other"))
+    assert "grades_missing" in causes(proven)
+
+
+def test_nothing_to_check(proven):
+    set_key(proven, "mode", '"shadow"')
+    assert causes(proven) == {"nothing_to_check"}
+
+
+def test_a_known_bad_case_that_slips_in_one_run(proven):
+    def script(request, _):
+        return answer(request, 0.03 if request["state"].startswith("bad change") else 0.97)
+
+    with Server(script) as server:
+        server.run(proven, "--repeats", 2)
+    assert causes(proven) == {"known_bad_not_failed"}
+
+
+def test_a_table_is_checked_on_the_split_that_calibrated_it(tmp_path):
+    rows = [
+        {k: v for k, v in row.items() if k != "split"}
+        for row in both_sides([0.1] * 150 + [0.99], [0.95] * 99 + [0.1], model="m")
+    ]
+    table = write_csv(tmp_path / "g.csv", rows)
+    calibrated = cli(
+        "calibrate",
+        table,
+        "--yes-means",
+        "pass",
+        "--seed",
+        3,
+        "--validation-share",
+        0.6,
+        "--out",
+        tmp_path,
+        "--json",
+    ).json
+    checked = cli("check", table, "--thresholds", tmp_path / "thresholds.toml", "--json").json
+    for key in ("cases", "false_pass_cases", "false_fail_cases"):
+        assert (
+            checked["questions"]["q"]["validation"][key]
+            == calibrated["questions"]["q"]["validation"][key]
+        )
+
+
+def test_junit_and_markdown_name_the_cause(proven, tmp_path):
+    edit(proven / "jevcal.toml", "Is it safe?", "Is it fine?")
+    cli("check", proven, "--junit", tmp_path / "j.xml", "--markdown", tmp_path / "s.md", code=1)
+    suite = ElementTree.parse(tmp_path / "j.xml").find("testsuite")
+    assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
+    assert "wording_changed" in suite.find("testcase[@name='q']/failure").text
+    assert "wording_changed" in (tmp_path / "s.md").read_text()

@@ -1,0 +1,102 @@
+"""Neighbouring tools' files."""
+
+import pytest
+
+import peer_files
+from support import cli, edit, read_jsonl, refusal, write_jsonl
+
+
+def imported(folder, arguments, *columns):
+    result = cli("import", *arguments, "--out", folder / "grades.ndjson.jsonl", "--json").json
+    return [
+        tuple(row.get(name) for name in columns)
+        for row in read_jsonl(folder / "grades.ndjson.jsonl")
+    ], result["skipped"]
+
+
+def test_huncho(tmp_path):
+    arguments = peer_files.huncho(tmp_path)
+    assert "--question (safe, tested)" in refusal(
+        "import", *arguments[:-2], "--out", tmp_path / "g.csv"
+    )
+    rows, skipped = imported(tmp_path, arguments, "case_id", "run", "probability", "label", "group")
+    assert rows[::2] == [
+        ("PR-1@a", 0, 0.93, "false", "PR-1"),
+        ("PR-1@a", 1, 0.92, None, "PR-1"),
+        ("PR-1@b", 0, 0.2, None, "PR-1"),
+    ]
+    assert {row[3] for row in rows[1::2]} == {None}
+    assert list(skipped.values()) == [1, 1, 1]
+
+
+def test_jevals(tmp_path):
+    arguments = peer_files.jevals(tmp_path)
+    assert "--model" in refusal("import", *arguments[:-2], "--out", tmp_path / "g.csv")
+    rows, skipped = imported(tmp_path, arguments, "probability", "label", "yes_means")
+    assert (rows, skipped) == (
+        [(0.93, "pass", "pass"), (0, "fail", "pass"), (None, "fail", "pass")],
+        {"dataset rows with no result": 1},
+    )
+    edit(tmp_path / "data.jsonl", "Approve", "Aprove")
+    assert "'Aprove' is not known" in refusal("import", *arguments, "--out", tmp_path / "g.csv")
+
+
+def test_abide(tmp_path):
+    rows, skipped = imported(
+        tmp_path, peer_files.abide(tmp_path), "question", "probability", "yes_means", "group"
+    )
+    assert rows == [("retries", 0.86, "fail", "s1")]
+    assert skipped == {"pattern-rule hits": 1, "skipped changes": 1, "unknown lines": 1}
+
+
+def test_promptfoo_as_a_grader(tmp_path):
+    rows, skipped = imported(
+        tmp_path, peer_files.promptfoo(tmp_path), "case_id", "run", "probability", "label"
+    )
+    assert rows == [
+        ("test-0-0", 0, 0.93, "fail"),
+        ("test-0-0", 1, 0.91, "fail"),
+        ("test-3-0", 0, None, "fail"),
+    ]
+    assert (
+        skipped["cached answers, which are no repeats"]
+        == skipped["rows with no grade from Jev"]
+        == 1
+    )
+
+
+def test_promptfoo_as_a_provider_and_as_a_classifier(tmp_path):
+    response = {
+        "output": '{"safe": {"type": "noul", "noul": 0.4}}',
+        "metadata": {"typesafe": {"model": "jev-1.13.0"}},
+    }
+    classified = {
+        "componentResults": [{"score": 0.8, "assertion": {"type": "classifier", "value": "benign"}}]
+    }
+    path = write_jsonl(tmp_path / "o.jsonl", [
+        {"testIdx": 0, "vars": {"truth": "fail"}, "response": response},
+        {"testIdx": 1, "testCase": {"metadata": {"truth": "pass"}}, "gradingResult": classified},
+    ])  # fmt: skip
+    assert "--model" in refusal("import", "promptfoo", path, "--out", tmp_path / "g.csv")
+    rows, _ = imported(
+        tmp_path,
+        ["promptfoo", path, "--model", "m", "--label-field", "truth"],
+        "question",
+        "probability",
+        "label",
+        "model",
+    )
+    assert rows == [("safe", 0.4, "fail", "jev-1.13.0"), ("benign", 0.8, "pass", "m")]
+
+
+def test_jevassert(tmp_path):
+    rows, _ = imported(tmp_path, peer_files.jevassert(tmp_path), "run", "label", "error")
+    assert rows == [(0, 1, None), (1, 1, "HTTP 529")]
+
+
+@pytest.mark.parametrize("build", peer_files.BUILDERS)
+def test_each_import_calibrates_and_overwrites_nothing(tmp_path, build):
+    arguments = [*build(tmp_path), "--out", tmp_path / "grades.csv"]
+    cli("import", *arguments)
+    assert cli("calibrate", tmp_path / "grades.csv", "--json").json["model"] == "jev-1.13.0"
+    assert "already exists" in refusal("import", *arguments)
