@@ -45,7 +45,7 @@ def test_a_proven_suite_passes_and_nothing_is_written(proven):
 
 def test_lines_that_are_not_proven_whatever_the_file_claims(proven):
     for key in ("fail_line", "pass_line"):
-        set_key(proven, key, 0.02)
+        set_key(proven, key, 0.99)
     assert causes(proven) == causes(proven, "--require", "observed") == {"not_proven"}
 
 

@@ -30,7 +30,8 @@ def test_grouping_recovers_snifftests_24_groups_from_the_text(tmp_path):
     found = cli("groups", make_suite(tmp_path, cases, near_duplicates=True), "--json").json
     published = {}
     for line in shared("snifftest/grades.csv").read_text().splitlines()[1:]:
-        published.setdefault(line.split(",")[-1], set()).add(line.split(",")[0])
+        name, *_, group = line.split(",")
+        published.setdefault(group, set()).update({name} & {case["id"] for case in cases})
     assert found["total"] == len(published) == 24
     assert {frozenset(g["cases"]) for g in found["groups"]} == {
         frozenset(g) for g in published.values() if len(g) > 1

@@ -124,10 +124,10 @@ def test_the_comparison_and_the_diagnosis_draw(visit):
 
 
 def test_states_can_be_left_out(tmp_path):
-    table = write_csv(tmp_path / "g.csv", noisy_rows(10, state="PRIVATE"))
+    table = write_csv(tmp_path / "g.csv", noisy_rows(10, state="our own source"))
     for options, present in (((), True), (("--no-states",), False)):
         cli("calibrate", table, "--yes-means", "pass", "--out", tmp_path, *options)
-        assert ("PRIVATE" in (tmp_path / "report.html").read_text("utf-8")) == present
+        assert ("our own source" in (tmp_path / "report.html").read_text("utf-8")) == present
 
 
 def test_100000_cases_stay_under_10_mb_and_the_report_says_what_it_left_out():

@@ -32,6 +32,16 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
     return f"{count:,.0f} {noun if count == 1 else plural or noun + 's'}"
 
 
+def number(value: float | None, digits: int = 3) -> str:
+    if value is None or math.isnan(value):
+        return "n/a"
+    return (
+        f"{value:.{digits}g}"
+        if abs(value) >= 1e-4 or not value
+        else f"{value:.7f}".rstrip("0").ljust(3, "0")
+    )
+
+
 def percent(share: float | None) -> str:
     """Precise enough that a small rate never reads as none, nor a large one as all."""
     if share is None or share != share:

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import at_most, counted, listed, percent
+from jevcal.errors import at_most, counted, listed, number, percent
 from jevcal.gate import Lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.report.phrases import number
 from jevcal.stats.distribution import CaseSpread, Distribution
 from jevcal.stats.plan import Plan
 from jevcal.workflows.advice import PUBLISHED_VARIANCES

@@ -2,23 +2,23 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, percent
+from jevcal.errors import counted, listed, number, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.stats.paired import MEASURE_NAMES, Change, Paired
+from jevcal.stats.paired import MEASURE_NAMES, NO_SHARES, Change, Paired
 from jevcal.workflows.check import Check
 from jevcal.workflows.comparison import Comparison, QuestionComparison
 
 
 def _change_row(name: str, change: Change) -> list[str]:
-    is_share = name not in ("brier", "variance")
+    is_share = name not in NO_SHARES
 
     def signed(value: float | None) -> str:
         if value is None:
             return "n/a"
-        return f"{100 * value:+.1f}" if is_share else "+" * (value >= 0) + phrases.number(value, 2)
+        return f"{100 * value:+.1f}" if is_share else "+" * (value >= 0) + number(value, 2)
 
-    old, new = (percent(v) if is_share else phrases.number(v, 2) for v in (change.old, change.new))
+    old, new = (percent(v) if is_share else number(v, 2) for v in (change.old, change.new))
     moved = (
         "n/a"
         if change.change is None
@@ -47,7 +47,7 @@ def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
         )
         yield "New verdicts", f"{counted(len(q.changed_cases), 'case')}{names}; {noise}"
     if q.variance_ratio is not None:
-        yield "Variance", f"{phrases.number(q.variance_ratio, 2)} times the old"
+        yield "Variance", f"{number(q.variance_ratio, 2)} times the old"
     yield "Why", " ".join(reason.message for reason in q.reasons)
     yield from (("Next", advice.message) for advice in q.advice)
 

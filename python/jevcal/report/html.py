@@ -10,7 +10,7 @@ from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 
 from jevcal.data.states import readable
-from jevcal.errors import at_most, counted, listed, percent, printable
+from jevcal.errors import at_most, counted, listed, number, percent, printable
 from jevcal.report import calibration, gates, phrases
 from jevcal.workflows import explore
 from jevcal.workflows.calibration import Calibration
@@ -94,7 +94,12 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
         trim_blocks=True, lstrip_blocks=True,
     )  # fmt: skip
     environment.globals.update(
-        phrases=phrases, words=calibration, gates=gates, percent=percent, at_most=at_most
+        phrases=phrases,
+        words=calibration,
+        gates=gates,
+        percent=percent,
+        at_most=at_most,
+        number=number,
     )
     folder = files("jevcal.report") / "templates"
     css, *scripts = (

@@ -2,7 +2,8 @@
 
 from html import escape
 
-from jevcal.report.phrases import SIMULATED, number
+from jevcal.errors import number
+from jevcal.report.phrases import SIMULATED
 from jevcal.stats.result import Result
 
 _ROWS_SHOWN = 25

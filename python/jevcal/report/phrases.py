@@ -1,23 +1,11 @@
 """Numbers in the words that every output shares."""
 
-import math
-
-from jevcal.errors import at_most, counted, percent
+from jevcal.errors import at_most, counted, number, percent
 from jevcal.gate import Lines
 from jevcal.stats.measures import Measures
 from jevcal.stats.rates import Rate
 
 SIMULATED = "The grader is simulated: nothing here measures Jev."
-
-
-def number(value: float | None, digits: int = 3) -> str:
-    if value is None or math.isnan(value):
-        return "n/a"
-    return (
-        f"{value:.{digits}g}"
-        if abs(value) >= 1e-4 or not value
-        else f"{value:.7f}".rstrip("0").ljust(3, "0")
-    )
 
 
 def line(value: float | None) -> str:

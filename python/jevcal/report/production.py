@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed
+from jevcal.errors import counted, listed, number
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.workflows.grade import GradeResult
@@ -118,7 +118,7 @@ def second_look_blocks(result: SecondLook) -> Iterator[Block]:
         yield Grid(
             ["Case", "Question", "Label", "Mean grade"],
             [
-                [c.case_id, c.question, c.label, phrases.number(c.mean_grade, 2)]
+                [c.case_id, c.question, c.label, number(c.mean_grade, 2)]
                 for c in result.contradicted
             ],
         )

@@ -39,7 +39,7 @@ MEASURE_NAMES = {
 }
 _HIGHER_IS_BETTER = ("agreement", "accuracy")
 _HELD_TO_MARGIN = ("agreement", "false_pass_rate", "false_fail_rate")
-_NO_SHARES = ("brier", "variance")
+NO_SHARES = ("brier", "variance")
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ def _change(
     change = new.sums.rate - old.sums.rate
     statistic = ratio(worsening.sum(), np.sqrt((worsening**2).sum()))
     (low, high), at_most = percentiles(draws, confidence), np.nan
-    if name not in _NO_SHARES:
+    if name not in NO_SHARES:
         size = (old.m + new.m)[both] / 2
         below, above = _reach(worsening, size, (1 + confidence) / 2)[1:][::sign]
         low, high = np.fmin(low, max(change - below, -1)), np.fmax(high, min(change + above, 1))

@@ -8,10 +8,10 @@ from typing import Any
 from jevcal.data.dataset import BAND, KNOWN_BAD, Asked, Dataset
 from jevcal.data.reading import PathLike, Reading
 from jevcal.data.source import load, suite_folder
-from jevcal.errors import InputError, counted, listed, percent, quoted
+from jevcal.errors import InputError, counted, listed, number, percent, quoted
 from jevcal.gate import Lines, Thresholds, read_thresholds
 from jevcal.stats.arrays import Resampling, one_of, share
-from jevcal.stats.paired import MEASURE_NAMES, MIN_CHANGE, Pair, Paired, compare_pairs
+from jevcal.stats.paired import MEASURE_NAMES, MIN_CHANGE, NO_SHARES, Pair, Paired, compare_pairs
 from jevcal.stats.result import JSON_SCHEMA, Reason
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import KnownBad
@@ -75,7 +75,7 @@ def _reasons(
 ) -> Iterator[Reason]:
     for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
         for name, change in paired.measures.items() if paired else ():
-            show = "{:.3g}".format if name in ("brier", "variance") else percent
+            show = number if name in NO_SHARES else percent
             moved = (
                 f"{MEASURE_NAMES[name]}{where} went from {show(change.old)} to {show(change.new)}"
             )

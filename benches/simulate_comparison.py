@@ -1,0 +1,70 @@
+"""Seeded simulation: does `compare` catch a regression, and leave an unchanged grader alone?"""
+
+import sys
+
+import numpy as np
+from scipy.special import ndtri
+
+import jevcal
+import synthetic
+from targets import finish, report
+
+SUITES = 60 if "--quick" in sys.argv else 500
+QUESTIONS, FAILING_GROUPS = 12, 300
+LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 1}
+# With no least size, the test alone has to keep false alarms down.
+ANY_SIZE = dict.fromkeys(
+    ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate", "brier", "variance"), 0
+)
+
+MEMBERS = np.repeat(
+    np.arange(2 * FAILING_GROUPS), np.repeat(synthetic.group_sizes(FAILING_GROUPS, uneven=True), 2)
+)
+LABELS = MEMBERS % 2
+FAIL_MEAN = synthetic.mean_for(0.02, 0.9)
+# Stretching the logits moves false passes at 0.9 from 2% to 8%, and takes no grade across 0.5.
+STRETCH = synthetic.edge(0.9) / (FAIL_MEAN + ndtri(0.92))
+
+
+def grader(random, logits, runs, stretch=1.0):
+    runs_of = np.array([synthetic.repeated(random, question, runs) for question in logits])
+    runs_of[0] *= stretch
+    return synthetic.table(synthetic.on_grid(runs_of), LABELS, MEMBERS)
+
+
+def main():
+    random, outcomes = np.random.default_rng(0), []
+    for _ in range(SUITES):
+        logits = [
+            np.where(LABELS, 3, FAIL_MEAN) + synthetic.case_noise(random, MEMBERS)
+            for _ in range(QUESTIONS)
+        ]
+        old, again, fewer = (grader(random, logits, runs) for runs in (10, 10, 3))
+        same = [
+            jevcal.compare(*pair, **LINES, min_change=ANY_SIZE).verdict == "worse"
+            for pair in ((old, again), (old, fewer), (fewer, old))
+        ]
+        drifted = (
+            jevcal.compare(old, grader(random, logits, 10, STRETCH), **LINES)
+            .questions["0"]
+            .measures["false_pass_rate"]
+        )
+        outcomes.append([*same, drifted.worse, drifted.old, drifted.new])
+    *alarms, caught, before, after = np.mean(outcomes, axis=0)
+    print(
+        f"Simulated grades: {SUITES} suites of {QUESTIONS} questions, {FAILING_GROUPS} failing and as many passing groups, very uneven."
+    )
+    for runs, alarm in zip(
+        ("10 runs twice", "10 runs, then 3", "3 runs, then 10"), alarms, strict=True
+    ):
+        report(f"the same grader, {runs}: any worse in 5% or less", f"{alarm:.1%}", alarm <= 0.05)
+    report(
+        f"false passes from {before:.1%} to {after:.1%}: caught in 90% or more",
+        f"{caught:.1%}",
+        caught >= 0.9,
+    )
+    finish()
+
+
+if __name__ == "__main__":
+    main()
