@@ -4,11 +4,17 @@
 use crate::error::Result;
 use crate::grades::{Groups, Question, UNLABELLED, extremes, present};
 use crate::grid::Bins;
-use crate::sparse::Table;
+use crate::sparse::{Table, worth_merging};
 use crate::watch::Watch;
 
 /// Of labelled runs; the kind is the label.
 pub fn of_runs(q: &Question, groups: &Groups, cutoffs: &[f64], watch: &Watch) -> Result<Table> {
+    groups.cover(q)?;
+    if q.runs == 1 && matches!(groups, Groups::Singles(_)) {
+        if let Some(table) = of_single_grades(q, cutoffs, watch)? {
+            return Ok(table);
+        }
+    }
     build(q, groups, cutoffs, watch, |case, bins, columns| {
         for &grade in q.case(case) {
             if present(grade, case)? && q.labels[case] < UNLABELLED {
@@ -17,6 +23,24 @@ pub fn of_runs(q: &Question, groups: &Groups, cutoffs: &[f64], watch: &Watch) ->
         }
         Ok(())
     })
+}
+
+/// Where each group is one grade, counting the columns gives the merged rows directly.
+fn of_single_grades(q: &Question, cutoffs: &[f64], watch: &Watch) -> Result<Option<Table>> {
+    let (bins, width) = (Bins::new(cutoffs), 2 * (cutoffs.len() + 1));
+    if !worth_merging(width, q.labels.len()) {
+        return Ok(None);
+    }
+    let mut counts = vec![0; width];
+    for (case, (&grade, &label)) in q.grades.iter().zip(q.labels).enumerate() {
+        if case % 65_536 == 0 {
+            watch.check()?;
+        }
+        if present(grade, case)? && label < UNLABELLED {
+            counts[2 * bins.of(grade) as usize + usize::from(label)] += 1;
+        }
+    }
+    Ok(Some(Table::of_single_entries(&counts)))
 }
 
 /// Of each case's minimum (kind 0) and maximum (kind 1).

@@ -26,6 +26,10 @@ pub struct Table {
 /// A binomial draw per distinct row costs about as much as this many uniform draws.
 const DRAWS_PER_BINOMIAL: usize = 64;
 
+pub fn worth_merging(distinct_rows: usize, rows: usize) -> bool {
+    distinct_rows <= rows / DRAWS_PER_BINOMIAL
+}
+
 impl Table {
     pub fn new(width: usize) -> Self {
         Self { width, ends: vec![0], entries: Vec::new(), copies: Vec::new() }
@@ -40,6 +44,17 @@ impl Table {
             table.end_row();
         }
         table.merge_equal_rows()
+    }
+
+    /// For `copies[column]` groups that each add 1 to that column alone.
+    pub fn of_single_entries(copies: &[u64]) -> Self {
+        let mut table = Self::new(copies.len());
+        for (column, &count) in copies.iter().enumerate().filter(|(_, count)| **count > 0) {
+            table.push(column as u32, 1.0);
+            table.end_row();
+            table.copies.push(count);
+        }
+        table
     }
 
     #[inline]
@@ -79,7 +94,7 @@ impl Table {
         for row in (0..self.rows()).map(|row| self.row(row)) {
             if let Some(&index) = seen.get(row) {
                 merged.copies[index] += 1;
-            } else if merged.rows() >= self.rows() / DRAWS_PER_BINOMIAL {
+            } else if !worth_merging(merged.rows() + 1, self.rows()) {
                 return self;
             } else {
                 seen.insert(row, merged.rows());

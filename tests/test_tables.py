@@ -77,6 +77,14 @@ def test_a_table_as_saved_gives_the_clean_result(clean, saved, how):
     assert result(saved(AS_SAVED[how](clean))) == result(saved(clean))
 
 
+@pytest.mark.parametrize("how", ["BOM and CRLF", "CR alone", "a title", "all quoted"])
+def test_a_large_table_is_read_like_a_small_one(tmp_path, saved, how):
+    rows = noisy_rows(5000, model="m")
+    text = write_csv(tmp_path / "large.csv", rows).read_text()
+    assert result(saved(AS_SAVED[how](text), "[large].csv")) == result(frame_of(rows))
+    assert "line 15002" in refusal("diagnose", saved(text.encode() + b"caf\xe9,q,0,1,pass,m\n"))
+
+
 def test_every_format_and_frame_gives_the_same_result(tmp_path):
     frame = frame_of(ROWS)
     frame.write_parquet(tmp_path / "g.parquet")

@@ -1,5 +1,7 @@
 """The `jevcal` command, and the exit codes of its errors."""
 
+import atexit
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -51,6 +53,10 @@ app.command("import")(suite.import_grades)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
+    if arguments is None:
+        # Walking the large libraries' objects, at start-up and at exit, costs a tenth of a command.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -9,7 +9,7 @@ import polars as pl
 
 from jevcal.answers import Answer, BadAnswerError, read_answer
 from jevcal.data.questions import Label, Question, plain_word
-from jevcal.data.table import CellError, Coded, Table
+from jevcal.data.table import NUMBERS, CellError, Table
 from jevcal.errors import InputError, quoted
 from jevcal.stats.arrays import Floats
 from jevcal.textfile import parse_json
@@ -32,15 +32,14 @@ def _probability(text: str) -> float:
 
 
 def probabilities(table: Table) -> Floats:
-    texts, codes = table.distinct("probability")
-    values = texts.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    odd = np.flatnonzero(~((values > 0) & (values <= 1)))
-    # Ordinary numbers all get the last code, which is the blank one.
-    code_of = np.full(len(texts), len(odd) - 1, dtype=np.uint32)
-    code_of[odd] = np.arange(len(odd))
-    column = Coded(texts.gather(odd).to_list(), code_of[codes])
-    values[odd] = table.parse("probability", column, _probability).values
-    return np.asarray(values[codes])
+    """Plain numbers are read all at once, and only the rest one by one."""
+    if NUMBERS not in table:
+        return np.full(len(table), np.nan)
+    values = table.frame[NUMBERS].cast(pl.Float64, strict=False).to_numpy(writable=True)
+    if (odd := ~(values <= 1) | np.signbit(values)).any():
+        rest = table.filter(odd)
+        values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), _probability).per_row(np.float64)
+    return values
 
 
 def answer(text: str, question: Question | None = None) -> Answer | None:

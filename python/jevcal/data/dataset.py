@@ -60,7 +60,7 @@ class Asked:
         return self.sample.labelled | (self.sample.labelled_options >= 0)
 
     def within(self, *parts: int) -> Flags:
-        return np.isin(self.parts, parts)
+        return np.isin(np.arange(KNOWN_BAD + 1), parts)[self.parts]
 
     def part(self, *parts: int) -> Sample:
         """The cases there that have a pass or fail label."""

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import mmap
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
@@ -12,9 +13,19 @@ import numpy as np
 import polars as pl
 
 from jevcal import limits
-from jevcal.data.table import FORMULA_START, Columns, Table, categorical, cell_text, table_of
+from jevcal.data.table import (
+    FORMULA_START,
+    NUMBERS,
+    Columns,
+    Table,
+    categorical,
+    cell_text,
+    table_of,
+)
 from jevcal.errors import InputError
-from jevcal.textfile import check_line_length, decode, read_bytes
+from jevcal.textfile import check_line_length, decode, read_bytes, reading
+
+Content = bytes | mmap.mmap
 
 HEADER_WITHIN_ROWS = 50
 _HEAD_BYTES = 2**18
@@ -44,33 +55,39 @@ def _find_header(head: str, columns: Columns) -> _Header:
     return max(candidates(), key=lambda header: columns.fit(header.cells))
 
 
-def _check_line_lengths(raw: bytes, path: Path) -> None:
+def _check_line_lengths(raw: Content, path: Path) -> None:
     start = 0
     while len(raw) - start > limits.LINE_BYTES:
         end = start + limits.LINE_BYTES + 1
         if (last := max(raw.rfind(b"\n", start, end), raw.rfind(b"\r", start, end))) < 0:
-            line = raw.count(b"\n", 0, start) + 1
+            line = raw[:start].count(b"\n") + 1
             check_line_length(raw[start:end], f"{path}, line {line}")
         start = last + 1
 
 
-def _read_quickly(raw: bytes, path: Path, header: _Header, places: dict[str, int]) -> Table | None:
+def _read_quickly(
+    raw: Content, path: Path, header: _Header, places: dict[str, int]
+) -> Table | None:
     """For files with a row on each line. Anything unusual is left to the careful reader."""
-    if b'"' in raw or (b"\r" in raw and raw.count(b"\r") != raw.count(b"\r\n")):
+    if raw.find(b'"') >= 0 or (raw.find(b"\r") >= 0 and re.search(rb"\r(?!\n)", raw)):
         return None
     names = {at: name for name, at in places.items()}
     schema: Any = {
-        names.get(at, f"_{at}"): categorical() if at in names else pl.String
+        names.get(at, f"_{at}"): categorical() if names.get(at, NUMBERS) != NUMBERS else pl.String
         for at in range(len(header.cells))
     }
     try:
         frame = pl.read_csv(
-            raw, has_header=False, skip_lines=header.line, separator=header.separator,
+            raw if isinstance(raw, bytes) else path.resolve(), glob=False, has_header=False, skip_lines=header.line, separator=header.separator,
             quote_char=None, schema=schema,
         )  # fmt: skip
     except pl.exceptions.PolarsError:
         return None
-    return Table(str(path), frame.select(*places), np.arange(len(frame)) + header.line + 1)
+    return Table(
+        str(path),
+        frame.select(*places),
+        np.arange(first := header.line + 1, first + len(frame), dtype=np.uint32),
+    )
 
 
 def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, int]) -> Table:
@@ -96,19 +113,30 @@ def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, in
     return table_of(str(path), columns, lines, "line")
 
 
-def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
-    raw = read_bytes(path)
-    raw = decode(raw, path, encoding).encode(errors="replace") if encoding else raw
+def _read(raw: Content, path: Path, columns: Columns) -> Table:
     _check_line_lengths(raw, path)
     whole_lines = raw.find(b"\n", _HEAD_BYTES)
-    head = decode(raw if whole_lines < 0 else raw[:whole_lines], path)
+    head = decode(raw[: None if whole_lines < 0 else whole_lines], path)
     if "\0" in head:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
     header = _find_header(head, columns)
     places = columns.locate(header.cells, f"{path}, line {header.line}")
     if (table := _read_quickly(raw, path, header, places)) is not None:
         return table
-    return _read_carefully(decode(raw, path), path, header, places)
+    return _read_carefully(decode(raw[:], path), path, header, places)
+
+
+def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
+    if encoding:
+        return _read(
+            decode(read_bytes(path), path, encoding).encode(errors="replace"), path, columns
+        )
+    with reading(path), path.open("rb") as file:
+        if path.stat().st_size < _HEAD_BYTES:
+            return _read(file.read(), path, columns)
+        # Copying a large file would take half as long as parsing it.
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            return _read(mapped, path, columns)
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:

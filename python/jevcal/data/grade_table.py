@@ -55,7 +55,9 @@ def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
             f"{table.name}: {problem}. Their grades are never pooled: pick one with --model "
             f"({listed(named, 10)})."
         )
-    kept = np.array([name in ("", wanted or named[0]) for name in models.values])[models.codes]
+    kept = Coded(
+        [name in ("", wanted or named[0]) for name in models.values], models.codes
+    ).per_row(np.bool_)
     if models.values[0] == "":
         # A failed request names no model, but a grade must.
         unnamed = table.filter(models.codes == 0)
@@ -155,8 +157,13 @@ def _grade_frame(
 
 def _sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
     key = ["question", "case", "run"]
-    grades = grades.with_row_index("row").sort(key)
-    repeats = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key)
+    # One number sorts much faster than three, and most tables have their runs in order.
+    numbers = grades["question"].to_numpy().astype(np.uint64) << 32 | grades["case"].to_numpy()
+    grades = grades.with_row_index("row")[np.argsort(numbers, kind="stable")]
+    same_case = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key[:2])
+    if grades.select((same_case & (pl.col("run") < pl.col("run").shift())).any()).item():
+        grades = grades.sort(key)
+    repeats = same_case & (pl.col("run") == pl.col("run").shift())
     if not grades.select(repeats.any()).item():
         return grades.drop("row"), []
     # A retry's answer replaces the failed attempt.

@@ -19,7 +19,7 @@ def suite_folder(source: Any) -> Path | None:
 def load(source: Any, reading: Reading) -> tuple[Dataset, "Suite | None"]:
     if (folder := suite_folder(source)) is None:
         return read_grade_table(source, reading), None
-    # Only suites need pydantic, which is slow to import.
+    # Tables need none of the suites' models, which are slow to build.
     from jevcal.data.suite import Suite
     from jevcal.data.suite_grades import read_suite_grades
 

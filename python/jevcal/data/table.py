@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
@@ -15,6 +16,8 @@ from jevcal.errors import InputError, listed, quoted
 T = TypeVar("T")
 Codes = NDArray[np.uint32]
 
+# The one column whose values may all differ, so that it is not worth encoding.
+NUMBERS = "probability"
 FORMULA_START = r"[=+\-@\t\r]"
 
 
@@ -84,6 +87,8 @@ class Coded(Generic[T]):
     codes: Codes
 
     def per_row(self, dtype: type) -> NDArray[Any]:
+        if len(self.values) == 1:
+            return np.full(len(self.codes), self.values[0], dtype)
         return np.array(self.values, dtype=dtype)[self.codes]
 
 
@@ -112,29 +117,32 @@ class Table:
         return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
 
     def without_empty_rows(self) -> Self:
-        first = self.texts(self.frame.columns[0])
-        empty = np.equal(np.array(first.values, dtype=object), "")[first.codes]
-        for column in self.frame.columns[1:]:
-            if empty.any():
-                empty &= self.texts(column).per_row(object) == ""
+        empty = np.ones(len(self), dtype=np.bool_)
+        for name in sorted(self.frame.columns, key=lambda name: name == NUMBERS):
+            if not empty.any():
+                return self
+            texts, codes = self.distinct(name)
+            empty &= (texts == "").to_numpy()[codes]
         return self.filter(~empty)
 
+    @cached_property
+    def _distinct(self) -> dict[str, tuple[pl.Series, Codes]]:
+        return {}
+
     def distinct(self, name: str) -> tuple[pl.Series, Codes]:
-        """Trimmed texts, the last of them blank, and each row's position among them."""
+        """Trimmed texts, and each row's position among them. Some may be in no row."""
         if name not in self:
             return pl.Series([""]), np.zeros(len(self), dtype=np.uint32)
-        column = self.frame[name]
-        column = column if column.dtype == pl.Categorical else column.cast(categorical())
-        found = column.unique().drop_nulls()
-        numbers = found.to_physical().to_numpy()
-        blank = int(numbers.max(initial=0)) + 1
-        position = np.full(blank + 1, len(found), dtype=np.uint32)
-        position[numbers] = np.arange(len(found))
-        # A leading apostrophe is how our own sheets keep text from being a formula.
-        texts = found.cast(pl.String).str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
-        return texts.append(pl.Series([""])), position[
-            column.to_physical().fill_null(blank).to_numpy()
-        ]
+        if name not in self._distinct:
+            column = self.frame[name]
+            if not isinstance(dtype := column.dtype, pl.Categorical):
+                column = as_text(column).cast(dtype := categorical())
+            texts = dtype.categories.to_series().fill_null("")
+            codes = column.to_physical().fill_null(len(texts)).to_numpy()
+            # A leading apostrophe is how our own sheets keep text from being a formula.
+            texts = texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
+            self._distinct[name] = texts.append(pl.Series([""])), codes
+        return self._distinct[name]
 
     def texts(self, name: str) -> Coded[str]:
         texts, codes = self.distinct(name)
@@ -143,7 +151,8 @@ class Table:
     def names(self, name: str, *, required: bool = False) -> Coded[str]:
         """Sorted, with equal texts under one code and none that no row has."""
         texts, codes = self.distinct(name)
-        used = np.bincount(codes, minlength=len(texts)) > 0
+        used = np.zeros(len(texts), dtype=np.bool_)
+        used[codes] = True
         names = texts.filter(used).unique().sort()
         coded = Coded(names.to_list(), names.search_sorted(texts).to_numpy()[codes])
         if required and coded.values[:1] == [""]:
@@ -192,6 +201,22 @@ def cell_text(value: object) -> str | None:
     if isinstance(value, dict | list):
         return json.dumps(value, ensure_ascii=False, default=str)
     return str(value)
+
+
+def as_text(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        # The shortest decimal, so that float32's 0.7 is on a line at 0.7.
+        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        return pl.Series([cell_text(_without_nulls(v)) for v in column.to_list()], dtype=pl.String)
+    return column.cast(pl.String)
+
+
+def _without_nulls(value: Any) -> Any:
+    """A struct column has the keys of all its rows in each."""
+    if not isinstance(value, dict):
+        return value
+    return {key: _without_nulls(item) for key, item in value.items() if item is not None}
 
 
 def table_of(

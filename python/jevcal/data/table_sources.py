@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from jevcal.data.delimited import HEADER_WITHIN_ROWS, read_delimited
-from jevcal.data.table import Columns, Table, cell_text, table_of
+from jevcal.data.table import NUMBERS, Columns, Table, as_text, cell_text, table_of
 from jevcal.errors import InputError, listed, quoted
 from jevcal.textfile import decode, parse_json, parse_records, read_bytes
 
@@ -85,22 +85,6 @@ def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
     return table_of(where, cells, range(line + 1, line + 1 + len(rows)), "row")
 
 
-def _as_text(column: pl.Series) -> pl.Series:
-    if column.dtype.is_float():
-        # The shortest decimal, so that float32's 0.7 is on a line at 0.7.
-        return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
-        return pl.Series([cell_text(_without_nulls(v)) for v in column.to_list()], dtype=pl.String)
-    return column.cast(pl.String)
-
-
-def _without_nulls(value: Any) -> Any:
-    """A struct column has the keys of all its rows in each."""
-    if not isinstance(value, dict):
-        return value
-    return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-
-
 def _from_pandas(column: Any) -> pl.Series:
     if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
         return pl.Series(column.to_numpy())
@@ -117,9 +101,13 @@ def _from_frame(name: str, frame: Any, columns: Columns) -> Table:
         raise InputError(f"give a path, or a pandas or polars frame, not {quoted(frame)}.")
     if not is_polars and any(level not in (None, *frame.columns) for level in frame.index.names):
         frame = frame.reset_index()
-    texts = {
-        key: _as_text(frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at]))
+    found = {
+        key: frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at])
         for key, at in columns.locate(list(frame.columns), name).items()
+    }
+    texts = {
+        key: c if (key, c.dtype) == (NUMBERS, pl.Float64) else as_text(c)
+        for key, c in found.items()
     }
     return Table(name, pl.DataFrame(texts), np.arange(len(frame)), "row")
 

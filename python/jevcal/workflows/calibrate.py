@@ -114,6 +114,8 @@ class _Frozen:
 def _tag_slices(
     dataset: Dataset, asked: Asked, read: np.ndarray, lines: Lines
 ) -> dict[str, TagSlice]:
+    if not dataset.cases["tags"].count():
+        return {}
     tags = dataset.cases["tags"].gather(asked.rows).to_frame().with_row_index("row")
     tagged = (
         tags.filter(read & asked.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
