@@ -114,11 +114,11 @@ def known_bad_case(name: str, question: str) -> dict[str, Any]:
 
 def write_suite(
     folder: Path, config: str, cases: Iterable[Mapping[str, Any]], known_bad: Sequence[Mapping[str, Any]],
-    states: Mapping[str, str] | None = None,
+    others: Mapping[str, str] | None = None,
 ) -> None:  # fmt: skip
-    """Never overwrites: `states` are further files, by their path in the suite."""
+    """Never overwrites: `others` are further files, by their path in the suite."""
     files = {
-        **(states or {}),
+        **(others or {}),
         "cases.jsonl": "".join(map(json_line, cases)),
         "known-bad.jsonl": "".join(map(json_line, known_bad)),
         "jevcal.toml": config,

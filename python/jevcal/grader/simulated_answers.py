@@ -15,7 +15,7 @@ _REPEAT_NOISE = 0.08
 # Per example question: how far the logit leans to the right answer, and its scatter over cases.
 _SKILL = {"keeps_checks": (2.7, 1.7), "leaks_secret": (3.6, 1.1), "matches_summary": (1.0, 1.7)}
 # The second version leans further to yes throughout, which ranks alike but moves the lines.
-_SECOND_VERSION_SHIFT = 2.5
+_SECOND_VERSION_SHIFT = 1.2
 
 
 def _noul(model: str, state: Any, name: str, case: random.Random, noise: random.Random) -> float:

@@ -1,0 +1,113 @@
+"""The guides, followed command by command. `lifecycle.md` is the end-to-end test."""
+
+import doctest
+import os
+import re
+import shutil
+import signal
+import socket
+import subprocess
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+import yaml
+
+from support import ROOT, cli
+from test_surface import options
+
+DOCS = ROOT / "docs"
+needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")
+
+
+def blocks(name):
+    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", (DOCS / name).read_text("utf-8"))
+
+
+def bash(script, folder, **variables):
+    path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+    with (folder / "output.txt").open("w") as output:
+        shell = subprocess.Popen(
+            ["bash", "-e", "-c", script], cwd=folder, env=os.environ | variables | {"PATH": path},
+            stdin=subprocess.DEVNULL, stdout=output, stderr=output, start_new_session=True,
+        )  # fmt: skip
+        try:
+            shell.wait()
+        finally:
+            with suppress(ProcessLookupError):
+                os.killpg(shell.pid, signal.SIGKILL)
+    text = (folder / "output.txt").read_text()
+    assert shell.returncode == 0, text
+    return text
+
+
+@needs_bash
+@pytest.mark.parametrize("guide", ["lifecycle.md", "getting-started.md"])
+def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = str(free.getsockname()[1])
+    found = blocks(guide)
+    script = "".join(
+        f"{text.replace('8009', port)}echo NEXT-BLOCK\n" for kind, text in found if kind == "sh"
+    )
+    outputs = iter(bash(script, tmp_path).split("NEXT-BLOCK"))
+    for kind, text in found:
+        if kind == "sh":
+            output = next(outputs)
+        for line in text.splitlines() if kind == "text" else ():
+            assert " ".join(line.split()) in " ".join(output.split()), output
+
+
+@needs_bash
+def test_the_documented_workflow_runs(proven, tmp_path, server):
+    shutil.move(proven, tmp_path / "grader")
+    jobs = yaml.safe_load(dict(blocks("ci.md"))["yaml"])["jobs"].values()
+    steps = [
+        step["run"]
+        for job in jobs
+        for step in job["steps"]
+        if "pip " not in step.get("run", "pip ")
+    ]
+    bash(
+        "\n".join(steps),
+        tmp_path,
+        TYPESAFE_BASE_URL=server.url,
+        GITHUB_STEP_SUMMARY="summary.md",
+        MODEL="simulated-2.0.0",
+    )
+    summary = (tmp_path / "summary.md").read_text()
+    assert all(
+        text in summary for text in ("jevcal check: passed", "jevcal compare:", "simulated-2.0.0")
+    )
+
+
+def test_the_python_examples_run(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    failed, tried = doctest.testfile(
+        str(DOCS / "python.md"), module_relative=False, encoding="utf-8"
+    )
+    assert (failed, tried > 0) == (0, True)
+
+
+def test_the_documented_files_are_a_valid_suite(tmp_path):
+    found = dict(blocks("files.md"))
+    (tmp_path / "jevcal.toml").write_text(found["toml"])
+    (tmp_path / "cases.jsonl").write_text(found["json"])
+    assert cli("run", tmp_path, "--dry-run", "--json").json["plan"]["requests"] == 20
+
+
+def test_the_reference_names_exactly_the_options_there_are():
+    documented = set(re.findall(r"--[a-z-]*[a-z]", (DOCS / "cli.md").read_text("utf-8")))
+    assert documented - {"--help"} == {flag for _, flag in options()}
+
+
+def test_links_lead_somewhere():
+    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
+        for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
+            assert (page.parent / target).exists(), (page, target)
+            if anchor:
+                headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text("utf-8"))
+                assert anchor in [
+                    re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
+                ]
