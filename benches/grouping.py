@@ -5,7 +5,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from jevcal.data import example, starter
+from jevcal.data.suites import example, starter
 from measuring import JEVCAL, Process, medians
 from targets import finish, report
 
@@ -15,7 +15,10 @@ def states(count):
     for number in range(count):
         if number % 10 < 9:
             lines = ["+    {} = {}({}, {})".format(*draw.choices(words, k=4)) for _ in range(40)]
-        header = f"index {draw.getrandbits(28):07x}..{draw.getrandbits(28):07x}\n@@ -{number},40 +{number},40 @@"
+        header = (
+            f"index {draw.getrandbits(28):07x}..{draw.getrandbits(28):07x}\n@@ -{number},40 "
+            f"+{number},40 @@"
+        )
         yield {
             "id": str(number),
             "state": "\n".join([header, *lines, f"+    return {draw.choice(words)}"]),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jevcal.data import example, starter
+from jevcal.data.suites import example, starter
 from jevcal.grader.simulator import Behaviour, Simulator
 from measuring import JEVCAL, status_mb
 from targets import finish, report

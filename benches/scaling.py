@@ -1,5 +1,6 @@
 """Time and memory at ten times each size. Memory counts the input arrays too."""
 
+import multiprocessing
 import tempfile
 from functools import partial
 
@@ -8,11 +9,12 @@ from measuring import Process, added_mb, medians
 from targets import finish, report
 
 
-def cost(call):
-    if isinstance(call, Process):
+def cost(make, scale):
+    if isinstance(call := make(scale), Process):
         return medians(call)[0], call.peak_mb
-    arrays = [*call.args, *call.keywords.values()]
-    return medians(call)[0], added_mb(call)[1] + sum(getattr(a, "nbytes", 0) for a in arrays) / 1e6
+    inputs = sum(getattr(given, "nbytes", 0) for given in (*call.args, *call.keywords.values()))
+    memory = added_mb(call)[1] + inputs / 1e6
+    return medians(call)[0], memory
 
 
 def main(folder):
@@ -27,10 +29,17 @@ def main(folder):
         "every cutoff": work.every_cutoff,
         "every cutoff, off the grid": partial(work.every_cutoff, grid=False),
     }
-    for name, make in jobs.items():
-        (time, memory), (more_time, more_memory) = (cost(make(scale)) for scale in (1, 10))
-        found = f"time {more_time / time:.1f}x (to {more_time:.3g} s), memory {more_memory / memory:.1f}x (to {more_memory:,.0f} MB)"
-        report(f"{name}: at most 12x", found, max(more_time / time, more_memory / memory) <= 12)
+    # A fresh process each time, or memory that an earlier job freed would hide this one's.
+    with multiprocessing.get_context("spawn").Pool(1, maxtasksperchild=1) as pool:
+        for name, make in jobs.items():
+            (time, memory), (more_time, more_memory) = (
+                pool.apply(cost, (make, scale)) for scale in (1, 10)
+            )
+            found = (
+                f"time {more_time / time:.1f}x (to {more_time:.3g} s), memory "
+                f"{more_memory / memory:.1f}x (to {more_memory:,.0f} MB)"
+            )
+            report(f"{name}: at most 12x", found, max(more_time / time, more_memory / memory) <= 12)
     finish()
 
 

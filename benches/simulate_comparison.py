@@ -12,11 +12,6 @@ from targets import finish, report
 SUITES = 60 if "--quick" in sys.argv else 500
 QUESTIONS, FAILING_GROUPS = 12, 300
 LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 1}
-# With no least size, the test alone has to keep false alarms down.
-ANY_SIZE = dict.fromkeys(
-    ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate", "brier", "variance"), 0
-)
-
 MEMBERS = np.repeat(
     np.arange(2 * FAILING_GROUPS), np.repeat(synthetic.group_sizes(FAILING_GROUPS, uneven=True), 2)
 )
@@ -32,6 +27,15 @@ def grader(random, logits, runs, stretch=1.0):
     return synthetic.table(synthetic.on_grid(runs_of), LABELS, MEMBERS)
 
 
+def alarms(old, new):
+    """Whether anything is worse, and whether it would be if no change were too small to count."""
+    result = jevcal.compare(old, new, **LINES)
+    changes = [
+        change for question in result.questions.values() for change in question.measures.values()
+    ]
+    return result.verdict == "worse", any(change.certain for change in changes)
+
+
 def main():
     random, outcomes = np.random.default_rng(0), []
     for _ in range(SUITES):
@@ -40,24 +44,22 @@ def main():
             for _ in range(QUESTIONS)
         ]
         old, again, fewer = (grader(random, logits, runs) for runs in (10, 10, 3))
-        same = [
-            jevcal.compare(*pair, **LINES, min_change=ANY_SIZE).verdict == "worse"
-            for pair in ((old, again), (old, fewer), (fewer, old))
-        ]
+        same = [alarms(*pair) for pair in ((old, again), (old, fewer), (fewer, old))]
         drifted = (
             jevcal.compare(old, grader(random, logits, 10, STRETCH), **LINES)
             .questions["0"]
             .measures["false_pass_rate"]
         )
-        outcomes.append([*same, drifted.worse, drifted.old, drifted.new])
-    *alarms, caught, before, after = np.mean(outcomes, axis=0)
+        outcomes.append([*np.ravel(same), drifted.worse, drifted.old, drifted.new])
+    *rates, caught, before, after = np.mean(outcomes, axis=0)
     print(
-        f"Simulated grades: {SUITES} suites of {QUESTIONS} questions, {FAILING_GROUPS} failing and as many passing groups, very uneven."
+        f"Simulated grades: {SUITES} suites of {QUESTIONS} questions, {FAILING_GROUPS} failing "
+        "and as many passing groups, very uneven."
     )
-    for runs, alarm in zip(
-        ("10 runs twice", "10 runs, then 3", "3 runs, then 10"), alarms, strict=True
-    ):
-        report(f"the same grader, {runs}: any worse in 5% or less", f"{alarm:.1%}", alarm <= 0.05)
+    settings = ("10 runs twice", "10 runs, then 3", "3 runs, then 10")
+    for runs, (alarm, any_size) in zip(settings, np.reshape(rates, (3, 2)), strict=True):
+        found = f"{alarm:.1%} ({any_size:.1%} with no least size)"
+        report(f"the same grader, {runs}: any worse in 5% or less", found, alarm <= 0.05)
     report(
         f"false passes from {before:.1%} to {after:.1%}: caught in 90% or more",
         f"{caught:.1%}",

@@ -56,11 +56,29 @@ def sweeps():
         return counts[::-1].cumsum(axis=0)[::-1]
 
     grades, labels = (ours := work.sweep()).args
-    race("Sweep, 1M grades on the grid", ours, {
-        "scikit-learn": (lambda: confusion_matrix_at_thresholds(labels, grades), like_sklearn, 40),
-        "rapidstats": (lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, grades), like_rapidstats, 40),
-        "NumPy bincount": (bincount, lambda a, b: assert_array_equal(a.false_passes, b[np.isin(work.GRID, a.cutoffs), 0]), 3),
-    })  # fmt: skip
+    race(
+        "Sweep, 1M grades on the grid",
+        ours,
+        {
+            "scikit-learn": (
+                lambda: confusion_matrix_at_thresholds(labels, grades),
+                like_sklearn,
+                40,
+            ),
+            "rapidstats": (
+                lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, grades),
+                like_rapidstats,
+                40,
+            ),
+            "NumPy bincount": (
+                bincount,
+                lambda a, b: assert_array_equal(
+                    a.false_passes, b[np.isin(work.GRID, a.cutoffs), 0]
+                ),
+                3,
+            ),
+        },
+    )
     grades, labels = (ours := work.sweep(grid=False)).args
     race(
         "Sweep, 1M floats",
@@ -96,10 +114,26 @@ def one_cutoff():
     def agrees(a, ends):
         close_ends([a.agreement.low[0], a.agreement.high[0]], tuple(ends))
 
-    race("Interval at one cutoff, 100k cases, 1,000 resamples", ours, {
-        "SciPy": (lambda: stats.bootstrap((right,), np.mean, n_resamples=1000, method="percentile", batch=50).confidence_interval, agrees, 500),
-        "foostrap, one rate from ready 0/1 values": (lambda: foostrap.foostrap(right, boot_samples=1000, ci_method="percentile").ci, agrees, 0),
-    })  # fmt: skip
+    race(
+        "Interval at one cutoff, 100k cases, 1,000 resamples",
+        ours,
+        {
+            "SciPy": (
+                lambda: (
+                    stats.bootstrap(
+                        (right,), np.mean, n_resamples=1000, method="percentile", batch=50
+                    ).confidence_interval
+                ),
+                agrees,
+                500,
+            ),
+            "foostrap, one rate from ready 0/1 values": (
+                lambda: foostrap.foostrap(right, boot_samples=1000, ci_method="percentile").ci,
+                agrees,
+                0,
+            ),
+        },
+    )
 
 
 def grid_cutoffs():

@@ -26,26 +26,50 @@ pub fn slot(grade: f64) -> Option<usize> {
 pub(crate) struct Bins<'a> {
     cutoffs: &'a [f64],
     on_grid: [u32; SLOTS],
+    /// The cutoffs below each of many equal stretches of 0 to 1, which shortens the search.
+    before: Vec<u32>,
+    stretches: f64,
 }
 
 impl<'a> Bins<'a> {
     pub fn new(cutoffs: &'a [f64]) -> Self {
         let on_grid = GRID.map(|point| cutoffs.partition_point(|&cutoff| cutoff <= point) as u32);
-        Self { cutoffs, on_grid }
+        let stretches = cutoffs.len().max(1024) as f64;
+        let mut before = vec![0; stretches as usize + 2];
+        for &cutoff in cutoffs {
+            before[(cutoff.min(1.0) * stretches) as usize + 1] += 1;
+        }
+        for stretch in 1..before.len() {
+            before[stretch] += before[stretch - 1];
+        }
+        Self { cutoffs, on_grid, before, stretches }
     }
 
     #[inline]
     pub fn of(&self, grade: f64) -> u32 {
-        match slot(grade) {
-            Some(slot) => self.on_grid[slot],
-            None => self.cutoffs.partition_point(|&cutoff| cutoff <= grade) as u32,
+        if let Some(slot) = slot(grade) {
+            return self.on_grid[slot];
         }
+        let stretch = (grade.min(1.0) * self.stretches) as usize;
+        let (first, end) = (self.before[stretch], self.before[stretch + 1]);
+        let near = &self.cutoffs[first as usize..end as usize];
+        first + near.partition_point(|&cutoff| cutoff <= grade) as u32
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_bin_counts_the_cutoffs_at_or_below_the_grade() {
+        let mut cutoffs: Vec<f64> = (0..=3000).map(|k| (f64::from(k) / 3000.0).powi(3)).collect();
+        cutoffs.push(1.0_f64.next_up());
+        let bins = Bins::new(&cutoffs);
+        for grade in cutoffs.iter().flat_map(|c| [c.next_down(), *c]).filter(|g| *g <= 1.0) {
+            assert_eq!(bins.of(grade) as usize, cutoffs.iter().filter(|c| **c <= grade).count());
+        }
+    }
 
     #[test]
     fn every_decimal_is_its_own_grid_point_and_its_neighbours_are_not() {

@@ -7,9 +7,13 @@ from hypothesis import HealthCheck, settings
 from support import Server, by_first_word, cli, make_suite
 
 settings.register_profile(
-    "seeded", derandomize=True, database=None, deadline=None, max_examples=int(os.environ.get("EXAMPLES", 60)),
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=int(os.environ.get("EXAMPLES", 60)),
     suppress_health_check=list(HealthCheck),
-)  # fmt: skip
+)
 settings.load_profile("seeded")
 
 

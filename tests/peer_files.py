@@ -1,4 +1,4 @@
-"""Small, made-up files in each neighbouring tool's format. Each builder gives `import`'s arguments."""
+"""Made-up files in each neighbouring tool's format. A builder gives `import`'s arguments."""
 
 import json
 
@@ -12,9 +12,15 @@ def noul(grade):
 def huncho(folder):
     def decision(number, state, grade, day=2, wording="new"):
         return {
-            "t": f"2026-10-0{day}T09:00:00.000Z", "id": f"d{number}", "huncho": "gate", "key": "PR-1", "model": "jev-1.13.0",
-            "stateHash": state, "questionsHash": wording, "answers": {"safe": noul(grade), "tested": noul(0.5)},
-        }  # fmt: skip
+            "t": f"2026-10-0{day}T09:00:00.000Z",
+            "id": f"d{number}",
+            "huncho": "gate",
+            "key": "PR-1",
+            "model": "jev-1.13.0",
+            "stateHash": state,
+            "questionsHash": wording,
+            "answers": {"safe": noul(grade), "tested": noul(0.5)},
+        }
 
     journal = write_jsonl(
         folder / "decisions.jsonl",
@@ -80,9 +86,12 @@ def abide(folder):
 def promptfoo(folder):
     def row(number, diff, grade, request, **metadata):
         graded = {
-            "pass": False, "score": 0, "assertion": {"type": "not-llm-rubric", "value": "It drops a retry", "metric": "drops"},
-            "metadata": metadata or {"typesafe": {"model": "jev-1.13.0", "requestId": request, "answer": noul(grade)}},
-        }  # fmt: skip
+            "pass": False,
+            "score": 0,
+            "assertion": {"type": "not-llm-rubric", "value": "It drops a retry", "metric": "drops"},
+            "metadata": metadata
+            or {"typesafe": {"model": "jev-1.13.0", "requestId": request, "answer": noul(grade)}},
+        }
         rating = {"pass": False, "assertion": {"type": "human"}}
         parts = [{"componentResults": [graded, {"assertion": {"type": "contains"}}]}, rating]
         return {
@@ -106,7 +115,8 @@ def promptfoo(folder):
 
 def jevassert(folder):
     (folder / "pack.yaml").write_text(
-        "questions:\n  risk: {type: score, levels: [no, some, unknown]}\nthresholds:\n  risk: {true: 0.9}\n"
+        "questions:\n  risk: {type: score, levels: [no, some, unknown]}\nthresholds:\n  risk: "
+        "{true: 0.9}\n"
     )
     write_jsonl(
         folder / "cases.jsonl", [{"id": "pr-1", "state": {"diff": "x"}, "expect": {"risk": "some"}}]

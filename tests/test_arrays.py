@@ -172,7 +172,10 @@ def test_results_are_frozen_and_show_themselves(make):
         setattr(result, dataclasses.fields(result)[0].name, None)
 
 
-LARGE = "import numpy as np, jevcal; r = np.random.default_rng(0); g = r.random((100_000, 4)).round(2); y = r.integers(0, 2, len(g))\n"
+LARGE = (
+    "import numpy as np, jevcal; r = np.random.default_rng(0); g = r.random((100_000, "
+    "4)).round(2); y = r.integers(0, 2, len(g))\n"
+)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="reads Linux's units of memory")

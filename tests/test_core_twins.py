@@ -244,8 +244,10 @@ def test_neighbouring_seeds_give_unrelated_resamples():
 
 def test_a_seed_gives_the_same_result_at_any_thread_count():
     script = (
-        "import numpy as np, jevcal; r = np.random.default_rng(0); g = r.random((3, 4000, 3)).round(2);"
-        "print(jevcal.bootstrap(g, r.integers(0, 2, 4000), yes_means='pass', groups=r.integers(0, 900, 4000),"
+        "import numpy as np, jevcal; r = np.random.default_rng(0); g = r.random((3, 4000, "
+        "3)).round(2);"
+        "print(jevcal.bootstrap(g, r.integers(0, 2, 4000), yes_means='pass', "
+        "groups=r.integers(0, 900, 4000),"
         " resamples=300, method='percentile', escalation=True, brier=True).to_dict())"
     )
     outputs = {

@@ -102,6 +102,19 @@ def test_the_latest_complete_run_is_the_default(tmp_path, server):
     ] == [first, second, first, second]
 
 
+def test_a_model_picks_its_own_log(tmp_path, server):
+    server.run(suite := make_suite(tmp_path, 6))
+    server.run(suite, "--model", "simulated-2.0.0")
+    assert jevcal.calibrate(suite, model="simulated-1.0.0").questions["q"].tuning.missing == 0
+    assert jevcal.compare(suite, suite, old_model="simulated-1.0.0").new.model == "simulated-2.0.0"
+    assert "are both run" in refusal("compare", suite, suite, "--old-run", "latest")
+
+
+def test_fewer_repeats_never_cost_more_than_was_asked(tmp_path, server):
+    server.run(suite := make_suite(tmp_path, 6, repeats=10), "--limit", 1)
+    assert "--repeats 10" in server.run(suite, "--repeats", 2, code=2).err
+
+
 def test_a_torn_last_line_is_asked_again_and_damage_elsewhere_is_an_error(tmp_path, server):
     server.run(suite := make_suite(tmp_path, [case(0, id="é1"), case(1, id="é2")], repeats=1))
     whole = log_of(suite).read_bytes()
@@ -152,7 +165,10 @@ def test_a_second_run_is_refused_while_one_is_writing(tmp_path, server):
 
 
 def start(server, suite, before=""):
-    script = f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {before}\nimport jevcal.__main__"
+    script = (
+        f"import signal; signal.signal(signal.SIGINT, signal.default_int_handler); {before}\n"
+        "import jevcal.__main__"
+    )
     command = [sys.executable, "-B", "-c", script, "run", suite, "--base-url", server.url]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True)
 

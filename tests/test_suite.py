@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 import jevcal
-from jevcal.data.suite import Suite
+from jevcal.data.suites.suite import Suite
 from support import (
     case,
     cli,

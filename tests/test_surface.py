@@ -47,7 +47,10 @@ def python_surface():
         if inspect.isfunction(member := getattr(jevcal, name)):
             for at, p in enumerate(inspect.signature(member).parameters.values()):
                 place = "keyword" if p.kind is p.KEYWORD_ONLY else at
-                yield f"python {name}({place}: {p.name}{'' if p.default is p.empty else f'={p.default!r}'})"
+                yield (
+                    f"python {name}({place}: "
+                    f"{p.name}{'' if p.default is p.empty else f'={p.default!r}'})"
+                )
     arrays, table = ([0.9, 0.1], [1, 0]), frame_of(noisy_rows(20))
     results = (
         jevcal.evaluate(*arrays, threshold=0.5),

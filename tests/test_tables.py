@@ -111,7 +111,10 @@ def test_other_encodings_are_named_not_guessed(clean, saved):
 
 
 def test_ids_stay_text_and_zero_is_a_value(saved):
-    table = "case_id,question,run,probability,label,split\n007,q,0,0.0,false,tuning\n7,q,0,0,0,tuning\n0,q,0,1,1,tuning\n"
+    table = (
+        "case_id,question,run,probability,label,split\n007,q,0,0.0,false,tuning\n"
+        "7,q,0,0,0,tuning\n0,q,0,1,1,tuning\n"
+    )
     tuning = result(saved(table))["q"]["tuning"]
     assert (tuning["cases"], tuning["fail_cases"], tuning["missing"], tuning["brier"]) == (
         3,

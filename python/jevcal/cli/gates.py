@@ -63,12 +63,30 @@ def compare(
     }
     with working():
         result = compare_sources(
-            old, new, thresholds=thresholds, pass_line=pass_line, fail_line=fail_line, new_thresholds=new_thresholds,
-            new_pass_line=new_pass_line, new_fail_line=new_fail_line, old_run=old_run, new_run=new_run,
-            old_model=old_model, new_model=new_model, margin=margin, min_change=least, strict=strict,
-            tuning_only=tuning_only, max_false_pass=max_false_pass, max_false_fail=max_false_fail, rule=rule,
-            seed=seed, confidence=confidence, resamples=resamples, **reading,
-        )  # fmt: skip
+            old,
+            new,
+            thresholds=thresholds,
+            pass_line=pass_line,
+            fail_line=fail_line,
+            new_thresholds=new_thresholds,
+            new_pass_line=new_pass_line,
+            new_fail_line=new_fail_line,
+            old_run=old_run,
+            new_run=new_run,
+            old_model=old_model,
+            new_model=new_model,
+            margin=margin,
+            min_change=least,
+            strict=strict,
+            tuning_only=tuning_only,
+            max_false_pass=max_false_pass,
+            max_false_fail=max_false_fail,
+            rule=rule,
+            seed=seed,
+            confidence=confidence,
+            resamples=resamples,
+            **reading,
+        )
         files = report_files(result, out, "comparison.json", no_states=no_states)
     blocks = list(comparison_blocks(result))
     files[junit or (out and out / "junit.xml")] = compare_junit(result)

@@ -113,7 +113,7 @@ def review(
 
 
 def _relabel(folder: Path, question: str, reviewer: str) -> int:
-    from jevcal.data.suite import Suite
+    from jevcal.data.suites.suite import Suite
     from jevcal.workflows.labels import replace_stale, stale_cases
 
     stale, done = set(stale_cases(suite := Suite(folder), question)), 0
@@ -157,14 +157,16 @@ def labels(
         done.append(
             Reason(
                 "relabelled",
-                f"Relabelled {counted(_relabel(suite, relabel, reviewer), 'case')}; the old labels are in archive.jsonl.",
+                f"Relabelled {counted(_relabel(suite, relabel, reviewer), 'case')}; the old "
+                "labels are in archive.jsonl.",
             )
         )
     elif prune:
         done.append(
             Reason(
                 "pruned",
-                f"Moved {counted(stale.replace_stale(suite, prune, None), 'label')} to archive.jsonl.",
+                f"Moved {counted(stale.replace_stale(suite, prune, None), 'label')} to "
+                "archive.jsonl.",
             )
         )
     result = stale.label_status(suite, *done)

@@ -39,7 +39,7 @@ def _jevcal(
         ),
     ] = False,
 ) -> None:
-    """May this grade block a merge, at which lines, and is that still true? Start with `jevcal demo`."""
+    """May this grade block a merge, and at which lines? Start with `jevcal demo`."""
 
 
 for _command in (

@@ -51,11 +51,23 @@ def calibrate(
         raise InputError("--write is for a suite. For a grade table, say where with --out DIR.")
     with working():
         result = calibrate_source(
-            source, max_false_pass=max_false_pass, max_false_fail=max_false_fail, max_escalation=max_escalation,
-            rule=rule, start_pass_line=start_pass_line, start_fail_line=start_fail_line, tuning_only=tuning_only,
-            recalibrate=recalibrate, model=model, run=run, seed=seed, validation_share=validation_share,
-            confidence=confidence, resamples=resamples, **reading,
-        )  # fmt: skip
+            source,
+            max_false_pass=max_false_pass,
+            max_false_fail=max_false_fail,
+            max_escalation=max_escalation,
+            rule=rule,
+            start_pass_line=start_pass_line,
+            start_fail_line=start_fail_line,
+            tuning_only=tuning_only,
+            recalibrate=recalibrate,
+            model=model,
+            run=run,
+            seed=seed,
+            validation_share=validation_share,
+            confidence=confidence,
+            resamples=resamples,
+            **reading,
+        )
         remarks = write_files(report_files(result, out, "calibration.json", no_states=no_states))
     folders: list[Path | None] = (
         [] if tuning_only else [out, source if write and source.is_dir() else None]

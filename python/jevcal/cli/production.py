@@ -38,8 +38,8 @@ def grade(
     json: o.Json = False,
 ) -> None:
     """Grade one change. Exits 0 for pass, 1 for fail and 4 for escalate."""
-    from jevcal.data.journal import OldGrade
     from jevcal.data.models import checked
+    from jevcal.data.suites.journal import OldGrade
     from jevcal.grader.endpoint import Endpoint
     from jevcal.report.production import grade_blocks
     from jevcal.textfile import read_bytes
@@ -56,9 +56,17 @@ def grade(
         raw = sys.stdin.buffer.read() if piped else read_bytes(change)
         state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
         result = grade_change(
-            suite, state, endpoint, change_id=change_id, thresholds=thresholds, journal=journal, model=model,
-            shadow=shadow, old=checked(OldGrade, old, "the old grader's options"), service={"timeout": timeout, "retries": retries},
-        )  # fmt: skip
+            suite,
+            state,
+            endpoint,
+            change_id=change_id,
+            thresholds=thresholds,
+            journal=journal,
+            model=model,
+            shadow=shadow,
+            old=checked(OldGrade, old, "the old grader's options"),
+            service={"timeout": timeout, "retries": retries},
+        )
     except JevcalError as error:
         if not shadow:
             raise

@@ -21,7 +21,7 @@ def demo(
     from jevcal.workflows.calibrate import calibrate
     from jevcal.workflows.demo import run_demo
 
-    run_demo(folder, asking)
+    run_demo(folder, lambda: asking("Asking the simulated grader"))
     result = calibrate(folder)
     result.write_thresholds(folder / "thresholds.toml")
     write_files(report_files(result, folder, "calibration.json", no_states=False))
@@ -52,9 +52,14 @@ def init(
     from jevcal.workflows.init import init as start_suite
 
     reading = Reading(
-        o.yes_means_of(yes_means), columns=o.pairs(column, "--column"), label_words=o.pairs(label_word, "--label-word"),
-        labels=labels, encoding=encoding, sheet=sheet, needs_yes_means=False,
-    )  # fmt: skip
+        o.yes_means_of(yes_means),
+        columns=o.pairs(column, "--column"),
+        label_words=o.pairs(label_word, "--label-word"),
+        labels=labels,
+        encoding=encoding,
+        sheet=sheet,
+        needs_yes_means=False,
+    )
     result = start_suite(folder, reading, from_dir=from_dir, from_git=from_git, repository=repo)
     emit(result, new_suite_blocks(result), json)
 

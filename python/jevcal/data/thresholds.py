@@ -73,7 +73,8 @@ def _existing(path: Path) -> Any:
     tables = old.get("questions", {})
     if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
         raise InputError(
-            f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the file."
+            f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the "
+            "file."
         )
     try:
         return tomlkit.parse(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"))

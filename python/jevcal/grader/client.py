@@ -10,9 +10,9 @@ from typing import Any, Self
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random
 
-from jevcal.data.config import Service
 from jevcal.data.questions import Question
-from jevcal.data.run_log import Failure
+from jevcal.data.suites.config import Service
+from jevcal.data.suites.run_log import Failure
 from jevcal.grader import replies
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import Pacer

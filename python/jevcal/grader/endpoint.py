@@ -42,7 +42,8 @@ class Endpoint:
         # The URL is not shown, since it may hold a secret.
         if not usable or not url.isprintable() or parts.username or parts.query or parts.fragment:
             raise InputError(
-                "the base URL must look like https://host or http://127.0.0.1:8009, with no password or query."
+                "the base URL must look like https://host or http://127.0.0.1:8009, with no "
+                "password or query."
             )
         key = _variable("TYPESAFE_API_KEY")
         if key is None and url == DEFAULT_BASE_URL:

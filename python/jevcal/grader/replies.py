@@ -10,7 +10,7 @@ import httpx
 
 from jevcal.answers import BadAnswerError, read_answer
 from jevcal.data.questions import Question
-from jevcal.data.run_log import Failure
+from jevcal.data.suites.run_log import Failure
 from jevcal.errors import InputError
 from jevcal.stats.result import plain
 from jevcal.textfile import parse_json

@@ -8,11 +8,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
-from jevcal.data.cases import Case
-from jevcal.data.config import Service
 from jevcal.data.questions import Question
-from jevcal.data.run_log import Coverage, RunRecord
 from jevcal.data.storage import Appender, WriteError
+from jevcal.data.suites.cases import Case
+from jevcal.data.suites.config import Service
+from jevcal.data.suites.run_log import Coverage, RunRecord
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.replies import FATAL

@@ -5,8 +5,8 @@ import random
 from collections.abc import Mapping
 from typing import Any
 
-from jevcal.data.example import constructed_answer
 from jevcal.data.questions import content_hash
+from jevcal.data.suites.example import constructed_answer
 
 VERSIONS = ("simulated-1.0.0", "simulated-2.0.0")
 

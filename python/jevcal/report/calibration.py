@@ -32,7 +32,10 @@ def headline(result: Calibration) -> str:
     counts = ", ".join(
         f"{verdicts.count(v)} {v}" for v in ("proven", "unproven", "failed") if v in verdicts
     )
-    return f"{verdicts.count('proven')} of {counted(len(verdicts), 'question')} may block a merge ({counts})."
+    return (
+        f"{verdicts.count('proven')} of {counted(len(verdicts), 'question')} may block a merge "
+        f"({counts})."
+    )
 
 
 def legend(result: Calibration) -> str:
@@ -49,13 +52,15 @@ def legend(result: Calibration) -> str:
 def distribution_facts(found: Distribution, threshold: float | None) -> Iterator[Fact]:
     def cases(unusual: tuple[CaseSpread, ...]) -> str:
         return ", ".join(
-            f"{c.case_id} ({number(c.minimum)}{'' if c.minimum == c.maximum else f' to {number(c.maximum)}'})"
+            f"{c.case_id} "
+            f"({number(c.minimum)}{'' if c.minimum == c.maximum else f' to {number(c.maximum)}'})"
             for c in unusual
         )
 
     yield (
         "Grades",
-        f"{found.grades:,} on {counted(found.cases, 'case')}; median {number(found.median)}, maximum {number(found.maximum)}",
+        f"{found.grades:,} on {counted(found.cases, 'case')}; median {number(found.median)}, "
+        f"maximum {number(found.maximum)}",
     )
     if threshold is not None:
         yield (
@@ -65,7 +70,8 @@ def distribution_facts(found: Distribution, threshold: float | None) -> Iterator
     if found.mean_variance is not None:
         yield (
             "Spread",
-            f"mean variance {number(found.mean_variance, 2)}; widest range {number(found.widest_range)}",
+            f"mean variance {number(found.mean_variance, 2)}; widest range "
+            f"{number(found.widest_range)}",
         )
     if found.furthest_from_median:
         yield "Most unusual", cases(found.furthest_from_median)
@@ -85,7 +91,8 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
     side = "Tuning" if shown is q.tuning else "Validation"
     yield (
         side,
-        f"{counted(shown.cases, 'case')} in {counted(shown.groups, 'group')}; agreement {phrases.interval(shown.agreement)}",
+        f"{counted(shown.cases, 'case')} in {counted(shown.groups, 'group')}; agreement "
+        f"{phrases.interval(shown.agreement)}",
     )
     yield "False passes", f"{phrases.errors(shown, 'pass')} (tolerance {percent(q.max_false_pass)})"
     yield "False fails", f"{phrases.errors(shown, 'fail')} (tolerance {percent(q.max_false_fail)})"
@@ -95,24 +102,31 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
     )
     yield (
         "Undecided",
-        f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of runs in the band){names}",
+        f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of runs "
+        f"in the band){names}",
     )
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
     yield (
         "Scores",
-        f"Brier {number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)}); AUC {number(shown.auc)}{variance}",
+        f"Brier {number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)}); AUC "
+        f"{number(shown.auc)}{variance}",
     )
     if again := q.recalibration:
         found = (
             again.reason
-            or f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the lines stay on the raw scale"
+            or f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the "
+            "lines stay on the raw scale"
         )
         yield "Recalibrated", f"{again.method}: {found}"
     if band := q.band:
-        found = f"{phrases.brief_errors(band, 'pass').partition(',')[0]} bad passed, {phrases.brief_errors(band, 'fail').partition(',')[0]} good failed"
+        found = (
+            f"{phrases.brief_errors(band, 'pass').partition(',')[0]} bad passed, "
+            f"{phrases.brief_errors(band, 'fail').partition(',')[0]} good failed"
+        )
         yield (
             "From the band",
-            f"{counted(band.cases, 'case')}, never evidence: {found}, {band.escalation_rate.count:,} undecided",
+            f"{counted(band.cases, 'case')}, never evidence: {found}, "
+            f"{band.escalation_rate.count:,} undecided",
         )
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})
@@ -213,6 +227,7 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
             ]
         yield Grid(header, rows)
     yield (
-        f"With {percent(result.confidence)} confidence, and {percent(result.validation_share)} of cases in validation. "
+        f"With {percent(result.confidence)} confidence, and {percent(result.validation_share)} of "
+        "cases in validation. "
         "Cases must be independent: repeats and near-duplicates count once."
     )

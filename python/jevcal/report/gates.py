@@ -63,8 +63,10 @@ def comparison_headline(result: Comparison) -> str:
 
 def comparison_legend(result: Comparison) -> str:
     return (
-        f"Lines from {result.lines_from}. Changes in rates are in points, with {percent(result.confidence)} intervals. "
-        f"no_worse rules out a loss of {percent(result.margin)} in agreement and in both error rates."
+        f"Lines from {result.lines_from}. Changes in rates are in points, with "
+        f"{percent(result.confidence)} intervals. "
+        f"no_worse rules out a loss of {percent(result.margin)} in agreement and in both error "
+        "rates."
     )
 
 
@@ -91,8 +93,10 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
 def check_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
     yield (
-        f"{result.thresholds} against {result.source} ({phrases.grades_from(result.model, result.run)})."
-        + f" {phrases.SIMULATED}" * result.simulated
+        f"{result.thresholds} against {result.source} "
+        f"({phrases.grades_from(result.model, result.run)})."
+        + f" {phrases.SIMULATED}"
+        * result.simulated
     )
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
@@ -111,4 +115,7 @@ def check_blocks(result: Check) -> Iterator[Block]:
         yield Facts(facts + [(cause.code, cause.message) for cause in question.causes])
     yield from notes(result.notes)
     if result.require == "observed":
-        yield "Observed rates were accepted in place of proof: the true rates may be as high as the bounds."
+        yield (
+            "Observed rates were accepted in place of proof: the true rates may be as high as "
+            "the bounds."
+        )

@@ -56,20 +56,16 @@ def _data(result: Reported, room: int, *, with_states: bool) -> tuple[dict[str, 
         left_out.append(f"Charts and cases for {counted(len(rest), 'question')}: {listed(rest)}.")
     room -= len(_json(list(charted.values())))
     states: dict[str, str] = {}
-    known, room_for_states, shown, without_state = (
-        result._dataset.states if with_states else {},
-        room * 0.6,
-        0,
-        set(),
-    )
-    for name, case in _in_turn({name: explore.cases(result, name) for name in charted}):
+    known, room_for_states = result._dataset.states if with_states else {}, room * 0.6
+    without_state, cases = set(), {name: explore.cases(result, name) for name in charted}
+    for shown, (name, case) in enumerate(_in_turn(cases)):
         if (room := room - len(_json(case)) - 1) < 0:
             left_out.append(
-                f"All but {shown:,} of the case entries. Errors come first, and every count and chart still covers all cases."
+                f"All but {shown:,} of the case entries. Errors come first, and every count and "
+                "chart still covers all cases."
             )
             break
         charted[name]["cases_listed"].append(case)
-        shown += 1
         if (key := case["id"]) in known and key not in states and key not in without_state:
             if (size := len(_json([key, text := _state(known[key])]))) < min(room, room_for_states):
                 states[key], room, room_for_states = text, room - size, room_for_states - size
@@ -90,9 +86,13 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
     from plotly.offline import get_plotlyjs
 
     environment = Environment(
-        loader=PackageLoader("jevcal.report"), autoescape=True, undefined=StrictUndefined, finalize=_as_text,
-        trim_blocks=True, lstrip_blocks=True,
-    )  # fmt: skip
+        loader=PackageLoader("jevcal.report"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        finalize=_as_text,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
     environment.globals.update(
         phrases=phrases,
         words=calibration,

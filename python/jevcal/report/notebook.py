@@ -24,4 +24,4 @@ def notebook_view(result: Result) -> str:
     caption += f" The first {_ROWS_SHOWN} of {len(frame):,} rows: see to_frame()." * (
         len(frame) > _ROWS_SHOWN
     )
-    return f"<p>{escape(caption)}</p><table><thead><tr>{header}</tr></thead><tbody>{rows}</tbody></table>"
+    return f"<p>{escape(caption)}</p><table><tr>{header}</tr>{rows}</table>"

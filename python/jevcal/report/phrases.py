@@ -33,7 +33,7 @@ def interval(rate: Rate) -> str:
 
 
 def error_counts(measures: Measures, kind: str) -> tuple[Rate, int, int]:
-    """The rate, the changes with such an error in any run, and the graded changes that could have one."""
+    """The rate, the changes with this error in any run, and those that could have had it."""
     if kind == "pass":
         return measures.false_pass_rate, len(measures.false_pass_cases), measures.graded_fail_cases
     return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases

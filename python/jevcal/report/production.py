@@ -43,14 +43,19 @@ def _column(grader: Performance, labelled: int) -> list[str]:
 
 def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     yield Heading(
-        f"{counted(result.changes, 'change')} in {result.journal} ({phrases.grades_from(result.model, None)})"
+        f"{counted(result.changes, 'change')} in {result.journal} "
+        f"({phrases.grades_from(result.model, None)})"
     )
     agreement = result.agreement
-    agreed = f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: {phrases.interval(agreement)}."
+    agreed = (
+        f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: "
+        f"{phrases.interval(agreement)}."
+    )
     yield f"{phrases.SIMULATED} " * result.simulated + (
         agreed
         if agreement.of
-        else "No change was decided by both. Record the old grader with `jevcal grade --old-verdict`."
+        else "No change was decided by both. Record the old grader with `jevcal grade "
+        "--old-verdict`."
     )
     names = [*(f"{action}, per 100" for action in _ACTIONS), "Median time", "Mean cost"]
     names += (
@@ -84,7 +89,8 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
         facts.append(
             (
                 "If all blocked",
-                f"with every question in block mode, {of_all['fail']:.1f} per 100 would be blocked and {of_all['escalate']:.1f} sent to a person",
+                f"with every question in block mode, {of_all['fail']:.1f} per 100 would be "
+                f"blocked and {of_all['escalate']:.1f} sent to a person",
             )
         )
     if result.disagreements:
@@ -96,11 +102,14 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
 
 def review_blocks(result: Reviewed) -> Iterator[Block]:
     if result.exported:
-        yield f"Wrote {counted(result.waiting, 'change')} to {result.exported}. Fill in verdict and reason, then read it back with --import."
+        yield (
+            f"Wrote {counted(result.waiting, 'change')} to {result.exported}. Fill in verdict and "
+            "reason, then read it back with --import."
+        )
     else:
         added = (
-            f"Added {counted(result.added_cases, 'case')} and {counted(result.added_labels, 'label')}. "
-            * bool(result.added_labels)
+            f"Added {counted(result.added_cases, 'case')} and "
+            f"{counted(result.added_labels, 'label')}. " * bool(result.added_labels)
         )
         yield (
             f"{added}Waiting for review: {counted(result.waiting, 'change')}."
@@ -111,8 +120,8 @@ def review_blocks(result: Reviewed) -> Iterator[Block]:
 
 def second_look_blocks(result: SecondLook) -> Iterator[Block]:
     yield (
-        f"{phrases.SIMULATED} " * result.simulated
-        + f"The grader confidently contradicts {counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
+        f"{phrases.SIMULATED} " * result.simulated + "The grader confidently contradicts "
+        f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
     )
     if result.contradicted:
         yield Grid(
@@ -133,4 +142,7 @@ def labels_blocks(result: LabelStatus) -> Iterator[Block]:
     ]
     yield Grid(["Question", "Current", "Stale", "Disputed", "Spent validation cases"], rows)
     if stale := [name for name, question in result.questions.items() if question.stale]:
-        yield f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise --relabel or --prune."
+        yield (
+            f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise "
+            "--relabel or --prune."
+        )

@@ -57,12 +57,15 @@ def working() -> Iterator[None]:
 
 
 @contextmanager
-def asking() -> Iterator[Callable[["Tally"], None]]:
-    with _meter("Asking") as update:
+def asking(title: str = "Asking") -> Iterator[Callable[["Tally"], None]]:
+    with _meter(title) as update:
 
         def report(tally: "Tally") -> None:
             rate, left = tally.done / max(tally.seconds, 1e-3), max(tally.planned - tally.done, 0)
-            text = f"{tally.done:,} of {tally.planned:,}, {rate:.1f}/s, {phrases.dollars(tally.cost)}, {phrases.duration(left / rate)} left"
+            text = (
+                f"{tally.done:,} of {tally.planned:,}, {rate:.1f}/s, "
+                f"{phrases.dollars(tally.cost)}, {phrases.duration(left / rate)} left"
+            )
             update(tally.done / max(tally.planned, 1), text)
 
         yield report

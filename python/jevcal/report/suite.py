@@ -14,9 +14,15 @@ _GROUPS_SHOWN = 50
 
 
 def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
-    yield f"Wrote a suite in {result.folder}: {counted(result.cases, 'case')}, {result.labelled:,} labelled, for {listed(result.questions)}."
+    yield (
+        f"Wrote a suite in {result.folder}: {counted(result.cases, 'case')}, {result.labelled:,} "
+        f"labelled, for {listed(result.questions)}."
+    )
     yield from notes(result.notes)
-    yield f"Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run {result.folder} --dry-run`."
+    yield (
+        "Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run "
+        f"{result.folder} --dry-run`."
+    )
 
 
 def groups_blocks(result: Groups) -> Iterator[Block]:
@@ -32,22 +38,50 @@ def groups_blocks(result: Groups) -> Iterator[Block]:
             for g in shown
         ]
         yield Grid(["Side", "Joined as", "Size", "Cases"], rows)
-        yield "--json lists them all. To overrule, put a case in keep_apart or raise similarity, under [grouping] in jevcal.toml."
+        yield (
+            "--json lists them all. To overrule, put a case in keep_apart or raise similarity, "
+            "under [grouping] in jevcal.toml."
+        )
     yield from notes(result.notes)
 
 
 def run_plan_blocks(plan: RunPlan) -> Iterator[Block]:
     made_of = plan.composition
     yield Heading(
-        f"{'Resuming' if plan.resumed else 'New'} run {plan.run} of {plan.source}, asking {plan.requested_model}"
+        f"{'Resuming' if plan.resumed else 'New'} run {plan.run} of {plan.source}, asking "
+        f"{plan.requested_model}"
     )
-    yield Facts([
-        ("Suite", f"{counted(made_of.cases, 'case')} in {counted(made_of.groups, 'group')}, and {made_of.known_bad:,} known-bad"),
-        ("Tagged", f"{counted(made_of.production_failures, 'production failure')}, {counted(made_of.escalations, 'earlier escalation')}"),
-        ("Labels", "; ".join(f"{name}: {n['pass']:,} pass, {n['fail']:,} fail" for name, n in made_of.labels.items())),
-        ("To ask", f"{counted(plan.requests, 'request')} ({counted(plan.cases, 'case')}, {counted(plan.repeats, 'repeat')})"),
-        ("Estimate", f"{plan.tokens:,} tokens, {phrases.dollars(plan.cost)}, {phrases.duration(plan.seconds)}"),
-    ])  # fmt: skip
+    yield Facts(
+        [
+            (
+                "Suite",
+                f"{counted(made_of.cases, 'case')} in {counted(made_of.groups, 'group')}, and "
+                f"{made_of.known_bad:,} known-bad",
+            ),
+            (
+                "Tagged",
+                f"{counted(made_of.production_failures, 'production failure')}, "
+                f"{counted(made_of.escalations, 'earlier escalation')}",
+            ),
+            (
+                "Labels",
+                "; ".join(
+                    f"{name}: {n['pass']:,} pass, {n['fail']:,} fail"
+                    for name, n in made_of.labels.items()
+                ),
+            ),
+            (
+                "To ask",
+                f"{counted(plan.requests, 'request')} ({counted(plan.cases, 'case')}, "
+                f"{counted(plan.repeats, 'repeat')})",
+            ),
+            (
+                "Estimate",
+                f"{plan.tokens:,} tokens, {phrases.dollars(plan.cost)}, "
+                f"{phrases.duration(plan.seconds)}",
+            ),
+        ]
+    )
     yield from notes(plan.notes)
 
 
@@ -55,21 +89,33 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
     if result.dry_run:
         yield "A dry run: nothing was sent or written."
         return
-    sent = f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: {result.tokens:,} tokens, {phrases.dollars(result.cost)}."
+    sent = (
+        f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: "
+        f"{result.tokens:,} tokens, {phrases.dollars(result.cost)}."
+    )
     yield sent + f" {phrases.SIMULATED}" * result.simulated
     yield from notes(result.notes)
     source = result.plan.source
     if result.remaining:
         why = f"{result.stopped.message} " if result.stopped else ""
-        yield f"{why}The run is incomplete, with {counted(result.remaining, 'request')} to go. Run the same command again, without --new, to resume."
+        yield (
+            f"{why}The run is incomplete, with {counted(result.remaining, 'request')} to go. Run "
+            "the same command again, without --new, to resume."
+        )
     elif result.complete:
         yield f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`."
     else:
-        yield f"The pilot is done. Look at it with `jevcal sweep {source}`, then run again without --limit."
+        yield (
+            f"The pilot is done. Look at it with `jevcal sweep {source}`, then run again without "
+            "--limit."
+        )
 
 
 def imported_blocks(result: Imported) -> Iterator[Block]:
-    yield f"Wrote {result.out}: {counted(result.rows, 'row')} on {counted(result.cases, 'case')}, {result.labelled_cases:,} labelled, for {listed(result.questions)}."
+    yield (
+        f"Wrote {result.out}: {counted(result.rows, 'row')} on {counted(result.cases, 'case')}, "
+        f"{result.labelled_cases:,} labelled, for {listed(result.questions)}."
+    )
     if result.skipped:
         yield Facts([("Skipped", f"{what}: {count:,}") for what, count in result.skipped.items()])
     yield from notes(result.notes)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jevcal.data.delimited import csv_text
+from jevcal.data.tables.delimited import csv_text
 from jevcal.errors import counted, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
@@ -20,24 +20,30 @@ _RATES = ("agreement", "false_pass_rate", "false_fail_rate")
 def _with_interval(rate: Interval, at: int) -> str:
     if not rate.of:
         return "n/a"
-    return f"{percent(rate.value[at])} ({np.floor(100 * rate.low[at]):.0f}-{np.ceil(100 * rate.high[at]):.0f})"
+    return (
+        f"{percent(rate.value[at])} "
+        f"({np.floor(100 * rate.low[at]):.0f}-{np.ceil(100 * rate.high[at]):.0f})"
+    )
 
 
 def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
     yield Heading(
-        f"{name} (yes means {curve.yes_means}; {counted(curve.cases, 'case')} in {counted(curve.groups, 'group')})"
+        f"{name} (yes means {curve.yes_means}; {counted(curve.cases, 'case')} in "
+        f"{counted(curve.groups, 'group')})"
     )
     missed = curve.false_pass_rate
     yield Grid(
         ["Cutoff", "Agreement", "False passes", "False fails", "Fails caught", "Precision"],
         [
             [
-                phrases.line(float(curve.cutoffs[at])), *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
-                f"{missed.of - missed.count[at]:,} of {missed.of:,}", percent(curve.precision[at]),
+                phrases.line(float(curve.cutoffs[at])),
+                *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
+                f"{missed.of - missed.count[at]:,} of {missed.of:,}",
+                percent(curve.precision[at]),
             ]
             for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff).tolist()
         ],
-    )  # fmt: skip
+    )
     shown = np.flatnonzero(
         np.isin(curve.lines, _TENTHS) | (every_cutoff and len(curve.lines) <= 12)
     )
@@ -66,8 +72,10 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
         else "All cases: lines picked here need fresh cases to prove them."
     )
     yield (
-        f"{side} The answer is yes at or above a cutoff. Rates count single runs, with {percent(result.confidence)} intervals. "
-        "Escalated is the share of cases undecided between the lower line (down) and the upper (across)."
+        f"{side} The answer is yes at or above a cutoff. Rates count single runs, with "
+        f"{percent(result.confidence)} intervals. "
+        "Escalated is the share of cases undecided between the lower line (down) and the upper "
+        "(across)."
     )
 
 
@@ -83,13 +91,20 @@ def cutoffs_csv(result: SweepTables) -> str:
     ]
     rows = (
         [
-            name, result.model, cutoff,
-            *(v for r in (getattr(curve, rate) for rate in _RATES) for v in (*(getattr(r, p)[at] for p in parts.values()), r.of)),
-            curve.precision[at], curve.recall[at],
+            name,
+            result.model,
+            cutoff,
+            *(
+                v
+                for r in (getattr(curve, rate) for rate in _RATES)
+                for v in (*(getattr(r, p)[at] for p in parts.values()), r.of)
+            ),
+            curve.precision[at],
+            curve.recall[at],
         ]
         for name, curve in result.questions.items()
         for at, cutoff in enumerate(curve.cutoffs)
-    )  # fmt: skip
+    )
     return csv_text(header, rows)
 
 

@@ -28,7 +28,7 @@ def _is_missing(value: object) -> bool:
 
 
 def _widen(values: NDArray[Any]) -> Floats:
-    """float32's 0.7 lies just under a line at 0.7, so narrow floats become the decimal they print."""
+    """float32's 0.7 lies just under a line at 0.7, so it becomes the decimal that it prints."""
     wide = values.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         decimal = wide.round(np.finfo(values.dtype).precision)

@@ -69,7 +69,11 @@ class Bootstrap(Result):
 
 def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
     """Every distinct grade or, if those are too many, the grid and 101 of them evenly by rank."""
-    distinct: Floats = _core.sweep(grades, labels, None)["cutoffs"]
+    # As one question, or each would be counted at every other's grades too.
+    together = np.broadcast_to(labels, grades.shape[:2]).reshape(1, -1).copy()
+    distinct: Floats = _core.sweep(grades.reshape(1, -1, grades.shape[2]), together, None)[
+        "cutoffs"
+    ]
     if len(distinct) <= MOST_DEFAULT_CUTOFFS:
         return distinct, False
     ranks = np.linspace(0, len(distinct) - 1, len(GRID)).astype(np.intp)

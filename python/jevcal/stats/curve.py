@@ -61,7 +61,17 @@ def curve_of(
         graded = np.count_nonzero(sample.run_counts)
         escalation = (np.nan_to_num(escalation) * graded + refused) / (graded + refused)
     return Curve(
-        yes_means, len(sample), sample.group_count, int(sample.incomplete.sum()), cutoffs, thinned,
-        rates.agreement, rates.false_pass_rate, rates.false_fail_rate, swept.precision, swept.recall,
-        pairs.lines, escalation,
-    )  # fmt: skip
+        yes_means,
+        len(sample),
+        sample.group_count,
+        int(sample.incomplete.sum()),
+        cutoffs,
+        thinned,
+        rates.agreement,
+        rates.false_pass_rate,
+        rates.false_fail_rate,
+        swept.precision,
+        swept.recall,
+        pairs.lines,
+        escalation,
+    )

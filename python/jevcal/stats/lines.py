@@ -8,8 +8,9 @@ import numpy as np
 from jevcal import _core
 from jevcal.errors import InputError
 from jevcal.gate import Lines, YesMeans
-from jevcal.stats.arrays import GRID, Flags, Floats, one_of, share
+from jevcal.stats.arrays import GRID, NO, UNLABELLED, YES, Floats, one_of, share
 from jevcal.stats.bounds import Sums, proves, upper_bound
+from jevcal.stats.result import ratio
 from jevcal.stats.sample import Sample
 
 # How a line was found: the three steps of the bounded rule, the observed rule, or no way at all.
@@ -57,67 +58,69 @@ class Choice:
     observed: Lines
 
 
-@dataclass(frozen=True)
+def error_sums(sample: Sample, lines: Floats, label: int) -> Sums:
+    """At each of these ascending lines, the runs with this label that get the other answer."""
+    labels = np.where(sample.labels == label, sample.labels, np.uint8(UNLABELLED))
+    # A grade is at or below a line exactly when it is below the next float up.
+    cutoffs = lines if label == NO else np.nextafter(lines, 2)
+    (curves,) = _core.curves(
+        sample.grades[None], labels[None], sample.dense_groups, cutoffs,
+        escalation=False, resamples=0, seed=0, confidence=0.5, progress=None,
+    )  # fmt: skip
+    return Sums.of_curve(curves[1 + label])
+
+
 class _Search:
-    """One line's candidates, loosest first, with tuning's error rate at each."""
+    """For one line, whose errors are on runs with this label. Candidates go loosest first."""
 
-    candidates: Floats
-    rate: Floats
-    size: Floats
-    tolerance: float
-    start: float
-
-    @property
-    def has_labels(self) -> bool:
-        return not np.isnan(self.rate[0])
-
-    def _first(self, accepted: Flags) -> float | None:
-        return float(self.candidates[accepted.argmax()]) if accepted.any() else None
+    def __init__(
+        self, tuning: Sample, candidates: Floats, label: int, tolerance: float, start: float
+    ) -> None:
+        self._tolerance, self._start, self._stricter = tolerance, start, max if label == NO else min
+        histogram, runs, order = (
+            tuning.histogram,
+            np.zeros(len(candidates)),
+            1 if label == NO else -1,
+        )
+        runs[np.searchsorted(candidates, histogram.grades)] = (
+            histogram.no if label == NO else histogram.yes
+        )
+        runs, self._has_labels = runs[::order], runs.any()
+        # Of candidates with the same errors only the loosest can win, and none can whose
+        # observed rate is over the tolerance, since a bound is never below it.
+        within = ratio(runs[::-1].cumsum()[::-1], runs.sum()) <= tolerance
+        self._hopeful = candidates[::order][within & np.append(True, runs[:-1] > 0)]
+        if len(self._hopeful):
+            sums = error_sums(tuning, self._hopeful[::order].copy(), label)
+            self._rate, self._size = sums.rate[::order], sums.effective_size[::order]
 
     def no_looser_than_start(self, line: float | None) -> float | None:
-        ascending = self.candidates[0] < self.candidates[-1]
-        return None if line is None else (max if ascending else min)(line, self.start)
+        return None if line is None else self._stricter(line, self._start)
 
     def observed(self) -> tuple[float | None, Basis]:
-        if not self.has_labels:
-            return self.start, "no_labels"
-        return self._first(self.rate <= self.tolerance), "observed"
+        if not self._has_labels:
+            return self._start, "no_labels"
+        return float(self._hopeful[0]) if len(self._hopeful) else None, "observed"
 
     def _first_proven(self, growth: float | None, confidence: float) -> float | None:
-        # A bound is never below the observed rate, so the other candidates are settled already.
-        hopeful = np.flatnonzero(self.rate <= self.tolerance)
-        for first in range(0, len(hopeful), _TESTED_AT_ONCE):
-            some = hopeful[first : first + _TESTED_AT_ONCE]
-            rate, size = self.rate[some], self.size[some]
+        for first in range(0, len(self._hopeful), _TESTED_AT_ONCE):
+            rate, size = (
+                part[first : first + _TESTED_AT_ONCE] for part in (self._rate, self._size)
+            )
             if growth is not None:
                 rate, size = upper_bound(rate, size, _FORECAST_CONFIDENCE), size * growth
-            if (accepted := proves(rate, size, self.tolerance, confidence)).any():
-                return float(self.candidates[some[accepted.argmax()]])
+            if (accepted := proves(rate, size, self._tolerance, confidence)).any():
+                return float(self._hopeful[first + accepted.argmax()])
         return None
 
     def bounded(self, growth: float, confidence: float) -> tuple[float | None, Basis]:
-        if not self.has_labels:
-            return self.start, "no_labels"
+        if not self._has_labels:
+            return self._start, "no_labels"
         if growth > 0 and (line := self._first_proven(growth, confidence)) is not None:
             return line, "expected"
         if (line := self._first_proven(None, confidence)) is not None:
             return line, "bounded"
         return self.no_looser_than_start(self.observed()[0]), "start"
-
-
-def error_sums(sample: Sample, candidates: Floats) -> tuple[Sums, Sums]:
-    """False yeses with the yes line, and false noes with the no line, at each candidate."""
-    # A grade is at or below a line exactly when it is below the next float up.
-    just_above = np.nextafter(candidates, 2)
-
-    def errors(cutoffs: Floats, which: int) -> Sums:
-        (curves,) = _core.curves(
-            sample.grades[None], sample.labels[None], sample.dense_groups, cutoffs,
-            escalation=False, resamples=0, seed=0, confidence=0.5, progress=None,
-        )  # fmt: skip
-        return Sums.of_curve(curves[which])
-
-    return errors(candidates, 1), errors(just_above, 2)
 
 
 def _settle(
@@ -148,18 +151,11 @@ def choose_lines(
     assert start.yes is not None
     assert start.no is not None
     candidates = np.union1d(GRID, tuning.histogram.grades)
-    false_yes, false_no = error_sums(tuning, candidates)
     in_order = 1 if yes_means == "pass" else -1
     yes_tolerance, no_tolerance = (policy.max_false_pass, policy.max_false_fail)[::in_order]
     searches = (
-        _Search(candidates, false_yes.rate, false_yes.effective_size, yes_tolerance, start.yes),
-        _Search(
-            candidates[::-1],
-            false_no.rate[::-1],
-            false_no.effective_size[::-1],
-            no_tolerance,
-            start.no,
-        ),
+        _Search(tuning, candidates, NO, yes_tolerance, start.yes),
+        _Search(tuning, candidates, YES, no_tolerance, start.no),
     )
     found = [search.observed() for search in searches]
     lines = observed = _settle(yes_means, candidates, *found)

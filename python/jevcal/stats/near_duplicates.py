@@ -45,7 +45,7 @@ def _band_keys(shingles: Any) -> Iterator[NDArray[np.uint64]]:
 
 
 def _candidates(shingles: Any) -> NDArray[np.int64]:
-    """Each text with its neighbour in a bucket, so that a large bucket costs no more than a chain."""
+    """Each text with its neighbour in a bucket, so that a large bucket costs only a chain."""
     count, pairs = shingles.shape[0], []
     for key in _band_keys(shingles):
         order = np.argsort(key, kind="stable")

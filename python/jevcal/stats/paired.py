@@ -158,9 +158,16 @@ def _change(
         at_most = np.maximum(net, sign * change) + above
     certain = bool(sign * change > 0 and statistic >= z)
     return Change(
-        optional(old.sums.rate), optional(new.sums.rate), optional(change), optional(low), optional(high),
-        optional(statistic), optional(at_most), certain, certain and bool(sign * change > least),
-    )  # fmt: skip
+        optional(old.sums.rate),
+        optional(new.sums.rate),
+        optional(change),
+        optional(low),
+        optional(high),
+        optional(statistic),
+        optional(at_most),
+        certain,
+        certain and bool(sign * change > least),
+    )
 
 
 def _verdict(changes: Mapping[str, Change], margin: float) -> Verdict:

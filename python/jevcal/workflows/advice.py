@@ -39,12 +39,14 @@ def warnings(
     if variance is not None and variance > _FAR_HIGHER_VARIANCE:
         yield Reason(
             "high_variance",
-            f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the wording or the state before the lines.",
+            f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
+            "wording or the state before the lines.",
         )
     if refused := [name for side in sides.values() for name in side.refused_cases]:
         yield Reason(
             "refused",
-            f"The service refused {counted(len(refused), 'case')}, counted as escalated: {listed(refused)}.",
+            f"The service refused {counted(len(refused), 'case')}, counted as escalated: "
+            f"{listed(refused)}.",
         )
     for label, rate in (
         (("fail", validation.false_pass_rate), ("pass", validation.false_fail_rate))
@@ -79,7 +81,7 @@ def next_step(
         "no_passing_options": "Say which options pass (--passing) to get lines.",
         "no_probabilities": "Use a grader that gives probabilities to get lines.",
         "missing_grades": "Get the missing grades, then calibrate again.",
-        "known_bad_not_failed": "Keep it out of the gate: reword it until it fails the known-bad cases.",
+        "known_bad_not_failed": "Keep it out of the gate until it fails every known-bad case.",
     }
     if step := next((text for code, text in steps.items() if code in codes), None):
         return step

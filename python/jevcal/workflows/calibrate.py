@@ -15,63 +15,22 @@ from jevcal.stats import recalibrate as recalibration
 from jevcal.stats.accuracy import measure_options
 from jevcal.stats.arrays import Resampling, one_of
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
-from jevcal.stats.lines import Choice, choose_lines
+from jevcal.stats.lines import Choice
 from jevcal.stats.measures import Measures, Request, measure
 from jevcal.stats.rates import corrected
 from jevcal.stats.result import Reason, optional
-from jevcal.stats.sample import Sample
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import Evidence, KnownBad, Verdict, judge, labels_needed
 from jevcal.workflows import advice
 from jevcal.workflows.calibration import Calibration, QuestionCalibration, TagSlice
 from jevcal.workflows.looks import count_look
 from jevcal.workflows.origin import sourced
+from jevcal.workflows.steps import evidence_of, tune, why_no_lines
 
 if TYPE_CHECKING:
-    from jevcal.data.suite import Suite
+    from jevcal.data.suites.suite import Suite
 
 _MOST_TAGS = 30
-
-
-def why_no_lines(asked: Asked) -> Reason | None:
-    if asked.question.type != "noul" and not asked.question.passing:
-        return Reason(
-            "no_passing_options", "No options are declared as passing, so there is only accuracy."
-        )
-    if not asked.has_grades and (asked.sample.choices >= 0).any():
-        return Reason(
-            "no_probabilities", "The answers have no probabilities, so there is only accuracy."
-        )
-    if not (asked.sample.labelled & asked.within(TUNING, VALIDATION)).any():
-        return Reason("no_labels", "No sampled case has a label, so there is only a distribution.")
-    return None
-
-
-def tune(asked: Asked, tuning: Sample, confidence: float) -> Choice:
-    # Groups are counted whether or not they have labels, so validation's can't sway the lines.
-    groups = [
-        len(np.unique(asked.sample.groups[asked.within(side)])) for side in (TUNING, VALIDATION)
-    ]
-    expected = round(tuning.group_count * groups[1] / max(groups[0], 1))
-    question = asked.question
-    return choose_lines(tuning, expected, question.yes_means or "pass", question.policy, confidence)
-
-
-def evidence_of(asked: Asked, lines: Lines, validation: Measures, *parts: int) -> Evidence:
-    """`parts` are where a labelled case may not lack its grades."""
-    tuning_has_fails = (
-        asked.sample.is_bad(lines.yes_means) & asked.within(TUNING) & (asked.sample.run_counts > 0)
-    ).any()
-    missing = asked.sample.names(asked.sample.incomplete & asked.labelled & asked.within(*parts))
-    known_bad = asked.sample.take(asked.within(KNOWN_BAD) & asked.sample.is_bad(lines.yes_means))
-    return Evidence(
-        lines,
-        asked.question.policy,
-        validation,
-        bool(tuning_has_fails),
-        missing,
-        KnownBad.of(known_bad, lines),
-    )
 
 
 @dataclass(frozen=True)
@@ -151,12 +110,14 @@ def _history(dataset: Dataset, name: str, tries: int) -> Iterator[Reason]:
         cases = counted(len(spent), "validation case")
         yield Reason(
             "validation_spent",
-            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs fresh ones.",
+            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
+            "fresh ones.",
         )
     if tries > 1:
         yield Reason(
             "lines_tried",
-            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow for that.",
+            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
+            "for that.",
         )
 
 
@@ -243,7 +204,8 @@ def _calibrate(
     measured = measure([request for each in frozen.values() for request in each.requests], plan)
     untracked = Reason(
         "looks_not_tracked",
-        "Looks at validation are not tracked for a bare table: the bounds hold for the first lines you try.",
+        "Looks at validation are not tracked for a bare table: the bounds hold for the first "
+        "lines you try.",
     )
     return Calibration(
         **sourced(dataset, *([] if suite or tuning_only else [untracked])),
@@ -297,16 +259,20 @@ def calibrate(
     if recalibrate is not None:
         one_of(recalibrate, "recalibrate", recalibration.METHODS)
     policy = {
-        "max_false_pass": max_false_pass, "max_false_fail": max_false_fail, "max_escalation": max_escalation,
-        "rule": rule, "start_pass_line": start_pass_line, "start_fail_line": start_fail_line,
-    }  # fmt: skip
+        "max_false_pass": max_false_pass,
+        "max_false_fail": max_false_fail,
+        "max_escalation": max_escalation,
+        "rule": rule,
+        "start_pass_line": start_pass_line,
+        "start_fail_line": start_fail_line,
+    }
     reading = Reading(
         yes_means, passing, config, model, run, columns, label_words, labels, encoding, sheet,
         seed, validation_share, policy,
     )  # fmt: skip
     if (folder := suite_folder(source)) is None:
         return _calibrate(source, reading, plan, tuning_only, recalibrate)
-    from jevcal.data.suite import editing
+    from jevcal.data.suites.suite import editing
 
     with editing(folder):
         return _calibrate(source, reading, plan, tuning_only, recalibrate)

@@ -83,7 +83,12 @@ class QuestionCalibration:
     def __repr__(self) -> str:
         return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
 
-    def saved(self) -> SavedQuestion:
+    def _evidence(self) -> str:
+        assert self.validation is not None
+        cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
+        return f"{cases}, validation agreement {percent(self.validation.agreement.value)}"
+
+    def _saved(self) -> SavedQuestion:
         mode: Any = "block" if self.verdict == "proven" else "shadow"
         tolerances = self.max_false_pass, self.max_false_fail, self.max_escalation
         return SavedQuestion(
@@ -135,12 +140,9 @@ class Calibration(Sourced):
         gated = {name: q for name, q in self.questions.items() if q.yes_means}
         model = (self.model or "model not recorded") + " (simulated grades)" * self.simulated
         comments = {
-            name: f"{graded_at:%Y-%m-%d}, {model}, "
-            f"{counted(q.tuning.cases + (q.validation.cases if q.validation else 0), 'labelled case')}, "
-            f"validation agreement {percent(q.validation.agreement.value if q.validation else None)}"
-            for name, q in gated.items()
+            name: f"{graded_at:%Y-%m-%d}, {model}, {q._evidence()}" for name, q in gated.items()
         }
-        saved = {name: question.saved() for name, question in gated.items()}
+        saved = {name: question._saved() for name, question in gated.items()}
         method = self.seed, self.validation_share, self.confidence
         thresholds = Thresholds(self.model, graded_at, self.known_bad_hash, saved, *method)
         return write_thresholds(Path(path), thresholds, comments)

@@ -17,12 +17,12 @@ from jevcal.stats.measures import Measures, Request, measure
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import judge
-from jevcal.workflows.calibrate import evidence_of
 from jevcal.workflows.looks import count_look
 from jevcal.workflows.saved_lines import means_the_same, saved_policy, with_saved
+from jevcal.workflows.steps import evidence_of
 
 if TYPE_CHECKING:
-    from jevcal.data.suite import Suite
+    from jevcal.data.suites.suite import Suite
 
 _OWN_CAUSES = {"missing_grades": "grades_missing", "known_bad_not_failed": "known_bad_not_failed"}
 
@@ -62,7 +62,8 @@ def _age(saved: Thresholds, most_days: float) -> Iterator[Reason]:
     elif age / timedelta(days=1) > most_days:
         yield Reason(
             "too_old",
-            f"The calibration is {counted(age.days, 'day')} old, past the limit of {most_days:g}. {renew}",
+            f"The calibration is {counted(age.days, 'day')} old, past the limit of {most_days:g}. "
+            f"{renew}",
         )
 
 
@@ -71,12 +72,14 @@ def _drift(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterat
     if dataset.model != saved.model:
         yield Reason(
             "model_changed",
-            f"The lines are for {calibrated}, but the grades are from {dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
+            f"The lines are for {calibrated}, but the grades are from "
+            f"{dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
         )
     elif pinned and not is_alias(pinned) and pinned not in (saved.model, dataset.requested_model):
         yield Reason(
             "model_changed",
-            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then calibrate again.",
+            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then "
+            "calibrate again.",
         )
     if dataset.known_bad_hash != saved.known_bad_hash:
         yield Reason(
@@ -101,7 +104,8 @@ def _judged(
         return [
             Reason(
                 "wording_changed",
-                "Its wording, or what counts as a pass, is not what was calibrated. Run it, then calibrate again.",
+                "Its wording, or what counts as a pass, is not what was calibrated. Run it, then "
+                "calibrate again.",
             )
         ], None
     asked = replace(asked, question=replace(asked.question, policy=saved_policy(saved)))
@@ -160,7 +164,8 @@ def check(
             causes.append(
                 Reason(
                     "wording_changed",
-                    f"The table doesn't record the wording of {listed(unknown)}. Give it with --config.",
+                    f"The table doesn't record the wording of {listed(unknown)}. Give it with "
+                    "--config.",
                 )
             )
     passed = not causes and all(question.passed for question in questions.values())

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from jevcal.data import example, starter
 from jevcal.data.storage import json_line
+from jevcal.data.suites import example, starter
 from jevcal.errors import ServiceError
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.simulator import Simulator
@@ -45,5 +45,6 @@ def run_demo(folder: Path, progress: Progress) -> None:
         result = run_suite(folder, RunOptions(endpoint=Endpoint(simulator.url)), progress=progress)
     if not result.complete:
         raise ServiceError(
-            f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} Run the demo again."
+            f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} "
+            "Run the demo again."
         )

@@ -14,7 +14,8 @@ from jevcal.workflows.origin import Sourced, sourced
 
 _LIMIT = Reason(
     "distribution_only",
-    "This shows only a distribution. Without labels, nothing here says whether the grades are right.",
+    "This shows only a distribution. Without labels, nothing here says whether the grades are "
+    "right.",
 )
 
 
@@ -34,6 +35,9 @@ def diagnose(source: Any, reading: Reading, threshold: float) -> Diagnosis:
     }
     notes = [_LIMIT]
     if skipped := [name for name in dataset.asked if name not in questions]:
-        message = f"{listed(skipped)}: a choice or score needs probabilities and --passing to have a grade."
+        message = (
+            f"{listed(skipped)}: a choice or score needs probabilities and --passing to have a "
+            "grade."
+        )
         notes.append(Reason("no_grade", message))
     return Diagnosis(**sourced(dataset, *notes), threshold=threshold, questions=questions)

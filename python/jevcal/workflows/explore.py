@@ -7,7 +7,7 @@ import numpy as np
 
 from jevcal.data.dataset import KNOWN_BAD, Asked, Dataset
 from jevcal.gate import Lines
-from jevcal.stats.arrays import GRID, Flags, Floats, Resampling
+from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling
 from jevcal.stats.curve import curve_of
 from jevcal.stats.lines import error_sums
 from jevcal.stats.result import plain
@@ -49,7 +49,9 @@ def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
 def _tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, Any]:
     candidates = np.union1d(GRID, [line for line in (lines.yes, lines.no) if line is not None])
     curve, bad = curve_of(tuning, lines.yes_means, plan, candidates), tuning.is_bad(lines.yes_means)
-    false_yes, false_no = (sums.x.astype(int).tolist() for sums in error_sums(tuning, candidates))
+    false_yes, false_no = (
+        error_sums(tuning, candidates, label).x.astype(int).tolist() for label in (NO, YES)
+    )
     rates = {
         name: getattr(curve, name) for name in ("agreement", "false_pass_rate", "false_fail_rate")
     }
@@ -96,9 +98,12 @@ def charts(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str,
         )
         rows, lines = _evenly(len(old)), compared.old_lines
         points = {
-            "ids": old.ids[rows].tolist(), "of": len(old), "bad": old.is_bad(lines.yes_means if lines else "pass")[rows].tolist(),
-            "old": _short(old.spread.mean[rows]), "new": _short(new.spread.mean[rows]),
-        }  # fmt: skip
+            "ids": old.ids[rows].tolist(),
+            "of": len(old),
+            "bad": old.is_bad(lines.yes_means if lines else "pass")[rows].tolist(),
+            "old": _short(old.spread.mean[rows]),
+            "new": _short(new.spread.mean[rows]),
+        }
         return {
             "changes": plain(compared.measures),
             "old_lines": plain(lines),

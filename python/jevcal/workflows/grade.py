@@ -7,13 +7,13 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from jevcal.data.config import Service, Setup, read_config
 from jevcal.data.dataset import is_simulated
-from jevcal.data.journal import Entry, Graded, OldGrade, add_entry, journal_path
 from jevcal.data.questions import Question
-from jevcal.data.run_log import Outcome
 from jevcal.data.states import check_state, state_text
-from jevcal.data.suite import config_path
+from jevcal.data.suites.config import Service, Setup, read_config
+from jevcal.data.suites.journal import Entry, Graded, OldGrade, add_entry, journal_path
+from jevcal.data.suites.run_log import Outcome
+from jevcal.data.suites.suite import config_path
 from jevcal.errors import InputError
 from jevcal.gate import (
     Decision,
@@ -85,7 +85,8 @@ def _thresholds(
         thresholds = Thresholds(None, None, None, starts)
     else:
         raise InputError(
-            f"{usual}: not there yet. Write it with `jevcal calibrate --write`, or grade with --shadow."
+            f"{usual}: not there yet. Write it with `jevcal calibrate --write`, or grade with "
+            "--shadow."
         )
     if not thresholds.questions:
         raise InputError(
@@ -132,9 +133,18 @@ async def _ask(
 
 
 def grade(
-    folder: Path, state: Any, endpoint: Endpoint, *, change_id: str | None, thresholds: Path | None, journal: Path | None,
-    model: str | None, shadow: bool, old: OldGrade, service: Mapping[str, Any],
-) -> GradeResult:  # fmt: skip
+    folder: Path,
+    state: Any,
+    endpoint: Endpoint,
+    *,
+    change_id: str | None,
+    thresholds: Path | None,
+    journal: Path | None,
+    model: str | None,
+    shadow: bool,
+    old: OldGrade,
+    service: Mapping[str, Any],
+) -> GradeResult:
     setup, notes = read_config(config_path(folder)), list[Reason]()
     saved, state_hash = (
         _thresholds(setup, thresholds, shadow=shadow, notes=notes),
@@ -156,15 +166,31 @@ def grade(
         else outcome.input_tokens or TokenEstimate(questions).of(tokens_in(state))
     )
     entry = Entry(
-        **dict(outcome), id=change_id or state_hash[:12], state=state, shadow=shadow, verdict=decision.verdict,
+        **dict(outcome),
+        id=change_id or state_hash[:12],
+        state=state,
+        shadow=shadow,
+        verdict=decision.verdict,
         questions={name: Graded(**asdict(q)) for name, q in decision.questions.items()},
-        seconds=round(time.perf_counter() - started, 3), cost=settings.cost(tokens), old=old,
-    )  # fmt: skip
+        seconds=round(time.perf_counter() - started, 3),
+        cost=settings.cost(tokens),
+        old=old,
+    )
     add_entry(path := journal_path(folder, journal), entry)
     error = None
     if failure := outcome.error:
         error = Reason(failure.kind, f"{failure.message}. {FATAL.get(failure.kind, '')}".strip())
     return GradeResult(
-        JSON_SCHEMA, entry.id, entry.verdict, entry.verdict_of_all, shadow, outcome.model, is_simulated(outcome.model),
-        decision.questions, error, error is not None and not outcome.refused, str(path), tuple(notes),
-    )  # fmt: skip
+        JSON_SCHEMA,
+        entry.id,
+        entry.verdict,
+        entry.verdict_of_all,
+        shadow,
+        outcome.model,
+        is_simulated(outcome.model),
+        decision.questions,
+        error,
+        error is not None and not outcome.refused,
+        str(path),
+        tuple(notes),
+    )

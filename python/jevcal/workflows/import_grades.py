@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
-from jevcal.data.delimited import csv_text
 from jevcal.data.importers import abide, huncho, jevals, jevassert, promptfoo
 from jevcal.data.importers.rows import COLUMNS, Given
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading
 from jevcal.data.storage import json_line, replace_file
+from jevcal.data.tables.delimited import csv_text
 from jevcal.errors import InputError, counted, listed
 from jevcal.stats.arrays import one_of
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, plain, result_type
@@ -64,7 +64,8 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
         notes.append(
             Reason(
                 "needs_yes_means",
-                f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, here or to `jevcal calibrate`.",
+                f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, "
+                "here or to `jevcal calibrate`.",
             )
         )
     if missing := [row for row in rows if "probability" not in row and "answer" not in row]:
@@ -72,7 +73,8 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
         notes.append(
             Reason(
                 "missing_grades",
-                f"Kept as missing: {counted(len(missing), 'grade')}. The first is {first['case_id']}: {first['error']}.",
+                f"Kept as missing: {counted(len(missing), 'grade')}. The first is "
+                f"{first['case_id']}: {first['error']}.",
             )
         )
     columns = [
@@ -90,6 +92,13 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
     )
     labelled = {row["case_id"] for row in rows if row.get("label") is not None}
     return Imported(
-        JSON_SCHEMA, str(out), len(rows), len({row["case_id"] for row in rows}), len(labelled), len(missing), questions,
-        skipped, tuple(notes),
-    )  # fmt: skip
+        JSON_SCHEMA,
+        str(out),
+        len(rows),
+        len({row["case_id"] for row in rows}),
+        len(labelled),
+        len(missing),
+        questions,
+        skipped,
+        tuple(notes),
+    )

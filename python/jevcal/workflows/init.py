@@ -5,13 +5,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jevcal.data import cells, starter
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.data.states import state_text
-from jevcal.data.table import CellError, Columns, Table, paired
-from jevcal.data.table_cases import split_tags
-from jevcal.data.table_sources import open_table
+from jevcal.data.suites import starter
+from jevcal.data.tables import cells
+from jevcal.data.tables.cases import split_tags
+from jevcal.data.tables.sources import open_table
+from jevcal.data.tables.table import CellError, Columns, Table, paired
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.textfile import read_text
@@ -82,7 +83,8 @@ def _read_labels(table: Table, reading: Reading, draft: _Draft) -> list[str | No
             and plain_word(words.get(plain_word(text), text)) != label.verdict
         ):
             raise CellError(
-                f"{quoted(text)} answers the question, so say what yes means with --yes-means pass or fail."
+                f"{quoted(text)} answers the question, so say what yes means with --yes-means "
+                "pass or fail."
             )
         return label.verdict if label else None
 
@@ -110,7 +112,8 @@ def _add_labels(draft: _Draft, names: dict[str, str], reading: Reading) -> None:
         for name in given.keys() & {"group", "split"}:
             if case.setdefault(name, given[name]) != given[name]:
                 raise InputError(
-                    f"{table.where(row)}: case {quoted(case['id'])} has another {name} on an earlier row. Keep one."
+                    f"{table.where(row)}: case {quoted(case['id'])} has another {name} on an "
+                    "earlier row. Keep one."
                 )
         if "tags" in given:
             case["tags"] = list(dict.fromkeys([*case.get("tags", []), *split_tags(given["tags"])]))
@@ -142,7 +145,8 @@ def _git(repository: Path, *arguments: str) -> str:
         raise InputError(f"git can't be run: {error.strerror}. Install it.") from None
     if done.returncode:
         raise InputError(
-            f"git says: {done.stderr.strip().partition(chr(10))[0]} Give a range such as main~50..main."
+            f"git says: {done.stderr.strip().partition(chr(10))[0]} Give a range such as "
+            "main~50..main."
         )
     return done.stdout
 

@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from jevcal.data.cases import Case
 from jevcal.data.questions import Question
-from jevcal.data.suite import Suite
+from jevcal.data.suites.cases import Case
+from jevcal.data.suites.suite import Suite
 from jevcal.errors import counted, listed, percent
 from jevcal.grader.requests import TokenEstimate
 from jevcal.stats.bounds import Sums, groups_needed
@@ -108,7 +108,8 @@ def _too_few_fails(suite: Suite, question: Question) -> Iterator[Reason]:
     if needed and held < needed:
         yield Reason(
             "too_few_fails",
-            f"{question.id}: validation has {counted(held, 'group')} labelled fail, and proving {percent(tolerance)} takes {needed}.",
+            f"{question.id}: validation has {counted(held, 'group')} labelled fail, and proving "
+            f"{percent(tolerance)} takes {needed}.",
         )
 
 
@@ -130,7 +131,8 @@ def shortcomings(
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
             yield Reason(
                 "only_passes",
-                f"{name}: every label is a pass, so a grader that passes everything would look perfect.",
+                f"{name}: every label is a pass, so a grader that passes everything would look "
+                "perfect.",
             )
         else:
             yield from _too_few_fails(suite, question)
@@ -142,10 +144,12 @@ def shortcomings(
     if not made_of.production_failures and not made_of.escalations:
         yield Reason(
             "no_hard_cases",
-            "No case is tagged production_failure or escalation, so the suite may hold only easy ones.",
+            "No case is tagged production_failure or escalation, so the suite may hold only easy "
+            "ones.",
         )
     if made_of.joined:
         yield Reason(
             "joined",
-            f"Near-duplicates were joined into {counted(made_of.joined, 'group')}. See them with `jevcal groups`.",
+            f"Near-duplicates were joined into {counted(made_of.joined, 'group')}. See them with "
+            "`jevcal groups`.",
         )

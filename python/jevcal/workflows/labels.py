@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from jevcal.data.cases import CaseFile
-from jevcal.data.ledger import WordingEvent
 from jevcal.data.models import now
 from jevcal.data.storage import appending
-from jevcal.data.suite import Suite, editing
+from jevcal.data.suites.cases import CaseFile
+from jevcal.data.suites.ledger import WordingEvent
+from jevcal.data.suites.suite import Suite, editing
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.workflows.review import Opinion
@@ -81,10 +81,16 @@ def replace_stale(folder: Path, question: str, given: Mapping[str, Opinion] | No
         with appending(folder / "archive.jsonl") as archive:
             for case in cases:
                 raw = file.get(case.id)
-                archive.add({
-                    "at": now().isoformat(), "case_id": case.id, "state_hash": case.state_hash, "question": question,
-                    "question_hash": suite.ledger.wording_of(case, question), "label": raw["labels"].pop(question),
-                })  # fmt: skip
+                archive.add(
+                    {
+                        "at": now().isoformat(),
+                        "case_id": case.id,
+                        "state_hash": case.state_hash,
+                        "question": question,
+                        "question_hash": suite.ledger.wording_of(case, question),
+                        "label": raw["labels"].pop(question),
+                    }
+                )
                 if given is not None:
                     raw["labels"][question] = given[case.id].as_json()
                 file.put(case.id, raw)

@@ -7,7 +7,7 @@ from jevcal.gate import Lines
 from jevcal.stats.split import VALIDATION
 
 if TYPE_CHECKING:
-    from jevcal.data.suite import Suite
+    from jevcal.data.suites.suite import Suite
 
 
 def count_look(
@@ -18,7 +18,7 @@ def count_look(
     read &= (asked.sample.run_counts > 0) | (asked.sample.choices >= 0).any(axis=1)
     if suite is None or not read.any():
         return 1
-    from jevcal.data.ledger import LookEvent
+    from jevcal.data.suites.ledger import LookEvent
 
     question, cases = asked.question, [suite.cases[row] for row in asked.rows[read]]
     seen = set(suite.ledger.seen(question, cases, reworded=False))

@@ -71,7 +71,8 @@ def _with_labels_of(asked: Asked, other: Asked) -> Asked:
         options = np.where(options >= 0, options, numbers[other.sample.labelled_options])
     if conflict.any():
         raise InputError(
-            f"OLD and NEW label {listed(map(quoted, asked.sample.names(conflict)))} differently for "
+            f"OLD and NEW label {listed(map(quoted, asked.sample.names(conflict)))} differently "
+            "for "
             f"question {quoted(asked.question.id)}. Give both the same labels."
         )
     labels = np.where(own == UNLABELLED, theirs, own)

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jevcal.data.cases import CaseFile
-from jevcal.data.journal import Entry, journal_path, read_journal
-from jevcal.data.ledger import QueuedEvent, WordingEvent
 from jevcal.data.questions import Label, Question
-from jevcal.data.suite import Suite, editing
+from jevcal.data.suites.cases import CaseFile
+from jevcal.data.suites.journal import Entry, journal_path, read_journal
+from jevcal.data.suites.ledger import QueuedEvent, WordingEvent
+from jevcal.data.suites.suite import Suite, editing
 from jevcal.errors import InputError
 from jevcal.stats.arrays import share
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type

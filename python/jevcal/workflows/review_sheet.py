@@ -3,13 +3,13 @@
 from collections import defaultdict
 from pathlib import Path
 
-from jevcal.data import cells
-from jevcal.data.delimited import csv_text
 from jevcal.data.questions import Question
 from jevcal.data.states import readable
 from jevcal.data.storage import replace_file
-from jevcal.data.table import CellError, Columns, paired
-from jevcal.data.table_sources import open_table
+from jevcal.data.tables import cells
+from jevcal.data.tables.delimited import csv_text
+from jevcal.data.tables.sources import open_table
+from jevcal.data.tables.table import CellError, Columns, paired
 from jevcal.errors import InputError, counted, printable, quoted
 from jevcal.stats.result import Reason
 from jevcal.workflows.review import Opinion, Queue, Reviewed, add_opinions, save_split
@@ -72,7 +72,8 @@ def import_sheet(queue: Queue, path: Path, reviewer: str, encoding: str | None) 
             )
         if pair[1] != _review_id(key, pair[0]):
             raise CellError(
-                f"{quoted(pair[0].id)} was reworded after this sheet was made. Remove its rows, or export again."
+                f"{quoted(pair[0].id)} was reworded after this sheet was made. Remove its rows, "
+                "or export again."
             )
         return key
 

@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from jevcal import limits
-from jevcal.data.cases import Case
-from jevcal.data.config import Service
 from jevcal.data.dataset import is_simulated
 from jevcal.data.models import checked
-from jevcal.data.run_log import Coverage, log_paths, new_log_path
 from jevcal.data.storage import appending, locked
-from jevcal.data.suite import Suite, config_path, editing
+from jevcal.data.suites.cases import Case
+from jevcal.data.suites.config import Service
+from jevcal.data.suites.run_log import Coverage, log_paths, new_log_path
+from jevcal.data.suites.suite import Suite, config_path, editing
 from jevcal.errors import InputError, counted, listed
 from jevcal.grader.endpoint import Endpoint, choose_model, is_alias
 from jevcal.grader.pacing import STEADY_SHARE
@@ -112,6 +112,29 @@ def _open_log(
     return paths[-1], coverage
 
 
+def _repeats(
+    suite: Suite, options: RunOptions, path: Path, coverage: Coverage, notes: list[Reason]
+) -> int:
+    repeats = options.repeats if options.repeats is not None else suite.config.repeats
+    repeats = whole_number(repeats, "--repeats", 1, limits.RUNS)
+    if options.repeats is None and 0 < coverage.repeats < repeats and not coverage.complete:
+        notes.append(
+            Reason(
+                "more_repeats",
+                f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. "
+                f"Give --repeats {coverage.repeats} to keep to those.",
+            )
+        )
+    if repeats < coverage.repeats and not coverage.complete:
+        longer = f"Run {path.stem} has {coverage.repeats} repeats, and a run can't be shortened."
+        if options.repeats is not None:
+            raise InputError(
+                f"{longer} Resume it with --repeats {coverage.repeats}, or start afresh with --new."
+            )
+        notes.append(Reason("more_repeats", longer))
+    return max(repeats, coverage.repeats)
+
+
 def _pilot(suite: Suite, limit: int, seed: int) -> list[Case]:
     tuning = [case for side, cases in suite.members() if side == "tuning" for case in cases]
     draws = lottery([case.id for case in tuning], seed)
@@ -124,7 +147,8 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
         models = " and ".join(f"{model} ({count:,})" for model, count in coverage.models.items())
         yield Reason(
             "model_changed",
-            f"The answering model changed in mid-run: {models}. Their grades are kept apart. Pin a version and use --new.",
+            f"The answering model changed in mid-run: {models}. Their grades are kept apart. Pin "
+            "a version and use --new.",
         )
     for kind, why in (("too_long", "too long"), ("blocked", "blocked by the firewall")):
         if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
@@ -132,7 +156,8 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
     if tally.first_error:
         yield Reason(
             "errors",
-            f"{counted(tally.errors.total(), 'request')} had errors. The first was {tally.first_error}.",
+            f"{counted(tally.errors.total(), 'request')} had errors. The first was "
+            f"{tally.first_error}.",
         )
 
 
@@ -159,20 +184,12 @@ def _run(
         notes.append(
             Reason(
                 "alias",
-                f"{model} is an alias, and can move to another version. Pin one, such as jev-1.14.0.",
+                f"{model} is an alias, and can move to another version. Pin one, such as "
+                "jev-1.14.0.",
             )
         )
     path, coverage = _open_log(suite, options, model, notes)
-    repeats = options.repeats if options.repeats is not None else suite.config.repeats
-    repeats = whole_number(repeats, "--repeats", 1, limits.RUNS)
-    if options.repeats is None and 0 < coverage.repeats < repeats and not coverage.complete:
-        notes.append(
-            Reason(
-                "more_repeats",
-                f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. Give --repeats {coverage.repeats} to keep to those.",
-            )
-        )
-    repeats = max(repeats, coverage.repeats)
+    repeats = _repeats(suite, options, path, coverage, notes)
     cases = suite.cases if options.limit is None else _pilot(suite, options.limit, options.seed)
     estimate, requests, tokens = TokenEstimate(suite.questions.values()), 0, 0
     for case, _, names in coverage.open_requests(cases, repeats):
@@ -182,9 +199,20 @@ def _run(
         / STEADY_SHARE
     )
     plan = RunPlan(
-        str(folder), path.stem, path.exists(), model, is_simulated(model), repeats, len(cases), requests, tokens,
-        service.cost(tokens), seconds, made_of, tuple(notes),
-    )  # fmt: skip
+        str(folder),
+        path.stem,
+        path.exists(),
+        model,
+        is_simulated(model),
+        repeats,
+        len(cases),
+        requests,
+        tokens,
+        service.cost(tokens),
+        seconds,
+        made_of,
+        tuple(notes),
+    )
     on_plan(plan)
     tally = Tally(requests)
     if options.endpoint is not None:
@@ -204,10 +232,23 @@ def _run(
             runner.run(log, coverage.open_requests(cases, repeats))
     remaining = sum(1 for _ in coverage.open_requests(cases, repeats))
     return RunResult(
-        JSON_SCHEMA, plan, options.dry_run, options.limit is not None, plan.simulated or any(map(is_simulated, coverage.models)),
-        not remaining and coverage.complete, remaining, tally.done, tally.tokens, tally.cost, tally.seconds,
-        coverage.models, coverage.refused, dict(tally.errors), tally.stopped, tuple(_afterwards(coverage, tally)),
-    )  # fmt: skip
+        JSON_SCHEMA,
+        plan,
+        options.dry_run,
+        options.limit is not None,
+        plan.simulated or any(map(is_simulated, coverage.models)),
+        not remaining and coverage.complete,
+        remaining,
+        tally.done,
+        tally.tokens,
+        tally.cost,
+        tally.seconds,
+        coverage.models,
+        coverage.refused,
+        dict(tally.errors),
+        tally.stopped,
+        tuple(_afterwards(coverage, tally)),
+    )
 
 
 def run_suite(

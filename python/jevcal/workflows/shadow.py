@@ -8,10 +8,10 @@ from statistics import fmean, median
 
 import numpy as np
 
-from jevcal.data.cases import Case
 from jevcal.data.dataset import is_simulated
-from jevcal.data.journal import Entry, journal_path, read_journal
-from jevcal.data.suite import Suite
+from jevcal.data.suites.cases import Case
+from jevcal.data.suites.journal import Entry, journal_path, read_journal
+from jevcal.data.suites.suite import Suite
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
@@ -88,10 +88,14 @@ def _performance(
 ) -> Performance:
     counts = Counter(marked)
     return Performance(
-        _per_hundred(verdicts), median(seconds) if seconds else None, fmean(costs) if costs else None,
-        counts["pass", "pass"] + counts["fail", "fail"], counts["pass", "fail"], counts["fail", "pass"],
+        _per_hundred(verdicts),
+        median(seconds) if seconds else None,
+        fmean(costs) if costs else None,
+        counts["pass", "pass"] + counts["fail", "fail"],
+        counts["pass", "fail"],
+        counts["fail", "pass"],
         counts["escalate", "pass"] + counts["escalate", "fail"],
-    )  # fmt: skip
+    )
 
 
 def _one_model(
@@ -112,14 +116,16 @@ def _one_model(
         notes.append(
             Reason(
                 "other_graders",
-                f"Left out {counted(left, 'change')} graded by another model or wording. --model picks a model.",
+                f"Left out {counted(left, 'change')} graded by another model or wording. --model "
+                "picks a model.",
             )
         )
     if failed := sum(entry.error is not None for entry in kept):
         notes.append(
             Reason(
                 "errors",
-                f"The service gave no answer for {counted(failed, 'change')}, counted as escalated.",
+                f"The service gave no answer for {counted(failed, 'change')}, counted as "
+                "escalated.",
             )
         )
     return kept, model
@@ -147,23 +153,34 @@ def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowRepor
         notes.append(
             Reason(
                 "biased_labels",
-                "Some labels are on changes picked from the band, so who was right is no estimate for all changes.",
+                "Some labels are on changes picked from the band, so who was right is no "
+                "estimate for all changes.",
             )
         )
     pairs, olds = Counter((row.jev, row.old) for row in rows), [entry.old for entry in entries]
     return ShadowReport(
-        JSON_SCHEMA, str(path), model, is_simulated(model), len(entries), len(rows), sum(row.label is not None for row in rows),
+        JSON_SCHEMA,
+        str(path),
+        model,
+        is_simulated(model),
+        len(entries),
+        len(rows),
+        sum(row.label is not None for row in rows),
         estimate([{"agreement": agreement}], Resampling())[0]["agreement"],
         {jev: {old: pairs[jev, old] for old in VERDICTS} for jev in VERDICTS},
         _performance(
-            [e.gate_verdict for e in entries], [(row.jev, row.label) for row in rows if row.label],
-            [e.seconds for e in entries], [e.cost for e in entries],
+            [e.gate_verdict for e in entries],
+            [(row.jev, row.label) for row in rows if row.label],
+            [e.seconds for e in entries],
+            [e.cost for e in entries],
         ),
         _performance(
-            [row.old for row in rows], [(row.old, row.label) for row in rows if row.label],
-            [old.seconds for old in olds if old.seconds is not None], [old.cost for old in olds if old.cost is not None],
+            [row.old for row in rows],
+            [(row.old, row.label) for row in rows if row.label],
+            [old.seconds for old in olds if old.seconds is not None],
+            [old.cost for old in olds if old.cost is not None],
         ),
         _per_hundred([entry.verdict_of_all for entry in entries]),
         tuple(row for row in rows if row.jev != row.old),
         tuple(notes),
-    )  # fmt: skip
+    )

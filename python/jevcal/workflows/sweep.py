@@ -14,8 +14,8 @@ from jevcal.stats.curve import Curve, curve_of
 from jevcal.stats.result import Reason, result_type
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import TUNING, VALIDATION
-from jevcal.workflows.calibrate import why_no_lines
 from jevcal.workflows.origin import Sourced, sourced
+from jevcal.workflows.steps import why_no_lines
 
 _MOST_CUTOFFS = 512
 
@@ -77,7 +77,8 @@ def sweep_source(
             )
     if not curves:
         raise InputError(
-            f"{dataset.source}: nothing to sweep. {notes[0].message} Try `jevcal diagnose` or `jevcal calibrate`."
+            f"{dataset.source}: nothing to sweep. {notes[0].message} Try `jevcal diagnose` or "
+            "`jevcal calibrate`."
         )
     meanings = {curve.yes_means for curve in curves.values()}
     together = len(curves) > 1 and len(meanings) == 1

@@ -7,7 +7,7 @@ from pydantic import NonNegativeInt
 
 from jevcal.data.importers.rows import Given, Rows, noul, unknown_label
 from jevcal.data.models import Record, checked
-from jevcal.data.table import cell_text
+from jevcal.data.tables.table import cell_text
 from jevcal.errors import InputError, listed, quoted
 from jevcal.textfile import read_records
 
@@ -57,7 +57,8 @@ def read(given: Given) -> Rows:
     lines = [checked(_Line, raw, f"{given.path}, line {n}") for n, raw in read_records(given.path)]
     if given.dataset and (top := max((line.index for line in lines), default=0)) >= len(dataset):
         raise InputError(
-            f"{given.path}: has a result for row {top}, but {given.dataset} has {len(dataset)} rows. Give the dataset that was run."
+            f"{given.path}: has a result for row {top}, but {given.dataset} has {len(dataset)} "
+            "rows. Give the dataset that was run."
         )
     judged = (
         given.judged(dict.fromkeys(name for line in lines for name in line.results))
@@ -77,13 +78,19 @@ def read(given: Given) -> Rows:
                     or "there is only a probability, and jevals doesn't record which way it points"
                 )
             rows.add(
-                str(ids[line.index]) if has_ids else f"row-{line.index}", name, None if error else noul(result.score),
-                model=model, label=label if name == judged else None, yes_means="pass", error=error,
-            )  # fmt: skip
+                str(ids[line.index]) if has_ids else f"row-{line.index}",
+                name,
+                None if error else noul(result.score),
+                model=model,
+                label=label if name == judged else None,
+                yes_means="pass",
+                error=error,
+            )
     rows.skipped["dataset rows with no result"] += max(
         len(dataset) - len({line.index for line in lines}), 0
     )
     rows.cautions.append(
-        "The grade is jevals' score, which is a probability only for an eval of one yes-or-no question."
+        "The grade is jevals' score, which is a probability only for an eval of one yes-or-no "
+        "question."
     )
     return rows

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from pydantic import Field
 
 from jevcal.data.importers.rows import Given, Rows
 from jevcal.data.models import Name, Record, checked
@@ -16,7 +17,7 @@ _ROUND = re.compile(r"-r(?:un)?\d+$")
 
 class _Question(Record):
     type: str
-    levels: list[str] = []
+    levels: list[str] = Field(default_factory=list)
 
 
 class _Pack(Record):
@@ -60,7 +61,8 @@ def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
         given.recordings or all(path.stem.startswith(first.stem) for path in found)
     ):
         raise InputError(
-            f"{folder}: say which recording to read with --recording FILE. Found: {listed(p.name for p in found) or 'none'}."
+            f"{folder}: say which recording to read with --recording FILE. Found: "
+            f"{listed(p.name for p in found) or 'none'}."
         )
     repeats = [
         path
@@ -77,7 +79,7 @@ def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
 
 
 def _by_id(path: Path, model: Any, key: str) -> dict[str, Any]:
-    found: dict[str, Any] = {}
+    found: dict[str, Any] = Field(default_factory=dict)
     for number, raw in read_records(path):
         item = checked(model, raw, where := f"{path}, line {number}")
         if found.setdefault(getattr(item, key), item) is not item:
@@ -97,7 +99,13 @@ def read(given: Given) -> Rows:
             for name, question in pack.questions.items():
                 label = given.label(case.expect.get(name))
                 rows.add(
-                    case.id, name, (line.answers or {}).get(name), run=run, model=line.model or model, error=line.error,
-                    label=question.levels.index(label) if label in question.levels else label, state=None if run else case.state,
-                )  # fmt: skip
+                    case.id,
+                    name,
+                    (line.answers or {}).get(name),
+                    run=run,
+                    model=line.model or model,
+                    error=line.error,
+                    label=question.levels.index(label) if label in question.levels else label,
+                    state=None if run else case.state,
+                )
     return rows

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from jevcal.data.importers.rows import Given, Rows, noul
 from jevcal.data.models import Record, checked
-from jevcal.data.table import cell_text
+from jevcal.data.tables.table import cell_text
 from jevcal.errors import InputError, quoted
 from jevcal.textfile import parse_json, read_records, read_text
 
@@ -158,12 +158,19 @@ def read(given: Given) -> Rows:
                 continue
             sent |= {asked, (*asked, item.request_id)}
             rows.add(
-                case, item.question, item.answer, model=item.model, yes_means=item.yes_means, error=item.error,
-                label=label if item.question == judged else None, group=groups.setdefault(inputs, f"test-{row.test}"),
+                case,
+                item.question,
+                item.answer,
+                model=item.model,
+                yes_means=item.yes_means,
+                error=item.error,
+                label=label if item.question == judged else None,
+                group=groups.setdefault(inputs, f"test-{row.test}"),
                 state=row.vars if tested else response.output,
-            )  # fmt: skip
+            )
     if given.label_field and rows.rows and not any(row["label"] for row in rows.rows):
         raise InputError(
-            f"{given.path}: no row has {quoted(given.label_field)} in its vars or metadata. Check --label-field."
+            f"{given.path}: no row has {quoted(given.label_field)} in its vars or metadata. Check "
+            "--label-field."
         )
     return rows

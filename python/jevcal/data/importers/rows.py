@@ -8,7 +8,7 @@ from typing import Any
 
 from jevcal.answers import BadAnswerError, read_answer
 from jevcal.data.questions import plain_word
-from jevcal.data.table import cell_text
+from jevcal.data.tables.table import cell_text
 from jevcal.errors import InputError, listed, quoted
 
 COLUMNS = (
@@ -40,7 +40,8 @@ class Given:
         if self.question in questions or (self.question is None and len(questions) < 2):
             return self.question or next(iter(questions), None)
         raise InputError(
-            f"the labels don't name a question. Say which they judge with --question ({listed(questions, 10)})."
+            "the labels don't name a question. Say which they judge with --question "
+            f"({listed(questions, 10)})."
         )
 
     def label(self, value: object) -> str | None:
@@ -52,7 +53,8 @@ class Given:
 
 def unknown_label(where: str, word: str) -> InputError:
     return InputError(
-        f"{where}: the label {quoted(word)} is not known. Map it with --label-word {quoted(word + '=pass')} (or =fail)."
+        f"{where}: the label {quoted(word)} is not known. Map it with --label-word "
+        f"{quoted(word + '=pass')} (or =fail)."
     )
 
 

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal.data.cases import Case
-from jevcal.data.config import Grouping
+from jevcal.data.suites.cases import Case
+from jevcal.data.suites.config import Grouping
 from jevcal.stats.near_duplicates import components, similar_pairs
 
 

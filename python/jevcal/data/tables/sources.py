@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jevcal.data.delimited import HEADER_WITHIN_ROWS, read_delimited
-from jevcal.data.table import NUMBERS, Columns, Table, as_text, cell_text, table_of
+from jevcal.data.tables.delimited import HEADER_WITHIN_ROWS, read_delimited
+from jevcal.data.tables.table import NUMBERS, Columns, Table, as_text, cell_text, table_of
 from jevcal.errors import InputError, listed, quoted
 from jevcal.textfile import decode, parse_json, parse_records, read_bytes
 

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jevcal.data import cells
 from jevcal.data.dataset import LABEL_COLUMNS
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.reading import Reading
-from jevcal.data.table import Coded, Columns, Table, paired
-from jevcal.data.table_sources import open_table
+from jevcal.data.tables import cells
+from jevcal.data.tables.sources import open_table
+from jevcal.data.tables.table import Coded, Columns, Table, paired
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.stats.result import Reason
 
@@ -96,7 +96,10 @@ def join_labels(
     if not matched.all():
         strays = table.frame.filter(~matched).select(pl.exclude("label", "reason"))
         names = listed(map("/".join, strays.unique(maintain_order=True).rows()))
-        message = f"{table.name}: {counted(len(strays), 'label')} matched no graded case and question: {names}."
+        message = (
+            f"{table.name}: {counted(len(strays), 'label')} matched no graded case and question: "
+            f"{names}."
+        )
         if not matched.any():
             raise InputError(f"{message} Check that both files spell the ids alike.")
         notes.append(Reason("unmatched_labels", message))

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jevcal.data import cells
 from jevcal.data.dataset import SIDES
-from jevcal.data.table import Coded, Table
-from jevcal.data.table_labels import one_per_key
+from jevcal.data.tables import cells
+from jevcal.data.tables.labels import one_per_key
+from jevcal.data.tables.table import Coded, Table
 from jevcal.errors import InputError, quoted
 from jevcal.stats.result import Reason
 from jevcal.stats.split import FREE

@@ -9,10 +9,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from jevcal import limits
-from jevcal.data.cases import Case
 from jevcal.data.dataset import REFUSALS
 from jevcal.data.models import Moment, Record, checked, now
 from jevcal.data.storage import read_log
+from jevcal.data.suites.cases import Case
 from jevcal.stats.result import Reason
 
 
@@ -30,10 +30,10 @@ class Outcome(Record):
     model: str | None = None
     state_hash: str
     question_hashes: dict[str, str]
-    answers: dict[str, Any] = {}
-    errors: dict[str, str] = {}
+    answers: dict[str, Any] = Field(default_factory=dict)
+    errors: dict[str, str] = Field(default_factory=dict)
     error: Failure | None = None
-    usage: dict[str, Any] = {}
+    usage: dict[str, Any] = Field(default_factory=dict)
     latency_ms: float | None = None
     request_id: str | None = None
     attempts: int = 1

@@ -9,13 +9,13 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from jevcal.data.cases import Case, read_cases
-from jevcal.data.config import read_config
 from jevcal.data.dataset import SIDES, deal
-from jevcal.data.grouping import find_groups
-from jevcal.data.ledger import Event, Ledger, SideEvent, WordingEvent
 from jevcal.data.questions import content_hash
 from jevcal.data.storage import locked
+from jevcal.data.suites.cases import Case, read_cases
+from jevcal.data.suites.config import read_config
+from jevcal.data.suites.grouping import find_groups
+from jevcal.data.suites.ledger import Event, Ledger, SideEvent, WordingEvent
 from jevcal.errors import InputError, counted, listed
 from jevcal.stats.result import Reason
 from jevcal.stats.split import FREE, TUNING
@@ -121,12 +121,13 @@ class Suite:
         rows, strata = np.array(labelled, dtype=np.int64).reshape(-1, 2).T
         sides = deal(frame, rows, strata, self._seed, self._validation_share)
         each = zip(self.cases, given, sides, strict=True)
-        if moved := [
-            case.id for case, was, side in each
-            if side == TUNING and "validation" in was and (case.split or not self.ledger.has_side(case, "tuning"))
-        ]:  # fmt: skip
-            message = f"{counted(len(moved), 'case')} went from validation to tuning, being linked to a tuning case"
-            self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(moved)}."))
+        moved = [case for case, was, side in each if side == TUNING and "validation" in was]
+        if news := [c.id for c in moved if c.split or not self.ledger.has_side(c, "tuning")]:
+            message = (
+                f"{counted(len(news), 'case')} went from validation to tuning, being linked to a "
+                "tuning case"
+            )
+            self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(news)}."))
         return frame.with_columns(side=sides)
 
     def members(self) -> list[tuple[str, list[Case]]]:

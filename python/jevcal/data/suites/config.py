@@ -42,7 +42,8 @@ class QuestionSettings(Settings):
         if self.type == "choice":
             if not isinstance(criteria, dict) or not 1 <= len(criteria) <= _MOST_OPTIONS:
                 raise InputError(
-                    f'a choice needs criteria = {{ option = "meaning" }}, with 1 to {_MOST_OPTIONS} options.'
+                    f'a choice needs criteria = {{ option = "meaning" }}, with 1 to '
+                    f"{_MOST_OPTIONS} options."
                 )
             return tuple(criteria)
         if not isinstance(criteria, list) or not 1 <= len(criteria) <= _MOST_LEVELS:
@@ -119,7 +120,7 @@ class Service(Settings):
 class Grouping(Settings):
     near_duplicates: bool = True
     similarity: Annotated[float, Field(ge=0.3, le=1)] = 0.5
-    keep_apart: list[Name] = []
+    keep_apart: list[Name] = Field(default_factory=list)
 
 
 class Config(Settings):
@@ -127,7 +128,7 @@ class Config(Settings):
     repeats: Annotated[int, Field(ge=1, le=limits.RUNS, strict=True)] = 10
     service: Service = Service()
     grouping: Grouping = Grouping()
-    questions: dict[str, QuestionSettings] = {}
+    questions: dict[str, QuestionSettings] = Field(default_factory=dict)
 
 
 class Setup:

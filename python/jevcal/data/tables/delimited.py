@@ -13,7 +13,7 @@ import numpy as np
 import polars as pl
 
 from jevcal import limits
-from jevcal.data.table import (
+from jevcal.data.tables.table import (
     FORMULA_START,
     NUMBERS,
     Columns,
@@ -78,9 +78,14 @@ def _read_quickly(
     }
     try:
         frame = pl.read_csv(
-            raw if isinstance(raw, bytes) else path.resolve(), glob=False, has_header=False, skip_lines=header.line, separator=header.separator,
-            quote_char=None, schema=schema,
-        )  # fmt: skip
+            raw if isinstance(raw, bytes) else path.resolve(),
+            glob=False,
+            has_header=False,
+            skip_lines=header.line,
+            separator=header.separator,
+            quote_char=None,
+            schema=schema,
+        )
     except pl.exceptions.PolarsError:
         return None
     return Table(
@@ -99,7 +104,8 @@ def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, in
             if line > header.line:
                 if any(cell.strip() for cell in cells[width:]):
                     raise InputError(
-                        f"{path}, line {line}: {len(cells)} cells under {width} headers. Put quotes "
+                        f"{path}, line {line}: {len(cells)} cells under {width} headers. Put "
+                        "quotes "
                         f"around a cell that holds {header.separator!r}, such as a decimal comma."
                     )
                 lines.append(line)
@@ -108,7 +114,8 @@ def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, in
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(
-            f'{path}, line {line}: a quote is left open or misplaced ({error}). Inside quotes, write " as "".'
+            f"{path}, line {line}: a quote is left open or misplaced ({error}). Inside quotes, "
+            'write " as "".'
         ) from None
     return table_of(str(path), columns, lines, "line")
 

@@ -7,10 +7,10 @@ from typing import Literal
 
 from pydantic import Field
 
-from jevcal.data.cases import Case
 from jevcal.data.models import Moment, Record, checked, now
 from jevcal.data.questions import Question
 from jevcal.data.storage import appending, read_log
+from jevcal.data.suites.cases import Case
 from jevcal.errors import InputError, quoted
 from jevcal.stats.result import Reason
 

@@ -5,7 +5,10 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-_NOUNS = "invoice order parcel refund coupon ticket tenant ledger wallet badge route shift quota batch lease claim meter voucher seat permit"
+_NOUNS = (
+    "invoice order parcel refund coupon ticket tenant ledger wallet badge route shift quota "
+    "batch lease claim meter voucher seat permit"
+)
 _VERBS = (
     "load sync merge price queue audit renew close split index notify settle export verify archive"
 )

@@ -9,7 +9,7 @@ import polars as pl
 
 from jevcal.answers import Answer, BadAnswerError, read_answer
 from jevcal.data.questions import Label, Question, plain_word
-from jevcal.data.table import NUMBERS, CellError, Table
+from jevcal.data.tables.table import NUMBERS, CellError, Table
 from jevcal.errors import InputError, quoted
 from jevcal.stats.arrays import Floats
 from jevcal.textfile import parse_json
@@ -63,7 +63,8 @@ def label(text: str, question: Question, words: Mapping[str, str]) -> Label | No
     if (found := question.label(word)) is None and word.lower() not in BLANKS:
         raise CellError(
             f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
-            f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or =fail)."
+            f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "
+            "=fail)."
         )
     return found
 

@@ -11,7 +11,7 @@ from jevcal.data.models import Name, Record, checked
 from jevcal.data.questions import Label, Question
 from jevcal.data.states import check_state, state_text
 from jevcal.data.storage import json_line, replace_file
-from jevcal.data.table import cell_text
+from jevcal.data.tables.table import cell_text
 from jevcal.errors import InputError, listed, quoted
 from jevcal.textfile import parse_record, read_bytes, read_records, read_text
 
@@ -97,11 +97,13 @@ def _case(
         for word, label in given.items():
             if label is None:
                 raise InputError(
-                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of {question.label_choices}."
+                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
+                    f"{question.label_choices}."
                 )
             if known_bad and label.verdict != "fail":
                 raise InputError(
-                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. Move it to cases.jsonl."
+                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. "
+                    "Move it to cases.jsonl."
                 )
         if len(found := {label for label in given.values() if label}) > 1:
             disputed.append(name)

@@ -13,14 +13,14 @@ from jevcal.answers import BadAnswerError, read_answer
 from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset, NoGradesError
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading
-from jevcal.data.run_log import Coverage, RunRecord, log_paths, read_run_log
-from jevcal.data.suite import Suite
+from jevcal.data.suites.run_log import Coverage, RunRecord, log_paths, read_run_log
+from jevcal.data.suites.suite import Suite
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.result import Reason
 
 
-def pick_log(suite: Suite, run: str | None, notes: list[Reason]) -> Path:
-    """By default the latest complete log or, failing that, the latest."""
+def pick_log(suite: Suite, run: str | None, model: str | None, notes: list[Reason]) -> Path:
+    """Of the logs that this model answered, the latest complete one or else the latest."""
     if not (paths := log_paths(suite.folder)):
         raise NoGradesError(
             f"{suite.folder}: has no grades yet. Get them with `jevcal run {suite.folder}`."
@@ -34,6 +34,10 @@ def pick_log(suite: Suite, run: str | None, notes: list[Reason]) -> Path:
                 f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
             )
         return path
+    if model is not None:
+        paths = [
+            p for p in paths if any(record.model == model for _, record in read_run_log(p, []))
+        ] or paths
     for path in reversed(paths) if len(paths) > 1 else ():
         if Coverage(suite.cases, suite.setup.hashes).read(path, []).complete:
             if path != paths[-1]:
@@ -138,14 +142,15 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
             isinstance(value, Mapping) and not value
         ):
             raise InputError(
-                f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it out."
+                f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave "
+                "it out."
             )
     reading.check_names(suite.questions)
     questions = {
         name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()
     }
     notes: list[Reason] = []
-    path = pick_log(suite, reading.run, notes)
+    path = pick_log(suite, reading.run, reading.model, notes)
     answers, wordings = _read_answers(suite, path, questions, notes), dict(suite.setup.hashes)
     logged = {(name, wording) for _, name, wording in answers.rows}
     older = {
@@ -154,7 +159,10 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
     if reading.any_wording:
         wordings |= older
     elif older:
-        message = f"The grades for {listed(older)} are for an older wording. Get new ones with `jevcal run`."
+        message = (
+            f"The grades for {listed(older)} are for an older wording. Get new ones with `jevcal "
+            "run`."
+        )
         notes.append(Reason("old_wording", message))
     used = [key for key in answers.rows if wordings[key[1]] == key[2]]
     model = _one_model({key[0] for key in used or answers.rows}, reading.model, path)

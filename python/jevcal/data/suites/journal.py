@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jevcal.data.models import Record, checked
-from jevcal.data.run_log import Outcome
 from jevcal.data.storage import appending, locked, read_log
+from jevcal.data.suites.run_log import Outcome
 from jevcal.gate import Outcome as Verdict
 from jevcal.gate import overall
 from jevcal.stats.result import Reason

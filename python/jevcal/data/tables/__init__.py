@@ -1,0 +1,1 @@
+"""Grade tables and other sheets, from files and data frames."""

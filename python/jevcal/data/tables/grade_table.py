@@ -1,0 +1,111 @@
+"""Reads a grade table into a dataset."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jevcal.data.dataset import LABEL_COLUMNS, Dataset
+from jevcal.data.questions import Question, content_hash
+from jevcal.data.reading import Reading
+from jevcal.data.tables import cells
+from jevcal.data.tables.cases import case_frame, first_texts
+from jevcal.data.tables.grades import grade_frame, sorted_and_unique
+from jevcal.data.tables.labels import join_labels, label_frame, open_labels
+from jevcal.data.tables.questions import questions_of
+from jevcal.data.tables.sources import open_table
+from jevcal.data.tables.table import Coded, Columns, Table, paired
+from jevcal.errors import InputError, listed, quoted
+from jevcal.stats.result import Reason
+
+_REQUIRED = [("case_id",), ("question",), ("probability", "answer")]
+_OPTIONAL = [
+    *("run", "label", "group", "model", "split", "yes_means"),
+    *("question_hash", "error", "origin", "tags", "reason", "state"),
+]
+
+
+def _open(source: Any, reading: Reading) -> tuple[Table, Table | None]:
+    columns = Columns(_REQUIRED, _OPTIONAL, reading.columns or {})
+    if unknown := [name for name in columns.renamed if name not in columns.names]:
+        raise InputError(f"--column {quoted(unknown[0])}: give one of {listed(columns.names, 20)}.")
+    table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
+    labels = None if reading.labels is None else open_labels(reading)
+    for ours, theirs in columns.renamed.items():
+        if ours not in table and (labels is None or ours not in labels):
+            raise InputError(
+                f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column."
+            )
+    if "answer" in table and "probability" in table:
+        objects = table.distinct("answer")[0].str.contains(r'(?s)^\{.*"(choice|score|noul)"')
+        table = table if objects.any() else replace(table, frame=table.frame.drop("answer"))
+    return table, labels
+
+
+def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
+    models = table.names("model")
+    named = [name for name in models.values if name]
+    if not named:
+        return table, wanted
+    if wanted not in named and (wanted is not None or len(named) > 1):
+        problem = f"has no grades from {quoted(wanted)}" if wanted else "holds several models"
+        raise InputError(
+            f"{table.name}: {problem}. Their grades are never pooled: pick one with --model "
+            f"({listed(named, 10)})."
+        )
+    kept = Coded(
+        [name in ("", wanted or named[0]) for name in models.values], models.codes
+    ).per_row(np.bool_)
+    if models.values[0] == "":
+        # A failed request names no model, but a grade must.
+        unnamed = table.filter(models.codes == 0)
+        graded = ~np.isnan(cells.probabilities(unnamed))
+        graded |= np.char.startswith(unnamed.texts("answer").per_row(str), "{")
+        if graded.any():
+            where = unnamed.where(int(graded.argmax()))
+            raise InputError(f"{where}, column model: empty, but other rows name one. Fill it in.")
+    return table.filter(kept), wanted or named[0]
+
+
+def read_grade_table(source: Any, reading: Reading) -> Dataset:
+    if reading.run is not None:
+        raise InputError(
+            "--run picks one of a suite's run logs, and a grade table has none. Leave it out."
+        )
+    known: Mapping[str, Question] = {}
+    if reading.config is not None:
+        from jevcal.data.suites.config import read_config
+
+        known = read_config(Path(reading.config), for_table=True).asked
+    table, second = _open(source, reading)
+    table, model = _one_model(table, reading.model)
+    cases, names = table.names("case_id", required=True), table.names("question", required=True)
+    texts: Coded[Any] = table.texts("answer")
+    texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
+    answers = table.parse("answer", texts, lambda pair: cells.answer(pair[1], known.get(pair[0])))
+    asked = Coded(questions_of(table, names, answers, known, reading), names.codes)
+    grades, notes = sorted_and_unique(table, grade_frame(table, asked, cases, answers))
+    labels = pl.DataFrame(schema=LABEL_COLUMNS)
+    if reading.with_labels:
+        labels = label_frame(table, asked, cases.codes, reading.label_words)
+        if second is not None:
+            labels, unmatched = join_labels(labels, second, reading, asked.values, cases.values)
+            notes += unmatched
+    if absent := [name for name in known if name not in names.values]:
+        notes.append(Reason("ungraded_questions", f"The table has no grades for {listed(absent)}."))
+    frame, case_notes = case_frame(table, cases)
+    known_bad = frame.filter(origin="known_bad")["id"].to_list()
+    return Dataset(
+        table.name,
+        {question.id: question for question in asked.values},
+        frame,
+        grades,
+        labels,
+        model,
+        known_bad_hash=content_hash(known_bad) if known_bad else None,
+        notes=(*notes, *case_notes),
+        states=first_texts(table, cases, "state"),
+    ).with_split(reading.seed, reading.validation_share)

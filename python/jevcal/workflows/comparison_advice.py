@@ -1,0 +1,100 @@
+"""Why a comparison has its verdict, and what to do about it."""
+
+from collections.abc import Iterator, Sequence
+
+from jevcal.data.dataset import KNOWN_BAD
+from jevcal.errors import counted, listed, number, percent
+from jevcal.gate import Lines
+from jevcal.stats.paired import MEASURE_NAMES, NO_SHARES, Pair, Paired
+from jevcal.stats.result import Reason
+from jevcal.stats.split import TUNING
+from jevcal.stats.verdict import KnownBad
+from jevcal.workflows.pairing import Matched
+from jevcal.workflows.steps import tune
+
+# Past this fall in AUC, no line can bring back what was lost.
+_RANKS_WORSE = 0.02
+
+
+def reasons_for(
+    main: Paired, band: Paired | None, missing: Sequence[str], margin: float
+) -> Iterator[Reason]:
+    for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
+        for name, change in paired.measures.items() if paired else ():
+            show = number if name in NO_SHARES else percent
+            moved = (
+                f"{MEASURE_NAMES[name]}{where} went from {show(change.old)} to {show(change.new)}"
+            )
+            if change.worse:
+                yield Reason(f"{code}{name}_worse", f"{moved}.")
+            elif change.certain:
+                yield Reason(
+                    f"{code}{name}_slightly_worse",
+                    f"{moved}: a real change, but too small to count.",
+                )
+    if missing:
+        yield Reason(
+            "missing_cases",
+            f"NEW lacks grades for {counted(len(missing), 'case')}: {listed(missing)}.",
+        )
+    if main.verdict == "no_worse":
+        yield Reason("within_margin", f"Any loss is within the margin of {percent(margin)}.")
+    elif main.verdict == "cannot_tell":
+        yield Reason(
+            "too_little_evidence",
+            f"{counted(main.groups, 'labelled group')} neither show a loss nor rule out one of "
+            f"{percent(margin)}.",
+        )
+
+
+def advice_for(
+    matched: Matched, pair: Pair, worse: set[str], confidence: float
+) -> tuple[list[Reason], Lines | None]:
+    advice, suggested = [], None
+    if pair.lines and worse - {"variance", "accuracy"}:
+        tuning = matched.new.part(TUNING)
+        suggested = tune(matched.new, tuning, confidence).lines
+        fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
+        where = f"pass line {suggested.pass_line} and fail line {suggested.fail_line}"
+        if (
+            fall > _RANKS_WORSE
+            or suggested == pair.lines[1]
+            or None in (suggested.yes, suggested.no)
+        ):
+            advice.append(
+                Reason(
+                    "reword",
+                    f"Moving the lines is unlikely to be enough (tuning alone gives {where}). "
+                    "Reword the question.",
+                )
+            )
+        else:
+            advice.append(
+                Reason(
+                    "move_lines",
+                    "NEW ranks the cases as well as OLD, so move the lines: tuning alone gives "
+                    f"{where}. Prove them with `jevcal calibrate`.",
+                )
+            )
+    elif "accuracy" in worse:
+        advice.append(Reason("reword", "Reword the question or its options."))
+    if "variance" in worse:
+        advice.append(
+            Reason(
+                "check_state",
+                "Repeats vary more. Look at the state: is it long, ambiguous, or changing "
+                "between requests?",
+            )
+        )
+    if pair.lines:
+        sides = zip((matched.old, matched.new), pair.lines, strict=True)
+        before, after = (KnownBad.of(side.part(KNOWN_BAD), lines) for side, lines in sides)
+        if slipped := sorted(set(after.not_failed) - set(before.not_failed)):
+            advice.append(
+                Reason(
+                    "known_bad_not_failed",
+                    f"NEW no longer always fails the known-bad {listed(slipped)}, so `jevcal "
+                    "check` will refuse it.",
+                )
+            )
+    return advice, suggested
