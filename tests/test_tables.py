@@ -124,6 +124,11 @@ def test_ids_stay_text_and_zero_is_a_value(saved):
     )
 
 
+def test_both_spellings_of_an_accent_are_one_id(saved):
+    table = saved(f"{HEADER}caf\u00e9,q,0.9,pass\ncafe\u0301,q,0.8,pass\n")
+    assert result(table)["q"]["tuning"]["band_rate"]["of"] == 2
+
+
 def test_blank_groups_are_not_merged():
     rows = [
         row | {"group": group}
@@ -146,7 +151,7 @@ def test_blank_groups_are_not_merged():
         (HEADER + "a,q,0,5,pass\n", "line 2: 5 cells under 4 headers"),
         (HEADER + '"a,q,0.5,pass\nb,q,0.5,pass\n', "line 2: a quote is left open"),
         (HEADER, "no rows"),
-        ("", "no column 'case_id'"),
+        ("", "is empty"),
         ("id,question,probability\na,q,1\n", "--column case_id=NAME"),
         ("case_id,question,probability,Probability\na,q,1,0\n", "both the probability column"),
         (

@@ -3,6 +3,7 @@
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
+from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
@@ -14,7 +15,7 @@ M = TypeVar("M", bound=BaseModel)
 def _name(value: Any) -> Any:
     if isinstance(value, int | float) and not isinstance(value, bool):
         return str(value).removesuffix(".0")
-    return value.strip() if isinstance(value, str) else value
+    return normalize("NFC", value.strip()) if isinstance(value, str) else value
 
 
 Name = Annotated[str, BeforeValidator(_name)]

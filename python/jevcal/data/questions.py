@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
+from unicodedata import normalize
 
 from jevcal.errors import InputError, listed, quoted
 from jevcal.gate import YesMeans
@@ -25,7 +26,7 @@ def content_hash(content: Any) -> str:
 
 def plain_word(text: str) -> str:
     """`PASS` is pass, and a spreadsheet's `1.0` or `1,00` is 1."""
-    word = text.strip().lower()
+    word = normalize("NFC", text.strip().lower())
     whole, _, decimals = word.replace(",", ".").partition(".")
     return whole if whole.isdecimal() and not decimals.strip("0") else word
 

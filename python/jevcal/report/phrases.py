@@ -39,13 +39,19 @@ def error_counts(measures: Measures, kind: str) -> tuple[Rate, int, int]:
     return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases
 
 
+def few_groups(rate: Rate, changes: int) -> bool:
+    """Whether a reader needs the number of groups to make sense of the bound."""
+    return rate.groups < 0.8 * changes
+
+
 def errors(measures: Measures, kind: str) -> str:
     rate, wrong, changes = error_counts(measures, kind)
     if rate.value is None:
         return f"n/a: {rate.reason}"
     runs = f" ({rate.count:,} of {rate.of:,} runs)" if rate.of != changes else ""
     noun = counted(changes, "bad change" if kind == "pass" else "good change")
-    return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}"
+    groups = f", from {counted(rate.groups, 'group')}" * few_groups(rate, changes)
+    return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
 
 
 def brief_errors(measures: Measures, kind: str) -> str:

@@ -102,5 +102,6 @@ def next_step(
     ]
     if not kinds:
         return "Keep it in shadow, and label more cases of both kinds."
-    noun = "change" if sum(filter(None, needed.values())) == 1 else "changes"
-    return f"Keep it in shadow. Validation needs {' and '.join(kinds)} {noun}, with no new errors."
+    only_one = sum(filter(None, needed.values())) == 1
+    noun = "change, with no new error" if only_one else "changes, all distinct, with no new errors"
+    return f"Keep it in shadow. Validation needs {' and '.join(kinds)} {noun}."

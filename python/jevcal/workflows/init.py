@@ -4,6 +4,7 @@ import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
@@ -57,9 +58,9 @@ def _add_files(draft: _Draft, folder: Path, sheet: Path | None) -> dict[str, str
     stems = [file.with_suffix("").as_posix() for file in files]
     unique, names = len(set(stems)) == len(stems), {}
     for file, stem in zip(files, stems, strict=True):
-        name = stem if unique else file.as_posix()
+        name = normalize("NFC", stem if unique else file.as_posix())
         draft.add(name, file.as_posix(), read_text(folder / file))
-        names[name] = names[file.as_posix()] = name
+        names[name] = names[normalize("NFC", file.as_posix())] = name
     if not files:
         raise InputError(
             f"{folder}: has no files. Give --from-dir the folder that holds the diffs."

@@ -18,6 +18,8 @@ Codes = NDArray[np.uint32]
 
 # The one column whose values may all differ, so that it is not worth encoding.
 NUMBERS = "probability"
+# macOS spells accents in file names differently from a keyboard.
+_IDENTIFIERS = ("case_id", "id", "file", "group")
 FORMULA_START = r"[=+\-@\t\r]"
 
 
@@ -67,7 +69,9 @@ class Columns:
     def locate(self, headers: Sequence[object], where: str) -> dict[str, int]:
         found = self.matches(headers)
         if lacking := self.lacking(found):
-            has = listed((quoted(header) for header in headers if header != ""), 12) or "none"
+            if not any(headers):
+                raise InputError(f"{where}: is empty. It needs the columns {listed(lacking)}.")
+            has = listed((quoted(header) for header in headers if header != ""), 12)
             raise InputError(
                 f"{where}: no column {quoted(self.renamed.get(lacking[0], lacking[0]))}. Its "
                 f"columns are: {has}. Name yours with --column {lacking[0]}=NAME."
@@ -141,6 +145,8 @@ class Table:
             codes = column.to_physical().fill_null(len(texts)).to_numpy()
             # A leading apostrophe is how our own sheets keep text from being a formula.
             texts = texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
+            if name in _IDENTIFIERS:
+                texts = texts.str.normalize("NFC")
             self._distinct[name] = texts.append(pl.Series([""])), codes
         return self._distinct[name]
 

@@ -20,7 +20,7 @@ function lineShapes(lines, axis) {
       line: { color: colour(kind), width: 1.5, dash: kind === "pass" ? "dash" : "dot" },
       label: {
         text: kind, font: { size: 11, color: colour(kind) }, textposition: kind === "pass" ? "end" : "middle",
-        textangle: 0, ...(axis === "x" ? { xanchor: "left", yanchor: "top" } : { yanchor: "bottom" }),
+        textangle: 0, ...(axis === "x" ? { xanchor: "left", yanchor: "top" } : { xanchor: "right", yanchor: "bottom" }),
       },
     }));
 }
@@ -58,14 +58,21 @@ const CHARTS = {
   },
 
   bins(q, lines) {
-    const traces = Object.entries(q.bins).map(([label, counts]) => ({
-      type: "bar", name: `labelled ${label}`, showlegend: label !== "all", y: counts, width: 1 / counts.length,
-      x: counts.map((_, at) => (at + 0.5) / counts.length), hovertemplate: "%{y} runs<extra></extra>",
-      marker: { color: colour(label === "fail" ? "fail" : "pass"), pattern: { shape: label === "fail" ? "/" : "", size: 5, solidity: 0.25 } },
-    }));
+    // As shares of each label's runs, or a rare label would not be seen at all.
+    const traces = ["all", "pass", "fail"].filter((label) => label in q.bins).map((label) => {
+      const counts = q.bins[label];
+      const runs = counts.reduce((sum, count) => sum + count, 0);
+      const color = colour(label === "fail" ? "fail" : "pass");
+      return {
+        type: "bar", name: `labelled ${label} (${runs.toLocaleString("en")})`, showlegend: label !== "all", width: 1 / counts.length,
+        x: counts.map((_, at) => (at + 0.5) / counts.length), y: counts.map((count) => (count ? count / runs : null)),
+        text: counts, textposition: "none", hovertemplate: "%{text} runs<extra></extra>",
+        marker: { color, line: { color, width: 1 }, pattern: { shape: label === "fail" ? "/" : "", size: 5, solidity: 0.4 } },
+      };
+    });
     const threshold = { type: "line", yref: "paper", y0: 0, y1: 1, x0: q.threshold, x1: q.threshold, line: { color: colour("muted"), dash: "dash" } };
     const shapes = "threshold" in q ? [threshold] : lineShapes(lines, "x");
-    return [traces, { barmode: "stack", xaxis: gradeAxis("grade"), yaxis: { title: { text: "runs" } }, shapes }];
+    return [traces, { barmode: "overlay", xaxis: gradeAxis("grade"), yaxis: { title: { text: "share of runs" }, tickformat: ".0%" }, shapes }];
   },
 
   escalation(q, lines) {
@@ -102,7 +109,7 @@ const CHARTS = {
   brier(q) {
     const bars = [["grader", q.brier], ["recalibrated", q.recalibrated], ["constant guess", q.baseline_brier]].filter(([, value]) => value !== null);
     const trace = {
-      type: "bar", orientation: "h", width: 0.45, y: bars.map(([name, value]) => `${name}: ${value.toPrecision(2)}`), x: bars.map(([, value]) => value), hoverinfo: "skip",
+      type: "bar", orientation: "h", width: 0.45, y: bars.map(([name, value]) => `${name}: ${value.toPrecision(2)} `), x: bars.map(([, value]) => value), hoverinfo: "skip",
       marker: { color: bars.map(([name]) => colour(name === "constant guess" ? "muted" : "pass")) },
       error_x: { color: colour("text"), array: [q.brier_high - q.brier], arrayminus: [q.brier - q.brier_low], visible: q.brier !== null },
     };
