@@ -300,3 +300,37 @@ def test_sweep_writes_both_tables(tmp_path):
     )
     assert done.out.splitlines()[1].startswith("q,,0.5,0.75,")
     assert "q,,0.9,0.5,0.5" in (tmp_path / "escalation.csv").read_text().splitlines()
+
+
+def test_a_late_refusal_does_not_erase_a_false_pass():
+    rows = both_sides([0.1] * 60, SAFE_PASSES) + rows_of(
+        [[0.99, None]], split="validation", error="blocked"
+    )
+    measures = calibrated(rows).validation
+    assert (measures.false_pass_cases, measures.refused_cases, measures.missing) == (
+        ("fail0",),
+        (),
+        0,
+    )
+
+
+def test_labelled_cases_with_no_rows_at_all_prevent_proof():
+    rows, lost = both_sides([0.1] * 60, SAFE_PASSES, model="b"), rows_of([0.1], model="a")
+    assert calibrated(rows).verdict == "proven"
+    for found in (
+        calibrated(rows + lost, model="b"),
+        calibrated(rows, labels=frame_of(rows + lost)),
+    ):
+        assert (found.verdict, codes(found.reasons)) == ("unproven", ["missing_grades"])
+
+
+def test_a_tables_known_bad_case_must_be_labelled_fail_and_failed():
+    rows = both_sides([0.1] * 60, SAFE_PASSES)
+    assert calibrated(rows + rows_of([0.99], origin="Known bad")).verdict == "failed"
+    for label in (None, "pass"):
+        with pytest.raises(jevcal.InputError, match="needs a fail label"):
+            calibrated(rows + rows_of([0.99], origin="known_bad", label=label))
+
+
+def test_uneven_runs_are_pointed_out():
+    assert "uneven_runs" in codes(tuning([0.1], [[0.9, 0.9]]).warnings)

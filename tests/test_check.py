@@ -154,3 +154,9 @@ def test_junit_and_markdown_name_the_cause(proven, tmp_path):
     assert (suite.get("tests"), suite.get("failures")) == ("2", "1")
     assert "wording_changed" in suite.find("testcase[@name='q']/failure").text
     assert "wording_changed" in (tmp_path / "s.md").read_text()
+
+
+def test_settings_that_were_never_calibrated_get_a_note(proven):
+    edit(proven / "jevcal.toml", "simulated-1.0.0", "jev-latest")
+    edit(proven / "jevcal.toml", 'yes_means = "pass"', 'yes_means = "pass"\nmax_false_pass = 0.001')
+    assert codes(cli("check", proven, "--json").json["notes"]) == ["alias", "tolerances_differ"]

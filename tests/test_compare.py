@@ -7,7 +7,18 @@ import pytest
 from scipy import stats
 
 import jevcal
-from support import Server, answer, cli, codes, frame_of, noisy_rows, refusal, rows_of, write_csv
+from support import (
+    Server,
+    answer,
+    cli,
+    codes,
+    edit,
+    frame_of,
+    noisy_rows,
+    refusal,
+    rows_of,
+    write_csv,
+)
 
 LINES = {"pass_line": 0.9, "fail_line": 0.5}
 OPTIONS = "--yes-means", "pass", "--pass-line", 0.9, "--fail-line", 0.5
@@ -184,3 +195,68 @@ def test_one_suite_compares_its_last_two_runs_at_its_saved_lines(proven, tmp_pat
     assert "known_bad_not_failed" in codes(result["questions"]["q"]["advice"])
     assert ElementTree.parse(tmp_path / "out/junit.xml").getroot().get("failures") == "1"
     assert "| False passes | 0% | 100% |" in (tmp_path / "out/summary.md").read_text()
+
+
+def passing_everything(request, _):
+    return answer(request, 0.97)
+
+
+def test_an_unfinished_new_run_fails_and_a_pilot_is_no_baseline(proven, server):
+    server.run(proven, "--new")
+    server.run(proven, "--new", "--limit", 4)
+    assert "NEW lacks" in cli("compare", proven, proven, code=1).out
+    with Server(passing_everything) as broken:
+        broken.run(proven, "--new")
+    assert jevcal.compare(proven, proven).questions["q"].cases == 260
+
+
+def test_a_bad_version_run_twice_is_still_held_to_the_calibrated_one(proven):
+    with Server(passing_everything) as broken:
+        for _ in range(2):
+            broken.run(proven, "--new", "--model", "simulated-2.0.0")
+    assert jevcal.compare(proven, proven).verdict == "worse"
+    assert "old_not_calibrated" in codes(jevcal.compare(proven, proven, old_run="previous").notes)
+
+
+def test_a_blocking_question_may_not_lose_a_known_bad_case(proven):
+    with Server(
+        lambda request, _: answer(request, 0.03 if "bad change" in request["state"] else 0.97)
+    ) as server:
+        server.run(proven, "--new")
+    assert "lets a known-bad case through" in cli("compare", proven, proven, code=1).out
+
+
+def test_old_grades_mean_what_they_did_when_they_were_asked(proven, server):
+    edit(proven / "jevcal.toml", 'safe?"\nyes_means = "pass"', 'unsafe?"\nyes_means = "fail"')
+    cli("labels", proven, "--keep", "q")
+    server.run(proven, "--new")
+    assert "yes means the opposite" in refusal("compare", proven, proven)
+    found = jevcal.compare(proven, proven, new_pass_line=0.1, new_fail_line=0.5).questions["q"]
+    assert (found.measures["false_pass_rate"].old, found.verdict) == (0, "worse")
+
+
+def test_new_cannot_hide_errors_by_losing_probabilities_or_by_its_origins():
+    def choices(**more):
+        return [
+            row | {"probability": None, "answer": {"type": "choice", "choice": "pass", **more}}
+            for row in slipping(0, 5)
+        ]
+
+    assert (
+        len(compared(choices(probabilities={"pass": 0.9, "fail": 0.1}), choices()).missing_cases)
+        == 10
+    )
+    hidden = [
+        row | {"origin": "known_bad" if n < 30 else None} for n, row in enumerate(slipping(30))
+    ]
+    assert compared(slipping(0), hidden).verdict == "worse"
+
+
+def test_refusals_and_edited_states_are_named_as_such():
+    refused = [
+        row | {"probability": None, "error": "too_long"} if n < 60 else row
+        for n, row in enumerate(slipping(0))
+    ]
+    assert codes(compared(slipping(0), refused).advice) == ["refused"]
+    old, new = (frame_of(slipping(0, 3, state=state)) for state in "ab")
+    assert "states_differ" in codes(jevcal.compare(old, new, yes_means="pass").notes)

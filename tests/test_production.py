@@ -152,3 +152,23 @@ def test_a_second_look_lists_tuning_labels_only(tmp_path):
     assert [
         c["case_id"] for c in cli("review", suite, "--second-look", "--json").json["contradicted"]
     ] == ["c001"]
+
+
+def test_a_failed_or_other_regrade_does_not_hide_an_entry(journalled, server):
+    with Server(lambda *_: Reply(401, {})) as broken:
+        broken.grade(journalled, "=odd \x1b[2J one", "--shadow", "--old-seconds", "")
+    assert cli("review", journalled, "--sample-rate", 0, "--json").json["waiting"] == 1
+    server.grade(journalled, "good one", "--shadow", "--model", "simulated-2.0.0")
+    assert cli("shadow", journalled, "--model", "simulated-1.0.0", "--json").json["changes"] == 2
+
+
+def test_passing_options_given_to_calibrate_are_used_by_grade(tmp_path):
+    choice = '[questions.q]\ntype = "choice"\ncriteria = { ok = "Fine", risky = "Not" }'
+    suite, untyped = (
+        make_suite(tmp_path, 4, questions=choice),
+        {"choice": "ok", "probabilities": {"ok": 0.8, "risky": 0.2}},
+    )
+    with Server(lambda request, _: Reply(200, {"model": "m", "answers": {"q": untyped}})) as server:
+        server.run(suite)
+        cli("calibrate", suite, "--passing", "q=ok", "--write")
+        assert server.grade(suite, "new", "--json").json["questions"]["q"]["grade"] == 0.8

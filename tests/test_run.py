@@ -222,3 +222,17 @@ def test_a_full_disk_stops_the_run_and_loses_nothing(tmp_path, server):
     server.run(suite)
     assert list(slots(suite).values()) == [1] * 200
     assert len(server.bodies) <= 204
+
+
+@pytest.mark.parametrize("ending", [b"\r\n", b"\r"])
+def test_a_log_with_other_line_ends_loses_nothing(tmp_path, server, ending):
+    server.run(suite := make_suite(tmp_path, 3))
+    log_of(suite).write_bytes(log_of(suite).read_bytes().replace(b"\n", ending).rstrip())
+    assert server.run(suite, "--repeats", 3, "--json").json["requests"] == 3
+    assert list(slots(suite).values()) == [1] * 9
+
+
+def test_a_proxy_that_blocks_everything_stops_the_run(tmp_path):
+    with Server(behaviour=Behaviour(blocked_text="change")) as server:
+        assert "--new" in server.run(make_suite(tmp_path, 100), code=3).out
+    assert len(server.bodies) < 30

@@ -269,3 +269,17 @@ def test_the_demo_reaches_each_verdict_and_says_that_it_is_simulated(tmp_path):
         assert "simulated" in text
     assert cli("demo", tmp_path).out == out
     cli("check", tmp_path)
+
+
+def test_stale_labels_stay_stale_under_a_new_meaning_or_id(tmp_path, server):
+    server.run(make_suite(tmp_path, [case(n, labels={"q": n == 0}) for n in range(2)]))
+    edit(tmp_path / "jevcal.toml", 'safe?"\nyes_means = "pass"', 'unsafe?"\nyes_means = "fail"')
+    edit(tmp_path / "cases.jsonl", "c000", "renamed")
+    for _ in range(2):
+        assert Suite(tmp_path).stale == {"q": ["c001", "renamed"]}
+        server.run(tmp_path)
+
+
+def test_renaming_a_question_is_pointed_out(proven):
+    edit(proven / "jevcal.toml", "questions.q", "questions.r")
+    assert {"maybe_renamed", "idle_known_bad"} <= set(codes(Suite(proven).notes))

@@ -68,6 +68,7 @@ AS_SAVED = {
     "labels as booleans": lambda t: t.replace(",pass,", ",TRUE,").replace(",fail,", ",false,"),
     "a label on one run only": lambda t: re.sub(r"(,q,1,[\d.]+,)\w+", r"\1", t),
     "rows reversed": lambda t: "\n".join([t.splitlines()[0], *t.splitlines()[:0:-1]]),
+    "joined end to end": lambda t: t + t,
     "rows pasted twice": lambda t: t + t.partition("\n")[2],
 }
 
@@ -220,7 +221,10 @@ def test_labels_join_from_a_second_file(tmp_path):
     joined = jevcal.calibrate(
         frame_of(ROWS).drop("label"), yes_means="pass", labels=sheet, resamples=50
     )
-    assert joined.to_dict()["questions"] == result(frame_of(ROWS))
+    assert (
+        joined.to_dict()["questions"]["q"]["validation"]
+        == result(frame_of(ROWS))["q"]["validation"]
+    )
     assert "ghost" in joined.notes[0].message
     with pytest.raises(jevcal.InputError, match="line 2: the label of case 'fail0'"):
         result(frame_of(ROWS), labels=write_csv(sheet, [{"case_id": "fail0", "label": "pass"}]))

@@ -116,6 +116,7 @@ def test_only_block_questions_count_and_doubt_escalates(path, given_reply, verdi
     [
         ("schema = 1", "schema = 2"),
         ("pass_line", "pas_line"),
+        ("model =", "modle ="),
         ('"block"', '"blocks"'),
         ("pass_line = ", "pass_line = 9"),
         ('yes_means = "pass"', ""),
@@ -179,3 +180,14 @@ def test_the_gate_gives_exactly_the_verdicts_that_calibrate_counted(
         sum(set(runs) not in ({"pass"}, {"fail"}) for runs in bad + good)
         == counted.escalation_rate.count
     )
+
+
+def test_comments_stay_in_place_when_a_question_goes(path):
+    for name in ("q", "weak"):
+        edit(path, f"[questions.{name}]", f"# About {name}.\n[questions.{name}]")
+    notes = write(path, [row | {"question": "weak"} for row in GOOD])
+    lines = [
+        line for line in path.read_text().splitlines() if "About" in line or "[questions" in line
+    ]
+    assert lines == ["# About q.", "# [questions.q]", "# About weak.", "[questions.weak]"]
+    assert "from shadow to block" in notes[-1].message

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from jevcal.errors import listed, quoted
 
+_TYPES = ("noul", "choice", "score")
 # Printed probabilities are rounded, so they need not sum to exactly 1.
 _SUM_TOLERANCE = Decimal("0.02")
 
@@ -77,8 +78,8 @@ def read_answer(
     """Checks an answer object. A score's `choice` is its most probable level."""
     if not isinstance(raw, Mapping):
         raise BadAnswerError("the answer is missing" if raw is None else "the answer is no object")
-    kind = raw.get("type", expected_type)
-    if kind not in ("noul", "choice", "score") or expected_type not in (None, kind):
+    kind = raw.get("type") or expected_type or next((key for key in _TYPES if key in raw), None)
+    if kind not in _TYPES or expected_type not in (None, kind):
         wanted = expected_type or "noul, choice or score"
         raise BadAnswerError(f"the answer's type is {quoted(kind)}, not {wanted}")
     if kind == "noul":

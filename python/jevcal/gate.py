@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, fields
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -80,6 +80,12 @@ _RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_esc
 _WORDS = ("yes_means", "mode", "question_hash", "verdict")
 
 
+def _require_known(table: Mapping[str, Any], known: list[str]) -> None:
+    """A misspelt key would otherwise switch a line or a guard off."""
+    if unknown := [key for key in table if key not in known]:
+        raise InputError(f"unknown key {quoted(unknown[0])}. The keys are {listed(known, 20)}.")
+
+
 def _require_text(table: Mapping[str, Any], keys: Iterable[str]) -> None:
     for key in keys:
         if not isinstance(table.get(key, ""), str):
@@ -89,9 +95,7 @@ def _require_text(table: Mapping[str, Any], keys: Iterable[str]) -> None:
 def _saved_question(table: Any) -> SavedQuestion:
     if not isinstance(table, dict):
         raise InputError("must be a table.")
-    known = (*_RATES, *_WORDS, "passing")
-    if unknown := [key for key in table if key not in known]:
-        raise InputError(f"unknown key {quoted(unknown[0])}. The keys are {listed(known, 20)}.")
+    _require_known(table, [*_RATES, *_WORDS, "passing"])
     _require_text(table, _WORDS)
     for key in _RATES:
         if not is_probability(table.get(key, 0)):
@@ -133,6 +137,7 @@ def read_thresholds(path: Path) -> Thresholds:
                 f"schema is {quoted(document.get('schema'))}, and this jevcal reads "
                 f"{THRESHOLDS_SCHEMA}. Upgrade jevcal, or write the file with `jevcal calibrate`."
             )
+        _require_known(document, ["schema", *(field.name for field in fields(Thresholds))])
         _require_text(document, ("model", "known_bad_hash"))
         graded_at = _moment(document.get("graded_at"))
         method = {

@@ -27,7 +27,7 @@ def compare(
     new_pass_line: NewLine = None,
     new_fail_line: NewLine = None,
     old_run: Annotated[
-        str | None, Option(help="[default: within one suite, the run before NEW's]")
+        str | None, Option(help="[default: within one suite, the fullest run before NEW's]")
     ] = None,
     new_run: o.Run = None,
     old_model: o.Model = None,
@@ -50,7 +50,7 @@ def compare(
     markdown: o.Markdown = None,
     json: o.Json = False,
 ) -> None:
-    """Say whether a new run, version or wording is worse than the old."""
+    """Say whether a new run, version or wording is worse."""
     from jevcal.report.gates import comparison_blocks
     from jevcal.report.junit import compare_junit
     from jevcal.report.markdown import markdown as as_markdown
@@ -115,7 +115,7 @@ def check(
     markdown: o.Markdown = None,
     json: o.Json = False,
 ) -> None:
-    """Fail unless the saved lines are still proven and current. Works offline."""
+    """Fail unless the saved lines are still proven and current."""
     from jevcal.data.reading import Reading
     from jevcal.report.gates import check_blocks
     from jevcal.report.junit import check_junit

@@ -139,7 +139,7 @@ def labels(
     reviewer: Reviewer = "",
     json: o.Json = False,
 ) -> None:
-    """Show labels that a rewording made stale; keep, relabel or prune them."""
+    """Keep, relabel or prune labels that a rewording made stale."""
     from jevcal.report.production import labels_blocks
     from jevcal.stats.result import Reason
     from jevcal.workflows import labels as stale
@@ -157,8 +157,8 @@ def labels(
         done.append(
             Reason(
                 "relabelled",
-                f"Relabelled {counted(_relabel(suite, relabel, reviewer), 'case')}; the old "
-                "labels are in archive.jsonl.",
+                f"Relabelled {counted(_relabel(suite, relabel, reviewer), 'case')}. Replaced "
+                "labels go to archive.jsonl.",
             )
         )
     elif prune:

@@ -40,7 +40,7 @@ def calibrate(
     no_states: o.NoStates = False,
     json: o.Json = False,
 ) -> None:
-    """Choose each question's lines, and say whether it may block a merge."""
+    """Choose lines, and say whether each question may block merges."""
     from jevcal.report.calibration import calibration_blocks
     from jevcal.report.progress import working
     from jevcal.workflows.calibrate import calibrate as calibrate_source
@@ -105,7 +105,7 @@ def sweep(
     ] = False,
     json: o.Json = False,
 ) -> None:
-    """Show errors at each cutoff, and escalations at each pair of lines."""
+    """Show errors per cutoff, and escalations per pair of lines."""
     from jevcal.data.reading import Reading
     from jevcal.report.progress import working
     from jevcal.report.sweep import cutoffs_csv, escalation_csv, sweep_blocks

@@ -27,8 +27,12 @@ def grade(
     old_verdict: Annotated[
         str | None, Option(metavar="pass|fail|escalate", help="What the old grader said.")
     ] = None,
-    old_seconds: Annotated[float | None, Option(help="How long the old grader took.")] = None,
-    old_cost: Annotated[float | None, Option(help="What the old grader cost, in dollars.")] = None,
+    old_seconds: Annotated[
+        str | None, Option(metavar="SECONDS", help="How long the old grader took.")
+    ] = None,
+    old_cost: Annotated[
+        str | None, Option(metavar="DOLLARS", help="What the old grader cost, in dollars.")
+    ] = None,
     thresholds: o.Thresholds = None,
     journal: o.Journal = None,
     model: o.AskedModel = None,
@@ -37,7 +41,7 @@ def grade(
     retries: o.Retries = None,
     json: o.Json = False,
 ) -> None:
-    """Grade one change. Exits 0 for pass, 1 for fail and 4 for escalate."""
+    """Grade one change: exits 0 (pass), 1 (fail) or 4 (escalate)."""
     from jevcal.data.models import checked
     from jevcal.data.suites.journal import OldGrade
     from jevcal.grader.endpoint import Endpoint
@@ -47,11 +51,9 @@ def grade(
     from jevcal.workflows.grade import read_change
 
     try:
-        old = {
-            "verdict": old_verdict and old_verdict.lower(),
-            "seconds": old_seconds,
-            "cost": old_cost,
-        }
+        given = {"verdict": old_verdict, "seconds": old_seconds, "cost": old_cost}
+        # A CI variable that isn't set arrives empty.
+        old = {name: (text or "").strip().lower() or None for name, text in given.items()}
         endpoint, piped = Endpoint.find(base_url), change == Path("-")
         raw = sys.stdin.buffer.read() if piped else read_bytes(change)
         state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)

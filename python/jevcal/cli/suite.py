@@ -15,7 +15,7 @@ def demo(
     folder: Annotated[Path, Argument(metavar="[DIR]")] = Path("jevcal-demo"),
     json: o.Json = False,
 ) -> None:
-    """Run an example suite against a simulated grader. Needs no key or network."""
+    """Run an example against a simulated grader. Needs no key."""
     from jevcal.report.calibration import calibration_blocks
     from jevcal.report.progress import asking
     from jevcal.workflows.calibrate import calibrate
@@ -103,7 +103,7 @@ def run(
     seed: Annotated[int, Option(help="Seeds the sides of new groups.")] = 0,
     json: o.Json = False,
 ) -> None:
-    """Ask the grader about a suite's cases. Run it again to resume."""
+    """Get a suite's grades. Run it again to resume."""
     from jevcal.grader.endpoint import Endpoint
     from jevcal.report.progress import asking
     from jevcal.report.suite import run_blocks, run_plan_blocks

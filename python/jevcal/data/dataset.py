@@ -54,6 +54,8 @@ class Asked:
     rows: NDArray[np.intp]
     parts: NDArray[np.int8]
     has_grades: bool
+    # Labelled cases that the source has no row for at all.
+    ungraded: Sequence[str]
 
     @property
     def labelled(self) -> Flags:
@@ -89,6 +91,7 @@ class Dataset:
     # Per question: validation cases that a rewording used up.
     spent: Mapping[str, Sequence[str]] = field(default_factory=dict)
     requested_model: str | None = None
+    ungraded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def simulated(self) -> bool:
@@ -130,7 +133,7 @@ class Dataset:
         if spent := self.spent.get(question.id):
             used = self.cases.filter(pl.col("id").is_in(list(spent)))["group"].to_numpy()
             parts[np.isin(sample.groups, used) & (parts == VALIDATION)] = TUNING
-        return Asked(question, sample, rows, parts, has_grades)
+        return Asked(question, sample, rows, parts, has_grades, self.ungraded.get(question.id, ()))
 
 
 def is_simulated(model: str | None) -> bool:
@@ -167,9 +170,11 @@ def _sample(
         grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
     ).to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
-    refused[case[grades["refused"].to_numpy()]] = True
-    incomplete[case[~answered]] = True
-    kept = np.flatnonzero(answered & ~refused[case])
+    refusals, kept = grades["refused"].to_numpy(), np.flatnonzero(answered)
+    refused[case[refusals]] = True
+    # A later refusal never erases the grades, or the errors, that a case already has.
+    refused[case[kept]] = False
+    incomplete[case[~answered & ~refusals]] = True
     runs = np.bincount(case[kept], minlength=count)
     if (width := int(runs.max(initial=1))) > limits.RUNS:
         raise InputError(
@@ -187,7 +192,7 @@ def _sample(
 
     at = row_of[labels["case"].to_numpy()]
     codes, options = np.full(count, UNLABELLED, np.uint8), np.full(count, -1, np.int32)
-    is_yes = labels["verdict"] == (question.yes_means or "pass")
+    is_yes = labels["verdict"] == question.polarity
     codes[at] = is_yes.replace_strict({True: YES, False: NO}, default=UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
     return Sample(

@@ -58,7 +58,9 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
-        raise InputError(f"{where}: {key} is missing. Add it.")
+        raise InputError(
+            f"{where}: {key} is missing. Add it, or check that this is the right file."
+        )
     if fault["type"] == "extra_forbidden":
         close = get_close_matches(str(fault["loc"][-1]).lower(), _known_keys(model), 1)
         raise InputError(

@@ -1,7 +1,7 @@
 """A question's settings, and what a label's word means for it."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from hashlib import sha256
 from typing import Any, NamedTuple, Self
@@ -56,6 +56,11 @@ class Question:
     hash: str | None = None
 
     @property
+    def polarity(self) -> YesMeans:
+        """For laying out labels, which a question with no `yes_means` may have too."""
+        return self.yes_means or "pass"
+
+    @property
     def text(self) -> str:
         request = self.request or {}
         wording = request.get("instructions") or request.get("criteria") or ""
@@ -99,3 +104,10 @@ class Question:
     @property
     def label_choices(self) -> str:
         return listed([*self.options, "pass", "fail"] if self.options else LABEL_WORDS, 12)
+
+
+def require_question(name: str, questions: Collection[str]) -> None:
+    if name not in questions:
+        raise InputError(
+            f"there is no question {quoted(name)}. There are: {listed(questions, 12)}."
+        )

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from jevcal.data.questions import Question
+from jevcal.data.questions import Question, require_question
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.arrays import one_of, share
 from jevcal.stats.lines import Policy
@@ -35,6 +35,7 @@ class Reading:
     needs_yes_means: bool = True
     with_labels: bool = True
     any_wording: bool = False
+    even_incomplete: bool = False
 
     def __post_init__(self) -> None:
         share(self.validation_share, "validation_share", ends=False)
@@ -49,10 +50,8 @@ class Reading:
 
     def check_names(self, questions: Collection[str]) -> None:
         for name in (*self._yes_means, *(self.passing or {})):
-            if name != EVERY_QUESTION and name not in questions:
-                raise InputError(
-                    f"there is no question {quoted(name)}. There are: {listed(questions, 12)}."
-                )
+            if name != EVERY_QUESTION:
+                require_question(name, questions)
 
     def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
         """The question with these options applied. Sources of `yes_means` must agree."""
@@ -83,3 +82,13 @@ class Reading:
                 "a fault (or a yes_means column, or --config)."
             )
         return replace(question, yes_means=yes_means)
+
+
+def one_model(models: Collection[str], wanted: str | None, where: object) -> str | None:
+    if wanted in models or (wanted is None and len(models) < 2):
+        return wanted or next(iter(models), None)
+    problem = f"has no grades from {quoted(wanted)}" if wanted else "holds several models"
+    raise InputError(
+        f"{where}: {problem}. Their grades are never pooled: pick one with --model "
+        f"({listed(sorted(models), 10)})."
+    )

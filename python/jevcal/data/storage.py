@@ -71,6 +71,8 @@ def locked(path: Path, *, wait: float, busy: str) -> Iterator[None]:
 
 def is_torn(last_line: bytes, path: Path) -> bool:
     """A line that an editor left without its line end is still whole."""
+    if last_line.endswith((b"\n", b"\r")):
+        return False
     try:
         parse_record(last_line, path, 0)
     except InputError:
@@ -81,9 +83,10 @@ def is_torn(last_line: bytes, path: Path) -> bool:
 def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Each record with its place. A last line that was cut off is skipped, with a note."""
     with reading(path), path.open("rb") as file:
-        for number, line in enumerate(file, 1):
+        lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
+        for number, line in enumerate(lines, 1):
             where = f"{path}, line {number}"
-            if not line.endswith(b"\n") and is_torn(line, path):
+            if is_torn(line, path):
                 notes.append(
                     Reason("torn_line", f"{where} was cut off while being written, and is ignored.")
                 )
@@ -104,6 +107,7 @@ class Appender:
         if os.fstat(file.fileno()).st_size:
             with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 start = content.rfind(b"\n") + 1
+                start = max(start, content.rfind(b"\r", start) + 1)
                 last_line = content[start:]
             if last_line and is_torn(last_line, path):
                 file.truncate(start)

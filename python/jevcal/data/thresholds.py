@@ -1,7 +1,9 @@
 """Writes `thresholds.toml`, keeping the comments and modes that its reviewers gave it."""
 
 import re
-from collections.abc import Mapping
+import tomllib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
 from jevcal.data.storage import replace_file
-from jevcal.errors import InputError, printable
+from jevcal.errors import InputError, listed, printable
 from jevcal.gate import THRESHOLDS_SCHEMA, SavedQuestion, Thresholds
 from jevcal.stats.result import Reason
 from jevcal.textfile import parse_toml, read_settings
@@ -53,6 +55,10 @@ def _mode(name: str, old: Mapping[str, Any], new: SavedQuestion, notes: list[Rea
         notes.append(
             Reason("mode_changed", f"{name} no longer blocks merges: it is now {new.verdict}.")
         )
+    elif was == "shadow" and mode == "block":
+        notes.append(
+            Reason("mode_changed", f"{name} is now proven, and goes from shadow to block mode.")
+        )
     elif mode != new.mode:
         notes.append(
             Reason(
@@ -63,7 +69,20 @@ def _mode(name: str, old: Mapping[str, Any], new: SavedQuestion, notes: list[Rea
     return mode
 
 
-def _existing(path: Path) -> Any:
+def _commented_out(text: str, kept: Collection[str]) -> str:
+    """Line by line, so that every comment stays beside what it was written for."""
+    lines, dropping = [], False
+    for line in text.split("\n"):
+        if line.lstrip().startswith("["):
+            with suppress(tomllib.TOMLDecodeError):
+                dropping = any(
+                    name not in kept for name in tomllib.loads(line).get("questions", ())
+                )
+        lines.append(f"# {line}" if dropping and line.strip()[:1] not in "#" else line)
+    return "\n".join(lines)
+
+
+def _existing(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
     if not path.exists():
         return tomlkit.document()
     text = read_settings(path)
@@ -76,8 +95,15 @@ def _existing(path: Path) -> Any:
             f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the "
             "file."
         )
+    # Another question's lines were for other grades, and would pass for this model's.
+    for name in (name for name in tables if name not in kept):
+        notes.append(
+            Reason(
+                "question_removed", f"{name} was not calibrated, so it is commented out in {path}."
+            )
+        )
     try:
-        return tomlkit.parse(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"))
+        return tomlkit.parse(_commented_out(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"), kept))
     except TOMLKitError as error:
         raise InputError(f"{path}: {error}. Correct or remove the file.") from None
 
@@ -85,20 +111,14 @@ def _existing(path: Path) -> Any:
 def write_thresholds(
     path: Path, thresholds: Thresholds, comments: Mapping[str, str]
 ) -> list[Reason]:
-    document, notes = _existing(path), list[Reason]()
+    notes: list[Reason] = []
+    document = _existing(path, thresholds.questions, notes)
     top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
     _update(document, {"schema": THRESHOLDS_SCHEMA, **top})
     tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
-    for name in [name for name in tables if name not in thresholds.questions]:
-        # Its lines were for other grades, and would pass for this model's. The text is kept.
-        retired = tomlkit.dumps({"questions": {name: tables[name]}}).strip().splitlines()
-        del tables[name]
-        for line in retired:
-            document.add(tomlkit.comment(line.removeprefix("# ")))
-        notes.append(
-            Reason(
-                "question_removed", f"{name} was not calibrated, so it is commented out in {path}."
-            )
+    if inline := [name for name in tables if name not in thresholds.questions]:
+        raise InputError(
+            f"{path}: {listed(inline)} was not calibrated, and is written inline. Remove it."
         )
     for name, question in thresholds.questions.items():
         table = tables.setdefault(name, tomlkit.table())

@@ -134,6 +134,7 @@ class Client:
         fields = {
             "requested_model": model,
             "question_hashes": {question.id: question.hash for question in questions},
+            "meanings": {q.id: q.passing or q.yes_means for q in questions if q.yes_means},
             "latency_ms": attempt.latency_ms,
             "request_id": attempt.request_id,
             "attempts": retrying.statistics["attempt_number"],

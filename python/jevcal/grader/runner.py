@@ -99,6 +99,16 @@ class Runner:
             self._stop(
                 "unreachable", f"{self.endpoint.base_url} can't be reached ({error.message})."
             )
+        elif (
+            error.kind == "blocked"
+            and len(self.coverage.refused) >= _FAILURES_IN_A_ROW
+            and not self.coverage.models
+        ):
+            self._stop(
+                "all_blocked",
+                "Every request was blocked, so a proxy may be refusing them all. Once that is "
+                "mended, use --new.",
+            )
         elif self._failures_in_a_row >= _FAILURES_IN_A_ROW and error.kind != "rejected":
             self._stop(
                 "failing",

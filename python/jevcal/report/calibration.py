@@ -83,11 +83,11 @@ def distribution_facts(found: Distribution, threshold: float | None) -> Iterator
 
 def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
     shown = q.shown
-    start = " (too few labels to loosen the starting lines)" * q.kept_start
+    start = " (tuning can't justify looser ones)" * q.kept_start
     yield "Lines", phrases.both_lines(q.lines) + start
     observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
     if q.kept_start and observed != q.lines:
-        yield "", f"tuning's observed rates would allow {phrases.both_lines(observed)}, unproven"
+        yield "", f"by observed rates alone (unproven): {phrases.both_lines(observed)}"
     side = "Tuning" if shown is q.tuning else "Validation"
     yield (
         side,
@@ -100,11 +100,13 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         shown.escalation_rate,
         f": {listed(shown.escalated_cases, 3)}" * bool(shown.escalated_cases),
     )
-    yield (
-        "Undecided",
-        f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of runs "
-        f"in the band){names}",
-    )
+    if rate.of:
+        yield (
+            "Undecided",
+            f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of "
+            "runs "
+            f"in the band){names}",
+        )
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
     yield (
         "Scores",
@@ -130,7 +132,8 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         )
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})
-        yield "Known-bad", f"{caught} of {q.known_bad.cases} failed in every run"
+        ungraded = f"; {len(q.known_bad.missing)} not graded yet" * bool(q.known_bad.missing)
+        yield "Known-bad", f"{caught} of {q.known_bad.cases} failed in every run{ungraded}"
 
 
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -175,7 +178,12 @@ def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
     if not q.has_rates:
         return [name, q.verdict, "n/a", "n/a", "n/a"]
     errors = (phrases.brief_errors(q.shown, kind) for kind in ("pass", "fail"))
-    return [name, q.verdict, *errors, percent(q.shown.escalation_rate.value)]
+    return [
+        name + " (tuning)" * (q.shown is q.tuning),
+        q.verdict,
+        *errors,
+        percent(q.shown.escalation_rate.value),
+    ]
 
 
 def calibration_blocks(result: Calibration) -> Iterator[Block]:

@@ -16,7 +16,7 @@ def _change_row(name: str, change: Change) -> list[str]:
     def signed(value: float | None) -> str:
         if value is None:
             return "n/a"
-        return f"{100 * value:+.1f}" if is_share else "+" * (value >= 0) + number(value, 2)
+        return f"{100 * value:+.1f}" if is_share else f"{value:+.2g}"
 
     old, new = (percent(v) if is_share else number(v, 2) for v in (change.old, change.new))
     moved = (
@@ -58,15 +58,17 @@ def comparison_headline(result: Comparison) -> str:
         f"{verdicts.count(v)} {v}" for v in ("worse", "cannot_tell", "no_worse") if v in verdicts
     )
     missing = " NEW lacks some cases." * any(q.missing_cases for q in result.questions.values())
-    return f"The comparison {'passes' if result.passed else 'fails'}: {counts}.{missing}"
+    others = (q for q in result.questions.values() if q.verdict != "worse" and not q.missing_cases)
+    slipped = " NEW lets a known-bad case through." * any(not q.passed for q in others)
+    return f"The comparison {'passes' if result.passed else 'fails'}: {counts}.{missing}{slipped}"
 
 
 def comparison_legend(result: Comparison) -> str:
-    return (
-        f"Lines from {result.lines_from}. Changes in rates are in points, with "
-        f"{percent(result.confidence)} intervals. "
-        f"no_worse rules out a loss of {percent(result.margin)} in agreement and in both error "
-        "rates."
+    at_lines = any(question.old_lines for question in result.questions.values())
+    held = "agreement and in both error rates" if at_lines else "accuracy"
+    return f"Lines from {result.lines_from}. " * at_lines + (
+        f"Changes in rates are in points, with {percent(result.confidence)} intervals. "
+        f"no_worse rules out a loss of {percent(result.margin)} in {held}."
     )
 
 

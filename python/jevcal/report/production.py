@@ -16,8 +16,10 @@ _ACTIONS = ("Passed", "Blocked", "Sent to a person")
 
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
     if result.shadow:
+        gated = any(question.mode == "block" for question in result.questions.values())
         yield Heading(
-            f"{result.id} (shadow: nothing is blocked), by all questions", result.verdict_of_all
+            f"{result.id} (shadow: nothing is blocked)",
+            result.verdict if gated else result.verdict_of_all,
         )
     else:
         yield Heading(result.id, result.verdict)

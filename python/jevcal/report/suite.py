@@ -96,7 +96,9 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
     yield sent + f" {phrases.SIMULATED}" * result.simulated
     yield from notes(result.notes)
     source = result.plan.source
-    if result.remaining:
+    if result.stopped and result.stopped.code == "all_blocked":
+        yield result.stopped.message
+    elif result.remaining:
         why = f"{result.stopped.message} " if result.stopped else ""
         yield (
             f"{why}The run is incomplete, with {counted(result.remaining, 'request')} to go. Run "

@@ -33,7 +33,7 @@ def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
     )
     missed = curve.false_pass_rate
     yield Grid(
-        ["Cutoff", "Agreement", "False passes", "False fails", "Fails caught", "Precision"],
+        ["Cutoff", "Agreement", "False passes", "False fails", "Bad runs failed", "Precision"],
         [
             [
                 phrases.line(float(curve.cutoffs[at])),

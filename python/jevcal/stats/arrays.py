@@ -147,8 +147,8 @@ def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
 def share(value: Any, name: str, *, ends: bool = True) -> float:
     number = isinstance(value, Real) and not isinstance(value, _BOOLS)
     if not number or not (0 <= value <= 1 if ends else 0 < value < 1):
-        span = "from 0 to 1" if ends else "above 0 and below 1"
-        raise InputError(f"{name} is {quoted(value)}. Give a number {span}, such as 0.05 for 5%.")
+        span = "from 0 to 1, such as 0.05 for 5%" if ends else "between 0 and 1, not a percentage"
+        raise InputError(f"{name} is {quoted(value)}. Give a number {span}.")
     return float(_numbers([value], name)[0])
 
 

@@ -67,6 +67,10 @@ class Sample:
     def run_counts(self) -> NDArray[np.intp]:
         return np.asarray(np.count_nonzero(~np.isnan(self.grades), axis=1))
 
+    @property
+    def answered(self) -> Flags:
+        return np.asarray((self.run_counts > 0) | (self.choices >= 0).any(axis=1))
+
     @cached_property
     def dense_groups(self) -> GroupCodes:
         """Group numbers with no gaps."""

@@ -36,6 +36,13 @@ def warnings(
         )
     for side, measures in sides.items():
         yield from _side_warnings(side, measures)
+    runs = asked.sample.run_counts[~asked.sample.incomplete & ~asked.sample.refused]
+    if len(runs) and runs.min() < runs.max():
+        yield Reason(
+            "uneven_runs",
+            f"Cases have from {runs.min()} to {runs.max()} runs. Those with more weigh more, and "
+            "escalate more often.",
+        )
     if variance is not None and variance > _FAR_HIGHER_VARIANCE:
         yield Reason(
             "high_variance",

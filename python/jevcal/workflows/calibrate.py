@@ -51,7 +51,7 @@ class _Frozen:
         plan: Resampling,
         tuning_only: bool,
     ) -> "_Frozen":
-        obstacle, none = why_no_lines(asked), Lines(asked.question.yes_means or "pass", None, None)
+        obstacle, none = why_no_lines(asked), Lines(asked.question.polarity, None, None)
         tuning = asked.part() if obstacle else asked.part(TUNING)
         choice = (
             Choice(none, "no_labels", "no_labels", none)

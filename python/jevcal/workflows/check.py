@@ -11,14 +11,14 @@ from jevcal.data.reading import Reading
 from jevcal.data.source import load, suite_folder
 from jevcal.errors import InputError, counted, listed
 from jevcal.gate import Lines, SavedQuestion, Thresholds, read_thresholds
-from jevcal.grader.endpoint import is_alias
+from jevcal.grader.endpoint import choose_model, is_alias
 from jevcal.stats.arrays import Resampling, one_of
 from jevcal.stats.measures import Measures, Request, measure
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import judge
 from jevcal.workflows.looks import count_look
-from jevcal.workflows.saved_lines import means_the_same, saved_policy, with_saved
+from jevcal.workflows.saved_lines import TOLERANCES, means_the_same, saved_policy, with_saved
 from jevcal.workflows.steps import evidence_of
 
 if TYPE_CHECKING:
@@ -88,6 +88,22 @@ def _drift(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterat
         )
 
 
+def _unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
+    if is_alias(pinned := choose_model(suite.config.model)):
+        yield Reason(
+            "alias",
+            f"jevcal.toml asks for the alias {pinned}. When it moves, every change will escalate.",
+        )
+    for name in sorted(saved.questions.keys() & suite.config.questions.keys()):
+        asked = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)
+        if any(getattr(saved.questions[name], key) != value for key, value in asked.items()):
+            yield Reason(
+                "tolerances_differ",
+                f"jevcal.toml has other tolerances for {name}. The saved ones apply until you "
+                "calibrate again.",
+            )
+
+
 def _judged(
     dataset: Dataset,
     suite: "Suite | None",
@@ -126,7 +142,10 @@ def check(
     if thresholds is None:
         if (folder := suite_folder(source)) is None:
             raise InputError("say which lines to check with --thresholds FILE.")
-        thresholds = folder / "thresholds.toml"
+        if not (thresholds := folder / "thresholds.toml").exists():
+            raise InputError(
+                f"{thresholds}: not there yet. Write it with `jevcal calibrate --write`."
+            )
     saved = read_thresholds(thresholds)
     plan = Resampling(confidence=saved.confidence)
     causes, questions, notes = list(_age(saved, max_age_days)), {}, []
@@ -144,6 +163,7 @@ def check(
     else:
         model, run, notes = dataset.model, dataset.run, list(dataset.notes)
         causes += _drift(saved, dataset, suite)
+        notes += _unsaved_settings(saved, suite) if suite else ()
         for name, question in saved.questions.items():
             found, validation = _judged(dataset, suite, name, question, plan, require)
             passed = not found or question.mode != "block"

@@ -1,23 +1,33 @@
 """Is the new grader worse than the old, on the same cases and at the lines in use?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from jevcal.data.dataset import BAND, Dataset
+from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.data.reading import PathLike, Reading
 from jevcal.data.source import load, suite_folder
-from jevcal.errors import InputError, counted, listed
-from jevcal.gate import Lines
+from jevcal.errors import InputError
+from jevcal.gate import Lines, Thresholds
 from jevcal.stats.arrays import Resampling, one_of, share
 from jevcal.stats.paired import MIN_CHANGE, Pair, Paired, compare_pairs
-from jevcal.stats.result import JSON_SCHEMA, Reason
+from jevcal.stats.result import JSON_SCHEMA
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.workflows.comparison import Comparison, Grader, QuestionComparison
-from jevcal.workflows.comparison_advice import advice_for, reasons_for
+from jevcal.workflows.comparison_advice import advice_for, notes_for, reasons_for
 from jevcal.workflows.comparison_lines import GivenLines, lines_in_use
 from jevcal.workflows.pairing import Matched, joint_groups, match, places_in
 from jevcal.workflows.saved_lines import with_saved
+
+
+def _usable(old: Asked, new: Asked | None, given: GivenLines) -> Asked | None:
+    """Answers without probabilities do for accuracy, but not where lines are in use."""
+    needs_grades = (
+        old.has_grades
+        and old.question.yes_means
+        and (given.lines(old) or not (old.sample.labelled_options >= 0).any())
+    )
+    return None if new and needs_grades and not new.has_grades else new
 
 
 def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> Pair:
@@ -32,6 +42,7 @@ def _question(
     band: Paired | None,
     margin: float,
     confidence: float,
+    blocks: bool,
 ) -> QuestionComparison:
     worse = {
         name for paired in (main, band) if paired for name, c in paired.measures.items() if c.worse
@@ -43,6 +54,7 @@ def _question(
         for r in reasons_for(main, band, matched.missing, margin)
         if verdict == main.verdict or r.code not in ("within_margin", "too_little_evidence")
     ]
+    slipped = blocks and any(item.code == "known_bad_not_failed" for item in advice)
     old_lines, new_lines = pair.lines or (None, None)
     return QuestionComparison(
         **vars(replace(main, verdict=verdict)),
@@ -53,68 +65,29 @@ def _question(
         suggested_lines=suggested,
         band=band,
         missing_cases=matched.missing,
+        passed=not (worse or matched.missing or slipped),
         _matched=matched,
     )
 
 
-def _notes(
-    old: Dataset,
-    new: Dataset,
-    matches: Mapping[str, Matched],
-    given: GivenLines,
-    tuning_only: bool,
-) -> Iterator[Reason]:
-    yield from dict.fromkeys((*old.notes, *new.notes))
-    if extra := max(matched.only_in_new for matched in matches.values()):
-        yield Reason("only_in_new", f"Left out, having no grades in OLD: {counted(extra, 'case')}.")
-    if added := [name for name in new.questions if name not in old.questions]:
-        yield Reason("new_questions", f"Left out, being only in NEW: {listed(added)}.")
-    if given.file and (
-        tuned := [
-            name
-            for name, q in old.questions.items()
-            if q.yes_means and name not in given.file.questions
-        ]
-    ):
-        yield Reason(
-            "no_saved_lines",
-            f"The thresholds lack {listed(tuned)}, so those lines were chosen on OLD's tuning "
-            "side.",
+def _load_both(
+    old: Any, new: Any, readings: Sequence[Reading], saved: Thresholds | None
+) -> tuple[Dataset, Dataset]:
+    # An unfinished NEW must fail for its missing cases, not give way to an older run.
+    after, suite = load(
+        new, replace(readings[1], even_incomplete=True, any_wording=readings[1].run is not None)
+    )
+    folder, first = suite_folder(old), replace(readings[0], any_wording=True)
+    if not (suite and folder and folder.samefile(suite.folder)):
+        return load(old, first)[0], after
+    if (first.run, first.model) == (None, None):
+        from jevcal.data.suites.log_choice import baseline_log
+
+        first = replace(
+            first, run=baseline_log(suite, after.run or "", saved.model if saved else None)
         )
-    reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
-    if reworded and not tuning_only:
-        yield Reason(
-            "wordings_differ",
-            f"The wording of {listed(reworded)} differs. While choosing one, use --tuning-only to "
-            "keep validation unread.",
-        )
-
-
-def _load_both(old: Any, new: Any, readings: Sequence[Reading]) -> tuple[Dataset, Dataset]:
-    after, suite = load(new, readings[1])
-    folder, first = suite_folder(old), readings[0]
-    if (
-        suite
-        and folder
-        and folder.samefile(suite.folder)
-        and (first.run, first.model) == (None, None)
-    ):
-        from jevcal.data.suites.run_log import log_paths
-
-        earlier = [path.stem for path in log_paths(folder) if path.stem < (after.run or "")]
-        if not earlier:
-            raise InputError(
-                f"{folder}: has no run before {after.run} to compare with. Make one with `jevcal "
-                "run --new`."
-            )
-        first = replace(first, run=earlier[-1])
     before, _ = load(old, first)
-    if (
-        suite
-        and folder
-        and folder.samefile(suite.folder)
-        and (before.run, before.model) == (after.run, after.model)
-    ):
+    if (before.run, before.model) == (after.run, after.model):
         raise InputError(
             f"OLD and NEW are both run {after.run} of {after.model}. Pick others with --old-run "
             "and --new-run."
@@ -195,14 +168,13 @@ def compare(
             sheet,
             seed,
             policy=policy,
-            any_wording=True,
         )
         readings.append(with_saved(reading, saved) if saved else reading)
-    before, after = _load_both(old, new, readings)
+    before, after = _load_both(old, new, readings, given[0].file)
     places = places_in(after, before)
     groups = joint_groups(before, after, places)
     matches = {
-        name: match(asked, after.asked.get(name), places, groups)
+        name: match(asked, _usable(asked, after.asked.get(name), given[0]), places, groups)
         for name, asked in before.asked.items()
     }
     sides = (TUNING,) if tuning_only else (TUNING, VALIDATION)
@@ -215,10 +187,21 @@ def compare(
         if len((band := _pair(m, pairs[name].lines, BAND)).old)
     }
     results = compare_pairs([*pairs.values(), *bands.values()], plan, margin, least)
+    blocking = (
+        [name for name, q in given[0].file.questions.items() if q.mode == "block"]
+        if given[0].file
+        else []
+    )
     band_results = dict(zip(bands, results[len(pairs) :], strict=True))
     questions = {
         name: _question(
-            matches[name], pairs[name], main, band_results.get(name), margin, confidence
+            matches[name],
+            pairs[name],
+            main,
+            band_results.get(name),
+            margin,
+            confidence,
+            name in blocking,
         )
         for name, main in zip(pairs, results, strict=False)
     }
@@ -248,6 +231,6 @@ def compare(
         margin=margin,
         min_change=least,
         questions=questions,
-        notes=tuple(_notes(before, after, matches, given[0], tuning_only)),
+        notes=tuple(notes_for(before, after, matches, given[0], tuning_only)),
         _dataset=before,
     )

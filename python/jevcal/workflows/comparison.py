@@ -28,11 +28,8 @@ class QuestionComparison(Paired):
     suggested_lines: Lines | None
     band: Paired | None
     missing_cases: tuple[str, ...]
+    passed: bool
     _matched: Matched
-
-    @property
-    def passed(self) -> bool:
-        return self.verdict != "worse" and not self.missing_cases
 
 
 @result_type

@@ -1,14 +1,16 @@
 """Why a comparison has its verdict, and what to do about it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 
-from jevcal.data.dataset import KNOWN_BAD
+from jevcal.data.dataset import KNOWN_BAD, Dataset
 from jevcal.errors import counted, listed, number, percent
 from jevcal.gate import Lines
 from jevcal.stats.paired import MEASURE_NAMES, NO_SHARES, Pair, Paired
 from jevcal.stats.result import Reason
 from jevcal.stats.split import TUNING
 from jevcal.stats.verdict import KnownBad
+from jevcal.workflows.comparison_lines import GivenLines
 from jevcal.workflows.pairing import Matched
 from jevcal.workflows.steps import tune
 
@@ -21,7 +23,7 @@ def reasons_for(
 ) -> Iterator[Reason]:
     for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
         for name, change in paired.measures.items() if paired else ():
-            show = number if name in NO_SHARES else percent
+            show = partial(number, digits=2) if name in NO_SHARES else percent
             moved = (
                 f"{MEASURE_NAMES[name]}{where} went from {show(change.old)} to {show(change.new)}"
             )
@@ -51,6 +53,15 @@ def advice_for(
     matched: Matched, pair: Pair, worse: set[str], confidence: float
 ) -> tuple[list[Reason], Lines | None]:
     advice, suggested = [], None
+    if refused := pair.new.names(pair.new.refused & ~pair.old.refused):
+        advice.append(
+            Reason(
+                "refused",
+                f"NEW refused {counted(len(refused), 'case')} that OLD graded, as too long or "
+                f"blocked: {listed(refused)}.",
+            )
+        )
+        worse = worse - {"escalation_rate"}
     if pair.lines and worse - {"variance", "accuracy"}:
         tuning = matched.new.part(TUNING)
         suggested = tune(matched.new, tuning, confidence).lines
@@ -98,3 +109,51 @@ def advice_for(
                 )
             )
     return advice, suggested
+
+
+def notes_for(
+    old: Dataset,
+    new: Dataset,
+    matches: Mapping[str, Matched],
+    given: GivenLines,
+    tuning_only: bool,
+) -> Iterator[Reason]:
+    yield from dict.fromkeys((*old.notes, *new.notes))
+    if extra := max(matched.only_in_new for matched in matches.values()):
+        yield Reason("only_in_new", f"Left out, having no grades in OLD: {counted(extra, 'case')}.")
+    if added := [name for name in new.questions if name not in old.questions]:
+        yield Reason("new_questions", f"Left out, being only in NEW: {listed(added)}.")
+    if given.file and (
+        tuned := [
+            name
+            for name, q in old.questions.items()
+            if q.yes_means and name not in given.file.questions
+        ]
+    ):
+        yield Reason(
+            "no_saved_lines",
+            f"The thresholds lack {listed(tuned)}, so those lines were chosen on OLD's tuning "
+            "side.",
+        )
+    reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
+    if reworded and not tuning_only:
+        yield Reason(
+            "wordings_differ",
+            f"The wording of {listed(reworded)} differs. While choosing one, use --tuning-only to "
+            "keep validation unread.",
+        )
+    if given.file and given.file.model not in (None, old.model):
+        yield Reason(
+            "old_not_calibrated",
+            f"The lines are for {given.file.model}, but OLD is {old.model or 'unrecorded'}.",
+        )
+    if edited := [
+        name
+        for name, state in old.states.items()
+        if new.states.get(name, state) != state and type(new.states[name]) is type(state)
+    ]:
+        yield Reason(
+            "states_differ",
+            f"OLD and NEW were sent different states for {counted(len(edited), 'case')}: "
+            f"{listed(edited)}.",
+        )

@@ -39,7 +39,7 @@ class GivenLines:
                     "passing options. Calibrate again."
                 )
             return saved.lines
-        return None if self.pair[0] is None else Lines(question.yes_means or "pass", *self.pair)
+        return None if self.pair[0] is None else Lines(question.polarity, *self.pair)
 
 
 def lines_in_use(

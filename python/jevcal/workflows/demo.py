@@ -37,7 +37,7 @@ def run_demo(folder: Path, progress: Progress) -> None:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
     if not (config.is_file() and read_settings(config) == example.CONFIG):
-        known_bad = [starter.known_bad_case(*pair) for pair in _KNOWN_BAD.items()]
+        known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
         starter.write_suite(
             folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
         )

@@ -149,7 +149,7 @@ def _cases(
     rank = np.select(list(kinds.values()), range(len(kinds)), len(kinds))
     labels = dataset.labels.filter(question=list(dataset.questions).index(question.id))
     reasons = dict(labels.filter(labels["reason"] != "").select("case", "reason").iter_rows())
-    bad = sample.is_bad(question.yes_means or "pass")
+    bad = sample.is_bad(question.polarity)
 
     def grades(of: Sample, row: int) -> list[float]:
         return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())

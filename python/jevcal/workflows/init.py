@@ -145,10 +145,8 @@ def _git(repository: Path, *arguments: str) -> str:
     except OSError as error:
         raise InputError(f"git can't be run: {error.strerror}. Install it.") from None
     if done.returncode:
-        raise InputError(
-            f"git says: {done.stderr.strip().partition(chr(10))[0]} Give a range such as "
-            "main~50..main."
-        )
+        said = done.stderr.strip().partition("\n")[0].rstrip(".")
+        raise InputError(f"git says: {said}. Check --repo, and that `git log` accepts the range.")
     return done.stdout
 
 
@@ -199,14 +197,28 @@ def init(
         draft.notes.append(
             Reason(
                 "write_questions",
-                f"Write the instructions and yes_means of {listed(unwritten)} in jevcal.toml.",
+                f"Fill in what is empty for {listed(unwritten)} in jevcal.toml.",
             )
         )
     known_bad = []
     if starter.DEFAULT_QUESTION in questions:
         known_bad = [
-            starter.known_bad_case(name, starter.DEFAULT_QUESTION) for name in starter.KNOWN_BAD
+            starter.known_bad_case(name, starter.DEFAULT_QUESTION, as_text=True)
+            for name in starter.KNOWN_BAD
         ]
+    else:
+        draft.notes.append(
+            Reason(
+                "no_known_bad",
+                "known-bad.jsonl is empty: add changes that your questions must always fail.",
+            )
+        )
+    if reading.labels and (
+        unlabelled := [name for name, case in draft.cases.items() if not case["labels"]]
+    ):
+        draft.notes.append(
+            Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
+        )
     starter.write_suite(
         folder, starter.starter_config(questions), draft.cases.values(), known_bad, draft.states
     )

@@ -83,7 +83,7 @@ def composition(suite: Suite) -> Composition:
         cases=len(cases),
         groups=len(groups),
         validation_groups=sum(group.side == "validation" for group in groups),
-        known_bad=len(suite.cases) - len(cases),
+        known_bad=sum(case.origin == "known_bad" and bool(case.labels) for case in suite.cases),
         production_failures=sum(_tagged(case, _FAILURE_TAGS) for case in cases),
         escalations=sum(case.origin == "band" or _tagged(case, _ESCALATION_TAGS) for case in cases),
         labels={

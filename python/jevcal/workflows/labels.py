@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jevcal.data.models import now
+from jevcal.data.questions import plain_word, require_question
 from jevcal.data.storage import appending
 from jevcal.data.suites.cases import CaseFile
 from jevcal.data.suites.ledger import WordingEvent
 from jevcal.data.suites.suite import Suite, editing
-from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.workflows.review import Opinion
 
@@ -42,10 +42,7 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
 
 
 def stale_cases(suite: Suite, question: str) -> list[str]:
-    if question not in suite.questions:
-        raise InputError(
-            f"there is no question {quoted(question)}. There are: {listed(suite.questions, 12)}."
-        )
+    require_question(question, suite.questions)
     return suite.stale.get(question, [])
 
 
@@ -65,7 +62,7 @@ def keep(folder: Path, question: str) -> int:
     with editing(folder):
         stale = set(stale_cases(suite := Suite(folder), question))
         return _record(
-            suite, question, {c.id: c.labels[question].word for c in suite.cases if c.id in stale}
+            suite, question, {c.id: c.typed[question] for c in suite.cases if c.id in stale}
         )
 
 
@@ -96,5 +93,7 @@ def replace_stale(folder: Path, question: str, given: Mapping[str, Opinion] | No
                 file.put(case.id, raw)
         file.save()
         return _record(
-            suite, question, {case.id: given[case.id].label.word if given else "" for case in cases}
+            suite,
+            question,
+            {case.id: plain_word(given[case.id].label.word) if given else "" for case in cases},
         )

@@ -14,8 +14,7 @@ def count_look(
     suite: "Suite | None", dataset: Dataset, asked: Asked, lines: Lines, *, record: bool
 ) -> int:
     """How many pairs of lines have been tried on these validation grades, this one included."""
-    read = asked.within(VALIDATION) & asked.labelled
-    read &= (asked.sample.run_counts > 0) | (asked.sample.choices >= 0).any(axis=1)
+    read = asked.within(VALIDATION) & asked.labelled & asked.sample.answered
     if suite is None or not read.any():
         return 1
     from jevcal.data.suites.ledger import LookEvent

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.data.dataset import BAND, KNOWN_BAD, Asked, Dataset
+from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes, LabelCodes
 from jevcal.stats.near_duplicates import components
@@ -42,11 +42,11 @@ def joint_groups(old: Dataset, new: Dataset, places: NDArray[np.int64]) -> Group
 
 
 def answered(sample: Sample) -> Flags:
-    return np.asarray((sample.run_counts > 0) | (sample.choices >= 0).any(axis=1) | sample.refused)
+    return sample.answered | sample.refused
 
 
 def _in_terms_of(asked: Asked, other: Asked, labels: LabelCodes) -> LabelCodes:
-    same = (asked.question.yes_means or "pass") == (other.question.yes_means or "pass")
+    same = asked.question.polarity == other.question.polarity
     return labels if same else np.where(labels == UNLABELLED, labels, labels ^ 1)
 
 
@@ -89,8 +89,7 @@ def match(old: Asked, new: Asked | None, places: NDArray[np.int64], groups: Grou
         np.append(flags, False)[at] for flags in (~new.sample.incomplete, answered(new.sample))
     )
     kept = np.flatnonzero(graded & there)
-    apart = np.isin(new.parts[at[kept]], (BAND, KNOWN_BAD))
-    parts = np.where(apart, new.parts[at[kept]], old.parts[kept])
+    parts = np.where(new.parts[at[kept]] == BAND, np.int8(BAND), old.parts[kept])
 
     def cut(asked: Asked, rows: NDArray[np.intp]) -> Asked:
         sample = replace(asked.sample.take(rows), groups=groups[old.rows[kept]])

@@ -5,12 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jevcal.data.questions import Label, Question
+from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.suites.cases import CaseFile
-from jevcal.data.suites.journal import Entry, journal_path, read_journal
+from jevcal.data.suites.journal import Entry, journal_path, once_each, read_journal
 from jevcal.data.suites.ledger import QueuedEvent, WordingEvent
 from jevcal.data.suites.suite import Suite, editing
-from jevcal.errors import InputError
 from jevcal.stats.arrays import share
 from jevcal.stats.result import JSON_SCHEMA, Reason, Result, result_type
 from jevcal.stats.split import lottery
@@ -52,11 +51,7 @@ class Reviewed(Result):
 class Queue:
     def __init__(self, folder: Path, journal: Path | None, sample_rate: float) -> None:
         self.suite, self.notes = Suite(folder), list[Reason]()
-        if not (path := journal_path(folder, journal)).exists():
-            raise InputError(
-                f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
-            )
-        self.entries = {entry.state_hash: entry for entry in read_journal(path, self.notes)}
+        self.entries = once_each(read_journal(journal_path(folder, journal), self.notes))
         draws = lottery(list(self.entries), _SAMPLE_SEED) / 2.0**64
         rate, cases = (
             share(sample_rate, "--sample-rate"),
@@ -100,7 +95,7 @@ def _new_case(entry: Entry, origin: str, name: str) -> dict[str, Any]:
         "state": entry.state,
         "labels": {},
         "origin": origin,
-        **({"tags": ["escalation"]} if entry.in_band else {}),
+        **({"tags": ["escalation"]} if entry.gate_verdict == "escalate" else {}),
         "state_hash": entry.state_hash,
         "model": entry.model,
         "probabilities": {name: question.grade for name, question in entry.questions.items()},
@@ -135,7 +130,7 @@ def add_opinions(
                 new = [item for opinion in said if (item := opinion.as_json()) not in earlier]
                 labels[question], added_labels = earlier + new, added_labels + len(new)
                 if new and not earlier:
-                    fresh.setdefault(question, {})[name] = said[0].label.word
+                    fresh.setdefault(question, {})[name] = plain_word(said[0].label.word)
             file.put(name, raw)
         file.save()
         hashes = suite.setup.hashes

@@ -7,10 +7,13 @@ from jevcal.data.reading import Reading
 from jevcal.gate import SavedQuestion, Thresholds
 from jevcal.stats.lines import Policy
 
+TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
+
 
 def saved_policy(saved: SavedQuestion) -> Policy:
-    names = ("max_false_pass", "max_false_fail", "max_escalation")
-    return Policy(**{name: value for name in names if (value := getattr(saved, name)) is not None})
+    return Policy(
+        **{name: value for name in TOLERANCES if (value := getattr(saved, name)) is not None}
+    )
 
 
 def with_saved(reading: Reading, thresholds: Thresholds) -> Reading:
@@ -30,6 +33,8 @@ def with_saved(reading: Reading, thresholds: Thresholds) -> Reading:
 
 def means_the_same(saved: SavedQuestion, question: Question) -> bool:
     same_options = set(saved.passing or ()) == set(question.passing or ())
+    if question.type != "noul" and question.passing is None:
+        return set(saved.passing or [""]) <= set(question.options)
     # A table may hold a choice's summed probability, with no word of its options.
     summed_already = question.type == "noul" and question.request is None
     return saved.lines.yes_means == question.yes_means and (same_options or summed_already)

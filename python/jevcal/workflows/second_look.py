@@ -34,7 +34,7 @@ def second_look(folder: Path) -> SecondLook:
     found = []
     for name, asked in dataset.asked.items():
         tuning = asked.part(TUNING)
-        mean, bad = tuning.spread.mean, tuning.is_bad(asked.question.yes_means or "pass")
+        mean, bad = tuning.spread.mean, tuning.is_bad(asked.question.polarity)
         for row in np.flatnonzero(
             np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
         ):

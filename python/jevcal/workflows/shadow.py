@@ -10,7 +10,7 @@ import numpy as np
 
 from jevcal.data.dataset import is_simulated
 from jevcal.data.suites.cases import Case
-from jevcal.data.suites.journal import Entry, journal_path, read_journal
+from jevcal.data.suites.journal import Entry, journal_path, once_each, read_journal
 from jevcal.data.suites.suite import Suite
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.stats.arrays import Resampling
@@ -109,10 +109,9 @@ def _one_model(
     wordings = next(
         (entry.question_hashes for entry in reversed(answered) if entry.model == model), None
     )
-    kept = [
-        e for e in entries if e.model in (None, model) and wordings in (None, e.question_hashes)
-    ]
-    if left := len(entries) - len(kept):
+    own = (e for e in entries if e.model in (None, model) and wordings in (None, e.question_hashes))
+    kept = list(once_each(own).values())
+    if left := len(once_each(entries)) - len(kept):
         notes.append(
             Reason(
                 "other_graders",
@@ -133,11 +132,7 @@ def _one_model(
 
 def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowReport:
     suite, path, notes = Suite(folder), journal_path(folder, journal), list[Reason]()
-    if not path.exists() or not (entries := read_journal(path, notes)):
-        raise InputError(
-            f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
-        )
-    entries, model = _one_model(entries, model, path, notes)
+    entries, model = _one_model(read_journal(path, notes), model, path, notes)
     cases = {case.state_hash: case for case in suite.cases}
     stale = {(name, case) for name, ids in suite.stale.items() for case in ids}
     rows = [

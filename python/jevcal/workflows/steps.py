@@ -1,7 +1,5 @@
 """The steps that calibrating, sweeping, comparing and checking share."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from jevcal.data.dataset import KNOWN_BAD, Asked
@@ -12,9 +10,6 @@ from jevcal.stats.result import Reason
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.stats.verdict import Evidence, KnownBad
-
-if TYPE_CHECKING:
-    pass
 
 
 def why_no_lines(asked: Asked) -> Reason | None:
@@ -38,7 +33,7 @@ def tune(asked: Asked, tuning: Sample, confidence: float) -> Choice:
     ]
     expected = round(tuning.group_count * groups[1] / max(groups[0], 1))
     question = asked.question
-    return choose_lines(tuning, expected, question.yes_means or "pass", question.policy, confidence)
+    return choose_lines(tuning, expected, question.polarity, question.policy, confidence)
 
 
 def evidence_of(asked: Asked, lines: Lines, validation: Measures, *parts: int) -> Evidence:
@@ -53,6 +48,6 @@ def evidence_of(asked: Asked, lines: Lines, validation: Measures, *parts: int) -
         asked.question.policy,
         validation,
         bool(tuning_has_fails),
-        missing,
+        list(dict.fromkeys((*missing, *asked.ungraded))),
         KnownBad.of(known_bad, lines),
     )

@@ -70,7 +70,7 @@ def sweep_source(
             notes.append(Reason(obstacle.code, f"{name}: {obstacle.message}"))
             continue
         samples.append(sample := asked.part(*sides))
-        curves[name] = curve_of(sample, asked.question.yes_means or "pass", plan, chosen)
+        curves[name] = curve_of(sample, asked.question.polarity, plan, chosen)
         if missing := sample.names(sample.incomplete):
             notes.append(
                 Reason("missing_grades", f"{name}: grades are missing for {listed(missing)}.")

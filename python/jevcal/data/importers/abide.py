@@ -58,10 +58,10 @@ def read(given: Given) -> Rows:
             if (raw := parse_record(line, path, number)) is None:
                 continue
             event = checked(_Event, raw, f"{path}, line {number}")
-        except InputError as error:
+        except InputError:
             # Forks write lines of their own to the same file.
             rows.skipped["unknown lines"] += 1
-            unknown.append(str(error))
+            unknown.append(number)
             continue
         if event.kind != "check" or not event.verdicts:
             rows.skipped[
@@ -84,5 +84,5 @@ def read(given: Given) -> Rows:
                     group=event.session,
                     yes_means="fail",
                 )
-    rows.cautions += [f"The first unknown line is {message}" for message in unknown[:1]]
+    rows.cautions += [f"The first unknown line is line {number}." for number in unknown[:1]]
     return rows

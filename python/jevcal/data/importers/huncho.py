@@ -34,7 +34,7 @@ class _Label(Record):
 
 def _records(path: Path, rows: Rows) -> Iterator[tuple[str, dict[str, Any]]]:
     lines = read_bytes(path).splitlines(keepends=True)
-    if lines and not lines[-1].endswith(b"\n") and is_torn(lines[-1], path):
+    if lines and is_torn(lines[-1], path):
         rows.skipped["unfinished last lines"] += 1
         lines.pop()
     return ((f"{path}, line {number}", raw) for number, raw in parse_records(b"".join(lines), path))

@@ -79,7 +79,7 @@ def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
 
 
 def _by_id(path: Path, model: Any, key: str) -> dict[str, Any]:
-    found: dict[str, Any] = Field(default_factory=dict)
+    found: dict[str, Any] = {}
     for number, raw in read_records(path):
         item = checked(model, raw, where := f"{path}, line {number}")
         if found.setdefault(getattr(item, key), item) is not item:

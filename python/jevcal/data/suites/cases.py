@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator
 
 from jevcal.data.models import Name, Record, checked
-from jevcal.data.questions import Label, Question
+from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
 from jevcal.data.storage import json_line, replace_file
 from jevcal.data.tables.table import cell_text
@@ -50,6 +50,8 @@ class Case:
     state: Any
     state_hash: str
     labels: Mapping[str, Label]
+    # Each label as written, which a change of `yes_means` leaves alone.
+    typed: Mapping[str, str]
     reasons: Mapping[str, str]
     disputed: tuple[str, ...]
     # Labels for questions that the suite doesn't ask.
@@ -87,7 +89,7 @@ def _case(
         raise InputError(
             f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.'
         )
-    state, labels, reasons, disputed = _state(line, path.parent, where), {}, {}, []
+    state, labels, typed, reasons, disputed = _state(line, path.parent, where), {}, {}, {}, []
     for name, opinions in (line.labels or {}).items():
         if (question := questions.get(name)) is None:
             continue
@@ -108,7 +110,7 @@ def _case(
         if len(found := {label for label in given.values() if label}) > 1:
             disputed.append(name)
         elif found:
-            labels[name] = found.pop()
+            labels[name], typed[name] = found.pop(), plain_word(next(iter(given)))
             said = (
                 f"{o.reason} ({o.reviewer})" if o.reviewer else o.reason
                 for o in opinions
@@ -122,7 +124,7 @@ def _case(
         )
     origin = "known_bad" if known_bad else line.origin or "sampled"
     return Case(
-        line.id, state, check_state(state, where), labels, reasons, tuple(disputed), unasked,
+        line.id, state, check_state(state, where), labels, typed, reasons, tuple(disputed), unasked,
         line.group or None, tuple(line.tags or ()), line.split, origin,
     )  # fmt: skip
 

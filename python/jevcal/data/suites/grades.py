@@ -10,43 +10,14 @@ from typing import Any
 import polars as pl
 
 from jevcal.answers import BadAnswerError, read_answer
-from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset, NoGradesError
+from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset
 from jevcal.data.questions import Question
-from jevcal.data.reading import Reading
-from jevcal.data.suites.run_log import Coverage, RunRecord, log_paths, read_run_log
+from jevcal.data.reading import Reading, one_model
+from jevcal.data.suites.log_choice import pick_log
+from jevcal.data.suites.run_log import RunRecord, read_run_log
 from jevcal.data.suites.suite import Suite
 from jevcal.errors import InputError, listed, quoted
 from jevcal.stats.result import Reason
-
-
-def pick_log(suite: Suite, run: str | None, model: str | None, notes: list[Reason]) -> Path:
-    """Of the logs that this model answered, the latest complete one or else the latest."""
-    if not (paths := log_paths(suite.folder)):
-        raise NoGradesError(
-            f"{suite.folder}: has no grades yet. Get them with `jevcal run {suite.folder}`."
-        )
-    if run is not None:
-        named = {path.stem: path for path in paths} | dict(
-            zip(("latest", "previous"), paths[::-1], strict=False)
-        )
-        if (path := named.get(Path(run).name.removesuffix(".jsonl"))) is None:
-            raise InputError(
-                f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
-            )
-        return path
-    if model is not None:
-        paths = [
-            p for p in paths if any(record.model == model for _, record in read_run_log(p, []))
-        ] or paths
-    for path in reversed(paths) if len(paths) > 1 else ():
-        if Coverage(suite.cases, suite.setup.hashes).read(path, []).complete:
-            if path != paths[-1]:
-                message = (
-                    f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
-                )
-                notes.append(Reason("older_run", message))
-            return path
-    return paths[-1]
 
 
 @dataclass
@@ -60,10 +31,20 @@ class _Answers:
         default_factory=dict
     )
     first_at: dict[tuple[str | None, str, str], datetime] = field(default_factory=dict)
+    # A wording's grades mean what they did when it was asked.
+    meant: dict[tuple[str, str], Question] = field(default_factory=dict)
     refusals: list[tuple[int, Mapping[str, str]]] = field(default_factory=list)
 
     def add(self, record: RunRecord, row: int, question: Question, where: str) -> None:
         wording = record.question_hashes[question.id]
+        if wording != question.hash and (meant := record.meanings.get(question.id)):
+            is_noul = isinstance(meant, str)
+            question = replace(
+                question,
+                yes_means=meant if isinstance(meant, str) else "pass",
+                passing=None if is_noul else tuple(meant),
+            )
+        self.meant[question.id, wording] = question
         try:
             offered = question.options if wording == question.hash and question.options else None
             answer = read_answer(record.answers[question.id], question.type, offered)
@@ -94,16 +75,6 @@ def _read_answers(
             for name in questions.keys() & record.answered:
                 answers.add(record, row, questions[name], where)
     return answers
-
-
-def _one_model(models: set[str | None], wanted: str | None, path: Path) -> str | None:
-    if wanted in models or (wanted is None and len(models) < 2):
-        return wanted or next(iter(models), None)
-    problem = f"has no grades from {quoted(wanted)}" if wanted else "was answered by several models"
-    raise InputError(
-        f"{path}: {problem}. Their grades are never pooled: pick one with --model "
-        f"({listed(sorted(map(str, models)))}), or pin a version and use `jevcal run --new`."
-    )
 
 
 def _grade_rows(
@@ -150,7 +121,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()
     }
     notes: list[Reason] = []
-    path = pick_log(suite, reading.run, reading.model, notes)
+    path = pick_log(suite, reading, notes)
     answers, wordings = _read_answers(suite, path, questions, notes), dict(suite.setup.hashes)
     logged = {(name, wording) for _, name, wording in answers.rows}
     older = {
@@ -165,7 +136,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         )
         notes.append(Reason("old_wording", message))
     used = [key for key in answers.rows if wordings[key[1]] == key[2]]
-    model = _one_model({key[0] for key in used or answers.rows}, reading.model, path)
+    model = one_model({key[0] or "" for key in used or answers.rows}, reading.model, path)
     if answers.with_nonce:
         notes.append(
             Reason("nonce", "Each request carried a nonce, so the spread includes its effect.")
@@ -174,7 +145,10 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
     labels = list(_label_rows(suite, questions)) if reading.with_labels else []
     return Dataset(
         str(suite.folder),
-        {name: replace(question, hash=wordings[name]) for name, question in questions.items()},
+        {
+            name: replace(answers.meant.get((name, wordings[name]), q), hash=wordings[name])
+            for name, q in questions.items()
+        },
         cases,
         pl.DataFrame(list(rows), schema=GRADE_COLUMNS, orient="row"),
         pl.DataFrame(labels, schema=LABEL_COLUMNS, orient="row"),

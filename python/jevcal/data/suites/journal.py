@@ -1,11 +1,13 @@
 """`journal.jsonl`: every change that `jevcal grade` was asked about."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
 from jevcal.data.models import Record, checked
 from jevcal.data.storage import appending, locked, read_log
 from jevcal.data.suites.run_log import Outcome
+from jevcal.errors import InputError
 from jevcal.gate import Outcome as Verdict
 from jevcal.gate import overall
 from jevcal.stats.result import Reason
@@ -68,6 +70,16 @@ def add_entry(path: Path, entry: Entry) -> None:
 
 
 def read_journal(path: Path, notes: list[Reason]) -> list[Entry]:
-    """Each change's latest entry, so that a re-graded change counts once."""
-    entries = (checked(Entry, raw, where) for where, raw in read_log(path, notes))
-    return list({entry.state_hash: entry for entry in entries}.values())
+    records = read_log(path, notes) if path.exists() else ()
+    if not (entries := [checked(Entry, raw, where) for where, raw in records]):
+        raise InputError(
+            f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
+        )
+    return entries
+
+
+def once_each(entries: Iterable[Entry]) -> dict[str, Entry]:
+    """By state hash: a change's latest entry that was answered, or else its latest."""
+    return {
+        entry.state_hash: entry for entry in sorted(entries, key=lambda entry: entry.error is None)
+    }

@@ -80,6 +80,7 @@ class Ledger:
         self.queued: dict[str, str] = {}
         self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
+        self._first_ids: dict[str, str] = {}
         self._looks: list[LookEvent] = []
         for where, raw in read_log(self.path, notes) if self.path.exists() else ():
             if (model := _EVENTS.get(str(raw.get("event")))) is None:
@@ -91,6 +92,8 @@ class Ledger:
     def _apply(self, event: Event) -> None:
         if isinstance(event, SideEvent):
             self._sides[event.side] |= _marks(event.cases.items())
+            for name, state in event.cases.items():
+                self._first_ids.setdefault(state, name)
         elif isinstance(event, WordingEvent):
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
@@ -117,8 +120,14 @@ class Ledger:
 
     def wording_of(self, case: Case, question: str) -> str | None:
         """None for a label that is new, or that was changed since it was recorded."""
-        word, wording = self._wordings.get((question, case.id), (None, None))
-        return wording if word == case.labels[question].word else None
+        # A renamed case is known by its state.
+        keys = [(question, name) for name in (case.id, self._first_ids.get(case.state_hash, ""))]
+        word, wording = next(filter(None, map(self._wordings.get, keys)), ("", None))
+        return wording if word == case.typed[question] else None
+
+    @property
+    def questions_looked_at(self) -> set[str]:
+        return {look.question for look in self._looks}
 
     def seen(self, question: Question, cases: Iterable[Case], *, reworded: bool) -> list[str]:
         """The cases read as validation under this wording or, if `reworded`, under any other."""

@@ -13,6 +13,7 @@ from jevcal.data.dataset import REFUSALS
 from jevcal.data.models import Moment, Record, checked, now
 from jevcal.data.storage import read_log
 from jevcal.data.suites.cases import Case
+from jevcal.gate import YesMeans
 from jevcal.stats.result import Reason
 
 
@@ -30,6 +31,8 @@ class Outcome(Record):
     model: str | None = None
     state_hash: str
     question_hashes: dict[str, str]
+    # Per question: what yes meant, or the options that passed.
+    meanings: dict[str, YesMeans | list[str]] = Field(default_factory=dict)
     answers: dict[str, Any] = Field(default_factory=dict)
     errors: dict[str, str] = Field(default_factory=dict)
     error: Failure | None = None

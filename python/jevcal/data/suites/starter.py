@@ -104,12 +104,12 @@ def starter_config(questions: Mapping[str, tuple[str, str]]) -> str:
     return _HEAD + "".join(tables) + _OTHER_TYPES
 
 
-def known_bad_case(name: str, question: str) -> dict[str, Any]:
+def known_bad_case(name: str, question: str, *, as_text: bool) -> dict[str, Any]:
     summary, diff, reason = KNOWN_BAD[name]
     labels = {question: {"verdict": "fail", "reason": reason}}
     return {
         "id": f"known-bad-{name}",
-        "state": {"summary": summary, "diff": diff},
+        "state": f"{summary}\n\n{diff}" if as_text else {"summary": summary, "diff": diff},
         "labels": labels,
     }
 

@@ -78,6 +78,19 @@ class Suite:
                 "unknown_questions",
                 f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question.",
             )
+        if idle := [c.id for c in self.cases if c.origin == "known_bad" and not c.labels]:
+            yield Reason(
+                "idle_known_bad",
+                "These known-bad cases label no question that is asked, so they test nothing: "
+                f"{listed(idle)}.",
+            )
+        looked_at = self.ledger.questions_looked_at
+        if (gone := sorted(looked_at - set(self.questions))) and set(self.questions) - looked_at:
+            yield Reason(
+                "maybe_renamed",
+                f"Validation was read for {listed(gone)}. If you only renamed that, its looks are "
+                "no longer counted: restore the id.",
+            )
         if unknown := sorted(
             set(self.config.grouping.keep_apart) - {case.id for case in self.cases}
         ):
@@ -153,7 +166,7 @@ class Suite:
                 for c in self._ordinary
                 if name in c.labels and not self.ledger.wording_of(c, name)
             ]
-            if labels := {case.id: case.labels[name].word for case in cases}:
+            if labels := {case.id: case.typed[name] for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)
 
     def save(self) -> None:

@@ -58,7 +58,7 @@ def case_frame(table: Table, cases: Coded[str]) -> tuple[pl.DataFrame, list[Reas
     if not len(groups):
         raise InputError(f"{table.name}: has no cases. Add a row for each grade.")
     origins, tags = first_texts(table, cases, "origin"), first_texts(table, cases, "tags")
-    apart = {"band": "band", "known_bad": "known_bad", "known-bad": "known_bad"}
+    apart = {"band": "band"} | {f"known{gap}bad": "known_bad" for gap in ("", " ", "-", "_")}
     frame = pl.DataFrame(
         {
             "id": cases.values,

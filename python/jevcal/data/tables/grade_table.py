@@ -10,15 +10,16 @@ import polars as pl
 
 from jevcal.data.dataset import LABEL_COLUMNS, Dataset
 from jevcal.data.questions import Question, content_hash
-from jevcal.data.reading import Reading
+from jevcal.data.reading import Reading, one_model
 from jevcal.data.tables import cells
 from jevcal.data.tables.cases import case_frame, first_texts
 from jevcal.data.tables.grades import grade_frame, sorted_and_unique
-from jevcal.data.tables.labels import join_labels, label_frame, open_labels
+from jevcal.data.tables.labels import join_labels, label_frame, labelled_cases, open_labels
 from jevcal.data.tables.questions import questions_of
 from jevcal.data.tables.sources import open_table
 from jevcal.data.tables.table import Coded, Columns, Table, paired
 from jevcal.errors import InputError, listed, quoted
+from jevcal.stats.arrays import Flags
 from jevcal.stats.result import Reason
 
 _REQUIRED = [("case_id",), ("question",), ("probability", "answer")]
@@ -26,6 +27,18 @@ _OPTIONAL = [
     *("run", "label", "group", "model", "split", "yes_means"),
     *("question_hash", "error", "origin", "tags", "reason", "state"),
 ]
+
+
+def _repeated_headers(table: Table, columns: Columns) -> Flags:
+    """As in files that were joined end to end."""
+    found = np.ones(len(table), dtype=np.bool_)
+    for name in ("question", "case_id"):
+        if found.any():
+            texts = table.texts(name)
+            found &= Coded(
+                [name in columns.matches([text]) for text in texts.values], texts.codes
+            ).per_row(np.bool_)
+    return found
 
 
 def _open(source: Any, reading: Reading) -> tuple[Table, Table | None]:
@@ -39,6 +52,7 @@ def _open(source: Any, reading: Reading) -> tuple[Table, Table | None]:
             raise InputError(
                 f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column."
             )
+    table = table.filter(~_repeated_headers(table, columns))
     if "answer" in table and "probability" in table:
         objects = table.distinct("answer")[0].str.contains(r'(?s)^\{.*"(choice|score|noul)"')
         table = table if objects.any() else replace(table, frame=table.frame.drop("answer"))
@@ -50,15 +64,8 @@ def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
     named = [name for name in models.values if name]
     if not named:
         return table, wanted
-    if wanted not in named and (wanted is not None or len(named) > 1):
-        problem = f"has no grades from {quoted(wanted)}" if wanted else "holds several models"
-        raise InputError(
-            f"{table.name}: {problem}. Their grades are never pooled: pick one with --model "
-            f"({listed(named, 10)})."
-        )
-    kept = Coded(
-        [name in ("", wanted or named[0]) for name in models.values], models.codes
-    ).per_row(np.bool_)
+    model = one_model(named, wanted, table.name)
+    kept = Coded([name in ("", model) for name in models.values], models.codes).per_row(np.bool_)
     if models.values[0] == "":
         # A failed request names no model, but a grade must.
         unnamed = table.filter(models.codes == 0)
@@ -67,7 +74,34 @@ def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
         if graded.any():
             where = unnamed.where(int(graded.argmax()))
             raise InputError(f"{where}, column model: empty, but other rows name one. Fill it in.")
-    return table.filter(kept), wanted or named[0]
+    return table.filter(kept), model
+
+
+def _ungraded(elsewhere: list[Table], names: Coded[str], cases: Coded[str]) -> dict[str, list[str]]:
+    """Per question, the cases that have a label in another file, or only on other models' rows."""
+    found: dict[str, list[str]] = {}
+    if elsewhere:
+        graded = set(paired(names, cases).values)
+        labelled = {pair for other in elsewhere for pair in labelled_cases(other, names.values[0])}
+        for question, case in sorted(labelled - graded):
+            found.setdefault(question, []).append(case)
+    return found
+
+
+def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[str]:
+    known = cases.with_row_index("case").filter(origin="known_bad")
+    verdicts = known.join(labels, on="case", how="left")
+    if (
+        wrong := verdicts.filter(pl.col("verdict").ne_missing("fail"))["id"]
+        .unique()
+        .sort()
+        .to_list()
+    ):
+        raise InputError(
+            f"{table.name}: a known-bad case needs a fail label and no other. Correct "
+            f"{listed(map(quoted, wrong))}."
+        )
+    return known["id"].to_list()
 
 
 def read_grade_table(source: Any, reading: Reading) -> Dataset:
@@ -80,8 +114,8 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
         from jevcal.data.suites.config import read_config
 
         known = read_config(Path(reading.config), for_table=True).asked
-    table, second = _open(source, reading)
-    table, model = _one_model(table, reading.model)
+    whole, second = _open(source, reading)
+    table, model = _one_model(whole, reading.model)
     cases, names = table.names("case_id", required=True), table.names("question", required=True)
     texts: Coded[Any] = table.texts("answer")
     texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
@@ -97,7 +131,8 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
     if absent := [name for name in known if name not in names.values]:
         notes.append(Reason("ungraded_questions", f"The table has no grades for {listed(absent)}."))
     frame, case_notes = case_frame(table, cases)
-    known_bad = frame.filter(origin="known_bad")["id"].to_list()
+    known_bad = _known_bad(table, frame, labels) if reading.with_labels else []
+    elsewhere = [other for other in (whole, second) if other is not None and other is not table]
     return Dataset(
         table.name,
         {question.id: question for question in asked.values},
@@ -108,4 +143,5 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
         known_bad_hash=content_hash(known_bad) if known_bad else None,
         notes=(*notes, *case_notes),
         states=first_texts(table, cases, "state"),
+        ungraded=_ungraded(elsewhere, names, cases),
     ).with_split(reading.seed, reading.validation_share)

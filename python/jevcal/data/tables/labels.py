@@ -66,6 +66,18 @@ def label_frame(
     return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS)
 
 
+def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
+    """The questions and cases of the rows that have a label."""
+    words = table.texts("label")
+    rows = table.filter(
+        Coded([word.lower() not in cells.BLANKS for word in words.values], words.codes).per_row(
+            np.bool_
+        )
+    )
+    pairs = paired(rows.texts("question"), rows.texts("case_id")).values
+    return {(question or only_question or "", case) for question, case in pairs}
+
+
 def open_labels(reading: Reading) -> Table:
     columns = Columns([("case_id",), ("label",)], ["question", "reason"], reading.columns or {})
     return open_table(reading.labels, columns, encoding=reading.encoding)
