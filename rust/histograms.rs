@@ -10,10 +10,11 @@ use crate::watch::Watch;
 /// Of labelled runs; the kind is the label.
 pub fn of_runs(q: &Question, groups: &Groups, cutoffs: &[f64], watch: &Watch) -> Result<Table> {
     groups.cover(q)?;
-    if q.runs == 1 && matches!(groups, Groups::Singles(_)) {
-        if let Some(table) = of_single_grades(q, cutoffs, watch)? {
-            return Ok(table);
-        }
+    if q.runs == 1
+        && matches!(groups, Groups::Singles(_))
+        && let Some(table) = of_single_grades(q, cutoffs, watch)?
+    {
+        return Ok(table);
     }
     build(q, groups, cutoffs, watch, |case, bins, columns| {
         for &grade in q.case(case) {

@@ -26,9 +26,9 @@ def _with_interval(rate: Interval, at: int) -> str:
     )
 
 
-def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
+def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterator[Block]:
     yield Heading(
-        f"{name} (yes means {curve.yes_means}; {counted(curve.cases, 'case')} in "
+        f"{name} (yes means {curve.yes_means}; {counted(curve.cases, unit)} in "
         f"{counted(curve.groups, 'group')})"
     )
     missed = curve.false_pass_rate
@@ -62,9 +62,11 @@ def _tables(name: str, curve: Curve, *, every_cutoff: bool) -> Iterator[Block]:
 def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     yield from title(result)
     for name, curve in result.questions.items():
-        yield from _tables(name, curve, every_cutoff=every_cutoff)
+        yield from _tables(name, curve, "case", every_cutoff=every_cutoff)
     if result.pooled:
-        yield from _tables("All questions together", result.pooled, every_cutoff=every_cutoff)
+        yield from _tables(
+            "All questions together", result.pooled, "label", every_cutoff=every_cutoff
+        )
     yield from notes(result.notes)
     side = (
         "Tuning cases only."

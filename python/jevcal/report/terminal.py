@@ -18,6 +18,7 @@ _STYLES = {
 _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for word in words}
 # In a log or a pipe, a sentence stays on one line for whoever searches it.
 _UNWRAPPED = 100_000
+_LONGEST_WHOLE_NAME = 34
 
 
 def console(*, stderr: bool = False) -> Console:
@@ -38,8 +39,10 @@ def _table(block: Facts | Grid) -> Table:
         table.add_column(overflow="fold")
     else:
         table = Table(box=None, pad_edge=False, header_style="dim")
-        for name in block.header:
-            table.add_column(Text(printable(name)), overflow="fold")
+        # The first column holds names, which are kept whole unless they are very long.
+        keep_names = all(len(row[0]) <= _LONGEST_WHOLE_NAME for row in block.rows)
+        for at, name in enumerate(block.header):
+            table.add_column(Text(printable(name)), overflow="fold", no_wrap=keep_names and not at)
     for row in block.rows:
         table.add_row(*map(_cell, row))
     return table
@@ -49,8 +52,10 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
     out, previous = console(stderr=stderr), None
     with out.capture() as captured:
         for block in blocks:
-            if previous is not None and not (
-                isinstance(previous, Heading) and not isinstance(block, Heading)
+            if (
+                previous is not None
+                and block != ""
+                and not (isinstance(previous, Heading) and not isinstance(block, Heading))
             ):
                 out.print()
             if isinstance(block, Heading):

@@ -49,6 +49,31 @@ def reasons_for(
         )
 
 
+def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple[Reason, Lines]:
+    tuning = matched.new.part(TUNING)
+    choice = tune(matched.new, tuning, confidence)
+    lines, fall = (
+        choice.lines,
+        (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0),
+    )
+    where = f"tuning alone gives pass line {lines.pass_line} and fail line {lines.fail_line}"
+    if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
+        return Reason(
+            "reword", f"Moving the lines won't be enough ({where}). Reword the question."
+        ), lines
+    if lines == in_use:
+        return Reason(
+            "label_more",
+            "NEW ranks the cases as well as OLD, but tuning can't justify other lines. Label "
+            "more cases, or reword the question.",
+        ), lines
+    return Reason(
+        "move_lines",
+        f"NEW ranks the cases as well as OLD, so move the lines: {where}. Prove them with `jevcal "
+        "calibrate`.",
+    ), lines
+
+
 def advice_for(
     matched: Matched, pair: Pair, worse: set[str], confidence: float
 ) -> tuple[list[Reason], Lines | None]:
@@ -63,30 +88,8 @@ def advice_for(
         )
         worse = worse - {"escalation_rate"}
     if pair.lines and worse - {"variance", "accuracy"}:
-        tuning = matched.new.part(TUNING)
-        suggested = tune(matched.new, tuning, confidence).lines
-        fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
-        where = f"pass line {suggested.pass_line} and fail line {suggested.fail_line}"
-        if (
-            fall > _RANKS_WORSE
-            or suggested == pair.lines[1]
-            or None in (suggested.yes, suggested.no)
-        ):
-            advice.append(
-                Reason(
-                    "reword",
-                    f"Moving the lines is unlikely to be enough (tuning alone gives {where}). "
-                    "Reword the question.",
-                )
-            )
-        else:
-            advice.append(
-                Reason(
-                    "move_lines",
-                    "NEW ranks the cases as well as OLD, so move the lines: tuning alone gives "
-                    f"{where}. Prove them with `jevcal calibrate`.",
-                )
-            )
+        step, suggested = _lines_or_words(matched, pair.lines[1], confidence)
+        advice.append(step)
     elif "accuracy" in worse:
         advice.append(Reason("reword", "Reword the question or its options."))
     if "variance" in worse:
@@ -104,8 +107,7 @@ def advice_for(
             advice.append(
                 Reason(
                     "known_bad_not_failed",
-                    f"NEW no longer always fails the known-bad {listed(slipped)}, so `jevcal "
-                    "check` will refuse it.",
+                    f"At these lines, NEW no longer fails every known-bad case: {listed(slipped)}.",
                 )
             )
     return advice, suggested
