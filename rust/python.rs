@@ -115,12 +115,16 @@ fn label_codes<'py>(py: Python<'py>, labels: Labels<'py>) -> PyResult<Bound<'py,
 fn spread<'py>(
     py: Python<'py>,
     grades: PyReadonlyArray2<f64>,
-) -> PyResult<[Bound<'py, PyArray1<f64>>; 4]> {
+) -> PyResult<Bound<'py, PyArray2<f64>>> {
     let ((cases, runs), grades) = (grades.as_array().dim(), grades.as_slice()?);
-    let mut columns = [(); 4].map(|()| vec![0.0; cases]);
-    let out = columns.each_mut().map(Vec::as_mut_slice);
+    // NumPy asks the system for huge pages, which are far cheaper to touch for the first time.
+    let result = PyArray2::zeros(py, [4, cases], false);
+    let mut writable = result.readwrite();
+    let mut rows = writable.as_slice_mut()?.chunks_mut(cases.max(1));
+    let out = [(); 4].map(|()| rows.next().unwrap_or_default());
     watched(py, None, |watch| crate::spread::spread(grades, runs, out, watch))?;
-    Ok(columns.map(|column| column.into_pyarray(py)))
+    drop(writable);
+    Ok(result)
 }
 
 #[pyfunction]

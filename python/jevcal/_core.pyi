@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 __all__ = ["curves", "label_codes", "resample_totals", "spread", "sweep", "totals_at_lines"]
 
 def label_codes(labels: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.uint8]: ...
-def spread(grades: NDArray[np.float64]) -> list[NDArray[np.float64]]:
-    """From (cases, runs): each case's mean, variance, minimum and maximum."""
+def spread(grades: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From (cases, runs), four rows: each case's mean, variance, minimum and maximum."""
 
 def sweep(
     grades: NDArray[np.float64], labels: NDArray[np.uint8], cutoffs: NDArray[np.float64] | None
