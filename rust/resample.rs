@@ -17,9 +17,8 @@ pub const LANES: usize = 32;
 /// Rows are drawn a tile at a time, so that their weights stay in cache at any table size.
 const TILE_BITS: usize = 10;
 const TILE: usize = 1 << TILE_BITS;
-/// Whole values up to this sum exactly in `f32` within a tile, unless the tile gets eight times
-/// its share of the draws, which has a probability below 10^-4000.
-const NARROW: f64 = 2048.0;
+/// Counts that add up to this at most sum exactly in `u16`, whatever their `u8` weights.
+const NARROW: f64 = (u16::MAX / u8::MAX as u16) as f64;
 
 type Block = Vec<[f64; LANES]>;
 
@@ -86,7 +85,7 @@ impl Dealer {
 /// A stretch of rows, stored by column so that a column's sums stay in registers.
 #[derive(Default)]
 struct Tile {
-    narrow: Columns<f32>,
+    narrow: Columns<u16>,
     wide: Columns<f64>,
 }
 
@@ -94,6 +93,13 @@ struct Tile {
 struct Columns<T> {
     lengths: Vec<(u32, u32)>,
     entries: Vec<(u32, T)>,
+}
+
+impl<T> Columns<T> {
+    fn push(&mut self, column: usize, entries: impl ExactSizeIterator<Item = (u32, T)>) {
+        self.lengths.push((column as u32, entries.len() as u32));
+        self.entries.extend(entries);
+    }
 }
 
 impl Tile {
@@ -106,13 +112,19 @@ impl Tile {
         }
         let mut tile = Self::default();
         for (column, entries) in columns.iter().enumerate().filter(|(_, e)| !e.is_empty()) {
-            let length = (column as u32, entries.len() as u32);
-            if entries.iter().all(|&(_, v)| v.abs() <= NARROW && f64::from(v as i32) == v) {
-                tile.narrow.lengths.push(length);
-                tile.narrow.entries.extend(entries.iter().map(|&(row, v)| (row, v as f32)));
+            if entries.iter().all(|&(_, v)| v <= NARROW && f64::from(v as u16) == v) {
+                let mut sum = 0.0;
+                let parts = entries.chunk_by(|&(_, value), &(_, next)| {
+                    sum += value;
+                    let fits = sum + next <= NARROW;
+                    sum = if fits { sum } else { 0.0 };
+                    fits
+                });
+                for part in parts {
+                    tile.narrow.push(column, part.iter().map(|&(row, v)| (row, v as u16)));
+                }
             } else {
-                tile.wide.lengths.push(length);
-                tile.wide.entries.extend(entries);
+                tile.wide.push(column, entries.iter().copied());
             }
         }
         tile
@@ -120,21 +132,24 @@ impl Tile {
 }
 
 #[multiversion::multiversion(targets("x86_64+avx2"))]
-fn add_columns<T>(columns: &Columns<T>, weights: &[[f32; LANES]; TILE], totals: &mut Block)
+fn add_columns<T, W: Copy>(columns: &Columns<T>, weights: &[[W; LANES]; TILE], totals: &mut Block)
 where
-    T: Copy + From<f32> + Into<f64> + std::ops::Mul<Output = T> + std::ops::AddAssign,
+    T: Copy + Default + From<W> + Into<f64> + std::ops::Mul<Output = T> + std::ops::AddAssign,
 {
     let mut entries = columns.entries.as_slice();
     for &(column, length) in &columns.lengths {
         let (these, later) = entries.split_at(length as usize);
         entries = later;
-        let mut sums = [T::from(0.0); LANES];
+        let mut sums = [T::default(); LANES];
         for &(row, value) in these {
-            let weights = &weights[row as usize % TILE];
+            // The bounds check keeps the compiler from vectorising over entries and not lanes.
+            let weights = &weights[row as usize];
             for lane in 0..LANES {
                 sums[lane] += T::from(weights[lane]) * value;
             }
         }
+        // Or the loop above is vectorised only four lanes wide, like the `f64` totals.
+        let sums = std::hint::black_box(sums);
         let totals = &mut totals[column as usize];
         for lane in 0..LANES {
             totals[lane] += sums[lane].into();
@@ -173,9 +188,11 @@ fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Resul
             for (lane, dealer) in dealers.iter_mut().enumerate() {
                 dealer.weigh_next(size, &mut drawn, lane);
             }
-            widen(&drawn[..size], &mut weights);
+            if tiles.iter().any(|tile| !tile.wide.entries.is_empty()) {
+                widen(&drawn[..size], &mut weights);
+            }
             for (tile, totals) in tiles.iter().zip(&mut totals) {
-                add_columns(&tile.narrow, &weights.0, totals);
+                add_columns(&tile.narrow, &drawn, totals);
                 add_columns(&tile.wide, &weights.0, totals);
             }
         }
@@ -192,11 +209,11 @@ fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Resul
 }
 
 /// For a table of merged rows: one multinomial over them, whatever the number of groups.
-fn by_copies(table: &Table, blocks: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
+fn by_copies(table: &Table, resamples: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
     let groups = (0..table.rows()).map(|row| table.copies(row)).sum();
     let block = |block: usize| {
         let mut totals = vec![[0.0; LANES]; table.width];
-        for (lane, resample) in (block * LANES..).take(LANES).enumerate() {
+        for (lane, resample) in (block * LANES..resamples).take(LANES).enumerate() {
             watch.check()?;
             let mut dealer = Dealer::new(seed, resample, groups);
             for row in 0..table.rows() {
@@ -209,7 +226,7 @@ fn by_copies(table: &Table, blocks: usize, seed: u64, watch: &Watch) -> Result<V
         watch.advance(1);
         Ok(totals)
     };
-    (0..blocks).into_par_iter().map(block).collect()
+    (0..resamples.div_ceil(LANES)).into_par_iter().map(block).collect()
 }
 
 /// The steps that `resample` reports to its watch.
@@ -228,7 +245,7 @@ pub fn resample(
     let mut same_size: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, table) in tables.iter().enumerate() {
         if table.is_merged() {
-            totals[index].blocks = by_copies(table, blocks, seed, watch)?;
+            totals[index].blocks = by_copies(table, resamples, seed, watch)?;
         } else {
             same_size.entry(table.rows()).or_default().push(index);
         }
@@ -264,6 +281,23 @@ mod tests {
             let z: Vec<f64> = totals.column(1).iter().map(|x| (x - mean) / deviation).collect();
             assert!((z.iter().sum::<f64>() / 4000.0).abs() < 0.06);
             assert!((z.iter().map(|z| z * z).sum::<f64>() / 4000.0 - 1.0).abs() < 0.08);
+        }
+    }
+
+    #[test]
+    fn the_heaviest_weights_give_exact_totals() {
+        for value in [1.0, 100.0, 257.0, 258.0, -3.0, 0.5] {
+            let mut table = Table::new(1);
+            for _ in 0..TILE {
+                table.push(0, value);
+                table.end_row();
+            }
+            let (tile, weights) = (Tile::new(&table, 0), vec![[u8::MAX; LANES]; TILE]);
+            let weights = weights.as_slice().try_into().unwrap();
+            let mut totals = vec![[0.0; LANES]];
+            add_columns(&tile.narrow, weights, &mut totals);
+            add_columns(&tile.wide, weights, &mut totals);
+            assert_eq!(totals, [[value * 255.0 * TILE as f64; LANES]]);
         }
     }
 
