@@ -11,6 +11,7 @@ from support import (
     Server,
     answer,
     both_sides,
+    case,
     cli,
     codes,
     edit,
@@ -160,3 +161,29 @@ def test_settings_that_were_never_calibrated_get_a_note(proven):
     edit(proven / "jevcal.toml", "simulated-1.0.0", "jev-latest")
     edit(proven / "jevcal.toml", 'yes_means = "pass"', 'yes_means = "pass"\nmax_false_pass = 0.001')
     assert codes(cli("check", proven, "--json").json["notes"]) == ["alias", "tolerances_differ"]
+
+
+def test_half_a_day_past_the_limit_is_too_old(proven):
+    set_key(proven, "graded_at", (datetime.now(UTC) - timedelta(days=31.5)).isoformat())
+    assert causes(proven) == {"too_old"}
+
+
+def test_a_band_case_may_not_lack_its_grades(proven):
+    write_jsonl(
+        proven / "cases.jsonl", [*read_jsonl(proven / "cases.jsonl"), case(901, origin="band")]
+    )
+    assert causes(proven) == {"grades_missing"}
+
+
+def test_the_saved_confidence_is_the_one_that_is_judged_by(proven):
+    set_key(proven, "confidence", 0.999)
+    assert causes(proven) == {"not_proven"}
+
+
+def test_a_table_must_record_the_wording_that_was_calibrated(tmp_path):
+    rows = both_sides([0.1] * 60, [0.95] * 60)
+    worded = write_csv(tmp_path / "w.csv", [row | {"question_hash": "abc"} for row in rows])
+    cli("calibrate", worded, "--yes-means", "pass", "--out", tmp_path)
+    saved = "--thresholds", tmp_path / "thresholds.toml"
+    cli("check", worded, *saved)
+    assert causes(write_csv(tmp_path / "bare.csv", rows), *saved) == {"wording_changed"}

@@ -191,3 +191,20 @@ def test_comments_stay_in_place_when_a_question_goes(path):
     ]
     assert lines == ["# About q.", "# [questions.q]", "# About weak.", "[questions.weak]"]
     assert "from shadow to block" in notes[-1].message
+
+
+def test_a_reply_that_names_no_model_is_not_trusted(path):
+    assert jevcal.Gate.load(path).decide(reply(None, q=0.99)).verdict == "escalate"
+
+
+def test_a_noul_is_no_answer_to_a_choice(path):
+    edit(path, 'yes_means = "pass"', 'passing = ["fix"]')
+    decided = jevcal.Gate.load(path).decide(reply(q=0.99)).questions["q"]
+    assert (decided.verdict, decided.grade) == ("escalate", None)
+
+
+def test_a_reviewers_block_does_not_outlive_a_failure(path):
+    edit(path, 'mode = "shadow"', 'mode = "block"')
+    write(path, GOOD + both_sides([1.0] * 60, [0.95] * 60, question="weak", model="m"))
+    weak = tomllib.loads(path.read_text())["questions"]["weak"]
+    assert (weak["verdict"], weak["mode"]) == ("failed", "shadow")

@@ -1,0 +1,41 @@
+"""What `compare` reads, and which of its findings fail the gate."""
+
+import jevcal
+from support import Server, answer, both_sides, cli, edit, frame_of, rows_of
+
+LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 20}
+
+
+def compared(old, new, **options):
+    return jevcal.compare(frame_of(old), frame_of(new), **LINES | options)
+
+
+def test_tuning_only_leaves_validation_unread():
+    old = both_sides([0.1] * 60, [0.95] * 60)
+    new = [row | {"probability": 0.95} if row["split"] == "validation" else row for row in old]
+    assert compared(old, new).verdict == "worse"
+    blind = compared(old, new, tuning_only=True).questions["q"]
+    assert (blind.cases, blind.changed_cases) == (120, ())
+
+
+def test_one_doubtful_question_makes_the_whole_doubtful():
+    rows = rows_of([0.1] * 200, [0.95] * 200) + rows_of([0.1], [0.95], question="thin")
+    result = compared(rows, rows)
+    assert [q.verdict for q in result.questions.values()] == ["no_worse", "cannot_tell"]
+    assert result.verdict == "cannot_tell"
+
+
+def test_a_rate_that_cannot_be_measured_is_not_within_the_margin():
+    rows = rows_of(passes=[0.95] * 400)
+    assert compared(rows, rows).verdict == "cannot_tell"
+
+
+def test_a_shadow_question_may_lose_a_known_bad_case(proven):
+    def script(request, _):
+        return answer(request, 0.03 if request["state"].startswith("bad change") else 0.97)
+
+    with Server(script) as server:
+        server.run(proven, "--new")
+    cli("compare", proven, proven, code=1)
+    edit(proven / "thresholds.toml", 'mode = "block"', 'mode = "shadow"')
+    cli("compare", proven, proven)
