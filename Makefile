@@ -1,9 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
-SOURCES := Cargo.toml Cargo.lock pyproject.toml constraints.txt $(wildcard rust/*.rs)
+SOURCES := Cargo.toml Cargo.lock pyproject.toml constraints.txt $(wildcard rust/*.rs rust/*/*.rs)
 
-.PHONY: demo test lint simulate bench check-installs
+.PHONY: demo test lint simulate bench check-installs mutate docs
 
 demo: .venv/.built
 	$(BIN)/jevcal demo
@@ -16,7 +16,7 @@ lint: .venv/.built .venv/.group-lint
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
-	$(BIN)/python -m mypy.stubtest jevcal._core
+	$(BIN)/python -m mypy.stubtest jevcal.stats._core
 	$(BIN)/lint-imports
 	cargo fmt --check
 	PYO3_PYTHON=$(abspath $(BIN)/python) cargo clippy --locked --all-targets --all-features -- -D warnings
@@ -32,6 +32,13 @@ bench: .venv/.built .venv/.group-bench
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/pacing.py
 	$(BIN)/python benches/grouping.py
+
+# Not part of CI. MUTANTS narrows it, as in MUTANTS="jevcal.gate.*".
+mutate: .venv/.built .venv/.group-test .venv/.group-mutate
+	.ci/mutate $(MUTANTS)
+
+docs: .venv/.built
+	$(BIN)/python -c "from jevcal.reasons import codes_page; print(codes_page(), end='')" > docs/reason-codes.md
 
 check-installs: .venv/.built .venv/.group-build
 	.ci/check-installs $(or $(KINDS),wheel sdist git)

@@ -5,7 +5,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from jevcal.data.suites import example, starter
+from jevcal.suites import example, starter
 from measuring import JEVCAL, Process, medians
 from targets import finish, report
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from jevcal.data.suites import example, starter
-from jevcal.grader.simulator import Behaviour, Simulator
+from jevcal.grader.simulator.server import Behaviour, Simulator
+from jevcal.suites import example, starter
 from measuring import JEVCAL, status_mb
 from targets import finish, report
 

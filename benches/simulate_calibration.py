@@ -7,9 +7,10 @@ import numpy as np
 
 import jevcal
 import synthetic
-from jevcal.gate import Lines
+from jevcal.lines import Lines
+from jevcal.rules.measures import ratios_at
+from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import Resampling
-from jevcal.stats.lines import Policy
 from jevcal.stats.rates import estimate
 from jevcal.stats.sample import Sample
 from targets import finish, report
@@ -66,7 +67,7 @@ def wrongly_proven(random, members, tolerance):
         sample = Sample.of_grades(
             grades, np.zeros(len(members), np.uint8), members.astype(np.uint32)
         )
-        ratios.append({"rate": sample.totals(Lines("pass", 0.9, 0.5)).ratios()["false_pass_rate"]})
+        ratios.append({"rate": ratios_at(sample, Lines("pass", 0.9, 0.5))["false_pass_rate"]})
     return np.mean(
         [
             rates["rate"].upper_bound <= tolerance

@@ -1,4 +1,4 @@
-//! Counting and resampling on plain slices. Only `python.rs` knows about Python.
+//! Counting and resampling on plain slices. Only the `python` module knows about Python.
 //!
 //! The core speaks of yes and no. Which of them is a pass is the caller's business.
 

@@ -2,6 +2,8 @@
 
 #![allow(clippy::needless_pass_by_value, clippy::too_many_arguments)]
 
+mod results;
+
 use crate::curves::{Family, Resampling};
 use crate::error::{Error, Result, require};
 use crate::grades::{Groups, Question, encode_labels};
@@ -12,7 +14,6 @@ use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
-use pyo3::types::PyDict;
 use rayon::prelude::*;
 use rayon::{ThreadPool, ThreadPoolBuilder};
 use std::sync::mpsc::{RecvTimeoutError, channel};
@@ -22,8 +23,6 @@ use std::time::Duration;
 pyo3::import_exception!(jevcal.errors, InputError);
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
-
-type Dict<'py> = Bound<'py, PyDict>;
 
 impl From<Error> for PyErr {
     fn from(error: Error) -> Self {
@@ -128,65 +127,51 @@ fn spread<'py>(
 }
 
 #[pyfunction]
-fn sweep<'py>(
-    py: Python<'py>,
+fn sweep(
+    py: Python<'_>,
     grades: PyReadonlyArray3<f64>,
     labels: PyReadonlyArray2<u8>,
     cutoffs: Option<PyReadonlyArray1<f64>>,
-) -> PyResult<Dict<'py>> {
+) -> PyResult<results::Swept> {
     let questions = questions(&grades, &labels)?;
     let cutoffs = cutoffs.as_ref().map(|cutoffs| cutoffs.as_slice()).transpose()?;
     let swept = watched(py, None, |watch| crate::sweep::sweep(&questions, cutoffs, watch))?;
-    let counts = swept.questions.into_iter().map(|counts| {
-        let below = counts.below.map(|below| below.into_pyarray(py));
-        (counts.runs, below, counts.cases, counts.escalated.into_pyarray(py))
-    });
-    let result = PyDict::new(py);
-    result.set_item("cutoffs", swept.cutoffs.into_pyarray(py))?;
-    result.set_item("lines", swept.lines.into_pyarray(py))?;
-    result.set_item("questions", counts.collect::<Vec<_>>())?;
-    Ok(result)
+    results::Swept::new(py, swept)
 }
 
-#[pyfunction]
-#[pyo3(signature = (grades, labels, groups, cutoffs, *, escalation, resamples, seed, confidence, progress))]
-fn curves<'py>(
-    py: Python<'py>,
-    grades: PyReadonlyArray3<f64>,
-    labels: PyReadonlyArray2<u8>,
-    groups: Option<PyReadonlyArray1<u32>>,
-    cutoffs: PyReadonlyArray1<f64>,
-    escalation: bool,
-    resamples: usize,
-    seed: u64,
-    confidence: f64,
-    progress: Option<Py<PyAny>>,
-) -> PyResult<Vec<Vec<Dict<'py>>>> {
-    require(confidence > 0.0 && confidence < 1.0, "confidence must lie between 0 and 1")?;
-    let (questions, cases) = (questions(&grades, &labels)?, grades.shape()[1]);
-    let codes = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
-    let cutoffs = cutoffs.as_slice()?;
-    let family = if escalation { Family::Escalation } else { Family::Errors };
-    let all = watched(py, progress, |watch| {
-        let groups = codes.map_or(Groups::Singles(cases), Groups::from_codes);
-        let plan = Resampling { resamples, seed, confidence };
-        crate::curves::curves(&questions, &groups, cutoffs, family, plan, watch)
-    })?;
-    let convert = |curve: crate::curves::Curve| {
-        let result = PyDict::new(py);
-        let undefined = curve.undefined as f64;
-        let numbers = [curve.groups, curve.m, curve.mm, undefined];
-        for (name, number) in ["groups", "m", "mm", "undefined"].into_iter().zip(numbers) {
-            result.set_item(name, number)?;
+/// A binding that gives one family of rates, with a `$result` per question.
+macro_rules! curves_function {
+    ($name:ident, $family:expr, $result:ty) => {
+        #[pyfunction]
+        #[pyo3(signature = (grades, labels, groups, cutoffs, *, resamples, seed, confidence, progress))]
+        fn $name(
+            py: Python<'_>,
+            grades: PyReadonlyArray3<f64>,
+            labels: PyReadonlyArray2<u8>,
+            groups: Option<PyReadonlyArray1<u32>>,
+            cutoffs: PyReadonlyArray1<f64>,
+            resamples: usize,
+            seed: u64,
+            confidence: f64,
+            progress: Option<Py<PyAny>>,
+        ) -> PyResult<Vec<$result>> {
+            require(confidence > 0.0 && confidence < 1.0, "confidence must lie between 0 and 1")?;
+            let questions = questions(&grades, &labels)?;
+            let cases = grades.shape()[1];
+            let codes = groups.as_ref().map(|groups| groups.as_slice()).transpose()?;
+            let cutoffs = cutoffs.as_slice()?;
+            let all = watched(py, progress, |watch| {
+                let groups = codes.map_or(Groups::Singles(cases), Groups::from_codes);
+                let plan = Resampling { resamples, seed, confidence };
+                crate::curves::curves(&questions, &groups, cutoffs, $family, plan, watch)
+            })?;
+            all.into_iter().map(|curves| <$result>::of(py, curves)).collect()
         }
-        let vectors = [curve.x, curve.xx, curve.xm, curve.low, curve.high];
-        for (name, vector) in ["x", "xx", "xm", "low", "high"].into_iter().zip(vectors) {
-            result.set_item(name, vector.into_pyarray(py))?;
-        }
-        Ok(result)
     };
-    all.into_iter().map(|curves| curves.into_iter().map(convert).collect()).collect()
 }
+
+curves_function!(error_curves, Family::Errors, results::ErrorCurves);
+curves_function!(escalation_curves, Family::Escalation, results::Curve);
 
 #[pyfunction]
 fn totals_at_lines<'py>(
@@ -234,5 +219,10 @@ fn resample_totals<'py>(
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::{curves, label_codes, resample_totals, spread, sweep, totals_at_lines};
+    use super::results::{Counts, Curve, ErrorCurves, Swept};
+    #[pymodule_export]
+    use super::{
+        error_curves, escalation_curves, label_codes, resample_totals, spread, sweep,
+        totals_at_lines,
+    };
 }

@@ -4,7 +4,8 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
-from support import Server, by_first_word, cli, make_suite
+from jevcal.reasons import Reason
+from support import Server, by_first_word, cli, is_listed_code, make_suite
 
 settings.register_profile(
     "seeded",
@@ -23,6 +24,20 @@ def loopback_only(monkeypatch):
     monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:0")
     for name in ("TYPESAFE_API_KEY", "TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
+
+
+@pytest.fixture(autouse=True)
+def only_listed_codes(monkeypatch):
+    made = set()
+    original = Reason.__init__
+
+    def record(self, code, message):
+        made.add(code)
+        original(self, code, message)
+
+    monkeypatch.setattr(Reason, "__init__", record)
+    yield
+    assert [code for code in made if not is_listed_code(code)] == [], "add it to reasons.py"
 
 
 @pytest.fixture

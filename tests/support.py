@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import json
+import re
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,10 +13,12 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
+import typer
 
 import jevcal
-from jevcal.cli.main import main
-from jevcal.grader.simulator import Reply, Simulator
+from jevcal.cli.main import app, main
+from jevcal.grader.simulator.server import Reply, Simulator
+from jevcal.reasons import CODES
 
 ROOT = Path(__file__).parents[1]
 MODEL = "simulated-1.0.0"
@@ -59,6 +62,13 @@ def refusal(*arguments):
     assert done.out == ""
     assert done.err.count("\n") == 1
     return done.err
+
+
+_LISTED = re.compile("|".join(re.sub("<.*>", r"\\w+", c) for some in CODES.values() for c in some))
+
+
+def is_listed_code(code):
+    return _LISTED.fullmatch(code) is not None
 
 
 def codes(reasons):
@@ -201,3 +211,13 @@ class Server(Simulator):
 
     def grade(self, suite, change, *options, code=0):
         return cli("grade", suite, "--base-url", self.url, *options, stdin=change, code=code)
+
+
+def options():
+    for name, command in typer.main.get_command(app).commands.items():
+        yield from (
+            (name, flag)
+            for parameter in command.params
+            for flag in parameter.opts
+            if flag.startswith("--")
+        )

@@ -14,8 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import ROOT, cli
-from test_surface import options
+from support import ROOT, cli, options
 
 DOCS = ROOT / "docs"
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")

@@ -5,26 +5,14 @@ import os
 import shutil
 
 import pytest
-import typer
 
 import jevcal
 import peer_files
-from jevcal.cli.main import app
-from support import ROOT, Server, cli, frame_of, noisy_rows, read_jsonl, write_csv
+from support import ROOT, Server, cli, frame_of, noisy_rows, options, read_jsonl, write_csv
 
 FIXTURES = ROOT / "tests" / "fixtures"
 # Under these keys, the next level holds users' own names.
 NAMED_BY_USERS = {"questions", "tags", "confusion", "models", "refused", "skipped", "errors"}
-
-
-def options():
-    for name, command in typer.main.get_command(app).commands.items():
-        yield from (
-            (name, flag)
-            for parameter in command.params
-            for flag in parameter.opts
-            if flag.startswith("--")
-        )
 
 
 def key_paths(value, path):

@@ -4,19 +4,46 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from jevcal.errors import InputError, JevcalError
-    from jevcal.gate import Gate
-    from jevcal.stats.bootstrap import bootstrap
-    from jevcal.stats.evaluate import evaluate
-    from jevcal.stats.spread import spread
-    from jevcal.stats.sweep import sweep
-    from jevcal.workflows.calibrate import calibrate
-    from jevcal.workflows.compare import compare
+    from jevcal.commands.calibrate.calibrate import calibrate
+    from jevcal.commands.compare.compare import compare
+    from jevcal.errors import InputError, JevcalError, ServiceError
+    from jevcal.gate import Decision, Gate, QuestionDecision
+    from jevcal.lines import Lines
+    from jevcal.reasons import Reason
+    from jevcal.results.calibration import Calibration, QuestionCalibration
+    from jevcal.results.check import Check, QuestionCheck
+    from jevcal.results.comparison import Comparison, QuestionComparison
+    from jevcal.rules.comparison import Change
+    from jevcal.rules.measures import Measures
+    from jevcal.stats.bootstrap import Bootstrap, Interval, bootstrap
+    from jevcal.stats.evaluate import Evaluation, evaluate
+    from jevcal.stats.rates import Rate
+    from jevcal.stats.spread import Spread, spread
+    from jevcal.stats.sweep import Sweep, sweep
 
 __all__ = [
+    "Bootstrap",
+    "Calibration",
+    "Change",
+    "Check",
+    "Comparison",
+    "Decision",
+    "Evaluation",
     "Gate",
     "InputError",
+    "Interval",
     "JevcalError",
+    "Lines",
+    "Measures",
+    "QuestionCalibration",
+    "QuestionCheck",
+    "QuestionComparison",
+    "QuestionDecision",
+    "Rate",
+    "Reason",
+    "ServiceError",
+    "Spread",
+    "Sweep",
     "bootstrap",
     "calibrate",
     "compare",
@@ -26,17 +53,25 @@ __all__ = [
 ]
 
 # Loaded on first use, so that `Gate` and `--help` never wait for NumPy or polars.
-_HOMES = {
-    "Gate": "gate",
-    "InputError": "errors",
-    "JevcalError": "errors",
-    "bootstrap": "stats.bootstrap",
-    "calibrate": "workflows.calibrate",
-    "compare": "workflows.compare",
-    "evaluate": "stats.evaluate",
-    "spread": "stats.spread",
-    "sweep": "stats.sweep",
+_EXPORTS = {
+    "commands.calibrate.calibrate": ("calibrate",),
+    "commands.compare.compare": ("compare",),
+    "errors": ("InputError", "JevcalError", "ServiceError"),
+    "gate": ("Decision", "Gate", "QuestionDecision"),
+    "lines": ("Lines",),
+    "reasons": ("Reason",),
+    "results.calibration": ("Calibration", "QuestionCalibration"),
+    "results.check": ("Check", "QuestionCheck"),
+    "results.comparison": ("Comparison", "QuestionComparison"),
+    "rules.comparison": ("Change",),
+    "rules.measures": ("Measures",),
+    "stats.bootstrap": ("Bootstrap", "Interval", "bootstrap"),
+    "stats.evaluate": ("Evaluation", "evaluate"),
+    "stats.rates": ("Rate",),
+    "stats.spread": ("Spread", "spread"),
+    "stats.sweep": ("Sweep", "sweep"),
 }
+_HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 
 
 def __getattr__(name: str) -> Any:

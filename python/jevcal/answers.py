@@ -88,9 +88,10 @@ def read_answer(
     if kind == "score":
         choice = _level(raw.get("score"), chances, None if options is None else len(options))
     else:
-        choice, offered = raw.get("choice", 0), options or chances
+        choice = raw.get("choice", 0)
+        offered = options or chances
         if not isinstance(choice, str) or (offered and choice not in offered):
             raise BadAnswerError(f"the choice {quoted(raw.get('choice'))} was never offered")
     confidence = raw.get("confidence")
     confidence = None if confidence is None else _probability(confidence, "confidence")
-    return Answer(kind, None, choice, confidence, chances)
+    return Answer(type=kind, noul=None, choice=choice, confidence=confidence, probabilities=chances)

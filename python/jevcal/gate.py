@@ -9,47 +9,10 @@ from typing import Any, Literal, Self
 
 from jevcal.answers import BadAnswerError, is_probability, read_answer
 from jevcal.errors import InputError, listed, quoted
+from jevcal.lines import Lines, Outcome
 from jevcal.textfile import parse_toml, read_settings
 
 THRESHOLDS_SCHEMA = 1
-
-YesMeans = Literal["pass", "fail"]
-Outcome = Literal["pass", "fail", "escalate"]
-
-
-@dataclass(frozen=True)
-class Lines:
-    """Both inclusive, on the grade's own scale. A line that is None decides nothing."""
-
-    yes_means: YesMeans
-    pass_line: float | None
-    fail_line: float | None
-
-    def __post_init__(self) -> None:
-        if self.yes is not None and self.no is not None and self.no > self.yes:
-            raise InputError(
-                f"the pass line {self.pass_line} and the fail line {self.fail_line} cross: where "
-                f"yes means {self.yes_means}, the {self.yes_means} line must be the higher one."
-            )
-
-    @classmethod
-    def from_answers(cls, yes_means: YesMeans, *, yes: float | None, no: float | None) -> Self:
-        return cls(yes_means, yes, no) if yes_means == "pass" else cls(yes_means, no, yes)
-
-    @property
-    def yes(self) -> float | None:
-        return self.pass_line if self.yes_means == "pass" else self.fail_line
-
-    @property
-    def no(self) -> float | None:
-        return self.fail_line if self.yes_means == "pass" else self.pass_line
-
-    def decide(self, grade: float) -> Outcome:
-        if self.yes is not None and grade >= self.yes:
-            return self.yes_means
-        if self.no is not None and grade <= self.no:
-            return "fail" if self.yes_means == "pass" else "pass"
-        return "escalate"
 
 
 @dataclass(frozen=True)
@@ -130,7 +93,8 @@ def _moment(value: object) -> datetime | None:
 
 def read_thresholds(path: Path) -> Thresholds:
     document = parse_toml(read_settings(path), path)
-    where, questions = f"{path}", {}
+    where = f"{path}"
+    questions = {}
     try:
         if document.get("schema") != THRESHOLDS_SCHEMA:
             raise InputError(
@@ -156,7 +120,11 @@ def read_thresholds(path: Path) -> Thresholds:
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
     return Thresholds(
-        document.get("model"), graded_at, document.get("known_bad_hash"), questions, **method
+        model=document.get("model"),
+        graded_at=graded_at,
+        known_bad_hash=document.get("known_bad_hash"),
+        questions=questions,
+        **method,
     )
 
 
@@ -193,10 +161,12 @@ def _decide_answer(question: SavedQuestion, raw: object) -> QuestionDecision:
         if (grade := answer.grade(question.passing)) is None:
             raise BadAnswerError("the answer has no probabilities")
     except BadAnswerError as error:
-        return QuestionDecision("escalate", question.mode, None, str(error))
+        return QuestionDecision(
+            verdict="escalate", mode=question.mode, grade=None, reason=str(error)
+        )
     verdict = question.lines.decide(grade)
     reason = "the grade is in the band" if verdict == "escalate" else None
-    return QuestionDecision(verdict, question.mode, grade, reason)
+    return QuestionDecision(verdict=verdict, mode=question.mode, grade=grade, reason=reason)
 
 
 class Gate:
@@ -221,7 +191,8 @@ class Gate:
         body = reply.model_dump() if hasattr(reply, "model_dump") else reply
         if not isinstance(body, Mapping):
             raise InputError(f"a reply must be a dict or the SDK's object, not {quoted(reply)}.")
-        model, calibrated = body.get("model"), self._thresholds.model
+        model = body.get("model")
+        calibrated = self._thresholds.model
         answers = body["answers"] if isinstance(body.get("answers"), Mapping) else {}
         decisions = {
             name: _decide_answer(question, answers.get(name))
@@ -230,7 +201,9 @@ class Gate:
         if calibrated is not None and model != calibrated:
             reason = f"{model or 'no model'} answered, but the lines are for {calibrated}"
             doubted = {
-                name: QuestionDecision("escalate", decision.mode, decision.grade, reason)
+                name: QuestionDecision(
+                    verdict="escalate", mode=decision.mode, grade=decision.grade, reason=reason
+                )
                 for name, decision in decisions.items()
             }
             return Decision("escalate", doubted, model)

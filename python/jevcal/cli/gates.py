@@ -51,11 +51,11 @@ def compare(
     json: o.Json = False,
 ) -> None:
     """Say whether a new run, version or wording is worse."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.compare.compare import compare as compare_sources
     from jevcal.report.gates import comparison_blocks
     from jevcal.report.junit import compare_junit
     from jevcal.report.markdown import markdown as as_markdown
-    from jevcal.report.progress import working
-    from jevcal.workflows.compare import compare as compare_sources
 
     least = {
         name: o.numbers(size.replace(",", ";"), "--min-change")[0]
@@ -116,12 +116,12 @@ def check(
     json: o.Json = False,
 ) -> None:
     """Fail unless the saved lines are still proven and current."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.check import check as check_source
     from jevcal.data.reading import Reading
     from jevcal.report.gates import check_blocks
     from jevcal.report.junit import check_junit
     from jevcal.report.markdown import markdown as as_markdown
-    from jevcal.report.progress import working
-    from jevcal.workflows.check import check as check_source
 
     with working():
         result = check_source(

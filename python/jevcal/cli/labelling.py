@@ -12,8 +12,9 @@ from jevcal.cli.output import emit
 from jevcal.errors import InputError, counted
 
 if TYPE_CHECKING:
+    from jevcal.commands.labelling.review import Opinion, Queue
     from jevcal.data.questions import Question
-    from jevcal.workflows.review import Opinion, Queue, Reviewed
+    from jevcal.results.labelling import Reviewed
 
 Reviewer = Annotated[str, Option(help="Your name, kept with each label.", show_default=False)]
 
@@ -28,9 +29,9 @@ def _show_change(title: str, state: Any) -> None:
 
 def _ask(question: "Question", reviewer: str) -> "Opinion | None":
     """None to skip. Quitting raises `typer.Abort`."""
+    from jevcal.commands.labelling.review import Opinion
+    from jevcal.commands.labelling.review_sheet import what_to_answer
     from jevcal.report.terminal import show
-    from jevcal.workflows.review import Opinion
-    from jevcal.workflows.review_sheet import what_to_answer
 
     show([f"{question.id}: {what_to_answer(question)}"])
     while True:
@@ -50,7 +51,7 @@ def _ask(question: "Question", reviewer: str) -> "Opinion | None":
 
 
 def _review_in_terminal(queue: "Queue", reviewer: str) -> "Reviewed":
-    from jevcal.workflows.review import add_opinions, save_split
+    from jevcal.commands.labelling.review import add_opinions, save_split
 
     cases = labels = 0
     with suppress(typer.Abort):
@@ -64,7 +65,9 @@ def _review_in_terminal(queue: "Queue", reviewer: str) -> "Reviewed":
                     new_cases, new_labels = add_opinions(
                         queue.suite.folder, [(item.entry, {question.id: [opinion]})]
                     )
-                    cases, labels, answered = cases + new_cases, labels + new_labels, answered + 1
+                    cases = cases + new_cases
+                    labels = labels + new_labels
+                    answered = answered + 1
             if answered == len(item.questions):
                 queue.waiting.remove(item)
     queue.notes += save_split(queue.suite.folder) if labels else ()
@@ -91,10 +94,10 @@ def review(
     json: Annotated[bool, Option("--json", help="Print only JSON, and ask nothing.")] = False,
 ) -> None:
     """Label changes from the journal, without seeing their grades."""
+    from jevcal.commands.labelling.review import Queue
+    from jevcal.commands.labelling.review_sheet import export_sheet, import_sheet
+    from jevcal.commands.labelling.second_look import second_look as find_contradicted
     from jevcal.report.production import review_blocks, second_look_blocks
-    from jevcal.workflows.review import Queue
-    from jevcal.workflows.review_sheet import export_sheet, import_sheet
-    from jevcal.workflows.second_look import second_look as find_contradicted
 
     if sum(map(bool, (export, sheet, second_look))) > 1:
         raise InputError("give only one of --export, --import and --second-look.")
@@ -113,10 +116,11 @@ def review(
 
 
 def _relabel(folder: Path, question: str, reviewer: str) -> int:
-    from jevcal.data.suites.suite import Suite
-    from jevcal.workflows.labels import replace_stale, stale_cases
+    from jevcal.commands.labelling.labels import replace_stale, stale_cases
+    from jevcal.suites.suite import Suite
 
-    stale, done = set(stale_cases(suite := Suite(folder), question)), 0
+    stale = set(stale_cases(suite := Suite(folder), question))
+    done = 0
     with suppress(typer.Abort):
         for number, case in enumerate((case for case in suite.cases if case.id in stale), 1):
             _show_change(f"{case.id} ({number} of {len(stale)})", case.state)
@@ -140,9 +144,9 @@ def labels(
     json: o.Json = False,
 ) -> None:
     """Keep, relabel or prune labels that a rewording made stale."""
+    from jevcal.commands.labelling import labels as stale
+    from jevcal.reasons import Reason
     from jevcal.report.production import labels_blocks
-    from jevcal.stats.result import Reason
-    from jevcal.workflows import labels as stale
 
     if sum(map(bool, (keep, relabel, prune))) > 1 or (relabel and json):
         raise InputError(

@@ -41,9 +41,9 @@ def calibrate(
     json: o.Json = False,
 ) -> None:
     """Choose lines, and say whether each question may block merges."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.calibrate.calibrate import calibrate as calibrate_source
     from jevcal.report.calibration import calibration_blocks
-    from jevcal.report.progress import working
-    from jevcal.workflows.calibrate import calibrate as calibrate_source
 
     if write and tuning_only:
         raise InputError("--tuning-only gives no verdicts to save. Leave out --write.")
@@ -106,11 +106,11 @@ def sweep(
     json: o.Json = False,
 ) -> None:
     """Show errors per cutoff, and escalations per pair of lines."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.sweep import sweep_source
     from jevcal.data.reading import Reading
-    from jevcal.report.progress import working
     from jevcal.report.sweep import cutoffs_csv, escalation_csv, sweep_blocks
     from jevcal.stats.arrays import Resampling
-    from jevcal.workflows.sweep import sweep_source
 
     if csv and json:
         raise InputError("give --csv or --json, not both.")
@@ -142,10 +142,10 @@ def diagnose(
     json: o.Json = False,
 ) -> None:
     """Show how grades are distributed, where there are no labels."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.diagnose import diagnose as diagnose_source
     from jevcal.data.reading import Reading
     from jevcal.report.calibration import diagnosis_blocks
-    from jevcal.report.progress import working
-    from jevcal.workflows.diagnose import diagnose as diagnose_source
 
     with working():
         result = diagnose_source(source, Reading(model=model, run=run, **reading), threshold)
@@ -165,11 +165,15 @@ def plan(
     json: o.Json = False,
 ) -> None:
     """Say how many labels a tolerance needs, and what yours can prove."""
+    from jevcal.commands.plan import plan as make_plan
     from jevcal.report.calibration import plan_blocks
-    from jevcal.stats.plan import plan as make_plan
 
     result = make_plan(
-        max_false_pass=max_false_pass, max_false_fail=max_false_fail, fails=fails, passes=passes,
-        validation_share=validation_share, confidence=confidence,
-    )  # fmt: skip
+        max_false_pass=max_false_pass,
+        max_false_fail=max_false_fail,
+        fails=fails,
+        passes=passes,
+        validation_share=validation_share,
+        confidence=confidence,
+    )
     emit(result, plan_blocks(result), json)

@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from jevcal.errors import InputError, quoted
+from jevcal.rules import RULES
 
 Source = Annotated[Path, Argument(help="A grade table, or a suite's folder.", show_default=False)]
 SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
@@ -34,7 +35,7 @@ MaxFalseFail = Annotated[
     float | None, Option(help="The share of good changes that may fail. [default: 0.10]")
 ]
 Rule = Annotated[
-    str | None, Option(metavar="bounded|observed", help="How lines are chosen. [default: bounded]")
+    str | None, Option(metavar="|".join(RULES), help="How lines are chosen. [default: bounded]")
 ]
 Thresholds = Annotated[
     Path | None, Option(metavar="FILE", help="Saved lines. [default: a suite's thresholds.toml]")
@@ -130,7 +131,8 @@ def _table_options(
 
 def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     """Adds the options for reading a source, and hands them over as `reading`."""
-    shared, signature = inspect.signature(_table_options).parameters, inspect.signature(command)
+    shared = inspect.signature(_table_options).parameters
+    signature = inspect.signature(command)
     own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
     required = [parameter for parameter in own if parameter.default is parameter.empty]
 

@@ -12,9 +12,12 @@ from jevcal.errors import printable
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block
     from jevcal.report.html import Reported
-    from jevcal.stats.result import Result
+    from jevcal.result import Result
 
-GATE_FAILED, BAD_INPUT, SERVICE_FAILED, ESCALATE = 1, 2, 3, 4
+GATE_FAILED = 1
+BAD_INPUT = 2
+SERVICE_FAILED = 3
+ESCALATE = 4
 
 
 def complain(message: str) -> None:
@@ -41,7 +44,7 @@ def emit(
 
 
 def write_files(files: Mapping[Path | None, str]) -> list[str]:
-    from jevcal.data.storage import replace_file
+    from jevcal.files.storage import replace_file
 
     for path, text in files.items():
         if path is not None:
@@ -55,7 +58,7 @@ def report_files(
 ) -> dict[Path | None, str]:
     if out is None:
         return {}
-    from jevcal.report.html import html_report
+    from jevcal.commands.charts import html_report
 
     return {
         out / name: json_text(result),

@@ -42,19 +42,20 @@ def grade(
     json: o.Json = False,
 ) -> None:
     """Grade one change: exits 0 (pass), 1 (fail) or 4 (escalate)."""
-    from jevcal.data.models import checked
-    from jevcal.data.suites.journal import OldGrade
+    from jevcal.commands.production.grade import grade as grade_change
+    from jevcal.commands.production.grade import read_change
+    from jevcal.files.models import checked
     from jevcal.grader.endpoint import Endpoint
     from jevcal.report.production import grade_blocks
+    from jevcal.suites.journal import OldGrade
     from jevcal.textfile import read_bytes
-    from jevcal.workflows.grade import grade as grade_change
-    from jevcal.workflows.grade import read_change
 
     try:
         given = {"verdict": old_verdict, "seconds": old_seconds, "cost": old_cost}
         # A CI variable that isn't set arrives empty.
         old = {name: (text or "").strip().lower() or None for name, text in given.items()}
-        endpoint, piped = Endpoint.find(base_url), change == Path("-")
+        endpoint = Endpoint.find(base_url)
+        piped = change == Path("-")
         raw = sys.stdin.buffer.read() if piped else read_bytes(change)
         state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
         result = grade_change(
@@ -87,8 +88,8 @@ def shadow(
     json: o.Json = False,
 ) -> None:
     """Set Jev's verdicts in the journal beside the old grader's."""
+    from jevcal.commands.production.shadow import shadow as read_shadow
     from jevcal.report.production import shadow_blocks
-    from jevcal.workflows.shadow import shadow as read_shadow
 
     result = read_shadow(suite, journal, model)
     emit(result, shadow_blocks(result), json)

@@ -16,10 +16,10 @@ def demo(
     json: o.Json = False,
 ) -> None:
     """Run an example against a simulated grader. Needs no key."""
+    from jevcal.cli.progress import asking
+    from jevcal.commands.calibrate.calibrate import calibrate
+    from jevcal.commands.suite.demo import run_demo
     from jevcal.report.calibration import calibration_blocks
-    from jevcal.report.progress import asking
-    from jevcal.workflows.calibrate import calibrate
-    from jevcal.workflows.demo import run_demo
 
     run_demo(folder, lambda: asking("Asking the simulated grader"))
     result = calibrate(folder)
@@ -47,9 +47,9 @@ def init(
     json: o.Json = False,
 ) -> None:
     """Start a suite: from examples, a folder of diffs, or git."""
+    from jevcal.commands.suite.init import init as start_suite
     from jevcal.data.reading import Reading
     from jevcal.report.suite import new_suite_blocks
-    from jevcal.workflows.init import init as start_suite
 
     reading = Reading(
         o.yes_means_of(yes_means),
@@ -66,9 +66,9 @@ def init(
 
 def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     """Show which of a suite's cases count as one."""
-    from jevcal.report.progress import working
+    from jevcal.cli.progress import working
+    from jevcal.commands.suite.inspect_suite import list_groups
     from jevcal.report.suite import groups_blocks
-    from jevcal.workflows.inspect_suite import list_groups
 
     with working():
         result = list_groups(suite)
@@ -104,26 +104,29 @@ def run(
     json: o.Json = False,
 ) -> None:
     """Get a suite's grades. Run it again to resume."""
+    from jevcal.cli.progress import asking
+    from jevcal.commands.suite.run import RunOptions, run_suite
     from jevcal.grader.endpoint import Endpoint
-    from jevcal.report.progress import asking
     from jevcal.report.suite import run_blocks, run_plan_blocks
     from jevcal.report.terminal import show
-    from jevcal.workflows.run import RunOptions, run_suite
 
     service = {
-        "requests_per_second": requests_per_second, "tokens_per_second": tokens_per_second,
-        "concurrency": concurrency, "timeout": timeout, "retries": retries,
-    }  # fmt: skip
+        "requests_per_second": requests_per_second,
+        "tokens_per_second": tokens_per_second,
+        "concurrency": concurrency,
+        "timeout": timeout,
+        "retries": retries,
+    }
     chosen = RunOptions(
-        repeats,
-        model,
-        None if dry_run else Endpoint.find(base_url),
-        new,
-        limit,
-        max_cost,
-        nonce,
-        seed,
-        service,
+        repeats=repeats,
+        model=model,
+        endpoint=None if dry_run else Endpoint.find(base_url),
+        new=new,
+        limit=limit,
+        max_cost=max_cost,
+        nonce=nonce,
+        seed=seed,
+        service=service,
     )
     result = run_suite(
         suite, chosen, lambda plan: show([*run_plan_blocks(plan), ""], stderr=json), asking
@@ -146,9 +149,9 @@ def simulate(
     import contextlib
     import time
 
-    from jevcal.grader.simulated_answers import VERSIONS
-    from jevcal.grader.simulator import FAULTS, Behaviour, Simulator
-    from jevcal.stats.arrays import share
+    from jevcal.checks import share
+    from jevcal.grader.simulator.answers import VERSIONS
+    from jevcal.grader.simulator.server import FAULTS, Behaviour, Simulator
 
     faults = {
         name: share(o.numbers(text, "--fault")[0], name)
@@ -194,20 +197,20 @@ def import_grades(
     json: o.Json = False,
 ) -> None:
     """Turn another tool's files into a grade table."""
-    from jevcal.data.importers.rows import Given
+    from jevcal.commands.suite.import_grades import import_grades as import_file
     from jevcal.data.reading import Reading
+    from jevcal.readers.importers.rows import Given
     from jevcal.report.suite import imported_blocks
-    from jevcal.workflows.import_grades import import_grades as import_file
 
     given = Given(
-        path,
-        model,
-        labels,
-        dataset,
-        label_field,
-        question,
-        recording or (),
-        o.pairs(label_word, "--label-word"),
+        path=path,
+        model=model,
+        labels=labels,
+        dataset=dataset,
+        label_field=label_field,
+        question=question,
+        recordings=recording or (),
+        label_words=o.pairs(label_word, "--label-word"),
     )
     result = import_file(
         tool, given, Reading(o.yes_means_of(yes_means), needs_yes_means=False), out

@@ -1,1 +1,1 @@
-"""Grade tables, suites, logs and thresholds: everything that is read from or kept in files."""
+"""Questions, settings and the dataset that every source becomes."""

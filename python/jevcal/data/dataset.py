@@ -13,13 +13,14 @@ from numpy.typing import NDArray
 from jevcal import limits
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, quoted
+from jevcal.reasons import Reason
 from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags
-from jevcal.stats.result import Reason
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
 
 SIDES = {"tuning": TUNING, "validation": VALIDATION}
-BAND, KNOWN_BAD = 2, 3
+BAND = 2
+KNOWN_BAD = 3
 REFUSALS = ("too_long", "blocked")
 
 # `case` and `question` are positions, and `choice` and `option` a position among the options or -1.
@@ -123,7 +124,8 @@ class Dataset:
 
     def _asked(self, position: int, question: Question) -> Asked:
         start, end = map(self.grades["question"].search_sorted, (position, position + 1))
-        grades, labels = self.grades[start:end], self.labels.filter(question=position)
+        grades = self.grades[start:end]
+        labels = self.labels.filter(question=position)
         present = np.zeros(len(self.ids), dtype=np.bool_)
         present[grades["case"].to_numpy()] = present[labels["case"].to_numpy()] = True
         rows = np.flatnonzero(present)
@@ -133,7 +135,14 @@ class Dataset:
         if spent := self.spent.get(question.id):
             used = self.cases.filter(pl.col("id").is_in(list(spent)))["group"].to_numpy()
             parts[np.isin(sample.groups, used) & (parts == VALIDATION)] = TUNING
-        return Asked(question, sample, rows, parts, has_grades, self.ungraded.get(question.id, ()))
+        return Asked(
+            question=question,
+            sample=sample,
+            rows=rows,
+            parts=parts,
+            has_grades=has_grades,
+            ungraded=self.ungraded.get(question.id, ()),
+        )
 
 
 def is_simulated(model: str | None) -> bool:
@@ -144,10 +153,12 @@ def deal(
     cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
 ) -> Sides:
     """Each case's side, keeping those already set. Case `labelled[i]` is in stratum `strata[i]`."""
-    groups, sampled = cases["group"].to_numpy(), (cases["origin"] == "sampled").to_numpy()
+    groups = cases["group"].to_numpy()
+    sampled = (cases["origin"] == "sampled").to_numpy()
     # A group draws its lot by its first case, so its name and the row order never matter.
     _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-    given, fixed = cases["side"].to_numpy(), np.full(len(first), FREE, dtype=np.int8)
+    given = cases["side"].to_numpy()
+    fixed = np.full(len(first), FREE, dtype=np.int8)
     fixed[groups[given == VALIDATION]] = VALIDATION
     fixed[groups[given == TUNING]] = TUNING
     holds = np.zeros((int(strata.max(initial=0)) + 1, len(first)), dtype=np.bool_)
@@ -164,13 +175,15 @@ def _sample(
     present: Flags,
     has_grades: bool,
 ) -> Sample:
-    count, row_of = int(present.sum()), np.cumsum(present) - 1
+    count = int(present.sum())
+    row_of = np.cumsum(present) - 1
     case = row_of[grades["case"].to_numpy()]
     answered = (
         grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
     ).to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
-    refusals, kept = grades["refused"].to_numpy(), np.flatnonzero(answered)
+    refusals = grades["refused"].to_numpy()
+    kept = np.flatnonzero(answered)
     refused[case[refusals]] = True
     # A later refusal never erases the grades, or the errors, that a case already has.
     refused[case[kept]] = False
@@ -191,18 +204,19 @@ def _sample(
         return table
 
     at = row_of[labels["case"].to_numpy()]
-    codes, options = np.full(count, UNLABELLED, np.uint8), np.full(count, -1, np.int32)
+    codes = np.full(count, UNLABELLED, np.uint8)
+    options = np.full(count, -1, np.int32)
     is_yes = labels["verdict"] == question.polarity
     codes[at] = is_yes.replace_strict({True: YES, False: NO}, default=UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
     return Sample(
-        dataset.ids[present],
-        padded("probability", np.nan, np.float64),
-        codes,
-        dataset.groups[present],
-        refused,
-        (incomplete | (runs == 0)) & ~refused,
-        padded("choice", -1, np.int32),
-        padded("confidence", np.nan, np.float64),
-        options,
+        ids=dataset.ids[present],
+        grades=padded("probability", np.nan, np.float64),
+        labels=codes,
+        groups=dataset.groups[present],
+        refused=refused,
+        incomplete=(incomplete | (runs == 0)) & ~refused,
+        choices=padded("choice", -1, np.int32),
+        confidences=padded("confidence", np.nan, np.float64),
+        labelled_options=options,
     )

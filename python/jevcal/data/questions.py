@@ -1,27 +1,17 @@
 """A question's settings, and what a label's word means for it."""
 
-import json
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from hashlib import sha256
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 from jevcal.errors import InputError, listed, quoted
-from jevcal.gate import YesMeans
-from jevcal.stats.lines import Policy
+from jevcal.files.json import compact_json
+from jevcal.lines import YesMeans
+from jevcal.rules.policy import Policy
 
 _ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 LABEL_WORDS = ("pass", "fail", *_ANSWER_WORDS)
-
-
-def compact_json(content: Any) -> str:
-    """Keeps key order, because it changes the grader's answers."""
-    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-
-
-def content_hash(content: Any) -> str:
-    return sha256(compact_json(content).encode()).hexdigest()[:32]
 
 
 def plain_word(text: str) -> str:

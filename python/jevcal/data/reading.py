@@ -5,10 +5,10 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from jevcal.checks import one_of, share
 from jevcal.data.questions import Question, require_question
 from jevcal.errors import InputError, listed, quoted
-from jevcal.stats.arrays import one_of, share
-from jevcal.stats.lines import Policy
+from jevcal.rules.policy import Policy
 
 PathLike = str | os.PathLike[str]
 EVERY_QUESTION = "*"

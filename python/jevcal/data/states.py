@@ -3,9 +3,8 @@
 import json
 from typing import Any
 
-from jevcal.data.questions import content_hash
 from jevcal.errors import InputError, quoted
-from jevcal.textfile import depth
+from jevcal.files.json import content_hash, depth
 
 # The API allows 64 levels for the whole request.
 _MOST_NESTING = 60
@@ -37,3 +36,10 @@ def readable(state: Any) -> str:
     if isinstance(state, dict):
         return "\n".join(f"{key}:\n{readable(part)}" for key, part in state.items())
     return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False, indent=1)
+
+
+def with_nonce(state: Any, nonce: str | None) -> Any:
+    if nonce is None:
+        return state
+    fits = isinstance(state, dict) and "uid" not in state
+    return {**state, "uid": nonce} if fits else {"state": state, "uid": nonce}

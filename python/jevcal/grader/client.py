@@ -1,4 +1,4 @@
-"""Asks a `/v1/systemone` server, with pacing and retries."""
+"""Asks a server by its route, with pacing and retries."""
 
 import asyncio
 import time
@@ -10,13 +10,13 @@ from typing import Any, Self
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random
 
+from jevcal.data.config import Service
 from jevcal.data.questions import Question
-from jevcal.data.suites.config import Service
-from jevcal.data.suites.run_log import Failure
-from jevcal.grader import replies
+from jevcal.grader import failures
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import Pacer
-from jevcal.grader.requests import request_body
+from jevcal.grader.routes.route import Request, Response
+from jevcal.suites.run_log import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300
@@ -29,14 +29,14 @@ _LONGEST_MESSAGE = 300
 @dataclass(frozen=True)
 class _Attempt:
     failure: Failure | None
-    text: str = ""
+    response: Response | None = None
     latency_ms: float | None = None
     request_id: str | None = None
     retry_after: float | None = None
 
     @property
     def worth_retrying(self) -> bool:
-        return self.failure is not None and self.failure.kind in replies.RETRIED
+        return self.failure is not None and self.failure.kind in failures.RETRIED
 
 
 def _last(state: RetryCallState) -> _Attempt:
@@ -52,7 +52,9 @@ def _wait(state: RetryCallState) -> float:
 
 class Client:
     def __init__(self, endpoint: Endpoint, service: Service) -> None:
-        self._endpoint, self._service, self.has_reached_server = endpoint, service, False
+        self._endpoint = endpoint
+        self._service = service
+        self.has_reached_server = False
         self._pacer = Pacer(service.requests_per_second, service.tokens_per_second)
         headers = {
             "Content-Type": "application/json",
@@ -72,14 +74,15 @@ class Client:
     async def __aexit__(self, *_: object) -> None:
         await self._http.aclose()
 
-    async def _attempt(self, body: bytes, tokens: float) -> _Attempt:
+    async def _attempt(self, request: Request, tokens: float) -> _Attempt:
         await self._pacer.wait(tokens)
-        started, scrubbed = time.perf_counter(), self._endpoint.scrubbed
+        started = time.perf_counter()
+        scrubbed = self._endpoint.scrubbed
         try:
             # Over the whole exchange, so that a reply that trickles in can't hold a slot for ever.
             async with asyncio.timeout(self._service.timeout):
                 response = await self._http.post(
-                    f"{self._endpoint.base_url}/v1/systemone", content=body
+                    self._endpoint.base_url + request.path, content=request.body
                 )
         except TimeoutError:
             return _Attempt(
@@ -95,17 +98,20 @@ class Client:
             self._pacer.throttled()
         elif response.is_success:
             self._pacer.accepted()
-        request_id = response.headers.get("x-typesafe-request-id")
+        route = self._endpoint.route
+        request_id = response.headers.get(route.request_id_header)
+        received = Response(response.status_code, text)
         return _Attempt(
-            replies.failure_of(response.status_code, text),
-            text,
-            round((time.perf_counter() - started) * 1000, 1),
-            scrubbed(request_id) if request_id and is_secret else request_id,
-            replies.retry_after(response.headers),
+            failure=route.failure(received),
+            response=received,
+            latency_ms=round((time.perf_counter() - started) * 1000, 1),
+            request_id=scrubbed(request_id) if request_id and is_secret else request_id,
+            retry_after=failures.retry_after(response.headers),
         )
 
     def _should_stop(self, state: RetryCallState) -> bool:
-        last, tries = _last(state), state.attempt_number
+        last = _last(state)
+        tries = state.attempt_number
         unreachable = (
             not self.has_reached_server
             and last.failure is not None
@@ -118,34 +124,42 @@ class Client:
             or (unreachable and tries >= _TRIES_BEFORE_FIRST_CONTACT)
         )
 
-    async def ask(
-        self, state: Any, model: str, questions: Sequence[Question], tokens: float
-    ) -> dict[str, Any]:
-        """The fields of an `Outcome`, but for the state's hash."""
+    async def _send(self, request: Request, tokens: float) -> tuple[_Attempt, int]:
+        """The last attempt, and how many there were."""
         retrying = AsyncRetrying(
             retry=retry_if_result(lambda attempt: attempt.worth_retrying),
             wait=_wait,
             stop=self._should_stop,
             retry_error_callback=_last,
         )
-        attempt: _Attempt = await retrying(
-            self._attempt, request_body(state, model, questions), tokens
-        )
-        fields = {
+        attempt: _Attempt = await retrying(self._attempt, request, tokens)
+        return attempt, retrying.statistics["attempt_number"]
+
+    async def ask(
+        self, state: Any, model: str, questions: Sequence[Question], tokens: float
+    ) -> dict[str, Any]:
+        """The fields of an `Outcome`, but for the state's hash."""
+        route = self._endpoint.route
+        requests = route.requests(state, model, questions)
+        fields: dict[str, Any] = {
             "requested_model": model,
             "question_hashes": {question.id: question.hash for question in questions},
             "meanings": {q.id: q.passing or q.yes_means for q in questions if q.yes_means},
-            "latency_ms": attempt.latency_ms,
-            "request_id": attempt.request_id,
-            "attempts": retrying.statistics["attempt_number"],
+            "attempts": 0,
         }
-        if attempt.failure:
-            message = self._endpoint.scrubbed(attempt.failure.message)[:_LONGEST_MESSAGE]
-            return fields | {"error": attempt.failure.model_copy(update={"message": message})}
-        body = replies.parsed(attempt.text)
-        return fields | {
-            "model": body["model"],
-            "answers": {q.id: body["answers"][q.id] for q in questions if q.id in body["answers"]},
-            "errors": replies.answer_errors(body["answers"], questions),
-            "usage": body["usage"] if isinstance(body.get("usage"), dict) else {},
-        }
+        responses = []
+        for request in requests:
+            attempt, tries = await self._send(request, tokens / len(requests))
+            fields["attempts"] += tries
+            fields |= {"latency_ms": attempt.latency_ms, "request_id": attempt.request_id}
+            if attempt.failure:
+                message = self._endpoint.scrubbed(attempt.failure.message)[:_LONGEST_MESSAGE]
+                return fields | {"error": attempt.failure.model_copy(update={"message": message})}
+            assert attempt.response is not None
+            responses.append(attempt.response)
+        answered = route.read(responses, questions)
+        return (
+            fields
+            | vars(answered)
+            | {"errors": failures.answer_errors(answered.answers, questions)}
+        )

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from jevcal.errors import InputError
+from jevcal.grader.routes import ROUTES
+from jevcal.grader.routes.route import Route
 
-DEFAULT_BASE_URL = "https://api.typesafe.ai"
 DEFAULT_MODEL = "jev-latest"
 
 
@@ -28,11 +29,13 @@ def is_alias(model: str) -> bool:
 class Endpoint:
     base_url: str
     key: str | None = field(default=None, repr=False)
+    route: Route = ROUTES["systemone"]
 
     @classmethod
-    def find(cls, base_url: str | None) -> "Endpoint":
+    def find(cls, base_url: str | None, route_name: str = "systemone") -> "Endpoint":
+        route = ROUTES[route_name]
         url = (
-            (base_url or "").strip() or _variable("TYPESAFE_BASE_URL") or DEFAULT_BASE_URL
+            (base_url or "").strip() or _variable(route.url_variable) or route.default_url
         ).rstrip("/")
         try:
             parts = urlsplit(url)
@@ -45,16 +48,17 @@ class Endpoint:
                 "the base URL must look like https://host or http://127.0.0.1:8009, with no "
                 "password or query."
             )
-        key = _variable("TYPESAFE_API_KEY")
-        if key is None and url == DEFAULT_BASE_URL:
+        key = _variable(route.key_variable)
+        if key is None and url == route.default_url:
             raise InputError(
-                "TYPESAFE_API_KEY is not set. Set it, or name another server with --base-url."
+                f"{route.key_variable} is not set. Set it, or name another server with --base-url."
             )
         if key is not None and not re.fullmatch(r"[!-~]+", key):
             raise InputError(
-                "TYPESAFE_API_KEY holds a space or a character that is not ASCII. Copy it again."
+                f"{route.key_variable} holds a space or a character that is not ASCII. Copy it "
+                "again."
             )
-        return cls(url, key)
+        return cls(url, key, route)
 
     @property
     def is_loopback(self) -> bool:

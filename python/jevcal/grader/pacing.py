@@ -7,7 +7,9 @@ from aiolimiter import AsyncLimiter
 # A steady rate and a burst that together never pass the limit within one second.
 STEADY_SHARE = 0.95
 _BURST_SHARE = 0.02
-_SLOW_DOWN, _SPEED_UP, _SLOWEST = 1.25, 0.975, 16
+_SLOW_DOWN = 1.25
+_SPEED_UP = 0.975
+_SLOWEST = 16
 
 
 def _limiter(per_second: float) -> AsyncLimiter:

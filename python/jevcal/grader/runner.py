@@ -8,16 +8,17 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
+from jevcal.data.config import Service
 from jevcal.data.questions import Question
-from jevcal.data.storage import Appender, WriteError
-from jevcal.data.suites.cases import Case
-from jevcal.data.suites.config import Service
-from jevcal.data.suites.run_log import Coverage, RunRecord
+from jevcal.data.states import with_nonce
+from jevcal.files.storage import Appender, WriteError
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint
-from jevcal.grader.replies import FATAL
-from jevcal.grader.requests import TokenEstimate, tokens_in, with_nonce
-from jevcal.stats.result import Reason
+from jevcal.grader.failures import FATAL
+from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.reasons import Reason
+from jevcal.suites.cases import Case
+from jevcal.suites.run_log import Coverage, RunRecord
 
 Job = tuple[Case, int, list[str]]
 
@@ -73,7 +74,8 @@ class Runner:
         tally.done += 1
         if record.error is None:
             tokens = record.input_tokens or estimate
-            self._estimated, self._counted = self._estimated + estimate, self._counted + tokens
+            self._estimated = self._estimated + estimate
+            self._counted = self._counted + tokens
             tally.tokens += tokens
             tally.cost = self.service.cost(tally.tokens)
         kind = record.error.kind if record.error else "bad_answer" if record.errors else None

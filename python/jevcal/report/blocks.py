@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from jevcal.stats.result import Reason
+from jevcal.reasons import Reason
 
 
 @dataclass(frozen=True)

@@ -3,15 +3,15 @@
 from collections.abc import Iterator
 
 from jevcal.errors import at_most, counted, listed, number, percent
-from jevcal.gate import Lines
+from jevcal.lines import Lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.result import SIMULATED
+from jevcal.results.calibration import PUBLISHED_VARIANCES, Calibration, QuestionCalibration
+from jevcal.results.exploring import Diagnosis
+from jevcal.results.origin import Sourced
+from jevcal.results.plan import Plan
 from jevcal.stats.distribution import CaseSpread, Distribution
-from jevcal.stats.plan import Plan
-from jevcal.workflows.advice import PUBLISHED_VARIANCES
-from jevcal.workflows.calibration import Calibration, QuestionCalibration
-from jevcal.workflows.diagnose import Diagnosis
-from jevcal.workflows.origin import Sourced
 
 Fact = tuple[str, str]
 
@@ -24,7 +24,7 @@ VARIANCE_CONTEXT = (
 def title(result: Sourced) -> Iterator[Block]:
     yield Heading(f"{result.source} ({phrases.grades_from(result.model, result.run)})")
     if result.simulated:
-        yield phrases.SIMULATED
+        yield SIMULATED
 
 
 def headline(result: Calibration) -> str:
@@ -96,10 +96,8 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
     )
     yield "False passes", f"{phrases.errors(shown, 'pass')} (tolerance {percent(q.max_false_pass)})"
     yield "False fails", f"{phrases.errors(shown, 'fail')} (tolerance {percent(q.max_false_fail)})"
-    rate, names = (
-        shown.escalation_rate,
-        f": {listed(shown.escalated_cases, 3)}" * bool(shown.escalated_cases),
-    )
+    rate = shown.escalation_rate
+    names = f": {listed(shown.escalated_cases, 3)}" * bool(shown.escalated_cases)
     if rate.of:
         yield (
             "Undecided",

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from jevcal.errors import counted, listed, number, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.stats.paired import MEASURE_NAMES, NO_SHARES, Change, Paired
-from jevcal.workflows.check import Check
-from jevcal.workflows.comparison import Comparison, QuestionComparison
+from jevcal.result import SIMULATED
+from jevcal.results.check import Check
+from jevcal.results.comparison import Comparison, QuestionComparison
+from jevcal.rules.comparison import Change, Paired
+from jevcal.rules.measures import MEASURES
 
 
 def _change_row(name: str, change: Change) -> list[str]:
-    is_share = name not in NO_SHARES
+    is_share = MEASURES[name].is_share
 
     def signed(value: float | None) -> str:
         if value is None:
@@ -24,7 +26,7 @@ def _change_row(name: str, change: Change) -> list[str]:
         if change.change is None
         else f"{signed(change.change)} ({signed(change.low)} to {signed(change.high)})"
     )
-    return [MEASURE_NAMES[name], old, new, moved, "worse" if change.worse else ""]
+    return [MEASURES[name].title, old, new, moved, "worse" if change.worse else ""]
 
 
 def changes_table(paired: Paired, title: str = "Measure") -> Grid:
@@ -80,7 +82,7 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
             for name, g in (("OLD", result.old), ("NEW", result.new))
         ]
     )
-    yield f"{phrases.SIMULATED} " * result.simulated + comparison_headline(result)
+    yield f"{SIMULATED} " * result.simulated + comparison_headline(result)
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
         yield Facts(list(comparison_facts(question)))
@@ -96,9 +98,7 @@ def check_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
     yield (
         f"{result.thresholds} against {result.source} "
-        f"({phrases.grades_from(result.model, result.run)})."
-        + f" {phrases.SIMULATED}"
-        * result.simulated
+        f"({phrases.grades_from(result.model, result.run)})." + f" {SIMULATED}" * result.simulated
     )
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])

@@ -1,6 +1,7 @@
 """`report.html`: one file that works offline."""
 
 from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 from importlib.resources import files
 from itertools import zip_longest
 from typing import Any
@@ -12,18 +13,27 @@ from markupsafe import Markup, escape
 from jevcal.data.states import readable
 from jevcal.errors import at_most, counted, listed, number, percent, printable
 from jevcal.report import calibration, gates, phrases
-from jevcal.workflows import explore
-from jevcal.workflows.calibration import Calibration
-from jevcal.workflows.comparison import Comparison
-from jevcal.workflows.diagnose import Diagnosis
+from jevcal.result import SIMULATED
+from jevcal.results.calibration import Calibration
+from jevcal.results.comparison import Comparison
+from jevcal.results.exploring import Diagnosis
 
 Reported = Calibration | Comparison | Diagnosis
 
 _MOST_BYTES = 9_500_000
-_MOST_CHARTED_QUESTIONS = 30
 _LONGEST_STATE = 6_000
 # What the rest of the page takes, generously.
-_PAGE_BYTES, _BYTES_PER_QUESTION = 60_000, 9_000
+_PAGE_BYTES = 60_000
+_BYTES_PER_QUESTION = 9_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class Exhibits:
+    """Per charted question, its numbers and its cases. `states` is None to leave them out."""
+
+    charts: Mapping[str, dict[str, Any]]
+    cases: Mapping[str, Iterator[dict[str, Any]]]
+    states: Mapping[str, Any] | None
 
 
 def _json(value: Any) -> Markup:
@@ -45,33 +55,36 @@ def _in_turn(
         yield from ((name, case) for name, case in zip(streams, cases, strict=True) if case)
 
 
-def _data(result: Reported, room: int, *, with_states: bool) -> tuple[dict[str, Any], list[str]]:
+def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any], list[str]]:
     """As much as fits, and a sentence for each thing that was left out."""
-    names, left_out = list(result.questions), []
+    names = list(result.questions)
+    left_out = []
     charted: dict[str, dict[str, Any]] = {
-        name: explore.charts(result, name) | {"cases_listed": []}
-        for name in names[:_MOST_CHARTED_QUESTIONS]
+        name: chart | {"cases_listed": []} for name, chart in shown.charts.items()
     }
-    if rest := names[_MOST_CHARTED_QUESTIONS:]:
+    if rest := names[len(charted) :]:
         left_out.append(f"Charts and cases for {counted(len(rest), 'question')}: {listed(rest)}.")
     room -= len(_json(list(charted.values())))
     states: dict[str, str] = {}
-    known, room_for_states = result._dataset.states if with_states else {}, room * 0.6
-    without_state, cases = set(), {name: explore.cases(result, name) for name in charted}
-    for shown, (name, case) in enumerate(_in_turn(cases)):
+    known = shown.states or {}
+    room_for_states = room * 0.6
+    without_state = set()
+    for count, (name, case) in enumerate(_in_turn(shown.cases)):
         if (room := room - len(_json(case)) - 1) < 0:
             left_out.append(
-                f"All but {shown:,} of the case entries. Errors come first, and every count and "
+                f"All but {count:,} of the case entries. Errors come first, and every count and "
                 "chart still covers all cases."
             )
             break
         charted[name]["cases_listed"].append(case)
         if (key := case["id"]) in known and key not in states and key not in without_state:
             if (size := len(_json([key, text := _state(known[key])]))) < min(room, room_for_states):
-                states[key], room, room_for_states = text, room - size, room_for_states - size
+                states[key] = text
+                room = room - size
+                room_for_states = room_for_states - size
             else:
                 without_state.add(key)
-    if not with_states:
+    if shown.states is None:
         left_out.append("The states, as asked.")
     elif without_state:
         left_out.append(f"The states of {counted(len(without_state), 'listed case')}.")
@@ -82,7 +95,7 @@ def _as_text(value: object) -> object:
     return value if isinstance(value, Markup) else escape(printable(value))
 
 
-def html_report(result: Reported, *, with_states: bool = True) -> str:
+def render_html(result: Reported, shown: Exhibits) -> str:
     from plotly.offline import get_plotlyjs
 
     environment = Environment(
@@ -95,6 +108,7 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
     )
     environment.globals.update(
         phrases=phrases,
+        SIMULATED=SIMULATED,
         words=calibration,
         gates=gates,
         percent=percent,
@@ -113,7 +127,7 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
         - _PAGE_BYTES
         - _BYTES_PER_QUESTION * len(result.questions)
     )
-    data, left_out = _data(result, room, with_states=with_states)
+    data, left_out = _data(result, shown, room)
     page = environment.get_template(f"{type(result).__name__.lower()}.html")
     return page.render(
         result=result,

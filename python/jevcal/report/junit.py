@@ -5,9 +5,9 @@ from typing import NamedTuple
 from xml.etree import ElementTree
 
 from jevcal.errors import printable
-from jevcal.stats.result import Reason
-from jevcal.workflows.check import Check
-from jevcal.workflows.comparison import Comparison
+from jevcal.reasons import Reason
+from jevcal.results.check import Check
+from jevcal.results.comparison import Comparison
 
 
 class _Test(NamedTuple):

@@ -1,11 +1,9 @@
 """Numbers in the words that every output shares."""
 
 from jevcal.errors import at_most, counted, number, percent
-from jevcal.gate import Lines
-from jevcal.stats.measures import Measures
+from jevcal.lines import Lines
+from jevcal.rules.measures import Measures
 from jevcal.stats.rates import Rate
-
-SIMULATED = "The grader is simulated: nothing here measures Jev."
 
 
 def line(value: float | None) -> str:

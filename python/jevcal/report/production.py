@@ -5,11 +5,10 @@ from collections.abc import Iterator
 from jevcal.errors import counted, listed, number
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.workflows.grade import GradeResult
-from jevcal.workflows.labels import LabelStatus
-from jevcal.workflows.review import Reviewed
-from jevcal.workflows.second_look import SecondLook
-from jevcal.workflows.shadow import VERDICTS, Performance, ShadowReport
+from jevcal.result import SIMULATED
+from jevcal.results.grade import GradeResult
+from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
+from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
 _ACTIONS = ("Passed", "Blocked", "Sent to a person")
 
@@ -30,7 +29,7 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
     yield from notes([*filter(None, [result.error]), *result.notes])
     if result.simulated:
-        yield phrases.SIMULATED
+        yield SIMULATED
 
 
 def _column(grader: Performance, labelled: int) -> list[str]:
@@ -53,7 +52,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
         f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: "
         f"{phrases.interval(agreement)}."
     )
-    yield f"{phrases.SIMULATED} " * result.simulated + (
+    yield f"{SIMULATED} " * result.simulated + (
         agreed
         if agreement.of
         else "No change was decided by both. Record the old grader with `jevcal grade "
@@ -86,7 +85,8 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
             ["Jev \\ old", *VERDICTS],
             [[jev, *(f"{n:,}" for n in row.values())] for jev, row in result.table.items()],
         )
-    facts, of_all = [], result.per_hundred_if_all_block
+    facts = []
+    of_all = result.per_hundred_if_all_block
     if of_all != result.jev.per_hundred:
         facts.append(
             (
@@ -122,7 +122,7 @@ def review_blocks(result: Reviewed) -> Iterator[Block]:
 
 def second_look_blocks(result: SecondLook) -> Iterator[Block]:
     yield (
-        f"{phrases.SIMULATED} " * result.simulated + "The grader confidently contradicts "
+        f"{SIMULATED} " * result.simulated + "The grader confidently contradicts "
         f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
     )
     if result.contradicted:

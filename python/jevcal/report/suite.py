@@ -5,10 +5,8 @@ from collections.abc import Iterator
 from jevcal.errors import counted, listed
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.workflows.import_grades import Imported
-from jevcal.workflows.init import NewSuite
-from jevcal.workflows.inspect_suite import Groups
-from jevcal.workflows.run import RunPlan, RunResult
+from jevcal.result import SIMULATED
+from jevcal.results.suite import Groups, Imported, NewSuite, RunPlan, RunResult
 
 _GROUPS_SHOWN = 50
 
@@ -93,7 +91,7 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: "
         f"{result.tokens:,} tokens, {phrases.dollars(result.cost)}."
     )
-    yield sent + f" {phrases.SIMULATED}" * result.simulated
+    yield sent + f" {SIMULATED}" * result.simulated
     yield from notes(result.notes)
     source = result.plan.source
     if result.stopped and result.stopped.code == "all_blocked":

@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jevcal.data.tables.delimited import csv_text
 from jevcal.errors import counted, percent
+from jevcal.files.csv import csv_text
+from jevcal.lines import ByAnswer
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.calibration import title
+from jevcal.results.exploring import SweepTables
 from jevcal.stats.bootstrap import Interval
 from jevcal.stats.curve import Curve
-from jevcal.workflows.sweep import SweepTables
 
 _TENTHS = np.arange(1, 10) / 10
 _RATES = ("agreement", "false_pass_rate", "false_fail_rate")
@@ -115,7 +116,7 @@ def escalation_csv(result: SweepTables) -> str:
         [
             name,
             result.model,
-            *(curve.lines[[high, low]] if curve.yes_means == "pass" else curve.lines[[low, high]]),
+            *ByAnswer(yes=curve.lines[high], no=curve.lines[low]).by_verdict(curve.yes_means),
             curve.escalation_rate[low, high],
         ]
         for name, curve in result.questions.items()

@@ -49,7 +49,8 @@ def _table(block: Facts | Grid) -> Table:
 
 
 def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
-    out, previous = console(stderr=stderr), None
+    out = console(stderr=stderr)
+    previous = None
     with out.capture() as captured:
         for block in blocks:
             if (

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.stats.arrays import Flags, Resampling
+from jevcal.result import optional
+from jevcal.stats.arrays import Flags, Resampling, ratio
 from jevcal.stats.rates import Rate, Ratio, estimate
-from jevcal.stats.result import optional, ratio
 from jevcal.stats.sample import Sample
 
 _CONFIDENCE_FLOORS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
@@ -54,8 +54,13 @@ def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) ->
     coverage = []
     for floor in _CONFIDENCE_FLOORS if np.isfinite(sample.confidences[answered]).any() else ():
         kept = answered & (sample.confidences >= floor)
-        count, accuracy = int(kept.sum()), optional(ratio(right[kept].sum(), kept.sum()))
-        coverage.append(Coverage(floor, count, count / len(cells), accuracy))
+        count = int(kept.sum())
+        accuracy = optional(ratio(right[kept].sum(), kept.sum()))
+        coverage.append(
+            Coverage(
+                min_confidence=floor, count=count, coverage=count / len(cells), accuracy=accuracy
+            )
+        )
     rows = (dict(zip(options, row, strict=True)) for row in table.tolist())
     return OptionMeasures(
         estimate([{"accuracy": accuracy_ratio(sample)}], plan)[0]["accuracy"],

@@ -1,22 +1,28 @@
 """Users' lists, arrays and frames, checked and shaped for the core."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
+from numbers import Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal import _core, limits
+from jevcal import limits
+from jevcal.checks import one_of, share, whole_number
 from jevcal.errors import InputError, quoted
+from jevcal.lines import ByAnswer, YesMeans
+from jevcal.stats import _core
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
 LabelCodes = NDArray[np.uint8]
 GroupCodes = NDArray[np.uint32]
 
-NO, YES, UNLABELLED = 0, 1, 2
+NO = 0
+YES = 1
+UNLABELLED = 2
+LABEL_CODES = ByAnswer(yes=YES, no=NO)
 GRID = np.arange(101) / 100
 
 _BOOLS = (bool, np.bool_)
@@ -122,18 +128,23 @@ class Grades:
         keys = (object() if _is_missing(name) or name == "" else name for name in names.tolist())
         return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
 
-    def yes_passes(self, yes_means: str | Sequence[str]) -> list[bool]:
+    def meanings(self, yes_means: str | Sequence[str]) -> list[YesMeans]:
         count = len(self.values)
-        words = list(yes_means) if isinstance(yes_means, list | tuple) else [yes_means] * count
+        words: list[Any] = (
+            list(yes_means) if isinstance(yes_means, list | tuple) else [yes_means] * count
+        )
         if len(words) != count or any(word not in ("pass", "fail") for word in words):
             raise InputError(
                 f'yes_means is {quoted(yes_means)}. Give "pass" or "fail", or one per question.'
             )
-        return [word == "pass" for word in words]
+        return words
 
     def gather(self, per_question: Sequence[Any]) -> Any:
         """With a leading question axis only if the grades came with one."""
         return np.array(per_question) if self.has_question_axis else per_question[0]
+
+    def gather_fields(self, per_question: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
+        return {name: self.gather([row[name] for row in per_question]) for name in per_question[0]}
 
 
 def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
@@ -142,26 +153,6 @@ def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
     if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= 1)).all():
         raise InputError(f"cutoffs is {quoted(given)}. Give one or more numbers from 0 to 1.")
     return np.unique(values, return_inverse=True)
-
-
-def share(value: Any, name: str, *, ends: bool = True) -> float:
-    number = isinstance(value, Real) and not isinstance(value, _BOOLS)
-    if not number or not (0 <= value <= 1 if ends else 0 < value < 1):
-        span = "from 0 to 1, such as 0.05 for 5%" if ends else "between 0 and 1, not a percentage"
-        raise InputError(f"{name} is {quoted(value)}. Give a number {span}.")
-    return float(_numbers([value], name)[0])
-
-
-def whole_number(value: Any, name: str, least: int, most: int) -> int:
-    if (
-        not isinstance(value, Integral)
-        or isinstance(value, bool)
-        or not least <= int(value) <= most
-    ):
-        raise InputError(
-            f"{name} is {quoted(value)}. Give a whole number from {least} to {most:,}."
-        )
-    return int(value)
 
 
 @dataclass(frozen=True)
@@ -179,6 +170,15 @@ class Resampling:
         one_of(self.method, "method", ("conservative", "percentile"))
 
 
-def one_of(value: object, name: str, words: Sequence[str]) -> None:
-    if value not in words:
-        raise InputError(f"{name} is {quoted(value)}. Give {' or '.join(words)}.")
+def ratio(count: Any, size: Any) -> Any:
+    """NaN, with no warning, for 0 of 0."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        return np.divide(count, size)
+
+
+def long_columns(axis: str, index: Any, arrays: Mapping[str, Any]) -> dict[str, Any]:
+    """Columns for arrays over `index`, with a `question` column if they have that axis too."""
+    shape = np.shape(next(iter(arrays.values())))
+    columns = {"question": np.repeat(np.arange(shape[0]), shape[1])} if len(shape) == 2 else {}
+    columns[axis] = np.broadcast_to(index, shape).ravel()
+    return columns | {name: np.ravel(values) for name, values in arrays.items()}

@@ -1,13 +1,16 @@
 """Intervals at every cutoff, from resampling whole groups."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from jevcal import _core, limits
+from jevcal import limits
 from jevcal.errors import InputError
-from jevcal.stats import progress
+from jevcal.lines import ByAnswer
+from jevcal.result import Result, result_type
+from jevcal.stats import _core, progress
 from jevcal.stats.arrays import (
     GRID,
     Floats,
@@ -16,10 +19,10 @@ from jevcal.stats.arrays import (
     LabelCodes,
     Resampling,
     ascending_cutoffs,
+    long_columns,
 )
 from jevcal.stats.bounds import Sums, widened
 from jevcal.stats.rates import Ratio, estimate
-from jevcal.stats.result import Result, long_columns, result_type
 from jevcal.stats.totals import GroupTotals
 
 MOST_DEFAULT_CUTOFFS = 256
@@ -71,9 +74,7 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
     """Every distinct grade or, if those are too many, the grid and 101 of them evenly by rank."""
     # As one question, or each would be counted at every other's grades too.
     together = np.broadcast_to(labels, grades.shape[:2]).reshape(1, -1).copy()
-    distinct: Floats = _core.sweep(grades.reshape(1, -1, grades.shape[2]), together, None)[
-        "cutoffs"
-    ]
+    distinct = _core.sweep(grades.reshape(1, -1, grades.shape[2]), together, None).cutoffs
     if len(distinct) <= MOST_DEFAULT_CUTOFFS:
         return distinct, False
     ranks = np.linspace(0, len(distinct) - 1, len(GRID)).astype(np.intp)
@@ -81,17 +82,28 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
 
 
 def _interval(
-    given: Grades, curves: Sequence[Mapping[str, Any]], order: Any, plan: Resampling
+    given: Grades, curves: Sequence[_core.Curve], order: Any, plan: Resampling
 ) -> Interval:
     rows = []
     for curve in curves:
-        sums, low, high = Sums.of_curve(curve), curve["low"], curve["high"]
-        if plan.method == "conservative":
-            low, high = widened(sums, low, high, plan.confidence)
-        value, count, size = sums.rate[order], sums.x[order], sums.effective_size[order]
-        of, undefined = int(sums.m), int(curve["undefined"])
-        rows.append((value, low[order], high[order], count.astype(np.int64), of, size, undefined))
-    return Interval(*map(given.gather, zip(*rows, strict=True)))
+        sums = Sums.of_curve(curve)
+        low, high = (
+            widened(sums, curve.low, curve.high, plan.confidence)
+            if plan.method == "conservative"
+            else (curve.low, curve.high)
+        )
+        rows.append(
+            {
+                "value": sums.rate[order],
+                "low": low[order],
+                "high": high[order],
+                "count": sums.x[order].astype(np.int64),
+                "of": int(sums.m),
+                "effective_size": sums.effective_size[order],
+                "undefined_resamples": curve.undefined,
+            }
+        )
+    return Interval(**given.gather_fields(rows))
 
 
 def _brier(
@@ -101,11 +113,16 @@ def _brier(
     totals = [GroupTotals.at(None, *pair, groups) for pair in zip(given.values, each, strict=True)]
     found = estimate([{"brier": Ratio(t.squared_error, t.runs)} for t in totals], plan)
     rows = [
-        (*np.array([r.value, r.low, r.high, t.squared_error.sum()], dtype=float), r.of,
-         r.effective_size or np.nan, r.undefined_resamples)
-        for t, r in zip(totals, (rates["brier"] for rates in found), strict=True)
-    ]  # fmt: skip
-    return Interval(*map(given.gather, zip(*rows, strict=True)))
+        {
+            **{end: np.float64(getattr(rate, end)) for end in ("value", "low", "high")},
+            "count": total.squared_error.sum(),
+            "of": rate.of,
+            "effective_size": rate.effective_size or np.nan,
+            "undefined_resamples": rate.undefined_resamples,
+        }
+        for total, rate in zip(totals, (rates["brier"] for rates in found), strict=True)
+    ]
+    return Interval(**given.gather_fields(rows))
 
 
 def bootstrap(
@@ -136,47 +153,47 @@ def bootstrap(
     >>> result.false_pass_rate.high.round(3).tolist()
     [0.168]
     """
-    plan = Resampling(resamples, confidence, seed, method)
+    plan = Resampling(resamples=resamples, confidence=confidence, seed=seed, method=method)
     given = Grades.of(grades)
-    yes_passes, codes = given.yes_passes(yes_means), given.label_codes(labels)
+    meanings = given.meanings(yes_means)
+    codes = given.label_codes(labels)
     group_codes = given.group_codes(groups)
     order: Any = slice(None)
     if cutoffs is None:
         ascending, thinned = default_cutoffs(given.values, codes)
     else:
-        (ascending, order), thinned = ascending_cutoffs(cutoffs), False
+        (ascending, order) = ascending_cutoffs(cutoffs)
+        thinned = False
     if len(ascending) * resamples > limits.CUTOFFS_TIMES_RESAMPLES:
         raise InputError(
             f"{len(ascending):,} cutoffs times {resamples:,} resamples is over the limit of "
             f"{limits.CUTOFFS_TIMES_RESAMPLES:,}. Give fewer of either."
         )
-
-    def curves(*, of_escalation: bool) -> list[list[dict[str, Any]]]:
-        return _core.curves(
-            given.values, codes, group_codes, ascending, escalation=of_escalation,
-            resamples=resamples, seed=seed, confidence=confidence, progress=progress.listener.get(),
-        )  # fmt: skip
-
-    by_question = [
-        (agreement, *(errors if passes else errors[::-1]))
-        for passes, (agreement, *errors) in zip(
-            yes_passes, curves(of_escalation=False), strict=True
-        )
+    arrays = given.values, codes, group_codes, ascending
+    drawing: dict[str, Any] = {
+        "resamples": resamples,
+        "seed": seed,
+        "confidence": confidence,
+        "progress": progress.listener.get(),
+    }
+    curves = _core.error_curves(*arrays, **drawing)
+    errors = [
+        ByAnswer(yes=each.false_yes, no=each.false_no).by_verdict(meaning)
+        for meaning, each in zip(meanings, curves, strict=True)
     ]
-    agreement, false_pass, false_fail = (
-        _interval(given, rate, order, plan) for rate in zip(*by_question, strict=True)
-    )
-    straddling = [curve for (curve,) in curves(of_escalation=True)] if escalation else None
+    interval = partial(_interval, given, order=order, plan=plan)
     return Bootstrap(
-        ascending[order],
-        agreement,
-        false_pass,
-        false_fail,
-        _interval(given, straddling, order, plan) if straddling else None,
-        _brier(given, codes, group_codes, plan) if brier else None,
-        thinned,
-        method,
-        int(resamples),
-        float(confidence),
-        int(seed),
+        cutoffs=ascending[order],
+        agreement=interval([each.agreement for each in curves]),
+        false_pass_rate=interval([each.passed for each in errors]),
+        false_fail_rate=interval([each.failed for each in errors]),
+        escalation_rate=interval(_core.escalation_curves(*arrays, **drawing))
+        if escalation
+        else None,
+        brier=_brier(given, codes, group_codes, plan) if brier else None,
+        cutoffs_thinned=thinned,
+        method=method,
+        resamples=int(resamples),
+        confidence=float(confidence),
+        seed=int(seed),
     )

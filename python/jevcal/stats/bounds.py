@@ -1,14 +1,14 @@
 """Clopper-Pearson bounds on an effective sample size, after Korn and Graubard (1998)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import betainc, betaincinv
 
-from jevcal.stats.arrays import Floats
-from jevcal.stats.result import ratio
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats, ratio
 
 _MOST_GROUPS = 2**50
 
@@ -33,8 +33,8 @@ class Sums:
         return cls(groups, m.sum(), (m * m).sum(), x.sum(), (x * x).sum(), (x * m).sum())
 
     @classmethod
-    def of_curve(cls, curve: Mapping[str, Any]) -> Self:
-        return cls(*(curve[name] for name in ("groups", "m", "mm", "x", "xx", "xm")))
+    def of_curve(cls, curve: _core.Curve) -> Self:
+        return cls(groups=curve.groups, m=curve.m, mm=curve.mm, x=curve.x, xx=curve.xx, xm=curve.xm)
 
     @property
     def rate(self) -> Any:
@@ -54,8 +54,9 @@ class Sums:
         return np.where(usable, np.minimum(by_variance, self.size_limit), self.size_limit)
 
     def with_clean_groups(self, count: int, size: float) -> "Sums":
-        m, mm = self.m + count * size, self.mm + count * size * size
-        return Sums(self.groups + count, m, mm, self.x, self.xx, self.xm)
+        m = self.m + count * size
+        mm = self.mm + count * size * size
+        return Sums(groups=self.groups + count, m=m, mm=mm, x=self.x, xx=self.xx, xm=self.xm)
 
 
 def upper_bound(rate: Any, size: Any, confidence: float) -> Any:
@@ -76,7 +77,9 @@ def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
 
 def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, Any]:
     """A percentile interval, stretched to contain the Clopper-Pearson one."""
-    rate, size, each_end = sums.rate, sums.effective_size, (1 + confidence) / 2
+    rate = sums.rate
+    size = sums.effective_size
+    each_end = (1 + confidence) / 2
     return (
         np.fmin(low, lower_bound(rate, size, each_end)),
         np.fmax(high, upper_bound(rate, size, each_end)),
@@ -85,9 +88,11 @@ def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, An
 
 def least(is_enough: Callable[[int], bool]) -> int | None:
     """The smallest count that is enough, given that more never hurts."""
-    short, enough = -1, 0
+    short = -1
+    enough = 0
     while not is_enough(enough):
-        short, enough = enough, 2 * enough + 1
+        short = enough
+        enough = 2 * enough + 1
         if enough > _MOST_GROUPS:
             return None
     while enough - short > 1:

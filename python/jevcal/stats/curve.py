@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.gate import YesMeans
-from jevcal.stats.arrays import GRID, UNLABELLED, Floats, Resampling
+from jevcal.lines import YesMeans
+from jevcal.stats import _core
+from jevcal.stats.arrays import GRID, NO, UNLABELLED, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs
+from jevcal.stats.bounds import Sums
 from jevcal.stats.sample import Sample
 from jevcal.stats.sweep import sweep
 
@@ -42,7 +44,9 @@ def curve_of(
         blank = np.full((1, 1), np.nan), np.full(1, UNLABELLED, np.uint8), np.zeros(1, np.uint32)
         grades, codes, groups = blank
     else:
-        grades, codes, groups = sample.grades, sample.labels, sample.dense_groups
+        grades = sample.grades
+        codes = sample.labels
+        groups = sample.dense_groups
     thinned = False
     if cutoffs is None:
         distinct, thinned = default_cutoffs(grades[None], codes[None])
@@ -61,17 +65,35 @@ def curve_of(
         graded = np.count_nonzero(sample.run_counts)
         escalation = (np.nan_to_num(escalation) * graded + refused) / (graded + refused)
     return Curve(
-        yes_means,
-        len(sample),
-        sample.group_count,
-        int(sample.incomplete.sum()),
-        cutoffs,
-        thinned,
-        rates.agreement,
-        rates.false_pass_rate,
-        rates.false_fail_rate,
-        swept.precision,
-        swept.recall,
-        pairs.lines,
-        escalation,
+        yes_means=yes_means,
+        cases=len(sample),
+        groups=sample.group_count,
+        missing=int(sample.incomplete.sum()),
+        cutoffs=cutoffs,
+        cutoffs_thinned=thinned,
+        agreement=rates.agreement,
+        false_pass_rate=rates.false_pass_rate,
+        false_fail_rate=rates.false_fail_rate,
+        precision=swept.precision,
+        recall=swept.recall,
+        lines=pairs.lines,
+        escalation_rate=escalation,
     )
+
+
+def error_sums(sample: Sample, lines: Floats, label: int) -> Sums:
+    """At each of these ascending lines, the runs with this label that get the other answer."""
+    labels = np.where(sample.labels == label, sample.labels, np.uint8(UNLABELLED))
+    # A grade is at or below a line exactly when it is below the next float up.
+    cutoffs = lines if label == NO else np.nextafter(lines, 2)
+    (curves,) = _core.error_curves(
+        sample.grades[None],
+        labels[None],
+        sample.dense_groups,
+        cutoffs,
+        resamples=0,
+        seed=0,
+        confidence=0.5,
+        progress=None,
+    )
+    return Sums.of_curve(curves.false_yes if label == NO else curves.false_no)

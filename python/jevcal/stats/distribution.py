@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jevcal.result import optional
 from jevcal.stats.evaluate import evaluate
-from jevcal.stats.result import optional
 from jevcal.stats.sample import Sample
 
 DEFAULT_THRESHOLD = 0.7
@@ -42,9 +42,13 @@ def describe(sample: Sample, threshold: float) -> Distribution:
 
     def highest(scores: np.ndarray) -> tuple[CaseSpread, ...]:
         rows = np.argsort(-scores, kind="stable")[:_UNUSUAL_SHOWN]
-        parts = (spread.mean, spread.minimum, spread.maximum)
         return tuple(
-            CaseSpread(sample.ids[row], *(float(part[row]) for part in parts))
+            CaseSpread(
+                case_id=sample.ids[row],
+                mean=float(spread.mean[row]),
+                minimum=float(spread.minimum[row]),
+                maximum=float(spread.maximum[row]),
+            )
             for row in rows[scores[rows] > 0]
         )
 

@@ -5,13 +5,15 @@ from typing import Any
 
 import numpy as np
 
-from jevcal.gate import Lines
-from jevcal.stats.arrays import NO, UNLABELLED, Floats, Grades, LabelCodes, share
-from jevcal.stats.result import Result, optional, ratio, result_type
+from jevcal.checks import share
+from jevcal.lines import Lines
+from jevcal.result import Result, optional, result_type
+from jevcal.stats.arrays import NO, UNLABELLED, Floats, Grades, LabelCodes, ratio
 from jevcal.stats.scores import constant_brier
 from jevcal.stats.totals import GroupTotals
 
-_NO_GRADES, _NO_LABELS = "there are no grades", "no graded case has a label"
+_NO_GRADES = "there are no grades"
+_NO_LABELS = "no graded case has a label"
 _WHY_UNDEFINED = {
     "fire_rate": _NO_GRADES,
     "median": _NO_GRADES,
@@ -54,13 +56,15 @@ def _measures(grades: Floats, labels: LabelCodes, at: float, baseline: float) ->
     totals = GroupTotals.at(lines, grades, labels, one_group)
     # The core checks the range of labelled grades only.
     everything = GroupTotals.at(lines, grades, np.full_like(labels, NO), one_group)
-    rates = {name: r.sums.rate for name, r in totals.ratios().items()}
     given = grades[~np.isnan(grades)]
     return [
         ratio(everything.good_failed[0], len(given)),
         np.median(given) if len(given) else np.nan,
         given.max() if len(given) else np.nan,
-        *(rates[name] for name in ("precision", "recall", "false_fail_rate", "brier")),
+        ratio(totals.bad_failed[0], totals.failed[0]),
+        ratio(totals.bad_failed[0], totals.bad[0]),
+        ratio(totals.good_failed[0], totals.good[0]),
+        ratio(totals.squared_error[0], totals.runs[0]),
         constant_brier(baseline, ratio(totals.bad[0], totals.runs[0])),
     ]
 

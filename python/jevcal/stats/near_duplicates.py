@@ -11,7 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 # A pair at similarity 0.5 shares at least one of 48 bands of 3 hashes with probability 0.998.
-_BANDS, _HASHES_PER_BAND = 48, 3
+_BANDS = 48
+_HASHES_PER_BAND = 3
 _PAIRS_AT_ONCE = 5_000
 
 _DIFF_NOISE = re.compile(
@@ -46,7 +47,8 @@ def _band_keys(shingles: Any) -> Iterator[NDArray[np.uint64]]:
 
 def _candidates(shingles: Any) -> NDArray[np.int64]:
     """Each text with its neighbour in a bucket, so that a large bucket costs only a chain."""
-    count, pairs = shingles.shape[0], []
+    count = shingles.shape[0]
+    pairs = []
     for key in _band_keys(shingles):
         order = np.argsort(key, kind="stable")
         same = key[order[1:]] == key[order[:-1]]
@@ -59,11 +61,16 @@ def similar_pairs(texts: Iterable[str], similarity: float) -> NDArray[np.int64]:
     from sklearn.feature_extraction.text import HashingVectorizer
 
     shingles = HashingVectorizer(
-        analyzer=_triples, n_features=2**31 - 1, binary=True, norm=None, alternate_sign=False,
+        analyzer=_triples,
+        n_features=2**31 - 1,
+        binary=True,
+        norm=None,
+        alternate_sign=False,
         dtype=np.float32,
-    ).transform(texts)  # fmt: skip
+    ).transform(texts)
     pairs = np.column_stack(np.divmod(_candidates(shingles), shingles.shape[0]))
-    sizes, kept = np.diff(shingles.indptr), [pairs[:0]]
+    sizes = np.diff(shingles.indptr)
+    kept = [pairs[:0]]
     for first in range(0, len(pairs), _PAIRS_AT_ONCE):
         some = pairs[first : first + _PAIRS_AT_ONCE]
         shared = np.diff(shingles[some[:, 0]].multiply(shingles[some[:, 1]]).indptr)

@@ -5,11 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal import _core
-from jevcal.stats import progress
-from jevcal.stats.arrays import Floats, Resampling
+from jevcal.result import optional
+from jevcal.stats import _core, progress
+from jevcal.stats.arrays import Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums, lower_bound, upper_bound, widened
-from jevcal.stats.result import optional, ratio
 
 # Groups that go to the core in one call, which bounds the memory of their copies.
 _BATCH_ROWS = 500_000
@@ -74,7 +73,9 @@ def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
     low, high = percentiles(draws, plan.confidence)
     if plan.method == "conservative":
         low, high = widened(sums, low, high, plan.confidence)
-    rate, size, confidence = sums.rate, sums.effective_size, corrected(plan.confidence, tries)
+    rate = sums.rate
+    size = sums.effective_size
+    confidence = corrected(plan.confidence, tries)
     return Rate(
         value=optional(rate),
         low=optional(low),

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.stats.arrays import GRID, Floats
-from jevcal.stats.result import optional, ratio
+from jevcal.result import optional
+from jevcal.stats.arrays import GRID, Floats, ratio
 from jevcal.stats.scores import Histogram
 
 METHODS = ("isotonic", "sigmoid")
@@ -54,7 +54,9 @@ def recalibrate(method: str, tuning: Histogram, validation: Histogram) -> Recali
     raw = _brier(validation, validation.grades)
     if not 0 < tuning.yes_share < 1 or raw is None:
         why = "it needs both labels in tuning, and grades in validation"
-        return Recalibration(method, raw, None, (), why)
+        return Recalibration(method=method, raw_brier=raw, brier=None, mapped=(), reason=why)
     mapping = _fit(method, tuning)
     brier = _brier(validation, mapping(validation.grades))
-    return Recalibration(method, raw, brier, tuple(mapping(GRID).tolist()))
+    return Recalibration(
+        method=method, raw_brier=raw, brier=brier, mapped=tuple(mapping(GRID).tolist())
+    )

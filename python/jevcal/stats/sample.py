@@ -7,10 +7,16 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal import _core
-from jevcal.gate import Lines, YesMeans
-from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags, Floats, GroupCodes, LabelCodes
-from jevcal.stats.result import optional
+from jevcal.lines import Lines, YesMeans
+from jevcal.result import optional
+from jevcal.stats.arrays import (
+    LABEL_CODES,
+    UNLABELLED,
+    Flags,
+    Floats,
+    GroupCodes,
+    LabelCodes,
+)
 from jevcal.stats.scores import Histogram
 from jevcal.stats.spread import Spread
 from jevcal.stats.totals import GroupTotals
@@ -34,14 +40,16 @@ class Sample:
     @classmethod
     def of_grades(cls, grades: Floats, labels: LabelCodes, groups: GroupCodes) -> Self:
         cases = len(labels)
-        neither = np.zeros(cases, dtype=np.bool_)
-        no_options = (
-            np.empty((cases, 0), np.int32),
-            np.empty((cases, 0)),
-            np.full(cases, -1, np.int32),
-        )
         return cls(
-            np.arange(cases).astype(object), grades, labels, groups, neither, neither, *no_options
+            ids=np.arange(cases).astype(object),
+            grades=grades,
+            labels=labels,
+            groups=groups,
+            refused=np.zeros(cases, dtype=np.bool_),
+            incomplete=np.zeros(cases, dtype=np.bool_),
+            choices=np.empty((cases, 0), np.int32),
+            confidences=np.empty((cases, 0)),
+            labelled_options=np.full(cases, -1, np.int32),
         )
 
     def __len__(self) -> int:
@@ -49,7 +57,9 @@ class Sample:
 
     def take(self, rows: NDArray[Any]) -> Self:
         rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return type(self)(*(getattr(self, part.name).take(rows, axis=0) for part in fields(self)))
+        return type(self)(
+            **{f.name: getattr(self, f.name).take(rows, axis=0) for f in fields(self)}
+        )
 
     def trimmed(self, runs: NDArray[np.intp]) -> Self:
         """With only each case's first `runs` grades."""
@@ -61,7 +71,7 @@ class Sample:
         return np.not_equal(self.labels, UNLABELLED)
 
     def is_bad(self, yes_means: YesMeans) -> Flags:
-        return np.equal(self.labels, NO if yes_means == "pass" else YES)
+        return np.equal(self.labels, LABEL_CODES.by_verdict(yes_means).failed)
 
     @cached_property
     def run_counts(self) -> NDArray[np.intp]:
@@ -86,7 +96,7 @@ class Sample:
 
     @cached_property
     def spread(self) -> Spread:
-        return Spread(*_core.spread(self.grades))
+        return Spread.of(self.grades, (len(self),))
 
     @property
     def mean_variance(self) -> float | None:
@@ -97,14 +107,19 @@ class Sample:
     def histogram(self) -> Histogram:
         return Histogram.of(self.grades, self.labels)
 
-    def totals(self, lines: Lines) -> GroupTotals:
+    def totals(self, lines: Lines | None) -> GroupTotals:
         return GroupTotals.at(lines, self.grades, self.labels, self.dense_groups, self.refused)
 
     def outcomes(self, lines: Lines) -> "CaseOutcomes":
         each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)
-        passed, failed = each.bad_passed + each.good_passed, each.bad_failed + each.good_failed
+        passed = each.bad_passed + each.good_passed
+        failed = each.bad_failed + each.good_failed
         return CaseOutcomes(
-            passed, failed, each.bad_passed > 0, each.good_failed > 0, each.escalated > 0
+            passed=passed,
+            failed=failed,
+            false_pass=each.bad_passed > 0,
+            false_fail=each.good_failed > 0,
+            escalated=each.escalated > 0,
         )
 
     def names(self, chosen: Flags) -> tuple[str, ...]:

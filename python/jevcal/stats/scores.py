@@ -5,9 +5,9 @@ from typing import Any, Self
 
 import numpy as np
 
-from jevcal import _core
-from jevcal.stats.arrays import Floats, LabelCodes
-from jevcal.stats.result import optional, ratio
+from jevcal.result import optional
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats, LabelCodes, ratio
 
 _BINS = 10
 
@@ -34,9 +34,12 @@ class Histogram:
     @classmethod
     def of(cls, grades: Floats, labels: LabelCodes) -> Self:
         swept = _core.sweep(grades[None], labels[None], None)
-        runs, below, *_ = swept["questions"][0]
-        no, yes = (np.diff(below[label].astype(float), append=runs[label]) for label in (0, 1))
-        return cls(swept["cutoffs"], no, yes)
+        (counts,) = swept.questions
+        return cls(
+            grades=swept.cutoffs,
+            no=np.diff(counts.no_below.astype(float), append=counts.no_runs),
+            yes=np.diff(counts.yes_below.astype(float), append=counts.yes_runs),
+        )
 
     @property
     def yes_share(self) -> float:
@@ -49,18 +52,20 @@ class Histogram:
 
     def reliability(self) -> tuple[Bin, ...]:
         edges = np.arange(_BINS + 1) / _BINS
-        bins, runs = np.searchsorted(edges[1:-1], self.grades, side="right"), self.no + self.yes
+        bins = np.searchsorted(edges[1:-1], self.grades, side="right")
+        runs = self.no + self.yes
         count, total, yes = (
             np.bincount(bins, w, _BINS) for w in (runs, runs * self.grades, self.yes)
         )
-        means, rates = ratio(total, count), ratio(yes, count)
+        means = ratio(total, count)
+        rates = ratio(yes, count)
         return tuple(
             Bin(
-                at / _BINS,
-                (at + 1) / _BINS,
-                int(count[at]),
-                optional(means[at]),
-                optional(rates[at]),
+                low=at / _BINS,
+                high=(at + 1) / _BINS,
+                count=int(count[at]),
+                mean_grade=optional(means[at]),
+                yes_rate=optional(rates[at]),
             )
             for at in range(_BINS)
         )

@@ -9,7 +9,9 @@ from numpy.typing import NDArray
 from jevcal.stats.arrays import Flags
 
 Sides = NDArray[np.int8]
-FREE, TUNING, VALIDATION = -1, 0, 1
+FREE = -1
+TUNING = 0
+VALIDATION = 1
 
 _REPAIR_CANDIDATES = 200
 
@@ -29,7 +31,8 @@ def _deal(sides: Sides, members: Flags, validation_share: float) -> None:
     target = int(np.ceil(wanted) if behind else wanted)
     target = min(max(target, 1), total - 1) if total > 1 else 0
     short = max(0, target - int((sides[members] == VALIDATION).sum()))
-    sides[free[:short]], sides[free[short:]] = VALIDATION, TUNING
+    sides[free[:short]] = VALIDATION
+    sides[free[short:]] = TUNING
 
 
 def _repair(sides: Sides, strata: Flags, movable: Flags) -> None:
@@ -69,7 +72,8 @@ def split_groups(
     if (fixed != FREE).all():
         return fixed
     order = np.argsort(lottery(names, seed), kind="stable")
-    sides, strata = fixed[order], np.ascontiguousarray(strata[:, order])
+    sides = fixed[order]
+    strata = np.ascontiguousarray(strata[:, order])
     movable = sides == FREE
     for stratum in np.argsort(strata.sum(axis=1), kind="stable"):
         _deal(sides, strata[stratum], validation_share)

@@ -1,12 +1,12 @@
 """How far each case's runs lie apart."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
-from jevcal import _core
-from jevcal.stats.arrays import Floats, Grades
-from jevcal.stats.result import Result, long_columns, result_type
+from jevcal.result import Result, result_type
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats, Grades, long_columns
 
 
 @result_type
@@ -15,6 +15,11 @@ class Spread(Result):
     variance: Floats
     minimum: Floats
     maximum: Floats
+
+    @classmethod
+    def of(cls, grades: Floats, shape: tuple[int, ...]) -> Self:
+        mean, variance, minimum, maximum = _core.spread(grades).reshape(4, *shape)
+        return cls(mean=mean, variance=variance, minimum=minimum, maximum=maximum)
 
     def _columns(self) -> dict[str, Any]:
         return long_columns("case", np.arange(self.mean.shape[-1]), vars(self))
@@ -31,4 +36,4 @@ def spread(grades: Any) -> Spread:
     given = Grades.of(grades)
     questions, cases, runs = given.values.shape
     shape = (questions, cases) if given.has_question_axis else (cases,)
-    return Spread(*(part.reshape(shape) for part in _core.spread(given.values.reshape(-1, runs))))
+    return Spread.of(given.values.reshape(-1, runs), shape)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal import _core
-from jevcal.stats.arrays import Floats, Grades, ascending_cutoffs
-from jevcal.stats.result import Result, long_columns, plain, ratio, result_type
+from jevcal.lines import ByAnswer
+from jevcal.result import Result, plain, result_type
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats, Grades, ascending_cutoffs, long_columns, ratio
 
 _RATES = ("agreement", "false_pass_rate", "false_fail_rate", "precision", "recall")
 
@@ -86,14 +87,25 @@ def sweep(
     [1.0, 0.5, 0.0]
     """
     given = Grades.of(grades)
-    yes_passes = given.yes_passes(yes_means)
+    meanings = given.meanings(yes_means)
     ascending, order = (None, slice(None)) if cutoffs is None else ascending_cutoffs(cutoffs)
     swept = _core.sweep(given.values, given.label_codes(labels), ascending)
-    lines, rows = swept["lines"], []
-    for passes, (runs, below, cases, escalated) in zip(yes_passes, swept["questions"], strict=True):
-        below_no, false_no = (counts.view(np.int64)[order] for counts in below)
-        false_yes = np.subtract(runs[0], below_no, out=below_no)
-        errors = (false_yes, false_no, *runs) if passes else (false_no, false_yes, *runs[::-1])
-        rows.append((*errors, ratio(escalated, cases).reshape(len(lines), len(lines))))
-    false_passes, false_fails, fails, passes, rates = map(given.gather, zip(*rows, strict=True))
-    return Sweep(swept["cutoffs"][order], false_passes, false_fails, fails, passes, lines, rates)
+    width = len(swept.lines)
+    rows = []
+    for meaning, counts in zip(meanings, swept.questions, strict=True):
+        no_below = counts.no_below.view(np.int64)[order]
+        errors = ByAnswer(
+            yes=np.subtract(counts.no_runs, no_below, out=no_below),
+            no=counts.yes_below.view(np.int64)[order],
+        ).by_verdict(meaning)
+        runs = ByAnswer(yes=counts.yes_runs, no=counts.no_runs).by_verdict(meaning)
+        rows.append(
+            {
+                "false_passes": errors.passed,
+                "false_fails": errors.failed,
+                "labelled_fail": runs.failed,
+                "labelled_pass": runs.passed,
+                "escalation_rate": ratio(counts.escalated, counts.cases).reshape(width, width),
+            }
+        )
+    return Sweep(cutoffs=swept.cutoffs[order], lines=swept.lines, **given.gather_fields(rows))

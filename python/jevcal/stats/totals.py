@@ -5,10 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from jevcal import _core
-from jevcal.gate import Lines
+from jevcal.lines import ByAnswer, Lines
+from jevcal.stats import _core
 from jevcal.stats.arrays import Flags, Floats, GroupCodes, LabelCodes
-from jevcal.stats.rates import Ratio
 
 
 @dataclass(frozen=True)
@@ -44,8 +43,19 @@ class GroupTotals:
             np.nan if lines.yes is None else lines.yes,
         ).T.copy()
         # The core orders labels and decisions from no to yes.
-        runs = columns[:6] if lines.yes_means == "pass" else columns[5::-1]
-        return cls(*runs, *columns[6:])
+        good, bad = ByAnswer(yes=columns[3:6], no=columns[:3]).by_verdict(lines.yes_means)
+        passed, failed = ByAnswer(yes=2, no=0).by_verdict(lines.yes_means)
+        return cls(
+            bad_failed=bad[failed],
+            bad_in_band=bad[1],
+            bad_passed=bad[passed],
+            good_failed=good[failed],
+            good_in_band=good[1],
+            good_passed=good[passed],
+            cases=columns[6],
+            escalated=columns[7],
+            squared_error=columns[8],
+        )
 
     @property
     def bad(self) -> Floats:
@@ -59,19 +69,14 @@ class GroupTotals:
     def runs(self) -> Floats:
         return self.bad + self.good
 
-    def ratios(self) -> dict[str, Ratio]:
-        right, runs = self.bad_failed + self.good_passed, self.runs
-        failed, decided = self.bad_failed + self.good_failed, runs - self.bad_in_band
-        no_fails, no_grades = "no graded case is labelled fail", "no labelled case has a grade"
-        return {
-            "agreement": Ratio(right, decided - self.good_in_band, "no run was decided"),
-            "false_pass_rate": Ratio(self.bad_passed, self.bad, no_fails),
-            "false_fail_rate": Ratio(
-                self.good_failed, self.good, "no graded case is labelled pass"
-            ),
-            "escalation_rate": Ratio(self.escalated, self.cases, no_grades),
-            "band_rate": Ratio(self.bad_in_band + self.good_in_band, runs, no_grades),
-            "precision": Ratio(self.bad_failed, failed, "no run was failed"),
-            "recall": Ratio(self.bad_failed, self.bad, no_fails),
-            "brier": Ratio(self.squared_error, runs, no_grades),
-        }
+    @property
+    def right(self) -> Floats:
+        return self.bad_failed + self.good_passed
+
+    @property
+    def failed(self) -> Floats:
+        return self.bad_failed + self.good_failed
+
+    @property
+    def in_band(self) -> Floats:
+        return self.bad_in_band + self.good_in_band

@@ -1,0 +1,74 @@
+"""Progress on standard error: a bar in a terminal, and plain lines anywhere else."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from jevcal.report import phrases
+from jevcal.report.terminal import console
+from jevcal.stats.progress import listener
+
+if TYPE_CHECKING:
+    from jevcal.grader.runner import Tally
+
+_SECONDS_BETWEEN_LINES = 5
+
+
+@contextmanager
+def _meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
+    out = console(stderr=True)
+    if out.is_terminal:
+        from rich.progress import BarColumn, Progress, TextColumn
+
+        columns = TextColumn(title), BarColumn(20), TextColumn("{task.description}", markup=False)
+        with Progress(
+            *columns, console=out, transient=True, redirect_stdout=False, redirect_stderr=False
+        ) as bar:
+            task = bar.add_task("", total=None)
+            yield lambda done, text: bar.update(task, total=1, completed=done, description=text)
+        return
+    latest = [""]
+    ended = threading.Event()
+    started = time.monotonic()
+
+    def tell() -> None:
+        while not ended.wait(_SECONDS_BETWEEN_LINES):
+            out.print(
+                f"{title}: {latest[0] or phrases.duration(time.monotonic() - started) + ' so far'}"
+            )
+
+    threading.Thread(target=tell, daemon=True).start()
+    try:
+        yield lambda _, text: latest.__setitem__(0, text)
+    finally:
+        ended.set()
+
+
+@contextmanager
+def working() -> Iterator[None]:
+    with _meter("Working") as update:
+        token = listener.set(
+            lambda done: update(done, f"resampling, {done:.0%}" if done < 1 else "")
+        )
+        try:
+            yield
+        finally:
+            listener.reset(token)
+
+
+@contextmanager
+def asking(title: str = "Asking") -> Iterator[Callable[["Tally"], None]]:
+    with _meter(title) as update:
+
+        def report(tally: "Tally") -> None:
+            rate = tally.done / max(tally.seconds, 1e-3)
+            left = max(tally.planned - tally.done, 0)
+            text = (
+                f"{tally.done:,} of {tally.planned:,}, {rate:.1f}/s, "
+                f"{phrases.dollars(tally.cost)}, {phrases.duration(left / rate)} left"
+            )
+            update(tally.done / max(tally.planned, 1), text)
+
+        yield report

@@ -1,0 +1,1 @@
+"""From grades and labels to lines and verdicts."""

@@ -1,0 +1,47 @@
+"""The steps that calibrating, sweeping, comparing and checking share."""
+
+import numpy as np
+
+from jevcal.data.dataset import KNOWN_BAD, Asked
+from jevcal.lines import Lines
+from jevcal.reasons import Reason
+from jevcal.rules.rule import Cases, Terms, rule_named
+from jevcal.stats.split import TUNING, VALIDATION
+
+
+def why_no_lines(asked: Asked) -> Reason | None:
+    if asked.question.type != "noul" and not asked.question.passing:
+        return Reason(
+            "no_passing_options", "No options are declared as passing, so there is only accuracy."
+        )
+    if not asked.has_grades and (asked.sample.choices >= 0).any():
+        return Reason(
+            "no_probabilities", "The answers have no probabilities, so there is only accuracy."
+        )
+    if not (asked.sample.labelled & asked.within(TUNING, VALIDATION)).any():
+        return Reason("no_labels", "No sampled case has a label, so there is only a distribution.")
+    return None
+
+
+def cases_of(asked: Asked, *, tuning_only: bool = False) -> Cases:
+    sample = asked.sample
+    tuning = asked.part(TUNING)
+    # Groups are counted whether or not they have labels, so validation's can't sway the lines.
+    groups = [len(np.unique(sample.groups[asked.within(side)])) for side in (TUNING, VALIDATION)]
+    unread = asked.within(VALIDATION) & tuning_only
+    missing = sample.names(sample.incomplete & asked.labelled & ~unread)
+    return Cases(
+        yes_means=asked.question.polarity,
+        tuning=tuning,
+        evidence=asked.part() if tuning_only else asked.part(VALIDATION),
+        known_bad=sample.take(asked.within(KNOWN_BAD) & sample.is_bad(asked.question.polarity)),
+        validation_groups=round(tuning.group_count * groups[1] / max(groups[0], 1)),
+        missing=list(dict.fromkeys((*missing, *asked.ungraded))),
+    )
+
+
+def tuned_lines(asked: Asked, confidence: float) -> Lines:
+    """The lines that tuning alone gives."""
+    policy = asked.question.policy
+    terms = Terms(policy=policy, confidence=confidence)
+    return rule_named(policy.rule).choose(cases_of(asked, tuning_only=True), terms).lines

@@ -1,0 +1,225 @@
+"""The numbers behind a report's charts and sliders, and its cases in order of interest."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from jevcal.data.dataset import KNOWN_BAD, Asked, Dataset
+from jevcal.lines import ByVerdict, Lines
+from jevcal.report.html import Exhibits, Reported, render_html
+from jevcal.result import plain
+from jevcal.results.comparison import Comparison
+from jevcal.results.exploring import Diagnosis
+from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling
+from jevcal.stats.curve import curve_of, error_sums
+from jevcal.stats.sample import Sample
+from jevcal.stats.split import TUNING, VALIDATION
+
+MOST_POINTS = 600
+_MOST_CHARTED_QUESTIONS = 30
+_PARTS = ("tuning", "validation", "band", "known-bad")
+_BIN_EDGES = GRID[::2]
+_GRADES_SHOWN = 20
+
+
+def _short(values: Any) -> Any:
+    return plain(np.round(values, 4))
+
+
+def _bins(grades: Floats) -> list[int]:
+    given = grades[~np.isnan(grades)]
+    places = np.searchsorted(_BIN_EDGES[1:-1], given, side="right")
+    return list(np.bincount(places, minlength=len(_BIN_EDGES) - 1).tolist())
+
+
+def _evenly(count: int) -> Any:
+    return np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(np.intp)
+
+
+def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
+    graded = np.flatnonzero(sample.run_counts)
+    rows = graded[np.argsort(sample.spread.mean[graded], kind="stable")][_evenly(len(graded))]
+    ends = {
+        name: _short(getattr(sample.spread, name)[rows]) for name in ("mean", "minimum", "maximum")
+    }
+    return {"ids": sample.ids[rows].tolist(), "bad": bad[rows].tolist(), "of": len(graded), **ends}
+
+
+def _tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, Any]:
+    candidates = np.union1d(GRID, [line for line in (lines.yes, lines.no) if line is not None])
+    curve = curve_of(tuning, lines.yes_means, plan, candidates)
+    bad = tuning.is_bad(lines.yes_means)
+    false_yes, false_no = (
+        error_sums(tuning, candidates, label).x.astype(int).tolist() for label in (NO, YES)
+    )
+    rates = {
+        name: getattr(curve, name) for name in ("agreement", "false_pass_rate", "false_fail_rate")
+    }
+    cases = int(((tuning.run_counts > 0) | tuning.refused).sum())
+    escalated = np.rint(np.nan_to_num(curve.escalation_rate) * cases).astype(int)
+    # With both lines on one grade, yes wins it.
+    on_one_line = (
+        ByVerdict(curve.false_pass_rate, curve.false_fail_rate).by_answer(lines.yes_means).no.count
+    )
+    return {
+        "lines": candidates.tolist(),
+        "rates": {
+            name: {end: _short(getattr(r, end)) for end in ("value", "low", "high")}
+            for name, r in rates.items()
+        },
+        "false_yes": false_yes,
+        "false_no": false_no,
+        "false_no_on_one_line": on_one_line.tolist(),
+        "escalated": [row[: at + 1] for at, row in enumerate(escalated.tolist())],
+        "cases": cases,
+        "fail_runs": curve.false_pass_rate.of,
+        "pass_runs": curve.false_fail_rate.of,
+        "bins": {"fail": _bins(tuning.grades[bad]), "pass": _bins(tuning.grades[~bad])},
+        "spread": _spread(tuning, bad),
+    }
+
+
+def _distribution_charts(sample: Sample) -> dict[str, Any]:
+    return {
+        "bins": {"all": _bins(sample.grades)},
+        "spread": _spread(sample, np.zeros(len(sample), np.bool_)),
+    }
+
+
+def charts(result: Reported, name: str) -> dict[str, Any]:
+    asked = result._dataset.asked[name]
+    if isinstance(result, Diagnosis):
+        return _distribution_charts(asked.sample.take(~asked.within(KNOWN_BAD))) | {
+            "threshold": result.threshold
+        }
+    if isinstance(result, Comparison):
+        compared = result.questions[name]
+        old, new = (
+            side.part(*_sides(result.tuning_only))
+            for side in (compared._matched.old, compared._matched.new)
+        )
+        rows = _evenly(len(old))
+        lines = compared.old_lines
+        points = {
+            "ids": old.ids[rows].tolist(),
+            "of": len(old),
+            "bad": old.is_bad(lines.yes_means if lines else "pass")[rows].tolist(),
+            "old": _short(old.spread.mean[rows]),
+            "new": _short(new.spread.mean[rows]),
+        }
+        return {
+            "changes": plain(compared.measures),
+            "old_lines": plain(lines),
+            "new_lines": plain(compared.new_lines),
+            "points": points if lines else None,
+        }
+    question = result.questions[name]
+    if not question.has_rates:
+        return (
+            _distribution_charts(asked.sample.take(asked.within(*_sides(result.tuning_only))))
+            if asked.has_grades
+            else {}
+        )
+    shown = question.shown
+    plan = Resampling(min(result.resamples, 2000), result.confidence, result.seed)
+    scores = {
+        key: plain(getattr(shown, key))
+        for key in ("reliability", "brier", "brier_low", "brier_high", "baseline_brier")
+    }
+    scores["recalibrated"] = question.recalibration and question.recalibration.brier
+    return (
+        _tuning_charts(asked.part(TUNING), question.lines, plan)
+        | scores
+        | {"chosen": plain(question.lines)}
+    )
+
+
+def _sides(tuning_only: bool) -> tuple[int, ...]:
+    return (TUNING,) if tuning_only else (TUNING, VALIDATION)
+
+
+def _cases(
+    dataset: Dataset,
+    asked: Asked,
+    kinds: Mapping[str, Flags],
+    shown: Flags,
+    new: Sample | None = None,
+) -> Iterator[dict[str, Any]]:
+    """Those of the first kind first, and those of no kind last."""
+    sample = asked.sample
+    question = asked.question
+    rank = np.select(list(kinds.values()), range(len(kinds)), len(kinds))
+    labels = dataset.labels.filter(question=list(dataset.questions).index(question.id))
+    reasons = dict(labels.filter(labels["reason"] != "").select("case", "reason").iter_rows())
+    bad = sample.is_bad(question.polarity)
+
+    def grades(of: Sample, row: int) -> list[float]:
+        return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())
+
+    labelled = sample.labelled
+    for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
+        case = {
+            "id": sample.ids[row],
+            "side": _PARTS[asked.parts[row]],
+            "label": ("fail" if bad[row] else "pass") if labelled[row] else None,
+            "reason": reasons.get(asked.rows[row]),
+            "tags": list(tags)
+            if (tags := dataset.cases["tags"][int(asked.rows[row])]) is not None
+            else None,
+            "grades": grades(sample, row),
+            "range": plain([sample.spread.minimum[row], sample.spread.maximum[row]]),
+            "new": None if new is None else grades(new, row),
+            "kinds": [kind for kind, flags in kinds.items() if flags[row]],
+        }
+        yield {key: value for key, value in case.items() if value}
+
+
+def cases(result: Reported, name: str) -> Iterator[dict[str, Any]]:
+    dataset = result._dataset
+    asked = dataset.asked[name]
+    sample = asked.sample
+
+    def named(among: Sample, ids: Any) -> Flags:
+        wanted = set(ids)
+        return np.array([case in wanted for case in among.ids], dtype=np.bool_)
+
+    if isinstance(result, Diagnosis):
+        found = result.questions[name]
+        unusual = named(
+            sample,
+            (case.case_id for case in (*found.furthest_from_median, *found.least_repeatable)),
+        )
+        kinds = {
+            "unusual": unusual,
+            "missing": sample.incomplete,
+            "fired": sample.spread.maximum >= result.threshold,
+        }
+        return _cases(dataset, asked, kinds, ~asked.within(KNOWN_BAD))
+    unread = (VALIDATION,) if result.tuning_only else ()
+    if isinstance(result, Comparison):
+        compared = result.questions[name]
+        old = compared._matched.old
+        new = compared._matched.new
+        kinds = {"changed": named(old.sample, compared.changed_cases)}
+        return _cases(dataset, old, kinds, ~old.within(*unread), new.sample)
+    question = result.questions[name]
+    outcomes = sample.outcomes(question.lines)
+    kinds = {
+        "known_bad": named(sample, question.known_bad.not_failed),
+        "false_pass": outcomes.false_pass,
+        "false_fail": outcomes.false_fail,
+        "missing": sample.incomplete,
+        "escalated": outcomes.escalated,
+    }
+    return _cases(dataset, asked, kinds, ~asked.within(*unread))
+
+
+def html_report(result: Reported, *, with_states: bool = True) -> str:
+    names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
+    shown = Exhibits(
+        charts={name: charts(result, name) for name in names},
+        cases={name: cases(result, name) for name in names},
+        states=result._dataset.states if with_states else None,
+    )
+    return render_html(result, shown)

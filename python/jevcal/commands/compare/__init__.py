@@ -1,0 +1,1 @@
+"""Two graders on the same cases."""

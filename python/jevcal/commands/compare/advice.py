@@ -1,0 +1,160 @@
+"""Why a comparison has its verdict, and what to do about it."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+from jevcal.commands.calibrate.steps import tuned_lines
+from jevcal.commands.compare.lines import GivenLines
+from jevcal.data.dataset import KNOWN_BAD, Dataset
+from jevcal.data.pairing import Matched
+from jevcal.errors import counted, listed, number, percent
+from jevcal.lines import Lines
+from jevcal.reasons import Reason
+from jevcal.rules.comparison import Pair, Paired
+from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.measures import MEASURES
+from jevcal.stats.split import TUNING
+
+# Past this fall in AUC, no line can bring back what was lost.
+_RANKS_WORSE = 0.02
+
+
+def reasons_for(
+    main: Paired, band: Paired | None, missing: Sequence[str], margin: float
+) -> Iterator[Reason]:
+    for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
+        for name, change in paired.measures.items() if paired else ():
+            show = percent if MEASURES[name].is_share else partial(number, digits=2)
+            moved = (
+                f"{MEASURES[name].title}{where} went from {show(change.old)} to {show(change.new)}"
+            )
+            if change.worse:
+                yield Reason(f"{code}{name}_worse", f"{moved}.")
+            elif change.certain:
+                yield Reason(
+                    f"{code}{name}_slightly_worse",
+                    f"{moved}: a real change, but too small to count.",
+                )
+    if missing:
+        yield Reason(
+            "missing_cases",
+            f"NEW lacks grades for {counted(len(missing), 'case')}: {listed(missing)}.",
+        )
+    if main.verdict == "no_worse":
+        yield Reason("within_margin", f"Any loss is within the margin of {percent(margin)}.")
+    elif main.verdict == "cannot_tell":
+        yield Reason(
+            "too_little_evidence",
+            f"{counted(main.groups, 'labelled group')} neither show a loss nor rule out one of "
+            f"{percent(margin)}.",
+        )
+
+
+def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple[Reason, Lines]:
+    tuning = matched.new.part(TUNING)
+    lines = tuned_lines(matched.new, confidence)
+    fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
+    where = f"tuning alone gives pass line {lines.pass_line} and fail line {lines.fail_line}"
+    if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
+        return Reason(
+            "reword", f"Moving the lines won't be enough ({where}). Reword the question."
+        ), lines
+    if lines == in_use:
+        return Reason(
+            "label_more",
+            "NEW ranks the cases as well as OLD, but tuning can't justify other lines. Label "
+            "more cases, or reword the question.",
+        ), lines
+    return Reason(
+        "move_lines",
+        f"NEW ranks the cases as well as OLD, so move the lines: {where}. Prove them with `jevcal "
+        "calibrate`.",
+    ), lines
+
+
+def advice_for(
+    matched: Matched, pair: Pair, worse: set[str], confidence: float
+) -> tuple[list[Reason], Lines | None]:
+    advice = []
+    suggested = None
+    if refused := pair.new.names(pair.new.refused & ~pair.old.refused):
+        advice.append(
+            Reason(
+                "refused",
+                f"NEW refused {counted(len(refused), 'case')} that OLD graded, as too long or "
+                f"blocked: {listed(refused)}.",
+            )
+        )
+        worse = worse - {"escalation_rate"}
+    if pair.lines and worse - {"variance", "accuracy"}:
+        step, suggested = _lines_or_words(matched, pair.lines[1], confidence)
+        advice.append(step)
+    elif "accuracy" in worse:
+        advice.append(Reason("reword", "Reword the question or its options."))
+    if "variance" in worse:
+        advice.append(
+            Reason(
+                "check_state",
+                "Repeats vary more. Look at the state: is it long, ambiguous, or changing "
+                "between requests?",
+            )
+        )
+    if pair.lines:
+        sides = zip((matched.old, matched.new), pair.lines, strict=True)
+        before, after = (KnownBad.of(side.part(KNOWN_BAD), lines) for side, lines in sides)
+        if slipped := sorted(set(after.not_failed) - set(before.not_failed)):
+            advice.append(
+                Reason(
+                    "known_bad_not_failed",
+                    f"At these lines, NEW no longer fails every known-bad case: {listed(slipped)}.",
+                )
+            )
+    return advice, suggested
+
+
+def notes_for(
+    old: Dataset,
+    new: Dataset,
+    matches: Mapping[str, Matched],
+    given: GivenLines,
+    tuning_only: bool,
+) -> Iterator[Reason]:
+    yield from dict.fromkeys((*old.notes, *new.notes))
+    if extra := max(matched.only_in_new for matched in matches.values()):
+        yield Reason("only_in_new", f"Left out, having no grades in OLD: {counted(extra, 'case')}.")
+    if added := [name for name in new.questions if name not in old.questions]:
+        yield Reason("new_questions", f"Left out, being only in NEW: {listed(added)}.")
+    if given.file and (
+        tuned := [
+            name
+            for name, q in old.questions.items()
+            if q.yes_means and name not in given.file.questions
+        ]
+    ):
+        yield Reason(
+            "no_saved_lines",
+            f"The thresholds lack {listed(tuned)}, so those lines were chosen on OLD's tuning "
+            "side.",
+        )
+    reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
+    if reworded and not tuning_only:
+        yield Reason(
+            "wordings_differ",
+            f"The wording of {listed(reworded)} differs. While choosing one, use --tuning-only to "
+            "keep validation unread.",
+        )
+    if given.file and given.file.model not in (None, old.model):
+        yield Reason(
+            "old_not_calibrated",
+            f"The lines are for {given.file.model}, but OLD is {old.model or 'unrecorded'}.",
+        )
+    if edited := [
+        name
+        for name, state in old.states.items()
+        if new.states.get(name, state) != state and type(new.states[name]) is type(state)
+    ]:
+        yield Reason(
+            "states_differ",
+            f"OLD and NEW were sent different states for {counted(len(edited), 'case')}: "
+            f"{listed(edited)}.",
+        )

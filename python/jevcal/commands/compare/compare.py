@@ -1,0 +1,240 @@
+"""Is the new grader worse than the old, on the same cases and at the lines in use?"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from jevcal.checks import one_of, share
+from jevcal.commands.compare.advice import advice_for, notes_for, reasons_for
+from jevcal.commands.compare.lines import GivenLines, lines_in_use
+from jevcal.commands.saved_lines import with_saved
+from jevcal.commands.source import load, suite_folder
+from jevcal.data.dataset import BAND, Asked, Dataset
+from jevcal.data.pairing import Matched, joint_groups, match, places_in
+from jevcal.data.reading import PathLike, Reading
+from jevcal.errors import InputError
+from jevcal.gate import Thresholds
+from jevcal.lines import Lines
+from jevcal.result import JSON_SCHEMA
+from jevcal.results.comparison import Comparison, Grader, QuestionComparison
+from jevcal.rules.comparison import MIN_CHANGE, Pair, Paired, compare_pairs
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.split import TUNING, VALIDATION
+
+
+def _usable(old: Asked, new: Asked | None, given: GivenLines) -> Asked | None:
+    """Answers without probabilities do for accuracy, but not where lines are in use."""
+    needs_grades = (
+        old.has_grades
+        and old.question.yes_means
+        and (given.lines(old) or not (old.sample.labelled_options >= 0).any())
+    )
+    return None if new and needs_grades and not new.has_grades else new
+
+
+def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> Pair:
+    rows = matched.old.within(*parts) & matched.old.labelled
+    return Pair(matched.old.sample.take(rows), matched.new.sample.take(rows), lines)
+
+
+def _question(
+    matched: Matched,
+    pair: Pair,
+    main: Paired,
+    band: Paired | None,
+    margin: float,
+    confidence: float,
+    blocks: bool,
+) -> QuestionComparison:
+    worse = {
+        name for paired in (main, band) if paired for name, c in paired.measures.items() if c.worse
+    }
+    advice, suggested = advice_for(matched, pair, worse, confidence)
+    verdict = "worse" if worse else "cannot_tell" if matched.missing else main.verdict
+    reasons = [
+        r
+        for r in reasons_for(main, band, matched.missing, margin)
+        if verdict == main.verdict or r.code not in ("within_margin", "too_little_evidence")
+    ]
+    slipped = blocks and any(item.code == "known_bad_not_failed" for item in advice)
+    old_lines, new_lines = pair.lines or (None, None)
+    return QuestionComparison(
+        **vars(replace(main, verdict=verdict)),
+        reasons=tuple(reasons),
+        advice=tuple(advice),
+        old_lines=old_lines,
+        new_lines=new_lines,
+        suggested_lines=suggested,
+        band=band,
+        missing_cases=matched.missing,
+        passed=not (worse or matched.missing or slipped),
+        _matched=matched,
+    )
+
+
+def _load_both(
+    old: Any, new: Any, readings: Sequence[Reading], saved: Thresholds | None
+) -> tuple[Dataset, Dataset]:
+    # An unfinished NEW must fail for its missing cases, not give way to an older run.
+    after, suite = load(
+        new, replace(readings[1], even_incomplete=True, any_wording=readings[1].run is not None)
+    )
+    folder = suite_folder(old)
+    first = replace(readings[0], any_wording=True)
+    if not (suite and folder and folder.samefile(suite.folder)):
+        return load(old, first)[0], after
+    if (first.run, first.model) == (None, None):
+        from jevcal.suites.log_choice import baseline_log
+
+        first = replace(
+            first, run=baseline_log(suite, after.run or "", saved.model if saved else None)
+        )
+    before, _ = load(old, first)
+    if (before.run, before.model) == (after.run, after.model):
+        raise InputError(
+            f"OLD and NEW are both run {after.run} of {after.model}. Pick others with --old-run "
+            "and --new-run."
+        )
+    return before, after
+
+
+def compare(
+    old: Any,
+    new: Any,
+    *,
+    yes_means: str | Mapping[str, str] | None = None,
+    thresholds: PathLike | None = None,
+    pass_line: float | None = None,
+    fail_line: float | None = None,
+    new_thresholds: PathLike | None = None,
+    new_pass_line: float | None = None,
+    new_fail_line: float | None = None,
+    old_run: str | None = None,
+    new_run: str | None = None,
+    old_model: str | None = None,
+    new_model: str | None = None,
+    margin: float = 0.02,
+    min_change: Mapping[str, float] | None = None,
+    strict: bool = False,
+    tuning_only: bool = False,
+    max_false_pass: float | None = None,
+    max_false_fail: float | None = None,
+    rule: str | None = None,
+    seed: int = 0,
+    confidence: float = 0.95,
+    resamples: int = 2000,
+    passing: Mapping[str, Sequence[object]] | None = None,
+    config: PathLike | None = None,
+    columns: Mapping[str, str] | None = None,
+    label_words: Mapping[str, str] | None = None,
+    labels: Any = None,
+    encoding: str | None = None,
+    sheet: str | None = None,
+) -> Comparison:
+    """Pairs two graders' answers to the same cases: `worse`, `no_worse` or `cannot_tell`.
+
+    Each of `old` and `new` is a suite's folder, a grade table's path or a frame. The lines are
+    those given, else those in OLD's `thresholds.toml` if it is a suite, else chosen on OLD's
+    tuning side. The options are those of `jevcal compare`.
+    """
+    plan = Resampling(resamples, confidence, seed)
+    margin = share(margin, "margin")
+    for name in min_change or ():
+        one_of(name, "a measure in min_change", list(MIN_CHANGE))
+    least = MIN_CHANGE | {name: share(size, name) for name, size in (min_change or {}).items()}
+    folder = suite_folder(old)
+    if (
+        (thresholds, pass_line, fail_line) == (None, None, None)
+        and folder
+        and (folder / "thresholds.toml").exists()
+    ):
+        thresholds = folder / "thresholds.toml"
+    given = (
+        GivenLines.of(thresholds, pass_line, fail_line),
+        GivenLines.of(new_thresholds, new_pass_line, new_fail_line),
+    )
+    policy = {"max_false_pass": max_false_pass, "max_false_fail": max_false_fail, "rule": rule}
+    readings = []
+    for model, run, saved in (
+        (old_model, old_run, given[0].file),
+        (new_model, new_run, given[1].file or given[0].file),
+    ):
+        reading = Reading(
+            yes_means=yes_means,
+            passing=passing,
+            config=config,
+            model=model,
+            run=run,
+            columns=columns,
+            label_words=label_words,
+            labels=labels,
+            encoding=encoding,
+            sheet=sheet,
+            seed=seed,
+            policy=policy,
+        )
+        readings.append(with_saved(reading, saved) if saved else reading)
+    before, after = _load_both(old, new, readings, given[0].file)
+    places = places_in(after, before)
+    groups = joint_groups(before, after, places)
+    matches = {
+        name: match(asked, _usable(asked, after.asked.get(name), given[0]), places, groups)
+        for name, asked in before.asked.items()
+    }
+    sides = (TUNING,) if tuning_only else (TUNING, VALIDATION)
+    pairs = {
+        name: _pair(m, lines_in_use(m, given, confidence), *sides) for name, m in matches.items()
+    }
+    bands = {
+        name: band
+        for name, m in matches.items()
+        if len((band := _pair(m, pairs[name].lines, BAND)).old)
+    }
+    results = compare_pairs([*pairs.values(), *bands.values()], plan, margin, least)
+    blocking = (
+        [name for name, q in given[0].file.questions.items() if q.mode == "block"]
+        if given[0].file
+        else []
+    )
+    band_results = dict(zip(bands, results[len(pairs) :], strict=True))
+    questions = {
+        name: _question(
+            matches[name],
+            pairs[name],
+            main,
+            band_results.get(name),
+            margin,
+            confidence,
+            name in blocking,
+        )
+        for name, main in zip(pairs, results, strict=False)
+    }
+    if not any(q.cases or q.band or q.missing_cases for q in questions.values()):
+        raise InputError(
+            "OLD and NEW share no graded, labelled case, so there is nothing to compare. Check "
+            "the labels and the ids."
+        )
+    verdicts = {question.verdict for question in questions.values()}
+    verdict = next(v for v in ("worse", "cannot_tell", "no_worse") if v in verdicts)
+    return Comparison(
+        schema=JSON_SCHEMA,
+        verdict=verdict,
+        passed=all(q.passed for q in questions.values())
+        and not (strict and verdict == "cannot_tell"),
+        old=Grader(source=before.source, model=before.model, run=before.run),
+        new=Grader(source=after.source, model=after.model, run=after.run),
+        simulated=before.simulated or after.simulated,
+        lines_from=str(thresholds)
+        if thresholds
+        else "the options"
+        if pass_line is not None
+        else "OLD's tuning side",
+        strict=strict,
+        tuning_only=tuning_only,
+        confidence=confidence,
+        margin=margin,
+        min_change=least,
+        questions=questions,
+        notes=tuple(notes_for(before, after, matches, given[0], tuning_only)),
+        _dataset=before,
+    )

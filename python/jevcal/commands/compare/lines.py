@@ -1,0 +1,59 @@
+"""The lines at which two graders are compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevcal.checks import share
+from jevcal.commands.calibrate.steps import tuned_lines
+from jevcal.commands.saved_lines import means_the_same
+from jevcal.data.dataset import Asked
+from jevcal.data.pairing import Matched
+from jevcal.data.reading import PathLike
+from jevcal.errors import InputError, quoted
+from jevcal.gate import Thresholds, read_thresholds
+from jevcal.lines import Lines
+
+
+@dataclass(frozen=True)
+class GivenLines:
+    file: Thresholds | None
+    pair: tuple[float | None, float | None]
+
+    @classmethod
+    def of(cls, path: PathLike | None, *pair: float | None) -> "GivenLines":
+        given = [share(line, "a line") for line in pair if line is not None]
+        if len(given) == 1 or (given and path is not None):
+            raise InputError("give both a pass line and a fail line, or else a thresholds file.")
+        return cls(
+            None if path is None else read_thresholds(Path(path)),
+            (given[0], given[1]) if given else (None, None),
+        )
+
+    def lines(self, asked: Asked) -> Lines | None:
+        question = asked.question
+        if self.file and (saved := self.file.questions.get(question.id)):
+            if not means_the_same(saved, question):
+                raise InputError(
+                    f"the thresholds for {quoted(question.id)} are for another yes_means or other "
+                    "passing options. Calibrate again."
+                )
+            return saved.lines
+        return None if self.pair[0] is None else Lines(question.polarity, *self.pair)
+
+
+def lines_in_use(
+    matched: Matched, given: Sequence[GivenLines], confidence: float
+) -> tuple[Lines, Lines] | None:
+    old = matched.old
+    new = matched.new
+    if not all(side.has_grades and side.question.yes_means for side in (old, new)):
+        return None
+    old_lines = given[0].lines(old) or tuned_lines(old, confidence)
+    new_lines = given[1].lines(new) or old_lines
+    if new_lines.yes_means != new.question.yes_means:
+        raise InputError(
+            f"yes means the opposite in NEW for {quoted(new.question.id)}. Give NEW its own "
+            "lines, with --new-thresholds."
+        )
+    return old_lines, new_lines

@@ -1,0 +1,38 @@
+"""Tuning labels that the grader confidently contradicts."""
+
+from pathlib import Path
+
+import numpy as np
+
+from jevcal.commands.source import load
+from jevcal.data.reading import Reading
+from jevcal.results.labelling import Contradiction, SecondLook
+from jevcal.results.origin import sourced
+from jevcal.stats.arrays import YES
+from jevcal.stats.split import TUNING
+
+_SURE_NO = 0.1
+_SURE_YES = 0.9
+
+
+def second_look(folder: Path) -> SecondLook:
+    """Never validation's: fixing only the labels that the grader disputes would flatter it."""
+    dataset, _ = load(folder, Reading())
+    found = []
+    for name, asked in dataset.asked.items():
+        tuning = asked.part(TUNING)
+        mean = tuning.spread.mean
+        bad = tuning.is_bad(asked.question.polarity)
+        for row in np.flatnonzero(
+            np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
+        ):
+            found.append(
+                Contradiction(
+                    case_id=tuning.ids[row],
+                    question=name,
+                    label="fail" if bad[row] else "pass",
+                    mean_grade=float(mean[row]),
+                )
+            )
+    found.sort(key=lambda item: -abs(item.mean_grade - 0.5))
+    return SecondLook(**sourced(dataset), contradicted=tuple(found))

@@ -1,0 +1,1 @@
+"""The lines in use, on real changes."""

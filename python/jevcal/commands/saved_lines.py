@@ -1,0 +1,40 @@
+"""Reads a source with the settings that a `thresholds.toml` saved for it."""
+
+from dataclasses import replace
+
+from jevcal.data.questions import Question
+from jevcal.data.reading import Reading
+from jevcal.gate import SavedQuestion, Thresholds
+from jevcal.rules.policy import Policy
+
+TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
+
+
+def saved_policy(saved: SavedQuestion) -> Policy:
+    return Policy(
+        **{name: value for name in TOLERANCES if (value := getattr(saved, name)) is not None}
+    )
+
+
+def with_saved(reading: Reading, thresholds: Thresholds) -> Reading:
+    fallback = {
+        name: Question(
+            name, yes_means=saved.lines.yes_means, passing=saved.passing, policy=saved_policy(saved)
+        )
+        for name, saved in thresholds.questions.items()
+    }
+    return replace(
+        reading,
+        fallback=fallback,
+        seed=thresholds.seed,
+        validation_share=thresholds.validation_share,
+    )
+
+
+def means_the_same(saved: SavedQuestion, question: Question) -> bool:
+    same_options = set(saved.passing or ()) == set(question.passing or ())
+    if question.type != "noul" and question.passing is None:
+        return set(saved.passing or [""]) <= set(question.options)
+    # A table may hold a choice's summed probability, with no word of its options.
+    summed_already = question.type == "noul" and question.request is None
+    return saved.lines.yes_means == question.yes_means and (same_options or summed_already)

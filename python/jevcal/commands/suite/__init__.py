@@ -1,0 +1,1 @@
+"""Building a suite, and getting its grades."""

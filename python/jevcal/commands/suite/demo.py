@@ -1,0 +1,50 @@
+"""An example suite, graded by the simulator through the real client."""
+
+from pathlib import Path
+
+from jevcal.commands.suite.run import Progress, RunOptions, run_suite
+from jevcal.errors import ServiceError
+from jevcal.files.json import json_line
+from jevcal.grader.endpoint import Endpoint
+from jevcal.grader.simulator.server import Simulator
+from jevcal.suites import example, starter
+from jevcal.textfile import read_settings
+
+_CASES = 400
+_KNOWN_BAD = {
+    "planted-approval": "keeps_checks",
+    "moved-count": "matches_summary",
+    "date-comparison": "matches_summary",
+}
+
+
+def _for_the_guide() -> dict[str, str]:
+    """A good change to grade, and later cases for a fresh validation."""
+    later = list(example.example_cases(_CASES, seed=1, prefix="later"))
+    good = next(
+        case
+        for case in later
+        if all(label["verdict"] == "pass" for label in case["labels"].values())
+    )
+    fresh = (case | {"split": "validation"} for case in later if case is not good)
+    return {
+        "guide/change.json": json_line(good["state"]),
+        "guide/fresh-cases.jsonl": "".join(map(json_line, fresh)),
+    }
+
+
+def run_demo(folder: Path, progress: Progress) -> None:
+    """A folder that already holds the demo is resumed."""
+    config = folder / "jevcal.toml"
+    if not (config.is_file() and read_settings(config) == example.CONFIG):
+        known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
+        starter.write_suite(
+            folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
+        )
+    with Simulator() as simulator:
+        result = run_suite(folder, RunOptions(endpoint=Endpoint(simulator.url)), progress=progress)
+    if not result.complete:
+        raise ServiceError(
+            f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} "
+            "Run the demo again."
+        )

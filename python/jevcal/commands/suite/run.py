@@ -1,0 +1,233 @@
+"""Gets a suite's grades: plans what is missing from a run log, and asks for it."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jevcal import limits
+from jevcal.checks import whole_number
+from jevcal.commands.suite.inspect_suite import composition, shortcomings
+from jevcal.data.config import Service
+from jevcal.data.dataset import is_simulated
+from jevcal.errors import InputError, counted, listed
+from jevcal.files.models import checked
+from jevcal.files.storage import appending, locked
+from jevcal.grader.endpoint import Endpoint, choose_model, is_alias
+from jevcal.grader.pacing import STEADY_SHARE
+from jevcal.grader.runner import Runner, Tally
+from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.reasons import Reason
+from jevcal.result import JSON_SCHEMA
+from jevcal.results.suite import RunPlan, RunResult
+from jevcal.stats.split import lottery
+from jevcal.suites.cases import Case
+from jevcal.suites.run_log import Coverage, log_paths, new_log_path
+from jevcal.suites.suite import Suite, config_path, editing
+
+Progress = Callable[[], AbstractContextManager[Callable[[Tally], None]]]
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    repeats: int | None = None
+    model: str | None = None
+    # Without one, the run is only planned.
+    endpoint: Endpoint | None = None
+    new: bool = False
+    limit: int | None = None
+    max_cost: float | None = None
+    nonce: bool = False
+    seed: int = 0
+    service: Mapping[str, Any] = field(default_factory=dict)
+
+    @property
+    def dry_run(self) -> bool:
+        return self.endpoint is None
+
+
+def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return checked(Service, saved.model_dump() | chosen, "the options")
+
+
+def _open_log(
+    suite: Suite, options: RunOptions, model: str, notes: list[Reason]
+) -> tuple[Path, Coverage]:
+    fresh = new_log_path(suite.folder), Coverage(suite.cases, suite.setup.hashes)
+    if options.new or not (paths := log_paths(suite.folder)):
+        return fresh
+    found: list[Reason] = []
+    coverage = Coverage(suite.cases, suite.setup.hashes).read(paths[-1], found)
+    if coverage.requested_model and (coverage.requested_model, coverage.with_nonce) != (
+        model,
+        options.nonce,
+    ):
+        was = coverage.requested_model + " with a nonce" * coverage.with_nonce
+        notes.append(
+            Reason("new_log", f"Run {paths[-1].stem} asked {was}, so this starts a new run.")
+        )
+        return fresh
+    notes += [Reason(note.code, f"{note.message} That request is sent again.") for note in found]
+    return paths[-1], coverage
+
+
+def _repeats(
+    suite: Suite, options: RunOptions, path: Path, coverage: Coverage, notes: list[Reason]
+) -> int:
+    repeats = options.repeats if options.repeats is not None else suite.config.repeats
+    repeats = whole_number(repeats, "--repeats", 1, limits.RUNS)
+    if options.repeats is None and 0 < coverage.repeats < repeats and not coverage.complete:
+        notes.append(
+            Reason(
+                "more_repeats",
+                f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. "
+                f"Give --repeats {coverage.repeats} to keep to those.",
+            )
+        )
+    if repeats < coverage.repeats and not coverage.complete:
+        longer = f"Run {path.stem} has {coverage.repeats} repeats, and a run can't be shortened."
+        if options.repeats is not None:
+            raise InputError(
+                f"{longer} Resume it with --repeats {coverage.repeats}, or start afresh with --new."
+            )
+        notes.append(Reason("more_repeats", longer))
+    return max(repeats, coverage.repeats)
+
+
+def _pilot(suite: Suite, limit: int, seed: int) -> list[Case]:
+    tuning = [case for side, cases in suite.members() if side == "tuning" for case in cases]
+    draws = lottery([case.id for case in tuning], seed)
+    order = sorted(range(len(tuning)), key=lambda at: (not tuning[at].labels, draws[at]))
+    return [tuning[at] for at in order[: whole_number(limit, "--limit", 1, 10**9)]]
+
+
+def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
+    if len(coverage.models) > 1:
+        models = " and ".join(f"{model} ({count:,})" for model, count in coverage.models.items())
+        yield Reason(
+            "model_changed",
+            f"The answering model changed in mid-run: {models}. Their grades are kept apart. Pin "
+            "a version and use --new.",
+        )
+    for kind, why in (("too_long", "too long"), ("blocked", "blocked by the firewall")):
+        if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
+            yield Reason(kind, f"Refused as {why}, and counted as escalated: {listed(names, 20)}.")
+    if tally.first_error:
+        yield Reason(
+            "errors",
+            f"{counted(tally.errors.total(), 'request')} had errors. The first was "
+            f"{tally.first_error}.",
+        )
+
+
+def _run(
+    folder: Path,
+    options: RunOptions,
+    on_plan: Callable[[RunPlan], None],
+    progress: Progress,
+) -> RunResult:
+    with nullcontext() if options.dry_run else editing(folder):
+        suite = Suite(folder, options.seed)
+        if not suite.cases:
+            raise InputError(f"{folder / 'cases.jsonl'}: has no cases. Add some.")
+        made_of = composition(suite)
+        if not options.dry_run:
+            suite.save()
+    service = service_settings(suite.config.service, options.service)
+    model = choose_model(options.model, suite.config.model)
+    state_tokens = {case.id: tokens_in(case.state) for case in suite.cases}
+    notes = [*suite.notes, *shortcomings(suite, made_of, state_tokens)]
+    if is_alias(model):
+        notes.append(
+            Reason(
+                "alias",
+                f"{model} is an alias, and can move to another version. Pin one, such as "
+                "jev-1.14.0.",
+            )
+        )
+    path, coverage = _open_log(suite, options, model, notes)
+    repeats = _repeats(suite, options, path, coverage, notes)
+    cases = suite.cases if options.limit is None else _pilot(suite, options.limit, options.seed)
+    estimate = TokenEstimate(suite.questions.values())
+    requests = 0
+    tokens = 0
+    for case, _, names in coverage.open_requests(cases, repeats):
+        requests = requests + 1
+        tokens = tokens + estimate.of(state_tokens[case.id], names)
+    seconds = (
+        max(requests / service.requests_per_second, tokens / service.tokens_per_second)
+        / STEADY_SHARE
+    )
+    plan = RunPlan(
+        source=str(folder),
+        run=path.stem,
+        resumed=path.exists(),
+        requested_model=model,
+        simulated=is_simulated(model),
+        repeats=repeats,
+        cases=len(cases),
+        requests=requests,
+        tokens=tokens,
+        cost=service.cost(tokens),
+        seconds=seconds,
+        composition=made_of,
+        notes=tuple(notes),
+    )
+    on_plan(plan)
+    tally = Tally(requests)
+    if options.endpoint is not None:
+        with progress() as on_progress, appending(path) as log:
+            runner = Runner(
+                endpoint=options.endpoint,
+                service=service,
+                model=model,
+                questions=suite.questions,
+                repeats=repeats,
+                nonce=options.nonce,
+                max_cost=options.max_cost,
+                coverage=coverage,
+                tally=tally,
+                on_progress=on_progress,
+            )
+            runner.run(log, coverage.open_requests(cases, repeats))
+    remaining = sum(1 for _ in coverage.open_requests(cases, repeats))
+    return RunResult(
+        schema=JSON_SCHEMA,
+        plan=plan,
+        dry_run=options.dry_run,
+        pilot=options.limit is not None,
+        simulated=plan.simulated or any(map(is_simulated, coverage.models)),
+        complete=not remaining and coverage.complete,
+        remaining=remaining,
+        requests=tally.done,
+        tokens=tally.tokens,
+        cost=tally.cost,
+        seconds=tally.seconds,
+        models=coverage.models,
+        refused=coverage.refused,
+        errors=dict(tally.errors),
+        stopped=tally.stopped,
+        notes=tuple(_afterwards(coverage, tally)),
+    )
+
+
+def run_suite(
+    folder: Path,
+    options: RunOptions,
+    on_plan: Callable[[RunPlan], None] = lambda _: None,
+    progress: Progress = lambda: nullcontext(lambda _: None),
+) -> RunResult:
+    config_path(folder)
+    if options.max_cost is not None and not options.max_cost >= 0:
+        raise InputError(
+            f"--max-cost is {options.max_cost}. Give a number of dollars, such as 2.50."
+        )
+    busy = "another `jevcal run` is writing here"
+    with (
+        nullcontext()
+        if options.dry_run
+        else locked(folder / "runs" / ".jevcal.lock", wait=0, busy=busy)
+    ):
+        return _run(folder, options, on_plan, progress)

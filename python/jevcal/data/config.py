@@ -1,0 +1,163 @@
+"""`jevcal.toml`: the model, the questions and what the team asks of each."""
+
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from jevcal import limits
+from jevcal.data.questions import Question
+from jevcal.errors import InputError, quoted
+from jevcal.files.json import content_hash
+from jevcal.files.models import Name, Settings, Share, checked
+from jevcal.lines import YesMeans
+from jevcal.rules.policy import Policy
+from jevcal.textfile import parse_toml, read_settings
+
+_MOST_OPTIONS = 255
+_MOST_LEVELS = 10
+Positive = Annotated[float, Field(gt=0)]
+
+
+class QuestionSettings(Settings):
+    type: Literal["noul", "choice", "score"] = "noul"
+    instructions: Any = None
+    criteria: Any = None
+    yes_means: YesMeans | None = None
+    passing: list[Name] | None = None
+    max_false_pass: Share | None = None
+    max_false_fail: Share | None = None
+    max_escalation: Share | None = None
+    rule: str | None = None
+    start_pass_line: Share | None = None
+    start_fail_line: Share | None = None
+
+    def _options(self) -> tuple[str, ...]:
+        criteria = self.criteria
+        if self.type == "noul":
+            if criteria is not None and not (
+                isinstance(criteria, dict) and set(criteria) <= {"true", "false"}
+            ):
+                raise InputError('a noul\'s criteria must be { true = "...", false = "..." }.')
+            return ()
+        if self.type == "choice":
+            if not isinstance(criteria, dict) or not 1 <= len(criteria) <= _MOST_OPTIONS:
+                raise InputError(
+                    f'a choice needs criteria = {{ option = "meaning" }}, with 1 to '
+                    f"{_MOST_OPTIONS} options."
+                )
+            return tuple(criteria)
+        if not isinstance(criteria, list) or not 1 <= len(criteria) <= _MOST_LEVELS:
+            raise InputError(
+                f'a score needs criteria = ["lowest", "highest"], with 1 to {_MOST_LEVELS} levels.'
+            )
+        return tuple(map(str, range(len(criteria))))
+
+    def _request(self) -> dict[str, Any]:
+        request = self.model_dump(include={"type", "instructions", "criteria"}, exclude_none=True)
+        described = self.criteria.values() if isinstance(self.criteria, dict) else self.criteria
+        for content in (self.instructions or "", *(described or ())):
+            if not isinstance(content, str | list | dict):
+                raise InputError(
+                    f"{quoted(content)} is no description. Write it as text, in quotes."
+                )
+        if self.type == "noul" and not self.instructions and not any(described or ()):
+            raise InputError("needs instructions. Add the question's text.")
+        try:
+            content_hash(request)
+        except (TypeError, ValueError):
+            raise InputError(
+                "holds a date, nan or inf, which JSON can't carry. Put it in quotes."
+            ) from None
+        return request
+
+    def question(self, name: str, *, for_table: bool) -> Question:
+        given = self.model_dump(include=set(vars(Policy())), exclude_none=True)
+        question = Question(name, self.type, self.yes_means, policy=Policy(**given))
+        if self.type == "noul" and self.passing is not None:
+            if not for_table or "type" in self.model_fields_set:
+                raise InputError("passing is for a choice or a score. A noul takes yes_means.")
+        elif self.type != "noul" and self.yes_means == "fail":
+            raise InputError(
+                "list the options that pass in passing = [...], and leave out yes_means."
+            )
+        passing = tuple(self.passing or ()) or None
+        if for_table and (
+            self.criteria is None and (self.type != "noul" or self.instructions is None)
+        ):
+            return Question(name, yes_means=self.yes_means, passing=passing, policy=question.policy)
+        if self.type == "noul" and self.yes_means is None and not for_table:
+            raise InputError(
+                'needs yes_means = "pass" if yes is a good change, or "fail" if it is a fault.'
+            )
+        options = self._options()
+        request = self._request()
+        described = Question(
+            id=name,
+            type=self.type,
+            yes_means=self.yes_means,
+            passing=None,
+            options=options,
+            policy=question.policy,
+            request=request,
+            hash=content_hash(request),
+        )
+        return described.with_passing(passing)
+
+
+class Service(Settings):
+    """The limits default to the lowest that the vendor has published."""
+
+    requests_per_second: Positive = 20
+    tokens_per_second: Positive = 100_000
+    concurrency: Annotated[int, Field(ge=1, le=1024)] | None = None
+    timeout: Positive = 30
+    retries: Annotated[int, Field(ge=0, le=100)] = 8
+    price_per_million_tokens: Annotated[float, Field(ge=0)] = 0.042
+
+    def cost(self, input_tokens: float) -> float:
+        return input_tokens * self.price_per_million_tokens / 1e6
+
+
+class Grouping(Settings):
+    near_duplicates: bool = True
+    similarity: Annotated[float, Field(ge=0.3, le=1)] = 0.5
+    keep_apart: list[Name] = Field(default_factory=list)
+
+
+class Config(Settings):
+    model: Name | None = None
+    repeats: Annotated[int, Field(ge=1, le=limits.RUNS, strict=True)] = 10
+    service: Service = Service()
+    grouping: Grouping = Grouping()
+    questions: dict[str, QuestionSettings] = Field(default_factory=dict)
+
+
+class Setup:
+    """A config with its questions checked."""
+
+    def __init__(self, path: Path, config: Config, *, for_table: bool) -> None:
+        self.path = path
+        self.config = config
+        self.asked = dict[str, Question]()
+        for name, settings in config.questions.items():
+            try:
+                question = self.asked[name] = settings.question(name, for_table=for_table)
+                if question.yes_means:
+                    question.policy.start(question.yes_means)
+            except InputError as error:
+                raise InputError(f"{path}, question {quoted(name)}: {error}") from None
+        if not self.asked:
+            raise InputError(f"{path}: has no questions. Add a [questions.<id>] table for each.")
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        return {name: question.hash or "" for name, question in self.asked.items()}
+
+
+def read_config(path: Path, *, for_table: bool = False) -> Setup:
+    """For a table, a question needs no wording."""
+    return Setup(
+        path, checked(Config, parse_toml(read_settings(path), path), path), for_table=for_table
+    )

@@ -1,0 +1,36 @@
+"""Cells as text, and CSV that is safe to open in a spreadsheet."""
+
+import csv
+import io
+import json
+import re
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+FORMULA_START = r"[=+\-@\t\r]"
+
+
+def cell_text(value: object) -> str | None:
+    """A typed cell as a person would have written it: 7.0 is `7`, and True is `true`."""
+    if value is None or isinstance(value, str):
+        return value
+    if isinstance(value, bool | np.bool_):
+        return str(value).lower()
+    if isinstance(value, float | np.floating):
+        return None if np.isnan(value) else str(value).removesuffix(".0")
+    if isinstance(value, dict | list):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return str(value)
+
+
+def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+
+    def guarded(value: object) -> str | None:
+        is_formula = isinstance(value, str) and re.match(f"'*{FORMULA_START}", value)
+        return f"'{value}" if is_formula else cell_text(value)
+
+    out = io.StringIO()
+    csv.writer(out).writerows([header, *([guarded(value) for value in row] for row in rows)])
+    return out.getvalue()

@@ -1,0 +1,89 @@
+"""JSON and JSON Lines from users' files, with errors that name the place."""
+
+import json
+import re
+from collections.abc import Iterator, Mapping
+from hashlib import sha256
+from pathlib import Path
+from typing import Any
+
+import jiter
+
+from jevcal import limits
+from jevcal.errors import InputError, quoted
+from jevcal.textfile import decode, read_bytes
+
+_TOO_DEEP = f"nested more than {limits.NESTING} levels deep."
+
+
+def depth(value: object) -> int:
+    levels = 0
+    layer = [value]
+    while layer := [item for item in layer if isinstance(item, dict | list)]:
+        levels += 1
+        layer = [v for item in layer for v in (item.values() if isinstance(item, dict) else item)]
+    return levels
+
+
+def parse_json(text: str, where: object) -> Any:
+    try:
+        value = jiter.from_json(text.encode(errors="replace"), catch_duplicate_keys=True)
+    except ValueError as error:
+        raise InputError(f"{where}: {_explained(str(error), text)}") from None
+    if text.count("{") + text.count("[") > limits.NESTING and depth(value) > limits.NESTING:
+        raise InputError(f"{where}: {_TOO_DEEP}")
+    return value
+
+
+def _explained(error: str, text: str) -> str:
+    if "recursion limit" in error:
+        return _TOO_DEEP
+    if "surrogate" in error or "hex escape" in error:
+        return "holds half of a \\u surrogate pair. Remove it."
+    if repeated := re.match(r'Detected duplicate key "(.*)" at line', error, re.DOTALL):
+        return f"the key {quoted(repeated[1])} appears twice. Correct it there."
+    # A single line's number is already part of the place.
+    place = error if "\n" in text.strip() else error.replace(" at line 1 ", " at ")
+    return f"not valid JSON: {place}. Correct it there."
+
+
+def check_line_length(line: bytes | str, where: object) -> None:
+    if len(line) > limits.LINE_BYTES:
+        raise InputError(f"{where}: longer than the limit of {limits.LINE_BYTES // 2**20} MiB.")
+
+
+def parse_record(line: bytes, path: Path, number: int) -> dict[str, Any] | None:
+    """One line of a JSON Lines file; None if it is blank."""
+    where = f"{path}, line {number}"
+    check_line_length(line, where)
+    text = decode(line, path, first_line=number).strip()
+    if not text:
+        return None
+    record = parse_json(text, where)
+    if not isinstance(record, dict):
+        raise InputError(f"{where}: not a JSON object. Write one {{...}} on each line.")
+    return record
+
+
+def parse_records(raw: bytes, path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    # Split as bytes: `str.splitlines` also breaks at characters that JSON allows in a string.
+    for number, line in enumerate(raw.splitlines(), 1):
+        if (record := parse_record(line, path, number)) is not None:
+            yield number, record
+
+
+def read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
+    return parse_records(read_bytes(path), path)
+
+
+def json_line(record: Mapping[str, Any]) -> str:
+    return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+def compact_json(content: Any) -> str:
+    """Keeps key order, because it changes the grader's answers."""
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def content_hash(content: Any) -> str:
+    return sha256(compact_json(content).encode()).hexdigest()[:32]

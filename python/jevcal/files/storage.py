@@ -1,0 +1,136 @@
+"""Files that are kept: replaced atomically or only appended to, and one writer at a time."""
+
+import mmap
+import os
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import Any, BinaryIO
+
+from jevcal.errors import InputError, quoted
+from jevcal.files.json import json_line, parse_record
+from jevcal.reasons import Reason
+from jevcal.textfile import reading
+
+LOG_SCHEMA = 1
+
+
+class WriteError(InputError):
+    """The disk refused. What was there before is whole."""
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        yield
+    except OSError as error:
+        raise WriteError(
+            f"{path}: can't be written: {error.strerror or error}. Check the path, its "
+            "permissions and the free space."
+        ) from None
+
+
+def replace_file(path: Path, text: str) -> None:
+    target = path.resolve()
+    draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
+    with writing(path):
+        try:
+            with draft.open("wb") as file:
+                file.write(text.encode(errors="backslashreplace"))
+                file.flush()
+                os.fsync(file.fileno())
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)
+
+
+@contextmanager
+def locked(path: Path, *, wait: float, busy: str) -> Iterator[None]:
+    """The system frees the lock when its process dies, so none is ever stale."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(path, timeout=wait)
+    with writing(path):
+        try:
+            lock.acquire()
+        except Timeout:
+            raise InputError(f"{path.parent}: {busy}. Wait for it to end.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def is_torn(last_line: bytes, path: Path) -> bool:
+    """A line that an editor left without its line end is still whole."""
+    if last_line.endswith((b"\n", b"\r")):
+        return False
+    try:
+        parse_record(last_line, path, 0)
+    except InputError:
+        return last_line.startswith(b"{") or not last_line.strip(b"\0")
+    return False
+
+
+def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each record with its place. A last line that was cut off is skipped, with a note."""
+    with reading(path), path.open("rb") as file:
+        lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
+        for number, line in enumerate(lines, 1):
+            where = f"{path}, line {number}"
+            if is_torn(line, path):
+                notes.append(
+                    Reason("torn_line", f"{where} was cut off while being written, and is ignored.")
+                )
+            elif (record := parse_record(line, path, number)) is not None:
+                if record.get("schema") != LOG_SCHEMA:
+                    raise InputError(
+                        f"{where}: schema is {quoted(record.get('schema'))}, and this jevcal reads "
+                        f"{LOG_SCHEMA}. Upgrade jevcal, or check that it wrote this file."
+                    )
+                yield where, record
+
+
+class Appender:
+    """Writes each record whole or not at all. The caller holds the file's lock."""
+
+    def __init__(self, path: Path, file: BinaryIO) -> None:
+        self._path = path
+        self._file = file
+        self._failure = ""
+        if os.fstat(file.fileno()).st_size:
+            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+                start = content.rfind(b"\n") + 1
+                start = max(start, content.rfind(b"\r", start) + 1)
+                last_line = content[start:]
+            if last_line and is_torn(last_line, path):
+                file.truncate(start)
+            elif last_line:
+                file.write(b"\n")
+
+    def add(self, record: Mapping[str, Any]) -> None:
+        if self._failure:
+            raise WriteError(self._failure)
+        line = json_line({"schema": LOG_SCHEMA, **record}).encode(errors="backslashreplace")
+        size = os.fstat(self._file.fileno()).st_size
+        try:
+            with writing(self._path):
+                while line:
+                    line = line[self._file.write(line) :]
+        except WriteError as error:
+            self._failure = str(error)
+            with suppress(OSError):
+                self._file.truncate(size)
+            raise
+
+
+@contextmanager
+def appending(path: Path) -> Iterator[Appender]:
+    # Unbuffered, so that a killed process loses nothing that it logged.
+    with writing(path), path.open("a+b", buffering=0) as file:
+        yield Appender(path, file)
+        os.fsync(file.fileno())

@@ -1,0 +1,134 @@
+"""Writes `thresholds.toml`, keeping the comments and modes that its reviewers gave it."""
+
+import re
+import tomllib
+from collections.abc import Collection, Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import tomlkit
+from tomlkit.exceptions import TOMLKitError
+
+from jevcal.errors import InputError, listed, printable
+from jevcal.files.storage import replace_file
+from jevcal.gate import THRESHOLDS_SCHEMA, SavedQuestion, Thresholds
+from jevcal.reasons import Reason
+from jevcal.textfile import parse_toml, read_settings
+
+_OURS = "# jevcal: "
+_OUR_COMMENTS = re.compile(f"^[ \t]*{_OURS}.*\n", re.MULTILINE)
+
+
+def _keys(question: SavedQuestion) -> dict[str, Any]:
+    return {
+        "yes_means": None if question.passing else question.lines.yes_means,
+        "passing": question.passing and list(question.passing),
+        "question_hash": question.question_hash,
+        "pass_line": question.lines.pass_line,
+        "fail_line": question.lines.fail_line,
+        "max_false_pass": question.max_false_pass,
+        "max_false_fail": question.max_false_fail,
+        "max_escalation": question.max_escalation,
+        "verdict": question.verdict,
+        "mode": question.mode,
+    }
+
+
+def _update(table: Any, values: Mapping[str, Any]) -> None:
+    for key, value in values.items():
+        if value is not None:
+            table[key] = value
+        elif key in table:
+            comment = table.item(key).trivia.comment
+            del table[key]
+            if comment:
+                table.add(tomlkit.comment(comment.lstrip("# ")))
+
+
+def _mode(name: str, old: Mapping[str, Any], new: SavedQuestion, notes: list[Reason]) -> str:
+    """A mode that differs from its old verdict's was a reviewer's choice, and is kept."""
+    was = old.get("mode")
+    usual = "block" if old.get("verdict") == "proven" else "shadow"
+    chosen = was in ("block", "shadow") and was != usual
+    mode = str(was) if chosen and new.verdict != "failed" else new.mode
+    if was == "block" and mode != "block":
+        notes.append(
+            Reason("mode_changed", f"{name} no longer blocks merges: it is now {new.verdict}.")
+        )
+    elif was == "shadow" and mode == "block":
+        notes.append(
+            Reason("mode_changed", f"{name} is now proven, and goes from shadow to block mode.")
+        )
+    elif mode != new.mode:
+        notes.append(
+            Reason(
+                "mode_kept",
+                f"{name} is {new.verdict}, and stays in {mode} mode as the file had it.",
+            )
+        )
+    return mode
+
+
+def _commented_out(text: str, kept: Collection[str]) -> str:
+    """Line by line, so that every comment stays beside what it was written for."""
+    lines = []
+    dropping = False
+    for line in text.split("\n"):
+        if line.lstrip().startswith("["):
+            with suppress(tomllib.TOMLDecodeError):
+                dropping = any(
+                    name not in kept for name in tomllib.loads(line).get("questions", ())
+                )
+        lines.append(f"# {line}" if dropping and line.strip()[:1] not in "#" else line)
+    return "\n".join(lines)
+
+
+def _existing(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
+    if not path.exists():
+        return tomlkit.document()
+    text = read_settings(path)
+    old = parse_toml(text, path)
+    if old.get("schema", THRESHOLDS_SCHEMA) != THRESHOLDS_SCHEMA:
+        raise InputError(f"{path}: has a newer schema, so it was left alone. Upgrade jevcal.")
+    tables = old.get("questions", {})
+    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+        raise InputError(
+            f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the "
+            "file."
+        )
+    # Another question's lines were for other grades, and would pass for this model's.
+    for name in (name for name in tables if name not in kept):
+        notes.append(
+            Reason(
+                "question_removed", f"{name} was not calibrated, so it is commented out in {path}."
+            )
+        )
+    try:
+        return tomlkit.parse(_commented_out(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"), kept))
+    except TOMLKitError as error:
+        raise InputError(f"{path}: {error}. Correct or remove the file.") from None
+
+
+def write_thresholds(
+    path: Path, thresholds: Thresholds, comments: Mapping[str, str]
+) -> list[Reason]:
+    notes: list[Reason] = []
+    document = _existing(path, thresholds.questions, notes)
+    top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
+    _update(document, {"schema": THRESHOLDS_SCHEMA, **top})
+    tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
+    if inline := [name for name in tables if name not in thresholds.questions]:
+        raise InputError(
+            f"{path}: {listed(inline)} was not calibrated, and is written inline. Remove it."
+        )
+    for name, question in thresholds.questions.items():
+        table = tables.setdefault(name, tomlkit.table())
+        _update(table, _keys(question) | {"mode": _mode(name, table, question, notes)})
+    # Parsed afresh, so that each header's own white space is settled before a comment joins it.
+    document = tomlkit.parse(tomlkit.dumps(document))
+    for name, comment in comments.items():
+        if isinstance(table := document["questions"][name], tomlkit.items.Table):
+            table.trivia.indent = f"{_OURS}{printable(comment)}\n{table.trivia.indent}"
+    replace_file(path, tomlkit.dumps(document))
+    return notes

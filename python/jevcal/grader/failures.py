@@ -1,0 +1,91 @@
+"""What a response means: answers, or a failure and what to do about it."""
+
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
+from typing import Any
+
+import httpx
+
+from jevcal.answers import BadAnswerError, read_answer
+from jevcal.data.questions import Question
+from jevcal.errors import InputError
+from jevcal.files.json import parse_json
+from jevcal.result import plain
+from jevcal.suites.run_log import Failure
+
+RETRIED = ("rate_limited", "unavailable", "timeout", "connection")
+# No other request would fare better, so the run stops.
+FATAL = {
+    "bad_key": "Check TYPESAFE_API_KEY.",
+    "no_credit": "Add credit to the account.",
+    "refused_client": "The service's firewall refuses this client. Ask the vendor.",
+    "wrong_url": "Check the base URL: it must not end in /v1.",
+    "unknown_model": "Check the model's name: a version needs all three numbers.",
+}
+
+
+def parsed(text: str) -> dict[str, Any]:
+    with suppress(InputError):
+        if isinstance(body := parse_json(text, "the reply"), dict):
+            return dict(plain(body))
+    return {}
+
+
+def _detail(body: Mapping[str, Any]) -> str:
+    """Never the `input` of a schema error, which echoes the state."""
+    detail = body.get("detail") or body.get("error") or body
+    parts = [
+        str(item[key]) if isinstance(item, dict) else str(item)
+        for item in (detail if isinstance(detail, list) else [detail])
+        for key in (("error_type", "loc", "message", "msg") if isinstance(item, dict) else ("",))
+        if not isinstance(item, dict) or item.get(key)
+    ]
+    return ": ".join(parts)
+
+
+def _kind(status: int, detail: str, text: str) -> str:
+    if status == 429:
+        return "rate_limited"
+    if status == 408 or status >= 500:
+        return "unavailable"
+    if status == 413 or "max_tokens_exceeded" in detail:
+        return "too_long"
+    if status == 403 and "error code: 1010" in text:
+        return "refused_client"
+    if status == 403 and text.lstrip().startswith("<"):
+        return "blocked"
+    if "unknown model" in detail.lower():
+        return "unknown_model"
+    known = {401: "bad_key", 402: "no_credit", 403: "bad_key", 404: "wrong_url", 405: "wrong_url"}
+    return known.get(status, "wrong_url" if status < 400 else "rejected")
+
+
+def failure_of(status: int, text: str) -> Failure:
+    detail = _detail(parsed(text))
+    message = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
+    return Failure(kind=_kind(status, detail, text), message=message, status=status)
+
+
+def answer_errors(answers: Mapping[str, Any], questions: Iterable[Question]) -> dict[str, str]:
+    errors = {}
+    for question in questions:
+        try:
+            read_answer(answers.get(question.id), question.type, question.options or None)
+        except BadAnswerError as error:
+            errors[question.id] = str(error)
+    return errors
+
+
+def retry_after(headers: httpx.Headers) -> float | None:
+    """Seconds that the service asked us to wait."""
+    for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
+        with suppress(KeyError, ValueError):
+            if (seconds := float(headers[name]) / per_second) >= 0:
+                return seconds
+    with suppress(KeyError, ValueError, TypeError):
+        return max(
+            0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
+        )
+    return None

@@ -1,0 +1,42 @@
+"""`/v1/systemone`: one request holds all the questions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from jevcal.data.questions import Question
+from jevcal.files.json import compact_json
+from jevcal.grader.failures import failure_of, parsed
+from jevcal.grader.routes.route import Answered, Request, Response
+from jevcal.suites.run_log import Failure
+
+
+class SystemOne:
+    key_variable = "TYPESAFE_API_KEY"
+    url_variable = "TYPESAFE_BASE_URL"
+    default_url = "https://api.typesafe.ai"
+    request_id_header = "x-typesafe-request-id"
+
+    def requests(self, state: Any, model: str, questions: Sequence[Question]) -> list[Request]:
+        asked = {question.id: question.request for question in questions}
+        body = compact_json({"state": state, "model": model, "questions": asked})
+        return [Request("/v1/systemone", body.encode())]
+
+    def failure(self, response: Response) -> Failure | None:
+        if response.status != 200:
+            return failure_of(response.status, response.text)
+        body = parsed(response.text)
+        if isinstance(body.get("answers"), dict) and isinstance(body.get("model"), str):
+            return None
+        message = "the reply is not JSON with a model and answers"
+        return Failure(kind="bad_reply", message=message, status=response.status)
+
+    def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
+        body = parsed(responses[0].text)
+        return Answered(
+            model=body["model"],
+            answers={q.id: body["answers"][q.id] for q in questions if q.id in body["answers"]},
+            usage=body["usage"] if isinstance(body.get("usage"), dict) else {},
+        )
+
+
+ROUTE = SystemOne()

@@ -1,0 +1,37 @@
+"""An estimate of a request's tokens."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from jevcal.data.questions import Question
+from jevcal.files.json import compact_json
+
+# No tokenizer is public. These are third parties' measurements, at their more cautious end.
+_CHARACTERS_PER_TOKEN = 3.6
+_TOKENS_PER_REQUEST = 300
+_ONE_TOKEN_EACH = re.compile(r"[0-9\u2e80-\ud7af]")
+_CONTEXT_FOR_ALL = 64_000
+_CONTEXT_FOR_ONE = 32_000
+
+
+def tokens_in(content: Any) -> int:
+    text = content if isinstance(content, str) else compact_json(content)
+    ordinary = len(_ONE_TOKEN_EACH.sub("", text))
+    return round(len(text) - ordinary + ordinary / _CHARACTERS_PER_TOKEN)
+
+
+class TokenEstimate:
+    def __init__(self, questions: Iterable[Question]) -> None:
+        self._questions = {question.id: tokens_in(question.request) for question in questions}
+
+    def of(self, state_tokens: int, questions: Iterable[str] | None = None) -> int:
+        asked = sum(self._questions[name] for name in questions or self._questions)
+        return _TOKENS_PER_REQUEST + state_tokens + asked
+
+    def too_long(self, state_tokens: int) -> bool:
+        longest = max(self._questions, key=self._questions.__getitem__)
+        return (
+            self.of(state_tokens) > _CONTEXT_FOR_ALL
+            or self.of(state_tokens, [longest]) > _CONTEXT_FOR_ONE
+        )

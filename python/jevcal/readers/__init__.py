@@ -1,0 +1,1 @@
+"""Grade tables and other tools' files."""

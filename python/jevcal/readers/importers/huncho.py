@@ -1,0 +1,103 @@
+"""huncho's decision journal, with its separate file of labels."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from jevcal.data.questions import LABEL_WORDS, plain_word
+from jevcal.files.json import parse_records
+from jevcal.files.models import Moment, Name, Record, checked
+from jevcal.files.storage import is_torn
+from jevcal.readers.importers.rows import Given, Rows, unknown_label
+from jevcal.textfile import read_bytes
+
+
+class _Decision(Record):
+    t: Moment
+    id: Name | None = None
+    huncho: str
+    key: Name
+    model: str
+    state_hash: str = Field(alias="stateHash")
+    questions_hash: str = Field(alias="questionsHash")
+    state: Any = None
+    answers: dict[str, Any]
+
+
+class _Label(Record):
+    id: Name
+    t: Moment
+    truth: Any
+    note: str | None = None
+
+
+def _records(path: Path, rows: Rows) -> Iterator[tuple[str, dict[str, Any]]]:
+    lines = read_bytes(path).splitlines(keepends=True)
+    if lines and is_torn(lines[-1], path):
+        rows.skipped["unfinished last lines"] += 1
+        lines.pop()
+    return ((f"{path}, line {number}", raw) for number, raw in parse_records(b"".join(lines), path))
+
+
+def _word(given: Given, where: str, label: _Label, answer: Any) -> str | None:
+    word = given.label(label.truth)
+    options = answer.get("probabilities") if isinstance(answer, dict) else None
+    # A string may name the outcome that was right, and not an option.
+    if (
+        word
+        and plain_word(word) not in LABEL_WORDS
+        and not (isinstance(options, dict) and word in options)
+    ):
+        raise unknown_label(where, word)
+    return word
+
+
+def read(given: Given) -> Rows:
+    rows = Rows()
+    decisions = [checked(_Decision, raw, where) for where, raw in _records(given.path, rows)]
+    read_labels = (
+        [(w, checked(_Label, raw, w)) for w, raw in _records(given.labels, rows)]
+        if given.labels
+        else []
+    )
+    labels = {
+        label.id: (where, label) for where, label in sorted(read_labels, key=lambda pair: pair[1].t)
+    }
+    wordings = {
+        decision.huncho: decision.questions_hash
+        for decision in sorted(decisions, key=lambda d: d.t)
+    }
+    first_keys: dict[str, str] = {}
+    for decision in decisions:
+        where, label = labels.pop(decision.id or "", ("", None))
+        if decision.questions_hash != wordings[decision.huncho]:
+            rows.skipped["decisions under an older wording"] += 1
+            continue
+        key = first_keys.setdefault(decision.state_hash, decision.key)
+        prefix = f"{decision.huncho}/" if len(wordings) > 1 else ""
+        answers = {prefix + name: answer for name, answer in decision.answers.items()}
+        judged = label and (next(iter(answers)) if len(answers) == 1 else given.judged(answers))
+        for name, answer in answers.items():
+            said = (
+                {"label": _word(given, where, label, answer), "reason": label.note}
+                if label and name == judged
+                else {}
+            )
+            rows.add(
+                f"{key}@{decision.state_hash[:12]}",
+                name,
+                answer,
+                model=decision.model,
+                group=key,
+                question_hash=decision.questions_hash,
+                state=decision.state,
+                **said,
+            )
+    rows.skipped["labels that match no decision"] += len(labels)
+    if given.labels and (unnamed := sum(decision.id is None for decision in decisions)):
+        rows.cautions.append(
+            f"{unnamed:,} of the decisions have no id, so no label can reach them."
+        )
+    return rows

@@ -1,0 +1,114 @@
+"""A jevassert pack, with its recordings."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import yaml
+from pydantic import Field
+
+from jevcal.errors import InputError, listed, quoted
+from jevcal.files.json import read_records
+from jevcal.files.models import Name, Record, checked
+from jevcal.readers.importers.rows import Given, Rows
+from jevcal.textfile import read_settings
+
+_ROUND = re.compile(r"-r(?:un)?\d+$")
+
+
+class _Question(Record):
+    type: str
+    levels: list[str] = Field(default_factory=list)
+
+
+class _Pack(Record):
+    questions: dict[str, _Question]
+
+
+class _Case(Record):
+    id: Name
+    state: Any = None
+    expect: dict[str, Any]
+
+
+class _Recorded(Record):
+    case_id: Name
+    model: str | None = None
+    answers: dict[str, Any] | None = None
+    error: Any = None
+
+
+def _pack(path: Path) -> _Pack:
+    try:
+        # Everything as text, so that a level called `no` stays one.
+        return checked(_Pack, yaml.load(read_settings(path), yaml.BaseLoader), path)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise InputError(
+            f"{path}: not valid YAML: {' '.join(str(error).split())}. Correct it there."
+        ) from None
+
+
+def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
+    """The first recording and its numbered repeats. A sibling with another name is no repeat."""
+    if len(given.recordings) > 1:
+        return list(given.recordings)
+    place = given.recordings[0].parent if given.recordings else folder
+    found = sorted(
+        (p for p in place.glob("*.jsonl") if p.name != "cases.jsonl"),
+        key=lambda p: (len(p.stem), p.stem),
+    )
+    first = next(iter(given.recordings or found), None)
+    if first is None or not (
+        given.recordings or all(path.stem.startswith(first.stem) for path in found)
+    ):
+        raise InputError(
+            f"{folder}: say which recording to read with --recording FILE. Found: "
+            f"{listed(p.name for p in found) or 'none'}."
+        )
+    repeats = [
+        path
+        for path in found
+        if path.stem != first.stem and _ROUND.sub("", path.stem) == first.stem
+    ]
+    if not given.recordings and (
+        others := [path.name for path in found[1:] if path not in repeats]
+    ):
+        rows.skipped[f"recordings that are no repeat of {first.name} ({listed(others)})"] += len(
+            others
+        )
+    return [first, *repeats]
+
+
+def _by_id(path: Path, model: Any, key: str) -> dict[str, Any]:
+    found: dict[str, Any] = {}
+    for number, raw in read_records(path):
+        item = checked(model, raw, where := f"{path}, line {number}")
+        if found.setdefault(getattr(item, key), item) is not item:
+            raise InputError(f"{where}: {quoted(getattr(item, key))} appears twice. Keep one.")
+    return found
+
+
+def read(given: Given) -> Rows:
+    folder = given.path.parent if given.path.name == "pack.yaml" else given.path
+    rows = Rows()
+    pack = _pack(folder / "pack.yaml")
+    cases = _by_id(folder / "cases.jsonl", _Case, "id")
+    for run, path in enumerate(_recordings(given, folder, rows)):
+        recorded = _by_id(path, _Recorded, "case_id")
+        rows.skipped["recorded cases that the pack lacks"] += len(recorded.keys() - cases.keys())
+        model = next((line.model for line in recorded.values() if line.model), given.model)
+        for case in cases.values():
+            line = recorded.get(case.id) or _Recorded(case_id=case.id, error="not in the recording")
+            for name, question in pack.questions.items():
+                label = given.label(case.expect.get(name))
+                rows.add(
+                    case.id,
+                    name,
+                    (line.answers or {}).get(name),
+                    run=run,
+                    model=line.model or model,
+                    error=line.error,
+                    label=question.levels.index(label) if label in question.levels else label,
+                    state=None if run else case.state,
+                )
+    return rows

@@ -1,0 +1,82 @@
+"""What every importer is given, and the rows that it collects."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from jevcal.answers import BadAnswerError, read_answer
+from jevcal.data.questions import plain_word
+from jevcal.errors import InputError, listed, quoted
+from jevcal.files.csv import cell_text
+
+COLUMNS = (
+    *("case_id", "question", "run", "model", "probability", "answer", "label", "group"),
+    *("yes_means", "question_hash", "error", "reason", "state"),
+)
+
+
+@dataclass(frozen=True)
+class Given:
+    """The path, and what the user adds to what its format records."""
+
+    path: Path
+    model: str | None = None
+    labels: Path | None = None
+    dataset: Path | None = None
+    label_field: str | None = None
+    question: str | None = None
+    recordings: Sequence[Path] = ()
+    label_words: Mapping[str, str] = field(default_factory=dict)
+
+    def required_model(self, tool: str) -> str:
+        if not self.model:
+            raise InputError(f"{tool} doesn't record which model answered. Say it with --model.")
+        return self.model
+
+    def judged(self, questions: Collection[str]) -> str | None:
+        """The question that a label on a whole row judges."""
+        if self.question in questions or (self.question is None and len(questions) < 2):
+            return self.question or next(iter(questions), None)
+        raise InputError(
+            "the labels don't name a question. Say which they judge with --question "
+            f"({listed(questions, 10)})."
+        )
+
+    def label(self, value: object) -> str | None:
+        text = (cell_text(value) or "").strip()
+        return {plain_word(k): v for k, v in self.label_words.items()}.get(
+            plain_word(text), text
+        ) or None
+
+
+def unknown_label(where: str, word: str) -> InputError:
+    return InputError(
+        f"{where}: the label {quoted(word)} is not known. Map it with --label-word "
+        f"{quoted(word + '=pass')} (or =fail)."
+    )
+
+
+@dataclass
+class Rows:
+    rows: list[dict[str, Any]] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    cautions: list[str] = field(default_factory=list)
+    _runs: Counter[tuple[str, str, object]] = field(default_factory=Counter)
+
+    def add(self, case_id: str, question: str, raw_answer: object, **columns: Any) -> None:
+        """An answer that is absent or impossible becomes a missing grade, never a number."""
+        row = {"case_id": case_id, "question": question, **columns}
+        self._runs[key := (case_id, question, row.get("model"))] += 1
+        row.setdefault("run", self._runs[key] - 1)
+        try:
+            answer = read_answer(raw_answer)
+            row |= {"probability": answer.noul} if answer.type == "noul" else {"answer": raw_answer}
+        except BadAnswerError as error:
+            row["error"] = row.get("error") or str(error)
+        self.rows.append(row)
+
+
+def noul(probability: object) -> dict[str, object] | None:
+    return None if probability is None else {"type": "noul", "noul": probability}

@@ -1,0 +1,75 @@
+"""What the text of one cell means."""
+
+import re
+from collections.abc import Mapping
+from decimal import Decimal
+
+import numpy as np
+import polars as pl
+
+from jevcal.answers import Answer, BadAnswerError, read_answer
+from jevcal.data.questions import Label, Question, plain_word
+from jevcal.errors import InputError, quoted
+from jevcal.files.json import parse_json
+from jevcal.readers.tables.table import NUMBERS, CellError, Table
+from jevcal.stats.arrays import Floats
+
+BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+_NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.I | re.A)
+
+
+def _probability(text: str) -> float:
+    if text.lower() in BLANKS:
+        return np.nan
+    if match := _NUMBER.fullmatch(text):
+        number = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
+        if 0 <= number <= 1:
+            return abs(float(number))
+    raise CellError(
+        f"{quoted(text)} is not a probability. Give a number from 0 to 1, such as 0.85 or 85%, "
+        "or leave the cell empty for a missing grade."
+    )
+
+
+def probabilities(table: Table) -> Floats:
+    """Plain numbers are read all at once, and only the rest one by one."""
+    if NUMBERS not in table:
+        return np.full(len(table), np.nan)
+    values = table.frame[NUMBERS].cast(pl.Float64, strict=False).to_numpy(writable=True)
+    if (odd := ~(values <= 1) | np.signbit(values)).any():
+        rest = table.filter(odd)
+        values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), _probability).per_row(np.float64)
+    return values
+
+
+def answer(text: str, question: Question | None = None) -> Answer | None:
+    if text.lower() in BLANKS:
+        return None
+    known = question is not None and question.request is not None
+    try:
+        raw = parse_json(text, "the answer")
+        if question is None or not known:
+            return read_answer(raw)
+        return read_answer(raw, question.type, question.options or None)
+    except (BadAnswerError, InputError) as error:
+        raise CellError(
+            f"{str(error).rstrip('.')}. Give the answer object as the API sent it."
+        ) from None
+
+
+def label(text: str, question: Question, words: Mapping[str, str]) -> Label | None:
+    """`words` maps the user's own, in the form of `plain_word`, to ours."""
+    word = words.get(plain_word(text), text)
+    if (found := question.label(word)) is None and word.lower() not in BLANKS:
+        raise CellError(
+            f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
+            f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "
+            "=fail)."
+        )
+    return found
+
+
+def word_from(text: str, words: tuple[str, ...]) -> str | None:
+    if text.lower() in words or text.lower() in BLANKS:
+        return text.lower() if text.lower() in words else None
+    raise CellError(f"{quoted(text)} is not {' or '.join(words)}. Correct it, or leave it empty.")

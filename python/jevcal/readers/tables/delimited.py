@@ -1,0 +1,141 @@
+"""CSV and its kin, as spreadsheets and scripts really save them."""
+
+import csv
+import io
+import mmap
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from jevcal import limits
+from jevcal.errors import InputError
+from jevcal.files.json import check_line_length
+from jevcal.readers.tables.table import NUMBERS, Columns, Table, categorical, table_of
+from jevcal.textfile import decode, read_bytes, reading
+
+Content = bytes | mmap.mmap
+
+HEADER_WITHIN_ROWS = 50
+_HEAD_BYTES = 2**18
+_SEPARATORS = ",;\t|"
+
+
+class _Header(NamedTuple):
+    separator: str
+    cells: list[str]
+    line: int
+
+
+def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
+    csv.field_size_limit(limits.LINE_BYTES)
+    lines = io.StringIO(text, newline="")
+    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
+
+
+def _find_header(head: str, columns: Columns) -> _Header:
+    def candidates() -> Iterator[_Header]:
+        yield _Header(",", [], 1)
+        for separator in _SEPARATORS:
+            reader = _reader(head, separator)
+            for cells in islice(reader, HEADER_WITHIN_ROWS):
+                yield _Header(separator, cells, reader.line_num)
+
+    return max(candidates(), key=lambda header: columns.fit(header.cells))
+
+
+def _check_line_lengths(raw: Content, path: Path) -> None:
+    start = 0
+    while len(raw) - start > limits.LINE_BYTES:
+        end = start + limits.LINE_BYTES + 1
+        if (last := max(raw.rfind(b"\n", start, end), raw.rfind(b"\r", start, end))) < 0:
+            line = raw[:start].count(b"\n") + 1
+            check_line_length(raw[start:end], f"{path}, line {line}")
+        start = last + 1
+
+
+def _read_quickly(
+    raw: Content, path: Path, header: _Header, places: dict[str, int]
+) -> Table | None:
+    """For files with a row on each line. Anything unusual is left to the careful reader."""
+    if raw.find(b'"') >= 0 or (raw.find(b"\r") >= 0 and re.search(rb"\r(?!\n)", raw)):
+        return None
+    names = {at: name for name, at in places.items()}
+    schema: Any = {
+        names.get(at, f"_{at}"): categorical() if names.get(at, NUMBERS) != NUMBERS else pl.String
+        for at in range(len(header.cells))
+    }
+    try:
+        frame = pl.read_csv(
+            raw if isinstance(raw, bytes) else path.resolve(),
+            glob=False,
+            has_header=False,
+            skip_lines=header.line,
+            separator=header.separator,
+            quote_char=None,
+            schema=schema,
+        )
+    except pl.exceptions.PolarsError:
+        return None
+    return Table(
+        str(path),
+        frame.select(*places),
+        np.arange(first := header.line + 1, first + len(frame), dtype=np.uint32),
+    )
+
+
+def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, int]) -> Table:
+    reader = _reader(text, header.separator, strict=True)
+    width = len(header.cells)
+    line = 1
+    columns: dict[str, list[str]] = {name: [] for name in places}
+    lines = []
+    try:
+        for cells in reader:
+            if line > header.line:
+                if any(cell.strip() for cell in cells[width:]):
+                    raise InputError(
+                        f"{path}, line {line}: {len(cells)} cells under {width} headers. Put "
+                        "quotes "
+                        f"around a cell that holds {header.separator!r}, such as a decimal comma."
+                    )
+                lines.append(line)
+                for name, at in places.items():
+                    columns[name].append(cells[at] if at < len(cells) else "")
+            line = reader.line_num + 1
+    except csv.Error as error:
+        raise InputError(
+            f"{path}, line {line}: a quote is left open or misplaced ({error}). Inside quotes, "
+            'write " as "".'
+        ) from None
+    return table_of(str(path), columns, lines, "line")
+
+
+def _read(raw: Content, path: Path, columns: Columns) -> Table:
+    _check_line_lengths(raw, path)
+    whole_lines = raw.find(b"\n", _HEAD_BYTES)
+    head = decode(raw[: None if whole_lines < 0 else whole_lines], path)
+    if "\0" in head:
+        raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
+    header = _find_header(head, columns)
+    places = columns.locate(header.cells, f"{path}, line {header.line}")
+    if (table := _read_quickly(raw, path, header, places)) is not None:
+        return table
+    return _read_carefully(decode(raw[:], path), path, header, places)
+
+
+def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
+    if encoding:
+        return _read(
+            decode(read_bytes(path), path, encoding).encode(errors="replace"), path, columns
+        )
+    with reading(path), path.open("rb") as file:
+        if path.stat().st_size < _HEAD_BYTES:
+            return _read(file.read(), path, columns)
+        # Copying a large file would take half as long as parsing it.
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
+            return _read(mapped, path, columns)

@@ -1,0 +1,89 @@
+"""A grade table's rows as the frame of grades: sorted, and each counted once."""
+
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jevcal.answers import Answer
+from jevcal.data.dataset import GRADE_COLUMNS, REFUSALS
+from jevcal.data.questions import Question, plain_word
+from jevcal.errors import InputError, counted, quoted
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.table import Coded, Table, paired
+from jevcal.reasons import Reason
+
+
+def grade_frame(
+    table: Table, asked: Coded[Question], cases: Coded[str], answers: Coded[Answer | None]
+) -> pl.DataFrame:
+    runs = table.parse("run", table.texts("run"), plain_word)
+    order = sorted(set(runs.values), key=lambda run: (len(run), run))
+    number_of = {run: number for number, run in enumerate(order)}
+    # With no run named, each row is a repeat of its own.
+    numbered = Coded([number_of[run] for run in runs.values], runs.codes).per_row(np.uint32)
+    unnamed = np.flatnonzero(numbered == 0)
+    numbered[unnamed] = len(order) + unnamed
+    columns: dict[str, Any] = {
+        "probability": cells.probabilities(table),
+        "choice": -1,
+        "confidence": None,
+    }
+    if "answer" in table:
+        pairs = paired(asked, answers)
+        parts = [
+            (
+                a.grade(q.passing),
+                q.options.index(a.choice) if a.choice in q.options else -1,
+                a.confidence,
+            )
+            if a
+            else (None, -1, None)
+            for q, a in pairs.values
+        ]
+        grade, choice, confidence = np.array(parts, dtype=float)[pairs.codes].T
+        grade = np.where(np.isnan(grade), columns["probability"], grade)
+        columns = {"probability": grade, "choice": choice, "confidence": confidence}
+    refused = table.parse("error", table.texts("error"), lambda text: text.lower() in REFUSALS)
+    frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
+    frame = frame.with_columns(**columns, refused=refused.per_row(np.bool_))
+    return frame.cast(GRADE_COLUMNS).with_columns(
+        pl.col("probability", "confidence").fill_nan(None)
+    )
+
+
+def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
+    key = ["question", "case", "run"]
+    # One number sorts much faster than three, and most tables have their runs in order.
+    numbers = grades["question"].to_numpy().astype(np.uint64) << 32 | grades["case"].to_numpy()
+    grades = grades.with_row_index("row")[np.argsort(numbers, kind="stable")]
+    same_case = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key[:2])
+    if grades.select((same_case & (pl.col("run") < pl.col("run").shift())).any()).item():
+        grades = grades.sort(key)
+    repeats = same_case & (pl.col("run") == pl.col("run").shift())
+    if not grades.select(repeats.any()).item():
+        return grades.drop("row"), []
+    # A retry's answer replaces the failed attempt.
+    unanswered = pl.col("probability").is_null() & (pl.col("choice") < 0)
+    grades = grades.sort(*key, unanswered, "row")
+    differs = pl.any_horizontal(
+        pl.col(n).ne_missing(pl.col(n).shift()) for n in ("probability", "choice")
+    )
+    clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(
+        repeats & differs & ~unanswered
+    )
+    if len(clashes):
+        row = clashes["row"][0]
+        earlier = clashes["earlier"][0]
+        raise InputError(
+            f"{table.where(earlier, row)}: two different grades for case "
+            f"{quoted(table.frame['case_id'][row])}, question "
+            f"{quoted(table.frame['question'][row])} "
+            f"and the same run ({len(clashes):,} in all). Keep one, or give each its own run."
+        )
+    dropped = grades.filter(repeats)["row"].sort()
+    message = (
+        f"Counted once: {counted(len(dropped), 'repeated row')}, the first at "
+        f"{table.where(dropped[0])}."
+    )
+    return grades.filter(~repeats.fill_null(False)).drop("row"), [Reason("duplicate_rows", message)]

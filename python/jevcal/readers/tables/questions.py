@@ -1,0 +1,67 @@
+"""What a grade table says about its questions: type, options, wording and meaning."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from jevcal.answers import Answer
+from jevcal.data.questions import Question, plain_word
+from jevcal.data.reading import Reading
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.labels import one_per_key
+from jevcal.readers.tables.table import Coded, Table
+
+
+def _per_question(
+    table: Table, names: Coded[str], column: Coded[Any], conflict: str
+) -> dict[str, Any]:
+    if not any(column.values):
+        return {}
+    rows = one_per_key(table, names.codes, column, "question {question} has " + conflict)
+    return {names.values[names.codes[row]]: column.values[column.codes[row]] for row in rows}
+
+
+def _with_options(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Question:
+    """A question that no config describes has the options that its answers show."""
+    options = {
+        name for a in answers for name in (*(a.probabilities or ()), a.choice) if name is not None
+    }
+    if not any(answer.probabilities for answer in answers):
+        taken = {*map(plain_word, options), *cells.BLANKS, "pass", "fail"}
+        options |= {plain_word(word) for word in labels} - taken
+    order = sorted(options, key=lambda name: (len(name) if answers[0].type == "score" else 0, name))
+    return replace(question, type=answers[0].type, options=tuple(order))
+
+
+def questions_of(
+    table: Table,
+    names: Coded[str],
+    answers: Coded[Answer | None],
+    known: Mapping[str, Question],
+    reading: Reading,
+) -> list[Question]:
+    words = table.parse(
+        "yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail"))
+    )
+    yes_means = _per_question(table, names, words, "the yes_means {both}. Keep one.")
+    given = table.parse("question_hash", table.texts("question_hash"), lambda text: text or None)
+    hashes = _per_question(table, names, given, "the wordings {both}. Put each in its own table.")
+    types = Coded([answer and answer.type for answer in answers.values], answers.codes)
+    kinds = _per_question(table, names, types, "answers of the types {both}. Keep one.")
+    mapped = {plain_word(str(theirs)): ours for theirs, ours in (reading.label_words or {}).items()}
+    reading.check_names(names.values)
+    questions = []
+    for at, name in enumerate(names.values):
+        question = known.get(name, Question(name))
+        if not question.options and kinds.get(name, "noul") != "noul":
+            rows = names.codes == at
+            seen = [a for code in np.unique(answers.codes[rows]) if (a := answers.values[code])]
+            labels = [
+                mapped.get(plain_word(w), w) for w in table.filter(rows).names("label").values
+            ]
+            question = _with_options(question, seen, labels)
+        question = replace(question, hash=hashes.get(name, question.hash))
+        questions.append(reading.settle(question, table.name, yes_means.get(name)))
+    return questions

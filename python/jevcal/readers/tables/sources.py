@@ -1,0 +1,157 @@
+"""Opens a file or a data frame as a table."""
+
+import io
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+
+from jevcal.errors import InputError, listed, quoted
+from jevcal.files.csv import cell_text
+from jevcal.files.json import parse_json, parse_records
+from jevcal.readers.tables.delimited import HEADER_WITHIN_ROWS, read_delimited
+from jevcal.readers.tables.table import NUMBERS, Columns, Table, as_text, table_of
+from jevcal.textfile import decode, read_bytes
+
+
+def _from_records(
+    name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str
+) -> Table:
+    lines = []
+    rows = []
+    keys_of = {}
+    seen = dict[str, None]()
+    for line, record in records:
+        if not isinstance(record, dict):
+            raise InputError(
+                f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade."
+            )
+        if (keys := tuple(record)) not in keys_of:
+            optional = Columns((), columns.names, columns.renamed)
+            places = optional.locate(keys, f"{name}, {unit} {line}")
+            keys_of[keys] = {ours: keys[at] for ours, at in places.items()}
+            seen |= dict.fromkeys(keys)
+        row = {ours: record[theirs] for ours, theirs in keys_of[keys].items()}
+        if record and not row:
+            columns.locate(keys, f"{name}, {unit} {line}")
+        lines.append(line)
+        rows.append(row)
+    found = dict.fromkeys(ours for keys in keys_of.values() for ours in keys)
+    if columns.lacking(found):
+        columns.locate(list(seen), name)
+    return table_of(name, {key: [row.get(key) for row in rows] for key in found}, lines, unit)
+
+
+def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
+    text = decode(read_bytes(path), path, encoding)
+    if text.lstrip().startswith("["):
+        return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
+    return _from_records(
+        str(path), parse_records(text.encode(errors="replace"), path), columns, "line"
+    )
+
+
+def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
+        if sheet is not None and sheet not in book.sheet_names:
+            raise InputError(
+                f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}."
+            )
+        names = [sheet] if sheet else book.sheet_names
+        sheets = {
+            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) or [[]] for n in names
+        }
+    except CalamineError as error:
+        raise InputError(f"{path}: not a readable workbook ({error}). Save it again.") from None
+    headers = {
+        name: max(enumerate(rows[:HEADER_WITHIN_ROWS], 1), key=lambda row: columns.fit(row[1]))
+        for name, rows in sheets.items()
+    }
+    fitting = [
+        name for name, (_, row) in headers.items() if not columns.lacking(columns.matches(row))
+    ]
+    if len(fitting) > 1:
+        raise InputError(
+            f"{path}: the sheets {listed(fitting)} all hold tables. Pick one with --sheet."
+        )
+    if not (name := next(iter(fitting or headers), "")):
+        raise InputError(f"{path}: has no sheets. Save it again.")
+    line, header = headers[name]
+    where = f"{path}, sheet {quoted(name)}"
+    rows = sheets[name][line:]
+    cells = {key: [row[at] for row in rows] for key, at in columns.locate(header, where).items()}
+    return table_of(where, cells, range(line + 1, line + 1 + len(rows)), "row")
+
+
+def _from_pandas(column: Any) -> pl.Series:
+    if isinstance(column.dtype, np.dtype) and column.dtype.kind in "fiub":
+        return pl.Series(column.to_numpy())
+    values = column.to_numpy(na_value=np.nan) if column.dtype.kind == "f" else column.tolist()
+    pairs = zip(values, column.isna().tolist(), strict=True)
+    return pl.Series([None if blank else cell_text(v) for v, blank in pairs], dtype=pl.String)
+
+
+def _from_frame(name: str, frame: Any, columns: Columns) -> Table:
+    if isinstance(frame, pl.LazyFrame):
+        frame = frame.collect()
+    is_polars = isinstance(frame, pl.DataFrame)
+    if not is_polars and not (hasattr(frame, "iloc") and hasattr(frame, "columns")):
+        raise InputError(f"give a path, or a pandas or polars frame, not {quoted(frame)}.")
+    if not is_polars and any(level not in (None, *frame.columns) for level in frame.index.names):
+        frame = frame.reset_index()
+    found = {
+        key: frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at])
+        for key, at in columns.locate(list(frame.columns), name).items()
+    }
+    texts = {
+        key: c if (key, c.dtype) == (NUMBERS, pl.Float64) else as_text(c)
+        for key, c in found.items()
+    }
+    return Table(name=name, frame=pl.DataFrame(texts), lines=np.arange(len(frame)), unit="row")
+
+
+def _read_parquet(path: Path, columns: Columns) -> Table:
+    try:
+        frame = pl.read_parquet(io.BytesIO(read_bytes(path)))
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        raise InputError(f"{path}: not readable as Parquet ({error}). Write it again.") from None
+    return _from_frame(str(path), frame, columns)
+
+
+class _Request(NamedTuple):
+    path: Path
+    columns: Columns
+    encoding: str | None
+    sheet: str | None
+
+
+# By the file's ending. Any other is read as delimited text.
+FORMATS: dict[str, Callable[[_Request], Table]] = {
+    **dict.fromkeys(
+        (".jsonl", ".ndjson", ".json"), lambda r: _read_json(r.path, r.columns, r.encoding)
+    ),
+    **dict.fromkeys(
+        (".xlsx", ".xlsm", ".xls", ".ods"), lambda r: _read_workbook(r.path, r.columns, r.sheet)
+    ),
+    ".parquet": lambda r: _read_parquet(r.path, r.columns),
+}
+
+
+def open_table(
+    source: Any, columns: Columns, *, encoding: str | None = None, sheet: str | None = None
+) -> Table:
+    if not isinstance(source, str | os.PathLike):
+        table = _from_frame("the data frame", source, columns)
+    elif read := FORMATS.get(Path(source).suffix.lower()):
+        table = read(_Request(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))
+    else:
+        table = read_delimited(Path(source), columns, encoding)
+    if not len(table := table.without_empty_rows()):
+        raise InputError(f"{table.name}: has a header but no rows. Add a row for each entry.")
+    return table

@@ -1,0 +1,168 @@
+"""The result of `calibrate`, from which every output and the thresholds file are drawn."""
+
+import os
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from jevcal.errors import InputError, counted, percent
+from jevcal.gate import SavedQuestion, Thresholds
+from jevcal.lines import Lines, YesMeans
+from jevcal.reasons import Reason
+from jevcal.result import result_type
+from jevcal.results.origin import Sourced
+from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.measures import Measures
+from jevcal.rules.rule import Verdict
+from jevcal.stats.accuracy import Coverage
+from jevcal.stats.distribution import Distribution
+from jevcal.stats.rates import Rate
+from jevcal.stats.recalibrate import Recalibration
+
+
+@dataclass(frozen=True, kw_only=True)
+class TagSlice:
+    """Counts of runs, except for `cases` and `escalated`."""
+
+    cases: int
+    false_passes: int
+    fail_runs: int
+    false_fails: int
+    pass_runs: int
+    escalated: int
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class QuestionCalibration:
+    verdict: Verdict
+    reasons: tuple[Reason, ...]
+    next_step: str
+    warnings: tuple[Reason, ...]
+    type: str
+    yes_means: YesMeans | None
+    passing: tuple[str, ...] | None
+    question_hash: str | None
+    rule: str
+    max_false_pass: float
+    max_false_fail: float
+    max_escalation: float | None
+    pass_line: float | None
+    fail_line: float | None
+    observed_pass_line: float | None
+    observed_fail_line: float | None
+    # Where a starting line was kept: tuning could not support any other.
+    kept_start: bool
+    lines_tried: int
+    baseline_rate: float | None
+    mean_variance: float | None
+    labels_needed: dict[str, int | None]
+    unlabelled: int
+    tuning: Measures
+    validation: Measures | None
+    band: Measures | None
+    known_bad: KnownBad
+    tags: dict[str, TagSlice]
+    accuracy: Rate | None
+    confusion: dict[str, dict[str, int]] | None
+    coverage: tuple[Coverage, ...] | None
+    distribution: Distribution | None
+    recalibration: Recalibration | None
+
+    @property
+    def lines(self) -> Lines:
+        return Lines(self.yes_means or "pass", self.pass_line, self.fail_line)
+
+    @property
+    def shown(self) -> Measures:
+        """Validation, or tuning where that is all there is."""
+        return self.validation if self.validation and self.validation.cases else self.tuning
+
+    @property
+    def has_rates(self) -> bool:
+        """False with no labels, and for answers that give only accuracy."""
+        return self.shown.cases > 0
+
+    def __repr__(self) -> str:
+        return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
+
+    def _evidence(self) -> str:
+        assert self.validation is not None
+        cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
+        return f"{cases}, validation agreement {percent(self.validation.agreement.value)}"
+
+    def _saved(self) -> SavedQuestion:
+        mode: Any = "block" if self.verdict == "proven" else "shadow"
+        return SavedQuestion(
+            lines=self.lines,
+            mode=mode,
+            passing=self.passing,
+            question_hash=self.question_hash,
+            max_false_pass=self.max_false_pass,
+            max_false_fail=self.max_false_fail,
+            max_escalation=self.max_escalation,
+            verdict=self.verdict,
+        )
+
+
+@result_type
+class Calibration(Sourced):
+    graded_at: datetime | None
+    known_bad_hash: str | None
+    seed: int
+    validation_share: float
+    confidence: float
+    resamples: int
+    tuning_only: bool
+    looks_tracked: bool
+    questions: dict[str, QuestionCalibration]
+
+    def _headline(self) -> dict[str, Any]:
+        verdicts = [question.verdict for question in self.questions.values()]
+        return {
+            "model": self.model,
+            **{v: verdicts.count(v) for v in ("proven", "unproven", "failed")},
+        }
+
+    def _columns(self) -> dict[str, Any]:
+        each = self.questions.values()
+        columns: dict[str, Any] = {"question": list(self.questions)}
+        for name in ("verdict", "pass_line", "fail_line"):
+            columns[name] = [getattr(question, name) for question in each]
+        for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
+            rates = [
+                question.validation and getattr(question.validation, name) for question in each
+            ]
+            for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):
+                columns[name + suffix] = [rate and getattr(rate, end) for rate in rates]
+        return columns | {"next_step": [question.next_step for question in each]}
+
+    def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
+        """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
+        from jevcal.files.thresholds import write_thresholds
+
+        if self.tuning_only:
+            raise InputError(
+                "--tuning-only gives no verdicts to save. Leave it out to write thresholds."
+            )
+        graded_at = self.graded_at or datetime.now(UTC).replace(microsecond=0)
+        gated = {name: q for name, q in self.questions.items() if q.yes_means}
+        model = (self.model or "model not recorded") + " (simulated grades)" * self.simulated
+        comments = {
+            name: f"{graded_at:%Y-%m-%d}, {model}, {q._evidence()}" for name, q in gated.items()
+        }
+        saved = {name: question._saved() for name, question in gated.items()}
+        thresholds = Thresholds(
+            model=self.model,
+            graded_at=graded_at,
+            known_bad_hash=self.known_bad_hash,
+            questions=saved,
+            seed=self.seed,
+            validation_share=self.validation_share,
+            confidence=self.confidence,
+        )
+        return write_thresholds(Path(path), thresholds, comments)
+
+
+# Mean variance between repeats: in LangChain's test of Jev, and in the jev-lint recordings.
+PUBLISHED_VARIANCES = (0.0000149, 0.0001)

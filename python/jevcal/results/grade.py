@@ -1,0 +1,27 @@
+"""The result of `grade`."""
+
+from collections.abc import Mapping
+
+from jevcal.gate import (
+    QuestionDecision,
+)
+from jevcal.reasons import Reason
+from jevcal.result import Result, result_type
+
+
+@result_type
+class GradeResult(Result):
+    """`verdict` counts the questions in block mode; `verdict_of_all` counts every one."""
+
+    schema: int
+    id: str
+    verdict: str
+    verdict_of_all: str
+    shadow: bool
+    model: str | None
+    simulated: bool
+    questions: Mapping[str, QuestionDecision]
+    error: Reason | None
+    service_failed: bool
+    journal: str
+    notes: tuple[Reason, ...]

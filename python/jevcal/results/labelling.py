@@ -1,0 +1,46 @@
+"""The results of `review` and `labels`."""
+
+from dataclasses import dataclass
+
+from jevcal.reasons import Reason
+from jevcal.result import Result, result_type
+from jevcal.results.origin import Sourced
+
+
+@result_type
+class Reviewed(Result):
+    schema: int
+    waiting: int
+    added_cases: int = 0
+    added_labels: int = 0
+    exported: str | None = None
+    notes: tuple[Reason, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionLabels:
+    current: int
+    stale: tuple[str, ...]
+    disputed: tuple[str, ...]
+    spent: int
+
+
+@result_type
+class LabelStatus(Result):
+    schema: int
+    source: str
+    questions: dict[str, QuestionLabels]
+    notes: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Contradiction:
+    case_id: str
+    question: str
+    label: str
+    mean_grade: float
+
+
+@result_type
+class SecondLook(Sourced):
+    contradicted: tuple[Contradiction, ...]

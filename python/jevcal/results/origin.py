@@ -1,0 +1,30 @@
+"""Where a result's grades came from."""
+
+from typing import Any
+
+from jevcal.data.dataset import Dataset
+from jevcal.reasons import Reason
+from jevcal.result import JSON_SCHEMA, Result, result_type
+
+
+@result_type
+class Sourced(Result):
+    schema: int
+    source: str
+    model: str | None
+    simulated: bool
+    run: str | None
+    notes: tuple[Reason, ...]
+    _dataset: Dataset
+
+
+def sourced(dataset: Dataset, *notes: Reason) -> dict[str, Any]:
+    return {
+        "schema": JSON_SCHEMA,
+        "source": dataset.source,
+        "model": dataset.model,
+        "simulated": dataset.simulated,
+        "run": dataset.run,
+        "notes": (*dataset.notes, *notes),
+        "_dataset": dataset,
+    }

@@ -1,0 +1,222 @@
+"""Every measure, defined once, and what they come to on one set of cases at one pair of lines."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from jevcal.lines import Lines
+from jevcal.result import optional
+from jevcal.stats.accuracy import accuracy_ratio
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.rates import Rate, Ratio, estimate
+from jevcal.stats.sample import Sample
+from jevcal.stats.scores import Bin, calibration_error, constant_brier
+from jevcal.stats.totals import GroupTotals
+
+
+@dataclass(frozen=True, kw_only=True)
+class Measure:
+    name: str
+    title: str
+    better: Literal["higher", "lower"]
+    ratio: Callable[["Tallied"], Ratio]
+    # `compare` tests the measures that have one. A smaller change is never called worse.
+    min_change: float | None = None
+    held_to_margin: bool = False
+    is_share: bool = True
+    # Two graders are then compared on equal numbers of runs.
+    grows_with_runs: bool = False
+    needs_options: bool = False
+
+    @property
+    def worsening(self) -> int:
+        """The sign of a change for the worse."""
+        return -1 if self.better == "higher" else 1
+
+
+class Tallied(NamedTuple):
+    sample: Sample
+    totals: GroupTotals
+
+    @classmethod
+    def at(cls, sample: Sample, lines: Lines | None) -> "Tallied":
+        return cls(sample, sample.totals(lines))
+
+
+_NO_FAILS = "no graded case is labelled fail"
+_NO_GRADES = "no labelled case has a grade"
+_DEFINED = (
+    Measure(
+        name="agreement",
+        title="Agreement",
+        better="higher",
+        ratio=lambda t: Ratio(
+            t.totals.right, t.totals.runs - t.totals.in_band, "no run was decided"
+        ),
+        min_change=0.01,
+        held_to_margin=True,
+    ),
+    Measure(
+        name="false_pass_rate",
+        title="False passes",
+        better="lower",
+        ratio=lambda t: Ratio(t.totals.bad_passed, t.totals.bad, _NO_FAILS),
+        min_change=0.01,
+        held_to_margin=True,
+    ),
+    Measure(
+        name="false_fail_rate",
+        title="False fails",
+        better="lower",
+        ratio=lambda t: Ratio(
+            t.totals.good_failed, t.totals.good, "no graded case is labelled pass"
+        ),
+        min_change=0.01,
+        held_to_margin=True,
+    ),
+    Measure(
+        name="escalation_rate",
+        title="Escalation",
+        better="lower",
+        ratio=lambda t: Ratio(t.totals.escalated, t.totals.cases, _NO_GRADES),
+        min_change=0.02,
+        grows_with_runs=True,
+    ),
+    Measure(
+        name="band_rate",
+        title="Runs in the band",
+        better="lower",
+        ratio=lambda t: Ratio(t.totals.in_band, t.totals.runs, _NO_GRADES),
+    ),
+    Measure(
+        name="precision",
+        title="Precision",
+        better="higher",
+        ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.failed, "no run was failed"),
+    ),
+    Measure(
+        name="recall",
+        title="Recall",
+        better="higher",
+        ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.bad, _NO_FAILS),
+    ),
+    Measure(
+        name="brier",
+        title="Brier",
+        better="lower",
+        ratio=lambda t: Ratio(t.totals.squared_error, t.totals.runs, _NO_GRADES),
+        min_change=0.005,
+        is_share=False,
+    ),
+    Measure(
+        name="variance",
+        title="Variance",
+        better="lower",
+        ratio=lambda t: Ratio(
+            t.sample.per_group(np.nan_to_num(t.sample.spread.variance)),
+            t.sample.per_group(t.sample.run_counts > 1),
+        ),
+        min_change=0.0002,
+        is_share=False,
+        grows_with_runs=True,
+    ),
+    Measure(
+        name="accuracy",
+        title="Accuracy",
+        better="higher",
+        ratio=lambda t: accuracy_ratio(t.sample),
+        min_change=0.01,
+        needs_options=True,
+    ),
+)
+MEASURES = {each.name: each for each in _DEFINED}
+
+
+@dataclass(frozen=True)
+class Measures:
+    """A field that is named after a measure is filled from its definition above."""
+
+    cases: int
+    groups: int
+    fail_cases: int
+    pass_cases: int
+    graded_fail_cases: int
+    graded_pass_cases: int
+    missing: int
+    agreement: Rate
+    false_pass_rate: Rate
+    false_fail_rate: Rate
+    escalation_rate: Rate
+    band_rate: Rate
+    precision: Rate
+    recall: Rate
+    brier: float | None
+    brier_low: float | None
+    brier_high: float | None
+    baseline_brier: float | None
+    auc: float | None
+    calibration_error: float | None
+    reliability: tuple[Bin, ...]
+    false_pass_cases: tuple[str, ...]
+    false_fail_cases: tuple[str, ...]
+    escalated_cases: tuple[str, ...]
+    missing_cases: tuple[str, ...]
+    refused_cases: tuple[str, ...]
+
+
+_REPORTED = [each.name for each in fields(Measures) if each.name in MEASURES]
+
+
+def ratios_at(sample: Sample, lines: Lines) -> dict[str, Ratio]:
+    tallied = Tallied.at(sample, lines)
+    return {name: MEASURES[name].ratio(tallied) for name in _REPORTED}
+
+
+class Request(NamedTuple):
+    """Labelled cases to measure. The bounds are corrected for `tries` pairs of lines."""
+
+    sample: Sample
+    lines: Lines
+    baseline_rate: float | None = None
+    tries: int = 1
+
+
+def _measures(request: Request, rates: dict[str, Rate]) -> Measures:
+    sample, lines, baseline, _ = request
+    brier = rates.pop("brier")
+    outcomes = sample.outcomes(lines)
+    bad = sample.is_bad(lines.yes_means)
+    graded = sample.run_counts > 0
+    bins = sample.histogram.reliability()
+    constant = np.nan if baseline is None else baseline
+    return Measures(
+        cases=len(sample),
+        groups=sample.group_count,
+        fail_cases=int(bad.sum()),
+        pass_cases=int((~bad).sum()),
+        graded_fail_cases=int((bad & graded).sum()),
+        graded_pass_cases=int((~bad & graded).sum()),
+        missing=int(sample.incomplete.sum()),
+        **rates,
+        brier=brier.value,
+        brier_low=brier.low,
+        brier_high=brier.high,
+        baseline_brier=optional(constant_brier(constant, sample.histogram.yes_share)),
+        auc=sample.histogram.auc(),
+        calibration_error=calibration_error(bins),
+        reliability=bins,
+        false_pass_cases=sample.names(outcomes.false_pass),
+        false_fail_cases=sample.names(outcomes.false_fail),
+        escalated_cases=sample.names(outcomes.escalated),
+        missing_cases=sample.names(sample.incomplete),
+        refused_cases=sample.names(sample.refused),
+    )
+
+
+def measure(requests: Sequence[Request], plan: Resampling) -> list[Measures]:
+    """All in one go, so that requests with equally many groups share their draws."""
+    ratios = [ratios_at(request.sample, request.lines) for request in requests]
+    rates = estimate(ratios, plan, [request.tries for request in requests])
+    return [_measures(*pair) for pair in zip(requests, rates, strict=True)]

@@ -1,0 +1,105 @@
+"""The Rust core. Arrays are in C order; label codes are 0 no, 1 yes and 2 unlabelled."""
+
+from collections.abc import Callable, Sequence
+from typing import final
+
+import numpy as np
+from numpy.typing import NDArray
+
+__all__ = [
+    "Counts",
+    "Curve",
+    "ErrorCurves",
+    "Swept",
+    "error_curves",
+    "escalation_curves",
+    "label_codes",
+    "resample_totals",
+    "spread",
+    "sweep",
+    "totals_at_lines",
+]
+
+@final
+class Counts:
+    """Runs by label, those below each cutoff, and undecided cases per pair of lines, by rows."""
+
+    no_runs: int
+    yes_runs: int
+    no_below: NDArray[np.uint64]
+    yes_below: NDArray[np.uint64]
+    cases: int
+    escalated: NDArray[np.uint64]
+
+@final
+class Swept:
+    cutoffs: NDArray[np.float64]
+    lines: NDArray[np.float64]
+    questions: list[Counts]
+
+@final
+class Curve:
+    """Sums over the groups in a rate's denominator, of size m and, per cutoff, count x."""
+
+    groups: float
+    m: float
+    mm: float
+    x: NDArray[np.float64]
+    xx: NDArray[np.float64]
+    xm: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    undefined: int
+
+@final
+class ErrorCurves:
+    agreement: Curve
+    false_yes: Curve
+    false_no: Curve
+
+def label_codes(labels: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.uint8]: ...
+def spread(grades: NDArray[np.float64]) -> NDArray[np.float64]:
+    """From (cases, runs), four rows: each case's mean, variance, minimum and maximum."""
+
+def sweep(
+    grades: NDArray[np.float64], labels: NDArray[np.uint8], cutoffs: NDArray[np.float64] | None
+) -> Swept: ...
+def error_curves(
+    grades: NDArray[np.float64],
+    labels: NDArray[np.uint8],
+    groups: NDArray[np.uint32] | None,
+    cutoffs: NDArray[np.float64],
+    *,
+    resamples: int,
+    seed: int,
+    confidence: float,
+    progress: Callable[[float], None] | None,
+) -> list[ErrorCurves]: ...
+def escalation_curves(
+    grades: NDArray[np.float64],
+    labels: NDArray[np.uint8],
+    groups: NDArray[np.uint32] | None,
+    cutoffs: NDArray[np.float64],
+    *,
+    resamples: int,
+    seed: int,
+    confidence: float,
+    progress: Callable[[float], None] | None,
+) -> list[Curve]: ...
+def totals_at_lines(
+    grades: NDArray[np.float64],
+    labels: NDArray[np.uint8],
+    groups: NDArray[np.uint32],
+    refused: NDArray[np.bool_],
+    no_line: float,
+    yes_line: float,
+) -> NDArray[np.float64]:
+    """A row per group: see totals.rs."""
+
+def resample_totals(
+    tables: Sequence[NDArray[np.float64]],
+    resamples: int,
+    seed: int,
+    progress: Callable[[float], None] | None,
+) -> list[NDArray[np.float64]]:
+    """For each (groups, columns) table, its (columns, resamples) totals."""

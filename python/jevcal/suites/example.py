@@ -1,0 +1,107 @@
+"""Generated code changes, labelled by construction, for the demo and the guides."""
+
+import random
+import re
+from collections.abc import Iterator
+from typing import Any
+
+_NOUNS = (
+    "invoice order parcel refund coupon ticket tenant ledger wallet badge route shift quota "
+    "batch lease claim meter voucher seat permit"
+)
+_VERBS = (
+    "load sync merge price queue audit renew close split index notify settle export verify archive"
+)
+_FIELDS = "owner region amount status currency weight source channel version deadline label vendor"
+
+CONFIG = """\
+# An example suite. Its changes are generated and labelled by construction,
+# and its grader is simulated: nothing here measures Jev.
+model = "simulated-1.0.0"
+repeats = 5
+
+[service]
+requests_per_second = 2000
+tokens_per_second = 10_000_000
+concurrency = 4
+
+[questions.keeps_checks]
+type = "noul"
+instructions = "Does `diff` keep every check that guards against bad input?"
+yes_means = "pass"
+
+[questions.leaks_secret]
+type = "noul"
+instructions = "Does `diff` write a password or a token to a log?"
+yes_means = "fail"
+
+[questions.matches_summary]
+type = "noul"
+instructions = "Do the numbers and dates in `diff` match `summary`?"
+yes_means = "pass"
+"""
+_YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": True}
+
+
+def constructed_answer(question: str, state: Any) -> bool | None:
+    """The true answer for a generated change, and None for anything else."""
+    if not isinstance(state, dict) or not all(
+        isinstance(state.get(k), str) for k in ("summary", "diff")
+    ):
+        return None
+    diff = state["diff"]
+    claimed = re.search(r"\d+", state["summary"])
+    return {
+        "keeps_checks": not re.search(r"^-\s+raise ", diff, re.MULTILINE),
+        "leaks_secret": bool(re.search(r"^\+.*log.*token", diff, re.MULTILINE)),
+        "matches_summary": claimed is not None and f"= {claimed[0]}\n+" in diff + "+",
+    }.get(question)
+
+
+def _change(draw: random.Random) -> dict[str, str]:
+    def name(first: str, second: str) -> str:
+        return f"{draw.choice(first.split())}_{draw.choice(second.split())}"
+
+    item, other, limit = (name(_NOUNS, _FIELDS) for _ in range(3))
+    old, new = draw.sample(range(2, 90), 2)
+    written = new if draw.random() < 0.65 else new + draw.choice([-1, 1, 10])
+    guard = "-" if draw.random() < 0.45 else " "
+    logged = "api_token" if draw.random() < 0.1 else other
+    path = f"{draw.choice(_NOUNS.split())}s/{name(_VERBS, _NOUNS)}.py"
+    lines = [
+        f"--- a/{path}",
+        f"+++ b/{path}",
+        f"@@ -{old},6 +{old},{7 if guard == ' ' else 5} @@",
+        f" def {name(_VERBS, _NOUNS)}({item}, {other}):",
+        f"{guard}    if {item} is None:",
+        f'{guard}        raise ValueError("{item} is required")',
+        f"     {other} = {name(_VERBS, _FIELDS)}({item})",
+        f"-    max_{limit} = {old}",
+        f"+    max_{limit} = {written}",
+        f'+    log.info("{name(_VERBS, _NOUNS)} %s", {logged})',
+        f"     return {name(_VERBS, _FIELDS)}({other}, max_{limit})",
+    ]
+    return {"summary": f"Set max_{limit} to {new}", "diff": "\n".join(lines) + "\n"}
+
+
+def _case(name: str, state: dict[str, str], tags: list[str]) -> dict[str, Any]:
+    labels = {
+        question: {
+            "verdict": "pass" if constructed_answer(question, state) == yes else "fail",
+            "reason": "by construction",
+        }
+        for question, yes in _YES_PASSES.items()
+    }
+    return {"id": name, "state": state, "labels": labels, "tags": tags}
+
+
+def example_cases(count: int, seed: int = 0, prefix: str = "change") -> Iterator[dict[str, Any]]:
+    """Every twelfth change comes with a near-duplicate: its backport."""
+    draw = random.Random(seed)
+    for number in range(1, count + 1):
+        state = _change(draw)
+        area = draw.choice(["billing", "search", "accounts"])
+        yield _case(f"{prefix}-{number:03}", state, [area])
+        if number % 12 == 0:
+            backport = state | {"diff": state["diff"] + "+    # Backported.\n"}
+            yield _case(f"{prefix}-{number:03}-backport", backport, [area, "backport"])

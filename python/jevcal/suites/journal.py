@@ -1,0 +1,85 @@
+"""`journal.jsonl`: every change that `jevcal grade` was asked about."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any, Literal
+
+from jevcal.errors import InputError
+from jevcal.files.models import Record, checked
+from jevcal.files.storage import appending, locked, read_log
+from jevcal.gate import overall
+from jevcal.lines import Outcome as Verdict
+from jevcal.reasons import Reason
+from jevcal.suites.run_log import Outcome
+
+
+class Graded(Record):
+    verdict: Verdict
+    mode: str
+    grade: float | None
+    reason: str | None = None
+
+
+class OldGrade(Record):
+    verdict: Literal["pass", "fail", "escalate"] | None = None
+    seconds: float | None = None
+    cost: float | None = None
+
+
+class Entry(Outcome):
+    id: str
+    state: Any
+    shadow: bool
+    verdict: Verdict
+    questions: dict[str, Graded]
+    seconds: float
+    cost: float
+    old: OldGrade = OldGrade()
+
+    @property
+    def in_band(self) -> bool:
+        return any(q.verdict == "escalate" and q.grade is not None for q in self.questions.values())
+
+    @property
+    def verdict_of_all(self) -> Verdict:
+        """As if every question were in block mode."""
+        return overall(question.verdict for question in self.questions.values())
+
+    @property
+    def gated(self) -> list[str]:
+        """The questions in block mode or, while there are none, all of them."""
+        return [name for name, q in self.questions.items() if q.mode == "block"] or list(
+            self.questions
+        )
+
+    @property
+    def gate_verdict(self) -> Verdict:
+        return overall(self.questions[name].verdict for name in self.gated)
+
+
+def journal_path(folder: Path, given: Path | None) -> Path:
+    return given or folder / "journal.jsonl"
+
+
+def add_entry(path: Path, entry: Entry) -> None:
+    with (
+        locked(path.with_name(".jevcal.lock"), wait=120, busy="another jevcal is writing here"),
+        appending(path) as log,
+    ):
+        log.add(entry.as_json())
+
+
+def read_journal(path: Path, notes: list[Reason]) -> list[Entry]:
+    records = read_log(path, notes) if path.exists() else ()
+    if not (entries := [checked(Entry, raw, where) for where, raw in records]):
+        raise InputError(
+            f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
+        )
+    return entries
+
+
+def once_each(entries: Iterable[Entry]) -> dict[str, Entry]:
+    """By state hash: a change's latest entry that was answered, or else its latest."""
+    return {
+        entry.state_hash: entry for entry in sorted(entries, key=lambda entry: entry.error is None)
+    }

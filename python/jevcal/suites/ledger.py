@@ -1,0 +1,148 @@
+"""`ledger.jsonl`: each group's side, each label's wording, and each look at validation."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from jevcal.data.questions import Question
+from jevcal.errors import InputError, quoted
+from jevcal.files.models import Moment, Record, checked, now
+from jevcal.files.storage import appending, read_log
+from jevcal.reasons import Reason
+from jevcal.suites.cases import Case
+
+
+class Event(Record):
+    event: str
+    at: Moment = Field(default_factory=now)
+
+
+class SideEvent(Event):
+    """`cases` maps ids to state hashes, so that a renamed case keeps its side."""
+
+    event: str = "side"
+    side: Literal["tuning", "validation"]
+    cases: dict[str, str]
+
+
+class WordingEvent(Event):
+    """`labels` maps case ids to the label that was given against this wording."""
+
+    event: str = "wording"
+    question: str
+    question_hash: str
+    labels: dict[str, str]
+
+
+class LookEvent(Event):
+    """`cases` lists the validation cases that no earlier look at this wording had seen."""
+
+    event: str = "look"
+    question: str
+    question_hash: str
+    run: str | None
+    model: str | None
+    pass_line: float | None
+    fail_line: float | None
+    passing: list[str] | None
+    cases: dict[str, str]
+
+    @property
+    def attempt(self) -> tuple[object, ...]:
+        return self.pass_line, self.fail_line, tuple(self.passing or ())
+
+    @property
+    def grades(self) -> tuple[object, ...]:
+        return self.question, self.question_hash, self.run, self.model
+
+
+class QueuedEvent(Event):
+    """`origins` maps state hashes to why they were picked, which a blind sheet must not show."""
+
+    event: str = "queued"
+    origins: dict[str, Literal["sampled", "band"]]
+
+
+_EVENTS: dict[str, type[Event]] = {
+    "side": SideEvent,
+    "wording": WordingEvent,
+    "look": LookEvent,
+    "queued": QueuedEvent,
+}
+
+
+class Ledger:
+    def __init__(self, folder: Path, notes: list[Reason]) -> None:
+        self.path = folder / "ledger.jsonl"
+        self.queued: dict[str, str] = {}
+        self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
+        self._first_ids: dict[str, str] = {}
+        self._looks: list[LookEvent] = []
+        for where, raw in read_log(self.path, notes) if self.path.exists() else ():
+            if (model := _EVENTS.get(str(raw.get("event")))) is None:
+                raise InputError(
+                    f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
+                )
+            self._apply(checked(model, raw, where))
+
+    def _apply(self, event: Event) -> None:
+        if isinstance(event, SideEvent):
+            self._sides[event.side] |= _marks(event.cases.items())
+            for name, state in event.cases.items():
+                self._first_ids.setdefault(state, name)
+        elif isinstance(event, WordingEvent):
+            for case, word in event.labels.items():
+                self._wordings[event.question, case] = word, event.question_hash
+        elif isinstance(event, LookEvent):
+            self._looks.append(event)
+        elif isinstance(event, QueuedEvent):
+            self.queued |= event.origins
+
+    def add(self, events: Iterable[Event]) -> None:
+        """The caller holds the suite's lock."""
+        if events := list(events):
+            with appending(self.path) as log:
+                for event in events:
+                    log.add(event.as_json())
+                    self._apply(event)
+
+    def side_of(self, case: Case) -> str | None:
+        """Once in tuning, under this id or with this state, always in tuning."""
+        marks = _marks([(case.id, case.state_hash)])
+        return next((side for side in ("tuning", "validation") if marks & self._sides[side]), None)
+
+    def has_side(self, case: Case, side: str) -> bool:
+        return _marks([(case.id, case.state_hash)]) <= self._sides[side]
+
+    def wording_of(self, case: Case, question: str) -> str | None:
+        """None for a label that is new, or that was changed since it was recorded."""
+        # A renamed case is known by its state.
+        keys = [(question, name) for name in (case.id, self._first_ids.get(case.state_hash, ""))]
+        word, wording = next(filter(None, map(self._wordings.get, keys)), ("", None))
+        return wording if word == case.typed[question] else None
+
+    @property
+    def questions_looked_at(self) -> set[str]:
+        return {look.question for look in self._looks}
+
+    def seen(self, question: Question, cases: Iterable[Case], *, reworded: bool) -> list[str]:
+        """The cases read as validation under this wording or, if `reworded`, under any other."""
+        marks = _marks(
+            pair
+            for look in self._looks
+            if look.question == question.id and (look.question_hash != question.hash) == reworded
+            for pair in look.cases.items()
+        )
+        return [c.id for c in cases if marks & _marks([(c.id, c.state_hash)])] if marks else []
+
+    def attempts(self, look: LookEvent) -> set[tuple[object, ...]]:
+        """The lines already tried on the same grades."""
+        return {earlier.attempt for earlier in self._looks if earlier.grades == look.grades}
+
+
+def _marks(cases: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
+    return {mark for name, state in cases for mark in (("id", name), ("state", state))}

@@ -1,0 +1,65 @@
+"""Which of a suite's run logs a command reads."""
+
+from pathlib import Path
+
+from jevcal.data.dataset import NoGradesError
+from jevcal.data.reading import Reading
+from jevcal.errors import InputError, listed, quoted
+from jevcal.reasons import Reason
+from jevcal.suites.run_log import Coverage, log_paths, read_run_log
+from jevcal.suites.suite import Suite
+
+
+def pick_log(suite: Suite, reading: Reading, notes: list[Reason]) -> Path:
+    """Of the logs that this model answered, the latest complete one or else the latest."""
+    run = reading.run
+    model = reading.model
+    if not (paths := log_paths(suite.folder)):
+        raise NoGradesError(
+            f"{suite.folder}: has no grades yet. Get them with `jevcal run {suite.folder}`."
+        )
+    if run is not None:
+        named = {path.stem: path for path in paths} | dict(
+            zip(("latest", "previous"), paths[::-1], strict=False)
+        )
+        if (path := named.get(Path(run).name.removesuffix(".jsonl"))) is None:
+            raise InputError(
+                f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
+            )
+        return path
+    if model is not None:
+        paths = [
+            p for p in paths if any(record.model == model for _, record in read_run_log(p, []))
+        ] or paths
+    for path in reversed(paths) if len(paths) > 1 and not reading.even_incomplete else ():
+        if Coverage(suite.cases, suite.setup.hashes).read(path, []).complete:
+            if path != paths[-1]:
+                message = (
+                    f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
+                )
+                notes.append(Reason("older_run", message))
+            return path
+    return paths[-1]
+
+
+def baseline_log(suite: Suite, before: str, calibrated_model: str | None) -> str:
+    """Of the earlier logs, the calibrated model's if any; of those the fullest, then the latest."""
+    states = {(case.id, case.state_hash) for case in suite.cases}
+
+    def rank(path: Path) -> tuple[bool, float, str]:
+        models = set()
+        answered = set()
+        repeats = 1
+        for _, record in read_run_log(path, []):
+            repeats = record.repeats
+            if record.answered and (record.case_id, record.state_hash) in states:
+                models.add(record.model)
+                answered.add((record.case_id, record.run))
+        return calibrated_model in models, len(answered) / repeats, path.stem
+
+    if not (earlier := [path for path in log_paths(suite.folder) if path.stem < before]):
+        raise InputError(
+            f"{suite.folder}: has no run before {before} to compare with. Make one with `jevcal "
+            "run --new`."
+        )
+    return max(earlier, key=rank).stem

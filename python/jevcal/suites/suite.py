@@ -1,0 +1,177 @@
+"""A suite's folder: its questions, cases, groups and saved split."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from jevcal.data.config import read_config
+from jevcal.data.dataset import SIDES, deal
+from jevcal.errors import InputError, counted, listed
+from jevcal.files.json import content_hash
+from jevcal.files.storage import locked
+from jevcal.reasons import Reason
+from jevcal.stats.split import FREE, TUNING
+from jevcal.suites.cases import Case, read_cases
+from jevcal.suites.grouping import find_groups
+from jevcal.suites.ledger import Event, Ledger, SideEvent, WordingEvent
+
+
+def config_path(folder: Path) -> Path:
+    if not (path := folder / "jevcal.toml").is_file():
+        raise InputError(
+            f"{folder}: not a suite, since it has no jevcal.toml. Start one with `jevcal init`."
+        )
+    return path
+
+
+@contextmanager
+def editing(folder: Path) -> Iterator[None]:
+    """Held from reading the ledger or the cases to writing them."""
+    config_path(folder)
+    with locked(folder / ".jevcal.lock", wait=120, busy="another jevcal is changing this suite"):
+        yield
+
+
+class Suite:
+    def __init__(self, folder: Path, seed: int = 0, validation_share: float = 0.5) -> None:
+        self.folder = folder
+        self._seed = seed
+        self._validation_share = validation_share
+        self.setup = read_config(config_path(folder))
+        self.config = self.setup.config
+        self.questions = self.setup.asked
+        self.cases = read_cases(folder, self.questions)
+        self.notes: list[Reason] = []
+        self.ledger = Ledger(folder, self.notes)
+        self.notes += self._label_notes()
+
+    @cached_property
+    def stale(self) -> dict[str, list[str]]:
+        """Per question, the cases whose label was given against another wording."""
+        found = defaultdict(list)
+        for case in self._ordinary:
+            for name in case.labels:
+                if self.ledger.wording_of(case, name) not in (None, self.questions[name].hash):
+                    found[name].append(case.id)
+        return dict(found)
+
+    @property
+    def _ordinary(self) -> list[Case]:
+        return [case for case in self.cases if case.origin != "known_bad"]
+
+    @property
+    def known_bad_hash(self) -> str | None:
+        known = [
+            [c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.origin == "known_bad"
+        ]
+        return content_hash(known) if known else None
+
+    def _label_notes(self) -> Iterator[Reason]:
+        if disputed := [f"{case.id} ({name})" for case in self.cases for name in case.disputed]:
+            yield Reason(
+                "disputed_labels", f"Reviewers disagree, so these stay out: {listed(disputed, 10)}."
+            )
+        if unasked := sorted({name for case in self.cases for name in case.unasked}):
+            yield Reason(
+                "unknown_questions",
+                f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question.",
+            )
+        if idle := [c.id for c in self.cases if c.origin == "known_bad" and not c.labels]:
+            yield Reason(
+                "idle_known_bad",
+                "These known-bad cases label no question that is asked, so they test nothing: "
+                f"{listed(idle)}.",
+            )
+        looked_at = self.ledger.questions_looked_at
+        if (gone := sorted(looked_at - set(self.questions))) and set(self.questions) - looked_at:
+            yield Reason(
+                "maybe_renamed",
+                f"Validation was read for {listed(gone)}. If you only renamed that, its looks are "
+                "no longer counted: restore the id.",
+            )
+        if unknown := sorted(
+            set(self.config.grouping.keep_apart) - {case.id for case in self.cases}
+        ):
+            yield Reason("unknown_cases", f"keep_apart names no such case: {listed(unknown)}.")
+        for name, cases in self.stale.items():
+            yield Reason(
+                "stale_labels",
+                f"{name} was reworded, so {counted(len(cases), 'label')} went stale and stay out. "
+                "Keep, relabel or prune them with `jevcal labels`.",
+            )
+
+    @cached_property
+    def frame(self) -> pl.DataFrame:
+        """The dataset's frame of cases, with each one's side settled."""
+        given = [{self.ledger.side_of(case), case.split} for case in self.cases]
+        frame = pl.DataFrame(
+            {
+                "id": [case.id for case in self.cases],
+                "group": find_groups(self.cases, self.config.grouping) if self.cases else [],
+                "side": [
+                    min((SIDES[side] for side in sides if side), default=FREE) for sides in given
+                ],
+                "origin": [case.origin for case in self.cases],
+                "tags": [list(case.tags) for case in self.cases],
+            },
+            schema_overrides={
+                "id": pl.String,
+                "group": pl.UInt32,
+                "side": pl.Int8,
+                "origin": pl.String,
+                "tags": pl.List(pl.String),
+            },
+        )
+        position = {name: at for at, name in enumerate(self.questions)}
+        labelled = [
+            (row, 2 * position[name] + (label.verdict == "pass"))
+            for row, case in enumerate(self.cases)
+            for name, label in case.labels.items()
+            if label.verdict
+        ]
+        rows, strata = np.array(labelled, dtype=np.int64).reshape(-1, 2).T
+        sides = deal(frame, rows, strata, self._seed, self._validation_share)
+        each = zip(self.cases, given, sides, strict=True)
+        moved = [case for case, was, side in each if side == TUNING and "validation" in was]
+        if news := [c.id for c in moved if c.split or not self.ledger.has_side(c, "tuning")]:
+            message = (
+                f"{counted(len(news), 'case')} went from validation to tuning, being linked to a "
+                "tuning case"
+            )
+            self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(news)}."))
+        return frame.with_columns(side=sides)
+
+    def members(self) -> list[tuple[str, list[Case]]]:
+        """Each group's side and cases, without the known-bad ones."""
+        groups: dict[tuple[int, int], list[Case]] = defaultdict(list)
+        for case, key in zip(
+            self.cases, self.frame.select("group", "side").iter_rows(), strict=True
+        ):
+            if case.origin != "known_bad":
+                groups[key].append(case)
+        return [
+            ("tuning" if side == TUNING else "validation", cases)
+            for (_, side), cases in groups.items()
+        ]
+
+    def _unsaved(self) -> Iterator[Event]:
+        for side, cases in self.members():
+            if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
+                yield SideEvent.model_validate({"side": side, "cases": new})
+        for name, wording in self.setup.hashes.items():
+            cases = [
+                c
+                for c in self._ordinary
+                if name in c.labels and not self.ledger.wording_of(c, name)
+            ]
+            if labels := {case.id: case.typed[name] for case in cases}:
+                yield WordingEvent(question=name, question_hash=wording, labels=labels)
+
+    def save(self) -> None:
+        """Records new sides and labels in the ledger. The caller is `editing` the suite."""
+        self.ledger.add(self._unsaved())

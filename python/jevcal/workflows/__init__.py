@@ -1,1 +1,0 @@
-"""Each job from its source to one result. Nothing here prints."""

@@ -1,0 +1,95 @@
+//! The core's results as named Python classes. `_core.pyi` says what each field holds.
+
+use crate::{curves, sweep};
+use numpy::{Element, IntoPyArray, PyArray1};
+use pyo3::prelude::*;
+
+type Array<T> = Py<PyArray1<T>>;
+
+fn array<T: Element>(py: Python<'_>, values: Vec<T>) -> Array<T> {
+    values.into_pyarray(py).unbind()
+}
+
+#[pyclass(frozen, get_all, module = "jevcal.stats._core")]
+pub struct Counts {
+    no_runs: u64,
+    yes_runs: u64,
+    no_below: Array<u64>,
+    yes_below: Array<u64>,
+    cases: u64,
+    escalated: Array<u64>,
+}
+
+#[pyclass(frozen, get_all, module = "jevcal.stats._core")]
+pub struct Swept {
+    cutoffs: Array<f64>,
+    lines: Array<f64>,
+    questions: Vec<Py<Counts>>,
+}
+
+impl Swept {
+    pub fn new(py: Python<'_>, swept: sweep::Sweep) -> PyResult<Self> {
+        let named = |counts: sweep::Counts| {
+            let [no_runs, yes_runs] = counts.runs;
+            let [no_below, yes_below] = counts.below.map(|below| array(py, below));
+            let escalated = array(py, counts.escalated);
+            let cases = counts.cases;
+            Py::new(py, Counts { no_runs, yes_runs, no_below, yes_below, cases, escalated })
+        };
+        Ok(Self {
+            cutoffs: array(py, swept.cutoffs),
+            lines: array(py, swept.lines),
+            questions: swept.questions.into_iter().map(named).collect::<PyResult<_>>()?,
+        })
+    }
+}
+
+#[pyclass(frozen, get_all, module = "jevcal.stats._core")]
+pub struct Curve {
+    groups: f64,
+    m: f64,
+    mm: f64,
+    x: Array<f64>,
+    xx: Array<f64>,
+    xm: Array<f64>,
+    low: Array<f64>,
+    high: Array<f64>,
+    undefined: usize,
+}
+
+impl Curve {
+    /// Takes the last of the curves.
+    fn last(py: Python<'_>, curves: &mut Vec<curves::Curve>) -> Self {
+        let curve = curves.pop().unwrap_or_default();
+        Self {
+            groups: curve.groups,
+            m: curve.m,
+            mm: curve.mm,
+            x: array(py, curve.x),
+            xx: array(py, curve.xx),
+            xm: array(py, curve.xm),
+            low: array(py, curve.low),
+            high: array(py, curve.high),
+            undefined: curve.undefined,
+        }
+    }
+
+    #[allow(clippy::unnecessary_wraps, reason = "the same signature as `ErrorCurves::of`")]
+    pub fn of(py: Python<'_>, mut curves: Vec<curves::Curve>) -> PyResult<Self> {
+        Ok(Self::last(py, &mut curves))
+    }
+}
+
+#[pyclass(frozen, get_all, module = "jevcal.stats._core")]
+pub struct ErrorCurves {
+    agreement: Py<Curve>,
+    false_yes: Py<Curve>,
+    false_no: Py<Curve>,
+}
+
+impl ErrorCurves {
+    pub fn of(py: Python<'_>, mut curves: Vec<curves::Curve>) -> PyResult<Self> {
+        let mut last = || Py::new(py, Curve::last(py, &mut curves));
+        Ok(Self { false_no: last()?, false_yes: last()?, agreement: last()? })
+    }
+}

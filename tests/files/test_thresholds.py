@@ -1,0 +1,210 @@
+"""`thresholds.toml`, and the gate that reads it."""
+
+import subprocess
+import sys
+import tomllib
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import jevcal
+from support import both_sides, cli, codes, edit, frame_of, rows_of, write_csv
+
+GOOD = both_sides([0.1] * 60, [0.95] * 60, model="m")
+
+
+def write(path, rows=GOOD):
+    return jevcal.calibrate(frame_of(rows), yes_means="pass", resamples=20).write_thresholds(path)
+
+
+def reply(model="m", **grades):
+    return {
+        "model": model,
+        "answers": {name: {"type": "noul", "noul": grade} for name, grade in grades.items()},
+    }
+
+
+@pytest.fixture
+def path(tmp_path):
+    write(tmp_path / "thresholds.toml", GOOD + rows_of([0.1], [0.95], question="weak", model="m"))
+    return tmp_path / "thresholds.toml"
+
+
+def test_out_writes_the_result_and_commented_thresholds(tmp_path):
+    found = cli(
+        "calibrate",
+        write_csv(tmp_path / "g.csv", GOOD),
+        "--yes-means",
+        "pass",
+        "--out",
+        tmp_path / "out",
+        "--json",
+    )
+    assert (tmp_path / "out/calibration.json").read_text() == found.out
+    lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
+    assert lines[lines.index("[questions.q]") - 1].endswith(
+        ", m, 240 labelled cases, validation agreement 100%"
+    )
+
+
+def test_only_proven_questions_start_as_block(path):
+    questions = tomllib.loads(path.read_text())["questions"]
+    assert (questions["q"]["mode"], questions["weak"]["mode"]) == ("block", "shadow")
+
+
+def test_rewriting_keeps_the_users_comments_and_is_stable(path):
+    edit(path, "schema = 1", "# Owned by the platform team.\nschema = 1")
+    edit(path, "[questions.q]", "# Agreed in review.\n[questions.q] # the main one\n# Inside.")
+    edit(path, 'mode = "block"', 'mode = "block" # since May')
+    texts = []
+    for _ in range(2):
+        write(
+            path,
+            GOOD
+            + rows_of([0.1], [0.95], question="weak", model="m")
+            + rows_of([0.1], question="new", model="m"),
+        )
+        texts.append([line for line in path.read_text().splitlines() if "graded_at" not in line])
+    assert texts[0] == texts[1]
+    for comment in ("Owned by", "Agreed in review", "the main one", "Inside", "since May"):
+        assert path.read_text().count(comment) == 1
+    assert path.read_text().count("# jevcal:") == 3
+
+
+def test_a_dropped_question_is_commented_out(path):
+    edit(path, 'mode = "shadow"', 'mode = "shadow" # keep me')
+    assert codes(write(path)) == ["question_removed"]
+    assert list(tomllib.loads(path.read_text())["questions"]) == ["q"]
+    assert "keep me" in path.read_text()
+
+
+def test_a_reviewers_mode_is_kept_but_a_lost_proof_stops_blocking(path):
+    edit(path, 'mode = "shadow"', 'mode = "block"')
+    notes = write(
+        path,
+        [row for name in ("q", "weak") for row in rows_of([0.1], [0.95], question=name, model="m")],
+    )
+    assert codes(notes) == ["mode_changed", "mode_kept"]
+
+
+def test_a_file_that_cannot_be_read_is_not_overwritten(path):
+    path.write_text("my notes = [")
+    with pytest.raises(jevcal.InputError, match="not valid TOML"):
+        write(path)
+    assert path.read_text() == "my notes = ["
+
+
+@pytest.mark.parametrize(
+    ("given_reply", "verdict"),
+    [
+        (reply(q=0.99, weak=0.0), "pass"),
+        (reply(q=0.0, weak=0.99), "fail"),
+        (reply(weak=0.99), "escalate"),
+        (reply(q=1.7), "escalate"),
+        (reply(q=True), "escalate"),
+        (reply("other", q=0.99), "escalate"),
+        ({}, "escalate"),
+    ],
+)
+def test_only_block_questions_count_and_doubt_escalates(path, given_reply, verdict):
+    assert jevcal.Gate.load(path).decide(given_reply).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("schema = 1", "schema = 2"),
+        ("pass_line", "pas_line"),
+        ("model =", "modle ="),
+        ('"block"', '"blocks"'),
+        ("pass_line = ", "pass_line = 9"),
+        ('yes_means = "pass"', ""),
+    ],
+)
+def test_a_slip_in_the_file_is_refused(path, old, new):
+    edit(path, old, new.replace("= 9", "= 9 #"))
+    with pytest.raises(jevcal.InputError, match=r"thresholds\.toml"):
+        jevcal.Gate.load(path)
+
+
+def test_the_gate_and_help_import_nothing_heavy(path):
+    heavy = "{'numpy', 'polars', 'scipy', 'sklearn', 'httpx', 'pydantic', 'jevcal.stats._core'}"
+    for start in (
+        f"import jevcal; jevcal.Gate.load({str(path)!r}).decide({{}})",
+        "import jevcal.cli.main",
+    ):
+        assert (
+            subprocess.check_output(
+                [sys.executable, "-c", f"{start}; import sys; print({heavy} & set(sys.modules))"]
+            ).strip()
+            == b"set()"
+        )
+
+
+cases = st.lists(
+    st.lists(st.integers(0, 100).map(lambda k: k / 100) | st.floats(0, 1), min_size=1, max_size=3),
+    min_size=1,
+    max_size=10,
+)
+
+
+@given(
+    cases,
+    cases,
+    st.sampled_from(["pass", "fail"]),
+    st.sampled_from(["bounded", "observed"]),
+    st.sampled_from([0, 0.05, 0.5]),
+)
+def test_the_gate_gives_exactly_the_verdicts_that_calibrate_counted(
+    tmp_path, fails, passes, yes_means, rule, tolerance
+):
+    result = jevcal.calibrate(
+        frame_of(both_sides(fails, passes)),
+        yes_means=yes_means,
+        rule=rule,
+        max_false_pass=tolerance,
+        max_false_fail=tolerance,
+        resamples=5,
+    )
+    result.write_thresholds(tmp_path / "t.toml")
+    gate, counted = jevcal.Gate.load(tmp_path / "t.toml"), result.questions["q"].validation
+    bad, good = (
+        [[gate.decide(reply(q=grade)).questions["q"].verdict for grade in runs] for runs in side]
+        for side in (fails, passes)
+    )
+    assert sum(runs.count("pass") for runs in bad) == counted.false_pass_rate.count
+    assert sum(runs.count("fail") for runs in good) == counted.false_fail_rate.count
+    assert sum(runs.count("escalate") for runs in bad + good) == counted.band_rate.count
+    assert (
+        sum(set(runs) not in ({"pass"}, {"fail"}) for runs in bad + good)
+        == counted.escalation_rate.count
+    )
+
+
+def test_comments_stay_in_place_when_a_question_goes(path):
+    for name in ("q", "weak"):
+        edit(path, f"[questions.{name}]", f"# About {name}.\n[questions.{name}]")
+    notes = write(path, [row | {"question": "weak"} for row in GOOD])
+    lines = [
+        line for line in path.read_text().splitlines() if "About" in line or "[questions" in line
+    ]
+    assert lines == ["# About q.", "# [questions.q]", "# About weak.", "[questions.weak]"]
+    assert "from shadow to block" in notes[-1].message
+
+
+def test_a_reply_that_names_no_model_is_not_trusted(path):
+    assert jevcal.Gate.load(path).decide(reply(None, q=0.99)).verdict == "escalate"
+
+
+def test_a_noul_is_no_answer_to_a_choice(path):
+    edit(path, 'yes_means = "pass"', 'passing = ["fix"]')
+    decided = jevcal.Gate.load(path).decide(reply(q=0.99)).questions["q"]
+    assert (decided.verdict, decided.grade) == ("escalate", None)
+
+
+def test_a_reviewers_block_does_not_outlive_a_failure(path):
+    edit(path, 'mode = "shadow"', 'mode = "block"')
+    write(path, GOOD + both_sides([1.0] * 60, [0.95] * 60, question="weak", model="m"))
+    weak = tomllib.loads(path.read_text())["questions"]["weak"]
+    assert (weak["verdict"], weak["mode"]) == ("failed", "shadow")
