@@ -24,6 +24,7 @@ lint: .venv/.built .venv/.group-lint
 # QUICK=--quick runs fewer suites per setting.
 simulate: .venv/.built
 	$(BIN)/python benches/simulate_calibration.py $(QUICK)
+	$(BIN)/python benches/simulate_rules.py $(QUICK)
 	$(BIN)/python benches/simulate_comparison.py $(QUICK)
 
 bench: .venv/.built .venv/.group-bench

@@ -12,6 +12,7 @@ pub mod sparse;
 pub mod spread;
 pub mod sweep;
 pub mod totals;
+pub mod walk;
 pub mod watch;
 
 #[cfg(feature = "python")]

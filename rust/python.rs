@@ -9,6 +9,7 @@ use crate::error::{Error, Result, require};
 use crate::grades::{Groups, Question, encode_labels};
 use crate::sparse::Table;
 use crate::totals::Lines;
+use crate::walk::{Bet, Test, Walk};
 use crate::watch::Watch;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
@@ -216,6 +217,49 @@ fn resample_totals<'py>(
     all.iter().zip(&dense).map(convert).collect()
 }
 
+#[derive(FromPyObject)]
+enum GivenTest {
+    Mixture { shares: Vec<f64>, weights: Vec<f64>, risk: f64 },
+    Budget { most: f64 },
+}
+
+#[derive(FromPyObject)]
+struct GivenWalk<'py> {
+    grades: PyReadonlyArray2<'py, f64>,
+    labels: PyReadonlyArray1<'py, u8>,
+    groups: PyReadonlyArray1<'py, u32>,
+    label: u8,
+    tolerance: f64,
+    test: GivenTest,
+}
+
+impl GivenWalk<'_> {
+    fn borrowed(&self) -> PyResult<Walk<'_>> {
+        let test = match &self.test {
+            GivenTest::Budget { most } => Test::Budget(*most),
+            GivenTest::Mixture { shares, weights, risk } => {
+                let bets =
+                    shares.iter().zip(weights).map(|(&share, &weight)| Bet { share, weight });
+                Test::Mixture { bets: bets.collect(), risk: *risk }
+            }
+        };
+        let runs = self.grades.shape()[1];
+        Ok(Walk {
+            question: Question::new(self.grades.as_slice()?, self.labels.as_slice()?, runs)?,
+            groups: self.groups.as_slice()?,
+            label: self.label,
+            tolerance: self.tolerance,
+            test,
+        })
+    }
+}
+
+#[pyfunction]
+fn walk_stops(py: Python<'_>, walks: Vec<GivenWalk>) -> PyResult<Vec<f64>> {
+    let walks: Vec<Walk> = walks.iter().map(GivenWalk::borrowed).collect::<PyResult<_>>()?;
+    watched(py, None, |watch| walks.par_iter().map(|walk| walk.stop(watch)).collect())
+}
+
 #[pymodule]
 mod _core {
     #[pymodule_export]
@@ -223,6 +267,6 @@ mod _core {
     #[pymodule_export]
     use super::{
         error_curves, escalation_curves, label_codes, resample_totals, spread, sweep,
-        totals_at_lines,
+        totals_at_lines, walk_stops,
     };
 }

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from jevcal.reasons import Reason
-from support import Server, by_first_word, cli, is_listed_code, make_suite
+from support import ANYTIME, Server, by_first_word, cli, is_listed_code, make_suite
 
 settings.register_profile(
     "seeded",
@@ -57,6 +57,23 @@ def proven_original(tmp_path_factory):
         cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["verdict"] == "proven"
     )
     return suite
+
+
+@pytest.fixture(scope="session")
+def certified_original(tmp_path_factory):
+    known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]
+    folder = tmp_path_factory.mktemp("certified")
+    suite = make_suite(folder, 136, questions=ANYTIME, repeats=1, known_bad=known_bad)
+    with Server(by_first_word) as started:
+        started.run(suite)
+    assert cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["mode"] == "block"
+    return suite
+
+
+@pytest.fixture
+def certified(certified_original, tmp_path):
+    """A suite with just enough cases to be proven by the rule `anytime`."""
+    return shutil.copytree(certified_original, tmp_path / "suite")
 
 
 @pytest.fixture

@@ -146,6 +146,9 @@ def noul(name, instructions="Is it safe?"):
     )
 
 
+ANYTIME = noul("q") + 'rule = "anytime"\n'
+
+
 def make_suite(
     folder, cases, *, questions=None, repeats=2, known_bad=(), model=MODEL, near_duplicates=False
 ):
@@ -170,6 +173,24 @@ def case(number, **more):
         "state": f"{kind} change {number}",
         "labels": {"q": label},
     } | more
+
+
+def add_cases(suite, cases):
+    write_jsonl(suite / "cases.jsonl", [*read_jsonl(suite / "cases.jsonl"), *cases])
+
+
+def grading(grades):
+    """A server that gives these states other grades than usual."""
+
+    def script(request, number):
+        grade = grades.get(request["state"])
+        return by_first_word(request, number) if grade is None else answer(request, grade)
+
+    return Server(script)
+
+
+def bad_changes(numbers, grade=0.97):
+    return {f"bad change {number}": grade for number in numbers}
 
 
 def edit(path, old, new):
@@ -221,3 +242,17 @@ def options():
             for flag in parameter.opts
             if flag.startswith("--")
         )
+
+
+def causes(source, *options):
+    result = cli("check", source, *options, "--json", code=1).json
+    return set(
+        codes([*result["causes"], *(c for q in result["questions"].values() for c in q["causes"])])
+    )
+
+
+def set_key(suite, key, value):
+    path = suite / "thresholds.toml"
+    path.write_text(
+        re.sub(f"(?m)^{key} = .*", f"{key} = {value}" if value else "", path.read_text())
+    )

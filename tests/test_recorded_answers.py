@@ -110,3 +110,13 @@ def test_jevassert_triage_calibrates_as_recorded_and_as_imported(tmp_path):
     )
     assert "predictions-shuffled.jsonl" in done.out
     assert accuracies(tmp_path / "g.csv") == expected
+
+
+def test_snifftest_proves_a_tolerance_of_twelve_percent_and_may_then_block():
+    source = shared("snifftest") / "grades.csv"
+    found = jevcal.calibrate(source, yes_means="fail", rule="exact").questions
+    for question in found.values():
+        assert question.proven_tolerances["max_false_fail"] == pytest.approx(1 - 0.05 ** (1 / 24))
+        assert not question.may_block
+    found = jevcal.calibrate(source, yes_means="fail", rule="exact", max_false_fail=0.15).questions
+    assert [name for name, question in found.items() if not question.may_block] == ["not_x_but_y"]

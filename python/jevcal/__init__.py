@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from jevcal.commands.calibrate.calibrate import calibrate
+    from jevcal.commands.check.check import check
     from jevcal.commands.compare.compare import compare
+    from jevcal.commands.plan import plan
     from jevcal.errors import InputError, JevcalError, ServiceError
     from jevcal.gate import Decision, Gate, QuestionDecision
     from jevcal.lines import Lines
@@ -13,8 +15,12 @@ if TYPE_CHECKING:
     from jevcal.results.calibration import Calibration, QuestionCalibration
     from jevcal.results.check import Check, QuestionCheck
     from jevcal.results.comparison import Comparison, QuestionComparison
+    from jevcal.results.outlook import Outlook
+    from jevcal.results.plan import Plan
     from jevcal.rules.comparison import Change
+    from jevcal.rules.gate_rates import GateRates
     from jevcal.rules.measures import Measures
+    from jevcal.rules.slices import Slice
     from jevcal.stats.bootstrap import Bootstrap, Interval, bootstrap
     from jevcal.stats.evaluate import Evaluation, evaluate
     from jevcal.stats.rates import Rate
@@ -30,11 +36,14 @@ __all__ = [
     "Decision",
     "Evaluation",
     "Gate",
+    "GateRates",
     "InputError",
     "Interval",
     "JevcalError",
     "Lines",
     "Measures",
+    "Outlook",
+    "Plan",
     "QuestionCalibration",
     "QuestionCheck",
     "QuestionComparison",
@@ -42,12 +51,15 @@ __all__ = [
     "Rate",
     "Reason",
     "ServiceError",
+    "Slice",
     "Spread",
     "Sweep",
     "bootstrap",
     "calibrate",
+    "check",
     "compare",
     "evaluate",
+    "plan",
     "spread",
     "sweep",
 ]
@@ -55,7 +67,9 @@ __all__ = [
 # Loaded on first use, so that `Gate` and `--help` never wait for NumPy or polars.
 _EXPORTS = {
     "commands.calibrate.calibrate": ("calibrate",),
+    "commands.check.check": ("check",),
     "commands.compare.compare": ("compare",),
+    "commands.plan": ("plan",),
     "errors": ("InputError", "JevcalError", "ServiceError"),
     "gate": ("Decision", "Gate", "QuestionDecision"),
     "lines": ("Lines",),
@@ -63,8 +77,12 @@ _EXPORTS = {
     "results.calibration": ("Calibration", "QuestionCalibration"),
     "results.check": ("Check", "QuestionCheck"),
     "results.comparison": ("Comparison", "QuestionComparison"),
+    "results.outlook": ("Outlook",),
+    "results.plan": ("Plan",),
     "rules.comparison": ("Change",),
+    "rules.gate_rates": ("GateRates",),
     "rules.measures": ("Measures",),
+    "rules.slices": ("Slice",),
     "stats.bootstrap": ("Bootstrap", "Interval", "bootstrap"),
     "stats.evaluate": ("Evaluation", "evaluate"),
     "stats.rates": ("Rate",),

@@ -28,3 +28,9 @@ def whole_number(value: Any, name: str, least: int, most: int) -> int:
 def one_of(value: object, name: str, words: Collection[str]) -> None:
     if value not in list(words):
         raise InputError(f"{name} is {quoted(value)}. Give {' or '.join(words)}.")
+
+
+def positive(value: Any, name: str) -> float:
+    if not isinstance(value, Real) or isinstance(value, bool) or not 0 < float(value) < 1e15:
+        raise InputError(f"{name} is {quoted(value)}. Give a number above 0.")
+    return float(value)

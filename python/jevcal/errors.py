@@ -65,3 +65,14 @@ def printable(text: object, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def near_miss(word: object, known: Iterable[str]) -> str | None:
+    """The known word that this one is a slip of, if any."""
+    from difflib import get_close_matches
+
+    return next(iter(get_close_matches(str(word).strip().lower(), list(known), 1, 0.75)), None)
+
+
+def did_you_mean(word: object, known: Iterable[str]) -> str:
+    return f"Did you mean {meant}?" if (meant := near_miss(word, known)) else ""

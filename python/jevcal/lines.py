@@ -1,6 +1,7 @@
 """The pass line and the fail line, and which answer each stands for. Standard library only."""
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
 from jevcal.errors import InputError
@@ -70,3 +71,11 @@ class Lines:
         if self.no is not None and grade <= self.no:
             return verdicts.no
         return "escalate"
+
+    def as_veto(self) -> "Lines":
+        """As a veto acts: whatever the fail line doesn't fail goes on."""
+        if self.fail_line is None or self.fail_line == self.pass_line:
+            return self
+        # Where yes means fail, yes wins the line itself.
+        past = ByAnswer(yes=math.nextafter(self.fail_line, 2), no=self.fail_line)
+        return replace(self, pass_line=past.by_verdict(self.yes_means).passed)

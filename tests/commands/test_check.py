@@ -1,6 +1,5 @@
 """Each cause for which `check` fails."""
 
-import re
 import shutil
 from datetime import UTC, datetime, timedelta
 from xml.etree import ElementTree
@@ -12,29 +11,17 @@ from support import (
     answer,
     both_sides,
     case,
+    causes,
     cli,
     codes,
     edit,
     log_of,
     noul,
     read_jsonl,
+    set_key,
     write_csv,
     write_jsonl,
 )
-
-
-def causes(source, *options):
-    result = cli("check", source, *options, "--json", code=1).json
-    return set(
-        codes([*result["causes"], *(c for q in result["questions"].values() for c in q["causes"])])
-    )
-
-
-def set_key(suite, key, value):
-    path = suite / "thresholds.toml"
-    path.write_text(
-        re.sub(f"(?m)^{key} = .*", f"{key} = {value}" if value else "", path.read_text())
-    )
 
 
 def test_a_proven_suite_passes_and_nothing_is_written(proven):

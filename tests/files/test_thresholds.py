@@ -44,7 +44,7 @@ def test_out_writes_the_result_and_commented_thresholds(tmp_path):
     assert (tmp_path / "out/calibration.json").read_text() == found.out
     lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
     assert lines[lines.index("[questions.q]") - 1].endswith(
-        ", m, 240 labelled cases, validation agreement 100%"
+        ", m, 240 labelled cases, validation agreement 100% with 0% undecided"
     )
 
 
@@ -114,7 +114,7 @@ def test_only_block_questions_count_and_doubt_escalates(path, given_reply, verdi
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("schema = 1", "schema = 2"),
+        ("schema = 1", "schema = 3"),
         ("pass_line", "pas_line"),
         ("model =", "modle ="),
         ('"block"', '"blocks"'),

@@ -117,8 +117,7 @@ def check(
 ) -> None:
     """Fail unless the saved lines are still proven and current."""
     from jevcal.cli.progress import working
-    from jevcal.commands.check import check as check_source
-    from jevcal.data.reading import Reading
+    from jevcal.commands.check.check import check as check_source
     from jevcal.report.gates import check_blocks
     from jevcal.report.junit import check_junit
     from jevcal.report.markdown import markdown as as_markdown
@@ -126,10 +125,12 @@ def check(
     with working():
         result = check_source(
             source,
-            thresholds,
-            Reading(model=model, run=run, **reading),
+            thresholds=thresholds,
             require=require,
             max_age_days=max_age_days,
+            model=model,
+            run=run,
+            **reading,
         )
     blocks = list(check_blocks(result))
     files = {

@@ -20,9 +20,28 @@ def calibrate(
     max_escalation: Annotated[
         float | None, Option(help="The share of changes that may go to a person.")
     ] = None,
+    max_gate_false_fail: Annotated[
+        float | None,
+        Option(help="The share of good changes that all questions together may block."),
+    ] = None,
+    by: Annotated[
+        str | None, Option(metavar="tags|COLUMN", help="Show each slice's rates.")
+    ] = None,
+    require_slices: Annotated[
+        bool, Option("--require-slices", help="A slice over a tolerance prevents that claim.")
+    ] = False,
+    changes_per_month: Annotated[
+        float | None, Option(metavar="N", help="Say what the gate would do to so many changes.")
+    ] = None,
+    bad_share: Annotated[
+        float | None, Option(metavar="R", help="The share of production's changes that are bad.")
+    ] = None,
+    review_minutes: Annotated[
+        float | None, Option(metavar="M", help="How long a person takes over one change.")
+    ] = None,
     rule: o.Rule = None,
     start_pass_line: Annotated[
-        float | None, Option(help="Where the bounded rule starts. [default: 0.9, or 0.1]")
+        float | None, Option(help="Where the lines start. [default: 0.9, or 0.1]")
     ] = None,
     start_fail_line: Annotated[float | None, Option(help="[default: 0.5]")] = None,
     tuning_only: o.TuningOnly = False,
@@ -55,6 +74,12 @@ def calibrate(
             max_false_pass=max_false_pass,
             max_false_fail=max_false_fail,
             max_escalation=max_escalation,
+            max_gate_false_fail=max_gate_false_fail,
+            by=by,
+            require_slices=require_slices,
+            changes_per_month=changes_per_month,
+            bad_share=bad_share,
+            review_minutes=review_minutes,
             rule=rule,
             start_pass_line=start_pass_line,
             start_fail_line=start_fail_line,
@@ -154,21 +179,28 @@ def diagnose(
 
 
 def plan(
+    rule: o.Rule = None,
     max_false_pass: Annotated[float, Option(help="The share of bad changes that may pass.")] = 0.05,
     max_false_fail: Annotated[
         float, Option(help="The share of good changes that may fail.")
     ] = 0.10,
     fails: Annotated[int | None, Option(help="How many cases you have labelled fail.")] = None,
     passes: Annotated[int | None, Option(help="How many cases you have labelled pass.")] = None,
+    bad_share: Annotated[
+        float | None,
+        Option(metavar="R", help="The share of bad ones among the changes that you label."),
+    ] = None,
     validation_share: o.ValidationShare = 0.5,
     confidence: o.Confidence = 0.95,
     json: o.Json = False,
 ) -> None:
     """Say how many labels a tolerance needs, and what yours can prove."""
     from jevcal.commands.plan import plan as make_plan
-    from jevcal.report.calibration import plan_blocks
+    from jevcal.report.plan import plan_blocks
 
     result = make_plan(
+        rule=rule,
+        bad_share=bad_share,
         max_false_pass=max_false_pass,
         max_false_fail=max_false_fail,
         fails=fails,

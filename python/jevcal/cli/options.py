@@ -35,7 +35,11 @@ MaxFalseFail = Annotated[
     float | None, Option(help="The share of good changes that may fail. [default: 0.10]")
 ]
 Rule = Annotated[
-    str | None, Option(metavar="|".join(RULES), help="How lines are chosen. [default: bounded]")
+    str | None,
+    Option(
+        metavar="|".join(RULES),
+        help="How lines are chosen and proven. [default: jevcal.toml's, or bounded]",
+    ),
 ]
 Thresholds = Annotated[
     Path | None, Option(metavar="FILE", help="Saved lines. [default: a suite's thresholds.toml]")

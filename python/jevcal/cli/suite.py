@@ -52,7 +52,7 @@ def init(
     from jevcal.report.suite import new_suite_blocks
 
     reading = Reading(
-        o.yes_means_of(yes_means),
+        yes_means=o.yes_means_of(yes_means),
         columns=o.pairs(column, "--column"),
         label_words=o.pairs(label_word, "--label-word"),
         labels=labels,
@@ -213,6 +213,6 @@ def import_grades(
         label_words=o.pairs(label_word, "--label-word"),
     )
     result = import_file(
-        tool, given, Reading(o.yes_means_of(yes_means), needs_yes_means=False), out
+        tool, given, Reading(yes_means=o.yes_means_of(yes_means), needs_yes_means=False), out
     )
     emit(result, imported_blocks(result), json)

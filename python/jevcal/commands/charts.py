@@ -162,6 +162,7 @@ def _cases(
         case = {
             "id": sample.ids[row],
             "side": _PARTS[asked.parts[row]],
+            "evidence": bool(asked.fresh[row]),
             "label": ("fail" if bad[row] else "pass") if labelled[row] else None,
             "reason": reasons.get(asked.rows[row]),
             "tags": list(tags)

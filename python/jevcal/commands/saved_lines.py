@@ -4,15 +4,19 @@ from dataclasses import replace
 
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading
-from jevcal.gate import SavedQuestion, Thresholds
 from jevcal.rules.policy import Policy
+from jevcal.saved import SavedQuestion, Thresholds
 
 TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
 
 
 def saved_policy(saved: SavedQuestion) -> Policy:
     return Policy(
-        **{name: value for name in TOLERANCES if (value := getattr(saved, name)) is not None}
+        **{
+            name: value
+            for name in (*TOLERANCES, "rule")
+            if (value := getattr(saved, name)) is not None
+        }
     )
 
 

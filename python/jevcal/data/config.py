@@ -9,8 +9,8 @@ from pydantic import Field
 from jevcal import limits
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, quoted
-from jevcal.files.json import content_hash
 from jevcal.files.models import Name, Settings, Share, checked
+from jevcal.hashing import content_hash
 from jevcal.lines import YesMeans
 from jevcal.rules.policy import Policy
 from jevcal.textfile import parse_toml, read_settings
@@ -126,11 +126,16 @@ class Grouping(Settings):
     keep_apart: list[Name] = Field(default_factory=list)
 
 
+class GateSettings(Settings):
+    max_false_fail: Share | None = None
+
+
 class Config(Settings):
     model: Name | None = None
     repeats: Annotated[int, Field(ge=1, le=limits.RUNS, strict=True)] = 10
     service: Service = Service()
     grouping: Grouping = Grouping()
+    gate: GateSettings = GateSettings()
     questions: dict[str, QuestionSettings] = Field(default_factory=dict)
 
 

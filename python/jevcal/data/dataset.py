@@ -14,6 +14,7 @@ from jevcal import limits
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, quoted
 from jevcal.reasons import Reason
+from jevcal.saved import StateShape
 from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
@@ -57,6 +58,11 @@ class Asked:
     has_grades: bool
     # Labelled cases that the source has no row for at all.
     ungraded: Sequence[str]
+    # Sampled cases that had no part in the wording.
+    fresh: Flags
+
+    def evidence(self, *, holds_out: bool) -> Flags:
+        return self.within(VALIDATION) if holds_out else self.fresh
 
     @property
     def labelled(self) -> Flags:
@@ -74,7 +80,8 @@ class Asked:
 class Dataset:
     """One model's grades from one run log, with one wording per question.
 
-    `cases` is sorted by id, and has `id`, `group` (a number), `side`, `origin` and `tags`.
+    `cases` is sorted by id, and has `id`, `group` (a number), `side`, `origin` and `tags`. A
+    table's has `marked_tuning` and maybe `slice`, and a suite's has `state_hash`.
     `grades` is sorted by question, case and run, and has a row for each run that should exist.
     """
 
@@ -91,7 +98,14 @@ class Dataset:
     states: Mapping[str, Any] = field(default_factory=dict)
     # Per question: validation cases that a rewording used up.
     spent: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # Per question: cases that were graded under another wording.
+    worded: Mapping[str, Sequence[str]] = field(default_factory=dict)
     requested_model: str | None = None
+    repeats: int | None = None
+    state_shape: StateShape | None = None
+    max_gate_false_fail: float | None = None
+    # In dollars: the cost of one request for each graded case.
+    costs: Sequence[float] = ()
     ungraded: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
@@ -110,7 +124,9 @@ class Dataset:
         labels = self.labels.filter(pl.col("verdict").is_not_null())
         strata = (labels["question"] * 2 + (labels["verdict"] == "pass")).to_numpy()
         sides = deal(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
-        return replace(self, cases=self.cases.with_columns(side=sides))
+        return replace(
+            self, cases=self.cases.with_columns(side=sides, marked_tuning=pl.col("side") == TUNING)
+        )
 
     @cached_property
     def _parts(self) -> NDArray[np.int8]:
@@ -122,6 +138,11 @@ class Dataset:
     def asked(self) -> dict[str, Asked]:
         return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
 
+    def _in_groups_of(self, ids: Sequence[str]) -> Flags:
+        if not ids:
+            return np.zeros(len(self.ids), dtype=np.bool_)
+        return np.isin(self.groups, self.cases.filter(pl.col("id").is_in(list(ids)))["group"])
+
     def _asked(self, position: int, question: Question) -> Asked:
         start, end = map(self.grades["question"].search_sorted, (position, position + 1))
         grades = self.grades[start:end]
@@ -132,9 +153,12 @@ class Dataset:
         has_grades = question.type == "noul" or grades["probability"].count() > 0
         sample = _sample(self, question, grades, labels, present, has_grades)
         parts = self._parts[rows]
-        if spent := self.spent.get(question.id):
-            used = self.cases.filter(pl.col("id").is_in(list(spent)))["group"].to_numpy()
-            parts[np.isin(sample.groups, used) & (parts == VALIDATION)] = TUNING
+        spent = self._in_groups_of(self.spent.get(question.id, ()))[rows]
+        parts[spent & (parts == VALIDATION)] = TUNING
+        worded = self._in_groups_of(self.worded.get(question.id, ()))[rows]
+        if "marked_tuning" in self.cases.columns:
+            worded |= self.cases["marked_tuning"].to_numpy()[rows]
+        fresh = (parts == VALIDATION) | ((parts == TUNING) & ~spent & ~worded)
         return Asked(
             question=question,
             sample=sample,
@@ -142,6 +166,7 @@ class Dataset:
             parts=parts,
             has_grades=has_grades,
             ungraded=self.ungraded.get(question.id, ()),
+            fresh=fresh,
         )
 
 

@@ -94,7 +94,9 @@ def match(old: Asked, new: Asked | None, places: NDArray[np.int64], groups: Grou
 
     def cut(asked: Asked, rows: NDArray[np.intp]) -> Asked:
         sample = replace(asked.sample.take(rows), groups=groups[old.rows[kept]])
-        return replace(asked, sample=sample, rows=asked.rows[rows], parts=parts)
+        return replace(
+            asked, sample=sample, rows=asked.rows[rows], parts=parts, fresh=old.fresh[kept]
+        )
 
     before = cut(old, kept)
     after = cut(new, at[kept])

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
 from jevcal.errors import InputError, listed, quoted
-from jevcal.files.json import compact_json
+from jevcal.hashing import compact_json
 from jevcal.lines import YesMeans
 from jevcal.rules.policy import Policy
 

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypedDict
 
 from jevcal.checks import one_of, share
 from jevcal.data.questions import Question, require_question
@@ -14,7 +14,22 @@ PathLike = str | os.PathLike[str]
 EVERY_QUESTION = "*"
 
 
-@dataclass(frozen=True)
+class TableOptions(TypedDict, total=False):
+    """The command line's options for reading a source."""
+
+    yes_means: str | Mapping[str, str] | None
+    passing: Mapping[str, Sequence[object]] | None
+    config: PathLike | None
+    model: str | None
+    run: str | None
+    columns: Mapping[str, str] | None
+    label_words: Mapping[str, str] | None
+    labels: Any
+    encoding: str | None
+    sheet: str | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Reading:
     yes_means: str | Mapping[str, str] | None = None
     passing: Mapping[str, Sequence[object]] | None = None
@@ -26,6 +41,8 @@ class Reading:
     labels: Any = None
     encoding: str | None = None
     sheet: str | None = None
+    # A table's column to slice by.
+    by: str | None = None
     seed: int = 0
     validation_share: float = 0.5
     # Tolerances and rules that were given, which beat those of a `jevcal.toml`.
@@ -84,11 +101,15 @@ class Reading:
         return replace(question, yes_means=yes_means)
 
 
+class ModelChoiceError(InputError):
+    """The source holds several models, or not the one that was asked for."""
+
+
 def one_model(models: Collection[str], wanted: str | None, where: object) -> str | None:
     if wanted in models or (wanted is None and len(models) < 2):
         return wanted or next(iter(models), None)
     problem = f"has no grades from {quoted(wanted)}" if wanted else "holds several models"
-    raise InputError(
+    raise ModelChoiceError(
         f"{where}: {problem}. Their grades are never pooled: pick one with --model "
         f"({listed(sorted(models), 10)})."
     )

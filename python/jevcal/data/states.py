@@ -4,7 +4,8 @@ import json
 from typing import Any
 
 from jevcal.errors import InputError, quoted
-from jevcal.files.json import content_hash, depth
+from jevcal.files.json import depth
+from jevcal.hashing import content_hash
 
 # The API allows 64 levels for the whole request.
 _MOST_NESTING = 60

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator, Mapping
-from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -78,12 +77,3 @@ def read_records(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
 
 def json_line(record: Mapping[str, Any]) -> str:
     return json.dumps(record, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-def compact_json(content: Any) -> str:
-    """Keeps key order, because it changes the grader's answers."""
-    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
-
-
-def content_hash(content: Any) -> str:
-    return sha256(compact_json(content).encode()).hexdigest()[:32]

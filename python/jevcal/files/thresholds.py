@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -12,11 +12,12 @@ from tomlkit.exceptions import TOMLKitError
 
 from jevcal.errors import InputError, listed, printable
 from jevcal.files.storage import replace_file
-from jevcal.gate import THRESHOLDS_SCHEMA, SavedQuestion, Thresholds
 from jevcal.reasons import Reason
+from jevcal.saved import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
 from jevcal.textfile import parse_toml, read_settings
 
 _OURS = "# jevcal: "
+_SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")
 _OUR_COMMENTS = re.compile(f"^[ \t]*{_OURS}.*\n", re.MULTILINE)
 
 
@@ -30,8 +31,11 @@ def _keys(question: SavedQuestion) -> dict[str, Any]:
         "max_false_pass": question.max_false_pass,
         "max_false_fail": question.max_false_fail,
         "max_escalation": question.max_escalation,
+        "rule": question.rule,
+        "look": question.look,
         "verdict": question.verdict,
-        "mode": question.mode,
+        "may_block": question.may_block,
+        "may_approve": question.may_approve,
     }
 
 
@@ -46,28 +50,35 @@ def _update(table: Any, values: Mapping[str, Any]) -> None:
                 table.add(tomlkit.comment(comment.lstrip("# ")))
 
 
-def _mode(name: str, old: Mapping[str, Any], new: SavedQuestion, notes: list[Reason]) -> str:
-    """A mode that differs from its old verdict's was a reviewer's choice, and is kept."""
-    was = old.get("mode")
-    usual = "block" if old.get("verdict") == "proven" else "shadow"
-    chosen = was in ("block", "shadow") and was != usual
-    mode = str(was) if chosen and new.verdict != "failed" else new.mode
-    if was == "block" and mode != "block":
-        notes.append(
-            Reason("mode_changed", f"{name} no longer blocks merges: it is now {new.verdict}.")
-        )
-    elif was == "shadow" and mode == "block":
-        notes.append(
-            Reason("mode_changed", f"{name} is now proven, and goes from shadow to block mode.")
+def _chosen_mode(old: Any) -> Mode | None:
+    """A mode that differs from its old verdict's, or that is marked, was a reviewer's choice."""
+    if (was := old.get("mode")) not in MODES:
+        return None
+    marked = _SET_BY_HAND.search(old.item("mode").trivia.comment)
+    usual = mode_for(old.get("verdict"), old.get("may_block"))
+    return MODES[MODES.index(was)] if was != usual or (marked and marked[1] == was) else None
+
+
+def _set_mode(name: str, table: Any, new: SavedQuestion, chosen: Mode | None) -> Iterator[Reason]:
+    was = table.get("mode")
+    if chosen and new.verdict == "failed" and MODES.index(chosen) > MODES.index(new.mode):
+        chosen = None
+    mode = table["mode"] = chosen or new.mode
+    # The mark outlasts a verdict that happens to give the same mode.
+    if isinstance(table, tomlkit.items.Table):
+        item: Any = table.item("mode")
+        trivia = item.trivia
+        theirs = _SET_BY_HAND.sub("", trivia.comment)
+        trivia.comment = f"{theirs or '#'} (set by hand to {mode})" if chosen else theirs
+        trivia.comment_ws = " " if trivia.comment else ""
+    if was in MODES and was != mode:
+        yield Reason(
+            "mode_changed", f"{name} is now {new.verdict}, and goes from {was} to {mode} mode."
         )
     elif mode != new.mode:
-        notes.append(
-            Reason(
-                "mode_kept",
-                f"{name} is {new.verdict}, and stays in {mode} mode as the file had it.",
-            )
+        yield Reason(
+            "mode_kept", f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."
         )
-    return mode
 
 
 def _commented_out(text: str, kept: Collection[str]) -> str:
@@ -89,7 +100,7 @@ def _existing(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
         return tomlkit.document()
     text = read_settings(path)
     old = parse_toml(text, path)
-    if old.get("schema", THRESHOLDS_SCHEMA) != THRESHOLDS_SCHEMA:
+    if old.get("schema", 1) not in SCHEMAS:
         raise InputError(f"{path}: has a newer schema, so it was left alone. Upgrade jevcal.")
     tables = old.get("questions", {})
     if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
@@ -116,7 +127,7 @@ def write_thresholds(
     notes: list[Reason] = []
     document = _existing(path, thresholds.questions, notes)
     top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
-    _update(document, {"schema": THRESHOLDS_SCHEMA, **top})
+    _update(document, {"schema": 1, **top})
     tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
     if inline := [name for name in tables if name not in thresholds.questions]:
         raise InputError(
@@ -124,7 +135,13 @@ def write_thresholds(
         )
     for name, question in thresholds.questions.items():
         table = tables.setdefault(name, tomlkit.table())
-        _update(table, _keys(question) | {"mode": _mode(name, table, question, notes)})
+        chosen = _chosen_mode(table)
+        _update(table, _keys(question))
+        notes += _set_mode(name, table, question, chosen)
+    if thresholds.max_gate_false_fail is not None or any(
+        "rule" in table or table["mode"] == "veto" for table in tables.values()
+    ):
+        document["schema"] = 2
     # Parsed afresh, so that each header's own white space is settled before a comment joins it.
     document = tomlkit.parse(tomlkit.dumps(document))
     for name, comment in comments.items():

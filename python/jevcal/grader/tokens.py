@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.files.json import compact_json
+from jevcal.hashing import compact_json
 
 # No tokenizer is public. These are third parties' measurements, at their more cautious end.
 _CHARACTERS_PER_TOKEN = 3.6

@@ -29,3 +29,6 @@ Block = str | Heading | Facts | Grid
 def notes(given: Iterable[Reason]) -> list[Block]:
     rows = [("Note", note.message) for note in given]
     return [Facts(rows)] if rows else []
+
+
+Fact = tuple[str, str]

@@ -5,16 +5,16 @@ from collections.abc import Iterator
 from jevcal.errors import at_most, counted, listed, number, percent
 from jevcal.lines import Lines
 from jevcal.report import phrases
-from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.report.answers import BESIDE_THE_VERDICT, answers
+from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.result import SIMULATED
 from jevcal.results.calibration import PUBLISHED_VARIANCES, Calibration, QuestionCalibration
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import Sourced
-from jevcal.results.plan import Plan
 from jevcal.stats.distribution import CaseSpread, Distribution
+from jevcal.stats.rates import Rate
 
-Fact = tuple[str, str]
-
+_SLICES_SHOWN = 30
 VARIANCE_CONTEXT = (
     f"For context, Jev's mean variance between repeats was {number(PUBLISHED_VARIANCES[0])} in "
     f"LangChain's test, and about {number(PUBLISHED_VARIANCES[1])} in jev-lint's."
@@ -33,20 +33,25 @@ def headline(result: Calibration) -> str:
         f"{verdicts.count(v)} {v}" for v in ("proven", "unproven", "failed") if v in verdicts
     )
     return (
-        f"{verdicts.count('proven')} of {counted(len(verdicts), 'question')} may block a merge "
+        f"{sum(q.may_block for q in result.questions.values())} of "
+        f"{counted(len(verdicts), 'question')} may block a merge "
         f"({counts})."
     )
 
 
 def legend(result: Calibration) -> str:
-    side = (
-        "Tuning cases only"
-        if result.tuning_only
-        else "Counts are of validation cases, which had no part in choosing the lines"
+    sure = f"Bounds hold with {percent(result.confidence)} confidence, for changes like these."
+    if result.tuning_only:
+        return f"Tuning cases only. {sure}"
+    if all(question.evidence is None for question in result.questions.values()):
+        return (
+            "Counts are of validation cases, which had no part in choosing the lines; "
+            f"--rule exact would use every case. {sure}"
+        )
+    spends = (
+        " To try other wordings without spending cases, use --tuning-only." * result.looks_tracked
     )
-    return (
-        f"{side}. Bounds hold with {percent(result.confidence)} confidence, for changes like these."
-    )
+    return f"Counts are of the cases that had no part in the wording. {sure}{spends}"
 
 
 def distribution_facts(found: Distribution, threshold: float | None) -> Iterator[Fact]:
@@ -81,41 +86,39 @@ def distribution_facts(found: Distribution, threshold: float | None) -> Iterator
         yield "Missing", f"{counted(found.missing, 'case')}: {listed(found.missing_cases)}"
 
 
-def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
-    shown = q.shown
-    start = " (tuning can't justify looser ones)" * q.kept_start
-    yield "Lines", phrases.both_lines(q.lines) + start
+def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
+    if q.evidence:
+        unsure = phrases.uncertified_lines(q.reasons)
+        yield (
+            "Lines",
+            phrases.both_lines(q.lines) + f" (provisional: {' and '.join(unsure)})" * bool(unsure),
+        )
+        return
+    yield (
+        "Lines",
+        phrases.both_lines(q.lines) + " (tuning can't justify looser ones)" * q.kept_start,
+    )
     observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
     if q.kept_start and observed != q.lines:
         yield "", f"by observed rates alone (unproven): {phrases.both_lines(observed)}"
-    side = "Tuning" if shown is q.tuning else "Validation"
+
+
+def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
+    shown = q.shown
+    yield from _lines_facts(q)
     yield (
-        side,
+        q.shown_part.capitalize(),
         f"{counted(shown.cases, 'case')} in {counted(shown.groups, 'group')}; agreement "
-        f"{phrases.interval(shown.agreement)}",
+        f"{percent(shown.agreement.value)} with {percent(shown.escalation_rate.value)} undecided"
+        + f" ({listed(shown.escalated_cases, 2)})"
+        * bool(shown.escalated_cases),
     )
     yield "False passes", f"{phrases.errors(shown, 'pass')} (tolerance {percent(q.max_false_pass)})"
     yield "False fails", f"{phrases.errors(shown, 'fail')} (tolerance {percent(q.max_false_fail)})"
-    rate = shown.escalation_rate
-    names = f": {listed(shown.escalated_cases, 3)}" * bool(shown.escalated_cases)
-    if rate.of:
-        yield (
-            "Undecided",
-            f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of "
-            "runs "
-            f"in the band){names}",
-        )
-    variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
-    yield (
-        "Scores",
-        f"Brier {number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)}); AUC "
-        f"{number(shown.auc)}{variance}",
-    )
     if again := q.recalibration:
-        found = (
-            again.reason
-            or f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the "
-            "lines stay on the raw scale"
+        found = again.reason or (
+            f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the lines "
+            "stay on the raw scale"
         )
         yield "Recalibrated", f"{again.method}: {found}"
     if band := q.band:
@@ -128,10 +131,55 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
             f"{counted(band.cases, 'case')}, never evidence: {found}, "
             f"{band.escalation_rate.count:,} undecided",
         )
+
+
+def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
+    """What the report adds to the terminal's."""
+    if not q.has_rates:
+        return
+    shown = q.shown
+    rate = shown.escalation_rate
+    yield (
+        "Undecided",
+        f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of runs "
+        "in the band)",
+    )
+    variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
+    yield (
+        "Scores",
+        f"Brier {number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)}); AUC "
+        f"{number(shown.auc)}{variance}",
+    )
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})
         ungraded = f"; {len(q.known_bad.missing)} not graded yet" * bool(q.known_bad.missing)
         yield "Known-bad", f"{caught} of {q.known_bad.cases} failed in every run{ungraded}"
+
+
+def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
+    def errors(rate: Rate) -> str:
+        return (
+            "n/a"
+            if rate.value is None
+            else f"{percent(rate.value)}, max {at_most(rate.upper_bound)}"
+        )
+
+    slices = [pair for pair in q.slices.items() if with_tags or pair[1].by != "tags"]
+    slices.sort(key=lambda pair: (not pair[1].over_tolerance, -pair[1].cases))
+    rows = [
+        [
+            name,
+            f"{s.cases:,}",
+            errors(s.false_pass_rate),
+            errors(s.false_fail_rate),
+            percent(s.escalation_rate.value),
+            "over tolerance" * bool(s.over_tolerance),
+        ]
+        for name, s in slices[:_SLICES_SHOWN]
+    ]
+    if rows:
+        title = "Slice" + f" ({len(rows)} of {len(slices):,})" * (len(slices) > len(rows))
+        yield Grid([title, "Cases", "Bad passed", "Good failed", "Undecided", ""], rows)
 
 
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -148,9 +196,9 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
         )
     if q.unlabelled and q.has_rates:
         yield "Unlabelled", f"{counted(q.unlabelled, 'case')}, left out"
-    yield from (("Warning", warning.message) for warning in q.warnings)
-    yield "Why", " ".join(reason.message for reason in q.reasons)
-    yield "Next", q.next_step
+    yield from (("Warning", w.message) for w in q.warnings if w.code not in BESIDE_THE_VERDICT)
+    if q.verdict != "proven":
+        yield "Why", " ".join(reason.message for reason in q.reasons)
 
 
 def option_tables(q: QuestionCalibration) -> Iterator[Grid]:
@@ -174,11 +222,12 @@ def option_tables(q: QuestionCalibration) -> Iterator[Grid]:
 
 def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
     if not q.has_rates:
-        return [name, q.verdict, "n/a", "n/a", "n/a"]
+        return [name, q.verdict, q.mode, "n/a", "n/a", "n/a"]
     errors = (phrases.brief_errors(q.shown, kind) for kind in ("pass", "fail"))
     return [
         name + " (tuning)" * (q.shown is q.tuning),
         q.verdict,
+        q.mode,
         *errors,
         percent(q.shown.escalation_rate.value),
     ]
@@ -187,17 +236,18 @@ def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
 def calibration_blocks(result: Calibration) -> Iterator[Block]:
     yield from title(result)
     yield headline(result)
+    yield Facts(answers(result))
     if len(result.questions) > 1:
-        header = ["Question", "Verdict", "Bad passed", "Good failed", "To a person"]
+        header = ["Question", "Verdict", "Mode", "Bad passed", "Good failed", "Undecided"]
         yield Grid(header, [_summary_row(*pair) for pair in result.questions.items()])
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
         yield Facts(list(question_facts(question)))
         yield from option_tables(question)
+        yield from slice_tables(question, with_tags=result.by == "tags")
     yield from notes(result.notes)
     if any(question.has_rates for question in result.questions.values()):
-        repeated = any(question.mean_variance is not None for question in result.questions.values())
-        yield legend(result) + f" {VARIANCE_CONTEXT}" * repeated
+        yield legend(result)
 
 
 def diagnosis_blocks(result: Diagnosis) -> Iterator[Block]:
@@ -208,32 +258,3 @@ def diagnosis_blocks(result: Diagnosis) -> Iterator[Block]:
     yield from notes(result.notes)
     if any(found.mean_variance is not None for found in result.questions.values()):
         yield VARIANCE_CONTEXT
-
-
-def plan_blocks(result: Plan) -> Iterator[Block]:
-    for (label, plan), kind in zip(result.labels.items(), ("pass", "fail"), strict=True):
-        yield Heading(
-            f"Cases labelled {label}, to prove a false-{kind} rate of {percent(plan.tolerance)}"
-        )
-        header = ["Errors seen", "In validation", "In all"]
-        rows = [
-            [
-                str(n.errors),
-                *("never" if c is None else f"{c:,}" for c in (n.in_validation, n.in_all)),
-            ]
-            for n in plan.needs
-        ]
-        if plan.available is not None:
-            header.append(
-                f"Your {plan.available:,} ({plan.available_in_validation:,} in validation) prove"
-            )
-            rows = [
-                [*row, at_most(need.proven_by_available)]
-                for row, need in zip(rows, plan.needs, strict=True)
-            ]
-        yield Grid(header, rows)
-    yield (
-        f"With {percent(result.confidence)} confidence, and {percent(result.validation_share)} of "
-        "cases in validation. "
-        "Cases must be independent: repeats and near-duplicates count once."
-    )

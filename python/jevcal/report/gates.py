@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from jevcal.errors import counted, listed, number, percent
 from jevcal.report import phrases
-from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.result import SIMULATED
-from jevcal.results.check import Check
+from jevcal.results.check import Check, QuestionCheck
 from jevcal.results.comparison import Comparison, QuestionComparison
 from jevcal.rules.comparison import Change, Paired
 from jevcal.rules.measures import MEASURES
@@ -26,13 +26,25 @@ def _change_row(name: str, change: Change) -> list[str]:
         if change.change is None
         else f"{signed(change.change)} ({signed(change.low)} to {signed(change.high)})"
     )
-    return [MEASURES[name].title, old, new, moved, "worse" if change.worse else ""]
+    return [
+        MEASURES[name].title,
+        old,
+        new,
+        moved,
+        "worse" if change.worse else "better" * change.better,
+    ]
 
 
 def changes_table(paired: Paired, title: str = "Measure") -> Grid:
     return Grid(
         [title, "Old", "New", "Change (interval)", ""],
-        [_change_row(*pair) for pair in paired.measures.items()],
+        # Agreement says little without the share undecided beside it.
+        [
+            _change_row(name, paired.measures[name])
+            for name in sorted(
+                paired.measures, key=lambda n: n not in ("agreement", "escalation_rate")
+            )
+        ],
     )
 
 
@@ -40,7 +52,12 @@ def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
     yield "Paired", f"{counted(q.cases, 'case')} in {counted(q.groups, 'group')}"
     if q.old_lines and q.new_lines:
         own = f"; NEW: {phrases.both_lines(q.new_lines)}" * (q.new_lines != q.old_lines)
-        yield "Lines", phrases.both_lines(q.old_lines) + own
+        yield (
+            "Lines",
+            phrases.both_lines(q.old_lines)
+            + own
+            + " (a veto: only the fail line acts)" * (q.mode == "veto"),
+        )
         names = f" ({listed(q.changed_cases, 3)})" * bool(q.changed_cases)
         noise = (
             "one run can't show repeat noise"
@@ -55,14 +72,26 @@ def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
 
 
 def comparison_headline(result: Comparison) -> str:
-    verdicts = [question.verdict for question in result.questions.values()]
+    each = result.questions.values()
+    verdicts = [question.verdict for question in each]
     counts = ", ".join(
         f"{verdicts.count(v)} {v}" for v in ("worse", "cannot_tell", "no_worse") if v in verdicts
     )
-    missing = " NEW lacks some cases." * any(q.missing_cases for q in result.questions.values())
-    others = (q for q in result.questions.values() if q.verdict != "worse" and not q.missing_cases)
-    slipped = " NEW lets a known-bad case through." * any(not q.passed for q in others)
-    return f"The comparison {'passes' if result.passed else 'fails'}: {counts}.{missing}{slipped}"
+    codes = {reason.code for q in each if not q.passed for reason in (*q.reasons, *q.advice)}
+    remarks = {
+        "missing_cases": "NEW lacks some cases.",
+        "known_bad_not_failed": "NEW lets a known-bad case through.",
+        "over_tolerance": "NEW's observed errors break a tolerance.",
+    }
+    said = [f"The comparison {'passes' if result.passed else 'fails'}: {counts}."]
+    said += [text for code, text in remarks.items() if code in codes]
+    if better := [name for name, question in result.questions.items() if question.better]:
+        said.append(f"NEW is better at {listed(better)}.")
+    if result.passed and result.verdict == "cannot_tell":
+        said.append(
+            "WARNING: these labels can't tell whether NEW is worse, so this is no all-clear."
+        )
+    return " ".join(said)
 
 
 def comparison_legend(result: Comparison) -> str:
@@ -94,28 +123,51 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
     yield comparison_legend(result)
 
 
+def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
+    yield "Lines", f"{phrases.both_lines(q.lines)}, by the rule {q.rule}"
+    tolerances = [
+        ("pass", "False passes", q.max_false_pass),
+        ("fail", "False fails", q.max_false_fail),
+    ]
+    for kind, title, tolerance in tolerances[q.mode == "veto" :]:
+        measured = q.evidence or q.validation
+        found = phrases.errors(measured, kind) if measured else "not measured"
+        yield title, f"{found} (tolerance {percent(tolerance)})"
+    if q.max_escalation is not None:
+        yield "Budget", f"{percent(q.max_escalation)} of cases may go to a person"
+    yield from ((cause.code, cause.message) for cause in q.causes)
+
+
+def _terms(result: Check) -> str:
+    cap = result.max_gate_false_fail
+    dated = f" The grades are from {result.graded_at:%Y-%m-%d}." if result.graded_at else ""
+    return (
+        f"Judged with {percent(result.confidence)} confidence"
+        + ("" if cap is None else f", a cap of {percent(cap)} on good changes blocked,")
+        + f" and an age limit of {counted(result.max_age_days, 'day')}.{dated}"
+    )
+
+
 def check_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
+    grades = phrases.grades_from(result.model, result.run)
     yield (
-        f"{result.thresholds} against {result.source} "
-        f"({phrases.grades_from(result.model, result.run)})." + f" {SIMULATED}" * result.simulated
+        f"{result.thresholds} against {result.source} ({grades})."
+        + f" {SIMULATED}" * result.simulated
     )
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
     for name, question in result.questions.items():
-        blocks = question.mode == "block"
-        yield Heading(
-            name if blocks else f"{name} (shadow mode, never fails the check)",
-            None if not blocks else "passed" if question.passed else "failed",
-        )
-        facts = [("Lines", phrases.both_lines(question.lines))]
-        if question.validation:
-            facts += [
-                ("False passes", phrases.errors(question.validation, "pass")),
-                ("False fails", phrases.errors(question.validation, "fail")),
-            ]
-        yield Facts(facts + [(cause.code, cause.message) for cause in question.causes])
+        if question.mode == "shadow":
+            yield Heading(f"{name} (shadow mode, never fails the check)")
+        else:
+            yield Heading(
+                name + " (veto mode)" * (question.mode == "veto"),
+                "passed" if question.passed else "failed",
+            )
+        yield Facts(list(_checked_facts(question)))
     yield from notes(result.notes)
+    yield _terms(result)
     if result.require == "observed":
         yield (
             "Observed rates were accepted in place of proof: the true rates may be as high as "

@@ -13,6 +13,7 @@ from markupsafe import Markup, escape
 from jevcal.data.states import readable
 from jevcal.errors import at_most, counted, listed, number, percent, printable
 from jevcal.report import calibration, gates, phrases
+from jevcal.report.answers import answers
 from jevcal.result import SIMULATED
 from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
@@ -110,6 +111,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         phrases=phrases,
         SIMULATED=SIMULATED,
         words=calibration,
+        answers=answers,
         gates=gates,
         percent=percent,
         at_most=at_most,

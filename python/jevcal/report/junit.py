@@ -49,7 +49,7 @@ def check_junit(result: Check) -> str:
         _Test("the calibration is current", "failure" if result.causes else None, result.causes)
     ]
     for name, question in result.questions.items():
-        shadow = [Reason("shadow", "In shadow mode.")] * (question.mode != "block")
+        shadow = [Reason("shadow", "In shadow mode.")] * (question.mode == "shadow")
         tests.append(
             _Test(
                 name,

@@ -1,7 +1,10 @@
 """Numbers in the words that every output shares."""
 
+from collections.abc import Iterable
+
 from jevcal.errors import at_most, counted, number, percent
 from jevcal.lines import Lines
+from jevcal.reasons import Reason
 from jevcal.rules.measures import Measures
 from jevcal.stats.rates import Rate
 
@@ -79,3 +82,12 @@ def duration(seconds: float | None) -> str:
     if seconds < 120:
         return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
+
+
+def uncertified_lines(reasons: Iterable[Reason]) -> list[str]:
+    codes = {reason.code for reason in reasons}
+    return [
+        f"the {kind} line"
+        for kind, label in (("pass", "fail"), ("fail", "pass"))
+        if codes & {f"false_{kind}_unproven", f"no_{label}_labels"}
+    ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, number
+from jevcal.errors import counted, listed, number, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.result import SIMULATED
@@ -10,23 +10,31 @@ from jevcal.results.grade import GradeResult
 from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
 from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
-_ACTIONS = ("Passed", "Blocked", "Sent to a person")
+_ACTIONS = ("Let through", "Blocked", "Sent to a person")
+
+
+def _verdict_in_words(result: GradeResult) -> str:
+    """A pass that approves nothing is never called one."""
+    if not result.shadow:
+        return (
+            "no objection" if result.verdict == "pass" and not result.approved else result.verdict
+        )
+    acts = any(question.mode != "shadow" for question in result.questions.values())
+    verdict = result.verdict if acts else result.verdict_of_all
+    return "no objection" if verdict == "pass" else verdict
 
 
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
-    if result.shadow:
-        gated = any(question.mode == "block" for question in result.questions.values())
-        yield Heading(
-            f"{result.id} (shadow: nothing is blocked)",
-            result.verdict if gated else result.verdict_of_all,
-        )
-    else:
-        yield Heading(result.id, result.verdict)
+    yield Heading(
+        result.id + " (shadow: nothing is blocked)" * result.shadow, _verdict_in_words(result)
+    )
     rows = [
         [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
         for name, q in result.questions.items()
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
+    if result.verdict == "pass" and not result.approved and not result.shadow:
+        yield "This approves nothing: the change still needs its usual review."
     yield from notes([*filter(None, [result.error]), *result.notes])
     if result.simulated:
         yield SIMULATED
@@ -50,7 +58,8 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     agreement = result.agreement
     agreed = (
         f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: "
-        f"{phrases.interval(agreement)}."
+        f"{phrases.interval(agreement)}, with {percent(result.undecided_share)} undecided by "
+        "either."
     )
     yield f"{SIMULATED} " * result.simulated + (
         agreed

@@ -103,7 +103,11 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
             "the same command again, without --new, to resume."
         )
     elif result.complete:
-        yield f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`."
+        yield (
+            f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. If you may "
+            "still reword a question, add --tuning-only: a full look spends the cases that it "
+            "reads."
+        )
     else:
         yield (
             f"The pilot is done. Look at it with `jevcal sweep {source}`, then run again without "

@@ -34,7 +34,14 @@ def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterat
     )
     missed = curve.false_pass_rate
     yield Grid(
-        ["Cutoff", "Agreement", "False passes", "False fails", "Bad runs failed", "Precision"],
+        [
+            "Cutoff",
+            "Agreement (0% undecided)",
+            "False passes",
+            "False fails",
+            "Bad runs failed",
+            "Precision",
+        ],
         [
             [
                 phrases.line(float(curve.cutoffs[at])),

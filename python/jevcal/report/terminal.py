@@ -11,9 +11,9 @@ from jevcal.errors import printable
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 
 _STYLES = {
-    "blue": ("proven", "no_worse", "pass", "passed"),
-    "yellow": ("unproven", "cannot_tell", "escalate", "warning"),
-    "red": ("failed", "worse", "fail"),
+    "blue": ("proven", "no_worse", "pass", "passed", "better"),
+    "yellow": ("unproven", "cannot_tell", "escalate", "warning", "veto"),
+    "red": ("failed", "worse", "fail", "over tolerance"),
 }
 _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for word in words}
 # In a log or a pipe, a sentence stays on one line for whoever searches it.

@@ -1,20 +1,23 @@
 """The result of `calibrate`, from which every output and the thresholds file are drawn."""
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
 from jevcal.errors import InputError, counted, percent
-from jevcal.gate import SavedQuestion, Thresholds
 from jevcal.lines import Lines, YesMeans
 from jevcal.reasons import Reason
 from jevcal.result import result_type
 from jevcal.results.origin import Sourced
+from jevcal.results.outlook import Outlook
+from jevcal.rules.gate_rates import GateRates
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import Measures
 from jevcal.rules.rule import Verdict
+from jevcal.rules.slices import Slice
+from jevcal.saved import Mode, SavedQuestion, Thresholds
 from jevcal.stats.accuracy import Coverage
 from jevcal.stats.distribution import Distribution
 from jevcal.stats.rates import Rate
@@ -44,6 +47,9 @@ class QuestionCalibration:
     passing: tuple[str, ...] | None
     question_hash: str | None
     rule: str
+    may_block: bool
+    may_approve: bool
+    mode: Mode
     max_false_pass: float
     max_false_fail: float
     max_escalation: float | None
@@ -51,23 +57,29 @@ class QuestionCalibration:
     fail_line: float | None
     observed_pass_line: float | None
     observed_fail_line: float | None
-    # Where a starting line was kept: tuning could not support any other.
+    # Where a starting line was kept: the cases could not support any other.
     kept_start: bool
     lines_tried: int
     baseline_rate: float | None
     mean_variance: float | None
     labels_needed: dict[str, int | None]
+    proven_tolerances: dict[str, float | None] | None
     unlabelled: int
     tuning: Measures
     validation: Measures | None
+    # Under a rule that holds nothing out: every case that had no part in the wording.
+    evidence: Measures | None
     band: Measures | None
     known_bad: KnownBad
     tags: dict[str, TagSlice]
+    slices: dict[str, Slice]
     accuracy: Rate | None
     confusion: dict[str, dict[str, int]] | None
     coverage: tuple[Coverage, ...] | None
     distribution: Distribution | None
     recalibration: Recalibration | None
+    _holds_out: bool
+    _look: str | None
 
     @property
     def lines(self) -> Lines:
@@ -75,8 +87,15 @@ class QuestionCalibration:
 
     @property
     def shown(self) -> Measures:
-        """Validation, or tuning where that is all there is."""
-        return self.validation if self.validation and self.validation.cases else self.tuning
+        """What the verdict rests on, or tuning where that is all there is."""
+        judged = self.evidence or self.validation
+        return judged if judged and judged.cases else self.tuning
+
+    @property
+    def shown_part(self) -> str:
+        if self.shown is self.tuning:
+            return "tuning"
+        return "validation" if self._holds_out else "evidence"
 
     @property
     def has_rates(self) -> bool:
@@ -86,22 +105,35 @@ class QuestionCalibration:
     def __repr__(self) -> str:
         return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
 
-    def _evidence(self) -> str:
+    def _summary(self) -> str:
         assert self.validation is not None
         cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
-        return f"{cases}, validation agreement {percent(self.validation.agreement.value)}"
+        judged = self.evidence or self.validation
+        return (
+            f"{cases}, {'validation ' * self._holds_out}agreement "
+            f"{percent(judged.agreement.value)} "
+            f"with {percent(judged.escalation_rate.value)} undecided"
+        )
 
     def _saved(self) -> SavedQuestion:
-        mode: Any = "block" if self.verdict == "proven" else "shadow"
-        return SavedQuestion(
+        saved = SavedQuestion(
             lines=self.lines,
-            mode=mode,
+            mode=self.mode,
             passing=self.passing,
             question_hash=self.question_hash,
             max_false_pass=self.max_false_pass,
             max_false_fail=self.max_false_fail,
             max_escalation=self.max_escalation,
             verdict=self.verdict,
+        )
+        if self._holds_out:
+            return saved
+        return replace(
+            saved,
+            rule=self.rule,
+            may_block=self.may_block,
+            may_approve=self.may_approve,
+            look=self._look,
         )
 
 
@@ -115,6 +147,10 @@ class Calibration(Sourced):
     resamples: int
     tuning_only: bool
     looks_tracked: bool
+    max_gate_false_fail: float | None
+    by: str | None
+    gate: GateRates | None
+    outlook: Outlook | None
     questions: dict[str, QuestionCalibration]
 
     def _headline(self) -> dict[str, Any]:
@@ -131,11 +167,25 @@ class Calibration(Sourced):
             columns[name] = [getattr(question, name) for question in each]
         for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
             rates = [
-                question.validation and getattr(question.validation, name) for question in each
+                getattr(question.evidence or question.validation, name, None) for question in each
             ]
             for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):
                 columns[name + suffix] = [rate and getattr(rate, end) for rate in rates]
-        return columns | {"next_step": [question.next_step for question in each]}
+        for name in ("next_step", "may_block", "may_approve", "mode"):
+            columns[name] = [getattr(question, name) for question in each]
+        return columns
+
+    def _with_second_schema(self, thresholds: Thresholds) -> Thresholds:
+        cap = self.gate.cap if self.gate else None
+        shape = self._dataset.state_shape
+        return replace(
+            thresholds,
+            run=self.run,
+            max_gate_false_fail=self.max_gate_false_fail,
+            gate_questions=cap.questions if cap else None,
+            state_kinds=shape.kinds if shape else None,
+            state_keys=shape.keys or None if shape else None,
+        )
 
     def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
         """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
@@ -149,7 +199,7 @@ class Calibration(Sourced):
         gated = {name: q for name, q in self.questions.items() if q.yes_means}
         model = (self.model or "model not recorded") + " (simulated grades)" * self.simulated
         comments = {
-            name: f"{graded_at:%Y-%m-%d}, {model}, {q._evidence()}" for name, q in gated.items()
+            name: f"{graded_at:%Y-%m-%d}, {model}, {q._summary()}" for name, q in gated.items()
         }
         saved = {name: question._saved() for name, question in gated.items()}
         thresholds = Thresholds(
@@ -161,6 +211,8 @@ class Calibration(Sourced):
             validation_share=self.validation_share,
             confidence=self.confidence,
         )
+        if self.max_gate_false_fail is not None or any(q.rule for q in saved.values()):
+            thresholds = self._with_second_schema(thresholds)
         return write_thresholds(Path(path), thresholds, comments)
 
 

@@ -1,6 +1,8 @@
 """The result of `check`."""
 
 from dataclasses import dataclass
+from datetime import datetime
+from typing import Any
 
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
@@ -17,6 +19,11 @@ class QuestionCheck:
     causes: tuple[Reason, ...]
     lines: Lines
     validation: Measures | None
+    evidence: Measures | None
+    rule: str
+    max_false_pass: float
+    max_false_fail: float
+    max_escalation: float | None
 
 
 @result_type
@@ -28,7 +35,20 @@ class Check(Result):
     model: str | None
     simulated: bool
     run: str | None
+    calibrated_run: str | None
+    graded_at: datetime | None
     require: str
+    confidence: float
+    max_age_days: float
+    max_gate_false_fail: float | None
     causes: tuple[Reason, ...]
     questions: dict[str, QuestionCheck]
     notes: tuple[Reason, ...]
+
+    def _columns(self) -> dict[str, Any]:
+        each = self.questions.values()
+        return {
+            "question": list(self.questions),
+            **{name: [getattr(q, name) for q in each] for name in ("mode", "rule", "passed")},
+            "causes": [", ".join(cause.code for cause in q.causes) for q in each],
+        }

@@ -24,6 +24,7 @@ class QuestionComparison(Paired):
 
     reasons: tuple[Reason, ...]
     advice: tuple[Reason, ...]
+    mode: str | None
     old_lines: Lines | None
     new_lines: Lines | None
     suggested_lines: Lines | None
@@ -37,6 +38,7 @@ class QuestionComparison(Paired):
 class Comparison(Result):
     schema: int
     verdict: str
+    better: bool
     passed: bool
     old: Grader
     new: Grader

@@ -11,11 +11,12 @@ from jevcal.result import Result, result_type
 
 @result_type
 class GradeResult(Result):
-    """`verdict` counts the questions in block mode; `verdict_of_all` counts every one."""
+    """`verdict` counts the questions in block and veto mode; `verdict_of_all` counts every one."""
 
     schema: int
     id: str
     verdict: str
+    approved: bool
     verdict_of_all: str
     shadow: bool
     model: str | None

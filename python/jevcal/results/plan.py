@@ -12,6 +12,8 @@ class Need:
     errors: int
     in_validation: int | None
     in_all: int | None
+    # The changes to label, good and bad, to find that many.
+    changes: int | None
     proven_by_available: float | None
 
 
@@ -29,3 +31,9 @@ class Plan(Result):
     confidence: float
     validation_share: float
     labels: dict[str, LabelPlan]
+    rule: str
+    holds_out: bool
+    bad_share: float | None
+    # In all, if the grader makes no error: to block, and to approve too.
+    changes_to_block: int | None
+    changes_to_label: int | None

@@ -42,6 +42,8 @@ class ShadowReport(Result):
     paired: int
     labelled: int
     agreement: Rate
+    undecided_share: float | None
+    approved: int
     table: dict[str, dict[str, int]]
     jev: Performance
     old: Performance

@@ -34,11 +34,14 @@ class Change:
     worse_by_at_most: float | None
     certain: bool
     worse: bool
+    better: bool
 
 
 @dataclass(frozen=True)
 class Paired:
     verdict: Verdict
+    # Some measure is certainly better, and none is worse.
+    better: bool
     cases: int
     groups: int
     measures: dict[str, Change]
@@ -119,6 +122,7 @@ def _change(
         **{name: optional(value) for name, value in vars(moved).items()},
         certain=certain,
         worse=certain and bool(sign * moved.change > least),
+        better=bool(-sign * moved.change > least and -moved.statistic >= z),
     )
 
 
@@ -166,6 +170,7 @@ def compare_pairs(
         results.append(
             Paired(
                 verdict=verdict,
+                better=verdict != "worse" and any(c.better for c in changes.values()),
                 cases=len(pair.old),
                 groups=pair.old.group_count,
                 measures=changes,

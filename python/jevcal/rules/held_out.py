@@ -12,7 +12,7 @@ from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import ratios_at
-from jevcal.rules.rule import Cases, Certificate, Terms
+from jevcal.rules.rule import WITHIN_TOLERANCE, Cases, Certificate, Terms
 from jevcal.stats.bounds import Sums, groups_needed, lower_bound, upper_bound
 from jevcal.stats.rates import Ratio, corrected
 
@@ -61,12 +61,6 @@ class _Errors:
                 f"The false-{self.kind} rate is {found}, and the tolerance is "
                 f"{percent(self.tolerance)}.",
             )
-
-    def needed(self) -> int | None:
-        """Further validation groups, of median size and with no new errors."""
-        sizes = self.per_group.m[self.per_group.m > 0]
-        size = float(np.median(sizes)) if len(sizes) else 1.0
-        return groups_needed(self._sums, size, self.tolerance, self.confidence)
 
 
 class _Validation:
@@ -124,7 +118,10 @@ class _Validation:
             yield from errors.gap(accept_observed=self._accept_observed)
         if self._cases.missing:
             yield self._cases.missing_reason()
-        if self._escalated == 1 or (self._policy.max_escalation is None and self._escalated > 0.5):
+        over_usual = (
+            self._policy.max_escalation is None and self._escalated > self._policy.escalation_budget
+        )
+        if self._escalated == 1 or over_usual:
             yield Reason(
                 "too_few_decided",
                 f"It decides too little: {percent(self._escalated)} of cases go to a person.",
@@ -133,15 +130,35 @@ class _Validation:
 
 class HeldOut:
     holds_out = True
+    allows_growth = False
+
+    def upper_bound(self, errors: Ratio, confidence: float) -> float:
+        sums = errors.sums
+        return float(upper_bound(sums.rate, sums.effective_size, confidence))
+
+    def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
+        return float(upper_bound(errors / cases, cases, confidence))
+
+    def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
+        """They are taken to be of the median size."""
+        sizes = errors.m[errors.m > 0]
+        size = float(np.median(sizes)) if len(sizes) else 1.0
+        return groups_needed(errors.sums, size, tolerance, confidence)
 
     def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate:
         validation = _Validation(cases, lines, terms)
         failures = tuple(validation.failures())
         gaps = tuple(validation.gaps())
-        within = Reason("within_tolerance", "Both error rates are within tolerance.")
         return Certificate(
             verdict="failed" if failures else "unproven" if gaps else "proven",
-            reasons=failures + gaps or (within,),
+            may_block=not (failures or gaps),
+            may_approve=not (failures or gaps),
+            reasons=failures + gaps or (WITHIN_TOLERANCE,),
             known_bad=validation.known_bad,
-            labels_needed={errors.label: errors.needed() for errors in validation.errors},
+            labels_needed={
+                errors.label: self.groups_needed(
+                    errors.per_group, errors.tolerance, errors.confidence
+                )
+                for errors in validation.errors
+            },
         )

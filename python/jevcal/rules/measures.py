@@ -1,12 +1,12 @@
 """Every measure, defined once, and what they come to on one set of cases at one pair of lines."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, fields, replace
 from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jevcal.lines import Lines
+from jevcal.lines import ByVerdict, Lines
 from jevcal.result import optional
 from jevcal.stats.accuracy import accuracy_ratio
 from jevcal.stats.arrays import Resampling
@@ -132,6 +132,7 @@ _DEFINED = (
     ),
 )
 MEASURES = {each.name: each for each in _DEFINED}
+ERROR_RATES = ByVerdict(passed="false_pass_rate", failed="false_fail_rate")
 
 
 @dataclass(frozen=True)
@@ -181,10 +182,12 @@ class Request(NamedTuple):
     lines: Lines
     baseline_rate: float | None = None
     tries: int = 1
+    # A rule's own upper bound for the two error rates, at a confidence.
+    bound: Callable[[Ratio, float], float] | None = None
 
 
 def _measures(request: Request, rates: dict[str, Rate]) -> Measures:
-    sample, lines, baseline, _ = request
+    sample, lines, baseline, *_ = request
     brier = rates.pop("brier")
     outcomes = sample.outcomes(lines)
     bad = sample.is_bad(lines.yes_means)
@@ -215,8 +218,23 @@ def _measures(request: Request, rates: dict[str, Rate]) -> Measures:
     )
 
 
+def with_bounds(
+    rates: Mapping[str, Rate],
+    ratios: Mapping[str, Ratio],
+    bound: Callable[[Ratio, float], float],
+    confidence: float,
+) -> dict[str, Rate]:
+    return {
+        name: replace(rates[name], upper_bound=optional(bound(ratios[name], confidence)))
+        for name in ERROR_RATES
+    }
+
+
 def measure(requests: Sequence[Request], plan: Resampling) -> list[Measures]:
     """All in one go, so that requests with equally many groups share their draws."""
     ratios = [ratios_at(request.sample, request.lines) for request in requests]
     rates = estimate(ratios, plan, [request.tries for request in requests])
+    for request, per_group, found in zip(requests, ratios, rates, strict=True):
+        if request.bound:
+            found |= with_bounds(found, per_group, request.bound, plan.confidence)
     return [_measures(*pair) for pair in zip(requests, rates, strict=True)]

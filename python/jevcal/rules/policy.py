@@ -30,6 +30,11 @@ class Policy:
         """For the changes that are wrongly passed, and wrongly failed."""
         return ByVerdict(passed=self.max_false_pass, failed=self.max_false_fail)
 
+    @property
+    def escalation_budget(self) -> float:
+        """Half of the cases, where none is set."""
+        return 0.5 if self.max_escalation is None else self.max_escalation
+
     def start(self, yes_means: YesMeans) -> Lines:
         usual = ByAnswer(yes=0.9, no=0.1).by_verdict(yes_means).passed
         try:

@@ -1,9 +1,9 @@
 """The seam for rules: what each is given, and what it answers."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from importlib import import_module
-from typing import Literal, Protocol
+from typing import Literal, Protocol, Self
 
 from jevcal.checks import one_of
 from jevcal.errors import counted, listed
@@ -12,9 +12,11 @@ from jevcal.reasons import Reason
 from jevcal.rules import RULES
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.policy import Policy
+from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
 
 Verdict = Literal["proven", "unproven", "failed"]
+WITHIN_TOLERANCE = Reason("within_tolerance", "Both error rates are within tolerance.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,21 +56,60 @@ class Terms:
     accept_observed: bool = False
 
 
+# What a fail line alone must be free of.
+_BLOCKING_OBSTACLES = (
+    "missing_grades",
+    "known_bad_not_failed",
+    "no_pass_labels",
+    "no_fail_line",
+    "false_fail_unproven",
+    "false_fail_above_tolerance",
+    "no_better_than_chance",
+)
+
+
+def against_blocking(reasons: Iterable[Reason]) -> list[Reason]:
+    return [reason for reason in reasons if reason.code in _BLOCKING_OBSTACLES]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Certificate:
     verdict: Verdict
+    may_block: bool
+    may_approve: bool
     reasons: tuple[Reason, ...]
     known_bad: KnownBad
     labels_needed: dict[str, int | None]
+    # The least tolerances at which this evidence certifies any line.
+    proven_tolerances: dict[str, float | None] | None = None
+
+    def withheld(self, reason: Reason, *, block: bool = True, approve: bool = True) -> Self:
+        """Without the named claims, for a reason that lies outside the rule."""
+        return replace(
+            self,
+            verdict="unproven" if self.verdict == "proven" else self.verdict,
+            may_block=self.may_block and not block,
+            may_approve=self.may_approve and not approve,
+            reasons=(reason, *(r for r in self.reasons if r != WITHIN_TOLERANCE)),
+        )
 
 
 class Rule(Protocol):
     # Whether lines are chosen on tuning and certified on validation alone.
     holds_out: bool
+    # Whether its bounds stay valid when a growing set is looked at again and again.
+    allows_growth: bool
 
     def choose(self, cases: Cases, terms: Terms) -> Choice: ...
 
     def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate: ...
+
+    def upper_bound(self, errors: Ratio, confidence: float) -> float: ...
+
+    def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float: ...
+
+    def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
+        """Further groups with no error that would prove the tolerance. None if no number would."""
 
 
 def rule_named(name: str) -> Rule:

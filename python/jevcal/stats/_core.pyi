@@ -1,7 +1,7 @@
 """The Rust core. Arrays are in C order; label codes are 0 no, 1 yes and 2 unlabelled."""
 
 from collections.abc import Callable, Sequence
-from typing import final
+from typing import Any, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,7 @@ __all__ = [
     "spread",
     "sweep",
     "totals_at_lines",
+    "walk_stops",
 ]
 
 @final
@@ -103,3 +104,6 @@ def resample_totals(
     progress: Callable[[float], None] | None,
 ) -> list[NDArray[np.float64]]:
     """For each (groups, columns) table, its (columns, resamples) totals."""
+
+def walk_stops(walks: Sequence[Any]) -> list[float]:
+    """For each `stats.walk.Walk`, the grade at which its test first fails: see walk.rs."""

@@ -105,3 +105,8 @@ def estimate(
         {name: _rate(ratios[name], draws[name], plan, tried) for name in ratios}
         for ratios, draws, tried in each
     ]
+
+
+def without_resampling(of: Ratio, confidence: float) -> Rate:
+    """With the Clopper-Pearson interval alone, for where rates are many."""
+    return _rate(of, np.empty(0), Resampling(confidence=confidence), tries=1)

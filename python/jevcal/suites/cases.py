@@ -54,6 +54,7 @@ class Case:
     # Each label as written, which a change of `yes_means` leaves alone.
     typed: Mapping[str, str]
     reasons: Mapping[str, str]
+    reviewers: Mapping[str, tuple[str, ...]]
     disputed: tuple[str, ...]
     # Labels for questions that the suite doesn't ask.
     unasked: tuple[str, ...]
@@ -136,6 +137,10 @@ def _case(
         labels=labels,
         typed=typed,
         reasons=reasons,
+        reviewers={
+            name: tuple(o.reviewer for o in opinions if o.reviewer)
+            for name, opinions in (line.labels or {}).items()
+        },
         disputed=tuple(disputed),
         unasked=unasked,
         group=line.group or None,

@@ -25,20 +25,26 @@ requests_per_second = 2000
 tokens_per_second = 10_000_000
 concurrency = 4
 
+[gate]
+max_false_fail = 0.10
+
 [questions.keeps_checks]
 type = "noul"
 instructions = "Does `diff` keep every check that guards against bad input?"
 yes_means = "pass"
+rule = "anytime"
 
 [questions.leaks_secret]
 type = "noul"
 instructions = "Does `diff` write a password or a token to a log?"
 yes_means = "fail"
+rule = "anytime"
 
 [questions.matches_summary]
 type = "noul"
 instructions = "Do the numbers and dates in `diff` match `summary`?"
 yes_means = "pass"
+rule = "anytime"
 """
 _YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": True}
 

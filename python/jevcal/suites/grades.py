@@ -15,8 +15,10 @@ from jevcal.data.questions import Question
 from jevcal.data.reading import Reading, one_model
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
+from jevcal.rules.rule import rule_named
+from jevcal.saved import StateShape
 from jevcal.suites.log_choice import pick_log
-from jevcal.suites.run_log import RunRecord, read_run_log
+from jevcal.suites.run_log import RunRecord, graded_in_other_words, read_run_log
 from jevcal.suites.suite import Suite
 
 
@@ -33,6 +35,7 @@ class _Answers:
     first_at: dict[tuple[str | None, str, str], datetime] = field(default_factory=dict)
     # A wording's grades mean what they did when it was asked.
     meant: dict[tuple[str, str], Question] = field(default_factory=dict)
+    tokens: dict[int, int] = field(default_factory=dict)
     refusals: list[tuple[int, Mapping[str, str]]] = field(default_factory=list)
 
     def add(self, record: RunRecord, row: int, question: Question, where: str) -> None:
@@ -71,6 +74,8 @@ def _read_answers(
         answers.with_nonce = record.nonce is not None
         answers.requested_model = record.requested_model
         if (row := row_of.get((record.case_id, record.state_hash))) is not None:
+            if record.input_tokens and len(record.question_hashes) == len(questions):
+                answers.tokens[row] = record.input_tokens
             if record.refused:
                 answers.refusals.append((row, record.question_hashes))
             for name in questions.keys() & record.answered:
@@ -117,6 +122,8 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
                 f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave "
                 "it out."
             )
+    if reading.by not in (None, "tags"):
+        raise InputError(f"{suite.folder}: a suite has no columns. Give --by tags.")
     reading.check_names(suite.questions)
     questions = {
         name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()
@@ -164,5 +171,12 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         spent={
             name: suite.ledger.seen(q, suite.cases, reworded=True) for name, q in questions.items()
         },
+        worded=graded_in_other_words(suite.folder, suite.cases, suite.setup.hashes)
+        if not all(rule_named(q.policy.rule).holds_out for q in questions.values())
+        else {},
         requested_model=answers.requested_model,
+        repeats=answers.repeats,
+        state_shape=StateShape.of(c.state for c in suite.cases if c.origin != "known_bad"),
+        max_gate_false_fail=suite.config.gate.max_false_fail,
+        costs=[suite.config.service.cost(tokens) for tokens in answers.tokens.values()],
     )

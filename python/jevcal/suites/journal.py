@@ -7,7 +7,7 @@ from typing import Any, Literal
 from jevcal.errors import InputError
 from jevcal.files.models import Record, checked
 from jevcal.files.storage import appending, locked, read_log
-from jevcal.gate import overall
+from jevcal.gate import IN_BAND, overall
 from jevcal.lines import Outcome as Verdict
 from jevcal.reasons import Reason
 from jevcal.suites.run_log import Outcome
@@ -31,6 +31,7 @@ class Entry(Outcome):
     state: Any
     shadow: bool
     verdict: Verdict
+    approved: bool | None = None
     questions: dict[str, Graded]
     seconds: float
     cost: float
@@ -38,7 +39,7 @@ class Entry(Outcome):
 
     @property
     def in_band(self) -> bool:
-        return any(q.verdict == "escalate" and q.grade is not None for q in self.questions.values())
+        return any(question.reason == IN_BAND for question in self.questions.values())
 
     @property
     def verdict_of_all(self) -> Verdict:
@@ -46,15 +47,17 @@ class Entry(Outcome):
         return overall(question.verdict for question in self.questions.values())
 
     @property
+    def acting(self) -> list[str]:
+        return [name for name, question in self.questions.items() if question.mode != "shadow"]
+
+    @property
     def gated(self) -> list[str]:
-        """The questions in block mode or, while there are none, all of them."""
-        return [name for name, q in self.questions.items() if q.mode == "block"] or list(
-            self.questions
-        )
+        """The questions that can stop a change or, while there are none, all of them."""
+        return self.acting or list(self.questions)
 
     @property
     def gate_verdict(self) -> Verdict:
-        return overall(self.questions[name].verdict for name in self.gated)
+        return self.verdict if self.acting else self.verdict_of_all
 
 
 def journal_path(folder: Path, given: Path | None) -> Path:

@@ -12,6 +12,7 @@ from jevcal.errors import InputError, quoted
 from jevcal.files.models import Moment, Record, checked, now
 from jevcal.files.storage import appending, read_log
 from jevcal.reasons import Reason
+from jevcal.saved import SavedQuestion
 from jevcal.suites.cases import Case
 
 
@@ -38,7 +39,7 @@ class WordingEvent(Event):
 
 
 class LookEvent(Event):
-    """`cases` lists the validation cases that no earlier look at this wording had seen."""
+    """`cases` lists those that no earlier look at this wording had read. `saw` names a sight."""
 
     event: str = "look"
     question: str
@@ -48,6 +49,7 @@ class LookEvent(Event):
     pass_line: float | None
     fail_line: float | None
     passing: list[str] | None
+    saw: str | None = None
     cases: dict[str, str]
 
     @property
@@ -81,7 +83,7 @@ class Ledger:
         self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
         self._first_ids: dict[str, str] = {}
-        self._looks: list[LookEvent] = []
+        self.looks: list[LookEvent] = []
         for where, raw in read_log(self.path, notes) if self.path.exists() else ():
             if (model := _EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
@@ -98,7 +100,7 @@ class Ledger:
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
         elif isinstance(event, LookEvent):
-            self._looks.append(event)
+            self.looks.append(event)
         elif isinstance(event, QueuedEvent):
             self.queued |= event.origins
 
@@ -127,21 +129,36 @@ class Ledger:
 
     @property
     def questions_looked_at(self) -> set[str]:
-        return {look.question for look in self._looks}
+        return {look.question for look in self.looks}
+
+    def looks_behind(self, name: str, saved: SavedQuestion, model: str | None) -> list[LookEvent]:
+        """The looks that can have given these saved lines, earliest first."""
+        lines = (saved.lines.pass_line, saved.lines.fail_line)
+        return [
+            look
+            for look in self.looks
+            if (look.question, look.question_hash, look.model) == (name, saved.question_hash, model)
+            and (look.pass_line, look.fail_line) == lines
+        ]
+
+    def latest_sight(self, question: Question) -> str | None:
+        own = (k for k in reversed(self.looks) if k.grades[:2] == (question.id, question.hash))
+        return next((look.saw for look in own if look.saw), None)
 
     def seen(self, question: Question, cases: Iterable[Case], *, reworded: bool) -> list[str]:
         """The cases read as validation under this wording or, if `reworded`, under any other."""
         marks = _marks(
             pair
-            for look in self._looks
+            for look in self.looks
             if look.question == question.id and (look.question_hash != question.hash) == reworded
             for pair in look.cases.items()
         )
         return [c.id for c in cases if marks & _marks([(c.id, c.state_hash)])] if marks else []
 
-    def attempts(self, look: LookEvent) -> set[tuple[object, ...]]:
-        """The lines already tried on the same grades."""
-        return {earlier.attempt for earlier in self._looks if earlier.grades == look.grades}
+    def attempts(self, look: LookEvent, *, only_before: bool = False) -> set[tuple[object, ...]]:
+        """The lines tried on the same grades, this look's included."""
+        others = self.looks[: self.looks.index(look)] if only_before else self.looks
+        return {each.attempt for each in (*others, look) if each.grades == look.grades}
 
 
 def _marks(cases: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:

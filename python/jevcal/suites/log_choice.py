@@ -6,6 +6,7 @@ from jevcal.data.dataset import NoGradesError
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
+from jevcal.saved import Thresholds
 from jevcal.suites.run_log import Coverage, log_paths, read_run_log
 from jevcal.suites.suite import Suite
 
@@ -42,8 +43,13 @@ def pick_log(suite: Suite, reading: Reading, notes: list[Reason]) -> Path:
     return paths[-1]
 
 
-def baseline_log(suite: Suite, before: str, calibrated_model: str | None) -> str:
-    """Of the earlier logs, the calibrated model's if any; of those the fullest, then the latest."""
+def baseline_log(suite: Suite, before: str, saved: Thresholds | None) -> str:
+    """The calibrated run, so that running once more never moves the baseline.
+
+    Failing that, of the earlier logs: the calibrated model's, the fullest, then the latest.
+    """
+    calibrated = calibrated_log(suite, saved) if saved else None
+    calibrated_model = saved.model if saved else None
     states = {(case.id, case.state_hash) for case in suite.cases}
 
     def rank(path: Path) -> tuple[bool, float, str]:
@@ -62,4 +68,27 @@ def baseline_log(suite: Suite, before: str, calibrated_model: str | None) -> str
             f"{suite.folder}: has no run before {before} to compare with. Make one with `jevcal "
             "run --new`."
         )
+    if calibrated in [path.stem for path in earlier]:
+        return str(calibrated)
     return max(earlier, key=rank).stem
+
+
+def calibrated_log(suite: Suite, saved: Thresholds) -> str | None:
+    """The run that the saved lines came from. The first schema gives only its model and date."""
+    if saved.run is not None:
+        return saved.run
+    looked_at = {
+        look.run
+        for name, question in saved.questions.items()
+        for look in suite.ledger.looks_behind(name, question, saved.model)
+    }
+
+    def rank(path: Path) -> tuple[bool, bool, str] | None:
+        first = next((r for _, r in read_run_log(path, []) if r.model == saved.model), None)
+        if first is None:
+            return None
+        is_early_enough = saved.graded_at is not None and first.at <= saved.graded_at
+        return is_early_enough, path.stem in looked_at, path.stem
+
+    ranks = [found for path in log_paths(suite.folder) if (found := rank(path)) and any(found[:2])]
+    return max(ranks)[2] if ranks else None

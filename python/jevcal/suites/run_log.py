@@ -1,5 +1,6 @@
 """`runs/<id>.jsonl`: the outcome of every request."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +11,13 @@ from pydantic import Field
 
 from jevcal import limits
 from jevcal.data.dataset import REFUSALS
+from jevcal.files.json import parse_json
 from jevcal.files.models import Moment, Record, checked, now
 from jevcal.files.storage import read_log
 from jevcal.lines import YesMeans
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
+from jevcal.textfile import read_bytes
 
 
 class Failure(Record):
@@ -135,3 +138,37 @@ class Coverage:
     @property
     def complete(self) -> bool:
         return self.repeats > 0 and next(self.open_requests(self.cases, self.repeats), None) is None
+
+
+_WORDINGS = re.compile(rb'"question_hashes": ?(\{[^{}]*\})')
+
+
+def _holds_only(path: Path, hashes: Mapping[str, str]) -> bool:
+    """A quick look for other wordings, which most logs don't have."""
+    raw = read_bytes(path)
+    found = _WORDINGS.findall(raw)
+    if len(found) < raw.count(b'"question_hashes"'):
+        return False
+    asked = (parse_json(text.decode(errors="replace"), path) for text in set(found))
+    return all(hashes.get(name) == wording for each in asked for name, wording in each.items())
+
+
+def graded_in_other_words(
+    folder: Path, cases: Sequence[Case], hashes: Mapping[str, str]
+) -> dict[str, list[str]]:
+    """Per question, the cases that any log has answers for under another wording."""
+    marks: dict[str, set[str]] = defaultdict(set)
+    for path in log_paths(folder):
+        for _, record in () if _holds_only(path, hashes) else read_run_log(path, []):
+            for name in record.answered:
+                wording = record.question_hashes[name]
+                # A question that is gone may be any of today's under an earlier id.
+                for today in (
+                    [name] if name in hashes else hashes.keys() - record.question_hashes.keys()
+                ):
+                    if hashes[today] != wording:
+                        marks[today] |= {record.case_id, record.state_hash}
+    return {
+        name: [case.id for case in cases if case.id in found or case.state_hash in found]
+        for name, found in marks.items()
+    }

@@ -25,6 +25,10 @@ tokens_per_second = 100_000
 [grouping]
 similarity = 0.5
 keep_apart = []
+
+# Errors add up. This caps the share of good changes that all questions together block.
+[gate]
+max_false_fail = 0.10
 """
 _QUESTION = """
 [questions.{key}]
@@ -36,6 +40,8 @@ yes_means = "{yes_means}"
 # The share of bad changes that may pass, and of good ones that may fail.
 max_false_pass = 0.05
 max_false_fail = 0.10
+# Uses every label, and stays valid however often you calibrate as the set grows.
+rule = "anytime"
 """
 _OTHER_TYPES = """
 # A choice or a score names what passes. Its grade is their summed probability.
@@ -44,12 +50,14 @@ _OTHER_TYPES = """
 # instructions = "What kind of change is this?"
 # criteria = { fix = "Repairs a defect", feature = "Adds behaviour", other = "Anything else" }
 # passing = ["fix", "feature"]
+# rule = "anytime"
 #
 # [questions.risk]
 # type = "score"
 # instructions = "How risky is this change?"
 # criteria = ["Text only", "Internal logic", "Moves money"]
 # passing = [0, 1]
+# rule = "anytime"
 """
 DEFAULT_QUESTION = "safe"
 DEFAULT_INSTRUCTIONS = "Is this change safe to merge?"

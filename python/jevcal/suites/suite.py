@@ -12,13 +12,14 @@ import polars as pl
 from jevcal.data.config import read_config
 from jevcal.data.dataset import SIDES, deal
 from jevcal.errors import InputError, counted, listed
-from jevcal.files.json import content_hash
 from jevcal.files.storage import locked
+from jevcal.hashing import content_hash
 from jevcal.reasons import Reason
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suites.cases import Case, read_cases
 from jevcal.suites.grouping import find_groups
 from jevcal.suites.ledger import Event, Ledger, SideEvent, WordingEvent
+from jevcal.suites.sights import Sights
 
 
 def config_path(folder: Path) -> Path:
@@ -48,6 +49,7 @@ class Suite:
         self.cases = read_cases(folder, self.questions)
         self.notes: list[Reason] = []
         self.ledger = Ledger(folder, self.notes)
+        self.sights = Sights(folder)
         self.notes += self._label_notes()
 
     @cached_property
@@ -59,6 +61,16 @@ class Suite:
                 if self.ledger.wording_of(case, name) not in (None, self.questions[name].hash):
                     found[name].append(case.id)
         return dict(found)
+
+    def verdict_of(self, case: Case, question: str) -> str | None:
+        """None for a label that is absent, disputed or stale."""
+        if question not in case.labels or case.id in self._stale_ids.get(question, ()):
+            return None
+        return case.labels[question].verdict
+
+    @cached_property
+    def _stale_ids(self) -> dict[str, set[str]]:
+        return {name: set(ids) for name, ids in self.stale.items()}
 
     @property
     def _ordinary(self) -> list[Case]:
@@ -117,6 +129,7 @@ class Suite:
                     min((SIDES[side] for side in sides if side), default=FREE) for sides in given
                 ],
                 "origin": [case.origin for case in self.cases],
+                "state_hash": [case.state_hash for case in self.cases],
                 "tags": [list(case.tags) for case in self.cases],
             },
             schema_overrides={
@@ -124,6 +137,7 @@ class Suite:
                 "group": pl.UInt32,
                 "side": pl.Int8,
                 "origin": pl.String,
+                "state_hash": pl.String,
                 "tags": pl.List(pl.String),
             },
         )

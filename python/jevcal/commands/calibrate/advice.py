@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
+from jevcal.commands.calibrate.judging import Judged
 from jevcal.data.dataset import Asked
 from jevcal.errors import counted, listed
 from jevcal.reasons import Reason
@@ -21,9 +22,14 @@ def _side_warnings(side: str, measures: Measures) -> Iterator[Reason]:
 
 
 def warnings(
-    asked: Asked, tuning: Measures, validation: Measures | None, variance: float | None
+    asked: Asked,
+    both: Mapping[str, Measures | None],
+    evidence: Measures | None,
+    variance: float | None,
 ) -> Iterator[Reason]:
-    sides = {"tuning": tuning} | ({"validation": validation} if validation else {})
+    """With `evidence`, each group counts once and the sides don't matter."""
+    sides = {side: measures for side, measures in both.items() if measures}
+    validation = None if evidence else sides.get("validation")
     ranked = [side for side in sides.values() if side.auc is not None]
     auc = sum((side.auc or 0) * side.cases for side in ranked) / max(
         sum(s.cases for s in ranked), 1
@@ -33,7 +39,7 @@ def warnings(
         yield Reason(
             "inverted", f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
         )
-    for side, measures in sides.items():
+    for side, measures in () if evidence else sides.items():
         yield from _side_warnings(side, measures)
     runs = asked.sample.run_counts[~asked.sample.incomplete & ~asked.sample.refused]
     if len(runs) and runs.min() < runs.max():
@@ -70,44 +76,64 @@ def warnings(
             )
 
 
-def next_step(
-    verdict: str,
-    reasons: Sequence[Reason],
-    tuning: Measures,
-    needed: Mapping[str, int | None],
-    *,
-    kept_start: bool,
-) -> str:
-    codes = {reason.code for reason in reasons}
-    if verdict == "proven":
+def _more_labels(needed: Mapping[str, int | None], labels: Sequence[str]) -> str:
+    kinds = [
+        f"{count:,} more {'bad' if label == 'fail' else 'good'}"
+        for label in labels
+        if (count := needed[label])
+    ]
+    only_one = sum(needed[label] or 0 for label in labels) == 1
+    noun = "change, with no new error" if only_one else "changes, all distinct, with no new errors"
+    return f"{' and '.join(kinds)} {noun}" if kinds else ""
+
+
+def _labelling_step(judged: Judged) -> str:
+    certificate = judged.certificate
+    needed = certificate.labels_needed
+    if None in needed.values():
+        return "A tolerance of 0 can never be proven: set one above it."
+    both = _more_labels(needed, ("fail", "pass"))
+    if certificate.may_block:
+        return f"Use it as a veto. To approve too, it needs {both or 'more labels of both kinds'}."
+    if not both:
+        return "Keep it in shadow, and label more cases of both kinds."
+    if judged.rule.holds_out:
+        return f"Keep it in shadow. Validation needs {both}."
+    if needed["pass"] and needed["fail"]:
+        return (
+            f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}; to approve "
+            f"too, {needed['fail']:,} more bad."
+        )
+    return f"Keep it in shadow. It needs {both}."
+
+
+def next_step(judged: Judged, found: Sequence[Reason], ranked: Measures) -> str:
+    """`found` are the warnings, and `ranked` the cases whose AUC may be read."""
+    certificate = judged.certificate
+    codes = {reason.code for reason in (*certificate.reasons, *found)}
+    if certificate.verdict == "proven":
         return "It may block merges at these lines."
     steps = {
+        "ledger_incomplete": "Restore the ledger, then calibrate again.",
         "inverted": "Check what yes means for this question, then calibrate again.",
         "no_labels": "Label some cases, then calibrate again.",
         "no_passing_options": "Say which options pass (--passing) to get lines.",
         "no_probabilities": "Use a grader that gives probabilities to get lines.",
         "missing_grades": "Get the missing grades, then calibrate again.",
         "known_bad_not_failed": "Keep it out of the gate until it fails every known-bad case.",
+        "slices_required": "Reword it for the slice that it gets wrong, or send those to a person.",
+        "gate_cap_unproven": "Label more good changes for every question, or raise the gate's cap.",
     }
     if step := next((text for code, text in steps.items() if code in codes), None):
         return step
-    if verdict == "failed":
-        return "Keep it out of the gate: reword the question, or improve the state."
+    if certificate.verdict == "failed":
+        use = "Use it only as a veto" if certificate.may_block else "Keep it out of the gate"
+        return f"{use}: reword the question, or improve the state."
     if "tuning_only" in codes:
         return "When the wording is settled, calibrate without --tuning-only."
-    weak = tuning.auc is not None and tuning.auc < _WEAK_AUC
-    # At the starting lines, a wide band shows a lack of labels rather than a poor wording.
-    if weak or "no_fail_line" in codes or ("too_few_decided" in codes and not kept_start):
+    weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
+    # At the starting lines, or at certified ones, a wide band shows a lack of labels.
+    wide = "too_few_decided" in codes and judged.rule.holds_out and not judged.choice.kept_start
+    if not certificate.may_block and (weak or wide or "no_fail_line" in codes):
         return "Keep it in shadow, and reword it so that it separates good changes from bad."
-    if None in needed.values():
-        return "A tolerance of 0 can never be proven: set one above it."
-    kinds = [
-        f"{count:,} more {'bad' if label == 'fail' else 'good'}"
-        for label, count in needed.items()
-        if count
-    ]
-    if not kinds:
-        return "Keep it in shadow, and label more cases of both kinds."
-    only_one = sum(filter(None, needed.values())) == 1
-    noun = "change, with no new error" if only_one else "changes, all distinct, with no new errors"
-    return f"Keep it in shadow. Validation needs {' and '.join(kinds)} {noun}."
+    return _labelling_step(judged)

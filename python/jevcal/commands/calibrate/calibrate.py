@@ -1,225 +1,86 @@
 """From grades and labels to lines and a verdict, per question."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from jevcal.checks import one_of
-from jevcal.commands.calibrate import advice
-from jevcal.commands.calibrate.looks import count_look
-from jevcal.commands.calibrate.steps import cases_of, why_no_lines
+from jevcal.checks import one_of, share
+from jevcal.commands.calibrate.judging import Judged, Options, judge_all
+from jevcal.commands.calibrate.outlook import Traffic, outlook
+from jevcal.commands.calibrate.question import question_result, requests_for
+from jevcal.commands.calibrate.steps import changes_of
 from jevcal.commands.source import load, suite_folder
-from jevcal.data.dataset import BAND, KNOWN_BAD, Asked, Dataset
 from jevcal.data.reading import PathLike, Reading
-from jevcal.errors import counted
-from jevcal.lines import Lines
 from jevcal.reasons import Reason
-from jevcal.result import optional
-from jevcal.results.calibration import Calibration, QuestionCalibration, TagSlice
+from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
-from jevcal.rules.measures import Measures, Request, measure
-from jevcal.rules.rule import Certificate, Choice, Terms, rule_named
+from jevcal.rules.gate_rates import measure_gate
+from jevcal.rules.measures import measure
 from jevcal.stats import recalibrate as recalibration
-from jevcal.stats.accuracy import measure_options
 from jevcal.stats.arrays import Resampling
-from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
-from jevcal.stats.split import TUNING, VALIDATION
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
 
-_MOST_TAGS = 30
 
-
-@dataclass(frozen=True, kw_only=True)
-class _Frozen:
-    """What is fixed on tuning, before validation is read."""
-
-    asked: Asked
-    obstacle: Reason | None
-    choice: Choice
-    certificate: Certificate
-    requests: list[Request]
-
-    @classmethod
-    def of(
-        cls,
-        dataset: Dataset,
-        suite: "Suite | None",
-        asked: Asked,
-        plan: Resampling,
-        tuning_only: bool,
-    ) -> "_Frozen":
-        obstacle = why_no_lines(asked)
-        cases = cases_of(asked, tuning_only=tuning_only)
-        terms = Terms(policy=asked.question.policy, confidence=plan.confidence)
-        rule = rule_named(terms.policy.rule)
-        if obstacle:
-            none = Lines(cases.yes_means, None, None)
-            cases = replace(
-                cases, tuning=asked.part(), evidence=asked.part(), known_bad=asked.part()
-            )
-        choice = Choice(lines=none, observed=none) if obstacle else rule.choose(cases, terms)
-        tries = 1 if tuning_only else count_look(suite, dataset, asked, choice.lines, record=True)
-        certificate = rule.certify(cases, choice.lines, replace(terms, tries=tries))
-        if obstacle:
-            missing = [cases.missing_reason()] if cases.missing else []
-            certificate = replace(certificate, verdict="unproven", reasons=(obstacle, *missing))
-        elif tuning_only:
-            kept = (reason for reason in certificate.reasons if not reason.code.endswith("_labels"))
-            unread = Reason("tuning_only", "Validation was not read, so nothing is proven.")
-            certificate = replace(certificate, reasons=(*kept, unread))
-        band = asked.part() if obstacle else asked.part(BAND)
-        baseline = optional(cases.tuning.histogram.yes_share)
-        samples = [(cases.tuning, 1), (cases.evidence, tries), (band, 1)]
-        requests = [Request(sample, choice.lines, baseline, n) for sample, n in samples]
-        return cls(
-            asked=asked,
-            obstacle=obstacle,
-            choice=choice,
-            certificate=certificate,
-            requests=requests,
-        )
-
-
-def _tag_slices(
-    dataset: Dataset, asked: Asked, read: np.ndarray, lines: Lines
-) -> dict[str, TagSlice]:
-    if not dataset.cases["tags"].count():
-        return {}
-    tags = dataset.cases["tags"].gather(asked.rows).to_frame().with_row_index("row")
-    tagged = (
-        tags.filter(read & asked.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
-    )
-    common = (
-        tagged.group_by("tags").len().sort("len", "tags", descending=[True, False])[:_MOST_TAGS]
-    )
-    slices = {}
-    for tag in common["tags"]:
-        t = asked.sample.take(tagged.filter(tags=tag)["row"].to_numpy()).totals(lines)
-        slices[tag] = TagSlice(
-            cases=int(t.cases.sum()),
-            false_passes=int(t.bad_passed.sum()),
-            fail_runs=int(t.bad.sum()),
-            false_fails=int(t.good_failed.sum()),
-            pass_runs=int(t.good.sum()),
-            escalated=int(t.escalated.sum()),
-        )
-    return slices
-
-
-def _history(dataset: Dataset, name: str, tries: int) -> Iterator[Reason]:
-    if spent := dataset.spent.get(name):
-        cases = counted(len(spent), "validation case")
+def _notes(
+    judged: Mapping[str, Judged], suite: "Suite | None", options: Options
+) -> Iterator[Reason]:
+    if suite or options.tuning_only:
+        return
+    if any(each.rule.holds_out for each in judged.values()):
         yield Reason(
-            "validation_spent",
-            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
-            "fresh ones.",
+            "looks_not_tracked",
+            "Looks at validation are not tracked for a bare table: the bounds hold for the first "
+            "lines you try.",
         )
-    if tries > 1:
+    if not all(each.rule.holds_out for each in judged.values()):
         yield Reason(
-            "lines_tried",
-            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
-            "for that.",
+            "wording_assumed",
+            "This assumes that no case helped to word the questions. Mark any that did with "
+            "split = tuning.",
         )
 
 
-def _question(
-    dataset: Dataset,
-    frozen: _Frozen,
-    measured: Sequence[Measures],
-    plan: Resampling,
-    tuning_only: bool,
-    method: str | None,
-) -> QuestionCalibration:
-    (tuning, validation, band) = measured
-    (on_tuning, on_validation, _) = frozen.requests
-    asked = frozen.asked
-    question = frozen.asked.question
-    choice = frozen.choice
-    sides = (TUNING,) if tuning_only else (TUNING, VALIDATION)
-    read = asked.within(*sides)
-    sample = asked.sample.take(read)
-    verdict = frozen.certificate.verdict
-    reasons = frozen.certificate.reasons
-    shown = None if tuning_only else validation
-    warnings = (
-        [] if frozen.obstacle else list(advice.warnings(asked, tuning, shown, sample.mean_variance))
-    )
-    needed = frozen.certificate.labels_needed
-    options = measure_options(sample, question.options, plan) if question.options else None
-    histograms = on_tuning.sample.histogram, on_validation.sample.histogram
-    return QuestionCalibration(
-        verdict=verdict,
-        reasons=tuple(reasons),
-        next_step=advice.next_step(
-            verdict, [*reasons, *warnings], tuning, needed, kept_start=choice.kept_start
-        ),
-        warnings=(*warnings, *_history(dataset, question.id, on_validation.tries)),
-        type=question.type,
-        yes_means=question.yes_means,
-        passing=question.passing,
-        question_hash=question.hash,
-        rule=question.policy.rule,
-        max_false_pass=question.policy.max_false_pass,
-        max_false_fail=question.policy.max_false_fail,
-        max_escalation=question.policy.max_escalation,
-        pass_line=choice.lines.pass_line,
-        fail_line=choice.lines.fail_line,
-        observed_pass_line=choice.observed.pass_line,
-        observed_fail_line=choice.observed.fail_line,
-        kept_start=choice.kept_start,
-        lines_tried=on_validation.tries,
-        baseline_rate=on_tuning.baseline_rate,
-        mean_variance=sample.mean_variance,
-        labels_needed=needed,
-        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()),
-        tuning=tuning,
-        validation=shown,
-        band=band if band.cases else None,
-        known_bad=frozen.certificate.known_bad,
-        tags={} if frozen.obstacle else _tag_slices(dataset, asked, read, choice.lines),
-        accuracy=options.accuracy if options else None,
-        confusion=options.confusion if options else None,
-        coverage=options.coverage if options else None,
-        distribution=describe(sample, DEFAULT_THRESHOLD)
-        if frozen.obstacle and asked.has_grades
-        else None,
-        recalibration=recalibration.recalibrate(method, *histograms) if method else None,
-    )
-
-
-def _calibrate(
-    source: Any, reading: Reading, plan: Resampling, tuning_only: bool, method: str | None
-) -> Calibration:
+def _calibrate(source: Any, reading: Reading, options: Options, traffic: Traffic) -> Calibration:
     dataset, suite = load(source, reading)
+    if options.max_gate_false_fail is None:
+        options = replace(options, max_gate_false_fail=dataset.max_gate_false_fail)
+    looks = {}
     if suite is not None:
+        from jevcal.commands.calibrate.looks import Looks
+
         suite.save()
-    frozen = {
-        name: _Frozen.of(dataset, suite, asked, plan, tuning_only)
-        for name, asked in dataset.asked.items()
-    }
-    measured = measure([request for each in frozen.values() for request in each.requests], plan)
-    untracked = Reason(
-        "looks_not_tracked",
-        "Looks at validation are not tracked for a bare table: the bounds hold for the first "
-        "lines you try.",
-    )
+        if not options.tuning_only:
+            looks = {name: Looks(suite, dataset, asked) for name, asked in dataset.asked.items()}
+    judged, cap = judge_all(dataset, options, looks)
+    sights = {name: each.record(judged[name].lines) for name, each in looks.items()}
+    requests = {name: requests_for(each, options) for name, each in judged.items()}
+    plan = options.plan
+    found = iter(measure([r for each in requests.values() for r in each.values()], plan))
+    measured = {name: {part: next(found) for part in parts} for name, parts in requests.items()}
+    gate = None
+    with_lines = {name: each.member for name, each in judged.items() if not each.obstacle}
+    if with_lines and not options.tuning_only:
+        gated = [name for name, each in judged.items() if each.is_gated]
+        gate = measure_gate(changes_of(dataset), with_lines, gated, cap, plan)
     return Calibration(
-        **sourced(dataset, *([] if suite or tuning_only else [untracked])),
+        **sourced(dataset, *_notes(judged, suite, options)),
         graded_at=dataset.graded_at,
         known_bad_hash=dataset.known_bad_hash,
         seed=int(plan.seed),
         validation_share=reading.validation_share,
         confidence=plan.confidence,
         resamples=plan.resamples,
-        tuning_only=tuning_only,
+        tuning_only=options.tuning_only,
         looks_tracked=suite is not None,
+        max_gate_false_fail=options.max_gate_false_fail,
+        by=options.by,
+        gate=gate,
+        outlook=outlook(gate, traffic, dataset, suite, plan.confidence) if gate else None,
         questions={
-            name: _question(dataset, each, measured[3 * at : 3 * at + 3], plan, tuning_only, method)
-            for at, (name, each) in enumerate(frozen.items())
+            name: question_result(dataset, each, measured[name], options, sights.get(name))
+            for name, each in judged.items()
         },
     )
 
@@ -231,6 +92,12 @@ def calibrate(
     max_false_pass: float | None = None,
     max_false_fail: float | None = None,
     max_escalation: float | None = None,
+    max_gate_false_fail: float | None = None,
+    by: str | None = None,
+    require_slices: bool = False,
+    changes_per_month: float | None = None,
+    bad_share: float | None = None,
+    review_minutes: float | None = None,
     rule: str | None = None,
     start_pass_line: float | None = None,
     start_fail_line: float | None = None,
@@ -250,14 +117,27 @@ def calibrate(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> Calibration:
-    """Chooses each question's lines on tuning, and judges them on validation.
+    """Finds each question's lines, and says whether it may block and approve changes.
 
     `source` is a suite's folder, a grade table's path, or a pandas or polars frame. The options
-    are those of `jevcal calibrate`. On a suite, the look at validation goes in its ledger.
+    are those of `jevcal calibrate`. On a suite, the look goes in its ledger.
     """
     plan = Resampling(resamples, confidence, seed)
     if recalibrate is not None:
         one_of(recalibrate, "recalibrate", recalibration.METHODS)
+    if max_gate_false_fail is not None:
+        max_gate_false_fail = share(max_gate_false_fail, "max_gate_false_fail")
+    options = Options(
+        plan=plan,
+        tuning_only=tuning_only,
+        max_gate_false_fail=max_gate_false_fail,
+        by=by,
+        require_slices=require_slices,
+        recalibrate=recalibrate,
+    )
+    traffic = Traffic(
+        changes_per_month=changes_per_month, bad_share=bad_share, review_minutes=review_minutes
+    )
     policy = {
         "max_false_pass": max_false_pass,
         "max_false_fail": max_false_fail,
@@ -277,13 +157,14 @@ def calibrate(
         labels=labels,
         encoding=encoding,
         sheet=sheet,
+        by=by,
         seed=seed,
         validation_share=validation_share,
         policy=policy,
     )
     if (folder := suite_folder(source)) is None:
-        return _calibrate(source, reading, plan, tuning_only, recalibrate)
+        return _calibrate(source, reading, options, traffic)
     from jevcal.suites.suite import editing
 
     with editing(folder):
-        return _calibrate(source, reading, plan, tuning_only, recalibrate)
+        return _calibrate(source, reading, options, traffic)

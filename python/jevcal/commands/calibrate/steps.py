@@ -2,10 +2,12 @@
 
 import numpy as np
 
-from jevcal.data.dataset import KNOWN_BAD, Asked
+from jevcal.data.dataset import KNOWN_BAD, Asked, Dataset
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.rules.rule import Cases, Terms, rule_named
+from jevcal.rules.whole_gate import Changes, Member
+from jevcal.saved import Mode
 from jevcal.stats.split import TUNING, VALIDATION
 
 
@@ -28,12 +30,18 @@ def cases_of(asked: Asked, *, tuning_only: bool = False) -> Cases:
     tuning = asked.part(TUNING)
     # Groups are counted whether or not they have labels, so validation's can't sway the lines.
     groups = [len(np.unique(sample.groups[asked.within(side)])) for side in (TUNING, VALIDATION)]
-    unread = asked.within(VALIDATION) & tuning_only
-    missing = sample.names(sample.incomplete & asked.labelled & ~unread)
+    holds_out = rule_named(asked.question.policy.rule).holds_out
+    evidence = asked.evidence(holds_out=holds_out)
+    needed = np.ones_like(evidence) if holds_out else evidence | asked.within(KNOWN_BAD)
+    if tuning_only:
+        # A rule that holds nothing out then finds its lines on tuning, which proves nothing.
+        evidence = asked.within(TUNING) & (not holds_out)
+        needed = ~asked.within(VALIDATION)
+    missing = sample.names(sample.incomplete & asked.labelled & needed)
     return Cases(
         yes_means=asked.question.polarity,
         tuning=tuning,
-        evidence=asked.part() if tuning_only else asked.part(VALIDATION),
+        evidence=sample.take(evidence & sample.labelled),
         known_bad=sample.take(asked.within(KNOWN_BAD) & sample.is_bad(asked.question.polarity)),
         validation_groups=round(tuning.group_count * groups[1] / max(groups[0], 1)),
         missing=list(dict.fromkeys((*missing, *asked.ungraded))),
@@ -45,3 +53,21 @@ def tuned_lines(asked: Asked, confidence: float) -> Lines:
     policy = asked.question.policy
     terms = Terms(policy=policy, confidence=confidence)
     return rule_named(policy.rule).choose(cases_of(asked, tuning_only=True), terms).lines
+
+
+def changes_of(dataset: Dataset) -> Changes:
+    return Changes(
+        groups=dataset.groups, partial=(dataset.cases["origin"] == "restored").to_numpy()
+    )
+
+
+def member_of(asked: Asked, lines: Lines, mode: Mode) -> Member:
+    rule = asked.question.policy.rule
+    return Member(
+        sample=asked.sample,
+        rows=asked.rows,
+        is_evidence=asked.evidence(holds_out=rule_named(rule).holds_out),
+        lines=lines,
+        mode=mode,
+        rule=rule,
+    )

@@ -28,7 +28,12 @@ def reasons_for(
             moved = (
                 f"{MEASURES[name].title}{where} went from {show(change.old)} to {show(change.new)}"
             )
-            if change.worse:
+            if name == "agreement" and paired:
+                undecided = paired.measures["escalation_rate"]
+                moved += f", with {percent(undecided.old)} and {percent(undecided.new)} undecided"
+            if change.better:
+                yield Reason(f"{code}{name}_better", f"{moved}, which is better.")
+            elif change.worse:
                 yield Reason(f"{code}{name}_worse", f"{moved}.")
             elif change.certain:
                 yield Reason(

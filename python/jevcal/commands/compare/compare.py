@@ -1,23 +1,26 @@
 """Is the new grader worse than the old, on the same cases and at the lines in use?"""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 from jevcal.checks import one_of, share
 from jevcal.commands.compare.advice import advice_for, notes_for, reasons_for
 from jevcal.commands.compare.lines import GivenLines, lines_in_use
-from jevcal.commands.saved_lines import with_saved
+from jevcal.commands.saved_lines import saved_policy, with_saved
 from jevcal.commands.source import load, suite_folder
 from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.data.pairing import Matched, joint_groups, match, places_in
 from jevcal.data.reading import PathLike, Reading
-from jevcal.errors import InputError
-from jevcal.gate import Thresholds
+from jevcal.errors import InputError, percent
 from jevcal.lines import Lines
+from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.comparison import Comparison, Grader, QuestionComparison
 from jevcal.rules.comparison import MIN_CHANGE, Pair, Paired, compare_pairs
+from jevcal.rules.drift import held_to
+from jevcal.rules.measures import MEASURES
+from jevcal.saved import SavedQuestion, Thresholds
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.split import TUNING, VALIDATION
 
@@ -37,37 +40,83 @@ def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> P
     return Pair(matched.old.sample.take(rows), matched.new.sample.take(rows), lines)
 
 
+@dataclass(frozen=True, kw_only=True)
+class _Compared:
+    """`lines` are as saved or given, and the pairs' are as they act in `saved`'s mode."""
+
+    matched: Matched
+    saved: SavedQuestion | None
+    lines: tuple[Lines, Lines] | None
+    pair: Pair
+    band: Pair | None
+
+    @classmethod
+    def of(
+        cls, matched: Matched, given: Sequence[GivenLines], sides: Sequence[int], confidence: float
+    ) -> "_Compared":
+        file = given[0].file
+        saved = file.questions.get(matched.old.question.id) if file else None
+        lines = acting = lines_in_use(matched, given, confidence)
+        if lines and saved and saved.mode == "veto":
+            acting = lines[0].as_veto(), lines[1].as_veto()
+        band = _pair(matched, acting, BAND)
+        return cls(
+            matched=matched,
+            saved=saved,
+            lines=lines,
+            pair=_pair(matched, acting, *sides),
+            band=band if len(band.old) else None,
+        )
+
+
+def _over_tolerance(compared: _Compared, main: Paired) -> Iterator[Reason]:
+    """A test can miss a rise that the team's own tolerance doesn't allow."""
+    if (saved := compared.saved) is None or saved.mode == "shadow":
+        return
+    for name, tolerance in held_to(saved_policy(saved), saved.mode).items():
+        change = main.measures.get(name)
+        if change and change.new is not None and change.new > max(tolerance, change.old or 0):
+            yield Reason(
+                "over_tolerance",
+                f"{MEASURES[name].title} rose from {percent(change.old)} to {percent(change.new)}, "
+                f"which breaks the tolerance of {percent(tolerance)}.",
+            )
+
+
 def _question(
-    matched: Matched,
-    pair: Pair,
-    main: Paired,
-    band: Paired | None,
-    margin: float,
-    confidence: float,
-    blocks: bool,
+    compared: _Compared, main: Paired, band: Paired | None, *, margin: float, confidence: float
 ) -> QuestionComparison:
+    matched = compared.matched
     worse = {
         name for paired in (main, band) if paired for name, c in paired.measures.items() if c.worse
     }
-    advice, suggested = advice_for(matched, pair, worse, confidence)
-    verdict = "worse" if worse else "cannot_tell" if matched.missing else main.verdict
+    advice, suggested = advice_for(
+        matched, replace(compared.pair, lines=compared.lines), worse, confidence
+    )
+    broken = list(_over_tolerance(compared, main))
+    doubted = bool(matched.missing or broken)
+    verdict = "worse" if worse else "cannot_tell" if doubted else main.verdict
     reasons = [
-        r
-        for r in reasons_for(main, band, matched.missing, margin)
-        if verdict == main.verdict or r.code not in ("within_margin", "too_little_evidence")
+        reason
+        for reason in reasons_for(main, band, matched.missing, margin)
+        if verdict == main.verdict or reason.code not in ("within_margin", "too_little_evidence")
     ]
-    slipped = blocks and any(item.code == "known_bad_not_failed" for item in advice)
-    old_lines, new_lines = pair.lines or (None, None)
+    mode = compared.saved.mode if compared.saved else None
+    slipped = mode in ("block", "veto") and any(
+        item.code == "known_bad_not_failed" for item in advice
+    )
+    old_lines, new_lines = compared.lines or (None, None)
     return QuestionComparison(
-        **vars(replace(main, verdict=verdict)),
-        reasons=tuple(reasons),
+        **vars(replace(main, verdict=verdict, better=main.better and not (worse or doubted))),
+        reasons=(*broken, *reasons),
         advice=tuple(advice),
+        mode=mode,
         old_lines=old_lines,
         new_lines=new_lines,
         suggested_lines=suggested,
         band=band,
         missing_cases=matched.missing,
-        passed=not (worse or matched.missing or slipped),
+        passed=not (worse or doubted or slipped),
         _matched=matched,
     )
 
@@ -86,9 +135,7 @@ def _load_both(
     if (first.run, first.model) == (None, None):
         from jevcal.suites.log_choice import baseline_log
 
-        first = replace(
-            first, run=baseline_log(suite, after.run or "", saved.model if saved else None)
-        )
+        first = replace(first, run=baseline_log(suite, after.run or "", saved))
     before, _ = load(old, first)
     if (before.run, before.model) == (after.run, after.model):
         raise InputError(
@@ -182,32 +229,17 @@ def compare(
         for name, asked in before.asked.items()
     }
     sides = (TUNING,) if tuning_only else (TUNING, VALIDATION)
-    pairs = {
-        name: _pair(m, lines_in_use(m, given, confidence), *sides) for name, m in matches.items()
-    }
-    bands = {
-        name: band
-        for name, m in matches.items()
-        if len((band := _pair(m, pairs[name].lines, BAND)).old)
-    }
-    results = compare_pairs([*pairs.values(), *bands.values()], plan, margin, least)
-    blocking = (
-        [name for name, q in given[0].file.questions.items() if q.mode == "block"]
-        if given[0].file
-        else []
+    each = {name: _Compared.of(m, given, sides, confidence) for name, m in matches.items()}
+    bands = {name: compared.band for name, compared in each.items() if compared.band}
+    results = compare_pairs(
+        [*(c.pair for c in each.values()), *bands.values()], plan, margin, least
     )
-    band_results = dict(zip(bands, results[len(pairs) :], strict=True))
+    band_results = dict(zip(bands, results[len(each) :], strict=True))
     questions = {
         name: _question(
-            matches[name],
-            pairs[name],
-            main,
-            band_results.get(name),
-            margin,
-            confidence,
-            name in blocking,
+            compared, main, band_results.get(name), margin=margin, confidence=confidence
         )
-        for name, main in zip(pairs, results, strict=False)
+        for (name, compared), main in zip(each.items(), results, strict=False)
     }
     if not any(q.cases or q.band or q.missing_cases for q in questions.values()):
         raise InputError(
@@ -219,6 +251,9 @@ def compare(
     return Comparison(
         schema=JSON_SCHEMA,
         verdict=verdict,
+        better=verdict != "worse"
+        and all(q.passed for q in questions.values())
+        and any(q.better for q in questions.values()),
         passed=all(q.passed for q in questions.values())
         and not (strict and verdict == "cannot_tell"),
         old=Grader(source=before.source, model=before.model, run=before.run),

@@ -11,8 +11,8 @@ from jevcal.data.dataset import Asked
 from jevcal.data.pairing import Matched
 from jevcal.data.reading import PathLike
 from jevcal.errors import InputError, quoted
-from jevcal.gate import Thresholds, read_thresholds
 from jevcal.lines import Lines
+from jevcal.saved import Thresholds, read_thresholds
 
 
 @dataclass(frozen=True)

@@ -15,15 +15,7 @@ from jevcal.data.questions import Question
 from jevcal.data.states import check_state, state_text
 from jevcal.errors import InputError
 from jevcal.files.json import parse_json
-from jevcal.gate import (
-    Decision,
-    Gate,
-    QuestionDecision,
-    SavedQuestion,
-    Thresholds,
-    overall,
-    read_thresholds,
-)
+from jevcal.gate import Decision, Gate, QuestionDecision, overall
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, choose_model
 from jevcal.grader.failures import FATAL
@@ -31,6 +23,7 @@ from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.grade import GradeResult
+from jevcal.saved import SavedQuestion, Thresholds, read_thresholds
 from jevcal.suites.journal import Entry, Graded, OldGrade, add_entry, journal_path
 from jevcal.suites.run_log import Outcome
 from jevcal.suites.suite import config_path
@@ -82,9 +75,11 @@ def _thresholds(
         raise InputError(
             f"{path or usual}: no question has lines. Give one yes_means or passing, and calibrate."
         )
-    if not shadow and all(question.mode != "block" for question in thresholds.questions.values()):
+    if not shadow and not thresholds.acting:
         notes.append(
-            Reason("nothing_blocks", "No question is in block mode, so none can stop a change.")
+            Reason(
+                "nothing_blocks", "No question is in block or veto mode, so none can stop a change."
+            )
         )
     return thresholds
 
@@ -107,12 +102,13 @@ def _decide(thresholds: Thresholds, asked: Mapping[str, Question], outcome: Outc
                 verdict="escalate", mode=saved.mode, grade=None, reason=reason
             )
     doubted = outcome.error is not None or thresholds.model not in (None, outcome.model)
-    verdict = (
-        "escalate"
-        if doubted
-        else overall(q.verdict for q in questions.values() if q.mode == "block")
+    verdict = "escalate" if doubted else overall(q.objection for q in questions.values())
+    return replace(
+        decision,
+        verdict=verdict,
+        questions=questions,
+        approved=decision.approved and verdict == "pass",
     )
-    return replace(decision, verdict=verdict, questions=questions)
 
 
 async def _ask(
@@ -161,6 +157,7 @@ def grade(
         state=state,
         shadow=shadow,
         verdict=decision.verdict,
+        approved=decision.approved and not shadow,
         questions={name: Graded(**asdict(q)) for name, q in decision.questions.items()},
         seconds=round(time.perf_counter() - started, 3),
         cost=settings.cost(tokens),
@@ -174,6 +171,7 @@ def grade(
         schema=JSON_SCHEMA,
         id=entry.id,
         verdict=entry.verdict,
+        approved=bool(entry.approved),
         verdict_of_all=entry.verdict_of_all,
         shadow=shadow,
         model=outcome.model,

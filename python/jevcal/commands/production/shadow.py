@@ -128,6 +128,8 @@ def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowRepor
         paired=len(rows),
         labelled=sum(row.label is not None for row in rows),
         agreement=estimate([{"agreement": agreement}], Resampling())[0]["agreement"],
+        undecided_share=1 - len(decided) / len(rows) if rows else None,
+        approved=sum(bool(entry.approved) for entry in entries),
         table={jev: {old: pairs[jev, old] for old in VERDICTS} for jev in VERDICTS},
         jev=_performance(
             [e.gate_verdict for e in entries],

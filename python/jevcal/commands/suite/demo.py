@@ -1,5 +1,6 @@
 """An example suite, graded by the simulator through the real client."""
 
+import re
 from pathlib import Path
 
 from jevcal.commands.suite.run import Progress, RunOptions, run_suite
@@ -11,6 +12,8 @@ from jevcal.suites import example, starter
 from jevcal.textfile import read_settings
 
 _CASES = 400
+# A demo that was made before suites named their rule is resumed too.
+_WITH_NO_RULE = re.sub(r'rule = ".*"\n|\[gate\]\n.*\n\n', "", example.CONFIG)
 _KNOWN_BAD = {
     "planted-approval": "keeps_checks",
     "moved-count": "matches_summary",
@@ -36,7 +39,7 @@ def _for_the_guide() -> dict[str, str]:
 def run_demo(folder: Path, progress: Progress) -> None:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
-    if not (config.is_file() and read_settings(config) == example.CONFIG):
+    if not (config.is_file() and read_settings(config) in (example.CONFIG, _WITH_NO_RULE)):
         known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
         starter.write_suite(
             folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()

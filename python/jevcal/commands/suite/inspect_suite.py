@@ -3,13 +3,16 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+import numpy as np
+
 from jevcal.data.questions import Question
 from jevcal.errors import counted, listed, percent
 from jevcal.grader.tokens import TokenEstimate
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.suite import Composition, Group, Groups
-from jevcal.stats.bounds import Sums, groups_needed
+from jevcal.rules.rule import rule_named
+from jevcal.stats.rates import Ratio
 from jevcal.suites.cases import Case
 from jevcal.suites.suite import Suite
 
@@ -75,17 +78,19 @@ def composition(suite: Suite) -> Composition:
 
 def _too_few_fails(suite: Suite, question: Question) -> Iterator[Reason]:
     tolerance = question.policy.max_false_pass
+    rule = rule_named(question.policy.rule)
     held = sum(
-        side == "validation"
+        (side == "validation" or not rule.holds_out)
         and any(c.origin == "sampled" and _verdict(c, question.id) == "fail" for c in cases)
         for side, cases in suite.members()
     )
-    needed = groups_needed(Sums(groups=0, m=0, mm=0, x=0, xx=0, xm=0), 1, tolerance, 0.95)
+    needed = rule.groups_needed(Ratio(np.empty(0), np.empty(0)), tolerance, 0.95)
     if needed and held < needed:
         yield Reason(
             "too_few_fails",
-            f"{question.id}: validation has {counted(held, 'group')} labelled fail, and proving "
-            f"{percent(tolerance)} takes {needed}.",
+            f"{question.id}: {'validation' if rule.holds_out else 'the suite'} has "
+            f"{counted(held, 'group')} labelled fail, and proving {percent(tolerance)} takes "
+            f"{needed}." + " With fewer, it can still become a veto." * (not rule.holds_out),
         )
 
 

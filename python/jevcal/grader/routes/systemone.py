@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.files.json import compact_json
 from jevcal.grader.failures import failure_of, parsed
 from jevcal.grader.routes.route import Answered, Request, Response
+from jevcal.hashing import compact_json
 from jevcal.suites.run_log import Failure
 
 

@@ -12,9 +12,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
 from jevcal.errors import InputError
-from jevcal.files.json import content_hash
 from jevcal.grader.simulator.answers import VERSIONS, simulated_answer
 from jevcal.grader.tokens import tokens_in
+from jevcal.hashing import content_hash
 
 FAULTS = ("429", "529", "timeout", "cut", "html", "missing_answer", "impossible_value")
 _CONTEXT = 32_000

@@ -70,6 +70,12 @@ def case_frame(table: Table, cases: Coded[str]) -> tuple[pl.DataFrame, list[Reas
             ],
         }
     )
+    if "slice" in table:
+        values = table.parse("slice", table.texts("slice"), lambda text: text or None)
+        slices = _per_case(
+            table, cases, values, "case {case_id} is in the slices {both}. Keep one."
+        )
+        frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
     tagged = pl.Series([split_tags(text) for text in tags.values()], dtype=pl.List(pl.String))
     tagged_frame = pl.DataFrame({"id": pl.Series(list(tags), dtype=pl.String), "tags": tagged})
     notes = [

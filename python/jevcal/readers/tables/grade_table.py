@@ -12,7 +12,7 @@ from jevcal.data.dataset import LABEL_COLUMNS, Dataset
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading, one_model
 from jevcal.errors import InputError, listed, quoted
-from jevcal.files.json import content_hash
+from jevcal.hashing import content_hash
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import case_frame, first_texts
 from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
@@ -32,7 +32,7 @@ def _open(source: Any, reading: Reading) -> tuple[Table, Table | None]:
     table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
     labels = None if reading.labels is None else open_labels(reading)
     for ours, theirs in columns.renamed.items():
-        if ours not in table and (labels is None or ours not in labels):
+        if ours != "slice" and ours not in table and (labels is None or ours not in labels):
             raise InputError(
                 f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column."
             )
@@ -94,10 +94,13 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
             "--run picks one of a suite's run logs, and a grade table has none. Leave it out."
         )
     known: Mapping[str, Question] = {}
+    cap = None
     if reading.config is not None:
         from jevcal.data.config import read_config
 
-        known = read_config(Path(reading.config), for_table=True).asked
+        setup = read_config(Path(reading.config), for_table=True)
+        known = setup.asked
+        cap = setup.config.gate.max_false_fail
     whole, second = _open(source, reading)
     table, model = _one_model(whole, reading.model)
     cases = table.names("case_id", required=True)
@@ -126,6 +129,7 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
         labels=labels,
         model=model,
         known_bad_hash=content_hash(known_bad) if known_bad else None,
+        max_gate_false_fail=cap,
         notes=(*notes, *case_notes),
         states=first_texts(table, cases, "state"),
         ungraded=_ungraded(elsewhere, names, cases),

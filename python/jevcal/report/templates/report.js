@@ -39,7 +39,7 @@ function matches({ kind, side, tag }) {
   const sides = side === "sampled" ? ["tuning", "validation"] : [side];
   return (c) =>
     (!kind || (kind === "labelled" ? c.label : c.kinds?.includes(kind))) &&
-    (!side || sides.includes(c.side)) &&
+    (!side || (side === "evidence" ? c.evidence : sides.includes(c.side))) &&
     (tag === undefined || c.tags?.includes(tag));
 }
 

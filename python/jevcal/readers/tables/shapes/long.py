@@ -1,8 +1,11 @@
 """One row per grade."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from jevcal.data.reading import Reading
+from jevcal.errors import InputError, quoted
 from jevcal.readers.tables.table import Coded, Columns, Table
 from jevcal.stats.arrays import Flags
 
@@ -32,10 +35,21 @@ class Long:
         return True
 
     def columns(self, reading: Reading) -> Columns:
-        return Columns(_REQUIRED, _OPTIONAL, reading.columns or {})
+        columns = Columns(_REQUIRED, _OPTIONAL, reading.columns or {})
+        if reading.by in (None, "tags") or columns.matches([reading.by]):
+            return columns
+        return Columns(
+            _REQUIRED, [*_OPTIONAL, "slice"], {**columns.renamed, "slice": reading.by or ""}
+        )
 
     def to_long(self, table: Table, reading: Reading) -> Table:
-        return table.filter(~_repeated_headers(table, self.columns(reading)))
+        columns = self.columns(reading)
+        if reading.by not in (None, "tags"):
+            (name,) = columns.matches([reading.by])
+            if name not in table:
+                raise InputError(f"{table.name}: no column {quoted(reading.by)}. Check --by.")
+            table = replace(table, frame=table.frame.with_columns(slice=name))
+        return table.filter(~_repeated_headers(table, columns))
 
 
 SHAPE = Long()

@@ -1,0 +1,137 @@
+"""One judged question as its part of the result."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from jevcal.commands.calibrate import advice
+from jevcal.commands.calibrate.judging import Judged, Options
+from jevcal.commands.calibrate.slicing import tag_counts
+from jevcal.data.dataset import BAND, KNOWN_BAD, Dataset
+from jevcal.errors import counted
+from jevcal.reasons import Reason
+from jevcal.result import optional
+from jevcal.results.calibration import QuestionCalibration
+from jevcal.rules.measures import Measures, Request
+from jevcal.saved import mode_for
+from jevcal.stats.accuracy import measure_options
+from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
+from jevcal.stats.recalibrate import recalibrate
+from jevcal.stats.split import TUNING, VALIDATION
+
+
+def requests_for(judged: Judged, options: Options) -> dict[str, Request]:
+    asked = judged.asked
+    cases = judged.cases
+    nothing = asked.part()
+    request = partial(
+        Request, lines=judged.lines, baseline_rate=optional(cases.tuning.histogram.yes_share)
+    )
+    found = {
+        "tuning": request(cases.tuning),
+        "band": request(nothing if judged.obstacle else asked.part(BAND)),
+    }
+    if judged.rule.holds_out:
+        return found | {"validation": request(cases.evidence, tries=judged.terms.tries)}
+    if options.tuning_only:
+        return found | {"validation": request(nothing)}
+    return found | {
+        "validation": request(nothing if judged.obstacle else asked.part(VALIDATION)),
+        "evidence": request(cases.evidence, bound=judged.rule.upper_bound),
+    }
+
+
+def _history(dataset: Dataset, judged: Judged) -> Iterator[Reason]:
+    name = judged.asked.question.id
+    if spent := dataset.spent.get(name):
+        cases = counted(len(spent), "validation case" if judged.rule.holds_out else "case")
+        yield Reason(
+            "validation_spent",
+            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
+            "fresh ones.",
+        )
+    elif not judged.rule.holds_out and dataset.worded.get(name):
+        unused = judged.asked.within(TUNING) & judged.asked.labelled & ~judged.asked.fresh
+        if unused.any():
+            yield Reason(
+                "tuning_spent",
+                f"{counted(int(unused.sum()), 'tuning case')} helped to word it, and are no "
+                "evidence.",
+            )
+    if (tries := judged.terms.tries) > 1:
+        yield Reason(
+            "lines_tried",
+            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
+            "for that.",
+        )
+    if judged.looks:
+        yield from judged.looks.warnings()
+
+
+def question_result(
+    dataset: Dataset,
+    judged: Judged,
+    measured: Mapping[str, Measures],
+    options: Options,
+    look: str | None,
+) -> QuestionCalibration:
+    asked = judged.asked
+    question = asked.question
+    certificate = judged.certificate
+    sample = asked.sample.take(judged.read)
+    validation = None if options.tuning_only else measured["validation"]
+    evidence = measured.get("evidence")
+    warnings = [reason for name, each in judged.slices.items() for reason in each.warnings(name)]
+    if not judged.obstacle:
+        sides = {"tuning": measured["tuning"], "validation": validation}
+        warnings += advice.warnings(asked, sides, evidence, sample.mean_variance)
+    picked = measure_options(sample, question.options, options.plan) if question.options else None
+    recalibration = None
+    if options.recalibrate:
+        held = requests_for(judged, options)["validation"].sample
+        recalibration = recalibrate(
+            options.recalibrate, judged.cases.tuning.histogram, held.histogram
+        )
+    return QuestionCalibration(
+        verdict=certificate.verdict,
+        reasons=certificate.reasons,
+        next_step=advice.next_step(judged, warnings, evidence or measured["tuning"]),
+        warnings=(*warnings, *_history(dataset, judged)),
+        type=question.type,
+        yes_means=question.yes_means,
+        passing=question.passing,
+        question_hash=question.hash,
+        rule=question.policy.rule,
+        may_block=certificate.may_block,
+        may_approve=certificate.may_approve,
+        mode=mode_for(certificate.verdict, certificate.may_block),
+        max_false_pass=question.policy.max_false_pass,
+        max_false_fail=question.policy.max_false_fail,
+        max_escalation=question.policy.max_escalation,
+        pass_line=judged.lines.pass_line,
+        fail_line=judged.lines.fail_line,
+        observed_pass_line=judged.choice.observed.pass_line,
+        observed_fail_line=judged.choice.observed.fail_line,
+        kept_start=judged.choice.kept_start,
+        lines_tried=judged.terms.tries,
+        baseline_rate=optional(judged.cases.tuning.histogram.yes_share),
+        mean_variance=sample.mean_variance,
+        labels_needed=certificate.labels_needed,
+        proven_tolerances=certificate.proven_tolerances,
+        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()),
+        tuning=measured["tuning"],
+        validation=validation,
+        evidence=evidence,
+        band=measured["band"] if measured["band"].cases else None,
+        known_bad=certificate.known_bad,
+        tags={} if judged.obstacle else tag_counts(dataset, asked, judged.read, judged.lines),
+        slices=judged.slices,
+        accuracy=picked.accuracy if picked else None,
+        confusion=picked.confusion if picked else None,
+        coverage=picked.coverage if picked else None,
+        distribution=describe(sample, DEFAULT_THRESHOLD)
+        if judged.obstacle and asked.has_grades
+        else None,
+        recalibration=recalibration,
+        _holds_out=judged.rule.holds_out,
+        _look=look,
+    )

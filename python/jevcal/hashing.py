@@ -1,0 +1,14 @@
+"""The hashes that name a state or a wording. Standard library only."""
+
+import json
+from hashlib import sha256
+from typing import Any
+
+
+def compact_json(content: Any) -> str:
+    """Keeps key order, because it changes the grader's answers."""
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":"), allow_nan=False)
+
+
+def content_hash(content: Any) -> str:
+    return sha256(compact_json(content).encode()).hexdigest()[:32]

@@ -1,0 +1,112 @@
+"""The lead's questions, answered at the top: what may be switched on, and what is left."""
+
+from collections.abc import Callable, Iterator
+
+from jevcal.errors import counted, listed, percent
+from jevcal.report import phrases
+from jevcal.report.blocks import Fact
+from jevcal.results.calibration import Calibration
+from jevcal.results.outlook import Estimate, Flow, Outlook
+from jevcal.rules.gate_rates import GateRates
+from jevcal.saved import MODES
+
+BESIDE_THE_VERDICT = ("slice_over_tolerance",)
+
+
+def _switch_on(result: Calibration) -> Iterator[Fact]:
+    by_mode = {mode: [n for n, q in result.questions.items() if q.mode == mode] for mode in MODES}
+    said = []
+    if names := by_mode["block"]:
+        said.append(
+            f"{listed(names, 12)} in block mode, to stop bad changes and approve good ones."
+        )
+    if names := by_mode["veto"]:
+        said.append(
+            f"{listed(names, 12)} in veto mode, to stop bad changes. A veto approves nothing."
+        )
+    said = said or ["Nothing yet. In shadow, a grade is recorded and blocks no one."]
+    yield from zip(["Switch on today", ""], said, strict=False)
+
+
+def _left(result: Calibration) -> Iterator[Fact]:
+    by_step: dict[str, list[str]] = {}
+    for name, question in result.questions.items():
+        if question.verdict != "proven":
+            by_step.setdefault(question.next_step, []).append(name)
+    for at, (step, names) in enumerate(by_step.items()):
+        yield "" if at else "Left to do", f"{listed(names, 12)}: {step}"
+    for name, question in result.questions.items():
+        for warning in question.warnings:
+            if warning.code in BESIDE_THE_VERDICT:
+                yield "Watch out", f"{name}: {warning.message}"
+
+
+def _whole_gate(gate: GateRates) -> Iterator[Fact]:
+    if not gate.questions:
+        return
+    cap = gate.cap
+    promise = (
+        f" (certified: at most {percent(cap.tolerance)})" if cap and cap.line is not None else ""
+    )
+    yield (
+        "The whole gate",
+        f"It blocks {percent(gate.false_fail_rate.value)} of good changes{promise}, lets through "
+        f"{percent(gate.false_pass_rate.value)} of the bad ones that it checks for, and sends "
+        f"{percent(gate.escalation_rate.value)} to a person.",
+    )
+    if gate.unguarded_rate.value != gate.false_pass_rate.value:
+        yield (
+            "",
+            "Counting the questions in shadow too, it lets through "
+            f"{percent(gate.unguarded_rate.value)} of bad changes.",
+        )
+
+
+def _amount(value: float | None) -> str:
+    if value is None:
+        return "an unknown number"
+    return f"{value:,.0f}" if value >= 10 else f"{value:.1f}".removesuffix(".0")
+
+
+def _about(found: Estimate | None, show: Callable[[float | None], str] = _amount) -> str:
+    return (
+        "n/a" if found is None else f"{show(found.value)} ({show(found.low)} to {show(found.high)})"
+    )
+
+
+def _people(flow: Flow) -> str:
+    hours = f", taking {_about(flow.review_hours)} hours" if flow.review_hours else ""
+    return f"{_about(flow.to_a_person)} sent to a person{hours}"
+
+
+def _outlook(found: Outlook) -> Iterator[Fact]:
+    changes = counted(found.changes_per_month, "change")
+    if (month := found.per_month) and found.bad_share:
+        source = "as given" if found.bad_share_from == "given" else "by the journal's sample"
+        yield "Each month", f"Of {changes}, with {percent(found.bad_share.value)} bad {source}:"
+        yield (
+            "",
+            f"{_about(month.bad_let_through)} bad ones let through, {_about(month.good_blocked)} "
+            "good ones blocked,",
+        )
+        yield "", f"{_people(month)}."
+    else:
+        bad = found.per_100_bad
+        good = found.per_100_good
+        yield "Per 100 bad", f"{_about(bad.bad_let_through)} let through, {_people(bad)}."
+        yield "Per 100 good", f"{_about(good.good_blocked)} blocked, {_people(good)}."
+        yield "", "For figures per month, give production's share of bad changes with --bad-share."
+    cost = _about(found.cost_per_month, phrases.dollars) if found.cost_per_month else None
+    yield (
+        "Cost",
+        f"{cost} a month to grade {changes}." if cost else "Unknown: the grades record no tokens.",
+    )
+
+
+def answers(result: Calibration) -> list[Fact]:
+    return [
+        *(() if result.tuning_only else _switch_on(result)),
+        *_left(result),
+        *(_whole_gate(result.gate) if result.gate else ()),
+        *(_outlook(result.outlook) if result.outlook else ()),
+    ]

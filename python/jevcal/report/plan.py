@@ -1,0 +1,54 @@
+"""`plan` in words."""
+
+from collections.abc import Iterator
+
+from jevcal.errors import at_most, counted, percent
+from jevcal.report.blocks import Block, Grid, Heading
+from jevcal.results.plan import LabelPlan, Plan
+
+
+def _count(count: int | None) -> str:
+    return "never" if count is None else f"{count:,}"
+
+
+def _table(result: Plan, plan: LabelPlan) -> Grid:
+    columns = {"Errors seen": [str(need.errors) for need in plan.needs]}
+    if result.holds_out:
+        columns["In validation"] = [_count(need.in_validation) for need in plan.needs]
+    columns["In all" if result.holds_out else "Needed"] = [
+        _count(need.in_all) for need in plan.needs
+    ]
+    if result.bad_share is not None:
+        columns["Changes to label"] = [_count(need.changes) for need in plan.needs]
+    if plan.available is not None:
+        held = f" ({plan.available_in_validation:,} in validation)" * result.holds_out
+        columns[f"Your {plan.available:,}{held} prove"] = [
+            at_most(need.proven_by_available) for need in plan.needs
+        ]
+    return Grid(list(columns), list(zip(*columns.values(), strict=True)))
+
+
+def plan_blocks(result: Plan) -> Iterator[Block]:
+    if result.changes_to_label:
+        to_block = f"{_count(result.changes_to_block)} changes to block bad ones, and " * (
+            result.changes_to_block != result.changes_to_label
+        )
+        yield (
+            f"If {percent(result.bad_share)} of your changes are bad and the grader makes no "
+            "error, "
+            f"label about {to_block}{counted(result.changes_to_label, 'change')} for a full proof."
+        )
+    for (label, plan), kind in zip(result.labels.items(), ("pass", "fail"), strict=True):
+        yield Heading(
+            f"Cases labelled {label}, to prove a false-{kind} rate of {percent(plan.tolerance)}"
+        )
+        yield _table(result, plan)
+    held = (
+        f", and {percent(result.validation_share)} of cases in validation; --rule exact would use "
+        "every case"
+    )
+    yield (
+        f"By the rule {result.rule}, with {percent(result.confidence)} "
+        f"confidence{held * result.holds_out}. "
+        "Cases must be independent: repeats and near-duplicates count once."
+    )

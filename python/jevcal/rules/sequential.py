@@ -1,0 +1,112 @@
+"""Lines that are tested in order, strictest first, on every case that had no part in the wording.
+
+Errors only grow as a line loosens, so the tests cost no confidence and no case is held out
+(fixed-sequence testing: Bates et al. 2021, Angelopoulos et al. 2021).
+"""
+
+import math
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from jevcal.lines import ByAnswer, Lines
+from jevcal.rules.claims import Claims
+from jevcal.rules.line_search import Searches, midway
+from jevcal.rules.rule import Cases, Certificate, Choice, Terms
+from jevcal.rules.sides import Side
+from jevcal.stats.arrays import NO
+from jevcal.stats.bounds import least
+from jevcal.stats.rates import Ratio
+from jevcal.stats.sample import Sample
+from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
+
+
+class Sequential(ABC):
+    holds_out = False
+
+    @abstractmethod
+    def test(self, groups: int, tolerance: float, confidence: float) -> Budget | Mixture:
+        """`holds`, in the form that the core walks with."""
+
+    @abstractmethod
+    def holds(self, errors: Shares, tolerance: float, confidence: float) -> bool: ...
+
+    @abstractmethod
+    def least_tolerance(self, errors: Shares, confidence: float) -> float: ...
+
+    def upper_bound(self, errors: Ratio, confidence: float) -> float:
+        """The least tolerance that holds. The observed rate must be within it too."""
+        if not errors.m.any():
+            return math.nan
+        return float(max(self.least_tolerance(Shares.of(errors), confidence), errors.sums.rate))
+
+    def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
+        shares = Shares(np.ones(errors), np.ones(errors)).with_clean_groups(cases - errors)
+        return self.least_tolerance(shares, confidence)
+
+    def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
+        shares = Shares.of(errors)
+        sums = errors.sums
+        size = float(np.median(errors.m[errors.m > 0])) if sums.m else 1.0
+
+        def is_enough(count: int) -> bool:
+            is_within = sums.with_clean_groups(count, size).rate <= tolerance
+            return bool(is_within) and self.holds(
+                shares.with_clean_groups(count), tolerance, confidence
+            )
+
+        return least(is_enough) if tolerance > 0 else None
+
+    def walk(self, sample: Sample, label: int, tolerance: float, confidence: float) -> Walk:
+        groups = int(
+            np.count_nonzero(sample.per_group(sample.run_counts * (sample.labels == label)))
+        )
+        return Walk(
+            grades=sample.grades,
+            labels=sample.labels,
+            groups=sample.dense_groups,
+            label=label,
+            tolerance=tolerance,
+            test=self.test(groups, tolerance, confidence) if tolerance < 1 else Budget(math.inf),
+        )
+
+    def choose(self, cases: Cases, terms: Terms) -> Choice:
+        searches = Searches(cases.evidence, cases.yes_means, terms.policy)
+        candidates = np.union1d(searches.candidates, cases.known_bad.histogram.grades)
+        both = (searches.yes, searches.no)
+        walks = [self.walk(cases.evidence, s.label, s.tolerance, terms.confidence) for s in both]
+        certified = []
+        for search, stop in zip(both, stops(walks), strict=True):
+            side = Side(cases, search.label)
+            reached = side.loosest_past(candidates, stop)
+            certified.append(None if reached is None else side.pulled_back(reached, search.start))
+        yes, no = certified
+        if yes is not None and no is not None:
+            if no > yes:
+                yes = no = midway(candidates, yes, no, cases.yes_means)
+        else:
+            yes, no = _with_provisional(searches, Side(cases, NO), yes=yes, no=no)
+        return Choice(
+            lines=Lines.from_answers(cases.yes_means, yes=yes, no=no),
+            observed=searches.observed(),
+            kept_start=None in certified,
+        )
+
+    def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate:
+        return Claims(self, cases, lines, terms).certificate()
+
+
+def _with_provisional(
+    searches: Searches, yes_side: Side, *, yes: float | None, no: float | None
+) -> ByAnswer[float | None]:
+    """A line with no certificate is its start, tightened to its tolerance and past the other."""
+    if no is None:
+        no = searches.no.no_looser_than_start(searches.no.observed().line)
+        if no is not None and yes is not None:
+            no = min(no, yes)
+    if yes is None:
+        yes = searches.yes.no_looser_than_start(searches.yes.observed().line)
+        if yes is not None and no is not None and yes < no:
+            # Not onto it, where yes would win a grade from the certified line.
+            yes = yes_side.loosest_past(searches.candidates, no)
+    return ByAnswer(yes=yes, no=no)

@@ -1,0 +1,112 @@
+"""Fixed-sequence testing of lines, and the bounds on groups' shares of wrong runs that it uses."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+from scipy.special import betainc, betaincinv
+
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats, GroupCodes, LabelCodes
+from jevcal.stats.rates import Ratio
+
+_HALVINGS = 52
+
+
+def boundary(holds: Callable[[float], bool], *, holding: float, failing: float) -> float:
+    """The value nearest to `failing` that holds, given that there is one switch between them."""
+    for _ in range(_HALVINGS):
+        middle = (holding + failing) / 2
+        holding, failing = (middle, failing) if holds(middle) else (holding, middle)
+    return holding
+
+
+@dataclass(frozen=True)
+class Shares:
+    """Each group's share of counted runs, as the distinct shares and how many groups have each."""
+
+    values: Floats
+    counts: Floats
+
+    @classmethod
+    def of(cls, per_group: Ratio) -> Self:
+        used = per_group.m > 0
+        values, counts = np.unique(per_group.x[used] / per_group.m[used], return_counts=True)
+        return cls(values, counts.astype(np.float64))
+
+    @property
+    def groups(self) -> float:
+        return float(self.counts.sum())
+
+    @property
+    def total(self) -> float:
+        return float((self.values * self.counts).sum())
+
+    def with_clean_groups(self, count: int) -> "Shares":
+        return Shares(np.append(self.values, 0.0), np.append(self.counts, count))
+
+    def complement(self) -> "Shares":
+        return Shares(1 - self.values, self.counts)
+
+    def exact_upper(self, confidence: float) -> float:
+        """Clopper-Pearson's bound, where every share is 0 or 1."""
+        if self.total >= self.groups:
+            return 1.0
+        return float(betaincinv(self.total + 1, self.groups - self.total, confidence))
+
+    def exact_lower(self, confidence: float) -> float:
+        return 1 - self.complement().exact_upper(confidence)
+
+
+class Budget(NamedTuple):
+    """Holds while the shares sum to at most this."""
+
+    most: float
+
+    @classmethod
+    def exact(cls, groups: int, tolerance: float, confidence: float) -> "Budget":
+        def holds(total: float) -> bool:
+            return bool(betainc(total + 1, groups - total, tolerance) >= confidence)
+
+        return cls(boundary(holds, holding=0, failing=groups) if groups and holds(0) else -1)
+
+
+class Mixture(NamedTuple):
+    """Likelihood ratios of the rates `shares` times the tolerance, against the tolerance.
+
+    By Ville's inequality, their weighted sum ever reaches 1 / `risk` with at most that chance.
+    """
+
+    shares: tuple[float, ...]
+    weights: tuple[float, ...]
+    risk: float
+
+    def shows_below(self, errors: Shares, tolerance: float) -> bool:
+        if tolerance >= 1:
+            return True
+        bets = np.array(self.shares)[:, None]
+        x = errors.values
+        with np.errstate(divide="ignore"):
+            logs = np.log(x * bets + (1 - x) * (1 - bets * tolerance) / (1 - tolerance))
+        total = np.logaddexp.reduce(np.log(self.weights) + (logs * errors.counts).sum(axis=1))
+        return bool(total >= -np.log(self.risk))
+
+    def shows_above(self, errors: Shares, tolerance: float) -> bool:
+        return errors.total > 0 and self.shows_below(errors.complement(), 1 - tolerance)
+
+
+class Walk(NamedTuple):
+    """One line, whose errors are on the runs with this label."""
+
+    grades: Floats
+    labels: LabelCodes
+    groups: GroupCodes
+    label: int
+    tolerance: float
+    test: Budget | Mixture
+
+
+def stops(walks: Sequence[Walk]) -> list[float]:
+    """The grade at which each test first fails. Every line that is stricter holds."""
+    return _core.walk_stops(walks)

@@ -1,0 +1,154 @@
+"""The questions together, slices, and what a month would bring."""
+
+import pytest
+
+import jevcal
+from support import calibrated, cli, codes, edit, frame_of, refusal, rows_of, write_csv
+
+GOOD = 200
+
+
+def two_questions(first_misses, second_misses):
+    """Each question fails its own few good changes; yes means fail for the second."""
+    rows = []
+    for n in range(GOOD + 140):
+        bad_at = None if n < GOOD else "a" if n < GOOD + 70 else "b"
+        for name, missed in (("a", first_misses), ("b", second_misses)):
+            grade = 0.05 if bad_at == name else 0.3 if n in missed else 0.95
+            rows.append(
+                {
+                    "case_id": f"c{n}",
+                    "question": name,
+                    "model": "m-1.0",
+                    "probability": grade if name == "a" else round(1 - grade, 2),
+                    "label": "fail" if bad_at == name else "pass",
+                }
+            )
+    return rows
+
+
+def gate_of(rows, **options):
+    return jevcal.calibrate(
+        frame_of(rows),
+        yes_means={"*": "pass", "b": "fail"},
+        resamples=50,
+        **{"rule": "exact"} | options,
+    )
+
+
+def test_errors_add_up_and_the_cap_tightens_every_fail_line():
+    rows = two_questions(range(12), range(12, 24))
+    free = gate_of(rows)
+    assert (free.gate.false_fail_rate.count, free.gate.false_fail_rate.of, free.gate.cap) == (
+        24,
+        GOOD,
+        None,
+    )
+    capped = gate_of(rows, max_gate_false_fail=0.1)
+    assert [q.fail_line for q in capped.questions.values()] == [0.29, 0.71]
+    assert (capped.gate.false_fail_rate.count, capped.gate.escalation_rate.count) == (0, 24)
+    assert capped.gate.cap.upper_bound == pytest.approx(1 - 0.05 ** (1 / GOOD))
+    assert [q.verdict for q in capped.questions.values()] == ["proven", "proven"]
+
+
+def test_a_cap_that_holds_leaves_the_lines_alone():
+    result = gate_of(two_questions(range(12), range(12)), max_gate_false_fail=0.1)
+    assert [q.fail_line for q in result.questions.values()] == [0.4, 0.6]
+
+
+@pytest.mark.parametrize("rule", ["exact", "anytime", "bounded"])
+def test_nothing_may_block_under_a_cap_that_is_not_proven(rule):
+    result = gate_of(two_questions((), ()), max_gate_false_fail=0.01, max_false_pass=0.1, rule=rule)
+    for question in result.questions.values():
+        assert (question.verdict, question.may_block, question.mode) == (
+            "unproven",
+            False,
+            "shadow",
+        )
+        assert codes(question.reasons) == ["gate_cap_unproven"]
+
+
+def test_the_cap_is_an_anytime_test_if_any_question_is():
+    rows = two_questions((), ())
+    needed = [
+        gate_of(rows, max_gate_false_fail=0.01, rule=rule).gate.cap.labels_needed
+        for rule in ("exact", "anytime")
+    ]
+    assert needed == [299 - GOOD, 343 - GOOD]
+
+
+def test_check_holds_the_lines_to_the_cap(tmp_path):
+    rows = two_questions(range(12), range(12, 24))
+    gate_of(rows, max_gate_false_fail=0.1).write_thresholds(saved := tmp_path / "t.toml")
+    assert jevcal.check(frame_of(rows), thresholds=saved).passed
+    edit(saved, "fail_line = 0.71", "fail_line = 0.7")
+    found = jevcal.check(frame_of(rows), thresholds=saved)
+    assert (codes(found.causes), found.questions["b"].passed) == (["not_proven"], True)
+
+
+def test_bad_changes_that_only_a_shadow_question_knows_are_unguarded():
+    rows = two_questions((), ())
+    rows = [row | {"probability": 0.5} if row["question"] == "b" else row for row in rows]
+    gate = gate_of(rows).gate
+    assert (gate.questions, gate.false_pass_rate.value, gate.unguarded_rate.value) == (
+        ("a",),
+        0,
+        0.5,
+    )
+    assert (gate.false_fail_rate.of, gate.good_blocked_rate.of) == (GOOD + 70, GOOD)
+
+
+def test_a_veto_sends_no_one_to_a_person_unless_it_was_refused():
+    rows = rows_of([0.1] * 20 + [0.7] * 5, [0.7] * 50) + rows_of(
+        passes=[None], prefix="x", error="too_long"
+    )
+    gate = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").gate
+    assert (gate.false_pass_rate.count, gate.false_pass_rate.of, gate.escalation_rate.count) == (
+        5,
+        25,
+        1,
+    )
+
+
+def with_a_broken_slice(column):
+    return rows_of([0.1] * 400, [0.95] * 99, **{column: "py"}) + rows_of(
+        [0.95] * 4, prefix="s", **{column: "sql"}
+    )
+
+
+def test_a_broken_slice_is_named_beside_the_verdict_and_can_prevent_its_claim(tmp_path):
+    found = calibrated(with_a_broken_slice("tags"), rule="exact")
+    assert (found.verdict, codes(found.warnings)) == ("proven", ["slice_over_tolerance"])
+    assert [(s.cases, s.over_tolerance) for s in found.slices.values()] == [
+        (499, ()),
+        (4, ("false_pass_rate",)),
+    ]
+    assert found.slices["py"].false_pass_rate.upper_bound == pytest.approx(1 - 0.05 ** (1 / 400))
+    table = write_csv(tmp_path / "g.csv", with_a_broken_slice("Language"))
+    options = "calibrate", table, "--yes-means", "pass", "--rule", "exact", "--by", "language"
+    assert "'sql'" in cli(*options).out.partition("q: proven")[0]
+    strict = cli(*options, "--require-slices", "--json").json["questions"]["q"]
+    assert (strict["may_block"], strict["may_approve"], strict["mode"]) == (True, False, "veto")
+    assert "no column 'area'" in refusal(*options[:-1], "area")
+
+
+def test_many_slices_raise_the_bar_for_each():
+    rows = rows_of([0.1] * 400, [0.95] * 99) + rows_of([0.95] * 2, prefix="s", tags="sql")
+    assert calibrated(rows, rule="exact").slices["sql"].over_tolerance
+    tagged = [row | {"tags": row.get("tags", f"t{n % 20}")} for n, row in enumerate(rows)]
+    assert not calibrated(tagged, rule="exact").slices["sql"].over_tolerance
+
+
+def test_a_month_takes_productions_share_of_bad_changes_and_never_the_suites():
+    rows = two_questions(range(10), ())
+    unknown = gate_of(rows, changes_per_month=1000).outlook
+    assert (unknown.per_month, unknown.per_100_good.good_blocked.value) == (None, 5)
+    month = gate_of(
+        rows, changes_per_month=1000, bad_share=0.1, review_minutes=30, max_gate_false_fail=0.05
+    ).outlook.per_month
+    assert (month.bad_let_through.value, month.good_blocked.value) == (0, 0)
+    assert (month.to_a_person.value, month.review_hours.value) == pytest.approx((45, 22.5))
+    assert month.bad_let_through.high == pytest.approx(100 * (1 - 0.025 ** (1 / 140)))
+    assert month.to_a_person.low < 45 < month.to_a_person.high
+    with pytest.raises(jevcal.InputError, match="need --changes-per-month"):
+        gate_of(rows, bad_share=0.1)
