@@ -22,6 +22,8 @@ settings.load_profile("seeded")
 def loopback_only(monkeypatch):
     """No test can reach the real service, whatever the developer's shell has set."""
     monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:0")
+    # So that a crash is never taken for a refusal.
+    monkeypatch.setenv("JEVCAL_DEBUG", "1")
     for name in ("TYPESAFE_API_KEY", "TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
 

@@ -21,6 +21,8 @@ class Answer(NamedTuple):
     choice: str | None = None
     confidence: float | None = None
     probabilities: Mapping[str, float] | None = None
+    # A score's names for its levels.
+    legend: Mapping[str, Any] | None = None
 
     def grade(self, passing: Collection[str] | None) -> float | None:
         """P(yes) for a noul; otherwise the summed probability of the passing options."""
@@ -35,6 +37,10 @@ class Answer(NamedTuple):
 def _exact_sum(probabilities: Collection[float]) -> Decimal:
     """In floats 0.1 + 0.2 is off the grid, and would miss a line at 0.3."""
     return sum((Decimal(repr(p)) for p in probabilities), Decimal(0))
+
+
+def is_refusal(raw: object) -> bool:
+    return isinstance(raw, Mapping) and raw.get("type") == "refusal"
 
 
 def is_probability(value: object) -> bool:
@@ -78,6 +84,8 @@ def read_answer(
     """Checks an answer object. A score's `choice` is its most probable level."""
     if not isinstance(raw, Mapping):
         raise BadAnswerError("the answer is missing" if raw is None else "the answer is no object")
+    if is_refusal(raw):
+        raise BadAnswerError("the model refused to answer")
     kind = raw.get("type") or expected_type or next((key for key in _TYPES if key in raw), None)
     if kind not in _TYPES or expected_type not in (None, kind):
         wanted = expected_type or "noul, choice or score"
@@ -94,4 +102,11 @@ def read_answer(
             raise BadAnswerError(f"the choice {quoted(raw.get('choice'))} was never offered")
     confidence = raw.get("confidence")
     confidence = None if confidence is None else _probability(confidence, "confidence")
-    return Answer(type=kind, noul=None, choice=choice, confidence=confidence, probabilities=chances)
+    return Answer(
+        type=kind,
+        noul=None,
+        choice=choice,
+        confidence=confidence,
+        probabilities=chances,
+        legend=legend if isinstance(legend := raw.get("legend"), Mapping) else None,
+    )

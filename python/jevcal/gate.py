@@ -2,15 +2,18 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from jevcal.answers import BadAnswerError, read_answer
 from jevcal.errors import InputError, quoted
+from jevcal.hashing import content_hash
 from jevcal.lines import Outcome
 from jevcal.saved import SavedQuestion, Thresholds, read_thresholds
+from jevcal.subjects import StateShape, is_empty, is_moving
 
+OTHER_WORDING = "the question is not the one that was calibrated"
 IN_BAND = "the grade is in the band"
 
 
@@ -63,6 +66,16 @@ def _decide_answer(question: SavedQuestion, raw: object) -> QuestionDecision:
     return QuestionDecision(verdict=verdict, mode=question.mode, grade=grade, reason=reason)
 
 
+def _is_calibrated(saved: SavedQuestion, asked: Any) -> bool:
+    """A wording with no saved hash can't be verified, so it is not the calibrated one."""
+    given = asked.model_dump() if hasattr(asked, "model_dump") else asked
+    if not isinstance(given, Mapping):
+        return False
+    parts = ("type", "instructions", "criteria")
+    request = {key: given[key] for key in parts if given.get(key) is not None}
+    return content_hash(request) == saved.question_hash
+
+
 class Gate:
     """Applies saved lines to API replies: `Gate.load("thresholds.toml").decide(reply).verdict`."""
 
@@ -76,31 +89,44 @@ class Gate:
             raise InputError(f"{path}: has no questions. Write it with `jevcal calibrate`.")
         return cls(thresholds)
 
-    def decide(self, reply: Any) -> Decision:
+    def _doubt(self, model: object, state: object) -> str | None:
+        """Why no grade of this reply can be trusted."""
+        calibrated = self._thresholds.model
+        if calibrated is not None and model != calibrated:
+            return f"{model or 'no model'} answered, but the lines are for {calibrated}"
+        if state is None:
+            return None
+        if is_empty(state):
+            return "the state is empty"
+        if (shape := self._thresholds.state_shape) and not shape.fits(state):
+            return f"the state is {StateShape.of([state])}, but the lines are for {shape}"
+        return None
+
+    def decide(
+        self, reply: Any, *, state: object = None, questions: Mapping[str, Any] | None = None
+    ) -> Decision:
         """Takes the reply as a dict or as the official SDK's object.
 
         A missing or impossible answer escalates its question. A reply from any model but the
-        calibrated one escalates everything.
+        calibrated one escalates everything. A reply doesn't say what was asked: give the request's
+        `state` and `questions` too, and an empty state, another shape or another wording escalates.
         """
         body = reply.model_dump() if hasattr(reply, "model_dump") else reply
         if not isinstance(body, Mapping):
             raise InputError(f"a reply must be a dict or the SDK's object, not {quoted(reply)}.")
         model = body.get("model")
-        calibrated = self._thresholds.model
         answers = body["answers"] if isinstance(body.get("answers"), Mapping) else {}
-        decisions = {
-            name: _decide_answer(question, answers.get(name))
-            for name, question in self._thresholds.questions.items()
-        }
-        if calibrated is not None and model != calibrated:
-            reason = f"{model or 'no model'} answered, but the lines are for {calibrated}"
-            doubted = {
-                name: QuestionDecision(
-                    verdict="escalate", mode=decision.mode, grade=decision.grade, reason=reason
-                )
-                for name, decision in decisions.items()
-            }
-            return Decision("escalate", doubted, model)
-        verdict = overall(decision.objection for decision in decisions.values())
-        blocks = any(decision.mode == "block" for decision in decisions.values())
-        return Decision(verdict, decisions, model, approved=blocks and verdict == "pass")
+        doubt = self._doubt(model, state)
+        decisions = {}
+        for name, question in self._thresholds.questions.items():
+            decision = _decide_answer(question, answers.get(name))
+            if doubt:
+                decision = replace(decision, verdict="escalate", reason=doubt)
+            elif questions is not None and not _is_calibrated(question, questions.get(name)):
+                decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
+            decisions[name] = decision
+        verdict = "escalate" if doubt else overall(each.objection for each in decisions.values())
+        blocks = any(each.mode == "block" for each in decisions.values())
+        # Behind an alias, the model may no longer be the one that was calibrated.
+        approved = verdict == "pass" and blocks and not is_moving(str(model))
+        return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)

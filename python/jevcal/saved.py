@@ -9,6 +9,7 @@ from typing import Any, Literal
 from jevcal.answers import is_probability
 from jevcal.errors import InputError, did_you_mean, listed, quoted
 from jevcal.lines import Lines
+from jevcal.subjects import StateShape
 from jevcal.textfile import parse_toml, read_settings
 
 # A file takes the second schema only if it uses what that added, so that older gates refuse it.
@@ -20,36 +21,6 @@ MODES: tuple[Mode, ...] = ("shadow", "veto", "block")
 
 def mode_for(verdict: object, may_block: object) -> Mode:
     return "block" if verdict == "proven" else "veto" if may_block else "shadow"
-
-
-@dataclass(frozen=True)
-class StateShape:
-    """The kinds of state that were calibrated, and the keys that all of the objects had."""
-
-    kinds: tuple[str, ...]
-    keys: tuple[str, ...] = ()
-
-    @classmethod
-    def of(cls, states: Iterable[object]) -> "StateShape":
-        kinds = set()
-        keys: set[str] | None = None
-        for state in states:
-            kinds.add(_kind(state))
-            if isinstance(state, dict):
-                keys = set(state) if keys is None else keys.intersection(state)
-        return cls(tuple(sorted(kinds)), tuple(sorted(keys or ())))
-
-    def fits(self, state: object) -> bool:
-        has_keys = not isinstance(state, dict) or all(key in state for key in self.keys)
-        return _kind(state) in self.kinds and has_keys
-
-    def __str__(self) -> str:
-        with_keys = f"object with {listed(self.keys, 8)}" if self.keys else "object"
-        return " or ".join(with_keys if kind == "object" else kind for kind in self.kinds)
-
-
-def _kind(state: object) -> str:
-    return "object" if isinstance(state, dict) else "array" if isinstance(state, list) else "text"
 
 
 @dataclass(frozen=True)

@@ -37,6 +37,9 @@ def compare(
         list[str] | None, Option(metavar="MEASURE=SIZE", help="The least change that can be worse.")
     ] = None,
     strict: Annotated[bool, Option("--strict", help="Also exit 1 on cannot_tell.")] = False,
+    same_changes: Annotated[
+        bool, Option("--same-changes", help="Pair cases by id though their states differ.")
+    ] = False,
     tuning_only: o.TuningOnly = False,
     max_false_pass: o.MaxFalsePass = None,
     max_false_fail: o.MaxFalseFail = None,
@@ -78,6 +81,7 @@ def compare(
             margin=margin,
             min_change=least,
             strict=strict,
+            same_changes=same_changes,
             tuning_only=tuning_only,
             max_false_pass=max_false_pass,
             max_false_fail=max_false_fail,

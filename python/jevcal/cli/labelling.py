@@ -140,17 +140,25 @@ def labels(
     prune: Annotated[
         str | None, Option(metavar="QUESTION", help="Move its stale labels to archive.jsonl.")
     ] = None,
+    withdraw: Annotated[
+        list[str] | None, Option(metavar="CASE", help="Take a case out of the evidence.")
+    ] = None,
+    restart_ledger: Annotated[
+        bool, Option("--restart-ledger", help="Accept that the ledger is lost.")
+    ] = False,
+    reason: Annotated[str | None, Option(help="Why, for --withdraw and --restart-ledger.")] = None,
     reviewer: Reviewer = "",
     json: o.Json = False,
 ) -> None:
-    """Keep, relabel or prune labels that a rewording made stale."""
+    """Settle stale labels, and withdraw cases."""
     from jevcal.commands.labelling import labels as stale
     from jevcal.reasons import Reason
     from jevcal.report.production import labels_blocks
 
-    if sum(map(bool, (keep, relabel, prune))) > 1 or (relabel and json):
+    if sum(map(bool, (keep, relabel, prune, withdraw, restart_ledger))) > 1 or (relabel and json):
         raise InputError(
-            "give only one of --keep, --relabel and --prune; --relabel asks, so it has no --json."
+            "give only one of --keep, --relabel, --prune, --withdraw and --restart-ledger; "
+            "--relabel asks, so it has no --json."
         )
     done = []
     if keep:
@@ -173,5 +181,13 @@ def labels(
                 "archive.jsonl.",
             )
         )
+    elif withdraw:
+        count = stale.withdraw(suite, withdraw, reason, reviewer)
+        done.append(
+            Reason("withdrawn", f"Withdrew {counted(count, 'case')}. Every verdict will say so.")
+        )
+    elif restart_ledger:
+        stale.restart_ledger(suite, reason)
+        done.append(Reason("ledger_restarted", "Restarted the ledger. Every verdict will say so."))
     result = stale.label_status(suite, *done)
     emit(result, labels_blocks(result), json)

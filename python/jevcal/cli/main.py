@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from jevcal.cli import gates, labelling, measure, production, suite
-from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain
-from jevcal.errors import JevcalError, ServiceError
+from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
+from jevcal.errors import ServiceError
 
 app = typer.Typer(
     add_completion=False,
@@ -62,6 +62,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     try:
         app(arguments, prog_name="jevcal")
-    except JevcalError as error:
-        complain(str(error))
+    except (SystemExit, KeyboardInterrupt):
+        raise
+    # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.
+    except BaseException as error:
+        complain(in_one_line(error))
         sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

@@ -7,7 +7,7 @@ import typer
 from typer import Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import emit, json_text, report_files, write_files
+from jevcal.cli.output import emit, json_text, printing, report_files, write_files
 from jevcal.errors import InputError
 
 
@@ -150,7 +150,8 @@ def sweep(
         {out / name: text_of(result) for name, text_of in writers.items()} if out else {}
     )
     if csv:
-        typer.echo(cutoffs_csv(result).encode(), nl=False)
+        with printing():
+            typer.echo(cutoffs_csv(result).encode(), nl=False)
     else:
         emit(result, sweep_blocks(result, every_cutoff=chosen is not None), json, remarks)
 

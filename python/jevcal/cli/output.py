@@ -1,13 +1,16 @@
 """Prints a result, and writes its files."""
 
 import json
-from collections.abc import Iterable, Mapping
+import os
+import sys
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from jevcal.errors import printable
+from jevcal.errors import JevcalError, printable
 
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block
@@ -21,7 +24,29 @@ ESCALATE = 4
 
 
 def complain(message: str) -> None:
-    typer.echo(f"error: {printable(message)}", err=True)
+    with suppress(OSError):
+        typer.echo(f"error: {printable(message)}", err=True)
+
+
+def in_one_line(error: BaseException) -> str:
+    if isinstance(error, JevcalError):
+        return str(error)
+    if os.environ.get("JEVCAL_DEBUG"):
+        raise error
+    said = " ".join(str(error).split())[:300]
+    return f"jevcal did not expect this {type(error).__name__}: {said}. JEVCAL_DEBUG=1 shows where."
+
+
+@contextmanager
+def printing() -> Iterator[None]:
+    """The command line library would turn a closed pipe into exit 1, which is a gate's."""
+    try:
+        yield
+    except OSError as error:
+        # Or Python would fail on the same text again as it exits.
+        with suppress(OSError, ValueError):
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        raise JevcalError(f"the output can't be written: {error.strerror or error}.") from None
 
 
 def json_text(result: "Result") -> str:
@@ -38,9 +63,10 @@ def emit(
     from jevcal.report.terminal import show
 
     remarks = [" ".join(said)] if (said := list(afterwards)) else []
-    if as_json:
-        typer.echo(json_text(result), nl=False)
-    show(remarks if as_json else [*blocks, *remarks], stderr=as_json)
+    with printing():
+        if as_json:
+            typer.echo(json_text(result), nl=False)
+        show(remarks if as_json else [*blocks, *remarks], stderr=as_json)
 
 
 def write_files(files: Mapping[Path | None, str]) -> list[str]:

@@ -8,8 +8,7 @@ import typer
 from typer import Argument, Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit
-from jevcal.errors import JevcalError
+from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit, in_one_line
 
 
 def grade(
@@ -70,12 +69,12 @@ def grade(
             old=checked(OldGrade, old, "the old grader's options"),
             service={"timeout": timeout, "retries": retries},
         )
-    except JevcalError as error:
+        emit(result, grade_blocks(result), json)
+    except Exception as error:
         if not shadow:
             raise
-        complain(f"{error} Nothing was recorded; in shadow, that blocks nothing.")
+        complain(f"{in_one_line(error)} In shadow, that blocks nothing.")
         return
-    emit(result, grade_blocks(result), json)
     if not shadow:
         codes = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
         raise typer.Exit(SERVICE_FAILED if result.service_failed else codes[result.verdict])

@@ -7,7 +7,7 @@ import typer
 from typer import Argument, Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import SERVICE_FAILED, emit, report_files, write_files
+from jevcal.cli.output import SERVICE_FAILED, emit, printing, report_files, write_files
 from jevcal.errors import InputError, listed, quoted
 
 
@@ -129,10 +129,13 @@ def run(
         service=service,
     )
     result = run_suite(
-        suite, chosen, lambda plan: show([*run_plan_blocks(plan), ""], stderr=json), asking
+        suite,
+        chosen,
+        printing()(lambda plan: show([*run_plan_blocks(plan), ""], stderr=json)),
+        asking,
     )
     blocks = list(run_blocks(result))
-    failed = bool(result.remaining) and not dry_run
+    failed = (bool(result.remaining) or len(result.models) > 1) and not dry_run
     emit(result, blocks, json, [str(blocks[-1])] if json and failed else [])
     raise typer.Exit(SERVICE_FAILED if failed else 0)
 

@@ -14,10 +14,10 @@ from jevcal import limits
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, quoted
 from jevcal.reasons import Reason
-from jevcal.saved import StateShape
 from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
+from jevcal.subjects import StateShape
 
 SIDES = {"tuning": TUNING, "validation": VALIDATION}
 BAND = 2
@@ -103,6 +103,9 @@ class Dataset:
     requested_model: str | None = None
     repeats: int | None = None
     state_shape: StateShape | None = None
+    # Per question: the missed cases that were changed after a look, by what became of them.
+    changed: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
+    unamended: "Dataset | None" = None
     max_gate_false_fail: float | None = None
     # In dollars: the cost of one request for each graded case.
     costs: Sequence[float] = ()
@@ -125,7 +128,10 @@ class Dataset:
         strata = (labels["question"] * 2 + (labels["verdict"] == "pass")).to_numpy()
         sides = deal(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
         return replace(
-            self, cases=self.cases.with_columns(side=sides, marked_tuning=pl.col("side") == TUNING)
+            self,
+            cases=self.cases.with_columns(
+                side=sides, marked_tuning=(pl.col("side") == TUNING).any().over("group")
+            ),
         )
 
     @cached_property

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.errors import InputError, listed, quoted
+from jevcal.hashing import content_hash
 from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes, LabelCodes
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.sample import Sample
@@ -106,3 +107,20 @@ def match(old: Asked, new: Asked | None, places: NDArray[np.int64], groups: Grou
         missing=old.sample.names(graded & ~whole),
         only_in_new=int(answered(new.sample).sum()) - len(kept) if len(new_rows) else 0,
     )
+
+
+def differing_states(old: Dataset, new: Dataset) -> list[str]:
+    """The ids that stand for another state in NEW. Ids that were only dealt anew are refused."""
+    differing = [
+        name
+        for name, state in old.states.items()
+        if new.states.get(name, state) != state and type(new.states[name]) is type(state)
+    ]
+    places = {content_hash(new.states[name]): name for name in differing}
+    for name in differing:
+        if other := places.get(content_hash(old.states[name])):
+            raise InputError(
+                f"the state that OLD has as {quoted(name)} is {quoted(other)} in NEW, so their ids "
+                "don't pair. Give each change the same id in both."
+            )
+    return differing

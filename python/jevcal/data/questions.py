@@ -44,6 +44,8 @@ class Question:
     policy: Policy = field(default_factory=Policy)
     request: Mapping[str, Any] | None = None
     hash: str | None = None
+    # A score's, from its answers, where no request describes it.
+    level_names: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def polarity(self) -> YesMeans:
@@ -61,6 +63,7 @@ class Question:
         if text in self.options:
             return text
         names = [(option, option) for option in self.options]
+        names += [(name, level) for level, name in self.level_names.items()]
         if self.type == "score" and self.request:
             names += zip(map(str, self.request["criteria"]), self.options, strict=True)
         found = {option for name, option in names if plain_word(name) == plain_word(text)}

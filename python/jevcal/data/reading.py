@@ -8,6 +8,7 @@ from typing import Any, TypedDict
 from jevcal.checks import one_of, share
 from jevcal.data.questions import Question, require_question
 from jevcal.errors import InputError, listed, quoted
+from jevcal.reasons import Reason
 from jevcal.rules.policy import Policy
 
 PathLike = str | os.PathLike[str]
@@ -53,6 +54,8 @@ class Reading:
     with_labels: bool = True
     any_wording: bool = False
     even_incomplete: bool = False
+    # Whether cases that were changed after a look count as they were.
+    with_history: bool = False
 
     def __post_init__(self) -> None:
         share(self.validation_share, "validation_share", ends=False)
@@ -112,4 +115,12 @@ def one_model(models: Collection[str], wanted: str | None, where: object) -> str
     raise ModelChoiceError(
         f"{where}: {problem}. Their grades are never pooled: pick one with --model "
         f"({listed(sorted(models), 10)})."
+    )
+
+
+def unknown_version(model: str) -> Reason:
+    return Reason(
+        "version_unknown",
+        f"The replies name their model {model}, an alias with no version, so a new version would "
+        "go unnoticed. Pin one, on a route that reports it.",
     )

@@ -8,7 +8,12 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from jevcal.errors import printable
+
 FORMULA_START = r"[=+\-@\t\r]"
+
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def cell_text(value: object) -> str | None:
@@ -25,11 +30,15 @@ def cell_text(value: object) -> str | None:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe.
+
+    Control characters are spelt out, since CSV is printed to terminals too.
+    """
 
     def guarded(value: object) -> str | None:
         is_formula = isinstance(value, str) and re.match(f"'*{FORMULA_START}", value)
-        return f"'{value}" if is_formula else cell_text(value)
+        text = f"'{value}" if is_formula else cell_text(value)
+        return text and _CONTROL.sub(lambda found: printable(found[0]), text)
 
     out = io.StringIO()
     csv.writer(out).writerows([header, *([guarded(value) for value in row] for row in rows)])

@@ -20,6 +20,10 @@ class WriteError(InputError):
     """The disk refused. What was there before is whole."""
 
 
+class UnreadableRecordError(WriteError):
+    """A record was not written, because its file could then no longer be read."""
+
+
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
     try:
@@ -116,6 +120,13 @@ class Appender:
         if self._failure:
             raise WriteError(self._failure)
         line = json_line({"schema": LOG_SCHEMA, **record}).encode(errors="backslashreplace")
+        try:
+            parse_record(line, self._path, 1)
+        except InputError as error:
+            cause = str(error).rpartition("line 1: ")[2]
+            raise UnreadableRecordError(
+                f"{self._path}: a record was not written: {cause}"
+            ) from None
         size = os.fstat(self._file.fileno()).st_size
         try:
             with writing(self._path):

@@ -14,8 +14,9 @@ from jevcal.data.config import Service
 from jevcal.data.questions import Question
 from jevcal.grader import failures
 from jevcal.grader.endpoint import Endpoint
+from jevcal.grader.failures import Response
 from jevcal.grader.pacing import Pacer
-from jevcal.grader.routes.route import Request, Response
+from jevcal.grader.routes.route import Request
 from jevcal.suites.run_log import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
@@ -100,13 +101,13 @@ class Client:
             self._pacer.accepted()
         route = self._endpoint.route
         request_id = response.headers.get(route.request_id_header)
-        received = Response(response.status_code, text)
+        received = Response(response.status_code, text, failures.retry_after(response.headers))
         return _Attempt(
             failure=route.failure(received),
             response=received,
             latency_ms=round((time.perf_counter() - started) * 1000, 1),
             request_id=scrubbed(request_id) if request_id and is_secret else request_id,
-            retry_after=failures.retry_after(response.headers),
+            retry_after=received.retry_after,
         )
 
     def _should_stop(self, state: RetryCallState) -> bool:

@@ -21,10 +21,6 @@ def choose_model(*given: str | None) -> str:
     return next(filter(None, given), None) or _variable("TYPESAFE_DEFAULT_MODEL") or DEFAULT_MODEL
 
 
-def is_alias(model: str) -> bool:
-    return re.search(r"\d+\.\d+|\d{8}", model) is None
-
-
 @dataclass(frozen=True)
 class Endpoint:
     base_url: str

@@ -1,10 +1,11 @@
 """What a response means: answers, or a failure and what to do about it."""
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 
@@ -15,6 +16,10 @@ from jevcal.files.json import parse_json
 from jevcal.result import plain
 from jevcal.suites.run_log import Failure
 
+_NO_SUCH_MODEL = re.compile(
+    r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I
+)
+_CONTENT_REFUSED = re.compile(r"<!doctype|<html|moderation|guardrail|flagged", re.I)
 RETRIED = ("rate_limited", "unavailable", "timeout", "connection")
 # No other request would fare better, so the run stops.
 FATAL = {
@@ -22,8 +27,19 @@ FATAL = {
     "no_credit": "Add credit to the account.",
     "refused_client": "The service's firewall refuses this client. Ask the vendor.",
     "wrong_url": "Check the base URL: it must not end in /v1.",
-    "unknown_model": "Check the model's name: a version needs all three numbers.",
+    "unknown_model": (
+        "Check the model's name. The vendor's has three numbers, as in jev-1.14.0; OpenRouter's "
+        "is typesafe/jev-1.14, and Vercel's typesafe-ai/jev-1.14.0."
+    ),
+    "unsupported": "This server can't give probabilities with this model. Load another.",
+    "outage": "A harmless request was blocked too, so this is no refusal of the case.",
 }
+
+
+class Response(NamedTuple):
+    status: int
+    text: str
+    retry_after: float | None = None
 
 
 def parsed(text: str) -> dict[str, Any]:
@@ -45,27 +61,37 @@ def _detail(body: Mapping[str, Any]) -> str:
     return ": ".join(parts)
 
 
-def _kind(status: int, detail: str, text: str) -> str:
-    if status == 429:
+def _forbidden(detail: str, text: str) -> str:
+    if "error code: 1010" in text:
+        return "refused_client"
+    if text.lstrip().startswith("<") or _CONTENT_REFUSED.search(detail):
+        return "blocked"
+    is_about_money = '"limit_source"' in text or "customer_verification_required" in text
+    return "no_credit" if is_about_money else "bad_key"
+
+
+def _kind(response: Response, detail: str) -> str:
+    status = response.status
+    if status == 429 or (status == 402 and response.retry_after is not None):
         return "rate_limited"
+    if status == 501:
+        return "unsupported"
     if status == 408 or status >= 500:
         return "unavailable"
     if status == 413 or "max_tokens_exceeded" in detail:
         return "too_long"
-    if status == 403 and "error code: 1010" in text:
-        return "refused_client"
-    if status == 403 and text.lstrip().startswith("<"):
-        return "blocked"
-    if "unknown model" in detail.lower():
+    if _NO_SUCH_MODEL.search(detail):
         return "unknown_model"
-    known = {401: "bad_key", 402: "no_credit", 403: "bad_key", 404: "wrong_url", 405: "wrong_url"}
+    if status == 403:
+        return _forbidden(detail, response.text)
+    known = {401: "bad_key", 402: "no_credit", 404: "wrong_url", 405: "wrong_url"}
     return known.get(status, "wrong_url" if status < 400 else "rejected")
 
 
-def failure_of(status: int, text: str) -> Failure:
-    detail = _detail(parsed(text))
-    message = f"HTTP {status}: {detail}" if detail else f"HTTP {status}"
-    return Failure(kind=_kind(status, detail, text), message=message, status=status)
+def failure_of(response: Response) -> Failure:
+    detail = _detail(parsed(response.text))
+    message = f"HTTP {response.status}" + f": {detail}" * bool(detail)
+    return Failure(kind=_kind(response, detail), message=message, status=response.status)
 
 
 def answer_errors(answers: Mapping[str, Any], questions: Iterable[Question]) -> dict[str, str]:

@@ -5,7 +5,7 @@ import math
 import time
 import uuid
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jevcal.data.config import Service
@@ -18,11 +18,12 @@ from jevcal.grader.failures import FATAL
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
-from jevcal.suites.run_log import Coverage, RunRecord
+from jevcal.suites.run_log import Coverage, Outcome, RunRecord
 
 Job = tuple[Case, int, list[str]]
 
 _FAILURES_IN_A_ROW = 20
+_HARMLESS_STATE = "Fix a typo."
 _MOST_CONCURRENCY = 64
 
 
@@ -77,14 +78,15 @@ class Runner:
             self._estimated = self._estimated + estimate
             self._counted = self._counted + tokens
             tally.tokens += tokens
-            tally.cost = self.service.cost(tally.tokens)
-        kind = record.error.kind if record.error else "bad_answer" if record.errors else None
+            tally.cost += record.charge(self.service, tokens)
+        bad_answers = {
+            name: why for name, why in record.errors.items() if name not in record.declined
+        }
+        kind = record.error.kind if record.error else "bad_answer" if bad_answers else None
         if kind and not record.refused:
             tally.errors[kind] += 1
             cause = (
-                record.error.message
-                if record.error
-                else ": ".join(next(iter(record.errors.items())))
+                record.error.message if record.error else ": ".join(next(iter(bad_answers.items())))
             )
             tally.first_error = tally.first_error or f"{record.case_id}: {cause}"
         self._failures_in_a_row = (
@@ -120,11 +122,25 @@ class Runner:
             return
         raise _StopError
 
+    async def _is_open(self, client: Client, names: Sequence[str]) -> bool:
+        """A block is final for its case, so it counts only if a harmless state gets through."""
+        estimate = self._estimate.of(tokens_in(_HARMLESS_STATE), names)
+        fields = await client.ask(
+            _HARMLESS_STATE, self.model, [self.questions[n] for n in names], estimate
+        )
+        if (probe := Outcome(**fields, state_hash="")).error is None:
+            self.tally.tokens += (tokens := probe.input_tokens or estimate)
+            self.tally.cost += probe.charge(self.service, tokens)
+        return probe.error is None
+
     async def _send(self, client: Client, log: Appender, job: Job) -> None:
         case, run, names = job
         estimate = self._estimate.of(tokens_in(case.state), names)
         tokens = estimate * (self._counted / self._estimated if self._estimated else 1)
-        committed = self.service.cost(self.tally.tokens + self._reserved + tokens)
+        tally = self.tally
+        price = tally.cost / tally.tokens if tally.tokens else self.service.cost(1)
+        # Rounded, or a sum of many small costs would stop a request short of the budget.
+        committed = round(tally.cost + price * (self._reserved + tokens), 12)
         if self.max_cost is not None and committed > self.max_cost:
             self._stop("budget", f"The next request would pass the budget of ${self.max_cost:g}.")
             return
@@ -134,6 +150,12 @@ class Runner:
             with_nonce(case.state, nonce), self.model, [self.questions[n] for n in names], tokens
         )
         self._reserved -= tokens
+        if (
+            (error := fields.get("error"))
+            and error.kind == "blocked"
+            and not await self._is_open(client, names)
+        ):
+            fields["error"] = error.model_copy(update={"kind": "outage"})
         record = RunRecord(
             **fields,
             case_id=case.id,

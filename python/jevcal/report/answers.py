@@ -10,7 +10,7 @@ from jevcal.results.outlook import Estimate, Flow, Outlook
 from jevcal.rules.gate_rates import GateRates
 from jevcal.saved import MODES
 
-BESIDE_THE_VERDICT = ("slice_over_tolerance",)
+BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended")
 
 
 def _switch_on(result: Calibration) -> Iterator[Fact]:
@@ -69,9 +69,10 @@ def _amount(value: float | None) -> str:
 
 
 def _about(found: Estimate | None, show: Callable[[float | None], str] = _amount) -> str:
-    return (
-        "n/a" if found is None else f"{show(found.value)} ({show(found.low)} to {show(found.high)})"
-    )
+    if found is None:
+        return "n/a"
+    value, low, high = map(show, (found.value, found.low, found.high))
+    return value if low == high else f"{value} ({low} to {high})"
 
 
 def _people(flow: Flow) -> str:

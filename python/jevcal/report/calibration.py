@@ -1,6 +1,7 @@
 """`calibrate`, `diagnose` and `plan` in words."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 
 from jevcal.errors import at_most, counted, listed, number, percent
 from jevcal.lines import Lines
@@ -15,6 +16,7 @@ from jevcal.stats.distribution import CaseSpread, Distribution
 from jevcal.stats.rates import Rate
 
 _SLICES_SHOWN = 30
+_WIDEST_MATRIX = 90
 VARIANCE_CONTEXT = (
     f"For context, Jev's mean variance between repeats was {number(PUBLISHED_VARIANCES[0])} in "
     f"LangChain's test, and about {number(PUBLISHED_VARIANCES[1])} in jev-lint's."
@@ -201,17 +203,27 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield "Why", " ".join(reason.message for reason in q.reasons)
 
 
+def _confusion_table(confusion: Mapping[str, Mapping[str, int]]) -> Grid:
+    """With too many options for a matrix, the commonest mistakes."""
+    used = [
+        o
+        for o, row in confusion.items()
+        if any(row.values()) or any(r[o] for r in confusion.values())
+    ]
+    if sum(len(option) + 2 for option in used) + max(map(len, used)) <= _WIDEST_MATRIX:
+        return Grid(
+            ["Label \\ answer", *used], [[o, *(f"{confusion[o][a]:,}" for a in used)] for o in used]
+        )
+    mistakes = Counter(
+        {(o, a): confusion[o][a] for o in used for a in used if o != a and confusion[o][a]}
+    )
+    rows = [[label, answer, f"{count:,}"] for (label, answer), count in mistakes.most_common(10)]
+    return Grid(["Label", "Most often taken for", "Answers"], rows or [["No mistakes", "", ""]])
+
+
 def option_tables(q: QuestionCalibration) -> Iterator[Grid]:
     if q.confusion and q.accuracy and q.accuracy.of:
-        used = [
-            o
-            for o, row in q.confusion.items()
-            if any(row.values()) or any(r[o] for r in q.confusion.values())
-        ]
-        yield Grid(
-            ["Label \\ answer", *used],
-            [[o, *(f"{q.confusion[o][a]:,}" for a in used)] for o in used],
-        )
+        yield _confusion_table(q.confusion)
     if q.coverage:
         rows = [
             ["Answers kept", *(percent(c.coverage) for c in q.coverage)],

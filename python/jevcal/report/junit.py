@@ -24,14 +24,14 @@ def _xml(gate: str, tests: Sequence[_Test], simulated: bool) -> str:
         "errors": 0,
         "skipped": outcomes.count("skipped"),
     }
-    totals = {key: str(count) for key, count in counts.items()}
+    totals = {key: str(count) for key, count in counts.items()} | {"time": "0"}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(
         root, "testsuite", totals, name=f"jevcal {gate}" + " (simulated grades)" * simulated
     )
     for name, outcome, reasons in tests:
         case = ElementTree.SubElement(
-            suite, "testcase", classname=f"jevcal.{gate}", name=printable(name)
+            suite, "testcase", classname=f"jevcal.{gate}", name=printable(name), time="0"
         )
         if outcome:
             detail = ElementTree.SubElement(

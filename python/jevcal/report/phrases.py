@@ -10,8 +10,13 @@ from jevcal.stats.rates import Rate
 
 
 def line(value: float | None) -> str:
-    """Never rounded, since a grade may lie between the rounded line and the real one."""
-    return "none" if value is None else f"{value:.2f}" if round(value, 2) == value else repr(value)
+    """A rounded line says so, since a grade may lie between it and the real one."""
+    if value is None:
+        return "none"
+    if round(value, 2) == value:
+        return f"{value:.2f}"
+    rounded = next((text for digits in range(4, 9) if (text := f"{value:.{digits}g}") != "1"), "1")
+    return rounded if float(rounded) == value else f"about {rounded}"
 
 
 def one_line(lines: Lines, kind: str) -> str:

@@ -13,26 +13,17 @@ from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
 
 
-def _verdict_in_words(result: GradeResult) -> str:
-    """A pass that approves nothing is never called one."""
-    if not result.shadow:
-        return (
-            "no objection" if result.verdict == "pass" and not result.approved else result.verdict
-        )
-    acts = any(question.mode != "shadow" for question in result.questions.values())
-    verdict = result.verdict if acts else result.verdict_of_all
-    return "no objection" if verdict == "pass" else verdict
-
-
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
-    yield Heading(
-        result.id + " (shadow: nothing is blocked)" * result.shadow, _verdict_in_words(result)
-    )
+    # A pass that approves nothing is never called one.
+    verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
+    yield Heading(result.id + " (shadow: nothing is blocked)" * result.shadow, verdict)
     rows = [
         [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
         for name, q in result.questions.items()
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
+    if result.verdict_of_all != result.verdict:
+        yield f"With every question in block mode, it would {result.verdict_of_all}."
     if result.verdict == "pass" and not result.approved and not result.shadow:
         yield "This approves nothing: the change still needs its usual review."
     yield from notes([*filter(None, [result.error]), *result.notes])
@@ -148,10 +139,13 @@ def second_look_blocks(result: SecondLook) -> Iterator[Block]:
 def labels_blocks(result: LabelStatus) -> Iterator[Block]:
     yield from (note.message for note in result.notes)
     rows = [
-        [name, *(f"{n:,}" for n in (q.current, len(q.stale), len(q.disputed), q.spent))]
+        [
+            name,
+            *(f"{n:,}" for n in (q.current, len(q.stale), len(q.disputed), q.spent, len(q.held))),
+        ]
         for name, q in result.questions.items()
     ]
-    yield Grid(["Question", "Current", "Stale", "Disputed", "Spent validation cases"], rows)
+    yield Grid(["Question", "Current", "Stale", "Disputed", "Spent", "Held as first seen"], rows)
     if stale := [name for name, question in result.questions.items() if question.stale]:
         yield (
             f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise "

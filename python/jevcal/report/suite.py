@@ -102,6 +102,8 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
             f"{why}The run is incomplete, with {counted(result.remaining, 'request')} to go. Run "
             "the same command again, without --new, to resume."
         )
+    elif len(result.models) > 1:
+        yield "The run is incomplete for each of its models. Start another with --new."
     elif result.complete:
         yield (
             f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. If you may "

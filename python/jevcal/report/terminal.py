@@ -21,8 +21,14 @@ _UNWRAPPED = 100_000
 _LONGEST_WHOLE_NAME = 34
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with 1, which is a gate's."""
+        raise BrokenPipeError("the pipe is closed")
+
+
 def console(*, stderr: bool = False) -> Console:
-    made = Console(stderr=stderr, markup=False, highlight=False, emoji=False)
+    made = _Console(stderr=stderr, markup=False, highlight=False, emoji=False)
     if not made.is_terminal:
         made.width = _UNWRAPPED
     return made

@@ -10,6 +10,7 @@ from jevcal.errors import InputError, counted, percent
 from jevcal.lines import Lines, YesMeans
 from jevcal.reasons import Reason
 from jevcal.result import result_type
+from jevcal.results.amendments import Amendments
 from jevcal.results.origin import Sourced
 from jevcal.results.outlook import Outlook
 from jevcal.rules.gate_rates import GateRates
@@ -71,6 +72,7 @@ class QuestionCalibration:
     evidence: Measures | None
     band: Measures | None
     known_bad: KnownBad
+    amendments: Amendments
     tags: dict[str, TagSlice]
     slices: dict[str, Slice]
     accuracy: Rate | None

@@ -7,6 +7,7 @@ from typing import Any
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.result import Result, result_type
+from jevcal.results.amendments import Amendments
 from jevcal.rules.measures import Measures
 
 
@@ -20,6 +21,7 @@ class QuestionCheck:
     lines: Lines
     validation: Measures | None
     evidence: Measures | None
+    amendments: Amendments
     rule: str
     max_false_pass: float
     max_false_fail: float

@@ -23,6 +23,8 @@ class QuestionLabels:
     stale: tuple[str, ...]
     disputed: tuple[str, ...]
     spent: int
+    # Missed in a look and changed since, so still counted as they were.
+    held: tuple[str, ...]
 
 
 @result_type

@@ -116,13 +116,16 @@ def _change(
     sign = measure.worsening
     moved = shift(old, new, draws, sign=sign, is_share=measure.is_share, confidence=confidence)
     certain = bool(sign * moved.change > 0 and moved.statistic >= z)
+    better = bool(-sign * moved.change > least and -moved.statistic >= z)
+    if certain or better:
+        moved = moved.apart_from_zero(confidence)
     return Change(
         old=optional(old.sums.rate),
         new=optional(new.sums.rate),
         **{name: optional(value) for name, value in vars(moved).items()},
         certain=certain,
         worse=certain and bool(sign * moved.change > least),
-        better=bool(-sign * moved.change > least and -moved.statistic >= z),
+        better=better,
     )
 
 

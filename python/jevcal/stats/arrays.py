@@ -1,5 +1,6 @@
 """Users' lists, arrays and frames, checked and shaped for the core."""
 
+import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Real
@@ -78,12 +79,34 @@ def _for_core(values: NDArray[Any], dtype: type) -> NDArray[Any]:
     return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
+def _index(given: Any) -> Any:
+    return given.index if hasattr(given, "iloc") else None
+
+
+def _warn_of_class_columns(values: NDArray[Any]) -> None:
+    """A classifier's `predict_proba` has a column per class, where we expect one per run."""
+    if values.ndim != 2 or values.shape[1] < 2 or len(values) < 4:
+        return
+    # The first row settles it for nearly all real runs, at no cost.
+    for rows in (values[:1], values):
+        if not np.allclose(rows.sum(axis=1), 1, rtol=0, atol=1e-6):
+            return
+    if (values != values[:, :1]).any():
+        warnings.warn(
+            "each row of grades sums to 1, as class probabilities do, but columns are read as "
+            "repeated runs. Give only the column for yes, as in grades[:, 1].",
+            stacklevel=4,
+        )
+
+
 @dataclass(frozen=True)
 class Grades:
     """Always (questions, cases, runs), whatever shape the user gave."""
 
     values: Floats
     has_question_axis: bool
+    # A pandas object's, which labels and groups must share.
+    index: Any = None
 
     @classmethod
     def of(cls, given: Any) -> "Grades":
@@ -94,11 +117,27 @@ class Grades:
                 "(cases, runs) or (questions, cases, runs)."
             )
         shape = values.shape if values.ndim == 3 else (1, len(values), -1)
-        return cls(_for_core(values, np.float64).reshape(shape), values.ndim == 3)
+        _warn_of_class_columns(values)
+        return cls(_for_core(values, np.float64).reshape(shape), values.ndim == 3, _index(given))
+
+    def _require_same_order(self, given: Any, name: str) -> None:
+        own = self.index
+        theirs = _index(given)
+        if own is None or theirs is None or len(own) != len(theirs) or own.equals(theirs):
+            return
+        if own.isin(theirs).all():
+            raise InputError(
+                f"grades and {name} have the same index in another order. Align them, as with "
+                f"{name}.loc[grades.index], or pair them by position with {name}.to_numpy()."
+            )
+        warnings.warn(
+            f"grades and {name} have different indexes, and are paired by position.", stacklevel=4
+        )
 
     def label_codes(self, given: Any) -> LabelCodes:
         """One row for all questions, or one for each."""
         questions, cases, _ = self.values.shape
+        self._require_same_order(given, "labels")
         values = _numbers(given, "labels")
         allowed = [(cases,), (questions, cases)][: 1 + self.has_question_axis]
         if values.shape not in allowed:
@@ -115,6 +154,7 @@ class Grades:
         """Numbered by first appearance. A case with no group is its own."""
         if given is None:
             return None
+        self._require_same_order(given, "groups")
         # A Series of ids with gaps would pass through floats, which merges large integers.
         given = given.to_list() if hasattr(given, "to_list") else given
         cases = self.values.shape[1]

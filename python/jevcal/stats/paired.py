@@ -1,8 +1,10 @@
 """How far a ratio moved between two graders on the same groups."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
+from scipy.special import ndtri
 
 from jevcal.stats.arrays import Floats, ratio
 from jevcal.stats.bounds import Sums, lower_bound, upper_bound
@@ -31,6 +33,14 @@ class Shift:
     high: float
     statistic: float
     worse_by_at_most: float
+
+    def apart_from_zero(self, confidence: float) -> Self:
+        """For a change that the test is sure of. The wider interval must not say otherwise, so
+        an end that reaches zero is replaced by the one that the statistic gives."""
+        near = self.change * (1 - ndtri((1 + confidence) / 2) / abs(self.statistic))
+        if not self.low <= 0 <= self.high or near * self.change <= 0:
+            return self
+        return replace(self, low=near) if self.change > 0 else replace(self, high=near)
 
 
 def shift(

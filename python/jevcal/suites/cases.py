@@ -1,7 +1,9 @@
 """`cases.jsonl` and `known-bad.jsonl`."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
@@ -9,18 +11,22 @@ from pydantic import BeforeValidator
 
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
-from jevcal.errors import InputError, listed, quoted
+from jevcal.errors import InputError, listed, near_miss, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import json_line, parse_record, read_records
 from jevcal.files.models import Name, Record, checked
 from jevcal.files.storage import replace_file
+from jevcal.subjects import StateShape
 from jevcal.textfile import read_bytes, read_text
 
 
-class _Opinion(Record):
+class Said(Record):
+    """One opinion. `blind` is set by `review`, for an answer given with no grade on show."""
+
     verdict: Annotated[str | None, BeforeValidator(cell_text)]
     reason: str | None = None
     reviewer: Name | None = None
+    blind: bool = False
 
 
 def _opinions(given: Any) -> list[Any]:
@@ -36,7 +42,7 @@ class _CaseLine(Record):
     id: Name
     state: Any = None
     state_file: str | None = None
-    labels: dict[str, Annotated[list[_Opinion], BeforeValidator(_opinions)]] | None = None
+    labels: dict[str, Annotated[list[Said], BeforeValidator(_opinions)]] | None = None
     group: Name | None = None
     tags: Annotated[
         list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)
@@ -54,7 +60,7 @@ class Case:
     # Each label as written, which a change of `yes_means` leaves alone.
     typed: Mapping[str, str]
     reasons: Mapping[str, str]
-    reviewers: Mapping[str, tuple[str, ...]]
+    opinions: Mapping[str, Sequence[Said]]
     disputed: tuple[str, ...]
     # Labels for questions that the suite doesn't ask.
     unasked: tuple[str, ...]
@@ -62,6 +68,29 @@ class Case:
     tags: tuple[str, ...]
     split: str | None
     origin: str
+    # Keys that are ignored, and the known ones that they are close to.
+    slips: tuple[tuple[str, str], ...]
+
+
+@cache
+def _meant(key: str, model: type[Record]) -> str | None:
+    return (
+        None if key in (*model.model_fields, "state_hash") else near_miss(key, model.model_fields)
+    )
+
+
+def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    opinions = (each for given in (raw.get("labels") or {}).values() for each in _opinions(given))
+    parts: list[tuple[Mapping[str, Any], type[Record]]] = [
+        (raw, _CaseLine),
+        *((each, Said) for each in opinions),
+    ]
+    return tuple(
+        (key, meant)
+        for part, model in parts
+        for key in part
+        if (meant := _meant(key, model)) and meant not in part
+    )
 
 
 def _state(line: _CaseLine, folder: Path, where: str) -> Any:
@@ -137,10 +166,8 @@ def _case(
         labels=labels,
         typed=typed,
         reasons=reasons,
-        reviewers={
-            name: tuple(o.reviewer for o in opinions if o.reviewer)
-            for name, opinions in (line.labels or {}).items()
-        },
+        opinions=line.labels or {},
+        slips=_slips(raw),
         disputed=tuple(disputed),
         unasked=unasked,
         group=line.group or None,
@@ -158,7 +185,7 @@ def read_cases(folder: Path, questions: Mapping[str, Question]) -> list[Case]:
         for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
             where = f"{path}, line {number}"
             case = _case(
-                raw, path, where, questions, is_known_bad or raw.get("origin") == "known_bad"
+                raw, path, where, questions, is_known_bad or _word(raw.get("origin")) == "known_bad"
             )
             if case.id in cases:
                 raise InputError(
@@ -194,3 +221,16 @@ class CaseFile:
 
     def save(self) -> None:
         replace_file(self._path, b"".join(self._lines).decode())
+
+
+def other_shape(folder: Path, state: Any) -> StateShape | None:
+    """The suite's shape, if no case's is this state's. Mostly the first case settles it."""
+    path = folder / "cases.jsonl"
+    states = []
+    with suppress(OSError, InputError), path.open("rb") as file:
+        for number, line in enumerate(file, 1):
+            if raw := parse_record(line, path, number):
+                states.append(raw.get("state") or "")
+                if StateShape.of(states[-1:]).fits(state):
+                    return None
+    return shape if states and not (shape := StateShape.of(states)).fits(state) else None

@@ -12,12 +12,13 @@ import polars as pl
 from jevcal.answers import BadAnswerError, read_answer
 from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset
 from jevcal.data.questions import Question
-from jevcal.data.reading import Reading, one_model
+from jevcal.data.reading import Reading, one_model, unknown_version
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.rules.rule import rule_named
-from jevcal.saved import StateShape
+from jevcal.subjects import StateShape, is_alias, is_empty
 from jevcal.suites.log_choice import pick_log
+from jevcal.suites.restore import with_history
 from jevcal.suites.run_log import RunRecord, graded_in_other_words, read_run_log
 from jevcal.suites.suite import Suite
 
@@ -35,7 +36,7 @@ class _Answers:
     first_at: dict[tuple[str | None, str, str], datetime] = field(default_factory=dict)
     # A wording's grades mean what they did when it was asked.
     meant: dict[tuple[str, str], Question] = field(default_factory=dict)
-    tokens: dict[int, int] = field(default_factory=dict)
+    costs: dict[int, float] = field(default_factory=dict)
     refusals: list[tuple[int, Mapping[str, str]]] = field(default_factory=list)
 
     def add(self, record: RunRecord, row: int, question: Question, where: str) -> None:
@@ -75,9 +76,12 @@ def _read_answers(
         answers.requested_model = record.requested_model
         if (row := row_of.get((record.case_id, record.state_hash))) is not None:
             if record.input_tokens and len(record.question_hashes) == len(questions):
-                answers.tokens[row] = record.input_tokens
+                answers.costs[row] = record.charge(suite.config.service, record.input_tokens)
             if record.refused:
                 answers.refusals.append((row, record.question_hashes))
+            answers.refusals += [
+                (row, {name: record.question_hashes[name]}) for name in record.declined
+            ]
             for name in questions.keys() & record.answered:
                 answers.add(record, row, questions[name], where)
     return answers
@@ -101,12 +105,19 @@ def _grade_rows(
 
 
 def _label_rows(suite: Suite, questions: Mapping[str, Question]) -> Iterator[tuple[Any, ...]]:
+    unusable = {
+        row
+        for row, case in enumerate(suite.cases)
+        if case.origin != "known_bad"
+        and (case.state_hash in suite.ledger.withdrawn or is_empty(case.state))
+    }
     for position, (name, question) in enumerate(questions.items()):
         stale = set(suite.stale.get(name, ()))
         for row, case in enumerate(suite.cases):
             if (
                 name in case.labels
                 and case.id not in stale
+                and row not in unusable
                 and (label := question.label(case.labels[name].word))
             ):
                 option = -1 if label.option is None else question.options.index(label.option)
@@ -146,6 +157,8 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         notes.append(Reason("old_wording", message))
     used = [key for key in answers.rows if wordings[key[1]] == key[2]]
     model = one_model({key[0] or "" for key in used or answers.rows}, reading.model, path)
+    if model and is_alias(model):
+        notes.append(unknown_version(model))
     if answers.with_nonce:
         notes.append(
             Reason("nonce", "Each request carried a nonce, so the spread includes its effect.")
@@ -153,7 +166,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
     cases = suite.frame
     rows = _grade_rows(answers, model, wordings, len(suite.cases))
     labels = list(_label_rows(suite, questions)) if reading.with_labels else []
-    return Dataset(
+    dataset = Dataset(
         source=str(suite.folder),
         questions={
             name: replace(answers.meant.get((name, wordings[name]), q), hash=wordings[name])
@@ -168,9 +181,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         known_bad_hash=suite.known_bad_hash,
         notes=(*suite.notes, *notes),
         states={case.id: case.state for case in suite.cases},
-        spent={
-            name: suite.ledger.seen(q, suite.cases, reworded=True) for name, q in questions.items()
-        },
+        spent={name: suite.spent(q) for name, q in questions.items()},
         worded=graded_in_other_words(suite.folder, suite.cases, suite.setup.hashes)
         if not all(rule_named(q.policy.rule).holds_out for q in questions.values())
         else {},
@@ -178,5 +189,6 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         repeats=answers.repeats,
         state_shape=StateShape.of(c.state for c in suite.cases if c.origin != "known_bad"),
         max_gate_false_fail=suite.config.gate.max_false_fail,
-        costs=[suite.config.service.cost(tokens) for tokens in answers.tokens.values()],
+        costs=list(answers.costs.values()),
     )
+    return with_history(dataset, suite) if reading.with_history else dataset

@@ -66,7 +66,12 @@ def journal_path(folder: Path, given: Path | None) -> Path:
 
 def add_entry(path: Path, entry: Entry) -> None:
     with (
-        locked(path.with_name(".jevcal.lock"), wait=120, busy="another jevcal is writing here"),
+        # Not the suite's lock, which a long command may hold. Git ignores both by their name.
+        locked(
+            path.with_name(".journal") / ".jevcal.lock",
+            wait=10,
+            busy="another jevcal is writing here",
+        ),
         appending(path) as log,
     ):
         log.add(entry.as_json())

@@ -1,4 +1,4 @@
-"""`ledger.jsonl`: each group's side, each label's wording, and each look at validation."""
+"""`ledger.jsonl`: each group's side, each label's wording, each look and each withdrawal."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -68,11 +68,37 @@ class QueuedEvent(Event):
     origins: dict[str, Literal["sampled", "band"]]
 
 
+class WithdrawnEvent(Event):
+    event: str = "withdrawn"
+    case_id: str
+    state_hash: str
+    reason: str
+    reviewer: str | None = None
+
+
+class LostEvent(Event):
+    """Written before a ledger with gaps is added to, so that the gaps aren't forgotten."""
+
+    event: str = "lost"
+    after_a_look: bool
+
+
+class RestartEvent(Event):
+    """Accepts that the ledger's earlier lines are gone, and with them these looks."""
+
+    event: str = "restart"
+    reason: str
+    sights: list[str]
+
+
 _EVENTS: dict[str, type[Event]] = {
     "side": SideEvent,
     "wording": WordingEvent,
     "look": LookEvent,
     "queued": QueuedEvent,
+    "withdrawn": WithdrawnEvent,
+    "lost": LostEvent,
+    "restart": RestartEvent,
 }
 
 
@@ -82,6 +108,12 @@ class Ledger:
         self.queued: dict[str, str] = {}
         self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
+        self.withdrawn: dict[str, WithdrawnEvent] = {}
+        self.losses: list[LostEvent] = []
+        self.restarts: list[RestartEvent] = []
+        # Each id's first state, and its first label per question and wording.
+        self.first_states: dict[str, str] = {}
+        self.first_labels: dict[tuple[str, str, str], str] = {}
         self._first_ids: dict[str, str] = {}
         self.looks: list[LookEvent] = []
         for where, raw in read_log(self.path, notes) if self.path.exists() else ():
@@ -96,13 +128,22 @@ class Ledger:
             self._sides[event.side] |= _marks(event.cases.items())
             for name, state in event.cases.items():
                 self._first_ids.setdefault(state, name)
+                self.first_states.setdefault(name, state)
         elif isinstance(event, WordingEvent):
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
+                self.first_labels.setdefault((event.question, event.question_hash, case), word)
         elif isinstance(event, LookEvent):
             self.looks.append(event)
         elif isinstance(event, QueuedEvent):
             self.queued |= event.origins
+        elif isinstance(event, WithdrawnEvent):
+            self.withdrawn[event.state_hash] = event
+        elif isinstance(event, LostEvent):
+            self.losses.append(event)
+        elif isinstance(event, RestartEvent):
+            self.losses.clear()
+            self.restarts.append(event)
 
     def add(self, events: Iterable[Event]) -> None:
         """The caller holds the suite's lock."""

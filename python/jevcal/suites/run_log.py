@@ -10,6 +10,8 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from jevcal import limits
+from jevcal.answers import is_refusal
+from jevcal.data.config import Service
 from jevcal.data.dataset import REFUSALS
 from jevcal.files.json import parse_json
 from jevcal.files.models import Moment, Record, checked, now
@@ -52,6 +54,19 @@ class Outcome(Record):
     def input_tokens(self) -> int | None:
         count = self.usage.get("input_tokens")
         return count if type(count) is int and 0 <= count < 2**53 else None
+
+    def charge(self, service: Service, tokens: float) -> float:
+        """In dollars: a gateway's own figure, or else the price of the tokens."""
+        stated = self.usage.get("cost")
+        if not isinstance(stated, int | float) or isinstance(stated, bool) or not 0 <= stated < 1e9:
+            return service.cost(tokens)
+        # With the user's own key, the gateway states only its fee.
+        return stated + (service.cost(tokens) if self.usage.get("is_byok") else 0)
+
+    @property
+    def declined(self) -> list[str]:
+        """The questions that the model refused, which is final for them."""
+        return [name for name in self.errors if is_refusal(self.answers.get(name))]
 
     @property
     def answered(self) -> list[str]:
@@ -117,6 +132,9 @@ class Coverage:
         if record.error and record.refused and len(current) == len(record.question_hashes):
             self.refused[record.case_id] = record.error.kind
             settled |= dict.fromkeys(current, -1)
+        if declined := current.intersection(record.declined):
+            self.refused.setdefault(record.case_id, "declined")
+            settled |= dict.fromkeys(declined, -1)
         for question in current.intersection(record.answered):
             settled[question] = settled.get(question, 0) | 1 << record.run
         if record.model and current.intersection(record.answered):
@@ -137,7 +155,12 @@ class Coverage:
 
     @property
     def complete(self) -> bool:
-        return self.repeats > 0 and next(self.open_requests(self.cases, self.repeats), None) is None
+        """Grades of two models are never pooled, so each of them would lack answers."""
+        return (
+            self.repeats > 0
+            and len(self.models) < 2
+            and next(self.open_requests(self.cases, self.repeats), None) is None
+        )
 
 
 _WORDINGS = re.compile(rb'"question_hashes": ?(\{[^{}]*\})')
@@ -172,3 +195,9 @@ def graded_in_other_words(
         name: [case.id for case in cases if case.id in found or case.state_hash in found]
         for name, found in marks.items()
     }
+
+
+def logged_states(folder: Path) -> set[str]:
+    """The hashes of every state that was ever asked about."""
+    found = (re.findall(rb'"state_hash": ?"(\w+)"', read_bytes(path)) for path in log_paths(folder))
+    return {state.decode() for states in found for state in set(states)}

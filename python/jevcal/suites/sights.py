@@ -82,6 +82,10 @@ class Sights:
                 found[path.stem] = sight
         return found
 
+    @cached_property
+    def ever_seen(self) -> set[str]:
+        return {case for sight in self.all.values() for case in sight.cases}
+
     def cases(self, name: str | None) -> dict[str, Seen] | None:
         """Everything that this look saw; None if part of its record is lost."""
         chain = []
@@ -113,6 +117,9 @@ class Sights:
                 if key not in found or missed.replaces(found[key], question.polarity):
                     found[key] = missed
         return found
+
+    def remove(self, name: str) -> None:
+        (self._folder / f"{name}.json").unlink()
 
     def add(
         self,

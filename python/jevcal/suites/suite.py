@@ -11,14 +11,17 @@ import polars as pl
 
 from jevcal.data.config import read_config
 from jevcal.data.dataset import SIDES, deal
-from jevcal.errors import InputError, counted, listed
+from jevcal.data.grouping import Groupable, find_groups
+from jevcal.data.questions import Question
+from jevcal.errors import InputError, counted, did_you_mean, listed, quoted
 from jevcal.files.storage import locked
 from jevcal.hashing import content_hash
 from jevcal.reasons import Reason
 from jevcal.stats.split import FREE, TUNING
+from jevcal.subjects import is_empty
 from jevcal.suites.cases import Case, read_cases
-from jevcal.suites.grouping import find_groups
-from jevcal.suites.ledger import Event, Ledger, SideEvent, WordingEvent
+from jevcal.suites.gaps import Gap, find_gap, unmatched_sights
+from jevcal.suites.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
 from jevcal.suites.sights import Sights
 
 
@@ -38,6 +41,13 @@ def editing(folder: Path) -> Iterator[None]:
         yield
 
 
+def _groupable(case: Case) -> Groupable:
+    """Known-bad cases stand alone."""
+    if case.origin == "known_bad":
+        return Groupable(id=case.id, group=None, state=None, state_hash=None)
+    return Groupable(id=case.id, group=case.group, state=case.state, state_hash=case.state_hash)
+
+
 class Suite:
     def __init__(self, folder: Path, seed: int = 0, validation_share: float = 0.5) -> None:
         self.folder = folder
@@ -51,6 +61,19 @@ class Suite:
         self.ledger = Ledger(folder, self.notes)
         self.sights = Sights(folder)
         self.notes += self._label_notes()
+
+    @cached_property
+    def gap(self) -> Gap | None:
+        return find_gap(self.folder, self.ledger, self.sights, self._ordinary, self.setup.hashes)
+
+    def spent(self, question: Question) -> list[str]:
+        """The cases that a look read under another wording, by the ledger or the looks folder."""
+        found = set(self.ledger.seen(question, self.cases, reworded=True))
+        for name in unmatched_sights(self.ledger, self.sights) & set(self.sights.all):
+            sight = self.sights.all[name]
+            if sight.question == question.id and sight.question_hash != question.hash:
+                found.update(sight.cases)
+        return [case.id for case in self.cases if case.id in found]
 
     @cached_property
     def stale(self) -> dict[str, list[str]]:
@@ -91,7 +114,22 @@ class Suite:
         if unasked := sorted({name for case in self.cases for name in case.unasked}):
             yield Reason(
                 "unknown_questions",
-                f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question.",
+                f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question. "
+                f"{did_you_mean(unasked[0], self.questions)}".strip(),
+            )
+        for key, meant in sorted({slip for case in self.cases for slip in case.slips}):
+            yield Reason(
+                "near_miss", f"The cases' key {quoted(key)} is ignored. Did you mean {meant}?"
+            )
+        if empty := [case.id for case in self.cases if is_empty(case.state)]:
+            yield Reason(
+                "empty_states", f"These cases have an empty state, and stay out: {listed(empty)}."
+            )
+        for restart in self.ledger.restarts:
+            yield Reason(
+                "ledger_restarted",
+                f"The ledger was restarted on {restart.at:%Y-%m-%d}, so earlier looks may be "
+                f"uncounted: {restart.reason}",
             )
         if idle := [c.id for c in self.cases if c.origin == "known_bad" and not c.labels]:
             yield Reason(
@@ -124,7 +162,9 @@ class Suite:
         frame = pl.DataFrame(
             {
                 "id": [case.id for case in self.cases],
-                "group": find_groups(self.cases, self.config.grouping) if self.cases else [],
+                "group": find_groups(list(map(_groupable, self.cases)), self.config.grouping)
+                if self.cases
+                else [],
                 "side": [
                     min((SIDES[side] for side in sides if side), default=FREE) for sides in given
                 ],
@@ -174,6 +214,9 @@ class Suite:
         ]
 
     def _unsaved(self) -> Iterator[Event]:
+        # Restoring the looks mends their gap, but no later line of the ledger does.
+        if self.gap and not self.ledger.losses and not unmatched_sights(self.ledger, self.sights):
+            yield LostEvent(after_a_look=self.gap.after_a_look)
         for side, cases in self.members():
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
                 yield SideEvent.model_validate({"side": side, "cases": new})

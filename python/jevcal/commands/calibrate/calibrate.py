@@ -54,6 +54,10 @@ def _calibrate(source: Any, reading: Reading, options: Options, traffic: Traffic
         if not options.tuning_only:
             looks = {name: Looks(suite, dataset, asked) for name, asked in dataset.asked.items()}
     judged, cap = judge_all(dataset, options, looks)
+    if suite and suite.gap and suite.gap.after_a_look:
+        for each in judged.values():
+            each.withhold(suite.gap.reason)
+    unamended = judge_all(dataset.unamended, options, looks)[0] if dataset.unamended else judged
     sights = {name: each.record(judged[name].lines) for name, each in looks.items()}
     requests = {name: requests_for(each, options) for name, each in judged.items()}
     plan = options.plan
@@ -79,7 +83,14 @@ def _calibrate(source: Any, reading: Reading, options: Options, traffic: Traffic
         gate=gate,
         outlook=outlook(gate, traffic, dataset, suite, plan.confidence) if gate else None,
         questions={
-            name: question_result(dataset, each, measured[name], options, sights.get(name))
+            name: question_result(
+                dataset,
+                each,
+                measured[name],
+                options,
+                look=sights.get(name),
+                unamended=unamended[name],
+            )
             for name, each in judged.items()
         },
     )
@@ -158,6 +169,7 @@ def calibrate(
         encoding=encoding,
         sheet=sheet,
         by=by,
+        with_history=True,
         seed=seed,
         validation_share=validation_share,
         policy=policy,

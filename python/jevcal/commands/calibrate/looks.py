@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from jevcal.data.dataset import Asked, Dataset
+from jevcal.files.storage import WriteError
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.rules.rule import rule_named
@@ -92,7 +93,9 @@ class Looks:
                 grades=sample.grades[at, : sample.run_counts[at]].tolist(),
                 side="tuning" if self._asked.parts[at] == TUNING else "validation",
                 group=case.group,
-                reviewers=list(case.reviewers.get(self._question.id, ())),
+                reviewers=[
+                    said.reviewer for said in case.opinions[self._question.id] if said.reviewer
+                ],
             )
             earlier = known.get((case.id, case.state_hash, missed.label))
             if earlier is None or missed.replaces(earlier, self._question.polarity):
@@ -123,6 +126,7 @@ class Looks:
         suite = self._suite
         cases = list(self._own_cases(self._read).values())
         earlier = set(suite.ledger.seen(self._question, cases, reworded=False))
+        known = set(suite.sights.all)
         saw = suite.sights.add(
             self._question,
             self._seen(),
@@ -130,5 +134,11 @@ class Looks:
             suite.ledger.latest_sight(self._question),
         )
         new = {case.id: case.state_hash for case in cases if case.id not in earlier}
-        suite.ledger.add([self._event(lines, cases=new, saw=saw)])
+        try:
+            suite.ledger.add([self._event(lines, cases=new, saw=saw)])
+        except WriteError:
+            # A sight with no look would read as a ledger that was shortened.
+            if saw not in known:
+                suite.sights.remove(saw)
+            raise
         return saw

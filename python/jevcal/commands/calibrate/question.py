@@ -10,9 +10,10 @@ from jevcal.data.dataset import BAND, KNOWN_BAD, Dataset
 from jevcal.errors import counted
 from jevcal.reasons import Reason
 from jevcal.result import optional
+from jevcal.results.amendments import Amendments
 from jevcal.results.calibration import QuestionCalibration
 from jevcal.rules.measures import Measures, Request
-from jevcal.saved import mode_for
+from jevcal.saved import MODES, mode_for
 from jevcal.stats.accuracy import measure_options
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 from jevcal.stats.recalibrate import recalibrate
@@ -72,7 +73,9 @@ def question_result(
     judged: Judged,
     measured: Mapping[str, Measures],
     options: Options,
+    *,
     look: str | None,
+    unamended: Judged,
 ) -> QuestionCalibration:
     asked = judged.asked
     question = asked.question
@@ -84,6 +87,11 @@ def question_result(
     if not judged.obstacle:
         sides = {"tuning": measured["tuning"], "validation": validation}
         warnings += advice.warnings(asked, sides, evidence, sample.mean_variance)
+    amendments = Amendments(
+        **dataset.changed.get(question.id, {}),
+        holds_without=MODES.index(unamended.member.mode) >= MODES.index(judged.member.mode),
+    )
+    warnings += amendments.reasons()
     picked = measure_options(sample, question.options, options.plan) if question.options else None
     recalibration = None
     if options.recalibrate:
@@ -122,6 +130,7 @@ def question_result(
         validation=validation,
         evidence=evidence,
         band=measured["band"] if measured["band"].cases else None,
+        amendments=amendments,
         known_bad=certificate.known_bad,
         tags={} if judged.obstacle else tag_counts(dataset, asked, judged.read, judged.lines),
         slices=judged.slices,

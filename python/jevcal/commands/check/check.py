@@ -111,6 +111,9 @@ def _examine(
 
         found.history = History(suite, saved, reading, newest)
         found.causes += found.history.thinner()
+        if suite.gap:
+            found.notes.remove(suite.gap.reason)
+            found.causes.append(suite.gap.reason)
         found.notes += currency.unsaved_settings(saved, suite)
     for name, question in saved.questions.items():
         terms = Terms(
@@ -156,7 +159,7 @@ def check(
     path = _thresholds_path(source, thresholds)
     saved = read_thresholds(path)
     plan = Resampling(confidence=saved.confidence)
-    reading = Reading(**options, needs_yes_means=False, even_incomplete=True)
+    reading = Reading(**options, needs_yes_means=False, even_incomplete=True, with_history=True)
     found = _examine(
         source, saved, with_saved(reading, saved), accept_observed=require == "observed"
     )

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from jevcal.commands.saved_lines import TOLERANCES
 from jevcal.data.dataset import Dataset
 from jevcal.errors import counted
-from jevcal.grader.endpoint import choose_model, is_alias
+from jevcal.grader.endpoint import choose_model
 from jevcal.reasons import Reason
 from jevcal.saved import Thresholds
+from jevcal.subjects import is_alias
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
@@ -37,7 +38,11 @@ def too_old(graded_at: datetime | None, most_days: float) -> Iterator[Reason]:
 def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterator[Reason]:
     calibrated = saved.model or "an unrecorded model"
     pinned = suite.config.model if suite else None
-    if dataset.model != saved.model:
+    if suite and dataset.model is None:
+        yield Reason(
+            "grades_missing", f"Run {dataset.run} has no answers. Resume it with `jevcal run`."
+        )
+    elif dataset.model != saved.model:
         yield Reason(
             "model_changed",
             f"The lines are for {calibrated}, but the grades are from "
@@ -60,7 +65,12 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
     if is_alias(pinned := choose_model(suite.config.model)):
         yield Reason(
             "alias",
-            f"jevcal.toml asks for the alias {pinned}. When it moves, every change will escalate.",
+            f"jevcal.toml asks for the alias {pinned}. "
+            + (
+                "The replies don't say when it moves."
+                if is_alias(saved.model or "")
+                else "When it moves, every change will escalate."
+            ),
         )
     for name in sorted(saved.questions.keys() & suite.config.questions.keys()):
         asked = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)

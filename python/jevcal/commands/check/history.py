@@ -78,7 +78,9 @@ class History:
         return self.suite.sights.cases(look)
 
 
-def restricted(dataset: Dataset, asked: Asked, own: Mapping[str, Seen]) -> Asked:
+def restricted(
+    dataset: Dataset, asked: Asked, own: Mapping[str, Seen], *, with_restored: bool = False
+) -> Asked:
     """With only the certificate's own cases as evidence, in the groups that they then had."""
     sample = asked.sample
     numbers: dict[str, int] = {}
@@ -92,5 +94,10 @@ def restricted(dataset: Dataset, asked: Asked, own: Mapping[str, Seen]) -> Asked
     # A later case with an earlier one's state is not the certificate's.
     was_there = sample.answered | np.array([name in own for name in sample.ids], np.bool_)
     is_own = (groups >= 0) & sample.labelled & was_there & asked.within(TUNING, VALIDATION)
+    also = (
+        (dataset.cases["origin"] == "restored").to_numpy()[asked.rows]
+        & sample.labelled
+        & with_restored
+    )
     codes = np.where(is_own, groups, len(numbers) + sample.groups).astype(np.uint32)
-    return replace(asked, sample=replace(sample, groups=codes), fresh=is_own)
+    return replace(asked, sample=replace(sample, groups=codes), fresh=is_own | also)

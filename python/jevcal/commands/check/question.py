@@ -9,6 +9,7 @@ from jevcal.commands.saved_lines import means_the_same
 from jevcal.data.dataset import Asked, Dataset
 from jevcal.errors import counted
 from jevcal.reasons import Reason
+from jevcal.results.amendments import Amendments
 from jevcal.results.check import QuestionCheck
 from jevcal.rules import drift
 from jevcal.rules.known_bad import KnownBad
@@ -47,6 +48,23 @@ class Examined:
         self.certified: Asked | None = None
         self.notes: list[Reason] = []
         self.causes = list(dict.fromkeys(self._causes()))
+        self._amendments = Amendments(
+            **newest.changed.get(name, {}), holds_without=self._holds_unamended()
+        )
+        self.notes += (Reason(r.code, f"{name}: {r.message}") for r in self._amendments.reasons())
+
+    def _holds_unamended(self) -> bool:
+        if self.causes or self._history is None or self._newest.unamended is None:
+            return True
+        asked = self._newest.unamended.asked[self._name]
+        if not self._rule.holds_out:
+            from jevcal.commands.check.history import restricted
+
+            own = self._history.own_cases(self._name) or {}
+            assert self._history.calibrated is not None
+            dataset = self._history.calibrated.unamended or self._history.calibrated
+            asked = restricted(dataset, dataset.asked[self._name], own, with_restored=True)
+        return not any(self._obstacles(self._with_policy(asked)))
 
     def _causes(self) -> Iterator[Reason]:
         if (asked := self._newest.asked.get(self._name)) is None:
@@ -74,7 +92,10 @@ class Examined:
 
     def _unproven(self, asked: Asked) -> Iterator[Reason]:
         self.certified = self._with_policy(asked)
-        found = self._rule.certify(cases_of(self.certified), self._saved.lines, self._terms)
+        return self._obstacles(self.certified)
+
+    def _obstacles(self, asked: Asked) -> Iterator[Reason]:
+        found = self._rule.certify(cases_of(asked), self._saved.lines, self._terms)
         if found.verdict != "proven":
             reasons = against_blocking(found.reasons) if self._mode == "veto" else found.reasons
             yield from (Reason(_OWN_CAUSES.get(r.code, "not_proven"), r.message) for r in reasons)
@@ -156,6 +177,7 @@ class Examined:
             lines=saved.lines,
             validation=validation,
             evidence=evidence,
+            amendments=self._amendments,
             rule=policy.rule,
             max_false_pass=policy.max_false_pass,
             max_false_fail=policy.max_false_fail,

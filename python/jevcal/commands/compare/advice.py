@@ -10,6 +10,7 @@ from jevcal.data.pairing import Matched
 from jevcal.errors import counted, listed, number, percent
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
+from jevcal.report.phrases import both_lines
 from jevcal.rules.comparison import Pair, Paired
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import MEASURES
@@ -59,7 +60,7 @@ def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple
     tuning = matched.new.part(TUNING)
     lines = tuned_lines(matched.new, confidence)
     fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
-    where = f"tuning alone gives pass line {lines.pass_line} and fail line {lines.fail_line}"
+    where = f"tuning alone gives {both_lines(lines)}"
     if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
         return Reason(
             "reword", f"Moving the lines won't be enough ({where}). Reword the question."
@@ -153,13 +154,9 @@ def notes_for(
             "old_not_calibrated",
             f"The lines are for {given.file.model}, but OLD is {old.model or 'unrecorded'}.",
         )
-    if edited := [
-        name
-        for name, state in old.states.items()
-        if new.states.get(name, state) != state and type(new.states[name]) is type(state)
-    ]:
+    if old.repeats and new.repeats and new.repeats < old.repeats:
         yield Reason(
-            "states_differ",
-            f"OLD and NEW were sent different states for {counted(len(edited), 'case')}: "
-            f"{listed(edited)}.",
+            "thinner_run",
+            f"NEW has {counted(new.repeats, 'repeat')} and OLD has {old.repeats}, so less of "
+            "NEW's spread is seen.",
         )

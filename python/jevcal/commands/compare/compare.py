@@ -10,9 +10,9 @@ from jevcal.commands.compare.lines import GivenLines, lines_in_use
 from jevcal.commands.saved_lines import saved_policy, with_saved
 from jevcal.commands.source import load, suite_folder
 from jevcal.data.dataset import BAND, Asked, Dataset
-from jevcal.data.pairing import Matched, joint_groups, match, places_in
+from jevcal.data.pairing import Matched, differing_states, joint_groups, match, places_in
 from jevcal.data.reading import PathLike, Reading
-from jevcal.errors import InputError, percent
+from jevcal.errors import InputError, counted, listed, percent
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
@@ -84,7 +84,13 @@ def _over_tolerance(compared: _Compared, main: Paired) -> Iterator[Reason]:
 
 
 def _question(
-    compared: _Compared, main: Paired, band: Paired | None, *, margin: float, confidence: float
+    compared: _Compared,
+    main: Paired,
+    band: Paired | None,
+    *,
+    margin: float,
+    confidence: float,
+    unpaired: Sequence[Reason],
 ) -> QuestionComparison:
     matched = compared.matched
     worse = {
@@ -95,7 +101,7 @@ def _question(
     )
     broken = list(_over_tolerance(compared, main))
     doubted = bool(matched.missing or broken)
-    verdict = "worse" if worse else "cannot_tell" if doubted else main.verdict
+    verdict = "worse" if worse else "cannot_tell" if doubted or unpaired else main.verdict
     reasons = [
         reason
         for reason in reasons_for(main, band, matched.missing, margin)
@@ -107,8 +113,12 @@ def _question(
     )
     old_lines, new_lines = compared.lines or (None, None)
     return QuestionComparison(
-        **vars(replace(main, verdict=verdict, better=main.better and not (worse or doubted))),
-        reasons=(*broken, *reasons),
+        **vars(
+            replace(
+                main, verdict=verdict, better=main.better and not (worse or doubted or unpaired)
+            )
+        ),
+        reasons=(*broken, *unpaired, *reasons),
         advice=tuple(advice),
         mode=mode,
         old_lines=old_lines,
@@ -163,6 +173,7 @@ def compare(
     margin: float = 0.02,
     min_change: Mapping[str, float] | None = None,
     strict: bool = False,
+    same_changes: bool = False,
     tuning_only: bool = False,
     max_false_pass: float | None = None,
     max_false_fail: float | None = None,
@@ -222,6 +233,14 @@ def compare(
         )
         readings.append(with_saved(reading, saved) if saved else reading)
     before, after = _load_both(old, new, readings, given[0].file)
+    unpaired = []
+    if differing := differing_states(before, after):
+        message = (
+            f"OLD and NEW were sent different states for {counted(len(differing), 'case')}: "
+            f"{listed(differing)}."
+        )
+        advice = " If those are the same changes in another form, give --same-changes."
+        unpaired.append(Reason("states_differ", message + advice * (not same_changes)))
     places = places_in(after, before)
     groups = joint_groups(before, after, places)
     matches = {
@@ -237,7 +256,12 @@ def compare(
     band_results = dict(zip(bands, results[len(each) :], strict=True))
     questions = {
         name: _question(
-            compared, main, band_results.get(name), margin=margin, confidence=confidence
+            compared,
+            main,
+            band_results.get(name),
+            margin=margin,
+            confidence=confidence,
+            unpaired=() if same_changes else unpaired,
         )
         for (name, compared), main in zip(each.items(), results, strict=False)
     }
@@ -270,6 +294,6 @@ def compare(
         margin=margin,
         min_change=least,
         questions=questions,
-        notes=tuple(notes_for(before, after, matches, given[0], tuning_only)),
+        notes=(*notes_for(before, after, matches, given[0], tuning_only), *unpaired),
         _dataset=before,
     )

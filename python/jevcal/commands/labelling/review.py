@@ -45,7 +45,11 @@ class Queue:
     def __init__(self, folder: Path, journal: Path | None, sample_rate: float) -> None:
         self.suite = Suite(folder)
         self.notes = list[Reason]()
-        self.entries = once_each(read_journal(journal_path(folder, journal), self.notes))
+        self.entries = once_each(
+            e
+            for e in read_journal(journal_path(folder, journal), self.notes)
+            if e.state is not None
+        )
         draws = lottery(list(self.entries), _SAMPLE_SEED) / 2.0**64
         rate = share(sample_rate, "--sample-rate")
         cases = {case.state_hash: case for case in self.suite.cases}

@@ -60,6 +60,7 @@ def import_sheet(queue: Queue, path: Path, reviewer: str, encoding: str | None) 
     columns = Columns([("review_id",), ("question",), ("verdict",)], ["reason", "reviewer"])
     table = open_table(path, columns, encoding=encoding)
     questions = queue.suite.questions
+    queue.notes += columns.near_misses(table.name)
     queued = {f"r{key[:12]}": key for key in queue.suite.ledger.queued if key in queue.entries}
 
     def question_of(name: str) -> Question:

@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -12,10 +12,12 @@ from jevcal.commands.suite.run import service_settings
 from jevcal.data.config import Service, Setup, read_config
 from jevcal.data.dataset import is_simulated
 from jevcal.data.questions import Question
+from jevcal.data.reading import unknown_version
 from jevcal.data.states import check_state, state_text
 from jevcal.errors import InputError
 from jevcal.files.json import parse_json
-from jevcal.gate import Decision, Gate, QuestionDecision, overall
+from jevcal.files.storage import UnreadableRecordError
+from jevcal.gate import Decision, Gate
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, choose_model
 from jevcal.grader.failures import FATAL
@@ -24,6 +26,8 @@ from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.grade import GradeResult
 from jevcal.saved import SavedQuestion, Thresholds, read_thresholds
+from jevcal.subjects import StateShape, is_alias, is_empty
+from jevcal.suites.cases import other_shape
 from jevcal.suites.journal import Entry, Graded, OldGrade, add_entry, journal_path
 from jevcal.suites.run_log import Outcome
 from jevcal.suites.suite import config_path
@@ -31,6 +35,7 @@ from jevcal.textfile import decode
 
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
+_NEVER_APPROVED = ("other_shape",)
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -84,31 +89,57 @@ def _thresholds(
     return thresholds
 
 
-def _decide(thresholds: Thresholds, asked: Mapping[str, Question], outcome: Outcome) -> Decision:
-    answers = {name: outcome.answers[name] for name in outcome.answered}
-    decision = Gate(thresholds).decide({"model": outcome.model, "answers": answers})
-    questions = dict(decision.questions)
-    for name, saved in thresholds.questions.items():
-        question = asked.get(name)
-        reason = outcome.error.message if outcome.error else outcome.errors.get(name)
-        if (
-            question is None
-            or saved.question_hash not in (None, question.hash)
-            or not means_the_same(saved, question)
-        ):
-            reason = "the question is not the one that was calibrated"
-        if reason:
-            questions[name] = QuestionDecision(
-                verdict="escalate", mode=saved.mode, grade=None, reason=reason
+def _decide(
+    thresholds: Thresholds, asked: Mapping[str, Question], state: Any, outcome: Outcome
+) -> Decision:
+    """As `Gate` decides, with what only the suite and the request can tell."""
+    calibrated = {
+        name: question.request
+        for name, question in asked.items()
+        if name in thresholds.questions and means_the_same(thresholds.questions[name], question)
+    }
+    reply = {
+        "model": outcome.model,
+        "answers": {name: outcome.answers[name] for name in outcome.answered},
+    }
+    decision = Gate(thresholds).decide(reply, state=state, questions=calibrated)
+    doubt = outcome.error.message if outcome.error else None
+    if thresholds.model is None and thresholds.acting:
+        doubt = doubt or "the thresholds name no model, so they may be for another"
+    questions = {}
+    for name, found in decision.questions.items():
+        reason = doubt or outcome.errors.get(name)
+        questions[name] = replace(found, verdict="escalate", reason=reason) if reason else found
+    if doubt:
+        return replace(decision, verdict="escalate", questions=questions, approved=False)
+    return replace(decision, questions=questions)
+
+
+def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) -> Iterator[Reason]:
+    if model and is_alias(model):
+        yield unknown_version(model)
+    # A file of the second schema has the shape itself, and its gate escalates.
+    if saved.state_shape is None and (usual := other_shape(folder, state)):
+        yield Reason(
+            "other_shape",
+            f"The state is {StateShape.of([state])}, but the suite's are {usual}, so its grades "
+            "say little and approve nothing. Check --json-state.",
+        )
+
+
+def _record(path: Path, entry: Entry) -> Iterator[Reason]:
+    """The verdict stands, whatever becomes of the journal."""
+    try:
+        try:
+            add_entry(path, entry)
+        except UnreadableRecordError:
+            add_entry(path, entry.model_copy(update={"state": None}))
+            yield Reason(
+                "not_journalled",
+                "The change is too large for the journal, which has only its verdict.",
             )
-    doubted = outcome.error is not None or thresholds.model not in (None, outcome.model)
-    verdict = "escalate" if doubted else overall(q.objection for q in questions.values())
-    return replace(
-        decision,
-        verdict=verdict,
-        questions=questions,
-        approved=decision.approved and verdict == "pass",
-    )
+    except InputError as error:
+        yield Reason("not_journalled", f"The verdict is not in the journal. {error}")
 
 
 async def _ask(
@@ -135,6 +166,10 @@ def grade(
     notes = list[Reason]()
     saved = _thresholds(setup, thresholds, shadow=shadow, notes=notes)
     state_hash = check_state(state, "the change")
+    if is_empty(state):
+        raise InputError(
+            "the state is empty, so there is no change to grade. Check how it was made."
+        )
     configured = setup.config.service
     settings = service_settings(
         configured.model_copy(update={"retries": min(configured.retries, _RETRIES)}), service
@@ -145,7 +180,9 @@ def grade(
         _ask(endpoint, settings, state, choose_model(model, setup.config.model), questions)
     )
     outcome = Outcome(**fields, state_hash=state_hash)
-    decision = _decide(saved, setup.asked, outcome)
+    decision = _decide(saved, setup.asked, state, outcome)
+    notes += _cautions(folder, saved, state, outcome.model)
+    doubted = shadow or any(note.code in _NEVER_APPROVED for note in notes)
     tokens = (
         0
         if outcome.error
@@ -153,17 +190,17 @@ def grade(
     )
     entry = Entry(
         **dict(outcome),
-        id=change_id or state_hash[:12],
+        id=(change_id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
         shadow=shadow,
         verdict=decision.verdict,
-        approved=decision.approved and not shadow,
+        approved=decision.approved and not doubted,
         questions={name: Graded(**asdict(q)) for name, q in decision.questions.items()},
         seconds=round(time.perf_counter() - started, 3),
-        cost=settings.cost(tokens),
+        cost=outcome.charge(settings, tokens),
         old=old,
     )
-    add_entry(path := journal_path(folder, journal), entry)
+    notes += _record(path := journal_path(folder, journal), entry)
     error = None
     if failure := outcome.error:
         error = Reason(failure.kind, f"{failure.message}. {FATAL.get(failure.kind, '')}".strip())

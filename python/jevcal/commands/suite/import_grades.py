@@ -45,9 +45,10 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
     reading.check_names(questions := tuple(dict.fromkeys(row["question"] for row in rows)))
     nouls = {row["question"] for row in rows if "probability" in row}
     for row in (row for row in rows if row["question"] in nouls):
-        row["yes_means"] = reading.settle(
-            Question(row["question"]), tool, row.get("yes_means")
-        ).yes_means
+        row["yes_means"] = (
+            reading.settle(Question(row["question"]), tool, row.get("yes_means")).yes_means
+            or found.usual_yes_means
+        )
     notes = [Reason("caution", message) for message in found.cautions]
     if unsaid := sorted(
         {row["question"] for row in rows if row["question"] in nouls and not row["yes_means"]}

@@ -1,6 +1,5 @@
 """Starts a suite: from examples, from a folder of diffs and a sheet of labels, or from git."""
 
-import subprocess
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,8 @@ from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.data.states import state_text
 from jevcal.errors import InputError, counted, listed, quoted
+from jevcal.readers.git.changes import change_between, remarks_on
+from jevcal.readers.git.repository import Repository
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import split_tags
 from jevcal.readers.tables.sources import open_table
@@ -88,6 +89,7 @@ def _read_labels(table: Table, reading: Reading, draft: _Draft) -> list[str | No
 def _add_labels(draft: _Draft, names: dict[str, str], reading: Reading) -> None:
     columns = Columns([_ID_COLUMNS, ("label", "verdict")], _DETAILS, reading.columns or {})
     table = open_table(reading.labels, columns, encoding=reading.encoding, sheet=reading.sheet)
+    draft.notes += columns.near_misses(table.name)
     if "label" not in table:
         table = Table(
             name=table.name,
@@ -132,40 +134,39 @@ def _add_labels(draft: _Draft, names: dict[str, str], reading: Reading) -> None:
         draft.notes.append(Reason("unmatched_labels", message))
 
 
-def _git(repository: Path, *arguments: str) -> str:
-    try:
-        done = subprocess.run(
-            ["git", "-C", str(repository), *arguments],
-            capture_output=True,
-            encoding="utf-8",
-            errors="replace",
+def _add_commits(draft: _Draft, path: Path, revisions: str) -> None:
+    repository = Repository(path)
+    commits = repository.commits(revisions)
+    merges = [commit for commit in commits if len(commit.parents) > 1]
+    cut_off = [commit for commit in commits if repository.is_cut_off(commit)]
+    changes = [
+        change_between(repository, next(iter(commit.parents), None), commit.id)
+        for commit in commits
+        if len(commit.parents) < 2 and commit not in cut_off
+    ]
+    for change in changes:
+        if change.state:
+            draft.add(change.id, f"{change.id}.diff", change.state)
+    draft.notes += remarks_on(changes)
+    if cut_off:
+        draft.notes.append(
+            Reason(
+                "shallow_clone",
+                f"Skipped {counted(len(cut_off), 'commit')} whose parents this shallow clone "
+                "lacks.",
+            )
         )
-    except OSError as error:
-        raise InputError(f"git can't be run: {error.strerror}. Install it.") from None
-    if done.returncode:
-        said = done.stderr.strip().partition("\n")[0].rstrip(".")
-        raise InputError(f"git says: {said}. Check --repo, and that `git log` accepts the range.")
-    return done.stdout
-
-
-def _add_commits(draft: _Draft, repository: Path, commits: str) -> None:
-    empty = 0
-    for commit in _git(
-        repository, "rev-list", "--no-merges", "--reverse", "--end-of-options", commits, "--"
-    ).split():
-        plain = ("--format=", "--no-color", "--no-ext-diff", "--no-textconv", "--no-show-signature")
-        if diff := _git(repository, "show", *plain, commit):
-            draft.add(commit[:12], f"{commit[:12]}.diff", diff)
-        else:
-            empty += 1
-    if not draft.cases:
-        raise InputError(
-            f"{quoted(commits)} holds no commits with changes. Give a range such as main~50..main."
-        )
-    if empty:
+    if empty := sum(not change.state for change in changes):
         draft.notes.append(
             Reason("empty_commits", f"Skipped {counted(empty, 'commit')} with no changes.")
         )
+    if not draft.cases:
+        raise InputError(
+            f"{quoted(revisions)} holds no commits with changes. Give a range such as "
+            "main~50..main."
+        )
+    if merges:
+        draft.notes.append(Reason("merges_skipped", f"Skipped {counted(len(merges), 'merge')}."))
 
 
 def init(

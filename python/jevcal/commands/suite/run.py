@@ -11,10 +11,11 @@ from jevcal.checks import whole_number
 from jevcal.commands.suite.inspect_suite import composition, shortcomings
 from jevcal.data.config import Service
 from jevcal.data.dataset import is_simulated
+from jevcal.data.reading import unknown_version
 from jevcal.errors import InputError, counted, listed
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, locked
-from jevcal.grader.endpoint import Endpoint, choose_model, is_alias
+from jevcal.grader.endpoint import Endpoint, choose_model
 from jevcal.grader.pacing import STEADY_SHARE
 from jevcal.grader.runner import Runner, Tally
 from jevcal.grader.tokens import TokenEstimate, tokens_in
@@ -22,6 +23,7 @@ from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.suite import RunPlan, RunResult
 from jevcal.stats.split import lottery
+from jevcal.subjects import is_alias
 from jevcal.suites.cases import Case
 from jevcal.suites.run_log import Coverage, log_paths, new_log_path
 from jevcal.suites.suite import Suite, config_path, editing
@@ -111,7 +113,13 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
             f"The answering model changed in mid-run: {models}. Their grades are kept apart. Pin "
             "a version and use --new.",
         )
-    for kind, why in (("too_long", "too long"), ("blocked", "blocked by the firewall")):
+    yield from (unknown_version(model) for model in coverage.models if is_alias(model))
+    refusals = {
+        "too_long": "too long",
+        "blocked": "blocked by the firewall",
+        "declined": "not for the model to answer",
+    }
+    for kind, why in refusals.items():
         if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
             yield Reason(kind, f"Refused as {why}, and counted as escalated: {listed(names, 20)}.")
     if tally.first_error:
@@ -138,13 +146,17 @@ def _run(
     service = service_settings(suite.config.service, options.service)
     model = choose_model(options.model, suite.config.model)
     state_tokens = {case.id: tokens_in(case.state) for case in suite.cases}
-    notes = [*suite.notes, *shortcomings(suite, made_of, state_tokens)]
+    notes = [
+        *suite.notes,
+        *([suite.gap.reason] if suite.gap else []),
+        *shortcomings(suite, made_of, state_tokens),
+    ]
     if is_alias(model):
         notes.append(
             Reason(
                 "alias",
                 f"{model} is an alias, and can move to another version. Pin one, such as "
-                "jev-1.14.0.",
+                "jev-1.14.0 (on OpenRouter, typesafe/jev-1.14).",
             )
         )
     path, coverage = _open_log(suite, options, model, notes)

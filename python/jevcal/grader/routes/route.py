@@ -5,17 +5,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from jevcal.data.questions import Question
+from jevcal.grader.failures import Response
 from jevcal.suites.run_log import Failure
 
 
 class Request(NamedTuple):
     path: str
     body: bytes
-
-
-class Response(NamedTuple):
-    status: int
-    text: str
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,13 +1,24 @@
 """`/v1/systemone`: one request holds all the questions."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.grader.failures import failure_of, parsed
-from jevcal.grader.routes.route import Answered, Request, Response
+from jevcal.grader.failures import Response, failure_of, parsed
+from jevcal.grader.routes.route import Answered, Request
 from jevcal.hashing import compact_json
 from jevcal.suites.run_log import Failure
+
+
+def _usage(body: Mapping[str, Any]) -> dict[str, Any]:
+    usage = body["usage"] if isinstance(body.get("usage"), dict) else {}
+    # Vercel's gateway gives its cost elsewhere, and as text.
+    with suppress(KeyError, TypeError, ValueError):
+        if math.isfinite(cost := float(body["provider_metadata"]["gateway"]["cost"])):
+            return {"cost": cost} | usage
+    return usage
 
 
 class SystemOne:
@@ -23,7 +34,7 @@ class SystemOne:
 
     def failure(self, response: Response) -> Failure | None:
         if response.status != 200:
-            return failure_of(response.status, response.text)
+            return failure_of(response)
         body = parsed(response.text)
         if isinstance(body.get("answers"), dict) and isinstance(body.get("model"), str):
             return None
@@ -35,7 +46,7 @@ class SystemOne:
         return Answered(
             model=body["model"],
             answers={q.id: body["answers"][q.id] for q in questions if q.id in body["answers"]},
-            usage=body["usage"] if isinstance(body.get("usage"), dict) else {},
+            usage=_usage(body),
         )
 
 

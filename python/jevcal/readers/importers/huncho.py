@@ -7,10 +7,12 @@ from typing import Any
 from pydantic import Field
 
 from jevcal.data.questions import LABEL_WORDS, plain_word
+from jevcal.errors import listed
 from jevcal.files.json import parse_records
 from jevcal.files.models import Moment, Name, Record, checked
 from jevcal.files.storage import is_torn
 from jevcal.readers.importers.rows import Given, Rows, unknown_label
+from jevcal.subjects import is_alias
 from jevcal.textfile import read_bytes
 
 
@@ -89,12 +91,21 @@ def read(given: Given) -> Rows:
                 f"{key}@{decision.state_hash[:12]}",
                 name,
                 answer,
-                model=decision.model,
-                group=key,
+                model=given.model if given.model and is_alias(decision.model) else decision.model,
+                # That is the key of every decision that was given none.
+                group=f"{key}@{decision.state_hash[:12]}" if key == "default" else key,
                 question_hash=decision.questions_hash,
                 state=decision.state,
                 **said,
             )
+    models = sorted({decision.model for decision in decisions})
+    if not given.model and (aliases := [model for model in models if is_alias(model)]):
+        rows.cautions.append(
+            f"huncho records the name that was asked for, and {listed(aliases)} is an alias. Say "
+            "which version answered with --model."
+        )
+    if given.model and (kept := [m for m in models if not is_alias(m) and m != given.model]):
+        rows.cautions.append(f"--model replaces only aliases, so {listed(kept)} stays as recorded.")
     rows.skipped["labels that match no decision"] += len(labels)
     if given.labels and (unnamed := sum(decision.id is None for decision in decisions)):
         rows.cautions.append(

@@ -85,14 +85,14 @@ def read(given: Given) -> Rows:
                 None if error else noul(result.score),
                 model=model,
                 label=label if name == judged else None,
-                yes_means="pass",
                 error=error,
             )
     rows.skipped["dataset rows with no result"] += max(
         len(dataset) - len({line.index for line in lines}), 0
     )
+    rows.usual_yes_means = "pass"
     rows.cautions.append(
         "The grade is jevals' score, which is a probability only for an eval of one yes-or-no "
-        "question."
+        "question. It is read as higher for better: if yes is a fault, give --yes-means fail."
     )
     return rows

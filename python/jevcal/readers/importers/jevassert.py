@@ -101,10 +101,15 @@ def read(given: Given) -> Rows:
             line = recorded.get(case.id) or _Recorded(case_id=case.id, error="not in the recording")
             for name, question in pack.questions.items():
                 label = given.label(case.expect.get(name))
+                answer = (line.answers or {}).get(name)
+                if question.levels and isinstance(answer, dict):
+                    answer = answer | {
+                        "legend": {str(at): level for at, level in enumerate(question.levels)}
+                    }
                 rows.add(
                     case.id,
                     name,
-                    (line.answers or {}).get(name),
+                    answer,
                     run=run,
                     model=line.model or model,
                     error=line.error,

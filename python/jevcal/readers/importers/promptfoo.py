@@ -1,7 +1,8 @@
 """promptfoo's results, where Jev was a rubric's grader, a classifier or the provider under test."""
 
 import json
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -13,6 +14,9 @@ from jevcal.files.models import Record, checked
 from jevcal.readers.importers.rows import Given, Rows, noul
 from jevcal.textfile import read_text
 
+# A row's `failureReason`, where it is no failed assertion.
+_ERROR = 2
+
 
 class _Typesafe(Record):
     model: str | None = None
@@ -23,6 +27,7 @@ class _Typesafe(Record):
 class _Metadata(Record):
     typesafe: _Typesafe | None = None
     failed: Any = Field(default=None, alias="graderError")
+    cached: Any = Field(default=None, alias="cachedResponse")
 
 
 class _Assertion(Record):
@@ -34,12 +39,22 @@ class _Assertion(Record):
 class _Component(Record):
     passed: bool | None = Field(default=None, alias="pass")
     score: Any = None
+    reason: Any = None
     assertion: _Assertion | None = None
     metadata: _Metadata | None = None
     parts: "list[_Component] | None" = Field(default=None, alias="componentResults")
 
     def leaves(self) -> Iterator["_Component"]:
-        yield from (leaf for part in self.parts for leaf in part.leaves()) if self.parts else [self]
+        """A set's children are listed inside it, and again straight after it."""
+        if not self.parts:
+            yield self
+        repeats: list[_Component] = []
+        for part in self.parts or ():
+            if repeats and part == repeats[0]:
+                repeats.pop(0)
+                continue
+            yield from part.leaves()
+            repeats = list(part.parts or ())
 
 
 class _Response(Record):
@@ -57,6 +72,8 @@ class _Row(Record):
     prompt: int = Field(default=0, alias="promptIdx")
     vars: dict[str, Any] | None = None
     test_case: _Test | None = Field(default=None, alias="testCase")
+    failure: int | None = Field(default=None, alias="failureReason")
+    error: Any = None
     response: _Response | None = None
     grading: _Component | None = Field(default=None, alias="gradingResult")
 
@@ -68,6 +85,7 @@ class _Found(NamedTuple):
     yes_means: str | None = None
     request_id: str | None = None
     error: str | None = None
+    cached: bool = False
 
 
 def _rows(given: Given) -> list[_Row]:
@@ -84,33 +102,49 @@ def _rows(given: Given) -> list[_Row]:
     return [checked(_Row, raw, f"{path}, result {number}") for number, raw in enumerate(found, 1)]
 
 
-def _as_grader(given: Given, leaf: _Component) -> _Found | None:
+def _names(rows: Sequence[_Row]) -> Callable[[_Assertion], str]:
+    """A metric names a question only if no other assertion of Jev's shares it."""
+    sharing: dict[str | None, set[tuple[str, str | None]]] = defaultdict(set)
+    for leaf in (leaf for row in rows if row.grading for leaf in row.grading.leaves()):
+        if (each := leaf.assertion) and each.type.endswith(("llm-rubric", "classifier")):
+            sharing[each.metric].add((each.type, cell_text(each.value)))
+
+    def name(assertion: _Assertion) -> str:
+        value = cell_text(assertion.value) or assertion.type
+        if assertion.metric and len(sharing[assertion.metric]) > 1:
+            return f"{assertion.metric}: {'not ' * assertion.type.startswith('not-')}{value}"
+        return assertion.metric or value
+
+    return name
+
+
+def _as_grader(
+    given: Given, leaf: _Component, name_of: Callable[[_Assertion], str]
+) -> _Found | None:
     assertion = leaf.assertion or _Assertion()
     metadata = leaf.metadata or _Metadata()
-    name = assertion.metric or cell_text(assertion.value) or assertion.type
     jev = metadata.typesafe or _Typesafe()
     error = "the grader failed" if metadata.failed else None
     if assertion.type.endswith("llm-rubric") and (metadata.typesafe or error):
-        yes_means = "fail" if assertion.type.startswith("not-") else "pass"
-        return _Found(
-            question=name,
-            answer=None if error else jev.answer,
-            model=jev.model,
-            yes_means=yes_means,
-            request_id=jev.request_id,
-            error=error,
-        )
-    if assertion.type == "classifier":
+        answer = jev.answer
+        model = jev.model
+    elif assertion.type.endswith("classifier"):
+        answer = noul(leaf.score)
         model = given.required_model("promptfoo's classifier")
-        return _Found(
-            question=name,
-            answer=None if error else noul(leaf.score),
-            model=model,
-            yes_means="pass",
-            request_id=None,
-            error=error,
-        )
-    return None
+        # Older versions mark a failure only by a score of 0 with the error as its reason.
+        if leaf.score == 0 and leaf.reason and "classification" not in str(leaf.reason).lower():
+            error = str(leaf.reason)
+    else:
+        return None
+    return _Found(
+        question=name_of(assertion),
+        answer=None if error else answer,
+        model=model,
+        yes_means="fail" if assertion.type.startswith("not-") else "pass",
+        request_id=jev.request_id,
+        error=error,
+        cached=bool(metadata.cached),
+    )
 
 
 def _as_provider(response: _Response, where: str) -> list[_Found] | None:
@@ -121,7 +155,7 @@ def _as_provider(response: _Response, where: str) -> list[_Found] | None:
     )
     answers = answers if isinstance(answers, dict) else {}
     return [
-        _Found(name, answer, jev.model, request_id=jev.request_id)
+        _Found(name, answer, jev.model, request_id=jev.request_id, cached=bool(response.cached))
         for name, answer in answers.items()
     ]
 
@@ -134,33 +168,65 @@ def _label(given: Given, row: _Row, leaves: list[_Component]) -> str | None:
     return None if not ratings or ratings[-1] is None else "pass" if ratings[-1] else "fail"
 
 
+class _Read(NamedTuple):
+    row: _Row
+    leaves: list[_Component]
+    found: list[_Found]
+    jev_was_tested: bool
+
+
+def _read_rows(given: Given, rows: Rows) -> list[_Read]:
+    results = _rows(given)
+    name_of = _names(results)
+    read = []
+    for row in results:
+        leaves = list(row.grading.leaves()) if row.grading else []
+        tested = _as_provider(row.response or _Response(), f"{given.path}, test {row.test}")
+        asserted = (
+            leaf for leaf in leaves if not (leaf.assertion and leaf.assertion.type == "human")
+        )
+        graded = [_as_grader(given, leaf, name_of) for leaf in asserted]
+        rows.skipped["assertions that Jev didn't grade"] += graded.count(None)
+        found = tested or [item for item in graded if item]
+        read.append(_Read(row=row, leaves=leaves, found=found, jev_was_tested=bool(tested)))
+    return read
+
+
+def _with_errors_as_missing(read: Sequence[_Read]) -> Iterator[_Read]:
+    """A row that met an error lacks a grade for each question that its prompt's other rows have."""
+    asked: dict[int, dict[str, _Found]] = defaultdict(dict)
+    for each in read:
+        asked[each.row.prompt] |= {item.question: item for item in each.found if item.model}
+    for each in read:
+        if each.found or each.row.failure != _ERROR:
+            yield each
+            continue
+        error = cell_text(each.row.error) or "the provider failed"
+        missing = (
+            item._replace(answer=None, request_id=None, error=error, cached=False)
+            for item in asked[each.row.prompt].values()
+        )
+        yield each._replace(found=list(missing))
+
+
 def read(given: Given) -> Rows:
     rows = Rows()
-    cases = dict[str, str]()
-    groups = dict[str, str]()
-    sent = set[tuple[object, ...]]()
-    for row in _rows(given):
-        response = row.response or _Response()
-        leaves = list(row.grading.leaves()) if row.grading else []
-        tested = _as_provider(response, f"{given.path}, test {row.test}")
-        graded = [
-            _as_grader(given, leaf)
-            for leaf in leaves
-            if not (leaf.assertion and leaf.assertion.type == "human")
-        ]
-        found = tested or [item for item in graded if item]
-        rows.skipped["assertions that Jev didn't grade"] += graded.count(None)
+    cases: dict[str, str] = {}
+    groups: dict[str, str] = {}
+    sent: set[tuple[object, ...]] = set()
+    for row, leaves, found, jev_was_tested in _with_errors_as_missing(_read_rows(given, rows)):
         rows.skipped["rows with no grade from Jev"] += not found
+        output = row.response.output if row.response else None
         # Repeats get new test numbers, so they are known by their input.
         inputs = json.dumps(row.vars or row.test, sort_keys=True)
-        key = json.dumps([inputs, row.prompt, None if tested else response.output])
+        key = json.dumps([inputs, row.prompt, None if jev_was_tested else output])
         case = cases.setdefault(key, f"test-{row.test}-{row.prompt}")
         label = _label(given, row, leaves)
         judged = given.judged([item.question for item in found]) if label and found else None
         for item in found:
             asked = (case, item.question, item.model)
             if (item.request_id and (*asked, item.request_id) in sent) or (
-                tested and response.cached and asked in sent
+                item.cached and asked in sent
             ):
                 rows.skipped["cached answers, which are no repeats"] += 1
                 continue
@@ -174,7 +240,7 @@ def read(given: Given) -> Rows:
                 error=item.error,
                 label=label if item.question == judged else None,
                 group=groups.setdefault(inputs, f"test-{row.test}"),
-                state=row.vars if tested else response.output,
+                state=row.vars if jev_was_tested else output,
             )
     if given.label_field and rows.rows and not any(row["label"] for row in rows.rows):
         raise InputError(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jevcal.answers import BadAnswerError, read_answer
+from jevcal.answers import BadAnswerError, is_refusal, read_answer
 from jevcal.data.questions import plain_word
 from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
@@ -63,6 +63,8 @@ class Rows:
     rows: list[dict[str, Any]] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     cautions: list[str] = field(default_factory=list)
+    # What yes usually means in this format, unless the user says otherwise.
+    usual_yes_means: str | None = None
     _runs: Counter[tuple[str, str, object]] = field(default_factory=Counter)
 
     def add(self, case_id: str, question: str, raw_answer: object, **columns: Any) -> None:
@@ -74,7 +76,7 @@ class Rows:
             answer = read_answer(raw_answer)
             row |= {"probability": answer.noul} if answer.type == "noul" else {"answer": raw_answer}
         except BadAnswerError as error:
-            row["error"] = row.get("error") or str(error)
+            row["error"] = "blocked" if is_refusal(raw_answer) else row.get("error") or str(error)
         self.rows.append(row)
 
 

@@ -1,89 +1,201 @@
-"""What a grade table says about its cases: group, side, origin, tags and state."""
+"""What a grade table and its labels say about cases: group, side, origin, tags and state."""
 
 import re
-from typing import Any
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
 from jevcal.data.dataset import SIDES
-from jevcal.errors import InputError, quoted
+from jevcal.data.states import state_text
+from jevcal.errors import InputError, counted, listed, near_miss, quoted
+from jevcal.files.json import parse_json
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.labels import one_per_key
-from jevcal.readers.tables.table import Coded, Table
+from jevcal.readers.tables.table import CellError, Codes, Table
 from jevcal.reasons import Reason
+from jevcal.stats.arrays import GroupCodes
 from jevcal.stats.split import FREE
 
+if TYPE_CHECKING:
+    from jevcal.data.config import Grouping
 
-def _per_case(table: Table, cases: Coded[str], column: Coded[Any], conflict: str) -> Any:
-    rows = one_per_key(table, cases.codes, column, conflict)
-    values = np.full(len(cases.values), None, dtype=object)
-    values[cases.codes[rows]] = np.array(column.values, dtype=object)[column.codes[rows]]
-    return values
+CASE_COLUMNS = ("group", "split", "origin", "tags", "state")
+_ORIGINS = {"sampled": "sampled", "band": "band", "knownbad": "known_bad"}
 
 
-def first_texts(table: Table, cases: Coded[str], name: str) -> dict[str, str]:
-    """Per case, its first cell that isn't empty."""
-    if name not in table:
-        return {}
-    column = table.texts(name)
-    rows = np.flatnonzero(np.array([bool(text) for text in column.values])[column.codes])
-    found, first = np.unique(cases.codes[rows], return_index=True)
-    texts = (column.values[code] for code in column.codes[rows[first]])
-    return {cases.values[case]: text for case, text in zip(found, texts, strict=True)}
+class CaseRows(NamedTuple):
+    """A table, and each row's position among the graded cases."""
+
+    table: Table
+    cases: Codes
+
+    @classmethod
+    def of(cls, table: Table, ids: Sequence[str]) -> "CaseRows":
+        place = {name: at for at, name in enumerate(ids)}
+        names = table.texts("case_id")
+        cases = np.array([place.get(name, -1) for name in names.values])[names.codes]
+        return cls(table.filter(cases >= 0), cases[cases >= 0].astype(np.uint32))
 
 
 def split_tags(text: str) -> list[str]:
     return [tag for part in re.split(r"[,;]", text) if (tag := part.strip(" []\"'"))]
 
 
-def _sides(table: Table, cases: Coded[str], groups: Any) -> Any:
-    sides = np.full(int(groups.max()) + 1, FREE, dtype=np.int8)
-    if "split" in table:
-        words = table.parse(
-            "split", table.texts("split"), lambda t: cells.word_from(t, tuple(SIDES))
+def _origin(text: str) -> str | None:
+    """A word that is nowhere near ours is the user's own."""
+    word = re.sub(r"[\s_-]", "", text.lower())
+    if word not in _ORIGINS and (meant := near_miss(word, _ORIGINS)):
+        raise CellError(f"{quoted(text)} is not an origin. Did you mean {_ORIGINS[meant]}?")
+    return _ORIGINS.get(word)
+
+
+class CaseDetails:
+    """Each of `sources` may give any column. They must agree where they both do."""
+
+    def __init__(self, sources: Sequence[CaseRows], ids: Sequence[str]) -> None:
+        self._sources = sources
+        self._ids = ids
+        self.notes: list[Reason] = []
+        self.states = self._first_texts("state")
+
+    def _agreed(
+        self, name: str, read: Callable[[str], Any], conflict: str, keys: Any = None
+    ) -> Any:
+        """One value per case or, with `keys`, per key of a case."""
+        values = np.full(len(self._ids), None, dtype=object)
+        for table, cases in (source for source in self._sources if name in source.table):
+            column = table.parse(name, table.texts(name), read)
+            own = cases if keys is None else keys[cases]
+            rows = one_per_key(table, own, column, conflict)
+            found = np.array(column.values, dtype=object)[column.codes[rows]]
+            earlier = values[own[rows]]
+            if len(clashes := np.flatnonzero(earlier.astype(bool) & (earlier != found))):
+                at = clashes[0]
+                both = f"{quoted(earlier[at])} and {quoted(found[at])}"
+                case_id = quoted(self._ids[cases[rows[at]]])
+                raise InputError(
+                    f"{table.where(rows[at])}: {conflict.format(case_id=case_id, both=both)}"
+                )
+            values[own[rows]] = found
+        return values
+
+    def _first_texts(self, name: str) -> dict[str, str]:
+        """Per case, its first cell that isn't empty."""
+        found: dict[str, str] = {}
+        for table, cases in (source for source in self._sources if name in source.table):
+            column = table.texts(name)
+            rows = np.flatnonzero(np.array([bool(text) for text in column.values])[column.codes])
+            each, first = np.unique(cases[rows], return_index=True)
+            for case, code in zip(each, column.codes[rows[first]], strict=True):
+                found.setdefault(self._ids[case], column.values[code])
+        return found
+
+    def _has(self, name: str) -> bool:
+        return any(name in source.table for source in self._sources)
+
+    def _named_groups(self) -> GroupCodes:
+        names = self._agreed(
+            "group", lambda text: text or None, "case {case_id} is in the groups {both}. Keep one."
+        ).tolist()
+        seen: dict[object, int] = {}
+        keys = (at if name is None else name for at, name in enumerate(names))
+        groups = np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
+        named = [name for name in seen if isinstance(name, str)]
+        self.notes += similar_names("groups", named)
+        self.notes += (
+            Reason(
+                "group_looks_blank",
+                f"{quoted(name)} is read as one group. For no group, leave the cell empty.",
+            )
+            for name in named
+            if name.lower() in cells.BLANKS
         )
+        if self._has("group") and len(named) == len(names) - (blank := names.count(None)) and blank:
+            # As where a sheet names each group on its first row only, or by formulas with no value.
+            self.notes.append(
+                Reason(
+                    "groups_left_blank",
+                    f"No group is named twice, and {counted(blank, 'case')} have none, so each "
+                    "case counts on its own. Name the group on each of its cases.",
+                )
+            )
+        return groups
+
+    def _joined(
+        self, groups: GroupCodes, origins: Sequence[str], settings: "Grouping | None"
+    ) -> GroupCodes:
+        """With equal and near-equal states in one group, as in a suite."""
+        from jevcal.data.config import Grouping
+        from jevcal.data.grouping import Groupable, find_groups
+
+        members = []
+        for name, group, origin in zip(self._ids, groups.tolist(), origins, strict=True):
+            text = self.states.get(name, "")
+            state: Any = None if origin == "known_bad" or text.lower() in cells.BLANKS else text
+            if state and text[0] in "{[":
+                with suppress(InputError):
+                    state = parse_json(text, "a state")
+            key = None if state is None else state_text(text)
+            members.append(Groupable(id=name, group=group, state=state, state_hash=key))
+        joined = find_groups(members, settings or Grouping())
+        if (before := int(groups.max()) + 1) > (after := int(joined.max()) + 1):
+            self.notes.append(
+                Reason(
+                    "joined",
+                    f"Equal and near-equal states count once, so {before:,} groups became "
+                    f"{after:,}. To overrule, set [grouping] in a --config.",
+                )
+            )
+        return joined
+
+    def _sides(self, groups: GroupCodes) -> Any:
         conflict = "the group of case {case_id} is in both {both}. Keep each group on one side."
-        rows = one_per_key(table, groups[cases.codes], words, conflict)
-        sides[groups[cases.codes[rows]]] = [SIDES[words.values[c] or ""] for c in words.codes[rows]]
-    return sides[groups]
-
-
-def case_frame(table: Table, cases: Coded[str]) -> tuple[pl.DataFrame, list[Reason]]:
-    given = table.parse("group", table.texts("group"), lambda text: text or None)
-    names = _per_case(table, cases, given, "case {case_id} is in the groups {both}. Keep one.")
-    seen: dict[object, int] = {}
-    keys = (at if name is None else name for at, name in enumerate(names.tolist()))
-    groups = np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
-    if not len(groups):
-        raise InputError(f"{table.name}: has no cases. Add a row for each grade.")
-    origins = first_texts(table, cases, "origin")
-    tags = first_texts(table, cases, "tags")
-    apart = {"band": "band"} | {f"known{gap}bad": "known_bad" for gap in ("", " ", "-", "_")}
-    frame = pl.DataFrame(
-        {
-            "id": cases.values,
-            "group": groups,
-            "side": _sides(table, cases, groups),
-            "origin": [
-                apart.get(origins.get(name, "").lower(), "sampled") for name in cases.values
-            ],
-        }
-    )
-    if "slice" in table:
-        values = table.parse("slice", table.texts("slice"), lambda text: text or None)
-        slices = _per_case(
-            table, cases, values, "case {case_id} is in the slices {both}. Keep one."
+        words = self._agreed(
+            "split", lambda text: cells.word_from(text, tuple(SIDES)), conflict, groups
         )
-        frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
-    tagged = pl.Series([split_tags(text) for text in tags.values()], dtype=pl.List(pl.String))
-    tagged_frame = pl.DataFrame({"id": pl.Series(list(tags), dtype=pl.String), "tags": tagged})
-    notes = [
+        return np.array([SIDES.get(word, FREE) for word in words.tolist()], dtype=np.int8)[groups]
+
+    def frame(self, grouping: "Grouping | None") -> pl.DataFrame:
+        given = self._agreed("origin", _origin, "case {case_id} has the origins {both}. Keep one.")
+        origins = [origin or "sampled" for origin in given.tolist()]
+        groups = self._named_groups()
+        frame = pl.DataFrame(
+            {
+                "id": self._ids,
+                "group": self._joined(groups, origins, grouping) if self.states else groups,
+                "side": self._sides(groups),
+                "origin": origins,
+            }
+        )
+        if self._has("slice"):
+            slices = self._agreed(
+                "slice",
+                lambda text: text or None,
+                "case {case_id} is in the slices {both}. Keep one.",
+            )
+            frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
+        tags = self._first_texts("tags")
+        tagged = pl.DataFrame(
+            {"id": list(tags), "tags": [split_tags(text) for text in tags.values()]},
+            schema={"id": pl.String, "tags": pl.List(pl.String)},
+        )
+        return frame.join(tagged, on="id", how="left", maintain_order="left")
+
+
+def similar_names(kind: str, names: Sequence[str]) -> list[Reason]:
+    """Names that differ only in case, spaces or a spreadsheet's `.0`, and so count apart."""
+    frame = pl.DataFrame({"name": names}, schema={"name": pl.String})
+    plain = pl.col("name").str.to_lowercase().str.replace_all(r"\s|\.0+$", "")
+    alike = frame.filter(plain.is_duplicated()).sort(plain, "name")["name"].to_list()
+    if not alike:
+        return []
+    return [
         Reason(
-            "group_looks_blank",
-            f"{quoted(name)} is read as one group. For no group, leave the cell empty.",
+            "near_miss",
+            f"These {kind} count apart, though they are spelt nearly alike: "
+            f"{listed(map(quoted, alike), 6)}.",
         )
-        for name in seen
-        if isinstance(name, str) and name.lower() in cells.BLANKS
     ]
-    return frame.join(tagged_frame, on="id", how="left", maintain_order="left"), notes

@@ -64,7 +64,7 @@ def label(text: str, question: Question, words: Mapping[str, str]) -> Label | No
         raise CellError(
             f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
             f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "
-            "=fail)."
+            f"=fail), or leave it unlabelled with --label-word {quoted(text + '=none')}."
         )
     return found
 

@@ -13,9 +13,38 @@ from jevcal.readers.tables import cells
 from jevcal.readers.tables.table import Coded, Table, paired
 from jevcal.reasons import Reason
 
+_NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")
+
+
+def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason]) -> pl.DataFrame:
+    """Scripts often write 0 or 0.5 for a request that failed."""
+    texts = table.texts("error")
+    errored = np.array([plain_word(text) not in _NO_ERROR for text in texts.values])[texts.codes]
+    has_answer = (grades["probability"].is_not_null() | (grades["choice"] >= 0)).to_numpy()
+    if not len(rows := np.flatnonzero(errored & has_answer)):
+        return grades
+    notes.append(
+        Reason(
+            "errored_rows",
+            "A row with an error has no grade, whatever number it holds: "
+            f"{counted(len(rows), 'row')}, "
+            f"the first with {quoted(texts.values[texts.codes[rows[0]]])} at "
+            f"{table.where(rows[0])}.",
+        )
+    )
+    is_sound = pl.Series(~errored)
+    return grades.with_columns(
+        pl.when(is_sound).then(pl.col("probability", "confidence")),
+        choice=pl.when(is_sound).then("choice").otherwise(-1),
+    )
+
 
 def grade_frame(
-    table: Table, asked: Coded[Question], cases: Coded[str], answers: Coded[Answer | None]
+    table: Table,
+    asked: Coded[Question],
+    cases: Coded[str],
+    answers: Coded[Answer | None],
+    notes: list[Reason],
 ) -> pl.DataFrame:
     runs = table.parse("run", table.texts("run"), plain_word)
     order = sorted(set(runs.values), key=lambda run: (len(run), run))
@@ -47,9 +76,10 @@ def grade_frame(
     refused = table.parse("error", table.texts("error"), lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused.per_row(np.bool_))
-    return frame.cast(GRADE_COLUMNS).with_columns(
+    frame = frame.cast(GRADE_COLUMNS).with_columns(
         pl.col("probability", "confidence").fill_nan(None)
     )
+    return _without_placeholders(table, frame, notes) if "error" in table else frame
 
 
 def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:

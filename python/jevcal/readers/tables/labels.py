@@ -11,9 +11,9 @@ from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.readers.tables import cells
-from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import Coded, Columns, Table, paired
+from jevcal.readers.tables.table import Coded, Table, paired
 from jevcal.reasons import Reason
+from jevcal.stats.arrays import Flags
 
 
 def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
@@ -45,14 +45,52 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
     return rows[np.append(True, ~same_key)[: len(rows)]]
 
 
+def _disputed(table: Table, keys: Any, labels: Coded[Label | None]) -> Flags:
+    """The rows of cases whose named reviewers disagree. One reviewer may give only one label."""
+    reviewers = table.names("reviewer")
+    named = np.array([bool(name) for name in reviewers.values])[reviewers.codes]
+    own = np.unique(np.column_stack([keys, reviewers.codes]), axis=0, return_inverse=True)[1]
+    rows = one_per_key(
+        table, own.ravel(), labels, "case {case_id} is labelled both {both}. Keep one."
+    )
+    said = pl.DataFrame(
+        {
+            "key": keys[rows],
+            "label": [str(labels.values[c]) for c in labels.codes[rows]],
+            "named": named[rows],
+        }
+    )
+    split = said.group_by("key").agg(pl.col("label").n_unique() > 1, pl.col("named").all())
+    return np.isin(keys, split.filter("label", "named")["key"])
+
+
 def label_frame(
     table: Table, asked: Coded[Question], cases: Any, words: Mapping[str, str] | None
-) -> pl.DataFrame:
+) -> tuple[pl.DataFrame, list[Reason]]:
     """`asked` and `cases` give each row's question and case."""
     known = {plain_word(str(theirs)): str(ours) for theirs, ours in (words or {}).items()}
     pairs = paired(asked, table.texts("label"))
     labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], known))
     keys = asked.codes.astype(np.int64) << 32 | cases
+    notes = []
+    if "reviewer" in table and (disputed := _disputed(table, keys, labels)).any():
+        left_out = table.filter(disputed)
+        names = dict.fromkeys(
+            f"{case} ({asked.values[code].id})"
+            for case, code in zip(
+                left_out.texts("case_id").per_row(object), asked.codes[disputed], strict=True
+            )
+        )
+        notes.append(
+            Reason(
+                "disputed_labels", f"Reviewers disagree, so these stay out: {listed(names, 10)}."
+            )
+        )
+        labels = Coded(
+            [*labels.values, None],
+            np.where(disputed, len(labels.values), labels.codes).astype(np.uint32),
+        )
+        pairs = Coded([*pairs.values, pairs.values[0]], labels.codes)
     rows = one_per_key(table, keys, labels, "case {case_id} is labelled both {both}. Keep one.")
     options = [
         question.options.index(label.option) if label and label.option is not None else -1
@@ -67,7 +105,7 @@ def label_frame(
         np.array(options)[labels.codes[rows]],
         reasons.gather(reason_codes[rows]),
     ]
-    return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS)
+    return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS), notes
 
 
 def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
@@ -80,11 +118,6 @@ def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, st
     )
     pairs = paired(rows.texts("question"), rows.texts("case_id")).values
     return {(question or only_question or "", case) for question, case in pairs}
-
-
-def open_labels(reading: Reading) -> Table:
-    columns = Columns([("case_id",), ("label",)], ["question", "reason"], reading.columns or {})
-    return open_table(reading.labels, columns, encoding=reading.encoding)
 
 
 def join_labels(
@@ -113,7 +146,9 @@ def join_labels(
     matched = (case >= 0) & (question >= 0)
     notes = []
     if not matched.all():
-        strays = table.frame.filter(~matched).select(pl.exclude("label", "reason"))
+        strays = table.frame.filter(~matched).select(
+            name for name in ("case_id", "question") if name in table
+        )
         names = listed(map("/".join, strays.unique(maintain_order=True).rows()))
         message = (
             f"{table.name}: {counted(len(strays), 'label')} matched no graded case and question: "
@@ -123,7 +158,8 @@ def join_labels(
             raise InputError(f"{message} Check that both files spell the ids alike.")
         notes.append(Reason("unmatched_labels", message))
     asked = Coded(questions, question[matched].astype(np.uint32))
-    added = label_frame(table.filter(matched), asked, case[matched], reading.label_words)
+    added, disputes = label_frame(table.filter(matched), asked, case[matched], reading.label_words)
+    notes += disputes
     labels = pl.concat([added, own]).unique(["question", "case", "verdict", "option"], keep="first")
     if len(clashes := labels.filter(pl.struct("question", "case").is_duplicated())):
         at, row = clashes.sort("question", "case").row(0)[:2]

@@ -32,7 +32,13 @@ def _with_options(question: Question, answers: Sequence[Answer], labels: Sequenc
         taken = {*map(plain_word, options), *cells.BLANKS, "pass", "fail"}
         options |= {plain_word(word) for word in labels} - taken
     order = sorted(options, key=lambda name: (len(name) if answers[0].type == "score" else 0, name))
-    return replace(question, type=answers[0].type, options=tuple(order))
+    legend = {
+        level: str(name)
+        for a in answers
+        for level, name in (a.legend or {}).items()
+        if level in order
+    }
+    return replace(question, type=answers[0].type, options=tuple(order), level_names=legend)
 
 
 def questions_of(

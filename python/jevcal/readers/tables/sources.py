@@ -3,6 +3,7 @@
 import io
 import os
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,7 +31,7 @@ def _from_records(
                 f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade."
             )
         if (keys := tuple(record)) not in keys_of:
-            optional = Columns((), columns.names, columns.renamed)
+            optional = replace(columns, required=(), optional=columns.names)
             places = optional.locate(keys, f"{name}, {unit} {line}")
             keys_of[keys] = {ours: keys[at] for ours, at in places.items()}
             seen |= dict.fromkeys(keys)
@@ -45,10 +46,39 @@ def _from_records(
     return table_of(name, {key: [row.get(key) for row in rows] for key in found}, lines, unit)
 
 
+def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | None:
+    """The one list of rows that a single JSON object holds. None for JSON Lines."""
+    first, _, rest = text.strip().partition("\n")
+    if rest and (first.rstrip().endswith("}") or rest.startswith("{")):
+        return None
+    try:
+        whole = parse_json(text, path)
+    except InputError:
+        if rest:
+            raise
+        return None
+    if not isinstance(whole, dict):
+        return None
+    lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
+    is_a_row = not columns.lacking(columns.matches(whole))
+    return lists[0] if len(lists) == 1 and not is_a_row else [whole]
+
+
+def _cells(sheet: Any) -> list[list[Any]]:
+    """A merged cell is stored in its first place only, but stands for all the rows it spans."""
+    rows: list[list[Any]] = sheet.to_python(skip_empty_area=False) or [[]]
+    for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+        for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
+            row[left] = rows[top][left]
+    return rows
+
+
 def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
     text = decode(read_bytes(path), path, encoding)
     if text.lstrip().startswith("["):
         return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
+    if (rows := _rows_of_one_object(text, path, columns)) is not None:
+        return _from_records(str(path), enumerate(rows, 1), columns, "item")
     return _from_records(
         str(path), parse_records(text.encode(errors="replace"), path), columns, "line"
     )
@@ -64,9 +94,7 @@ def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
                 f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}."
             )
         names = [sheet] if sheet else book.sheet_names
-        sheets = {
-            n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) or [[]] for n in names
-        }
+        sheets = {n: _cells(book.get_sheet_by_name(n)) for n in names}
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again.") from None
     headers = {

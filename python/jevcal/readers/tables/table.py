@@ -1,7 +1,7 @@
 """Rows of text under known column names, whatever file or frame they came from."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
@@ -10,8 +10,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.errors import InputError, listed, quoted
+from jevcal.errors import InputError, listed, near_miss, quoted
 from jevcal.files.csv import FORMULA_START, cell_text
+from jevcal.reasons import Reason
 
 T = TypeVar("T")
 Codes = NDArray[np.uint32]
@@ -20,6 +21,9 @@ Codes = NDArray[np.uint32]
 NUMBERS = "probability"
 # macOS spells accents in file names differently from a keyboard.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
+
+
+_SYNONYMS = {"cluster": "group", "fold": "split", "partition": "split", "annotator": "reviewer"}
 
 
 class CellError(ValueError):
@@ -41,21 +45,46 @@ class Columns:
     required: Sequence[tuple[str, ...]]
     optional: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)
+    # Filled by `locate`: every header that it met.
+    met: dict[str, None] = field(default_factory=dict, compare=False)
 
     @property
     def names(self) -> list[str]:
         return [*(name for choices in self.required for name in choices), *self.optional]
 
     def matches(self, headers: Iterable[object]) -> dict[str, list[int]]:
-        wanted = {_plain_name(name): name for name in self.names if name not in self.renamed}
-        wanted |= {
-            _plain_name(theirs): ours for ours, theirs in self.renamed.items() if ours in self.names
+        headers = list(headers)
+        plain = set(map(_plain_name, headers))
+        # Of two files, only one may need another name for a column.
+        renamed = {
+            ours: _plain_name(theirs)
+            for ours, theirs in self.renamed.items()
+            if ours in self.names and _plain_name(theirs) in plain
         }
+        wanted = {_plain_name(name): name for name in self.names if name not in renamed}
+        wanted |= {theirs: ours for ours, theirs in renamed.items()}
         found: dict[str, list[int]] = {}
         for at, header in enumerate(headers):
             if name := wanted.get(_plain_name(header)):
                 found.setdefault(name, []).append(at)
         return found
+
+    def has_met(self, header: str) -> bool:
+        return _plain_name(header) in map(_plain_name, self.met)
+
+    def near_misses(self, where: str) -> Iterator[Reason]:
+        """The ignored headers that look like a column which the file lacks."""
+        headers = list(self.met)
+        found = self.matches(headers)
+        absent = {_plain_name(name): name for name in self.names if name not in found}
+        absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
+        for header in (header for header in headers if not self.matches([header])):
+            if close := near_miss(_plain_name(header), absent):
+                yield Reason(
+                    "near_miss",
+                    f"{where}: the column {quoted(header)} is ignored. If it is the "
+                    f"{absent[close]} column, rename it or give --column {absent[close]}={header}.",
+                )
 
     def lacking(self, found: Collection[str]) -> list[str]:
         return [choices[0] for choices in self.required if not set(choices) & set(found)]
@@ -66,6 +95,7 @@ class Columns:
         return -len(self.lacking(found)), len(found), 0 if found else sum(h != "" for h in headers)
 
     def locate(self, headers: Sequence[object], where: str) -> dict[str, int]:
+        self.met.update(dict.fromkeys(map(str, headers)))
         found = self.matches(headers)
         if lacking := self.lacking(found):
             if not any(headers):

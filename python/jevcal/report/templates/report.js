@@ -62,7 +62,7 @@ function wireSliders(panel, q, redraw) {
     const lines = { ...q.chosen };
     for (const input of [high, low]) {
       const value = (lines[`${input.dataset.line}_line`] = q.lines[input.value]);
-      input.nextElementSibling.value = Number(value.toFixed(2)) === value ? value.toFixed(2) : value;
+      input.nextElementSibling.value = Number(value.toFixed(2)) === value ? value.toFixed(2) : `about ${value.toPrecision(4)}`;
       input.setAttribute("aria-valuetext", value);
     }
     for (const [kind, [count, of, wanted]] of Object.entries(triedCounts(q, Number(high.value), Number(low.value)))) {

@@ -14,7 +14,7 @@ _REQUIRED = [("case_id",), ("question",), ("probability", "answer")]
 
 _OPTIONAL = [
     *("run", "label", "group", "model", "split", "yes_means"),
-    *("question_hash", "error", "origin", "tags", "reason", "state"),
+    *("question_hash", "error", "origin", "tags", "reason", "state", "reviewer", "graded_at"),
 ]
 
 

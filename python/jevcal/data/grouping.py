@@ -1,14 +1,13 @@
-"""Joins a suite's near-duplicate states with the user's own groups."""
+"""Joins near-duplicate states with the user's own groups."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.data.config import Grouping
 from jevcal.stats.near_duplicates import components, similar_pairs
-from jevcal.suites.cases import Case
 
 
 def _texts(state: Any) -> Iterator[str]:
@@ -20,19 +19,30 @@ def _texts(state: Any) -> Iterator[str]:
         yield str(state)
 
 
-def find_groups(cases: Sequence[Case], settings: Grouping) -> NDArray[np.uint32]:
-    """A group number per case. Equal states always share one; known-bad cases stand alone."""
-    usable = [at for at, case in enumerate(cases) if case.origin != "known_bad"]
-    first: dict[tuple[str, str], int] = {}
+class Groupable(NamedTuple):
+    """`group` is the user's own name for it. A case with no state is compared with none."""
+
+    id: str
+    group: object
+    state: Any
+    state_hash: str | None
+
+
+def find_groups(cases: Sequence[Groupable], settings: Grouping) -> NDArray[np.uint32]:
+    """A group number per case. Equal states always share one."""
+    first: dict[tuple[str, object], int] = {}
     links = [
         (first.setdefault((kind, name), at), at)
-        for at in usable
-        for kind, name in (("group", cases[at].group), ("state", cases[at].state_hash))
+        for at, case in enumerate(cases)
+        for kind, name in (("group", case.group), ("state", case.state_hash))
         if name is not None
     ]
     pairs = np.array(links, dtype=np.int64).reshape(-1, 2)
     apart = set(settings.keep_apart)
-    compared = np.array([at for at in usable if cases[at].id not in apart], dtype=np.int64)
+    compared = np.array(
+        [at for at, case in enumerate(cases) if case.state_hash and case.id not in apart],
+        dtype=np.int64,
+    )
     if settings.near_duplicates and len(compared) > 1:
         texts = ("\n".join(_texts(cases[at].state)) for at in compared)
         pairs = np.concatenate([pairs, compared[similar_pairs(texts, settings.similarity)]])

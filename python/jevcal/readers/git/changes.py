@@ -1,0 +1,73 @@
+"""A commit or a range as a state, with a word on whatever of it the text can't show."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from jevcal.errors import listed
+from jevcal.readers.git.repository import Repository
+from jevcal.reasons import Reason
+
+_FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
+_FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)
+_BINARY = re.compile(r"^Binary files .* differ$", re.MULTILINE)
+_CARRIAGE_RETURN = "\u240d"
+_REMARKS = {
+    "binary_files": "Binary files are named in the state, but their content is not",
+    "not_utf8": "Bytes that are not UTF-8 are spelt out, as in \\xe9",
+    "paths_left_out": "Files were left out by the path filters",
+}
+
+
+@dataclass(frozen=True, kw_only=True)
+class GitChange:
+    """`remarks` are the codes of what its state doesn't show as it was."""
+
+    id: str
+    state: str
+    remarks: tuple[str, ...]
+
+
+def _with_line_ends_shown(file: str) -> str:
+    """Where every line ends in CR LF, that is no part of the change. Any other CR is."""
+    lines = [
+        line for line in file.partition("\n@@")[2].split("\n")[1:] if line[:1] in ("+", "-", " ")
+    ]
+    if all(line.endswith("\r") for line in lines):
+        file = file.replace("\r\n", "\n")
+    return file.replace("\r", _CARRIAGE_RETURN)
+
+
+def change_between(
+    repository: Repository,
+    base: str | None,
+    head: str,
+    *,
+    title: str | None = None,
+    paths: Sequence[str] = (),
+) -> GitChange:
+    """`paths` are git's pathspecs. The state is empty if no file is left."""
+    raw = repository.diff(base, head, "--unified=3", paths=paths)
+    text = raw.decode(errors="backslashreplace")
+    # Git abbreviates a hash by the number of objects in the clone.
+    diff = "".join(
+        map(_with_line_ends_shown, _FILE_START.split(_FULL_INDEX.sub(r"index \1..\2", text)))
+    )
+    names = partial(repository.diff, base, head, "--name-only", "--no-renames")
+    found = {
+        "binary_files": _BINARY.search(diff),
+        "not_utf8": text.encode() != raw,
+        "paths_left_out": paths and names() != names(paths=paths),
+    }
+    return GitChange(
+        id=head[:12],
+        state=f"{title}\n\n{diff}" if title and diff else diff,
+        remarks=tuple(code for code, is_found in found.items() if is_found),
+    )
+
+
+def remarks_on(changes: Sequence[GitChange]) -> Iterator[Reason]:
+    for code, remark in _REMARKS.items():
+        if ids := [change.id for change in changes if code in change.remarks]:
+            yield Reason(code, f"{remark}: {listed(ids)}.")

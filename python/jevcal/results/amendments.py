@@ -1,0 +1,33 @@
+"""What became of the cases that the grader missed, and that were changed after a look."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from jevcal.errors import counted, listed
+from jevcal.reasons import Reason
+
+
+@dataclass(frozen=True, kw_only=True)
+class Amendments:
+    """`held` cases count as they were seen. `holds_without` restores the other two kinds too."""
+
+    held: tuple[str, ...] = ()
+    amended: tuple[str, ...] = ()
+    withdrawn: tuple[str, ...] = ()
+    holds_without: bool = True
+
+    def reasons(self) -> Iterator[Reason]:
+        if self.held:
+            yield Reason(
+                "errors_held",
+                f"{counted(len(self.held), 'case')} that the grader missed changed after a look, "
+                f"and still count as they were: {listed(self.held)}. A second reviewer can label "
+                "them with `jevcal review`, or withdraw them with `jevcal labels --withdraw`.",
+            )
+        if self.amended or self.withdrawn:
+            yield Reason(
+                "errors_amended",
+                f"Of the cases that the grader missed, {len(self.amended):,} were amended and "
+                f"{len(self.withdrawn):,} withdrawn. The verdict "
+                f"{'holds' if self.holds_without else 'does NOT hold'} without that.",
+            )
