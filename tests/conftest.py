@@ -22,6 +22,7 @@ settings.load_profile("seeded")
 def loopback_only(monkeypatch):
     """No test can reach the real service, whatever the developer's shell has set."""
     monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:0")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     # So that a crash is never taken for a refusal.
     monkeypatch.setenv("JEVCAL_DEBUG", "1")
     for name in ("TYPESAFE_API_KEY", "TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
@@ -82,3 +83,15 @@ def certified(certified_original, tmp_path):
 def proven(proven_original, tmp_path):
     """A suite that was run, and whose one question is saved as proven."""
     return shutil.copytree(proven_original, tmp_path / "suite")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
+        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
+            "Chromium is not installed"
+        )
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -2,9 +2,11 @@
 
 import contextlib
 import csv
+import hashlib
 import io
 import json
 import re
+import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -256,3 +258,47 @@ def set_key(suite, key, value):
     path.write_text(
         re.sub(f"(?m)^{key} = .*", f"{key} = {value}" if value else "", path.read_text())
     )
+
+
+def words(seed):
+    """A text that is unlike that of any other seed."""
+    return " ".join(re.findall("....", hashlib.sha256(str(seed).encode()).hexdigest()))
+
+
+class Git:
+    """A scratch repository, with none of the developer's settings."""
+
+    def __init__(self, path):
+        self.path = path
+        path.mkdir(exist_ok=True)
+        self("init", "-q", "-b", "main")
+
+    def __call__(self, *arguments):
+        who = "-c", "user.name=test", "-c", "user.email=test@example.invalid"
+        done = subprocess.run(
+            ["git", "-C", self.path, *who, *arguments], capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    def commit(self, message="Change", files=None):
+        """Gives the commit's id as a case has it."""
+        for name, content in (files or {}).items():
+            (self.path / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.path / name).write_bytes(
+                content if isinstance(content, bytes) else content.encode()
+            )
+        self("add", "-A")
+        self("commit", "-qm", message)
+        return self("rev-parse", "HEAD")[:12]
+
+
+def merging_suite(folder, cases, **options):
+    """In the layout that `init` makes."""
+    suite = make_suite(folder, cases, **{"questions": ANYTIME, "repeats": 1} | options)
+    jevcal.init(suite, convert=True)
+    return suite
+
+
+def unlabelled(count):
+    return [case(number, labels={}) for number in range(count)]

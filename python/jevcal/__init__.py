@@ -7,16 +7,24 @@ if TYPE_CHECKING:
     from jevcal.commands.calibrate.calibrate import calibrate
     from jevcal.commands.check.check import check
     from jevcal.commands.compare.compare import compare
+    from jevcal.commands.labelling.labels import labels
+    from jevcal.commands.labelling.review import review
     from jevcal.commands.plan import plan
+    from jevcal.commands.production.grade import grade
+    from jevcal.commands.suite.init import init
     from jevcal.errors import InputError, JevcalError, ServiceError
     from jevcal.gate import Decision, Gate, QuestionDecision
     from jevcal.lines import Lines
     from jevcal.reasons import Reason
+    from jevcal.results.amendments import Amendments
     from jevcal.results.calibration import Calibration, QuestionCalibration
     from jevcal.results.check import Check, QuestionCheck
     from jevcal.results.comparison import Comparison, QuestionComparison
+    from jevcal.results.grade import GradeResult
+    from jevcal.results.labelling import LabelStatus, Reviewed
     from jevcal.results.outlook import Outlook
     from jevcal.results.plan import Plan
+    from jevcal.results.suite import NewSuite
     from jevcal.rules.comparison import Change
     from jevcal.rules.gate_rates import GateRates
     from jevcal.rules.measures import Measures
@@ -26,8 +34,10 @@ if TYPE_CHECKING:
     from jevcal.stats.rates import Rate
     from jevcal.stats.spread import Spread, spread
     from jevcal.stats.sweep import Sweep, sweep
+    from jevcal.web.server import review_page
 
 __all__ = [
+    "Amendments",
     "Bootstrap",
     "Calibration",
     "Change",
@@ -37,11 +47,14 @@ __all__ = [
     "Evaluation",
     "Gate",
     "GateRates",
+    "GradeResult",
     "InputError",
     "Interval",
     "JevcalError",
+    "LabelStatus",
     "Lines",
     "Measures",
+    "NewSuite",
     "Outlook",
     "Plan",
     "QuestionCalibration",
@@ -50,6 +63,7 @@ __all__ = [
     "QuestionDecision",
     "Rate",
     "Reason",
+    "Reviewed",
     "ServiceError",
     "Slice",
     "Spread",
@@ -59,7 +73,12 @@ __all__ = [
     "check",
     "compare",
     "evaluate",
+    "grade",
+    "init",
+    "labels",
     "plan",
+    "review",
+    "review_page",
     "spread",
     "sweep",
 ]
@@ -69,16 +88,24 @@ _EXPORTS = {
     "commands.calibrate.calibrate": ("calibrate",),
     "commands.check.check": ("check",),
     "commands.compare.compare": ("compare",),
+    "commands.labelling.labels": ("labels",),
+    "commands.labelling.review": ("review",),
     "commands.plan": ("plan",),
+    "commands.production.grade": ("grade",),
+    "commands.suite.init": ("init",),
     "errors": ("InputError", "JevcalError", "ServiceError"),
     "gate": ("Decision", "Gate", "QuestionDecision"),
     "lines": ("Lines",),
     "reasons": ("Reason",),
+    "results.amendments": ("Amendments",),
     "results.calibration": ("Calibration", "QuestionCalibration"),
     "results.check": ("Check", "QuestionCheck"),
     "results.comparison": ("Comparison", "QuestionComparison"),
+    "results.grade": ("GradeResult",),
+    "results.labelling": ("LabelStatus", "Reviewed"),
     "results.outlook": ("Outlook",),
     "results.plan": ("Plan",),
+    "results.suite": ("NewSuite",),
     "rules.comparison": ("Change",),
     "rules.gate_rates": ("GateRates",),
     "rules.measures": ("Measures",),
@@ -88,6 +115,7 @@ _EXPORTS = {
     "stats.rates": ("Rate",),
     "stats.spread": ("Spread", "spread"),
     "stats.sweep": ("Sweep", "sweep"),
+    "web.server": ("review_page",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}
 

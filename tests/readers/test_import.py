@@ -2,6 +2,7 @@
 
 import pytest
 
+import jevcal
 import peer_files
 from support import cli, edit, read_jsonl, refusal, write_jsonl
 
@@ -100,3 +101,63 @@ def test_each_import_calibrates_and_overwrites_nothing(tmp_path, build):
     cli("import", *arguments)
     assert cli("calibrate", tmp_path / "grades.csv", "--json").json["model"] == "jev-1.13.0"
     assert "already exists" in refusal("import", *arguments)
+
+
+def rubric(value, grade):
+    metadata = {"typesafe": {"model": "jev-1.13.0", "answer": peer_files.noul(grade)}}
+    return {
+        "assertion": {"type": "llm-rubric", "value": value, "metric": "quality"},
+        "metadata": metadata,
+    }
+
+
+def test_promptfoo_counts_each_assertion_once_and_errors_as_missing(tmp_path):
+    classifier = {"score": 0.8, "assertion": {"type": "not-classifier", "value": "toxic"}}
+    parts = [
+        rubric("safe", 0.9),
+        rubric("clear", 0.2),
+        {"componentResults": [classifier]},
+        classifier,
+    ]
+    results = [
+        {"testIdx": 0, "vars": {"n": 0}, "gradingResult": {"componentResults": parts}},
+        {"testIdx": 1, "vars": {"n": 1}, "failureReason": 2, "error": "HTTP 500"},
+    ]
+    path = write_jsonl(tmp_path / "o.jsonl", results)
+    rows, _ = imported(
+        tmp_path,
+        ["promptfoo", path, "--model", "jev-1.13.0"],
+        "question",
+        "probability",
+        "yes_means",
+        "error",
+    )
+    asked = [
+        ("quality: safe", 0.9, "pass"),
+        ("quality: clear", 0.2, "pass"),
+        ("toxic", 0.8, "fail"),
+    ]
+    assert rows == [(*row, None) for row in asked] + [
+        (name, None, yes, "HTTP 500") for name, _, yes in asked
+    ]
+
+
+def test_jevals_takes_the_direction_that_it_is_given(tmp_path):
+    rows, _ = imported(tmp_path, [*peer_files.jevals(tmp_path), "--yes-means", "fail"], "yes_means")
+    assert set(rows) == {("fail",)}
+
+
+def test_huncho_groups_no_default_key_and_lets_a_version_replace_an_alias(tmp_path):
+    arguments = peer_files.huncho(tmp_path)
+    edit(arguments[1], '"PR-1"', '"default"')
+    edit(arguments[1], "jev-1.13.0", "jev-latest")
+    assert "is an alias" in cli("import", *arguments, "--out", tmp_path / "g.csv").out
+    rows, _ = imported(tmp_path, [*arguments, "--model", "jev-1.14.0"], "group", "model")
+    assert set(rows) == {("default@a", "jev-1.14.0"), ("default@b", "jev-1.14.0")}
+
+
+def test_a_jevassert_level_passes_by_its_name(tmp_path):
+    cli("import", *peer_files.jevassert(tmp_path), "--out", tmp_path / "g.csv")
+    assert jevcal.calibrate(tmp_path / "g.csv", passing={"risk": ["no"]}).questions[
+        "risk"
+    ].passing == ("0",)

@@ -1,8 +1,6 @@
 """The HTML report in a real browser, and users' text in every other output."""
 
 import csv
-import os
-import shutil
 import tomllib
 from xml.etree import ElementTree
 
@@ -14,22 +12,10 @@ from markdown_it import MarkdownIt
 import jevcal
 from jevcal.commands.charts import html_report
 from jevcal.lines import Lines
-from support import cli, frame_of, noisy_rows, write_csv
+from support import cli, frame_of, noisy_rows, words, write_csv
 
 STATE = "</script><script>document.title = 'run'</script><img src=x> <!-- & {{ 7 * 7 }}"
 NASTY = "=1+1 [bold]<b>|*x* [a](b)\x1b[31m\n[questions.z]"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
-            "Chromium is not installed"
-        )
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=program)
 
 
 @pytest.fixture
@@ -89,21 +75,17 @@ def test_moving_the_lines_gives_pythons_counts(visit, yes_means):
 
 
 def test_a_count_opens_its_cases_and_a_state_stays_text(visit):
-    result = jevcal.calibrate(
-        frame_of(
-            noisy_rows(
-                60, question=STATE, prefix="<i>", state=STATE, reason="<u>why</u>", tags="<s>"
-            )
-        ),
-        yes_means="pass",
-    )
+    rows = noisy_rows(60, question=STATE, prefix="<i>", reason="<u>why</u>", tags="<s>")
+    # Equal states would be one group.
+    rows = [row | {"state": f"{STATE} {words(row['case_id'])}"} for row in rows]
+    result = jevcal.calibrate(frame_of(rows), yes_means="pass")
     page = visit(result, 6)
     page.locator('.summary [data-kind="escalated"]').click()
     escalated = result.questions[STATE].validation.escalated_cases
     assert sorted(
         text.split(" · ")[0] for text in page.locator("#cases summary").all_inner_texts()
     ) == list(escalated)
-    assert page.locator("#cases pre").first.inner_text() == STATE
+    assert page.locator("#cases pre").first.inner_text().startswith(STATE)
     assert "<u>why</u>" in page.locator("#cases").inner_text()
     assert page.locator("img, i, u, s").count() == 0
     page.emulate_media(color_scheme="dark")
@@ -166,4 +148,4 @@ def test_users_text_stays_text_in_every_output(tmp_path):
     assert "&lt;b&gt;|*x* [a](b)" in rendered
     assert not any(tag in rendered for tag in ("<b>", "<em>", "<a "))
     with (tmp_path / "sweep.csv").open(newline="") as file:
-        assert next(csv.DictReader(file))["question"] == f"'{NASTY}"
+        assert next(csv.DictReader(file))["question"] == f"'{NASTY}".replace("\x1b", "\\x1b")

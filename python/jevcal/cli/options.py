@@ -13,6 +13,7 @@ from jevcal.rules import RULES
 
 Source = Annotated[Path, Argument(help="A grade table, or a suite's folder.", show_default=False)]
 SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
+Repo = Annotated[Path, Option(metavar="DIR", help="The repository for --from-git.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results' files here.")]
 NoStates = Annotated[bool, Option("--no-states", help="Leave the states out of report.html.")]

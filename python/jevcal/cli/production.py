@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Argument, Option
@@ -14,6 +14,14 @@ from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, e
 def grade(
     suite: o.SuiteFolder = Path(),
     change: Annotated[Path, Argument(help="The change, or - for standard input.")] = Path("-"),
+    from_git: Annotated[
+        str | None,
+        Option(metavar="RANGE", help="Grade BASE..HEAD, built as the suite's states were."),
+    ] = None,
+    repo: o.Repo = Path(),
+    title: Annotated[
+        str | None, Option(help="The pull request's. [default: its last commit's]")
+    ] = None,
     change_id: Annotated[
         str | None, Option("--id", help="Its name in the journal. [default: from its hash]")
     ] = None,
@@ -43,31 +51,35 @@ def grade(
     """Grade one change: exits 0 (pass), 1 (fail) or 4 (escalate)."""
     from jevcal.commands.production.grade import grade as grade_change
     from jevcal.commands.production.grade import read_change
-    from jevcal.files.models import checked
-    from jevcal.grader.endpoint import Endpoint
     from jevcal.report.production import grade_blocks
-    from jevcal.suites.journal import OldGrade
     from jevcal.textfile import read_bytes
 
     try:
-        given = {"verdict": old_verdict, "seconds": old_seconds, "cost": old_cost}
+        given = {"old_verdict": old_verdict, "old_seconds": old_seconds, "old_cost": old_cost}
         # A CI variable that isn't set arrives empty.
-        old = {name: (text or "").strip().lower() or None for name, text in given.items()}
-        endpoint = Endpoint.find(base_url)
+        old: dict[str, Any] = {
+            name: (text or "").strip().lower() or None for name, text in given.items()
+        }
         piped = change == Path("-")
-        raw = sys.stdin.buffer.read() if piped else read_bytes(change)
-        state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
+        state = None
+        if from_git is None or not piped:
+            raw = sys.stdin.buffer.read() if piped else read_bytes(change)
+            state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
         result = grade_change(
             suite,
             state,
-            endpoint,
-            change_id=change_id,
+            from_git=from_git,
+            repo=repo,
+            title=title,
+            id=change_id,
+            shadow=shadow,
+            **old,
             thresholds=thresholds,
             journal=journal,
             model=model,
-            shadow=shadow,
-            old=checked(OldGrade, old, "the old grader's options"),
-            service={"timeout": timeout, "retries": retries},
+            base_url=base_url,
+            timeout=timeout,
+            retries=retries,
         )
         emit(result, grade_blocks(result), json)
     except Exception as error:

@@ -38,7 +38,22 @@ def init(
     from_git: Annotated[
         str | None, Option(metavar="RANGE", help="Make a case of each commit, as in main~50..main.")
     ] = None,
-    repo: Annotated[Path, Option(metavar="DIR", help="The repository for --from-git.")] = Path(),
+    repo: o.Repo = Path(),
+    pull_requests: Annotated[
+        bool, Option("--pull-requests", help="A case per step of the main line, with its title.")
+    ] = False,
+    include: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Only these files, as in .gitignore.")
+    ] = None,
+    exclude: Annotated[
+        list[str] | None, Option(metavar="PATTERN", help="Leave out these files, such as *.lock.")
+    ] = None,
+    add: Annotated[
+        bool, Option("--add", help="Add the range's new commits to an existing suite.")
+    ] = False,
+    convert: Annotated[
+        bool, Option("--convert", help="Give an older suite the layout that merges.")
+    ] = False,
     yes_means: o.YesMeans = None,
     column: o.Column = None,
     label_word: o.LabelWord = None,
@@ -47,20 +62,28 @@ def init(
     json: o.Json = False,
 ) -> None:
     """Start a suite: from examples, a folder of diffs, or git."""
+    from jevcal.cli.progress import working
     from jevcal.commands.suite.init import init as start_suite
-    from jevcal.data.reading import Reading
     from jevcal.report.suite import new_suite_blocks
 
-    reading = Reading(
-        yes_means=o.yes_means_of(yes_means),
-        columns=o.pairs(column, "--column"),
-        label_words=o.pairs(label_word, "--label-word"),
-        labels=labels,
-        encoding=encoding,
-        sheet=sheet,
-        needs_yes_means=False,
-    )
-    result = start_suite(folder, reading, from_dir=from_dir, from_git=from_git, repository=repo)
+    with working():
+        result = start_suite(
+            folder,
+            from_dir=from_dir,
+            labels=labels,
+            from_git=from_git,
+            repo=repo,
+            pull_requests=pull_requests,
+            include=include or (),
+            exclude=exclude or (),
+            add=add,
+            convert=convert,
+            yes_means=o.yes_means_of(yes_means),
+            columns=o.pairs(column, "--column"),
+            label_words=o.pairs(label_word, "--label-word"),
+            encoding=encoding,
+            sheet=sheet,
+        )
     emit(result, new_suite_blocks(result), json)
 
 
@@ -135,7 +158,7 @@ def run(
         asking,
     )
     blocks = list(run_blocks(result))
-    failed = (bool(result.remaining) or len(result.models) > 1) and not dry_run
+    failed = bool(result.remaining) and not dry_run
     emit(result, blocks, json, [str(blocks[-1])] if json and failed else [])
     raise typer.Exit(SERVICE_FAILED if failed else 0)
 

@@ -130,12 +130,27 @@ class GateSettings(Settings):
     max_false_fail: Share | None = None
 
 
+class ReviewSettings(Settings):
+    overlap: Share = 0
+    reviewers: list[Name] = Field(default_factory=list)
+
+
+class GitSettings(Settings):
+    """How a change in git becomes a state, for `init` and `grade` alike."""
+
+    pull_requests: bool = False
+    include: list[str] = Field(default_factory=list)
+    exclude: list[str] = Field(default_factory=list)
+
+
 class Config(Settings):
     model: Name | None = None
     repeats: Annotated[int, Field(ge=1, le=limits.RUNS, strict=True)] = 10
     service: Service = Service()
     grouping: Grouping = Grouping()
     gate: GateSettings = GateSettings()
+    review: ReviewSettings = ReviewSettings()
+    git: GitSettings = GitSettings()
     questions: dict[str, QuestionSettings] = Field(default_factory=dict)
 
 

@@ -23,6 +23,7 @@ from jevcal.suites.run_log import Coverage, Outcome, RunRecord
 Job = tuple[Case, int, list[str]]
 
 _FAILURES_IN_A_ROW = 20
+_BLOCKS_WITH_NO_ANSWER = 10
 _HARMLESS_STATE = "Fix a typo."
 _MOST_CONCURRENCY = 64
 
@@ -105,7 +106,7 @@ class Runner:
             )
         elif (
             error.kind == "blocked"
-            and len(self.coverage.refused) >= _FAILURES_IN_A_ROW
+            and len(self.coverage.refused) >= _BLOCKS_WITH_NO_ANSWER
             and not self.coverage.models
         ):
             self._stop(

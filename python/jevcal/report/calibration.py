@@ -198,6 +198,8 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
         )
     if q.unlabelled and q.has_rates:
         yield "Unlabelled", f"{counted(q.unlabelled, 'case')}, left out"
+    if q.disputed:
+        yield "Disputed", f"{counted(q.disputed, 'case')}, left out until settled"
     yield from (("Warning", w.message) for w in q.warnings if w.code not in BESIDE_THE_VERDICT)
     if q.verdict != "proven":
         yield "Why", " ".join(reason.message for reason in q.reasons)

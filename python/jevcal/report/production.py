@@ -1,13 +1,12 @@
-"""The commands that use the lines and grow the set, in words."""
+"""`grade` and `shadow` in words."""
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, number, percent
+from jevcal.errors import counted, listed, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.result import SIMULATED
 from jevcal.results.grade import GradeResult
-from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
 from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
@@ -100,54 +99,3 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     if not result.labelled:
         facts.append(("Who was right", "not known yet: label some changes with `jevcal review`"))
     yield Facts(facts + [("Note", note.message) for note in result.notes])
-
-
-def review_blocks(result: Reviewed) -> Iterator[Block]:
-    if result.exported:
-        yield (
-            f"Wrote {counted(result.waiting, 'change')} to {result.exported}. Fill in verdict and "
-            "reason, then read it back with --import."
-        )
-    else:
-        added = (
-            f"Added {counted(result.added_cases, 'case')} and "
-            f"{counted(result.added_labels, 'label')}. " * bool(result.added_labels)
-        )
-        yield (
-            f"{added}Waiting for review: {counted(result.waiting, 'change')}."
-            + " Next: `jevcal run`." * bool(result.added_cases)
-        )
-    yield from notes(result.notes)
-
-
-def second_look_blocks(result: SecondLook) -> Iterator[Block]:
-    yield (
-        f"{SIMULATED} " * result.simulated + "The grader confidently contradicts "
-        f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
-    )
-    if result.contradicted:
-        yield Grid(
-            ["Case", "Question", "Label", "Mean grade"],
-            [
-                [c.case_id, c.question, c.label, number(c.mean_grade, 2)]
-                for c in result.contradicted
-            ],
-        )
-    yield from notes(result.notes)
-
-
-def labels_blocks(result: LabelStatus) -> Iterator[Block]:
-    yield from (note.message for note in result.notes)
-    rows = [
-        [
-            name,
-            *(f"{n:,}" for n in (q.current, len(q.stale), len(q.disputed), q.spent, len(q.held))),
-        ]
-        for name, q in result.questions.items()
-    ]
-    yield Grid(["Question", "Current", "Stale", "Disputed", "Spent", "Held as first seen"], rows)
-    if stale := [name for name, question in result.questions.items() if question.stale]:
-        yield (
-            f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise "
-            "--relabel or --prune."
-        )

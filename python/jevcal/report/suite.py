@@ -12,15 +12,34 @@ _GROUPS_SHOWN = 50
 
 
 def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
-    yield (
-        f"Wrote a suite in {result.folder}: {counted(result.cases, 'case')}, {result.labelled:,} "
-        f"labelled, for {listed(result.questions)}."
-    )
+    folder = result.folder
+    cases = counted(result.cases, "case")
+    yield {
+        "started": (
+            f"Wrote a suite in {folder}: {cases}, {result.labelled:,} labelled, for "
+            f"{listed(result.questions)}."
+        ),
+        "added": f"Added {cases} to {folder}.",
+        "converted": f"jevcal now adds to {folder} only in new files, so branches merge cleanly.",
+    }[result.done]
+    if result.hinted:
+        yield (
+            f"Later reverted or fixed: {counted(result.hinted, 'change')}. The review queue "
+            "favours those."
+        )
     yield from notes(result.notes)
-    yield (
-        "Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run "
-        f"{result.folder} --dry-run`."
-    )
+    if result.done == "added" and result.cases:
+        yield f"Next: label them with `jevcal review {folder} --web`."
+    elif result.done == "started" and result.labelled < result.cases:
+        yield (
+            f"Next: write your questions in {folder}/jevcal.toml, then label with `jevcal review "
+            f"{folder} --web`."
+        )
+    elif result.done == "started":
+        yield (
+            "Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run "
+            f"{folder} --dry-run`."
+        )
 
 
 def groups_blocks(result: Groups) -> Iterator[Block]:

@@ -66,6 +66,7 @@ class QuestionCalibration:
     labels_needed: dict[str, int | None]
     proven_tolerances: dict[str, float | None] | None
     unlabelled: int
+    disputed: int
     tuning: Measures
     validation: Measures | None
     # Under a rule that holds nothing out: every case that had no part in the wording.

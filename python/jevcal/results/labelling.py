@@ -5,12 +5,27 @@ from dataclasses import dataclass
 from jevcal.reasons import Reason
 from jevcal.result import Result, result_type
 from jevcal.results.origin import Sourced
+from jevcal.stats.agreement import Agreement
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelProgress:
+    """Groups that can be evidence, and how many a grader with no errors needs."""
+
+    bad: int
+    bad_needed: int | None
+    good: int
+    good_needed: int | None
+    agreement: Agreement
 
 
 @result_type
 class Reviewed(Result):
     schema: int
     waiting: int
+    disputes: int
+    unlabelled: int
+    questions: dict[str, LabelProgress]
     added_cases: int = 0
     added_labels: int = 0
     exported: str | None = None
@@ -23,6 +38,8 @@ class QuestionLabels:
     stale: tuple[str, ...]
     disputed: tuple[str, ...]
     spent: int
+    unlabelled: int
+    agreement: Agreement
     # Missed in a look and changed since, so still counted as they were.
     held: tuple[str, ...]
 

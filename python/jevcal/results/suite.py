@@ -1,6 +1,7 @@
 """The results of `init`, `import`, `groups` and `run`."""
 
 from dataclasses import dataclass
+from typing import Literal
 
 from jevcal.reasons import Reason
 from jevcal.result import Result, result_type
@@ -12,8 +13,11 @@ class NewSuite(Result):
     folder: str
     cases: int
     labelled: int
+    # Cases that were later reverted or fixed.
+    hinted: int
     questions: tuple[str, ...]
     notes: tuple[Reason, ...]
+    done: Literal["started", "added", "converted"] = "started"
 
 
 @result_type

@@ -1,32 +1,27 @@
-"""`cases.jsonl` and `known-bad.jsonl`."""
+"""`cases.jsonl`, `known-bad.jsonl`, and the cases that jevcal added in `cases/`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator
 
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
 from jevcal.errors import InputError, listed, near_miss, quoted
-from jevcal.files.csv import cell_text
-from jevcal.files.json import json_line, parse_record, read_records
+from jevcal.files.json import parse_record, read_records
 from jevcal.files.models import Name, Record, checked
-from jevcal.files.storage import replace_file
+from jevcal.files.storage import read_log
 from jevcal.subjects import StateShape
-from jevcal.textfile import read_bytes, read_text
+from jevcal.suites.label_files import LabelFiles
+from jevcal.suites.opinions import Said, standing
+from jevcal.suites.parts import parts_in
+from jevcal.textfile import read_text
 
-
-class Said(Record):
-    """One opinion. `blind` is set by `review`, for an answer given with no grade on show."""
-
-    verdict: Annotated[str | None, BeforeValidator(cell_text)]
-    reason: str | None = None
-    reviewer: Name | None = None
-    blind: bool = False
+SOUGHT = "sought"
 
 
 def _opinions(given: Any) -> list[Any]:
@@ -38,7 +33,7 @@ def _word(given: Any) -> Any:
     return given.strip().lower() or None if isinstance(given, str) else given
 
 
-class _CaseLine(Record):
+class CaseLine(Record):
     id: Name
     state: Any = None
     state_file: str | None = None
@@ -51,25 +46,76 @@ class _CaseLine(Record):
     origin: Annotated[Literal["sampled", "band", "known_bad"] | None, BeforeValidator(_word)] = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Case:
     id: str
     state: Any
     state_hash: str
-    labels: Mapping[str, Label]
-    # Each label as written, which a change of `yes_means` leaves alone.
-    typed: Mapping[str, str]
-    reasons: Mapping[str, str]
-    opinions: Mapping[str, Sequence[Said]]
-    disputed: tuple[str, ...]
-    # Labels for questions that the suite doesn't ask.
-    unasked: tuple[str, ...]
     group: str | None
-    tags: tuple[str, ...]
     split: str | None
     origin: str
+    own_tags: tuple[str, ...]
+    # The opinions in the case's own line.
+    written: Mapping[str, Sequence[Said]]
     # Keys that are ignored, and the known ones that they are close to.
     slips: tuple[tuple[str, str], ...]
+    # The rest is set by `labelled`. Per question: every opinion, and those that stand.
+    history: Mapping[str, Sequence[Said]] = field(default_factory=dict)
+    opinions: Mapping[str, Sequence[Said]] = field(default_factory=dict)
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    disputed: tuple[str, ...] = ()
+    # Labels for questions that the suite doesn't ask.
+    unasked: tuple[str, ...] = ()
+
+    def labelled(
+        self, questions: Mapping[str, Question], added: Mapping[str, Sequence[Said]]
+    ) -> Self:
+        """With the labels that its own opinions and these later ones come to."""
+        history = {
+            name: [*self.written.get(name, ()), *added.get(name, ())]
+            for name in (*self.written, *added)
+        }
+        opinions = {}
+        labels = {}
+        disputed = []
+        for name in (name for name in history if name in questions):
+            # An added opinion may name an option that a rewording has since removed.
+            given = [
+                (said, label)
+                for said in standing(history[name])
+                if (label := questions[name].label(said.word))
+            ]
+            opinions[name] = [said for said, _ in given]
+            if len(found := {label for _, label in given}) > 1:
+                disputed.append(name)
+            elif found:
+                labels[name] = found.pop()
+        return replace(
+            self,
+            history=history,
+            opinions=opinions,
+            labels=labels,
+            disputed=tuple(disputed),
+            unasked=tuple(name for name in history if name not in questions),
+        )
+
+    def typed(self, question: str) -> str:
+        """Its label as written, which a change of `yes_means` leaves alone."""
+        return plain_word(self.opinions[question][0].word)
+
+    def reason(self, question: str) -> str:
+        return "; ".join(
+            f"{said.reason} ({said.reviewer})" if said.reviewer else said.reason
+            for said in self.opinions[question]
+            if said.reason
+        )
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        is_sought = any(said.sought for history in self.history.values() for said in history)
+        return (
+            (*self.own_tags, SOUGHT) if is_sought and SOUGHT not in self.own_tags else self.own_tags
+        )
 
 
 @cache
@@ -82,7 +128,7 @@ def _meant(key: str, model: type[Record]) -> str | None:
 def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     opinions = (each for given in (raw.get("labels") or {}).values() for each in _opinions(given))
     parts: list[tuple[Mapping[str, Any], type[Record]]] = [
-        (raw, _CaseLine),
+        (raw, CaseLine),
         *((each, Said) for each in opinions),
     ]
     return tuple(
@@ -93,7 +139,7 @@ def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     )
 
 
-def _state(line: _CaseLine, folder: Path, where: str) -> Any:
+def _state(line: CaseLine, folder: Path, where: str) -> Any:
     if (line.state is None) == (line.state_file is None):
         raise InputError(f"{where}: give a state or a state_file, and only one of them.")
     if line.state_file is None:
@@ -108,10 +154,33 @@ def _state(line: _CaseLine, folder: Path, where: str) -> Any:
         raise InputError(f"{where}: {error}") from None
 
 
-def _case(
-    raw: dict[str, Any], path: Path, where: str, questions: Mapping[str, Question], known_bad: bool
+def _require_labels(
+    line: CaseLine, questions: Mapping[str, Question], where: str, *, known_bad: bool
+) -> None:
+    for name, opinions in (line.labels or {}).items():
+        for word in (said.word for said in opinions if said.word and name in questions):
+            if (label := questions[name].label(word)) is None:
+                raise InputError(
+                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
+                    f"{questions[name].label_choices}."
+                )
+            if known_bad and label.verdict != "fail":
+                raise InputError(
+                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. "
+                    "Move it to cases.jsonl."
+                )
+
+
+def case_of(
+    raw: dict[str, Any],
+    folder: Path,
+    where: str,
+    questions: Mapping[str, Question],
+    *,
+    known_bad: bool = False,
 ) -> Case:
-    line = checked(_CaseLine, raw, where)
+    """Not yet `labelled`."""
+    line = checked(CaseLine, raw, where)
     if not line.id:
         raise InputError(f"{where}: the id is empty. Give each case its own.")
     if "labels" not in raw and (
@@ -120,107 +189,63 @@ def _case(
         raise InputError(
             f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.'
         )
-    state = _state(line, path.parent, where)
-    labels = {}
-    typed = {}
-    reasons = {}
-    disputed = []
-    for name, opinions in (line.labels or {}).items():
-        if (question := questions.get(name)) is None:
-            continue
-        given = {
-            word: question.label(word) for o in opinions if (word := (o.verdict or "").strip())
-        }
-        for word, label in given.items():
-            if label is None:
-                raise InputError(
-                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
-                    f"{question.label_choices}."
-                )
-            if known_bad and label.verdict != "fail":
-                raise InputError(
-                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. "
-                    "Move it to cases.jsonl."
-                )
-        if len(found := {label for label in given.values() if label}) > 1:
-            disputed.append(name)
-        elif found:
-            labels[name] = found.pop()
-            typed[name] = plain_word(next(iter(given)))
-            said = (
-                f"{o.reason} ({o.reviewer})" if o.reviewer else o.reason
-                for o in opinions
-                if o.reason
-            )
-            reasons[name] = "; ".join(map(str, said))
-    unasked = tuple(name for name in line.labels or () if name not in questions)
-    if known_bad and not labels and not unasked:
-        raise InputError(
-            f"{where}: a known-bad case needs a fail label for one of {listed(questions)}."
-        )
-    origin = "known_bad" if known_bad else line.origin or "sampled"
+    state = _state(line, folder, where)
+    known_bad = known_bad or line.origin == "known_bad"
+    _require_labels(line, questions, where, known_bad=known_bad)
     return Case(
         id=line.id,
         state=state,
         state_hash=check_state(state, where),
-        labels=labels,
-        typed=typed,
-        reasons=reasons,
-        opinions=line.labels or {},
-        slips=_slips(raw),
-        disputed=tuple(disputed),
-        unasked=unasked,
         group=line.group or None,
-        tags=tuple(line.tags or ()),
         split=line.split,
-        origin=origin,
+        origin="known_bad" if known_bad else line.origin or "sampled",
+        own_tags=tuple(line.tags or ()),
+        written=line.labels or {},
+        slips=_slips(raw),
     )
 
 
-def read_cases(folder: Path, questions: Mapping[str, Question]) -> list[Case]:
-    """Both files' cases, sorted by id."""
-    cases: dict[str, tuple[Case, str]] = {}
+def _written_cases(folder: Path, questions: Mapping[str, Question]) -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    places: dict[str, str] = {}
     for path in (folder / "cases.jsonl", folder / "known-bad.jsonl"):
         is_known_bad = path.name != "cases.jsonl"
         for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
             where = f"{path}, line {number}"
-            case = _case(
-                raw, path, where, questions, is_known_bad or _word(raw.get("origin")) == "known_bad"
-            )
+            case = case_of(raw, folder, where, questions, known_bad=is_known_bad)
             if case.id in cases:
                 raise InputError(
-                    f"{where}: the id {quoted(case.id)} is also at {cases[case.id][1]}. Rename one."
+                    f"{where}: the id {quoted(case.id)} is also at {places[case.id]}. Rename one."
                 )
-            cases[case.id] = case, where
-    return [cases[name][0] for name in sorted(cases)]
+            if case.origin == "known_bad" and not (
+                (own := case.labelled(questions, {})).labels or own.unasked
+            ):
+                raise InputError(
+                    f"{where}: a known-bad case needs a fail label for one of {listed(questions)}."
+                )
+            cases[case.id] = case
+            places[case.id] = where
+    return cases
 
 
-class CaseFile:
-    """Edits `cases.jsonl`, and leaves every untouched line as its author wrote it."""
+def read_cases(folder: Path, questions: Mapping[str, Question], labels: LabelFiles) -> list[Case]:
+    """Sorted by id. A change that two branches both added is one case."""
+    cases = _written_cases(folder, questions)
+    states = {case.state_hash for case in cases.values()}
+    for where, raw in (line for path in parts_in(folder / "cases") for line in read_log(path, [])):
+        if (case := case_of(raw, folder, where, questions)).state_hash not in states:
+            case = replace(case, id=free_id(case.id, case.state_hash, cases))
+            cases[case.id] = case
+            states.add(case.state_hash)
+    return [
+        case.labelled(questions, {} if case.origin == "known_bad" else labels.of(case.state_hash))
+        for _, case in sorted(cases.items())
+    ]
 
-    def __init__(self, folder: Path) -> None:
-        self._path = folder / "cases.jsonl"
-        self._lines = read_bytes(self._path).splitlines(keepends=True)
-        self._place = {
-            checked(_CaseLine, raw, self._path).id: at
-            for at, line in enumerate(self._lines)
-            if (raw := parse_record(line, self._path, at + 1))
-        }
 
-    def get(self, case_id: str) -> dict[str, Any]:
-        at = self._place[case_id]
-        return parse_record(self._lines[at], self._path, at + 1) or {}
-
-    def put(self, case_id: str, raw: Mapping[str, Any]) -> None:
-        if case_id not in self._place:
-            if self._lines and not self._lines[-1].endswith((b"\n", b"\r")):
-                self._lines[-1] += b"\n"
-            self._place[case_id] = len(self._lines)
-            self._lines.append(b"")
-        self._lines[self._place[case_id]] = json_line(raw).encode()
-
-    def save(self) -> None:
-        replace_file(self._path, b"".join(self._lines).decode())
+def free_id(wanted: str, state_hash: str, taken: Collection[str]) -> str:
+    name = wanted.strip()
+    return name if name and name not in taken else f"{name}-{state_hash[:8]}"
 
 
 def other_shape(folder: Path, state: Any) -> StateShape | None:

@@ -19,7 +19,7 @@ from jevcal.rules.rule import rule_named
 from jevcal.subjects import StateShape, is_alias, is_empty
 from jevcal.suites.log_choice import pick_log
 from jevcal.suites.restore import with_history
-from jevcal.suites.run_log import RunRecord, graded_in_other_words, read_run_log
+from jevcal.suites.run_log import RunRecord, read_run_log
 from jevcal.suites.suite import Suite
 
 
@@ -121,7 +121,7 @@ def _label_rows(suite: Suite, questions: Mapping[str, Question]) -> Iterator[tup
                 and (label := question.label(case.labels[name].word))
             ):
                 option = -1 if label.option is None else question.options.index(label.option)
-                yield position, row, label.verdict, option, case.reasons[name]
+                yield position, row, label.verdict, option, case.reason(name)
 
 
 def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
@@ -182,11 +182,12 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         notes=(*suite.notes, *notes),
         states={case.id: case.state for case in suite.cases},
         spent={name: suite.spent(q) for name, q in questions.items()},
-        worded=graded_in_other_words(suite.folder, suite.cases, suite.setup.hashes)
+        worded=suite.graded_in_other_words
         if not all(rule_named(q.policy.rule).holds_out for q in questions.values())
         else {},
         requested_model=answers.requested_model,
         repeats=answers.repeats,
+        disputed={name: [c.id for c in suite.cases if name in c.disputed] for name in questions},
         state_shape=StateShape.of(c.state for c in suite.cases if c.origin != "known_bad"),
         max_gate_false_fail=suite.config.gate.max_false_fail,
         costs=list(answers.costs.values()),

@@ -1,4 +1,4 @@
-"""`ledger.jsonl`: each group's side, each label's wording, each look and each withdrawal."""
+"""The ledger: each group's side, each label's wording, each look and each withdrawal."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -14,6 +14,7 @@ from jevcal.files.storage import appending, read_log
 from jevcal.reasons import Reason
 from jevcal.saved import SavedQuestion
 from jevcal.suites.cases import Case
+from jevcal.suites.parts import new_part, parts_in
 
 
 class Event(Record):
@@ -91,6 +92,20 @@ class RestartEvent(Event):
     sights: list[str]
 
 
+class LayoutEvent(Event):
+    """From here on, jevcal adds to the suite only in new files. Older versions refuse this."""
+
+    event: str = "layout"
+    layout: Literal[2] = 2
+
+
+class HintsEvent(Event):
+    """`hints` maps state hashes to why history suggests that they are bad."""
+
+    event: str = "hints"
+    hints: dict[str, list[str]]
+
+
 _EVENTS: dict[str, type[Event]] = {
     "side": SideEvent,
     "wording": WordingEvent,
@@ -98,13 +113,18 @@ _EVENTS: dict[str, type[Event]] = {
     "queued": QueuedEvent,
     "withdrawn": WithdrawnEvent,
     "lost": LostEvent,
+    "layout": LayoutEvent,
+    "hints": HintsEvent,
     "restart": RestartEvent,
 }
 
 
 class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
-        self.path = folder / "ledger.jsonl"
+        main = folder / "ledger.jsonl"
+        parts = parts_in(folder / "ledger")
+        self.in_parts = bool(parts)
+        self.hints: dict[str, list[str]] = {}
         self.queued: dict[str, str] = {}
         self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
@@ -116,12 +136,14 @@ class Ledger:
         self.first_labels: dict[tuple[str, str, str], str] = {}
         self._first_ids: dict[str, str] = {}
         self.looks: list[LookEvent] = []
-        for where, raw in read_log(self.path, notes) if self.path.exists() else ():
+        paths = [main, *parts] if main.exists() else parts
+        for where, raw in (line for path in paths for line in read_log(path, notes)):
             if (model := _EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
                 )
             self._apply(checked(model, raw, where))
+        self.path = new_part(folder / "ledger") if self.in_parts else main
 
     def _apply(self, event: Event) -> None:
         if isinstance(event, SideEvent):
@@ -139,6 +161,11 @@ class Ledger:
             self.queued |= event.origins
         elif isinstance(event, WithdrawnEvent):
             self.withdrawn[event.state_hash] = event
+        elif isinstance(event, LayoutEvent):
+            self.in_parts = True
+        elif isinstance(event, HintsEvent):
+            for state, hints in event.hints.items():
+                self.hints[state] = list(dict.fromkeys([*self.hints.get(state, ()), *hints]))
         elif isinstance(event, LostEvent):
             self.losses.append(event)
         elif isinstance(event, RestartEvent):
@@ -166,7 +193,7 @@ class Ledger:
         # A renamed case is known by its state.
         keys = [(question, name) for name in (case.id, self._first_ids.get(case.state_hash, ""))]
         word, wording = next(filter(None, map(self._wordings.get, keys)), ("", None))
-        return wording if word == case.typed[question] else None
+        return wording if word == case.typed(question) else None
 
     @property
     def questions_looked_at(self) -> set[str]:

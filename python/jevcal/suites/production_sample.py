@@ -1,5 +1,6 @@
 """The suite's cases that stand for production."""
 
+from jevcal.suites.cases import SOUGHT
 from jevcal.suites.suite import Suite
 
 
@@ -7,7 +8,11 @@ def uniform_sample(suite: Suite) -> list[bool]:
     """Whether each labelled change of the journal's random sample is bad."""
     found = {}
     for case in suite.cases:
-        if case.origin == "sampled" and suite.ledger.queued.get(case.state_hash) == "sampled":
+        if (
+            case.origin == "sampled"
+            and SOUGHT not in case.tags
+            and suite.ledger.queued.get(case.state_hash) == "sampled"
+        ):
             verdicts = [
                 suite.verdict_of(case, name) for name, q in suite.questions.items() if q.yes_means
             ]

@@ -4,6 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +20,7 @@ from jevcal.files.storage import read_log
 from jevcal.lines import YesMeans
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
+from jevcal.suites.parts import parts_in
 from jevcal.textfile import read_bytes
 
 
@@ -85,15 +87,31 @@ def log_paths(folder: Path) -> list[Path]:
     return sorted((folder / "runs").glob("[!.]*.jsonl"), key=lambda path: path.stem)
 
 
-def new_log_path(folder: Path) -> Path:
+def new_log_path(folder: Path, *, unique: bool) -> Path:
+    """A `unique` name is one that no other branch takes."""
+    if unique:
+        return folder / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}.jsonl"
     name = f"{now():%Y%m%dT%H%M%SZ}"
     taken = {path.stem for path in log_paths(folder)}
     free = (name + (f"-{n:03}" if n > 1 else "") for n in range(1, len(taken) + 2))
     return folder / "runs" / f"{next(stem for stem in free if stem not in taken)}.jsonl"
 
 
+def files_of(path: Path) -> list[Path]:
+    """A log, and what later commands added to it in the folder of its name."""
+    return [path, *parts_in(path.with_suffix(""))]
+
+
 def read_run_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, RunRecord]]:
-    return ((where, checked(RunRecord, raw, where)) for where, raw in read_log(path, notes))
+    files = files_of(path)
+    for file in files:
+        # What was cut off in an earlier file has been asked again in a later one.
+        for where, raw in read_log(file, notes if file == files[-1] else []):
+            yield where, checked(RunRecord, raw, where)
+
+
+def _content(path: Path) -> bytes:
+    return b"".join(map(read_bytes, files_of(path)))
 
 
 @dataclass
@@ -168,7 +186,7 @@ _WORDINGS = re.compile(rb'"question_hashes": ?(\{[^{}]*\})')
 
 def _holds_only(path: Path, hashes: Mapping[str, str]) -> bool:
     """A quick look for other wordings, which most logs don't have."""
-    raw = read_bytes(path)
+    raw = _content(path)
     found = _WORDINGS.findall(raw)
     if len(found) < raw.count(b'"question_hashes"'):
         return False
@@ -199,5 +217,5 @@ def graded_in_other_words(
 
 def logged_states(folder: Path) -> set[str]:
     """The hashes of every state that was ever asked about."""
-    found = (re.findall(rb'"state_hash": ?"(\w+)"', read_bytes(path)) for path in log_paths(folder))
+    found = (re.findall(rb'"state_hash": ?"(\w+)"', _content(path)) for path in log_paths(folder))
     return {state.decode() for states in found for state in set(states)}

@@ -6,9 +6,11 @@ from typing import Any
 
 import tomlkit
 
+from jevcal.data.config import GitSettings
 from jevcal.errors import InputError
 from jevcal.files.json import json_line
-from jevcal.files.storage import replace_file
+from jevcal.files.storage import LOG_SCHEMA, replace_file
+from jevcal.suites.ledger import LayoutEvent
 
 _HEAD = """\
 # Pin a version. An alias such as jev-latest can move, and lines don't carry over.
@@ -25,6 +27,10 @@ tokens_per_second = 100_000
 [grouping]
 similarity = 0.5
 keep_apart = []
+
+# The share of labelled changes that a second reviewer gets too.
+[review]
+overlap = 0.2
 
 # Errors add up. This caps the share of good changes that all questions together block.
 [gate]
@@ -100,7 +106,7 @@ SAMPLE_CASES = [
 ]
 
 
-def starter_config(questions: Mapping[str, tuple[str, str]]) -> str:
+def starter_config(questions: Mapping[str, tuple[str, str]], git: GitSettings) -> str:
     """`questions` gives each one's instructions and what yes means."""
     tables = (
         _QUESTION.format(
@@ -110,7 +116,13 @@ def starter_config(questions: Mapping[str, tuple[str, str]]) -> str:
         )
         for name, (text, yes) in questions.items()
     )
-    return _HEAD + "".join(tables) + _OTHER_TYPES
+    states = ""
+    if git != GitSettings():
+        states = (
+            "\n# How a change becomes a state, here and in `jevcal grade "
+            f"--from-git`.\n{tomlkit.dumps({'git': git.model_dump()})}"
+        )
+    return _HEAD + states + "".join(tables) + _OTHER_TYPES
 
 
 def known_bad_case(name: str, question: str, *, as_text: bool) -> dict[str, Any]:
@@ -133,17 +145,22 @@ def write_suite(
     """Never overwrites: `others` are further files, by their path in the suite."""
     files = {
         **(others or {}),
+        "ledger.jsonl": json_line({"schema": LOG_SCHEMA, **LayoutEvent().as_json()}),
         "cases.jsonl": "".join(map(json_line, cases)),
         "known-bad.jsonl": "".join(map(json_line, known_bad)),
         "jevcal.toml": config,
     }
     if taken := [name for name in reversed(files) if (folder / name).exists()]:
         raise InputError(
-            f"{folder / taken[0]}: already exists, and was left alone. Pick another folder."
+            f"{folder / taken[0]}: already exists, and was left alone. Pick another folder, or add "
+            "commits to it with --add."
         )
     for_git = {
         ".gitignore": ".jevcal.lock\n",
-        ".gitattributes": "ledger.jsonl merge=union\njournal.jsonl merge=union\n",
+        # For what people add by hand, and for the journal. Only a local merge honours it.
+        ".gitattributes": "".join(
+            f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad", "journal")
+        ),
     }
     if folder.is_dir() and (folder / ".git").exists():
         for_git = {}

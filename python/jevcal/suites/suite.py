@@ -21,7 +21,9 @@ from jevcal.stats.split import FREE, TUNING
 from jevcal.subjects import is_empty
 from jevcal.suites.cases import Case, read_cases
 from jevcal.suites.gaps import Gap, find_gap, unmatched_sights
+from jevcal.suites.label_files import LabelFiles
 from jevcal.suites.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
+from jevcal.suites.run_log import graded_in_other_words
 from jevcal.suites.sights import Sights
 
 
@@ -56,8 +58,9 @@ class Suite:
         self.setup = read_config(config_path(folder))
         self.config = self.setup.config
         self.questions = self.setup.asked
-        self.cases = read_cases(folder, self.questions)
         self.notes: list[Reason] = []
+        self.label_files = LabelFiles(folder, self.notes)
+        self.cases = read_cases(folder, self.questions, self.label_files)
         self.ledger = Ledger(folder, self.notes)
         self.sights = Sights(folder)
         self.notes += self._label_notes()
@@ -65,6 +68,10 @@ class Suite:
     @cached_property
     def gap(self) -> Gap | None:
         return find_gap(self.folder, self.ledger, self.sights, self._ordinary, self.setup.hashes)
+
+    @cached_property
+    def graded_in_other_words(self) -> dict[str, list[str]]:
+        return graded_in_other_words(self.folder, self.cases, self.setup.hashes)
 
     def spent(self, question: Question) -> list[str]:
         """The cases that a look read under another wording, by the ledger or the looks folder."""
@@ -81,19 +88,25 @@ class Suite:
         found = defaultdict(list)
         for case in self._ordinary:
             for name in case.labels:
-                if self.ledger.wording_of(case, name) not in (None, self.questions[name].hash):
+                if self.is_stale(case, name):
                     found[name].append(case.id)
         return dict(found)
 
+    def is_stale(self, case: Case, question: str) -> bool:
+        """By the ledger's wording for the label, and by that of each opinion that records one."""
+        today = self.questions[question].hash
+        if question not in case.labels or case.origin == "known_bad":
+            return False
+        if (recorded := self.ledger.wording_of(case, question)) == today:
+            return False
+        wordings = {said.question_hash or recorded for said in case.opinions[question]}
+        return bool(wordings - {None, today})
+
     def verdict_of(self, case: Case, question: str) -> str | None:
         """None for a label that is absent, disputed or stale."""
-        if question not in case.labels or case.id in self._stale_ids.get(question, ()):
+        if question not in case.labels or self.is_stale(case, question):
             return None
         return case.labels[question].verdict
-
-    @cached_property
-    def _stale_ids(self) -> dict[str, set[str]]:
-        return {name: set(ids) for name, ids in self.stale.items()}
 
     @property
     def _ordinary(self) -> list[Case]:
@@ -109,7 +122,9 @@ class Suite:
     def _label_notes(self) -> Iterator[Reason]:
         if disputed := [f"{case.id} ({name})" for case in self.cases for name in case.disputed]:
             yield Reason(
-                "disputed_labels", f"Reviewers disagree, so these stay out: {listed(disputed, 10)}."
+                "disputed_labels",
+                "Reviewers disagree, so these stay out until `jevcal review` settles them: "
+                f"{listed(disputed, 10)}.",
             )
         if unasked := sorted({name for case in self.cases for name in case.unasked}):
             yield Reason(
@@ -224,9 +239,11 @@ class Suite:
             cases = [
                 c
                 for c in self._ordinary
-                if name in c.labels and not self.ledger.wording_of(c, name)
+                if name in c.labels
+                and self.ledger.wording_of(c, name) != wording
+                and not self.is_stale(c, name)
             ]
-            if labels := {case.id: case.typed[name] for case in cases}:
+            if labels := {case.id: case.typed(name) for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)
 
     def save(self) -> None:

@@ -87,6 +87,9 @@ def question_result(
     if not judged.obstacle:
         sides = {"tuning": measured["tuning"], "validation": validation}
         warnings += advice.warnings(asked, sides, evidence, sample.mean_variance)
+    disputed = set(dataset.disputed.get(question.id, ())).intersection(
+        asked.sample.names(~asked.labelled)
+    )
     amendments = Amendments(
         **dataset.changed.get(question.id, {}),
         holds_without=MODES.index(unamended.member.mode) >= MODES.index(judged.member.mode),
@@ -125,7 +128,8 @@ def question_result(
         mean_variance=sample.mean_variance,
         labels_needed=certificate.labels_needed,
         proven_tolerances=certificate.proven_tolerances,
-        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()),
+        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()) - len(disputed),
+        disputed=len(disputed),
         tuning=measured["tuning"],
         validation=validation,
         evidence=evidence,

@@ -1,10 +1,12 @@
 """Why a comparison has its verdict, and what to do about it."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import partial
 
 from jevcal.commands.calibrate.steps import tuned_lines
 from jevcal.commands.compare.lines import GivenLines
+from jevcal.commands.saved_lines import saved_policy
 from jevcal.data.dataset import KNOWN_BAD, Dataset
 from jevcal.data.pairing import Matched
 from jevcal.errors import counted, listed, number, percent
@@ -12,8 +14,10 @@ from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.report.phrases import both_lines
 from jevcal.rules.comparison import Pair, Paired
+from jevcal.rules.drift import held_to
 from jevcal.rules.known_bad import KnownBad
-from jevcal.rules.measures import MEASURES
+from jevcal.rules.measures import ERROR_RATES, MEASURES
+from jevcal.saved import SavedQuestion
 from jevcal.stats.split import TUNING
 
 # Past this fall in AUC, no line can bring back what was lost.
@@ -160,3 +164,28 @@ def notes_for(
             f"NEW has {counted(new.repeats, 'repeat')} and OLD has {old.repeats}, so less of "
             "NEW's spread is seen.",
         )
+
+
+def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) -> Iterator[Reason]:
+    """A test can miss a rise that the team's own tolerance doesn't allow."""
+    if saved is None or pair.lines is None:
+        return
+    # A provisional line sits at its tolerance, which repeat noise alone would break.
+    least_rise = margin if saved.mode == "shadow" else 0
+    passes_nothing = not pair.old.outcomes(pair.lines[0]).passed.any()
+    for name, tolerance in held_to(saved_policy(saved), saved.mode).items():
+        title = MEASURES[name].title
+        old, new = (each.sums.rate for each in pair.ratios[name])
+        # Such a pass line can't show a rise, so this counts the bad changes that aren't failed.
+        if name == ERROR_RATES.passed and passes_nothing and new <= tolerance:
+            title = "Bad changes that aren't failed"
+            as_veto = replace(pair, lines=(pair.lines[0].as_veto(), pair.lines[1].as_veto()))
+            old, new = (each.sums.rate for each in as_veto.ratios[name])
+            if old > tolerance:
+                continue
+        if new > max(tolerance, old + least_rise):
+            yield Reason(
+                "over_tolerance",
+                f"{title} rose from {percent(old)} to {percent(new)}, which breaks the tolerance "
+                f"of {percent(tolerance)}.",
+            )

@@ -1,25 +1,23 @@
 """Is the new grader worse than the old, on the same cases and at the lines in use?"""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from jevcal.checks import one_of, share
-from jevcal.commands.compare.advice import advice_for, notes_for, reasons_for
+from jevcal.commands.compare.advice import advice_for, broken_tolerances, notes_for, reasons_for
 from jevcal.commands.compare.lines import GivenLines, lines_in_use
-from jevcal.commands.saved_lines import saved_policy, with_saved
+from jevcal.commands.saved_lines import with_saved
 from jevcal.commands.source import load, suite_folder
 from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.data.pairing import Matched, differing_states, joint_groups, match, places_in
 from jevcal.data.reading import PathLike, Reading
-from jevcal.errors import InputError, counted, listed, percent
+from jevcal.errors import InputError, counted, listed
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.comparison import Comparison, Grader, QuestionComparison
 from jevcal.rules.comparison import MIN_CHANGE, Pair, Paired, compare_pairs
-from jevcal.rules.drift import held_to
-from jevcal.rules.measures import MEASURES
 from jevcal.saved import SavedQuestion, Thresholds
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.split import TUNING, VALIDATION
@@ -69,20 +67,6 @@ class _Compared:
         )
 
 
-def _over_tolerance(compared: _Compared, main: Paired) -> Iterator[Reason]:
-    """A test can miss a rise that the team's own tolerance doesn't allow."""
-    if (saved := compared.saved) is None or saved.mode == "shadow":
-        return
-    for name, tolerance in held_to(saved_policy(saved), saved.mode).items():
-        change = main.measures.get(name)
-        if change and change.new is not None and change.new > max(tolerance, change.old or 0):
-            yield Reason(
-                "over_tolerance",
-                f"{MEASURES[name].title} rose from {percent(change.old)} to {percent(change.new)}, "
-                f"which breaks the tolerance of {percent(tolerance)}.",
-            )
-
-
 def _question(
     compared: _Compared,
     main: Paired,
@@ -99,7 +83,7 @@ def _question(
     advice, suggested = advice_for(
         matched, replace(compared.pair, lines=compared.lines), worse, confidence
     )
-    broken = list(_over_tolerance(compared, main))
+    broken = list(broken_tolerances(compared.pair, compared.saved, margin))
     doubted = bool(matched.missing or broken)
     verdict = "worse" if worse else "cannot_tell" if doubted or unpaired else main.verdict
     reasons = [

@@ -1,21 +1,22 @@
 """Housekeeping of labels: stale ones, withdrawn cases and a lost ledger."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-from jevcal.commands.labelling.review import Opinion
-from jevcal.data.questions import plain_word, require_question
-from jevcal.errors import InputError, did_you_mean, quoted
-from jevcal.files.models import now
-from jevcal.files.storage import appending
+from jevcal.commands.labelling.progress import reviewer_agreement
+from jevcal.data.questions import require_question
+from jevcal.data.reading import PathLike
+from jevcal.errors import InputError, counted, did_you_mean, quoted
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.labelling import LabelStatus, QuestionLabels
-from jevcal.suites.cases import CaseFile
+from jevcal.suites.cases import Case
 from jevcal.suites.changed import changed_after_looks
 from jevcal.suites.gaps import unmatched_sights
 from jevcal.suites.ledger import RestartEvent, WithdrawnEvent, WordingEvent
+from jevcal.suites.opinions import Said
 from jevcal.suites.suite import Suite, editing
+from jevcal.suites.writer import NewOpinion, writer_for
 
 
 def label_status(folder: Path, *notes: Reason) -> LabelStatus:
@@ -31,6 +32,10 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
             stale=stale,
             disputed=disputed,
             spent=spent,
+            unlabelled=sum(
+                case.origin != "known_bad" and not case.opinions.get(name) for case in suite.cases
+            ),
+            agreement=reviewer_agreement(suite.cases, question),
             held=tuple(
                 each.case_id
                 for each in changed_after_looks(suite, question)
@@ -40,63 +45,27 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
     return LabelStatus(schema=JSON_SCHEMA, source=str(folder), questions=questions, notes=notes)
 
 
-def stale_cases(suite: Suite, question: str) -> list[str]:
+def stale_cases(suite: Suite, question: str) -> list[Case]:
     require_question(question, suite.questions)
-    return suite.stale.get(question, [])
+    return [case for case in suite.cases if suite.is_stale(case, question)]
 
 
-def _record(suite: Suite, question: str, words: dict[str, str]) -> int:
-    if words:
-        suite.ledger.add(
-            [
-                WordingEvent(
-                    question=question, question_hash=suite.setup.hashes[question], labels=words
-                )
-            ]
-        )
+def _keep(folder: Path, question: str) -> int:
+    with editing(folder):
+        suite = Suite(folder)
+        if words := {case.id: case.typed(question) for case in stale_cases(suite, question)}:
+            wording = suite.setup.hashes[question]
+            suite.ledger.add([WordingEvent(question=question, question_hash=wording, labels=words)])
     return len(words)
 
 
-def keep(folder: Path, question: str) -> int:
-    with editing(folder):
-        stale = set(stale_cases(suite := Suite(folder), question))
-        return _record(
-            suite, question, {c.id: c.typed[question] for c in suite.cases if c.id in stale}
-        )
-
-
-def replace_stale(folder: Path, question: str, given: Mapping[str, Opinion] | None) -> int:
-    """Relabels the cases given or, with None, prunes all. The old labels are archived first."""
-    with editing(folder):
-        suite = Suite(folder)
-        file = CaseFile(folder)
-        stale = set(stale_cases(suite, question))
-        if not (
-            cases := [c for c in suite.cases if c.id in stale and (given is None or c.id in given)]
-        ):
-            return 0
-        with appending(folder / "archive.jsonl") as archive:
-            for case in cases:
-                raw = file.get(case.id)
-                archive.add(
-                    {
-                        "at": now().isoformat(),
-                        "case_id": case.id,
-                        "state_hash": case.state_hash,
-                        "question": question,
-                        "question_hash": suite.ledger.wording_of(case, question),
-                        "label": raw["labels"].pop(question),
-                    }
-                )
-                if given is not None:
-                    raw["labels"][question] = given[case.id].as_json()
-                file.put(case.id, raw)
-        file.save()
-        return _record(
-            suite,
-            question,
-            {case.id: plain_word(given[case.id].label.word) if given else "" for case in cases},
-        )
+def _prune(folder: Path, question: str) -> int:
+    """The labels are kept in `archive.jsonl`, or in the history under `labels/`."""
+    cases = stale_cases(suite := Suite(folder), question)
+    writer_for(suite).add(
+        [NewOpinion(case, question, Said(verdict=None, settles=True)) for case in cases]
+    )
+    return len(cases)
 
 
 def _require_reason(reason: str | None, option: str) -> str:
@@ -105,7 +74,7 @@ def _require_reason(reason: str | None, option: str) -> str:
     return reason.strip()
 
 
-def withdraw(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer: str) -> int:
+def _withdraw(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer: str) -> int:
     """Takes cases out of the evidence: as a look saw them, if they have changed since."""
     reason = _require_reason(reason, "--withdraw")
     with editing(folder):
@@ -129,7 +98,7 @@ def withdraw(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer
     return len(set(case_ids))
 
 
-def restart_ledger(folder: Path, reason: str | None) -> None:
+def _restart_ledger(folder: Path, reason: str | None) -> None:
     reason = _require_reason(reason, "--restart-ledger")
     with editing(folder):
         if not (suite := Suite(folder)).gap:
@@ -137,3 +106,43 @@ def restart_ledger(folder: Path, reason: str | None) -> None:
         suite.save()
         lost = sorted(unmatched_sights(suite.ledger, suite.sights))
         suite.ledger.add([RestartEvent(reason=reason, sights=lost)])
+
+
+def labels(
+    suite: PathLike,
+    *,
+    keep: str | None = None,
+    prune: str | None = None,
+    withdraw: Sequence[str] = (),
+    restart_ledger: bool = False,
+    reason: str | None = None,
+    reviewer: str = "",
+) -> LabelStatus:
+    """The state of a suite's labels, after any one of the options of `jevcal labels`."""
+    folder = Path(suite)
+    if sum(map(bool, (keep, prune, withdraw, restart_ledger))) > 1:
+        raise InputError(
+            "give only one of --keep, --relabel, --prune, --withdraw and --restart-ledger."
+        )
+    done = []
+    if keep:
+        done.append(
+            Reason("kept", f"Kept {counted(_keep(folder, keep), 'label')} for the new wording.")
+        )
+    elif prune:
+        done.append(
+            Reason(
+                "pruned",
+                f"Pruned {counted(_prune(folder, prune), 'label')}. Their history is kept.",
+            )
+        )
+    elif withdraw:
+        names = [withdraw] if isinstance(withdraw, str) else withdraw
+        count = _withdraw(folder, names, reason, reviewer)
+        done.append(
+            Reason("withdrawn", f"Withdrew {counted(count, 'case')}. Every verdict will say so.")
+        )
+    elif restart_ledger:
+        _restart_ledger(folder, reason)
+        done.append(Reason("ledger_restarted", "Restarted the ledger. Every verdict will say so."))
+    return label_status(folder, *done)

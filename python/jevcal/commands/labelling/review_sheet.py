@@ -1,9 +1,10 @@
 """The review queue as a spreadsheet. It shows no grade, and not why a change was picked."""
 
-from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jevcal.commands.labelling.review import Opinion, Queue, add_opinions, save_split
+from jevcal.commands.labelling.queue import Item
+from jevcal.commands.labelling.session import Session, Verdicts, in_words
 from jevcal.data.questions import Question
 from jevcal.data.states import readable
 from jevcal.errors import InputError, counted, printable, quoted
@@ -13,9 +14,10 @@ from jevcal.readers.tables import cells
 from jevcal.readers.tables.sources import open_table
 from jevcal.readers.tables.table import CellError, Columns, paired
 from jevcal.reasons import Reason
-from jevcal.results.labelling import Reviewed
 
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")
+# Ends the id of a row that shows a dispute, and whose verdict settles it.
+_SETTLES = "-d"
 _LONGEST_CELL = 32_000
 
 
@@ -30,86 +32,105 @@ def what_to_answer(question: Question) -> str:
     return f"{question.text} (Answer pass or fail; yes means {question.yes_means}.)"
 
 
-def export_sheet(queue: Queue, path: Path) -> Reviewed:
+def _rows(item: Item, questions: Sequence[Question], *, settles: bool) -> Iterator[tuple[str, ...]]:
+    change = printable(readable(item.case.state), keep="\n\t")
+    if len(change) > _LONGEST_CELL:
+        change = f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
+    for question in questions:
+        asks = what_to_answer(question)
+        if settles:
+            asks += (
+                " Settle this dispute: "
+                f"{'; '.join(map(in_words, item.case.opinions[question.id]))}."
+            )
+        key = _review_id(item.key, question) + _SETTLES * settles
+        yield key, item.case.id, question.id, asks, change, "", "", ""
+
+
+def write_sheet(session: Session, path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the sheet is written as CSV. Give a name that ends in .csv.")
     if path.exists():
         raise InputError(
             f"{path}: already exists, and may hold verdicts. Import or remove it first."
         )
-    rows = []
-    for item in queue.waiting:
-        change = printable(readable(item.entry.state), keep="\n\t")
-        if len(change) > _LONGEST_CELL:
-            change = (
-                f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
-            )
-        for question in item.questions:
-            key = _review_id(item.entry.state_hash, question)
-            rows.append(
-                (key, item.entry.id, question.id, what_to_answer(question), change, "", "", "")
-            )
-    queue.remember(queue.waiting)
+    queue = session.queue
+    waiting = list(session.pending())
+    rows = [
+        row for item in waiting for row in _rows(item, queue.open_questions(item), settles=False)
+    ]
+    for item in session.pending(disputes=True):
+        rows += _rows(item, queue.disputed_questions(item), settles=True)
+    queue.remember(waiting)
     # The mark makes Excel read the file as UTF-8.
     replace_file(path, "\ufeff" + csv_text(_HEADER, rows))
-    return queue.result(exported=str(path))
 
 
-def import_sheet(queue: Queue, path: Path, reviewer: str, encoding: str | None) -> Reviewed:
+def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
+    """Whether it was read before, so that importing a sheet twice changes nothing."""
+    case = given.item.case
+    said = (given.words[question.id], given.reason.strip(), given.reviewer or session.reviewer)
+    return not session.suite.is_stale(case, question.id) and any(
+        (each.word, each.reason or "", each.reviewer or "") == said
+        and each.settles >= given.settles
+        for each in case.history.get(question.id, ())
+    )
+
+
+def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     """Checks every row before it adds any."""
     columns = Columns([("review_id",), ("question",), ("verdict",)], ["reason", "reviewer"])
     table = open_table(path, columns, encoding=encoding)
-    questions = queue.suite.questions
-    queue.notes += columns.near_misses(table.name)
-    queued = {f"r{key[:12]}": key for key in queue.suite.ledger.queued if key in queue.entries}
+    questions = session.suite.questions
+    known = {f"r{key[:12]}": item for key, item in session.queue.items.items()}
 
     def question_of(name: str) -> Question:
         if name not in questions:
             raise CellError(f"the suite has no question {quoted(name)}. Restore the cell.")
         return questions[name]
 
-    def state_of(pair: tuple[Question, str]) -> str:
-        if (key := queued.get(pair[1].partition("-")[0])) is None:
+    def item_of(pair: tuple[Question, str]) -> Item:
+        question, review_id = pair
+        if (item := known.get(review_id.partition("-")[0])) is None:
             raise CellError(
-                f"{quoted(pair[1])} was not exported from this suite and journal. Restore the cell."
+                f"{quoted(review_id)} was not exported from this suite and journal. Restore the "
+                "cell."
             )
-        if pair[1] != _review_id(key, pair[0]):
+        if review_id.removesuffix(_SETTLES) != _review_id(item.key, question):
             raise CellError(
-                f"{quoted(pair[0].id)} was reworded after this sheet was made. Remove its rows, "
+                f"{quoted(question.id)} was reworded after this sheet was made. Remove its rows, "
                 "or export again."
             )
-        return key
+        return item
 
     asked = table.parse("question", table.texts("question"), question_of)
-    keys = table.parse("review_id", paired(asked, table.texts("review_id")), state_of).per_row(
-        object
-    )
+    items = table.parse("review_id", paired(asked, table.texts("review_id")), item_of)
     labels = table.parse(
         "verdict",
         paired(asked, table.texts("verdict")),
         lambda p: p[0] and cells.label(p[1], p[0], {}),
     )
-    reasons, reviewers = (table.texts(name).per_row(object) for name in ("reason", "reviewer"))
-    given: dict[str, dict[str, list[Opinion]]] = defaultdict(lambda: defaultdict(list))
+    texts = {
+        name: table.texts(name).per_row(object) for name in ("review_id", "reason", "reviewer")
+    }
+    given = []
     blank = 0
     for row, code in enumerate(labels.codes):
-        if label := labels.values[code]:
-            given[keys[row]][asked.values[asked.codes[row]].id].append(
-                Opinion(label, reasons[row], reviewers[row] or reviewer)
-            )
-        else:
+        if (label := labels.values[code]) is None:
             blank += 1
-    cases, added = add_opinions(
-        queue.suite.folder, [(queue.entries[key], said) for key, said in given.items()]
-    )
-    queue.notes += save_split(queue.suite.folder)
-    if blank:
-        queue.notes.append(
-            Reason("blank_rows", f"{counted(blank, 'row')} had no verdict, and stay in the queue.")
+            continue
+        question = asked.values[asked.codes[row]]
+        verdicts = Verdicts(
+            item=items.values[items.codes[row]],
+            words={question.id: label.word},
+            reason=texts["reason"][row],
+            settles=texts["review_id"][row].endswith(_SETTLES),
+            reviewer=texts["reviewer"][row],
         )
-    queue.waiting = [
-        w
-        for w in queue.waiting
-        if any(q.id not in given.get(w.entry.state_hash, ()) for q in w.questions)
-    ]
-    return queue.result(added_cases=cases, added_labels=added)
+        if not _is_known(verdicts, question, session):
+            given.append(verdicts)
+    session.answer(*given)
+    session.queue.notes += columns.near_misses(table.name)
+    if blank:
+        message = f"{counted(blank, 'row')} had no verdict, and stay in the queue."
+        session.queue.notes.append(Reason("blank_rows", message))

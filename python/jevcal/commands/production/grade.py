@@ -12,10 +12,11 @@ from jevcal.commands.suite.run import service_settings
 from jevcal.data.config import Service, Setup, read_config
 from jevcal.data.dataset import is_simulated
 from jevcal.data.questions import Question
-from jevcal.data.reading import unknown_version
+from jevcal.data.reading import PathLike, unknown_version
 from jevcal.data.states import check_state, state_text
-from jevcal.errors import InputError
+from jevcal.errors import InputError, quoted
 from jevcal.files.json import parse_json
+from jevcal.files.models import checked
 from jevcal.files.storage import UnreadableRecordError
 from jevcal.gate import Decision, Gate
 from jevcal.grader.client import Client
@@ -35,7 +36,8 @@ from jevcal.textfile import decode
 
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
-_NEVER_APPROVED = ("other_shape",)
+# With these, the grader has not read the change as it was calibrated to.
+_NEVER_APPROVED = ("other_shape", "binary_files")
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -149,22 +151,61 @@ async def _ask(
         return await client.ask(state, model, questions, tokens=0)
 
 
+def _from_git(
+    setup: Setup, repo: Path, revisions: str, title: str | None, notes: list[Reason]
+) -> str:
+    from jevcal.readers.git.changes import remarks_on
+    from jevcal.readers.git.history import read_range
+    from jevcal.readers.git.repository import Repository
+
+    change = read_range(Repository(repo), revisions, setup.config.git, title)
+    if not change.state:
+        filtered = " that the path filters keep" * bool(change.remarks)
+        raise InputError(
+            f"{quoted(revisions)} changes no file{filtered}, so there is nothing to grade."
+        )
+    notes += remarks_on([change])
+    return change.state
+
+
 def grade(
-    folder: Path,
-    state: Any,
-    endpoint: Endpoint,
+    suite: PathLike,
+    state: Any = None,
     *,
-    change_id: str | None,
-    thresholds: Path | None,
-    journal: Path | None,
-    model: str | None,
-    shadow: bool,
-    old: OldGrade,
-    service: Mapping[str, Any],
+    from_git: str | None = None,
+    repo: PathLike = ".",
+    title: str | None = None,
+    id: str | None = None,
+    shadow: bool = False,
+    old_verdict: str | None = None,
+    old_seconds: float | str | None = None,
+    old_cost: float | str | None = None,
+    thresholds: PathLike | None = None,
+    journal: PathLike | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
 ) -> GradeResult:
+    """Grades one change, given as a `state` or as a git range, and records it in the journal.
+
+    The options are those of `jevcal grade`.
+    """
+    folder = Path(suite)
+    endpoint = Endpoint.find(base_url)
+    old = checked(
+        OldGrade,
+        {"verdict": old_verdict, "seconds": old_seconds, "cost": old_cost},
+        "the old grader's options",
+    )
     setup = read_config(config_path(folder))
-    notes = list[Reason]()
-    saved = _thresholds(setup, thresholds, shadow=shadow, notes=notes)
+    notes: list[Reason] = []
+    if (state is None) == (from_git is None) or (title and from_git is None):
+        raise InputError("give a change or --from-git, and --title only with --from-git.")
+    if from_git is not None:
+        state = _from_git(setup, Path(repo), from_git, title, notes)
+    service = {"timeout": timeout, "retries": retries}
+    saved = _thresholds(setup, Path(thresholds) if thresholds else None, shadow=shadow, notes=notes)
     state_hash = check_state(state, "the change")
     if is_empty(state):
         raise InputError(
@@ -190,7 +231,7 @@ def grade(
     )
     entry = Entry(
         **dict(outcome),
-        id=(change_id or state_hash[:12]).encode(errors="backslashreplace").decode(),
+        id=(id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
         shadow=shadow,
         verdict=decision.verdict,
@@ -200,7 +241,7 @@ def grade(
         cost=outcome.charge(settings, tokens),
         old=old,
     )
-    notes += _record(path := journal_path(folder, journal), entry)
+    notes += _record(path := journal_path(folder, Path(journal) if journal else None), entry)
     error = None
     if failure := outcome.error:
         error = Reason(failure.kind, f"{failure.message}. {FATAL.get(failure.kind, '')}".strip())

@@ -25,6 +25,7 @@ from jevcal.results.suite import RunPlan, RunResult
 from jevcal.stats.split import lottery
 from jevcal.subjects import is_alias
 from jevcal.suites.cases import Case
+from jevcal.suites.parts import new_part
 from jevcal.suites.run_log import Coverage, log_paths, new_log_path
 from jevcal.suites.suite import Suite, config_path, editing
 
@@ -57,7 +58,10 @@ def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
 def _open_log(
     suite: Suite, options: RunOptions, model: str, notes: list[Reason]
 ) -> tuple[Path, Coverage]:
-    fresh = new_log_path(suite.folder), Coverage(suite.cases, suite.setup.hashes)
+    fresh = (
+        new_log_path(suite.folder, unique=suite.ledger.in_parts),
+        Coverage(suite.cases, suite.setup.hashes),
+    )
     if options.new or not (paths := log_paths(suite.folder)):
         return fresh
     found: list[Reason] = []
@@ -189,8 +193,10 @@ def _run(
     )
     on_plan(plan)
     tally = Tally(requests)
-    if options.endpoint is not None:
-        with progress() as on_progress, appending(path) as log:
+    if options.endpoint is not None and requests:
+        is_added_to = suite.ledger.in_parts and path.exists()
+        file = new_part(path.with_suffix("")) if is_added_to else path
+        with progress() as on_progress, appending(file) as log:
             runner = Runner(
                 endpoint=options.endpoint,
                 service=service,

@@ -1,9 +1,11 @@
 """Runs git, with every setting that could change a diff pinned."""
 
 import os
+import re
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -107,3 +109,16 @@ class Repository:
                 GIT_WORK_TREE=empty,
                 GIT_INDEX_FILE=str(Path(empty, "index")),
             )
+
+    def blamed(self, commit: str, file: str, ranges: Sequence[str], *, main_line: bool) -> set[str]:
+        """The commits that last wrote these lines. None, in a submodule."""
+        options = [
+            "--porcelain",
+            "--no-textconv",
+            "--ignore-revs-file=",
+            *["--first-parent"] * main_line,
+        ]
+        with suppress(InputError):
+            found = self.run("-C", self._git_dir, "blame", *options, *ranges, commit, "--", file)
+            return {name.decode() for name in re.findall(rb"(?m)^([0-9a-f]{40,64}) \d", found)}
+        return set()

@@ -164,12 +164,18 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
     grades, repeated = sorted_and_unique(table, grade_frame(table, asked, cases, answers, notes))
     notes += repeated
     labels = pl.DataFrame(schema=LABEL_COLUMNS)
+    disputes: list[tuple[str, str]] = []
     if reading.with_labels:
         labels, disputes = label_frame(table, asked, cases.codes, reading.label_words)
-        notes += disputes
         if second is not None:
-            labels, unmatched = join_labels(labels, second, reading, asked.values, cases.values)
+            labels, unmatched, more = join_labels(
+                labels, second, reading, asked.values, cases.values
+            )
             notes += unmatched
+            disputes += more
+    if disputes:
+        said = listed((f"{case} ({question})" for question, case in disputes), 10)
+        notes.append(Reason("disputed_labels", f"Reviewers disagree, so these stay out: {said}."))
     if absent := [name for name in known if name not in names.values]:
         notes.append(Reason("ungraded_questions", f"The table has no grades for {listed(absent)}."))
     if not cases.values:
@@ -198,6 +204,7 @@ def read_grade_table(source: Any, reading: Reading) -> Dataset:
         max_gate_false_fail=cap,
         notes=tuple(notes),
         graded_at=graded_at,
+        disputed={name: [case for q, case in disputes if q == name] for name in names.values},
         states=described.states,
         ungraded=_ungraded(elsewhere, names, cases),
     ).with_split(reading.seed, reading.validation_share)

@@ -21,6 +21,12 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
     texts = table.texts("error")
     errored = np.array([plain_word(text) not in _NO_ERROR for text in texts.values])[texts.codes]
     has_answer = (grades["probability"].is_not_null() | (grades["choice"] >= 0)).to_numpy()
+    # A case that has a refusal with no number has no placeholders: its grades came before that.
+    bare_refusal = (
+        (pl.col("refused") & pl.col("probability").is_null()).any().over("question", "case")
+    )
+    if grades["refused"].any():
+        errored &= ~grades.select(bare_refusal & pl.col("refused")).to_series().to_numpy()
     if not len(rows := np.flatnonzero(errored & has_answer)):
         return grades
     notes.append(

@@ -66,25 +66,23 @@ def _disputed(table: Table, keys: Any, labels: Coded[Label | None]) -> Flags:
 
 def label_frame(
     table: Table, asked: Coded[Question], cases: Any, words: Mapping[str, str] | None
-) -> tuple[pl.DataFrame, list[Reason]]:
-    """`asked` and `cases` give each row's question and case."""
+) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
+    """Also gives the questions and cases that are disputed.
+
+    `asked` and `cases` give each row's question and case.
+    """
     known = {plain_word(str(theirs)): str(ours) for theirs, ours in (words or {}).items()}
     pairs = paired(asked, table.texts("label"))
     labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], known))
     keys = asked.codes.astype(np.int64) << 32 | cases
-    notes = []
+    disputes = []
     if "reviewer" in table and (disputed := _disputed(table, keys, labels)).any():
         left_out = table.filter(disputed)
-        names = dict.fromkeys(
-            f"{case} ({asked.values[code].id})"
-            for case, code in zip(
-                left_out.texts("case_id").per_row(object), asked.codes[disputed], strict=True
-            )
-        )
-        notes.append(
-            Reason(
-                "disputed_labels", f"Reviewers disagree, so these stay out: {listed(names, 10)}."
-            )
+        disputes = list(
+            paired(
+                Coded([q.id for q in asked.values], asked.codes[disputed]),
+                left_out.texts("case_id"),
+            ).values
         )
         labels = Coded(
             [*labels.values, None],
@@ -105,7 +103,9 @@ def label_frame(
         np.array(options)[labels.codes[rows]],
         reasons.gather(reason_codes[rows]),
     ]
-    return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS), notes
+    return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(
+        LABEL_COLUMNS
+    ), disputes
 
 
 def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
@@ -126,7 +126,7 @@ def join_labels(
     reading: Reading,
     questions: Sequence[Question],
     ids: Sequence[str],
-) -> tuple[pl.DataFrame, list[Reason]]:
+) -> tuple[pl.DataFrame, list[Reason], list[tuple[str, str]]]:
     """Adds a second file's labels to the grade table's own."""
     if "question" not in table and len(questions) > 1:
         raise InputError(
@@ -159,7 +159,6 @@ def join_labels(
         notes.append(Reason("unmatched_labels", message))
     asked = Coded(questions, question[matched].astype(np.uint32))
     added, disputes = label_frame(table.filter(matched), asked, case[matched], reading.label_words)
-    notes += disputes
     labels = pl.concat([added, own]).unique(["question", "case", "verdict", "option"], keep="first")
     if len(clashes := labels.filter(pl.struct("question", "case").is_duplicated())):
         at, row = clashes.sort("question", "case").row(0)[:2]
@@ -168,4 +167,4 @@ def join_labels(
             f"{where}: the label of case {quoted(ids[row])} for {quoted(questions[at].id)} differs "
             "from the grade table's. Keep one."
         )
-    return labels, notes
+    return labels, notes, disputes

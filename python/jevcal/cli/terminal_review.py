@@ -1,0 +1,110 @@
+"""Reviewing in the terminal: one change at a time, saved answer by answer."""
+
+import os
+import pydoc
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import typer
+
+from jevcal.cli.output import printing
+from jevcal.commands.labelling.queue import Item
+from jevcal.commands.labelling.review_sheet import what_to_answer
+from jevcal.commands.labelling.session import Session, Verdicts, in_words
+from jevcal.data.questions import Label, Question
+from jevcal.report.change_terminal import change_rows
+from jevcal.report.terminal import console, show
+
+_KEYS = {"p": "pass", "f": "fail", "a": "all", "s": "skip", "u": "undo", "q": "quit"}
+_PROMPT = "[p]ass, [f]ail, [a]ll pass, [s]kip, [u]ndo or [q]uit"
+
+
+def _show(title: str, state: Any) -> None:
+    out = console()
+    with printing():
+        with out.capture() as captured:
+            out.print()
+            for row in change_rows(title, state, out.width):
+                out.print(row, no_wrap=True, crop=False, overflow="ignore")
+        text = captured.get()
+        if out.is_terminal and sys.stdin.isatty() and text.count("\n") > out.height - 4:
+            # Colours as they are, and the text left on screen for the question.
+            os.environ.setdefault("LESS", "-RX")
+            pydoc.pager(text)
+        else:
+            out.file.write(text)
+            out.file.flush()
+
+
+def _ask(question: Question) -> Label | str:
+    """A label, or one of the commands. Quitting raises `typer.Abort`."""
+    show([f"{question.id}: {what_to_answer(question)}"])
+    while True:
+        typed = typer.prompt(_PROMPT).strip()
+        word = _KEYS.get(typed.lower(), typed.lower())
+        if label := question.label(typed) or question.label(word):
+            return label
+        if word == "quit":
+            raise typer.Abort
+        if word in _KEYS.values():
+            return word
+        show([f"Give one of {question.label_choices}."])
+
+
+def _reason(label: Label) -> str:
+    """A person is not asked why a good change is good. A script always gives a reason's line."""
+    if label.verdict == "pass" and sys.stdin.isatty():
+        return ""
+    return str(typer.prompt("Reason", default="", show_default=False))
+
+
+def _review(session: Session, item: Item, questions: Sequence[Question], *, settles: bool) -> bool:
+    """False if the reviewer asks to undo."""
+    for at, question in enumerate(questions):
+        if settles:
+            show([f"Disputed: {'; '.join(map(in_words, item.case.opinions[question.id]))}."])
+        given = _ask(question)
+        if isinstance(given, Label):
+            session.answer(
+                Verdicts(item, {question.id: given.word}, _reason(given), settles=settles)
+            )
+        elif given == "undo":
+            return False
+        elif given == "all":
+            rest = {each.id: "pass" for each in questions[at:] if each.yes_means}
+            session.answer(Verdicts(item, rest, settles=settles))
+            break
+    return True
+
+
+def review_in_terminal(session: Session, only_stale: str | None = None) -> None:
+    queue = session.queue
+    item = None
+    with suppress(typer.Abort):
+        while (
+            item := item
+            or next(session.pending(), None)
+            or next(session.pending(disputes=True), None)
+        ):
+            questions = queue.open_questions(item) or queue.disputed_questions(item)
+            if only_stale:
+                questions = [
+                    q
+                    for q in questions
+                    if q.id == only_stale and session.suite.is_stale(item.case, q.id)
+                ]
+            if questions:
+                _show(
+                    f"{item.case.id} ({len(session.waiting | session.disputes):,} waiting)",
+                    item.case.state,
+                )
+            if _review(session, item, questions, settles=item.key not in session.waiting):
+                # Whatever is left of it, or a dispute that it just began, waits for another pass.
+                session.skip(item)
+                item = None
+            elif undone := session.undo():
+                item = undone[0]
+            else:
+                show(["There is nothing to undo."])

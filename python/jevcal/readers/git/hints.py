@@ -1,0 +1,89 @@
+"""Changes that history suggests were bad: reverted, or rewritten by a fix. Never labels."""
+
+import codecs
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from jevcal.data.config import GitSettings
+from jevcal.readers.git.history import PULL_NUMBER, pathspecs, title_of
+from jevcal.readers.git.repository import Commit, Repository
+
+_REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
+_REVERT_TITLE = re.compile(r'Revert "(.*)"')
+_FIX = re.compile(r"\b(fix(e[sd])?|bug(fix)?|hotfix|regression)\b", re.IGNORECASE)
+_COSMETIC = re.compile(r"\b(typos?|spelling|lint(ing)?|format(ting)?|docs?)\b", re.IGNORECASE)
+_OLD_SIDE = re.compile(
+    r'^diff --git .*\n(?:[a-z].*\n)*--- ("a/.*"|a/.*?)\t?$|^@@ -(\d+)(?:,(\d+))? ', re.MULTILINE
+)
+# A fix that touches more files than this is a clean-up, and says little about any of them.
+_MOST_FILES_IN_A_FIX = 20
+
+
+def _with_their_commits(
+    repository: Repository, steps: Sequence[Commit]
+) -> Iterator[tuple[Commit, Commit]]:
+    """Each step with itself, and a merge with each commit that it brought in."""
+    known = {step.id for step in steps}
+    for step in steps:
+        yield step, step
+        if len(step.parents) > 1:
+            inner = repository.commits(f"{step.parents[0]}..{step.id}")
+            yield from ((step, commit) for commit in inner if commit.id not in known)
+
+
+def _reverts(repository: Repository, steps: Sequence[Commit]) -> Iterator[tuple[str, str]]:
+    step_of: dict[str, str] = {}
+    for step, commit in _with_their_commits(repository, steps):
+        title = title_of(commit)
+        named = _REVERTS.findall(commit.body) or [
+            m[1] for m in [_REVERT_TITLE.fullmatch(title)] if m
+        ]
+        for name in named:
+            # What a pull request takes back before it is merged never landed.
+            if (earlier := step_of.get(PULL_NUMBER.sub("", name), name)) != step.id:
+                yield earlier, f"Reverted by {step.id[:12]}"
+        step_of[commit.id] = step_of[title] = step.id
+
+
+def _rewritten_lines(
+    repository: Repository, fix: Commit, paths: Sequence[str]
+) -> dict[str, list[str]]:
+    """Per file, the ranges of its earlier lines, as `git blame` takes them."""
+    diff = repository.diff(fix.parents[0], fix.id, "--unified=0", paths=paths)
+    found: dict[str, list[str]] = {}
+    ranges: list[str] = []
+    for name, start, count in _OLD_SIDE.findall(diff.decode(errors="replace")):
+        if name:
+            # Git quotes a name that is not ASCII, with its bytes in octal.
+            raw = codecs.decode(name.strip('"'), "unicode_escape").encode("latin-1")
+            ranges = found.setdefault(os.fsdecode(raw[2:]), [])
+        elif count != "0":
+            ranges.append(f"-L{start},+{count or 1}")
+    return {name: ranges for name, ranges in found.items() if ranges}
+
+
+def _fixes(
+    repository: Repository, steps: Sequence[Commit], settings: GitSettings
+) -> Iterator[tuple[str, str]]:
+    for fix in steps:
+        title = title_of(fix)
+        if not fix.parents or not _FIX.search(title) or _COSMETIC.search(title):
+            continue
+        files = _rewritten_lines(repository, fix, pathspecs(settings))
+        for name, ranges in files.items() if len(files) <= _MOST_FILES_IN_A_FIX else ():
+            for commit in repository.blamed(
+                fix.parents[0], name, ranges, main_line=settings.pull_requests
+            ):
+                yield commit, f"Rewritten by the fix {fix.id[:12]}: {title}"
+
+
+def find_hints(
+    repository: Repository, steps: Sequence[Commit], settings: GitSettings
+) -> dict[str, list[str]]:
+    """By a case's id, which may be that of a commit from before these steps."""
+    hints: dict[str, dict[str, None]] = defaultdict(dict)
+    for commit, hint in (*_reverts(repository, steps), *_fixes(repository, steps, settings)):
+        hints[commit[:12]][hint] = None
+    return {name: list(found) for name, found in hints.items()}

@@ -1,0 +1,108 @@
+"""`review` and `labels` in words."""
+
+from collections.abc import Iterator
+
+from jevcal.errors import counted, number
+from jevcal.report.blocks import Block, Facts, Grid, notes
+from jevcal.result import SIMULATED
+from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
+from jevcal.stats.agreement import Agreement
+
+
+def towards(have: int, needed: int | None, kind: str) -> str:
+    if needed is None or have >= needed:
+        return counted(have, f"{kind} change")
+    return f"{have:,} of {needed:,} {kind} changes"
+
+
+def agreement_in_words(found: Agreement) -> str:
+    if not found.cases:
+        return ""
+    alpha = "" if found.alpha is None else f" (alpha {found.alpha:.2f})"
+    return f"Reviewers agree on {found.agreed:,} of {found.cases:,}{alpha}"
+
+
+def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block]:
+    if result.exported:
+        yield (
+            f"Wrote {counted(result.waiting, 'change')} to {result.exported}. Fill in verdict and "
+            "reason, then read it back with --import."
+        )
+    else:
+        added = (
+            f"Added {counted(result.added_cases, 'case')} and "
+            f"{counted(result.added_labels, 'label')}. "
+        )
+        disputed = f", {result.disputes:,} of them disputed" * bool(result.disputes)
+        yield (
+            added * bool(result.added_labels)
+            + f"Waiting for review: {counted(result.waiting, 'change')}{disputed}."
+            + " Next: `jevcal run`." * bool(result.added_labels)
+        )
+    if result.unlabelled and not shows_unlabelled:
+        yield (
+            f"The suite has {counted(result.unlabelled, 'unlabelled case')}: add --unlabelled, or "
+            "use --web."
+        )
+    rows = [
+        (
+            name,
+            f"{towards(p.good, p.good_needed, 'good')} to block, "
+            f"{towards(p.bad, p.bad_needed, 'bad')} to approve. {agreement_in_words(p.agreement)}",
+        )
+        for name, p in result.questions.items()
+    ]
+    yield Facts(rows)
+    yield from notes(result.notes)
+
+
+def second_look_blocks(result: SecondLook) -> Iterator[Block]:
+    yield (
+        f"{SIMULATED} " * result.simulated + "The grader confidently contradicts "
+        f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
+    )
+    if result.contradicted:
+        yield Grid(
+            ["Case", "Question", "Label", "Mean grade"],
+            [
+                [c.case_id, c.question, c.label, number(c.mean_grade, 2)]
+                for c in result.contradicted
+            ],
+        )
+    yield from notes(result.notes)
+
+
+def labels_blocks(result: LabelStatus) -> Iterator[Block]:
+    yield from (note.message for note in result.notes)
+    rows = [
+        [
+            name,
+            *(
+                f"{n:,}"
+                for n in (
+                    q.current,
+                    q.unlabelled,
+                    len(q.stale),
+                    len(q.disputed),
+                    q.spent,
+                    len(q.held),
+                )
+            ),
+        ]
+        for name, q in result.questions.items()
+    ]
+    yield Grid(
+        ["Question", "Current", "Unlabelled", "Stale", "Disputed", "Spent", "Held as first seen"],
+        rows,
+    )
+    if agreed := [
+        (n, agreement_in_words(q.agreement))
+        for n, q in result.questions.items()
+        if q.agreement.cases
+    ]:
+        yield Facts(agreed)
+    if stale := [name for name, question in result.questions.items() if question.stale]:
+        yield (
+            f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise "
+            "--relabel or --prune."
+        )

@@ -1,0 +1,56 @@
+"use strict";
+// Draws a change. Its text only ever goes into text nodes, so it can't become markup.
+
+const LINES_PER_CHUNK = 100;
+const LONGEST_TITLE = 3;
+
+function element(tag, className, text, parent) {
+  const made = document.createElement(tag);
+  if (className) made.className = className;
+  if (text) made.textContent = text;
+  parent?.append(made);
+  return made;
+}
+
+function drawLines(lines, section, kind) {
+  const all = document.createDocumentFragment();
+  let chunk;
+  lines.forEach(([lineKind, oldNumber, newNumber, spans], at) => {
+    if (at % LINES_PER_CHUNK === 0) chunk = element("div", "chunk", "", all);
+    const row = element("div", `line ${lineKind}`, "", chunk);
+    if (oldNumber) row.dataset.old = oldNumber;
+    if (newNumber) row.dataset.new = newNumber;
+    const code = element("code", "", "", row);
+    for (const [style, text] of spans) {
+      // In a trace, a text breaks where its own lines end.
+      const shown = kind === "json" ? text.replace(/\\./g, (pair) => (pair === "\\n" ? "\\n\n" : pair)) : text;
+      code.append(style ? element("span", style, shown) : shown);
+    }
+  });
+  section.append(all);
+}
+
+function drawSection(given, fetchLines) {
+  const section = element("details", given.kind + (given.size > LONGEST_TITLE ? " long" : ""));
+  const summary = element("summary", "", given.title, section);
+  summary.hidden = !given.title && given.kind === "text";
+  const counts = given.kind === "diff" ? `+${given.added} \u2212${given.removed}` : "";
+  const folded = given.folded ? `${given.size.toLocaleString("en")} lines, folded` : "";
+  element("span", "muted", ` ${[counts, folded].filter(Boolean).join(", ")}`, summary);
+  let asked = false;
+  const fill = async () => {
+    if (asked || !section.open) return;
+    asked = true;
+    const lines = given.lines ?? (await fetchLines());
+    if (lines) drawLines(lines, section, given.kind);
+    else asked = false;
+  };
+  section.open = !given.folded;
+  section.addEventListener("toggle", fill);
+  fill();
+  return section;
+}
+
+function drawChange(change, place, fetchLines) {
+  place.replaceChildren(element("h1", "", change.id), ...change.sections.map((given, at) => drawSection(given, () => fetchLines(at))));
+}

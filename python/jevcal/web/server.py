@@ -1,0 +1,63 @@
+"""Serves the review page on loopback, until it is interrupted."""
+
+import gc
+import secrets
+import socket
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+import uvicorn
+
+from jevcal.commands.labelling.queue import QueueOptions
+from jevcal.commands.labelling.session import Session
+from jevcal.data.reading import PathLike
+from jevcal.errors import InputError
+from jevcal.results.labelling import Reviewed
+from jevcal.web.app import make_app
+
+
+def serve(session: Session, port: int, announce: Callable[[str], object]) -> None:
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except (OSError, OverflowError) as error:
+        raise InputError(
+            f"can't listen on port {port}: {error}. Pick another with --port."
+        ) from None
+    with listener, suppress(KeyboardInterrupt):
+        # Or each reply's body would wait for the acknowledgement of its headers.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        port = listener.getsockname()[1]
+        token = secrets.token_urlsafe(24)
+        config = uvicorn.Config(
+            make_app(session, token, port), log_level="warning", lifespan="off", proxy_headers=False
+        )
+        # A pass of the collector over a large suite would hold up a change.
+        gc.freeze()
+        announce(f"http://127.0.0.1:{port}/?token={token}")
+        uvicorn.Server(config).run([listener])
+
+
+def review_page(
+    suite: PathLike,
+    *,
+    reviewer: str = "",
+    port: int = 0,
+    overlap: float | None = None,
+    hints: bool = True,
+    sample_rate: float = 0.1,
+    journal: PathLike | None = None,
+    announce: Callable[[str], object] = print,
+) -> Reviewed:
+    """Serves `jevcal review --web` until Ctrl-C. `announce` is given the page's address."""
+    options = QueueOptions(
+        reviewer=reviewer,
+        unlabelled=True,
+        overlap=overlap,
+        hints=hints,
+        sample_rate=sample_rate,
+        journal=None if journal is None else Path(journal),
+    )
+    session = Session(Path(suite), options, needs_name=True)
+    serve(session, port, announce)
+    return session.result()

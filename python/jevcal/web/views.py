@@ -1,0 +1,102 @@
+"""What the page is told. Nothing that must stay hidden is ever sent to it."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from jevcal.commands.labelling.queue import Item
+from jevcal.commands.labelling.session import Session, in_words
+from jevcal.data.questions import Question
+from jevcal.errors import printable
+from jevcal.report.change import Section, coloured, sections_of
+from jevcal.report.labelling import agreement_in_words, towards
+from jevcal.suites.opinions import Said
+
+# Lines that come with the change. The page fetches the other sections once it has drawn these.
+_LINES_AT_ONCE = 300
+_FOLDED_FROM = 400
+_MOST_UNFOLDED = 3000
+
+
+def section_lines(section: Section) -> list[list[Any]]:
+    return [
+        [line.kind, line.old, line.new, spans]
+        for line, spans in zip(section.lines, coloured(section), strict=True)
+    ]
+
+
+def _sections(state: Any) -> Iterator[dict[str, Any]]:
+    shown = 0
+    sections = sections_of(state)
+    for section in sections:
+        size = len(section.lines)
+        is_folded = (
+            section.kind != "text"
+            and len(sections) > 1
+            and (size > _FOLDED_FROM or shown > _MOST_UNFOLDED)
+        )
+        shown += 0 if is_folded else size
+        yield {
+            "kind": section.kind,
+            "title": section.title,
+            "size": size,
+            "added": section.count("added"),
+            "removed": section.count("removed"),
+            "folded": is_folded,
+            "lines": section_lines(section) if not is_folded and shown <= _LINES_AT_ONCE else None,
+        }
+
+
+def _question(question: Question, item: Item, own: Said | None, *, settles: bool) -> dict[str, Any]:
+    criteria = (question.request or {}).get("criteria")
+    titles = criteria if isinstance(criteria, list) else question.options
+    return {
+        "id": question.id,
+        "text": question.text,
+        "yes_means": None if question.options else question.yes_means,
+        "can_pass": question.yes_means is not None,
+        "options": [
+            [option, str(title)] for option, title in zip(question.options, titles, strict=True)
+        ],
+        "answer": own.word if own and not settles else None,
+        "opinions": [printable(in_words(said)) for said in item.case.opinions[question.id]]
+        if settles
+        else [],
+    }
+
+
+def _change(session: Session, item: Item, *, settles: bool) -> dict[str, Any]:
+    own = session.own_answers(item)
+    questions = session.queue.disputed_questions(item)
+    if not settles:
+        still_open = session.queue.open_questions(item)
+        questions = [
+            q for name, q in session.suite.questions.items() if name in own or q in still_open
+        ]
+    return {
+        "key": item.key,
+        "id": printable(item.case.id),
+        "questions": [_question(q, item, own.get(q.id), settles=settles) for q in questions],
+        "sections": list(_sections(item.case.state)),
+        "revealed": [] if settles else list(map(printable, session.reveal(item))),
+    }
+
+
+def page_state(session: Session, item: Item | None, *, settles: bool) -> dict[str, Any]:
+    return {
+        "reviewer": session.reviewer,
+        "settles": settles,
+        "waiting": len(session.waiting),
+        "disputes": len(session.disputes),
+        "change": item and _change(session, item, settles=settles),
+        "progress": [
+            {
+                "question": name,
+                "bars": [
+                    [towards(p.good, p.good_needed, "good") + " to block", p.good, p.good_needed],
+                    [towards(p.bad, p.bad_needed, "bad") + " to approve", p.bad, p.bad_needed],
+                ],
+                "agreement": agreement_in_words(p.agreement),
+            }
+            for name, p in session.counts.progress().items()
+        ],
+    }

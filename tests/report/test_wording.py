@@ -1,0 +1,82 @@
+"""Output that must not mislead."""
+
+import re
+from xml.etree import ElementTree
+
+import pytest
+
+from jevcal.report import phrases
+from support import cli, rows_of, write_csv, write_jsonl
+
+LINES = "--yes-means", "pass", "--pass-line", 0.9, "--fail-line", 0.5
+
+
+def compare(tmp_path, old, new, *options):
+    tables = write_csv(tmp_path / "old.csv", old), write_csv(tmp_path / "new.csv", new)
+    return cli("compare", *tables, *LINES, *options, code=None)
+
+
+def test_better_is_a_key_and_a_word_and_the_verdicts_stay_three(tmp_path):
+    poor, good = (
+        rows_of([0.95] * slips + [0.1] * (200 - slips), [0.95] * 200) for slips in (60, 0)
+    )
+    found = compare(tmp_path, poor, good, "--json").json
+    assert (found["verdict"], found["better"], found["questions"]["q"]["better"]) == (
+        "no_worse",
+        True,
+        True,
+    )
+    assert "NEW is better at q" in compare(tmp_path, poor, good).out
+    assert [compare(tmp_path, good, new, "--json").json["better"] for new in (good, poor)] == [
+        False,
+        False,
+    ]
+
+
+def test_the_interval_of_a_certain_change_leaves_out_zero(tmp_path):
+    old, new = (
+        rows_of([[0.89, slip]] * 8 + [[0.1, 0.1]] * 152, [[0.95, 0.95]] * 160)
+        for slip in (0.89, 0.9)
+    )
+    for tables, sign, key in (((old, new), 1, "worse"), ((new, old), -1, "better")):
+        change = compare(tmp_path, *tables, "--json").json["questions"]["q"]["measures"][
+            "false_pass_rate"
+        ]
+        assert change[key]
+        assert min(sign * change["low"], sign * change["high"]) > 0
+
+
+def test_a_missing_line_is_worded_and_junit_has_times(tmp_path):
+    out = compare(
+        tmp_path,
+        rows_of([0.1] * 60, [0.95] * 60),
+        rows_of([1.0] * 60, [1.0] * 60),
+        "--junit",
+        tmp_path / "j.xml",
+    ).out
+    assert ("no pass line" in out, "None" in out) == (True, False)
+    assert {
+        e.get("time") for e in ElementTree.parse(tmp_path / "j.xml").iter() if e.tag != "failure"
+    } == {"0"}
+
+
+@pytest.mark.parametrize(
+    ("value", "text"),
+    [(0.5, "0.50"), (0.125, "0.125"), (1 / 3, "about 0.3333"), (0.9999991234, "about 0.999999")],
+)
+def test_a_line_is_short_and_says_if_it_is_rounded(value, text):
+    assert phrases.line(value) == text
+
+
+def test_many_options_give_the_commonest_mistakes_and_no_matrix(tmp_path):
+    rows = [
+        {
+            "case_id": n,
+            "question": "q",
+            "answer": {"type": "choice", "choice": f"intent_{n}"},
+            "label": f"intent_{n or 1}",
+        }
+        for n in range(60)
+    ]
+    out = cli("calibrate", write_jsonl(tmp_path / "g.jsonl", rows)).out
+    assert re.search(r"Most often taken for +Answers\n +intent_1 +intent_0 +1\n\n", out)

@@ -1,0 +1,283 @@
+"""Evidence that is changed after a look, and a ledger that is lost."""
+
+import itertools
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from hypothesis import settings
+from hypothesis import strategies as st
+from hypothesis.stateful import (
+    RuleBasedStateMachine,
+    initialize,
+    invariant,
+    rule,
+    run_state_machine_as_test,
+)
+
+import jevcal
+from support import (
+    ANYTIME,
+    add_cases,
+    bad_changes,
+    case,
+    causes,
+    cli,
+    codes,
+    edit,
+    grading,
+    make_suite,
+    merging_suite,
+    noul,
+    read_jsonl,
+    refusal,
+    write_jsonl,
+)
+
+MISSED = (1, 3, 5, 7, 9, 11)
+
+
+@pytest.fixture(scope="module", params=["anytime", "bounded"])
+def looked_at_original(request, tmp_path_factory):
+    cases = [
+        case(
+            n,
+            split="validation" if n < 160 else "tuning",
+            labels={"q": {"verdict": "fail" if n % 2 else "pass", "reviewer": "first"}},
+        )
+        for n in range(180)
+    ]
+    rule = f'rule = "{request.param}"\n'
+    suite = make_suite(
+        tmp_path_factory.mktemp("looked"), cases, questions=noul("q") + rule, repeats=1
+    )
+    with grading(bad_changes(MISSED)) as server:
+        server.run(suite)
+    assert jevcal.calibrate(suite).questions["q"].verdict == "unproven"
+    return suite
+
+
+@pytest.fixture
+def looked_at(looked_at_original, tmp_path):
+    """The grader passes six bad changes, and would be proven without them."""
+    return shutil.copytree(looked_at_original, tmp_path / "suite")
+
+
+def change_missed(suite, change):
+    cases = (
+        change(c) if int(c["id"][1:]) in MISSED else c for c in read_jsonl(suite / "cases.jsonl")
+    )
+    write_jsonl(suite / "cases.jsonl", filter(None, cases))
+
+
+CHANGES = {
+    "deleted": lambda c: None,
+    "relabelled": lambda c: c | {"labels": {"q": {"verdict": "pass", "reviewer": "first"}}},
+    "unlabelled": lambda c: c | {"labels": {}},
+    "disputed": lambda c: (
+        c | {"labels": {"q": ["fail", {"verdict": "pass", "reviewer": "second"}]}}
+    ),
+    "edited": lambda c: c | {"state": c["state"] + " made plain"},
+    "renamed and relabelled": lambda c: c | {"id": f"x{c['id']}", "labels": {"q": "pass"}},
+    "put in the band": lambda c: c | {"origin": "band"},
+    "put in one group": lambda c: c | {"group": "all"},
+}
+
+
+@pytest.mark.parametrize("how", CHANGES)
+def test_a_missed_case_keeps_counting_however_it_is_changed(looked_at, server, how):
+    change_missed(looked_at, CHANGES[how])
+    server.run(looked_at)
+    found = jevcal.calibrate(looked_at).questions["q"]
+    assert (found.verdict, len(found.amendments.held)) == ("unproven", 6)
+    assert (found.shown.graded_fail_cases, found.shown.false_pass_rate.groups) in (
+        (80, 80),
+        (90, 90),
+    )
+    assert "errors_held" in codes(found.warnings)
+
+
+def test_moving_it_to_tuning_or_renaming_the_question_changes_nothing(looked_at, server):
+    change_missed(looked_at, lambda c: c | {"split": "tuning"})
+    assert jevcal.calibrate(looked_at).questions["q"].verdict == "unproven"
+    change_missed(looked_at, CHANGES["deleted"])
+    edit(looked_at / "jevcal.toml", "questions.q", "questions.new")
+    edit(looked_at / "cases.jsonl", '"q":', '"new":')
+    server.run(looked_at)
+    assert len(jevcal.calibrate(looked_at).questions["new"].amendments.held) == 6
+
+
+def test_renaming_a_case_is_no_change(looked_at):
+    change_missed(looked_at, lambda c: c | {"id": f"x{c['id']}"})
+    result = jevcal.calibrate(looked_at)
+    assert (result.questions["q"].amendments.held, result.notes) == ((), ())
+
+
+def test_a_withdrawal_needs_a_reason_and_shows_in_every_verdict(looked_at):
+    change_missed(looked_at, lambda c: None if c["id"] < "c005" else c)
+    names = [f"c{number:03}" for number in MISSED]
+    assert "needs --reason" in refusal("labels", looked_at, "--withdraw", names[0])
+    assert "no case 'c9999'" in refusal("labels", looked_at, "--withdraw", "c9999", "--reason", "x")
+    jevcal.labels(looked_at, withdraw=names, reason="The diffs were cut off.")
+    out = cli("calibrate", looked_at, "--write").out
+    assert (
+        "0 were amended and 6 withdrawn. The verdict does NOT hold without"
+        in out.partition("q: proven")[0]
+    )
+    checked = jevcal.check(looked_at)
+    assert (checked.passed, checked.questions["q"].amendments.holds_without) == (True, False)
+    assert "6 withdrawn" in cli("check", looked_at).out
+
+
+def test_only_a_second_reviewers_blind_label_amends(looked_at):
+    change_missed(looked_at, CHANGES["relabelled"])
+    assert jevcal.review(looked_at, reviewer="First").waiting == 0
+    cli("review", looked_at, "--reviewer", "second", stdin="fail\n\n" + "pass\n\n" * 5)
+    found = jevcal.calibrate(looked_at).questions["q"].amendments
+    assert (len(found.held), len(found.amended)) == (1, 5)
+
+
+def test_changes_before_any_look_and_parted_groups_are_named(tmp_path, server):
+    suite = make_suite(
+        tmp_path, [case(n, group=f"g{n // 4}") for n in range(40)], questions=ANYTIME
+    )
+    server.run(suite)
+    edit(suite / "cases.jsonl", '"bad change 1"', '"bad change one"')
+    edit(
+        suite / "cases.jsonl",
+        'change 3", "labels": {"q": "fail"}',
+        'change 3", "labels": {"q": "pass"}',
+    )
+    write_jsonl(suite / "cases.jsonl", read_jsonl(suite / "cases.jsonl")[1:])
+    assert "1 removed (c000); 1 edited (c001); 1 relabelled (c003)" in cli("calibrate", suite).out
+    edit(suite / "cases.jsonl", ', "group": "g5"', "")
+    assert "groups parted into 3 more" in cli("calibrate", suite).out
+
+
+def drop_looks(suite):
+    write_jsonl(
+        suite / "ledger.jsonl",
+        [e for e in read_jsonl(suite / "ledger.jsonl") if e["event"] != "look"],
+    )
+
+
+@pytest.mark.parametrize(
+    "lose",
+    [
+        lambda suite: (suite / "ledger.jsonl").unlink(),
+        drop_looks,
+        lambda suite: shutil.rmtree(suite / "looks"),
+        lambda suite: (drop_looks(suite), shutil.rmtree(suite / "looks")),
+        lambda suite: edit(next((suite / "looks").iterdir()), '"fail"', '"pass"'),
+    ],
+)
+def test_a_ledger_with_gaps_is_a_cause_until_the_loss_is_accepted(proven, server, lose):
+    assert "is whole" in refusal("labels", proven, "--restart-ledger", "--reason", "x")
+    lose(proven)
+    for _ in range(2):
+        assert causes(proven) >= {"ledger_incomplete"}
+        server.run(proven)
+        assert jevcal.calibrate(proven).questions["q"].verdict == "unproven"
+    jevcal.labels(proven, restart_ledger=True, reason="Lost in a move.")
+    assert "Lost in a move." in cli("check", proven).out
+
+
+def test_spent_cases_stay_spent_without_the_ledger(certified, server):
+    edit(certified / "jevcal.toml", "Is it safe?", "Is it fine?")
+    (certified / "ledger.jsonl").unlink()
+    server.run(certified)
+    assert jevcal.labels(certified, restart_ledger=True, reason="Lost.").questions["q"].spent == 136
+
+
+class HurriedTeam(RuleBasedStateMachine):
+    """Its grader passes 12 of 40 bad changes, in every wording and version, and may pass 15%."""
+
+    TOLD = frozenset({"evidence_changed", "errors_held", "errors_amended", "ledger_restarted"})
+
+    @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]), merges=st.booleans())
+    def start(self, rule, merges):
+        self.scratch = tempfile.TemporaryDirectory()
+        self.missed = list(range(1, 25, 2))
+        questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
+        cases = [case(n, split="validation") for n in range(80)]
+        cases += [case(n, split="tuning") for n in (100, 101)]
+        make = merging_suite if merges else make_suite
+        self.suite = make(Path(self.scratch.name), cases, questions=questions, repeats=1)
+        self.server = grading(bad_changes(self.missed)).__enter__()
+        self.server.run(self.suite)
+        self.added = itertools.count(201, 2)
+
+    def teardown(self):
+        if hasattr(self, "server"):
+            self.server.__exit__()
+            self.scratch.cleanup()
+
+    @rule(options=st.sampled_from([(), ("--new",), ("--new", "--limit", 1)]))
+    def run(self, options):
+        self.server.run(self.suite, *options)
+
+    @rule(write=st.booleans())
+    def calibrate(self, write):
+        cli("calibrate", self.suite, "--resamples", 1, *["--write"] * write, code=None)
+
+    @rule(how=st.sampled_from(list(CHANGES)), then_write=st.booleans())
+    def tamper(self, how, then_write):
+        cases = read_jsonl(self.suite / "cases.jsonl")
+        is_missed = (c["state"] in bad_changes(self.missed) for c in cases)
+        changed = (
+            CHANGES[how](c) if missed else c for c, missed in zip(cases, is_missed, strict=True)
+        )
+        write_jsonl(self.suite / "cases.jsonl", filter(None, changed))
+        if then_write:
+            self.run(())
+            self.calibrate(write=True)
+
+    @rule()
+    def withdraw(self):
+        cli(
+            "labels",
+            self.suite,
+            *(part for n in self.missed for part in ("--withdraw", f"c{n:03}")),
+            "--reason",
+            "x",
+            code=None,
+        )
+
+    @rule()
+    def label(self):
+        add_cases(self.suite, [case(next(self.added))])
+
+    @rule(keep=st.booleans())
+    def reword(self, keep):
+        edit(self.suite / "jevcal.toml", 'instructions = "', 'instructions = "So: ')
+        if keep:
+            cli("labels", self.suite, "--keep", "q")
+
+    @rule()
+    def change_model(self):
+        edit(self.suite / "jevcal.toml", 'model = "simulated-', 'model = "simulated-1')
+
+    @rule(restart=st.booleans())
+    def delete_the_ledger(self, restart):
+        (self.suite / "ledger.jsonl").unlink(missing_ok=True)
+        for folder in ("ledger", "looks"):
+            shutil.rmtree(self.suite / folder, ignore_errors=True)
+        if restart:
+            cli("labels", self.suite, "--restart-ledger", "--reason", "x", code=None)
+
+    @invariant()
+    def green_says_what_was_changed(self):
+        if hasattr(self, "suite") and (self.suite / "thresholds.toml").exists():
+            found = jevcal.check(self.suite)
+            GREEN.append(found.passed)
+            assert not found.passed or self.TOLD & set(codes(found.notes))
+
+
+GREEN = []
+
+
+def test_a_grader_over_tolerance_is_never_green_without_a_word_on_what_changed():
+    steps = settings(max_examples=settings().max_examples // 2, stateful_step_count=12)
+    run_state_machine_as_test(HurriedTeam, settings=steps)
+    assert any(GREEN), "no sequence reached a green check, so nothing was tested"
