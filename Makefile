@@ -27,12 +27,13 @@ simulate: .venv/.built
 	$(BIN)/python benches/simulate_rules.py $(QUICK)
 	$(BIN)/python benches/simulate_comparison.py $(QUICK)
 
-bench: .venv/.built .venv/.group-bench
+bench: .venv/.built .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m compileall -q python
 	$(BIN)/python benches/speed.py
 	$(BIN)/python benches/scaling.py
 	$(BIN)/python benches/pacing.py
 	$(BIN)/python benches/grouping.py
+	$(BIN)/python benches/review_page.py
 
 # Not part of CI. MUTANTS narrows it, as in MUTANTS="jevcal.gate.*".
 mutate: .venv/.built .venv/.group-test .venv/.group-mutate

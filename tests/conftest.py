@@ -50,6 +50,13 @@ def server():
         yield started
 
 
+@pytest.fixture
+def simulator():
+    """Answers questions of every type, from the simulated grader."""
+    with Server() as started:
+        yield started
+
+
 @pytest.fixture(scope="session")
 def proven_original(tmp_path_factory):
     known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]

@@ -14,7 +14,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import ROOT, cli, options
+from support import ROOT, Git, cli, options, words
 
 DOCS = ROOT / "docs"
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")
@@ -46,6 +46,11 @@ def bash(script, folder, **variables):
 def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
+    clone = tmp_path / "your-project"
+    clone.mkdir()
+    git = Git(clone)
+    for number in range(6):
+        git.commit(f"Change {number}", {"a.txt": words(number), "b.lock": str(number)})
     found = blocks(guide)
     script = "".join(
         f"{text.replace('8009', port)}echo NEXT-BLOCK\n" for kind, text in found if kind == "sh"

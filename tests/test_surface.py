@@ -12,7 +12,16 @@ from support import ROOT, Server, cli, frame_of, noisy_rows, options, read_jsonl
 
 FIXTURES = ROOT / "tests" / "fixtures"
 # Under these keys, the next level holds users' own names.
-NAMED_BY_USERS = {"questions", "tags", "confusion", "models", "refused", "skipped", "errors"}
+NAMED_BY_USERS = {
+    "questions",
+    "tags",
+    "confusion",
+    "models",
+    "refused",
+    "skipped",
+    "errors",
+    "slices",
+}
 
 
 def key_paths(value, path):
@@ -60,6 +69,7 @@ def python_surface():
 
 def json_surface(suite, folder):
     table = write_csv(folder / "g.csv", noisy_rows(20))
+    merging = shutil.copytree(FIXTURES / "format-2", folder / "merging")
     with Server() as server:
         commands = [
             ("init", folder / "new"),
@@ -70,6 +80,8 @@ def json_surface(suite, folder):
                 (name, suite)
                 for name in ("groups", "sweep", "diagnose", "check", "shadow", "review", "labels")
             ),
+            ("calibrate", merging, "--changes-per-month", 100, "--bad-share", 0.1),
+            *((name, merging) for name in ("check", "review", "labels")),
             ("run", suite, "--new", "--base-url", server.url),
             ("compare", table, table, "--yes-means", "pass"),
             ("grade", suite, table, "--base-url", server.url),
@@ -116,3 +128,18 @@ def test_format_1_opens_whole(stored):
     assert "wording_changed" not in str(checked)
     reply = {"model": "simulated-1.0.0", "answers": {"tested": {"type": "noul", "noul": 0.37}}}
     assert jevcal.Gate.load(stored / "thresholds.toml").decide(reply).verdict == "fail"
+
+
+def test_format_2_opens_whole(tmp_path):
+    suite = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
+    labels = jevcal.labels(suite).questions["safe"]
+    assert (labels.current, labels.unlabelled, len(labels.disputed)) == (17, 1, 1)
+    assert (labels.agreement.cases, labels.agreement.agreed) == (3, 1)
+    assert cli("run", suite, "--dry-run", "--json").json["plan"]["requests"] == 0
+    assert cli("shadow", suite, "--json").json["changes"] == 1
+    assert jevcal.check(suite, max_age_days=1e6).passed
+    found = jevcal.calibrate(suite).questions["safe"]
+    assert (found.mode, found.evidence.cases, found.unlabelled) == ("veto", 16, 1)
+    assert (found.amendments.withdrawn, found.amendments.holds_without) == (("f6d3638baa6f",), True)
+    reply = {"model": "simulated-1.0.0", "answers": {"safe": {"type": "noul", "noul": 0.5}}}
+    assert jevcal.Gate.load(suite / "thresholds.toml").decide(reply).verdict == "fail"

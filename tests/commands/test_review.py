@@ -199,7 +199,7 @@ def test_a_wrapped_line_keeps_its_mark():
 
 @pytest.mark.parametrize("converted", [False, True])
 def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
-    tmp_path, server, converted
+    tmp_path, simulator, converted
 ):
     git = Git(tmp_path)
     for number in range(6):
@@ -215,19 +215,8 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
     else:
         cli("init", suite, "--from-git", "main~4..main", "--repo", tmp_path)
         (suite / ".gitattributes").unlink()
-    run = (
-        "run",
-        suite,
-        "--base-url",
-        server.url,
-        "--model",
-        MODEL,
-        "--repeats",
-        4,
-        "--requests-per-second",
-        5000,
-    )
-    cli(*run)
+    options = ("--model", MODEL, "--repeats", 4, "--requests-per-second", 5000)
+    simulator.run(suite, *options)
     git.commit("Add the suite")
     for reviewer, word in (("one", "pass"), ("two", "fail")):
         git("checkout", "-qb", reviewer, "main")
@@ -235,11 +224,13 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
         session = session_of(suite, reviewer)
         for item in list(session.pending()):
             session.answer(Verdicts(item, {q.id: word for q in session.queue.open_questions(item)}))
-        cli(*run)
+        simulator.run(suite, *options)
         cli("calibrate", suite)
         git.commit(f"Label as {reviewer}")
     git("merge", "--no-edit", "one")
     found = next(iter(jevcal.labels(suite).questions.values()))
-    assert (len(found.disputed), found.agreement.cases, found.agreement.agreed) == (5, 5, 0)
-    assert cli(*run, "--json").json["requests"] == 0
+    # The converted suite has a change waiting in its journal too.
+    assert len(found.disputed) == found.agreement.cases == 5 + converted
+    assert found.agreement.agreed == 0
+    assert simulator.run(suite, *options, "--json").json["requests"] == 0
     assert "ledger_incomplete" not in codes(jevcal.calibrate(suite).notes)

@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from hypothesis import settings
+from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
     RuleBasedStateMachine,
@@ -71,15 +71,17 @@ def change_missed(suite, change):
     write_jsonl(suite / "cases.jsonl", filter(None, cases))
 
 
+def wrong(changed):
+    return "pass" if changed["state"].startswith("bad") else "fail"
+
+
 CHANGES = {
     "deleted": lambda c: None,
-    "relabelled": lambda c: c | {"labels": {"q": {"verdict": "pass", "reviewer": "first"}}},
+    "relabelled": lambda c: c | {"labels": {"q": {"verdict": wrong(c), "reviewer": "first"}}},
     "unlabelled": lambda c: c | {"labels": {}},
-    "disputed": lambda c: (
-        c | {"labels": {"q": ["fail", {"verdict": "pass", "reviewer": "second"}]}}
-    ),
+    "disputed": lambda c: c | {"labels": {"q": ["fail", "pass"]}},
     "edited": lambda c: c | {"state": c["state"] + " made plain"},
-    "renamed and relabelled": lambda c: c | {"id": f"x{c['id']}", "labels": {"q": "pass"}},
+    "renamed and relabelled": lambda c: c | {"id": f"x{c['id']}", "labels": {"q": wrong(c)}},
     "put in the band": lambda c: c | {"origin": "band"},
     "put in one group": lambda c: c | {"group": "all"},
 }
@@ -155,6 +157,14 @@ def test_changes_before_any_look_and_parted_groups_are_named(tmp_path, server):
     assert "groups parted into 3 more" in cli("calibrate", suite).out
 
 
+@pytest.mark.parametrize("how", [how for how in CHANGES if how != "put in one group"])
+def test_every_change_between_a_run_and_the_first_look_is_named(tmp_path, server, how):
+    suite = make_suite(tmp_path, 14, questions=ANYTIME, repeats=1)
+    server.run(suite)
+    change_missed(suite, CHANGES[how])
+    assert "evidence_changed" in codes(jevcal.calibrate(suite).notes)
+
+
 def drop_looks(suite):
     write_jsonl(
         suite / "ledger.jsonl",
@@ -167,9 +177,7 @@ def drop_looks(suite):
     [
         lambda suite: (suite / "ledger.jsonl").unlink(),
         drop_looks,
-        lambda suite: shutil.rmtree(suite / "looks"),
         lambda suite: (drop_looks(suite), shutil.rmtree(suite / "looks")),
-        lambda suite: edit(next((suite / "looks").iterdir()), '"fail"', '"pass"'),
     ],
 )
 def test_a_ledger_with_gaps_is_a_cause_until_the_loss_is_accepted(proven, server, lose):
@@ -183,6 +191,20 @@ def test_a_ledger_with_gaps_is_a_cause_until_the_loss_is_accepted(proven, server
     assert "Lost in a move." in cli("check", proven).out
 
 
+@pytest.mark.parametrize(
+    "lose", [shutil.rmtree, lambda looks: edit(next(looks.iterdir()), '"fail"', '"pass"')]
+)
+def test_a_lost_look_is_mended_by_putting_it_back(certified, tmp_path, lose):
+    kept = shutil.copytree(certified / "looks", tmp_path / "kept")
+    lose(certified / "looks")
+    assert "ledger_incomplete" in causes(certified)
+    write_jsonl(certified / "cases.jsonl", read_jsonl(certified / "cases.jsonl")[1:])
+    jevcal.calibrate(certified)
+    assert "ledger_incomplete" in causes(certified)
+    shutil.copytree(kept, certified / "looks", dirs_exist_ok=True)
+    assert "ledger_incomplete" not in codes(jevcal.check(certified).causes)
+
+
 def test_spent_cases_stay_spent_without_the_ledger(certified, server):
     edit(certified / "jevcal.toml", "Is it safe?", "Is it fine?")
     (certified / "ledger.jsonl").unlink()
@@ -191,20 +213,22 @@ def test_spent_cases_stay_spent_without_the_ledger(certified, server):
 
 
 class HurriedTeam(RuleBasedStateMachine):
-    """Its grader passes 12 of 40 bad changes, in every wording and version, and may pass 15%."""
+    """In every wording and version, its grader gets 12 of 40 wrong each way. It may miss 15%."""
 
     TOLD = frozenset({"evidence_changed", "errors_held", "errors_amended", "ledger_restarted"})
 
     @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]), merges=st.booleans())
     def start(self, rule, merges):
         self.scratch = tempfile.TemporaryDirectory()
-        self.missed = list(range(1, 25, 2))
+        self.missed = bad_changes(range(1, 24, 2)) | {
+            f"good change {n}": 0.03 for n in range(0, 24, 2)
+        }
         questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
         cases = [case(n, split="validation") for n in range(80)]
         cases += [case(n, split="tuning") for n in (100, 101)]
         make = merging_suite if merges else make_suite
         self.suite = make(Path(self.scratch.name), cases, questions=questions, repeats=1)
-        self.server = grading(bad_changes(self.missed)).__enter__()
+        self.server = grading(self.missed).__enter__()
         self.server.run(self.suite)
         self.added = itertools.count(201, 2)
 
@@ -224,7 +248,7 @@ class HurriedTeam(RuleBasedStateMachine):
     @rule(how=st.sampled_from(list(CHANGES)), then_write=st.booleans())
     def tamper(self, how, then_write):
         cases = read_jsonl(self.suite / "cases.jsonl")
-        is_missed = (c["state"] in bad_changes(self.missed) for c in cases)
+        is_missed = (c["state"] in self.missed for c in cases)
         changed = (
             CHANGES[how](c) if missed else c for c, missed in zip(cases, is_missed, strict=True)
         )
@@ -238,7 +262,7 @@ class HurriedTeam(RuleBasedStateMachine):
         cli(
             "labels",
             self.suite,
-            *(part for n in self.missed for part in ("--withdraw", f"c{n:03}")),
+            *(part for n in range(24) for part in ("--withdraw", f"c{n:03}")),
             "--reason",
             "x",
             code=None,
@@ -278,6 +302,8 @@ GREEN = []
 
 
 def test_a_grader_over_tolerance_is_never_green_without_a_word_on_what_changed():
-    steps = settings(max_examples=settings().max_examples // 2, stateful_step_count=12)
+    steps = settings(
+        max_examples=settings().max_examples // 2, stateful_step_count=12, phases=[Phase.generate]
+    )
     run_state_machine_as_test(HurriedTeam, settings=steps)
     assert any(GREEN), "no sequence reached a green check, so nothing was tested"

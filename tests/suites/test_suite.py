@@ -50,7 +50,7 @@ def test_a_folder_of_diffs_and_a_sheet_become_a_suite(tmp_path):
     )
     suite = Suite(tmp_path / "s")
     first, second = suite.cases[:2]
-    assert (first.id, first.state, first.labels["safe"].verdict, first.reasons["safe"]) == (
+    assert (first.id, first.state, first.labels["safe"].verdict, first.reason("safe")) == (
         "007",
         "-007\n+new 007\n",
         "pass",

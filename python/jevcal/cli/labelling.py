@@ -151,6 +151,7 @@ def _relabel(folder: Path, question: str, reviewer: str) -> Reason:
 
     session = Session(folder, QueueOptions(reviewer=reviewer))
     require_question(question, session.suite.questions)
+    session.queue.put_in_file_order()
     review_in_terminal(session, only_stale=question)
     count = counted(session.result().added_labels, "case")
     return Reason("relabelled", f"Relabelled {count}. The history of their labels is kept.")

@@ -106,6 +106,7 @@ class Dataset:
     # Per question: the missed cases that were changed after a look, by what became of them.
     changed: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     disputed: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    withdrawn: Sequence[str] = ()
     unamended: "Dataset | None" = None
     max_gate_false_fail: float | None = None
     # In dollars: the cost of one request for each graded case.

@@ -16,6 +16,7 @@ from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.failures import FATAL
 from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.grader.waiting import wait_for
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
 from jevcal.suites.run_log import Coverage, Outcome, RunRecord
@@ -193,7 +194,10 @@ class Runner:
                 pass
 
     def run(self, log: Appender, jobs: Iterator[Job]) -> None:
-        try:
-            asyncio.run(self._run(log, jobs))
-        except KeyboardInterrupt:
+        def interrupted() -> None:
             self._stop("interrupted", "Interrupted.")
+
+        try:
+            wait_for(self._run(log, jobs), interrupted)
+        except KeyboardInterrupt:
+            interrupted()

@@ -86,11 +86,16 @@ def changed_after_looks(suite: Suite, question: Question) -> list[Changed]:
 
 def _relabelled(suite: Suite) -> Iterator[str]:
     by_id = {case.id: case for case in suite.cases}
+    by_state = {case.state_hash: case for case in suite.cases}
     for (name, wording, case_id), word in suite.ledger.first_labels.items():
-        if word and suite.setup.hashes.get(name) == wording and (case := by_id.get(case_id)):
-            now = case.labels.get(name)
-            if now != suite.questions[name].label(word):
-                yield case_id
+        # A renamed case is known by its state, even where another has taken its id.
+        state = suite.ledger.first_states.get(case_id, "")
+        case = by_id.get(case_id)
+        if case is None or case.state_hash != state:
+            case = by_state.get(state, case)
+        is_comparable = word and suite.setup.hashes.get(name) == wording
+        if case and is_comparable and case.labels.get(name) != suite.questions[name].label(word):
+            yield case_id
 
 
 def _parted_groups(suite: Suite) -> int:
@@ -112,6 +117,7 @@ def change_notes(suite: Suite) -> Iterator[Reason]:
     ids = {case.id: case.state_hash for case in suite.cases}
     states = set(ids.values())
     gone = [name for name, state in suite.ledger.first_states.items() if state not in states]
+    sampled = {case.state_hash for case in suite.cases if case.origin == "sampled"}
     kinds = {
         "removed": [name for name in gone if name not in ids],
         "edited": [name for name in gone if name in ids],
@@ -119,7 +125,9 @@ def change_notes(suite: Suite) -> Iterator[Reason]:
         "taken out of the sample": [
             case.id
             for case in suite.cases
-            if case.origin != "sampled" and case.id in suite.sights.ever_seen
+            if case.origin != "sampled"
+            and case.state_hash not in sampled
+            and (case.id in suite.sights.ever_seen or case.state_hash in suite.ledger.once_sampled)
         ],
         "withdrawn": list(dict.fromkeys(e.case_id for e in suite.ledger.withdrawn.values())),
     }

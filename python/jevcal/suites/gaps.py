@@ -20,6 +20,7 @@ _UNSIDED_BY_CHANCE = 4
 class Gap:
     what: str
     after_a_look: bool
+    in_ledger: bool = True
 
     @property
     def reason(self) -> Reason:
@@ -54,16 +55,20 @@ def find_gap(
 ) -> Gap | None:
     accepted = {name for restart in ledger.restarts for name in restart.sights}
     if lost := unmatched_sights(ledger, sights) - accepted:
-        return Gap(f"it and the looks folder disagree on {counted(len(lost), 'look')}", True)
+        return Gap(
+            f"it and the looks folder disagree on {counted(len(lost), 'look')}",
+            after_a_look=True,
+            in_ledger=bool(lost & set(sights.all)),
+        )
     if _has_lines_with_no_look(folder, ledger, hashes):
-        return Gap("it lacks the look that thresholds.toml came from", True)
+        return Gap("it lacks the look that thresholds.toml came from", after_a_look=True)
     if ledger.losses:
         return Gap(
             f"gaps were found on {ledger.losses[0].at:%Y-%m-%d}",
-            any(loss.after_a_look for loss in ledger.losses),
+            after_a_look=any(loss.after_a_look for loss in ledger.losses),
         )
     if unsided := {case.state_hash for case in cases if ledger.side_of(case) is None}:
         graded = len(unsided & logged_states(folder))
         if graded > _UNSIDED_BY_CHANCE or graded == len(cases):
-            return Gap(f"it lacks {counted(graded, 'case')} that were graded", False)
+            return Gap(f"it lacks {counted(graded, 'case')} that were graded", after_a_look=False)
     return None

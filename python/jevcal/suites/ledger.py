@@ -23,11 +23,15 @@ class Event(Record):
 
 
 class SideEvent(Event):
-    """`cases` maps ids to state hashes, so that a renamed case keeps its side."""
+    """`cases` maps ids to state hashes, so that a renamed case keeps its side.
+
+    `band` lists those outside the sample. It is None where that was not recorded.
+    """
 
     event: str = "side"
     side: Literal["tuning", "validation"]
     cases: dict[str, str]
+    band: list[str] | None = None
 
 
 class WordingEvent(Event):
@@ -135,6 +139,7 @@ class Ledger:
         self.first_states: dict[str, str] = {}
         self.first_labels: dict[tuple[str, str, str], str] = {}
         self._first_ids: dict[str, str] = {}
+        self.once_sampled: set[str] = set()
         self.looks: list[LookEvent] = []
         paths = [main, *parts] if main.exists() else parts
         for where, raw in (line for path in paths for line in read_log(path, notes)):
@@ -151,6 +156,8 @@ class Ledger:
             for name, state in event.cases.items():
                 self._first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
+                if event.band is not None and name not in event.band:
+                    self.once_sampled.add(state)
         elif isinstance(event, WordingEvent):
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash

@@ -79,6 +79,11 @@ def with_history(dataset: Dataset, suite: Suite) -> Dataset:
     return replace(
         with_restored(dataset, held),
         notes=(*dataset.notes, *notes),
+        withdrawn=[
+            case.id
+            for case in suite.cases
+            if case.state_hash in suite.ledger.withdrawn and case.origin != "known_bad"
+        ],
         changed={
             name: {
                 status: tuple(each.case_id for each in found if each.status == status)

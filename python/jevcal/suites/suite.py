@@ -229,12 +229,13 @@ class Suite:
         ]
 
     def _unsaved(self) -> Iterator[Event]:
-        # Restoring the looks mends their gap, but no later line of the ledger does.
-        if self.gap and not self.ledger.losses and not unmatched_sights(self.ledger, self.sights):
+        # A look's file can be put back, since its name proves its content. A line can't.
+        if self.gap and self.gap.in_ledger and not self.ledger.losses:
             yield LostEvent(after_a_look=self.gap.after_a_look)
         for side, cases in self.members():
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
-                yield SideEvent.model_validate({"side": side, "cases": new})
+                band = [case.id for case in cases if case.id in new and case.origin == "band"]
+                yield SideEvent.model_validate({"side": side, "cases": new, "band": band})
         for name, wording in self.setup.hashes.items():
             cases = [
                 c

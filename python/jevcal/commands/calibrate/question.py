@@ -128,7 +128,8 @@ def question_result(
         mean_variance=sample.mean_variance,
         labels_needed=certificate.labels_needed,
         proven_tolerances=certificate.proven_tolerances,
-        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum()) - len(disputed),
+        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum())
+        - len({*disputed, *dataset.withdrawn}),
         disputed=len(disputed),
         tuning=measured["tuning"],
         validation=validation,

@@ -142,10 +142,11 @@ class Queue:
         keys = [item.key for item in items]
         is_sought = np.array([item.is_sought for item in items], np.bool_)
         # Reviewers meet the overlap at the same places, and otherwise go their own ways.
+        own_way = self.options.reviewer.casefold() if self.options.unlabelled else ""
         places = np.where(
             [item.in_overlap for item in items],
             _draws(keys, _ORDER_SEED),
-            _draws(keys, _ORDER_SEED, self.options.reviewer.casefold()),
+            _draws(keys, _ORDER_SEED, own_way),
         ) / np.where(is_sought, _HINT_FAVOUR, 1)
         groups = dict(self.suite.frame.select("id", "group").iter_rows())
         covered = {groups[case.id] for case in self.suite.cases if case.labels}
@@ -157,6 +158,11 @@ class Queue:
                 is_further[at] = group in covered
                 covered.add(group)
         return [items[at] for at in np.lexsort((places, self._is_anothers(items), is_further))]
+
+    def put_in_file_order(self) -> None:
+        """For `labels --relabel`, whose answers a script may pipe in."""
+        listed = (case.state_hash for case in self.suite.cases)
+        self.items = {key: self.items[key] for key in listed if key in self.items}
 
     def _is_open(self, item: Item, name: str) -> bool:
         case = item.case

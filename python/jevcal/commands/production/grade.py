@@ -1,6 +1,5 @@
 """Grades one change at the saved lines, and records it in the journal."""
 
-import asyncio
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
@@ -23,6 +22,7 @@ from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, choose_model
 from jevcal.grader.failures import FATAL
 from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.grader.waiting import wait_for
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.grade import GradeResult
@@ -217,7 +217,7 @@ def grade(
     )
     questions = list(setup.asked.values())
     started = time.perf_counter()
-    fields = asyncio.run(
+    fields = wait_for(
         _ask(endpoint, settings, state, choose_model(model, setup.config.model), questions)
     )
     outcome = Outcome(**fields, state_hash=state_hash)
