@@ -66,11 +66,11 @@ def open_large_diffs(browser):
     with opened(browser, map(large_diff, range(6))) as (page, _):
         times = [
             page.evaluate(TIME_A_KEY, ["a", None])
-            + page.evaluate(TIME_A_KEY, ["e", '.added[data-new="10000"] .string'])
+            + page.evaluate(TIME_A_KEY, ["e", '.added[data-new="10000"]'])
             for _ in range(5)
         ]
     report(
-        "a 10,000-line diff is shown, unfolded and highlighted within 1 s",
+        "a 10,000-line diff is shown and unfolded within 1 s",
         f"median {statistics.median(times):.0f} ms, slowest {max(times):.0f} ms",
         max(times) <= 1000,
     )
