@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from jevcal.grader.routes import ROUTES
 from jevcal.reasons import Reason
 from support import ANYTIME, Server, by_first_word, cli, is_listed_code, make_suite
 
@@ -21,11 +22,13 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def loopback_only(monkeypatch):
     """No test can reach the real service, whatever the developer's shell has set."""
-    monkeypatch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:0")
+    for route in ROUTES.values():
+        monkeypatch.setenv(route.url_variable, "http://127.0.0.1:0")
+        monkeypatch.delenv(route.key_variable, raising=False)
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
     # So that a crash is never taken for a refusal.
     monkeypatch.setenv("JEVCAL_DEBUG", "1")
-    for name in ("TYPESAFE_API_KEY", "TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
+    for name in ("TYPESAFE_DEFAULT_MODEL", "FORCE_COLOR", "TTY_COMPATIBLE"):
         monkeypatch.delenv(name, raising=False)
 
 

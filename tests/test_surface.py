@@ -21,6 +21,7 @@ NAMED_BY_USERS = {
     "skipped",
     "errors",
     "slices",
+    "retries",
 }
 
 

@@ -126,7 +126,13 @@ class Gate:
                 decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
             decisions[name] = decision
         verdict = "escalate" if doubt else overall(each.objection for each in decisions.values())
-        blocks = any(each.mode == "block" for each in decisions.values())
+        # A mode that was set by hand can block, but only a certificate approves.
+        may_approve = any(
+            question.mode == "block"
+            and question.may_approve is not False
+            and question.verdict not in ("unproven", "failed")
+            for question in self._thresholds.questions.values()
+        )
         # Behind an alias, the model may no longer be the one that was calibrated.
-        approved = verdict == "pass" and blocks and not is_moving(str(model))
+        approved = verdict == "pass" and may_approve and not is_moving(str(model))
         return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)

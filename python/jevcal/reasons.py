@@ -172,6 +172,25 @@ CODES: dict[str, dict[str, str]] = {
         "too_long": "The state is over the model's limit.",
         "blocked": "A firewall or a moderation filter refused the state.",
         "declined": "The model refused to answer a question.",
+        "price_unknown": "`--max-cost` counts at Jev's price, since this server has none set.",
+        "timeouts": "Requests timed out.",
+        "empty_change": "The pull request changes no file that the path filters keep.",
+        "no_key": "The Action has no key for the grader, as on a fork.",
+        "no_suite": "The base branch has no suite yet.",
+        "not_graded": "The Action could not grade the change, or make the new run.",
+        "check_failed": "The suite, as the change leaves it, fails `check` or can't be read.",
+        "gate_loosened": (
+            "The change takes a question out of the gate, widens its false-pass tolerance, or "
+            "changes `[git]`."
+        ),
+        "lines_unchecked": "The base branch's lines fail `check`, so they approve nothing.",
+        "merge_queue": "In a merge queue the suite is checked, and nothing is graded.",
+        "not_commented": "The Action's token can't write a comment.",
+        "collected": "Entries from artifacts were added to the journal.",
+        "not_collected": "Some or all of the journal's artifacts could not be read.",
+        "one_commit": (
+            "`grade --from-git` was given a commit, and not a range, so it approves nothing."
+        ),
         "outage": "Even a harmless request was blocked.",
         "unsupported": "The server can't give probabilities with its model.",
         "rate_limited": "The service asked for a slower pace.",

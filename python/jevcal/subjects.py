@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from jevcal.errors import listed
 
 _MOVING = re.compile(r"(?:^|[-:/_@])(?:latest|preview)$|(?:^|/)jev$", re.IGNORECASE)
+# Joins a model's name to the route that it was asked by.
+VIA = " via "
 
 
 def is_empty(state: object) -> bool:
@@ -23,7 +25,7 @@ def is_empty(state: object) -> bool:
 
 def is_moving(model: str | None) -> bool:
     """Whether the name is sure to be an alias."""
-    return _MOVING.search(model or "") is not None
+    return _MOVING.search((model or "").partition(VIA)[0]) is not None
 
 
 def is_alias(model: str) -> bool:

@@ -16,6 +16,7 @@ from jevcal.files.storage import locked
 from jevcal.grader.simulator.server import Reply
 from support import (
     MODEL,
+    Git,
     Server,
     add_cases,
     answer,
@@ -256,3 +257,34 @@ def test_a_change_from_another_model_is_not_a_band_case(certified, server):
     server.grade(certified, "good one", "--model", "simulated-2.0.0", code=4)
     server.grade(certified, "odd one", code=4)
     assert jevcal.review(certified, sample_rate=0).waiting == 1
+
+
+def test_only_a_change_that_was_graded_whole_is_approved(certified, server, tmp_path):
+    def approves(*options, change=""):
+        return server.grade(certified, change, *options, "--json").json["approved"]
+
+    filters = '[git]\npull_requests = true\nexclude = ["dist/"]\n'
+    edit(certified / "jevcal.toml", "[grouping]", filters + "[grouping]")
+    git = Git(tmp_path / "repo")
+    git.commit("good start", {"a": "1"})
+    git.commit("good step", {"bin/dist": "a file of that name"})
+    assert approves("--repo", git.path, "--from-git", "main~1..main")
+    assert not approves("--repo", git.path, "--from-git", "main")
+    git.commit("good step", {"a": "2", "dist/app.js": "unseen"})
+    assert not approves("--repo", git.path, "--from-git", "main~1..main")
+    assert not approves(change="good\nBinary files a/x and b/x differ\n")
+    edit(certified / "jevcal.toml", '"dist/"', '"!a"')
+    assert (
+        "negated"
+        in server.grade(certified, "", "--repo", git.path, "--from-git", "main", code=2).err
+    )
+
+
+@pytest.mark.parametrize(
+    "claim",
+    [('verdict = "proven"', 'verdict = "unproven"'), ("may_approve = true", "may_approve = false")],
+)
+def test_a_mode_set_by_hand_blocks_but_does_not_approve(certified, server, claim):
+    edit(certified / "thresholds.toml", *claim)
+    assert not server.grade(certified, "good", "--json").json["approved"]
+    server.grade(certified, "bad", code=1)

@@ -234,3 +234,20 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
     assert found.agreement.agreed == 0
     assert simulator.run(suite, *options, "--json").json["requests"] == 0
     assert "ledger_incomplete" not in codes(jevcal.calibrate(suite).notes)
+
+
+def test_sheets_keep_their_reviewers_whoever_imports_them_and_the_last_word_stands(tmp_path):
+    suite = merging_suite(tmp_path / "suite", unlabelled(1))
+    for name in ("one", "two"):
+        jevcal.review(suite, export=tmp_path / f"{name}.csv", reviewer=name, unlabelled=True)
+
+    def read(name, verdict):
+        text = (tmp_path / f"{name}.csv").read_text("utf-8")
+        (filled := tmp_path / "filled.csv").write_text(
+            text.replace(",,,", f",{verdict},,"), "utf-8"
+        )
+        return jevcal.review(suite, import_sheet=filled, reviewer="importer")
+
+    read("one", "fail")
+    assert [read("two", word).disputes for word in ("pass", "fail", "pass")] == [1, 0, 1]
+    assert read("two", "pass").added_labels == 0

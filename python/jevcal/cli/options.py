@@ -48,7 +48,8 @@ Thresholds = Annotated[
 Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]
 Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write Markdown, for a job summary.")]
 Journal = Annotated[
-    Path | None, Option(metavar="FILE", help="[default: the suite's journal.jsonl]")
+    Path | None,
+    Option(metavar="PATH", help="A file or, to read, a folder. [default: journal.jsonl]"),
 ]
 AskedModel = Annotated[str | None, Option(help="The model to ask. [default: jevcal.toml's]")]
 BaseUrl = Annotated[

@@ -65,10 +65,20 @@ def asking(title: str = "Asking") -> Iterator[Callable[["Tally"], None]]:
         def report(tally: "Tally") -> None:
             rate = tally.done / max(tally.seconds, 1e-3)
             left = max(tally.planned - tally.done, 0)
-            text = (
-                f"{tally.done:,} of {tally.planned:,}, {rate:.1f}/s, "
-                f"{phrases.dollars(tally.cost)}, {phrases.duration(left / rate)} left"
-            )
-            update(tally.done / max(tally.planned, 1), text)
+            parts = [
+                f"{tally.done:,} of {tally.planned:,}",
+                f"{rate:.2g}/s" if rate < 1 else f"{rate:.1f}/s",
+            ]
+            parts.append(f"{tally.at_once} at once")
+            if tally.cost:
+                parts.append(phrases.dollars(tally.cost))
+            if rate:
+                parts.append(f"{phrases.duration(left / rate)} left")
+            if tally.retries:
+                causes = (f"{n:,} {kind.replace('_', ' ')}" for kind, n in tally.retries.items())
+                parts.append(f"sent again: {', '.join(causes)}")
+            if tally.errors:
+                parts.append(f"{tally.errors.total():,} failed")
+            update(tally.done / max(tally.planned, 1), ", ".join(parts))
 
         yield report

@@ -129,7 +129,6 @@ def run(
     """Get a suite's grades. Run it again to resume."""
     from jevcal.cli.progress import asking
     from jevcal.commands.suite.run import RunOptions, run_suite
-    from jevcal.grader.endpoint import Endpoint
     from jevcal.report.suite import run_blocks, run_plan_blocks
     from jevcal.report.terminal import show
 
@@ -143,7 +142,8 @@ def run(
     chosen = RunOptions(
         repeats=repeats,
         model=model,
-        endpoint=None if dry_run else Endpoint.find(base_url),
+        base_url=base_url,
+        dry_run=dry_run,
         new=new,
         limit=limit,
         max_cost=max_cost,

@@ -4,7 +4,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from jevcal import limits
 from jevcal.data.questions import Question
@@ -109,12 +109,19 @@ class QuestionSettings(Settings):
 class Service(Settings):
     """The limits default to the lowest that the vendor has published."""
 
+    route: str = "systemone"
+    # Further keys for each request's body.
+    extra: dict[str, JsonValue] = Field(default_factory=dict)
     requests_per_second: Positive = 20
     tokens_per_second: Positive = 100_000
     concurrency: Annotated[int, Field(ge=1, le=1024)] | None = None
     timeout: Positive = 30
     retries: Annotated[int, Field(ge=0, le=100)] = 8
     price_per_million_tokens: Annotated[float, Field(ge=0)] = 0.042
+
+    @property
+    def names_a_price(self) -> bool:
+        return "price_per_million_tokens" in self.model_fields_set
 
     def cost(self, input_tokens: float) -> float:
         return input_tokens * self.price_per_million_tokens / 1e6

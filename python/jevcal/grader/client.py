@@ -2,7 +2,7 @@
 
 import asyncio
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
 from typing import Any, Self
@@ -17,6 +17,7 @@ from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.failures import Response
 from jevcal.grader.pacing import Pacer
 from jevcal.grader.routes.route import Request
+from jevcal.grader.slots import Slots
 from jevcal.suites.run_log import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
@@ -52,7 +53,14 @@ def _wait(state: RetryCallState) -> float:
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, service: Service) -> None:
+    def __init__(
+        self,
+        endpoint: Endpoint,
+        service: Service,
+        on_retry: Callable[[Failure], None] = lambda _: None,
+    ) -> None:
+        self.slots = Slots(service)
+        self._on_retry = on_retry
         self._endpoint = endpoint
         self._service = service
         self.has_reached_server = False
@@ -76,15 +84,27 @@ class Client:
         await self._http.aclose()
 
     async def _attempt(self, request: Request, tokens: float) -> _Attempt:
-        await self._pacer.wait(tokens)
+        async with self.slots.taken():
+            await self._pacer.wait(tokens)
+            started = time.monotonic()
+            attempt = await self._exchange(request)
+            if attempt.failure is None:
+                self.slots.answered(time.monotonic() - started)
+            elif attempt.failure.kind == "timeout" or attempt.failure.status == 503:
+                self.slots.overloaded(time.monotonic() - started)
+        return attempt
+
+    def _tell_of_retry(self, state: RetryCallState) -> None:
+        if failure := _last(state).failure:
+            self._on_retry(failure)
+
+    async def _exchange(self, request: Request) -> _Attempt:
         started = time.perf_counter()
         scrubbed = self._endpoint.scrubbed
         try:
             # Over the whole exchange, so that a reply that trickles in can't hold a slot for ever.
             async with asyncio.timeout(self._service.timeout):
-                response = await self._http.post(
-                    self._endpoint.base_url + request.path, content=request.body
-                )
+                response = await self._http.post(request.url, content=request.body)
         except TimeoutError:
             return _Attempt(
                 Failure(kind="timeout", message=f"no reply within {self._service.timeout:g} s")
@@ -131,6 +151,7 @@ class Client:
             retry=retry_if_result(lambda attempt: attempt.worth_retrying),
             wait=_wait,
             stop=self._should_stop,
+            before_sleep=self._tell_of_retry,
             retry_error_callback=_last,
         )
         attempt: _Attempt = await retrying(self._attempt, request, tokens)
@@ -141,9 +162,9 @@ class Client:
     ) -> dict[str, Any]:
         """The fields of an `Outcome`, but for the state's hash."""
         route = self._endpoint.route
-        requests = route.requests(state, model, questions)
+        requests = route.requests(self._endpoint.base_url, state, model, questions)
         fields: dict[str, Any] = {
-            "requested_model": model,
+            "requested_model": route.grader(model),
             "question_hashes": {question.id: question.hash for question in questions},
             "meanings": {q.id: q.passing or q.yes_means for q in questions if q.yes_means},
             "attempts": 0,
@@ -159,8 +180,9 @@ class Client:
             assert attempt.response is not None
             responses.append(attempt.response)
         answered = route.read(responses, questions)
-        return (
-            fields
-            | vars(answered)
-            | {"errors": failures.answer_errors(answered.answers, questions)}
-        )
+        return fields | {
+            "model": route.grader(answered.model),
+            "answers": answered.answers,
+            "usage": answered.usage,
+            "errors": failures.answer_errors(answered.answers, questions) | dict(answered.errors),
+        }

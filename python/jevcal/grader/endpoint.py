@@ -1,38 +1,58 @@
 """Where requests go and with which key, from the official SDK's environment variables."""
 
 import ipaddress
-import os
 import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from jevcal.data.config import Service
+from jevcal.data.dataset import is_simulated
 from jevcal.errors import InputError
-from jevcal.grader.routes import ROUTES
-from jevcal.grader.routes.route import Route
+from jevcal.grader.failures import FATAL
+from jevcal.grader.routes import route_of
+from jevcal.grader.routes.route import Route, variable
 
 DEFAULT_MODEL = "jev-latest"
 
 
-def _variable(name: str) -> str | None:
-    return os.environ.get(name, "").strip() or None
+def default_model() -> str:
+    return variable("TYPESAFE_DEFAULT_MODEL") or DEFAULT_MODEL
 
 
-def choose_model(*given: str | None) -> str:
-    return next(filter(None, given), None) or _variable("TYPESAFE_DEFAULT_MODEL") or DEFAULT_MODEL
+def choose_model(service: Service, *given: str | None) -> str:
+    if model := next(filter(None, given), None):
+        return model
+    if service.route != "systemone":
+        raise InputError(f"the {service.route} route needs a model. Name it in jevcal.toml.")
+    return default_model()
+
+
+def chosen_url(route: Route, given: str | None) -> str:
+    return ((given or "").strip() or variable(route.url_variable) or route.default_url).rstrip("/")
+
+
+def has_price(service: Service, base_url: str | None, model: str) -> bool:
+    """The default price is Jev's at its vendor, which the simulator stands in for."""
+    route = route_of(service)
+    is_vendors = route.name == "systemone" and chosen_url(route, base_url) == route.default_url
+    return service.names_a_price or is_vendors or is_simulated(model)
+
+
+def without_price(service: Service) -> Service:
+    """Only what a gateway states is then counted."""
+    return service.model_copy(update={"price_per_million_tokens": 0.0})
 
 
 @dataclass(frozen=True)
 class Endpoint:
     base_url: str
-    key: str | None = field(default=None, repr=False)
-    route: Route = ROUTES["systemone"]
+    key: str | None = field(repr=False)
+    route: Route
 
     @classmethod
-    def find(cls, base_url: str | None, route_name: str = "systemone") -> "Endpoint":
-        route = ROUTES[route_name]
-        url = (
-            (base_url or "").strip() or _variable(route.url_variable) or route.default_url
-        ).rstrip("/")
+    def find(cls, base_url: str | None, service: Service, *, sends_key: bool = True) -> "Endpoint":
+        route = route_of(service)
+        url = chosen_url(route, base_url)
         try:
             parts = urlsplit(url)
             usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -44,7 +64,7 @@ class Endpoint:
                 "the base URL must look like https://host or http://127.0.0.1:8009, with no "
                 "password or query."
             )
-        key = _variable(route.key_variable)
+        key = variable(route.key_variable) if sends_key else None
         if key is None and url == route.default_url:
             raise InputError(
                 f"{route.key_variable} is not set. Set it, or name another server with --base-url."
@@ -63,6 +83,14 @@ class Endpoint:
             return ipaddress.ip_address(host).is_loopback
         except ValueError:
             return host == "localhost"
+
+    def advice(self, kind: str) -> str:
+        """For a failure after which no other request would fare better."""
+        if kind == "bad_key":
+            return f"Check {self.route.key_variable}."
+        if self.route.name != "systemone" and kind in ("wrong_url", "unknown_model"):
+            return "Check the base URL, the route and the model's name."
+        return FATAL.get(kind, "")
 
     def scrubbed(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text

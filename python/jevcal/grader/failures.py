@@ -20,10 +20,19 @@ _NO_SUCH_MODEL = re.compile(
     r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I
 )
 _CONTENT_REFUSED = re.compile(r"<!doctype|<html|moderation|guardrail|flagged", re.I)
+_TOO_LONG = re.compile(
+    r"max_tokens_exceeded|context_length_exceeded|maximum context length|"
+    r"exceeds the (available )?context (size|window)",
+    re.I,
+)
+_UNSUPPORTED = re.compile(
+    r"unsupported (parameter|value)|logprobs.{0,60}(not supported|must be)", re.I
+)
+NO_LOGPROBS = "the reply has no logprobs"
 RETRIED = ("rate_limited", "unavailable", "timeout", "connection")
 # No other request would fare better, so the run stops.
 FATAL = {
-    "bad_key": "Check TYPESAFE_API_KEY.",
+    "bad_key": "Check the key.",
     "no_credit": "Add credit to the account.",
     "refused_client": "The service's firewall refuses this client. Ask the vendor.",
     "wrong_url": "Check the base URL: it must not end in /v1.",
@@ -31,7 +40,7 @@ FATAL = {
         "Check the model's name. The vendor's has three numbers, as in jev-1.14.0; OpenRouter's "
         "is typesafe/jev-1.14, and Vercel's typesafe-ai/jev-1.14.0."
     ),
-    "unsupported": "This server can't give probabilities with this model. Load another.",
+    "unsupported": "This server can't give probabilities with this model and these settings.",
     "outage": "A harmless request was blocked too, so this is no refusal of the case.",
 }
 
@@ -51,7 +60,7 @@ def parsed(text: str) -> dict[str, Any]:
 
 def _detail(body: Mapping[str, Any]) -> str:
     """Never the `input` of a schema error, which echoes the state."""
-    detail = body.get("detail") or body.get("error") or body
+    detail = body.get("detail") or body.get("error") or body.get("errors") or body
     parts = [
         str(item[key]) if isinstance(item, dict) else str(item)
         for item in (detail if isinstance(detail, list) else [detail])
@@ -74,11 +83,11 @@ def _kind(response: Response, detail: str) -> str:
     status = response.status
     if status == 429 or (status == 402 and response.retry_after is not None):
         return "rate_limited"
-    if status == 501:
+    if status == 501 or (status == 400 and _UNSUPPORTED.search(detail)):
         return "unsupported"
     if status == 408 or status >= 500:
         return "unavailable"
-    if status == 413 or "max_tokens_exceeded" in detail:
+    if status == 413 or _TOO_LONG.search(detail):
         return "too_long"
     if _NO_SUCH_MODEL.search(detail):
         return "unknown_model"

@@ -1,7 +1,6 @@
 """Sends a run's open requests, a few at a time, and logs each outcome as it arrives."""
 
 import asyncio
-import math
 import time
 import uuid
 from collections import Counter
@@ -14,19 +13,18 @@ from jevcal.data.states import with_nonce
 from jevcal.files.storage import Appender, WriteError
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint
-from jevcal.grader.failures import FATAL
+from jevcal.grader.failures import FATAL, NO_LOGPROBS
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
-from jevcal.suites.run_log import Coverage, Outcome, RunRecord
+from jevcal.suites.run_log import Coverage, Failure, Outcome, RunRecord
 
 Job = tuple[Case, int, list[str]]
 
 _FAILURES_IN_A_ROW = 20
 _BLOCKS_WITH_NO_ANSWER = 10
 _HARMLESS_STATE = "Fix a typo."
-_MOST_CONCURRENCY = 64
 
 
 @dataclass
@@ -38,6 +36,8 @@ class Tally:
     tokens: int = 0
     cost: float = 0.0
     errors: Counter[str] = field(default_factory=Counter)
+    retries: Counter[str] = field(default_factory=Counter)
+    at_once: int = 1
     first_error: str | None = None
     stopped: Reason | None = None
     started: float = field(default_factory=time.monotonic)
@@ -65,7 +65,7 @@ class Runner:
     on_progress: Callable[[Tally], None]
 
     def __post_init__(self) -> None:
-        self._estimate = TokenEstimate(self.questions.values())
+        self._estimate = TokenEstimate(self.questions.values(), self.endpoint.route)
         self._estimated = self._counted = self._reserved = 0.0
         self._failures_in_a_row = 0
 
@@ -97,10 +97,13 @@ class Runner:
         self.on_progress(tally)
 
     def _stop_if_hopeless(self, record: RunRecord, client: Client) -> None:
-        if (error := record.error) is None:
+        error = record.error
+        if self.tally.done == 1 and NO_LOGPROBS in record.errors.values():
+            error = Failure(kind="unsupported", message=NO_LOGPROBS)
+        if error is None:
             return
         if error.kind in FATAL:
-            self._stop(error.kind, f"{error.message}. {FATAL[error.kind]}")
+            self._stop(error.kind, f"{error.message}. {self.endpoint.advice(error.kind)}")
         elif error.kind == "connection" and not client.has_reached_server:
             self._stop(
                 "unreachable", f"{self.endpoint.base_url} can't be reached ({error.message})."
@@ -172,6 +175,7 @@ class Runner:
             self._stop("cannot_write", str(error))
             raise _StopError from None
         self.coverage.add(record)
+        tally.at_once = client.slots.limit
         self._account(record, estimate)
         self._stop_if_hopeless(record, client)
 
@@ -180,15 +184,19 @@ class Runner:
             await self._send(client, log, job)
 
     async def _run(self, log: Appender, jobs: Iterator[Job]) -> None:
-        enough = min(max(math.ceil(self.service.requests_per_second), 4), _MOST_CONCURRENCY)
-        async with Client(self.endpoint, self.service) as client:
+        def on_retry(failure: Failure) -> None:
+            self.tally.retries[failure.kind] += 1
+            self.tally.at_once = client.slots.limit
+            self.on_progress(self.tally)
+
+        async with Client(self.endpoint, self.service, on_retry) as client:
             try:
                 # The first goes alone: a bad key then costs one request, and its token count
                 # corrects the estimates before the budget and the pace depend on them.
                 if first := next(jobs, None):
                     await self._send(client, log, first)
                 async with asyncio.TaskGroup() as workers:
-                    for _ in range(self.service.concurrency or enough):
+                    for _ in range(client.slots.most):
                         workers.create_task(self._work(client, log, jobs))
             except* _StopError:
                 pass

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from jevcal.data.questions import Question
+from jevcal.grader.routes.route import Route
 from jevcal.hashing import compact_json
 
 # No tokenizer is public. These are third parties' measurements, at their more cautious end.
@@ -22,12 +23,14 @@ def tokens_in(content: Any) -> int:
 
 
 class TokenEstimate:
-    def __init__(self, questions: Iterable[Question]) -> None:
+    def __init__(self, questions: Iterable[Question], route: Route | None = None) -> None:
+        self._repeats_state = route is not None and route.asks_one_by_one
         self._questions = {question.id: tokens_in(question.request) for question in questions}
 
     def of(self, state_tokens: int, questions: Iterable[str] | None = None) -> int:
-        asked = sum(self._questions[name] for name in questions or self._questions)
-        return _TOKENS_PER_REQUEST + state_tokens + asked
+        asked = [self._questions[name] for name in questions or self._questions]
+        copies = len(asked) if self._repeats_state else 1
+        return _TOKENS_PER_REQUEST + copies * state_tokens + sum(asked)
 
     def too_long(self, state_tokens: int) -> bool:
         longest = max(self._questions, key=self._questions.__getitem__)

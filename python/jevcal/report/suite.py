@@ -62,6 +62,10 @@ def groups_blocks(result: Groups) -> Iterator[Block]:
     yield from notes(result.notes)
 
 
+def _cost(dollars: float, plan: RunPlan) -> str:
+    return phrases.dollars(dollars) if plan.priced or dollars else "no price set"
+
+
 def run_plan_blocks(plan: RunPlan) -> Iterator[Block]:
     made_of = plan.composition
     yield Heading(
@@ -94,7 +98,7 @@ def run_plan_blocks(plan: RunPlan) -> Iterator[Block]:
             ),
             (
                 "Estimate",
-                f"{plan.tokens:,} tokens, {phrases.dollars(plan.cost)}, "
+                f"{plan.tokens:,} tokens, {_cost(plan.cost, plan)}, "
                 f"{phrases.duration(plan.seconds)}",
             ),
         ]
@@ -108,7 +112,7 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         return
     sent = (
         f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: "
-        f"{result.tokens:,} tokens, {phrases.dollars(result.cost)}."
+        f"{result.tokens:,} tokens, {_cost(result.cost, result.plan)}."
     )
     yield sent + f" {SIMULATED}" * result.simulated
     yield from notes(result.notes)

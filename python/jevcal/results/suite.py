@@ -78,6 +78,7 @@ class RunPlan:
     requests: int
     tokens: int
     cost: float
+    priced: bool
     seconds: float
     composition: Composition
     notes: tuple[Reason, ...]
@@ -101,5 +102,6 @@ class RunResult(Result):
     models: dict[str, int]
     refused: dict[str, str]
     errors: dict[str, int]
+    retries: dict[str, int]
     stopped: Reason | None
     notes: tuple[Reason, ...]

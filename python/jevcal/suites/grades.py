@@ -10,13 +10,13 @@ from typing import Any
 import polars as pl
 
 from jevcal.answers import BadAnswerError, read_answer
-from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset
+from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset, is_simulated
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading, one_model, unknown_version
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.rules.rule import rule_named
-from jevcal.subjects import StateShape, is_alias, is_empty
+from jevcal.subjects import VIA, StateShape, is_alias, is_empty
 from jevcal.suites.log_choice import pick_log
 from jevcal.suites.restore import with_history
 from jevcal.suites.run_log import RunRecord, read_run_log
@@ -65,6 +65,12 @@ class _Answers:
         self.rows.setdefault(key, {}).setdefault((row, record.run), parts)
 
 
+def _is_priced(record: RunRecord, suite: Suite) -> bool:
+    model = record.model or ""
+    is_jev = VIA not in model and ("jev" in model or is_simulated(model))
+    return is_jev or suite.config.service.names_a_price or "cost" in record.usage
+
+
 def _read_answers(
     suite: Suite, path: Path, questions: Mapping[str, Question], notes: list[Reason]
 ) -> _Answers:
@@ -75,7 +81,8 @@ def _read_answers(
         answers.with_nonce = record.nonce is not None
         answers.requested_model = record.requested_model
         if (row := row_of.get((record.case_id, record.state_hash))) is not None:
-            if record.input_tokens and len(record.question_hashes) == len(questions):
+            is_whole = len(record.question_hashes) == len(questions)
+            if record.input_tokens and is_whole and _is_priced(record, suite):
                 answers.costs[row] = record.charge(suite.config.service, record.input_tokens)
             if record.refused:
                 answers.refusals.append((row, record.question_hashes))

@@ -35,7 +35,12 @@ class Entry(Outcome):
     questions: dict[str, Graded]
     seconds: float
     cost: float
+    priced: bool = True
     old: OldGrade = OldGrade()
+
+    @property
+    def identity(self) -> tuple[object, ...]:
+        return self.id, self.state_hash, self.at, self.seconds
 
     @property
     def in_band(self) -> bool:
@@ -64,6 +69,13 @@ def journal_path(folder: Path, given: Path | None) -> Path:
     return given or folder / "journal.jsonl"
 
 
+def journal_files(path: Path) -> list[Path]:
+    """A journal is one file, or a folder of them, such as a CI system's downloaded artifacts."""
+    if path.is_dir():
+        return sorted(path.rglob("[!.]*.jsonl"))
+    return [path] if path.exists() else []
+
+
 def add_entry(path: Path, entry: Entry) -> None:
     with (
         # Not the suite's lock, which a long command may hold. Git ignores both by their name.
@@ -77,9 +89,17 @@ def add_entry(path: Path, entry: Entry) -> None:
         log.add(entry.as_json())
 
 
+def entries_in(path: Path, notes: list[Reason]) -> list[Entry]:
+    records = (record for file in journal_files(path) for record in read_log(file, notes))
+    entries = [checked(Entry, raw, where) for where, raw in records]
+    if not path.is_dir():
+        return entries
+    # An entry may have been downloaded twice, and the files' names say nothing of their order.
+    return sorted({entry.identity: entry for entry in entries}.values(), key=lambda e: e.at)
+
+
 def read_journal(path: Path, notes: list[Reason]) -> list[Entry]:
-    records = read_log(path, notes) if path.exists() else ()
-    if not (entries := [checked(Entry, raw, where) for where, raw in records]):
+    if not (entries := entries_in(path, notes)):
         raise InputError(
             f"{path}: no changes have been graded yet. Start with `jevcal grade --shadow`."
         )

@@ -7,10 +7,11 @@ from typing import TYPE_CHECKING
 from jevcal.commands.saved_lines import TOLERANCES
 from jevcal.data.dataset import Dataset
 from jevcal.errors import counted
-from jevcal.grader.endpoint import choose_model
+from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
+from jevcal.grader.routes import route_of
 from jevcal.reasons import Reason
 from jevcal.saved import Thresholds
-from jevcal.subjects import is_alias
+from jevcal.subjects import VIA, is_alias, is_moving
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
@@ -35,9 +36,22 @@ def too_old(graded_at: datetime | None, most_days: float) -> Iterator[Reason]:
         )
 
 
+def _asked_for(suite: "Suite") -> str:
+    service = suite.config.service
+    return route_of(service).grader(suite.config.model or DEFAULT_MODEL)
+
+
+def _is_another(pinned: str, calibrated: str | None, requested: str | None) -> bool:
+    """An alias may stand for the calibrated model, but never for another route to it."""
+    if pinned.partition(VIA)[2] != (calibrated or "").partition(VIA)[2]:
+        return True
+    may_stand_for_it = is_moving(pinned) if VIA in pinned else is_alias(pinned)
+    return not may_stand_for_it and pinned not in (calibrated, requested)
+
+
 def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterator[Reason]:
     calibrated = saved.model or "an unrecorded model"
-    pinned = suite.config.model if suite else None
+    pinned = _asked_for(suite) if suite else None
     if suite and dataset.model is None:
         yield Reason(
             "grades_missing", f"Run {dataset.run} has no answers. Resume it with `jevcal run`."
@@ -48,7 +62,7 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
             f"The lines are for {calibrated}, but the grades are from "
             f"{dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
         )
-    elif pinned and not is_alias(pinned) and pinned not in (saved.model, dataset.requested_model):
+    elif pinned and _is_another(pinned, saved.model, dataset.requested_model):
         yield Reason(
             "model_changed",
             f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then "
@@ -62,7 +76,7 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
 
 
 def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
-    if is_alias(pinned := choose_model(suite.config.model)):
+    if is_alias(pinned := suite.config.model or default_model()):
         yield Reason(
             "alias",
             f"jevcal.toml asks for the alias {pinned}. "

@@ -32,7 +32,10 @@ def what_to_answer(question: Question) -> str:
     return f"{question.text} (Answer pass or fail; yes means {question.yes_means}.)"
 
 
-def _rows(item: Item, questions: Sequence[Question], *, settles: bool) -> Iterator[tuple[str, ...]]:
+def _rows(
+    item: Item, questions: Sequence[Question], reviewer: str, *, settles: bool
+) -> Iterator[tuple[str, ...]]:
+    """Each row names its reviewer, since another person may import it."""
     change = printable(readable(item.case.state), keep="\n\t")
     if len(change) > _LONGEST_CELL:
         change = f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
@@ -44,7 +47,7 @@ def _rows(item: Item, questions: Sequence[Question], *, settles: bool) -> Iterat
                 f"{'; '.join(map(in_words, item.case.opinions[question.id]))}."
             )
         key = _review_id(item.key, question) + _SETTLES * settles
-        yield key, item.case.id, question.id, asks, change, "", "", ""
+        yield key, item.case.id, question.id, asks, change, "", "", reviewer
 
 
 def write_sheet(session: Session, path: Path) -> None:
@@ -56,24 +59,30 @@ def write_sheet(session: Session, path: Path) -> None:
         )
     queue = session.queue
     waiting = list(session.pending())
-    rows = [
-        row for item in waiting for row in _rows(item, queue.open_questions(item), settles=False)
-    ]
+    rows: list[tuple[str, ...]] = []
+    for item in waiting:
+        rows += _rows(item, queue.open_questions(item), session.reviewer, settles=False)
     for item in session.pending(disputes=True):
-        rows += _rows(item, queue.disputed_questions(item), settles=True)
+        rows += _rows(item, queue.disputed_questions(item), session.reviewer, settles=True)
     queue.remember(waiting)
     # The mark makes Excel read the file as UTF-8.
     replace_file(path, "\ufeff" + csv_text(_HEADER, rows))
 
 
 def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
-    """Whether it was read before, so that importing a sheet twice changes nothing."""
+    """Whether it is its reviewer's last word, so that importing a sheet twice changes nothing."""
     case = given.item.case
-    said = (given.words[question.id], given.reason.strip(), given.reviewer or session.reviewer)
-    return not session.suite.is_stale(case, question.id) and any(
-        (each.word, each.reason or "", each.reviewer or "") == said
-        and each.settles >= given.settles
+    reviewer = (given.reviewer or session.reviewer).casefold()
+    own = [
+        each
         for each in case.history.get(question.id, ())
+        if (each.reviewer or "").casefold() == reviewer
+    ]
+    # Unnamed opinions may be anyone's, so none replaces another.
+    return not session.suite.is_stale(case, question.id) and any(
+        (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
+        and each.settles >= given.settles
+        for each in (own[-1:] if reviewer else own)
     )
 
 

@@ -1,5 +1,6 @@
 """Grades one change at the saved lines, and records it in the journal."""
 
+import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
@@ -19,8 +20,7 @@ from jevcal.files.models import checked
 from jevcal.files.storage import UnreadableRecordError
 from jevcal.gate import Decision, Gate
 from jevcal.grader.client import Client
-from jevcal.grader.endpoint import Endpoint, choose_model
-from jevcal.grader.failures import FATAL
+from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.reasons import Reason
@@ -37,7 +37,8 @@ from jevcal.textfile import decode
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
 # With these, the grader has not read the change as it was calibrated to.
-_NEVER_APPROVED = ("other_shape", "binary_files")
+_NEVER_APPROVED = ("other_shape", "binary_files", "paths_left_out", "one_commit")
+_BINARY_FILE = re.compile(r"^(Binary files .* differ|GIT binary patch)$", re.MULTILINE)
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -129,6 +130,11 @@ def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) ->
         )
 
 
+def _has_binary_file(state: Any) -> bool:
+    diff = state.get("diff") if isinstance(state, dict) else state
+    return isinstance(diff, str) and _BINARY_FILE.search(diff) is not None
+
+
 def _record(path: Path, entry: Entry) -> Iterator[Reason]:
     """The verdict stands, whatever becomes of the journal."""
     try:
@@ -165,6 +171,9 @@ def _from_git(
             f"{quoted(revisions)} changes no file{filtered}, so there is nothing to grade."
         )
     notes += remarks_on([change])
+    if ".." not in revisions:
+        message = f"Only the one commit was graded. For a branch, give BASE..{revisions}."
+        notes.append(Reason("one_commit", message))
     return change.state
 
 
@@ -192,13 +201,13 @@ def grade(
     The options are those of `jevcal grade`.
     """
     folder = Path(suite)
-    endpoint = Endpoint.find(base_url)
     old = checked(
         OldGrade,
         {"verdict": old_verdict, "seconds": old_seconds, "cost": old_cost},
         "the old grader's options",
     )
     setup = read_config(config_path(folder))
+    endpoint = Endpoint.find(base_url, setup.config.service)
     notes: list[Reason] = []
     if (state is None) == (from_git is None) or (title and from_git is None):
         raise InputError("give a change or --from-git, and --title only with --from-git.")
@@ -215,19 +224,22 @@ def grade(
     settings = service_settings(
         configured.model_copy(update={"retries": min(configured.retries, _RETRIES)}), service
     )
+    model = choose_model(settings, model, setup.config.model)
+    if not (priced := has_price(settings, base_url, model)):
+        settings = without_price(settings)
     questions = list(setup.asked.values())
     started = time.perf_counter()
-    fields = wait_for(
-        _ask(endpoint, settings, state, choose_model(model, setup.config.model), questions)
-    )
+    fields = wait_for(_ask(endpoint, settings, state, model, questions))
     outcome = Outcome(**fields, state_hash=state_hash)
     decision = _decide(saved, setup.asked, state, outcome)
     notes += _cautions(folder, saved, state, outcome.model)
+    if from_git is None and _has_binary_file(state):
+        notes.append(Reason("binary_files", "The change has a binary file, which no grader reads."))
     doubted = shadow or any(note.code in _NEVER_APPROVED for note in notes)
     tokens = (
         0
         if outcome.error
-        else outcome.input_tokens or TokenEstimate(questions).of(tokens_in(state))
+        else outcome.input_tokens or TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     )
     entry = Entry(
         **dict(outcome),
@@ -239,12 +251,13 @@ def grade(
         questions={name: Graded(**asdict(q)) for name, q in decision.questions.items()},
         seconds=round(time.perf_counter() - started, 3),
         cost=outcome.charge(settings, tokens),
+        priced=priced or "cost" in outcome.usage,
         old=old,
     )
     notes += _record(path := journal_path(folder, Path(journal) if journal else None), entry)
     error = None
     if failure := outcome.error:
-        error = Reason(failure.kind, f"{failure.message}. {FATAL.get(failure.kind, '')}".strip())
+        error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())
     return GradeResult(
         schema=JSON_SCHEMA,
         id=entry.id,

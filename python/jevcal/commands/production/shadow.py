@@ -135,7 +135,7 @@ def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowRepor
             [e.gate_verdict for e in entries],
             [(row.jev, row.label) for row in rows if row.label],
             [e.seconds for e in entries],
-            [e.cost for e in entries],
+            [e.cost for e in entries if e.priced],
         ),
         old=_performance(
             [row.old for row in rows],

@@ -6,7 +6,6 @@ from pathlib import Path
 from jevcal.commands.suite.run import Progress, RunOptions, run_suite
 from jevcal.errors import ServiceError
 from jevcal.files.json import json_line
-from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.simulator.server import Simulator
 from jevcal.suites import example, starter
 from jevcal.textfile import read_settings
@@ -45,7 +44,9 @@ def run_demo(folder: Path, progress: Progress) -> None:
             folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
         )
     with Simulator() as simulator:
-        result = run_suite(folder, RunOptions(endpoint=Endpoint(simulator.url)), progress=progress)
+        result = run_suite(
+            folder, RunOptions(base_url=simulator.url, sends_key=False), progress=progress
+        )
     if not result.complete:
         raise ServiceError(
             f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} "

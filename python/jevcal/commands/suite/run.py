@@ -9,14 +9,15 @@ from typing import Any
 from jevcal import limits
 from jevcal.checks import whole_number
 from jevcal.commands.suite.inspect_suite import composition, shortcomings
-from jevcal.data.config import Service
+from jevcal.data.config import Service, read_config
 from jevcal.data.dataset import is_simulated
 from jevcal.data.reading import unknown_version
 from jevcal.errors import InputError, counted, listed
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, locked
-from jevcal.grader.endpoint import Endpoint, choose_model
+from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
 from jevcal.grader.pacing import STEADY_SHARE
+from jevcal.grader.routes import route_of
 from jevcal.grader.runner import Runner, Tally
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.reasons import Reason
@@ -36,8 +37,9 @@ Progress = Callable[[], AbstractContextManager[Callable[[Tally], None]]]
 class RunOptions:
     repeats: int | None = None
     model: str | None = None
-    # Without one, the run is only planned.
-    endpoint: Endpoint | None = None
+    base_url: str | None = None
+    sends_key: bool = True
+    dry_run: bool = False
     new: bool = False
     limit: int | None = None
     max_cost: float | None = None
@@ -45,14 +47,10 @@ class RunOptions:
     seed: int = 0
     service: Mapping[str, Any] = field(default_factory=dict)
 
-    @property
-    def dry_run(self) -> bool:
-        return self.endpoint is None
-
 
 def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
     chosen = {name: value for name, value in given.items() if value is not None}
-    return checked(Service, saved.model_dump() | chosen, "the options")
+    return checked(Service, saved.model_dump(exclude_unset=True) | chosen, "the options")
 
 
 def _open_log(
@@ -126,6 +124,12 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
     for kind, why in refusals.items():
         if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
             yield Reason(kind, f"Refused as {why}, and counted as escalated: {listed(names, 20)}.")
+    if timeouts := tally.retries["timeout"] + tally.errors["timeout"]:
+        yield Reason(
+            "timeouts",
+            f"{counted(timeouts, 'request')} timed out. If the server is slow even with one at a "
+            "time, raise --timeout.",
+        )
     if tally.first_error:
         yield Reason(
             "errors",
@@ -134,9 +138,21 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
         )
 
 
+def _unpriced(service: Service, max_cost: float | None, notes: list[Reason]) -> Service:
+    advice = "Set price_per_million_tokens under [service]."
+    if max_cost is None:
+        return without_price(service)
+    if service.route != "systemone":
+        raise InputError(f"--max-cost needs this server's price. {advice}")
+    message = f"This server's price is unknown, so --max-cost counts as if it were Jev's. {advice}"
+    notes.append(Reason("price_unknown", message))
+    return service
+
+
 def _run(
     folder: Path,
     options: RunOptions,
+    endpoint: Endpoint | None,
     on_plan: Callable[[RunPlan], None],
     progress: Progress,
 ) -> RunResult:
@@ -148,57 +164,65 @@ def _run(
         if not options.dry_run:
             suite.save()
     service = service_settings(suite.config.service, options.service)
-    model = choose_model(options.model, suite.config.model)
+    route = route_of(service)
+    model = choose_model(service, options.model, suite.config.model)
     state_tokens = {case.id: tokens_in(case.state) for case in suite.cases}
     notes = [
         *suite.notes,
         *([suite.gap.reason] if suite.gap else []),
         *shortcomings(suite, made_of, state_tokens),
     ]
+    if not (priced := has_price(service, options.base_url, model)):
+        service = _unpriced(service, options.max_cost, notes)
     if is_alias(model):
         notes.append(
             Reason(
                 "alias",
                 f"{model} is an alias, and can move to another version. Pin one, such as "
-                "jev-1.14.0 (on OpenRouter, typesafe/jev-1.14).",
+                "jev-1.14.0 (on OpenRouter, typesafe/jev-1.14)."
+                if "jev" in model
+                else f"{model} shows no version, so a change of model can't be seen.",
             )
         )
-    path, coverage = _open_log(suite, options, model, notes)
+    path, coverage = _open_log(suite, options, route.grader(model), notes)
     repeats = _repeats(suite, options, path, coverage, notes)
     cases = suite.cases if options.limit is None else _pilot(suite, options.limit, options.seed)
-    estimate = TokenEstimate(suite.questions.values())
+    estimate = TokenEstimate(suite.questions.values(), route)
     requests = 0
+    exchanges = 0
     tokens = 0
     for case, _, names in coverage.open_requests(cases, repeats):
         requests = requests + 1
+        exchanges = exchanges + (len(names) if route.asks_one_by_one else 1)
         tokens = tokens + estimate.of(state_tokens[case.id], names)
     seconds = (
-        max(requests / service.requests_per_second, tokens / service.tokens_per_second)
+        max(exchanges / service.requests_per_second, tokens / service.tokens_per_second)
         / STEADY_SHARE
     )
     plan = RunPlan(
         source=str(folder),
         run=path.stem,
         resumed=path.exists(),
-        requested_model=model,
+        requested_model=route.grader(model),
         simulated=is_simulated(model),
         repeats=repeats,
         cases=len(cases),
         requests=requests,
         tokens=tokens,
         cost=service.cost(tokens),
+        priced=priced,
         seconds=seconds,
         composition=made_of,
         notes=tuple(notes),
     )
     on_plan(plan)
     tally = Tally(requests)
-    if options.endpoint is not None and requests:
+    if endpoint is not None and requests:
         is_added_to = suite.ledger.in_parts and path.exists()
         file = new_part(path.with_suffix("")) if is_added_to else path
         with progress() as on_progress, appending(file) as log:
             runner = Runner(
-                endpoint=options.endpoint,
+                endpoint=endpoint,
                 service=service,
                 model=model,
                 questions=suite.questions,
@@ -226,6 +250,7 @@ def _run(
         models=coverage.models,
         refused=coverage.refused,
         errors=dict(tally.errors),
+        retries=dict(tally.retries),
         stopped=tally.stopped,
         notes=tuple(_afterwards(coverage, tally)),
     )
@@ -237,7 +262,10 @@ def run_suite(
     on_plan: Callable[[RunPlan], None] = lambda _: None,
     progress: Progress = lambda: nullcontext(lambda _: None),
 ) -> RunResult:
-    config_path(folder)
+    service = read_config(config_path(folder)).config.service
+    endpoint = None
+    if not options.dry_run:
+        endpoint = Endpoint.find(options.base_url, service, sends_key=options.sends_key)
     if options.max_cost is not None and not options.max_cost >= 0:
         raise InputError(
             f"--max-cost is {options.max_cost}. Give a number of dollars, such as 2.50."
@@ -248,4 +276,4 @@ def run_suite(
         if options.dry_run
         else locked(folder / "runs" / ".jevcal.lock", wait=0, busy=busy)
     ):
-        return _run(folder, options, on_plan, progress)
+        return _run(folder, options, endpoint, on_plan, progress)

@@ -1,6 +1,20 @@
 """The seam for routes: how a kind of server is asked, and how its replies become answers."""
 
-from jevcal.grader.routes import systemone
+from jevcal.data.config import Service
+from jevcal.errors import InputError, did_you_mean, listed, quoted
+from jevcal.grader.routes.chat import Chat
+from jevcal.grader.routes.cloudflare import Cloudflare
+from jevcal.grader.routes.decisions import Decisions
 from jevcal.grader.routes.route import Route
+from jevcal.grader.routes.systemone import SystemOne
 
-ROUTES: dict[str, Route] = {"systemone": systemone.ROUTE}
+ROUTES: dict[str, type[Route]] = {
+    route.name: route for route in (SystemOne, Chat, Decisions, Cloudflare)
+}
+
+
+def route_of(service: Service) -> Route:
+    if (route := ROUTES.get(service.route)) is None:
+        advice = did_you_mean(service.route, ROUTES) or f"Give one of {listed(ROUTES)}."
+        raise InputError(f"jevcal.toml: {quoted(service.route)} is no route. {advice}")
+    return route(service.extra)

@@ -1,37 +1,77 @@
 """What every route provides. The client keeps pacing, retries and the masking of the key."""
 
+import os
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, NamedTuple
 
 from jevcal.data.questions import Question
+from jevcal.errors import InputError
 from jevcal.grader.failures import Response
+from jevcal.hashing import compact_json, content_hash
+from jevcal.subjects import VIA
 from jevcal.suites.run_log import Failure
+
+_OWN_KEYS = {"model", "state", "input", "questions", "messages", "logprobs", "stream"}
+
+
+def variable(name: str) -> str | None:
+    return os.environ.get(name, "").strip() or None
 
 
 class Request(NamedTuple):
-    path: str
+    url: str
     body: bytes
 
 
 @dataclass(frozen=True, kw_only=True)
 class Answered:
-    """`answers` are in the shape of `/v1/systemone`, whatever the route."""
+    """`answers` are in the shape of `/v1/systemone`, and `errors` say why any are absent."""
 
     model: str
     answers: Mapping[str, Any]
     usage: Mapping[str, Any]
+    errors: Mapping[str, str] = field(default_factory=dict)
 
 
-class Route(Protocol):
-    key_variable: str
-    url_variable: str
-    default_url: str
-    request_id_header: str
+class Route(ABC):
+    name: ClassVar[str]
+    key_variable: ClassVar[str]
+    url_variable: ClassVar[str]
+    default_url: ClassVar[str]
+    request_id_header: ClassVar[str]
+    # All the words that the route puts around a question.
+    prompt: ClassVar[object] = None
+    asks_one_by_one: ClassVar[bool] = False
 
-    def requests(self, state: Any, model: str, questions: Sequence[Question]) -> list[Request]: ...
+    def __init__(self, extra: Mapping[str, Any]) -> None:
+        if taken := sorted(_OWN_KEYS & extra.keys()):
+            raise InputError(f"jevcal.toml: service.extra can't set {taken[0]}. Leave it out.")
+        self._extra = extra
 
+    def grader(self, model: str) -> str:
+        """The name under which grades are kept. Another route or prompt is another grader."""
+        if self.name == "systemone" and not self._extra:
+            return model
+        return f"{model}{VIA}{self.name}-{content_hash([self.prompt, self._extra])[:6]}"
+
+    def _request(self, url: str, body: Mapping[str, Any]) -> Request:
+        return Request(url, compact_json({**body, **self._extra}).encode())
+
+    @abstractmethod
+    def requests(
+        self, base_url: str, state: Any, model: str, questions: Sequence[Question]
+    ) -> list[Request]: ...
+
+    @abstractmethod
     def failure(self, response: Response) -> Failure | None: ...
 
+    @abstractmethod
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
         """One response per request, none of which is a failure."""
+
+
+def bad_reply(response: Response, wanted: str) -> Failure:
+    message = f"the reply is not JSON with a model and {wanted}"
+    return Failure(kind="bad_reply", message=message, status=response.status)

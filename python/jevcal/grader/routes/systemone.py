@@ -7,8 +7,7 @@ from typing import Any
 
 from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of, parsed
-from jevcal.grader.routes.route import Answered, Request
-from jevcal.hashing import compact_json
+from jevcal.grader.routes.route import Answered, Request, Route, bad_reply
 from jevcal.suites.run_log import Failure
 
 
@@ -21,33 +20,35 @@ def _usage(body: Mapping[str, Any]) -> dict[str, Any]:
     return usage
 
 
-class SystemOne:
+class SystemOne(Route):
+    name = "systemone"
     key_variable = "TYPESAFE_API_KEY"
     url_variable = "TYPESAFE_BASE_URL"
     default_url = "https://api.typesafe.ai"
     request_id_header = "x-typesafe-request-id"
 
-    def requests(self, state: Any, model: str, questions: Sequence[Question]) -> list[Request]:
+    def requests(
+        self, base_url: str, state: Any, model: str, questions: Sequence[Question]
+    ) -> list[Request]:
         asked = {question.id: question.request for question in questions}
-        body = compact_json({"state": state, "model": model, "questions": asked})
-        return [Request("/v1/systemone", body.encode())]
+        body = {"state": state, "model": model, "questions": asked}
+        return [self._request(f"{base_url}/v1/systemone", body)]
+
+    def _body(self, response: Response) -> dict[str, Any]:
+        return parsed(response.text)
 
     def failure(self, response: Response) -> Failure | None:
         if response.status != 200:
             return failure_of(response)
-        body = parsed(response.text)
+        body = self._body(response)
         if isinstance(body.get("answers"), dict) and isinstance(body.get("model"), str):
             return None
-        message = "the reply is not JSON with a model and answers"
-        return Failure(kind="bad_reply", message=message, status=response.status)
+        return bad_reply(response, "answers")
 
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
-        body = parsed(responses[0].text)
+        body = self._body(responses[0])
         return Answered(
             model=body["model"],
             answers={q.id: body["answers"][q.id] for q in questions if q.id in body["answers"]},
             usage=_usage(body),
         )
-
-
-ROUTE = SystemOne()

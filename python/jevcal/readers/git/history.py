@@ -26,9 +26,14 @@ def pathspecs(settings: GitSettings) -> list[str]:
     """As in .gitignore: a pattern with no slash inside it matches at any depth."""
 
     def specs(pattern: str, magic: str) -> list[str]:
-        name = pattern.strip().rstrip("/")
+        if (pattern := pattern.strip()).startswith("!"):
+            raise InputError(
+                f"{quoted(pattern)}: a path filter can't be negated. Narrow the others."
+            )
+        name = pattern.rstrip("/")
         name = name.lstrip("/") if "/" in name else f"**/{name}"
-        return [f":({magic}){name}", f":({magic}){name}/**"]
+        as_file = [] if pattern.endswith("/") else [f":({magic}){name}"]
+        return [*as_file, f":({magic}){name}/**"]
 
     return [
         *(spec for pattern in settings.include for spec in specs(pattern, "top,glob")),
@@ -71,8 +76,9 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
         )
         notes.append(Reason("shallow_clone", message))
     if empty := sum(not change.state for change in found):
+        kept = " that the path filters keep" * bool(pathspecs(settings))
         notes.append(
-            Reason("empty_commits", f"Skipped {counted(empty, 'commit')} with no changes.")
+            Reason("empty_commits", f"Skipped {counted(empty, 'commit')} with no changes{kept}.")
         )
     if not (changes := [change for change in found if change.state]):
         raise InputError(

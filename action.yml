@@ -1,0 +1,115 @@
+name: jevcal
+description: Gates a pull request with a calibrated grader, and keeps the calibration current.
+
+inputs:
+  suite:
+    description: The suite's folder in the repository.
+    default: grader
+  escalation:
+    description: Where the gate can't decide, "fail" the job or only "flag" it.
+    default: fail
+  reveal:
+    description: Show the grades of questions in shadow mode. Labels given after that are not blind.
+    default: "false"
+  comment:
+    description: Keep one comment on the pull request.
+    default: "true"
+  max-age-days:
+    description: How old the calibration may be.
+    default: "31"
+  max-cost:
+    description: The most dollars that a scheduled run may spend. Empty for no limit.
+    default: "5"
+  model:
+    description: For a scheduled or manual run, another model to try. Nothing is renewed.
+    default: ""
+  github-token:
+    description: For the comment, and for collecting the journal.
+    default: ${{ github.token }}
+
+outputs:
+  verdict:
+    description: pass, fail, escalate or shadow.
+    value: ${{ steps.gate.outputs.verdict }}
+  approved:
+    description: Is "true" only if the change may merge unseen.
+    value: ${{ steps.gate.outputs.approved }}
+  mode:
+    description: The strongest mode of any question on the base branch.
+    value: ${{ steps.gate.outputs.mode }}
+  reason:
+    description: A reason code, where the verdict is not simply the grader's.
+    value: ${{ steps.gate.outputs.reason }}
+
+runs:
+  using: composite
+  steps:
+    - id: python
+      uses: actions/setup-python@v7
+      with:
+        python-version: "3.12"
+        update-environment: false
+
+    - id: source
+      name: Name the environment by what it is built from
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        files=$(find python rust Cargo.toml Cargo.lock pyproject.toml constraints.txt \
+          -type f -not -name '*.pyc' -not -name '*.so' | LC_ALL=C sort)
+        hash=$({ echo "$PYTHON $RUNNER_TEMP"; xargs shasum <<<"$files"; } | shasum | cut -c1-40)
+        echo "key=jevcal-$RUNNER_OS-$RUNNER_ARCH-$hash" >> "$GITHUB_OUTPUT"
+        echo "scratch=$(mktemp -d "$RUNNER_TEMP/jevcal-XXXXXX")" >> "$GITHUB_OUTPUT"
+
+    - id: cache
+      uses: actions/cache/restore@v5
+      with:
+        path: ${{ runner.temp }}/jevcal-env
+        key: ${{ steps.source.outputs.key }}
+
+    - name: Build jevcal
+      if: steps.cache.outputs.cache-hit != 'true'
+      shell: bash
+      env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
+      run: |
+        cd "$GITHUB_ACTION_PATH"
+        "$PYTHON" -m venv --clear "$RUNNER_TEMP/jevcal-env"
+        "$RUNNER_TEMP/jevcal-env/bin/pip" install --quiet --constraint constraints.txt .
+
+    # Saved here, since a cache that waits for the end of the job is lost when the gate fails.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v5
+      with:
+        path: ${{ runner.temp }}/jevcal-env
+        key: ${{ steps.source.outputs.key }}
+
+    - id: gate
+      name: Run jevcal
+      shell: bash
+      env:
+        JEVCAL_SUITE: ${{ inputs.suite }}
+        JEVCAL_ESCALATION: ${{ inputs.escalation }}
+        JEVCAL_REVEAL: ${{ inputs.reveal }}
+        JEVCAL_COMMENT: ${{ inputs.comment }}
+        JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
+        JEVCAL_MAX_COST: ${{ inputs.max-cost }}
+        JEVCAL_MODEL: ${{ inputs.model }}
+        JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
+        JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}
+      # With -I, no file of the pull request can be imported in jevcal's place.
+      run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
+
+    - if: always() && steps.gate.outputs.journal != ''
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.gate.outputs.tag }}-journal-${{ github.job }}-${{ github.run_attempt }}
+        path: ${{ steps.gate.outputs.journal }}
+
+    - if: always() && steps.gate.outputs.renewed != ''
+      uses: actions/upload-artifact@v7
+      with:
+        name: ${{ steps.gate.outputs.tag }}-renewed-${{ github.run_attempt }}
+        path: ${{ steps.gate.outputs.renewed }}

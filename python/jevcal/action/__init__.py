@@ -1,0 +1,1 @@
+"""What `action.yml` runs: the gate on GitHub."""

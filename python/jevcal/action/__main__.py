@@ -1,0 +1,96 @@
+"""Runs the job that the event calls for, and tells GitHub what it found."""
+
+import sys
+from dataclasses import replace
+
+import httpx
+
+from jevcal.action.change import gate_merge_group, gate_pull_request
+from jevcal.action.github import CUT, GitHub
+from jevcal.action.settings import Settings
+from jevcal.action.upkeep import keep_up, suite_tag
+from jevcal.errors import InputError, JevcalError, printable
+from jevcal.reasons import Reason
+from jevcal.report.action import action_blocks
+from jevcal.report.markdown import markdown
+from jevcal.results.action import ActionResult
+
+_PULL_REQUESTS = ("pull_request", "pull_request_target")
+# GitHub drops a larger summary whole.
+_MOST_SUMMARY_BYTES = 1_000_000
+_EXIT_CODES = {"pass": 0, "shadow": 0, "fail": 1, "escalate": 4}
+_BROKEN = 2
+
+
+def _job(settings: Settings) -> ActionResult:
+    settings.scratch.mkdir(parents=True, exist_ok=True)
+    if settings.event_name in _PULL_REQUESTS:
+        return gate_pull_request(settings, settings.event()["pull_request"])
+    if settings.event_name == "merge_group":
+        return gate_merge_group(settings, settings.event()["merge_group"])
+    if settings.event_name in ("schedule", "workflow_dispatch"):
+        return keep_up(settings)
+    raise InputError(
+        f"there is nothing to do on {settings.event_name}. Use pull_request, merge_group, "
+        "schedule or workflow_dispatch."
+    )
+
+
+def _comment(settings: Settings, result: ActionResult) -> ActionResult:
+    text = markdown(action_blocks(result, reveal=settings.reveal))
+    number = settings.event()["pull_request"]["number"]
+    try:
+        GitHub(settings).put_comment(number, f"<!-- {suite_tag(settings)} -->", text)
+    except httpx.HTTPError:
+        message = (
+            "No comment could be written. That takes `pull-requests: write`, which forks lack."
+        )
+        return replace(result, notes=(*result.notes, Reason("not_commented", message)))
+    return result
+
+
+def _publish(settings: Settings, result: ActionResult) -> None:
+    if settings.comment and settings.event_name in _PULL_REQUESTS:
+        result = _comment(settings, result)
+    summary = markdown(action_blocks(result, reveal=settings.reveal)).encode()
+    if len(summary) > _MOST_SUMMARY_BYTES:
+        summary = (summary[:_MOST_SUMMARY_BYTES].decode(errors="ignore") + CUT).encode()
+    settings.summary.write_bytes(summary)
+    outputs = {
+        "verdict": result.verdict,
+        "approved": str(result.approved).lower(),
+        "mode": result.mode,
+        "reason": result.reason.code if result.reason else "",
+        "journal": result.journal or "",
+        "renewed": result.renewed or "",
+        "tag": suite_tag(settings),
+    }
+    with settings.output.open("a", encoding="utf-8") as file:
+        file.writelines(f"{name}={value}\n" for name, value in outputs.items())
+    # Only our own words, since the runner obeys commands that it finds in the log.
+    flag = "::warning::" * (result.verdict == "escalate")
+    print(f"{flag}jevcal: {result.verdict}. The job's summary has the details.")
+
+
+def main() -> int:
+    try:
+        settings = Settings.from_environment()
+    except InputError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return _BROKEN
+    try:
+        result = _job(settings)
+    except Exception as error:
+        # The gate's mode may be unknown, so this is never green, and it replaces an older comment.
+        message = str(error) if isinstance(error, JevcalError) else repr(error)
+        reason = Reason("not_graded", message)
+        _publish(settings, ActionResult(verdict="escalate", mode="", reason=reason))
+        return _BROKEN
+    _publish(settings, result)
+    if result.verdict == "escalate" and settings.escalation == "flag":
+        return 0
+    return _EXIT_CODES[result.verdict]
+
+
+if __name__ == "__main__":
+    sys.exit(main())

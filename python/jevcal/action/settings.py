@@ -1,0 +1,50 @@
+"""The Action's inputs, and what GitHub says about the run."""
+
+import os
+from pathlib import Path, PurePosixPath
+from typing import Any, Literal, Self
+
+from pydantic import BaseModel, Field, field_validator
+
+from jevcal.files.json import parse_json
+from jevcal.files.models import checked
+from jevcal.textfile import decode, read_bytes
+
+
+class Settings(BaseModel):
+    suite: str = Field(alias="JEVCAL_SUITE")
+    escalation: Literal["fail", "flag"] = Field(alias="JEVCAL_ESCALATION")
+    reveal: bool = Field(alias="JEVCAL_REVEAL")
+    comment: bool = Field(alias="JEVCAL_COMMENT")
+    max_age_days: float = Field(alias="JEVCAL_MAX_AGE_DAYS", gt=0)
+    max_cost: float | None = Field(None, alias="JEVCAL_MAX_COST", ge=0)
+    model: str | None = Field(None, alias="JEVCAL_MODEL")
+    token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
+    scratch: Path = Field(alias="JEVCAL_SCRATCH")
+
+    event_name: str = Field(alias="GITHUB_EVENT_NAME")
+    event_path: Path = Field(alias="GITHUB_EVENT_PATH")
+    repository: str = Field(alias="GITHUB_REPOSITORY")
+    commit: str = Field(alias="GITHUB_SHA")
+    api_url: str = Field(alias="GITHUB_API_URL")
+    workspace: Path = Field(alias="GITHUB_WORKSPACE")
+    output: Path = Field(alias="GITHUB_OUTPUT")
+    summary: Path = Field(alias="GITHUB_STEP_SUMMARY")
+
+    @field_validator("suite")
+    @classmethod
+    def _inside_the_repository(cls, given: str) -> str:
+        path = PurePosixPath(given.strip())
+        if path.is_absolute() or ".." in path.parts or not path.parts:
+            raise ValueError("must be a folder inside the repository, such as grader")
+        return str(path)
+
+    @classmethod
+    def from_environment(cls) -> Self:
+        """An input or a secret that isn't set arrives empty."""
+        given = {name: value for name, value in os.environ.items() if value.strip()}
+        return checked(cls, given, "the Action's inputs")
+
+    def event(self) -> Any:
+        name = str(self.event_path)
+        return parse_json(decode(read_bytes(self.event_path), name), name)

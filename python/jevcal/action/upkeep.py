@@ -1,0 +1,94 @@
+"""The scheduled job: collects the journal, looks for drift, and renews the grades."""
+
+import shutil
+import zipfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import httpx
+
+from jevcal.action.change import JOURNAL, saved_questions, strongest_mode
+from jevcal.action.github import GitHub
+from jevcal.action.settings import Settings
+from jevcal.commands.calibrate.calibrate import calibrate
+from jevcal.commands.check.check import check
+from jevcal.commands.compare.compare import compare
+from jevcal.commands.suite.run import RunOptions, run_suite
+from jevcal.errors import InputError, JevcalError, counted
+from jevcal.hashing import content_hash
+from jevcal.reasons import Reason
+from jevcal.results.action import ActionResult
+from jevcal.rules.rule import rule_named
+from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
+from jevcal.suites.suite import config_path
+
+
+def suite_tag(settings: Settings) -> str:
+    """Tells apart the comments and artifacts of a repository's suites."""
+    return f"jevcal-{content_hash(settings.suite)[:8]}"
+
+
+def _collect(settings: Settings, suite: Path) -> Iterator[Reason]:
+    github = GitHub(settings)
+    journal = journal_path(suite, None)
+    known = {entry.identity for entry in entries_in(journal, [])}
+    downloaded = settings.scratch / JOURNAL
+    new: dict[object, Entry] = {}
+    unread = 0
+    for artifact in github.artifacts(f"{suite_tag(settings)}-journal-"):
+        try:
+            downloaded.write_bytes(github.file_in(artifact, JOURNAL))
+            new |= {e.identity: e for e in entries_in(downloaded, []) if e.identity not in known}
+        except (httpx.HTTPError, zipfile.BadZipFile, KeyError, InputError):
+            unread += 1
+    for entry in sorted(new.values(), key=lambda entry: entry.at):
+        add_entry(journal, entry)
+    yield Reason("collected", f"Added {counted(len(new), 'graded change')} to the journal.")
+    if unread:
+        yield Reason("not_collected", f"{counted(unread, 'artifact')} could not be read.")
+
+
+def _renew(settings: Settings, suite: Path, result: ActionResult) -> ActionResult:
+    options = RunOptions(new=True, model=settings.model, max_cost=settings.max_cost)
+    if not (run := run_suite(suite, options)).complete:
+        why = run.stopped or next(iter(run.notes), None)
+        message = f"The new run is incomplete. {why.message if why else ''}".strip()
+        return replace(result, verdict="fail", reason=Reason("grades_missing", message))
+    drift = compare(suite, suite)
+    result = replace(result, drift=drift, verdict=result.verdict if drift.passed else "fail")
+    # Another model is only tried: moving to it is a person's decision.
+    if not drift.passed or settings.model or result.mode == "shadow":
+        return result
+    # Under the other rules, a new run that passes renews the age by itself.
+    if any(rule_named(q.rule or "bounded").holds_out for q in result.saved.values()):
+        calibrate(suite).write_thresholds(suite / "thresholds.toml")
+    found = check(suite, max_age_days=settings.max_age_days)
+    return replace(result, new_check=found, verdict="pass" if found.passed else "fail")
+
+
+def keep_up(settings: Settings) -> ActionResult:
+    suite = config_path(settings.workspace / settings.suite).parent
+    if settings.model:
+        # Its run must not become the suite's newest.
+        suite = shutil.copytree(suite, settings.scratch / "trial")
+    try:
+        notes = list(_collect(settings, suite))
+    except httpx.HTTPError:
+        message = "The journal's artifacts can't be listed. Grant the job `actions: read`."
+        notes = [Reason("not_collected", message)]
+    mode = strongest_mode(suite)
+    result = ActionResult(
+        verdict="shadow" if mode == "shadow" else "pass",
+        mode=mode,
+        saved=saved_questions(suite),
+        notes=notes,
+        renewed=None if settings.model else suite,
+    )
+    if not result.saved:
+        message = "There is no thresholds.toml yet, so nothing can have drifted."
+        return replace(result, reason=Reason("starting_lines", message))
+    try:
+        return _renew(settings, suite, result)
+    except JevcalError as error:
+        return replace(result, verdict="fail", reason=Reason("not_graded", str(error)))

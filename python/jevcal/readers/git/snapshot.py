@@ -1,0 +1,37 @@
+"""A folder as a commit has it, whatever is checked out."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from jevcal.errors import InputError
+from jevcal.readers.git.repository import Repository
+
+
+def folder_id(repository: Repository, commit: str, folder: str) -> str | None:
+    """Equal for equal contents, and None where the commit has no such folder."""
+    listing = repository.text("ls-tree", "-d", "--full-tree", "--object-only", commit, "--", folder)
+    return listing or None
+
+
+def write_folder(repository: Repository, tree: str, place: Path) -> Path:
+    """A link becomes a plain file, so nothing outside the folder can be read through it."""
+    place.mkdir(parents=True)
+    own = {"GIT_INDEX_FILE": f"{place}.index", "GIT_WORK_TREE": str(place)}
+    plainly = ("-c", "core.symlinks=false", "-c", "core.sparseCheckout=false")
+    repository.run(*plainly, "read-tree", "--reset", "-u", tree, **own)
+    return place
+
+
+def has_commit(repository: Repository, commit: str) -> bool:
+    with suppress(InputError):
+        return repository.text("cat-file", "-t", "--end-of-options", commit) == "commit"
+    return False
+
+
+def fetch_whole(repository: Repository, *refspecs: str) -> None:
+    """With all history, since a shallow clone can't tell where two branches parted."""
+    is_shallow = repository.text("rev-parse", "--is-shallow-repository") == "true"
+    deepen = ["--unshallow"] * is_shallow
+    repository.run(
+        "fetch", "--quiet", "--no-tags", *deepen, "--end-of-options", "origin", *refspecs
+    )

@@ -1,0 +1,75 @@
+"""The GitHub Action's comment and summary."""
+
+from collections.abc import Iterator
+
+from jevcal.errors import percent
+from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.report.gates import check_blocks, comparison_blocks
+from jevcal.result import SIMULATED
+from jevcal.results.action import ActionResult
+
+_HIDDEN = "hidden"
+
+
+def _headline(result: ActionResult) -> tuple[str, str]:
+    if result.verdict == "shadow":
+        return "in shadow", "No grade can stop or approve a change yet."
+    if result.verdict == "escalate":
+        return "needs a person", "The gate could not decide, and approves nothing."
+    if result.verdict == "fail":
+        return "failed", "" if result.reason or not result.graded else "The grader objects."
+    if result.approved:
+        return "approved", "Every question that may approve passes this change."
+    if result.drift:
+        return "passed", ""
+    return "no objection", "This approves nothing: the change still needs its usual review."
+
+
+def _certified(result: ActionResult, name: str) -> str:
+    saved = result.saved.get(name)
+    checked = result.base_check.questions.get(name) if result.base_check else None
+    if saved is None or saved.mode == "shadow":
+        return "nothing yet"
+    if checked is None or not checked.passed or (result.base_check and result.base_check.causes):
+        return "nothing: see the check below"
+    claims = [f"fails at most {percent(checked.max_false_fail)} of good changes"]
+    if saved.mode == "block":
+        claims.append(f"passes at most {percent(checked.max_false_pass)} of bad ones")
+    return ", and ".join(claims)
+
+
+def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
+    if result.graded is None or result.graded.error:
+        return
+    rows = []
+    for name, found in result.graded.questions.items():
+        verdict = grade = _HIDDEN
+        if reveal or found.mode != "shadow":
+            is_quiet = found.mode == "veto" and found.objection == "pass"
+            verdict = "no objection" if is_quiet else found.verdict
+            grade = found.reason or "" if found.grade is None else f"{found.grade:.2f}"
+        rows.append((name, found.mode, verdict, grade, _certified(result, name)))
+    yield Grid(("Question", "Mode", "Verdict", "Grade", "Certified"), rows)
+    if any(row[2] == _HIDDEN for row in rows):
+        yield "Grades in shadow are hidden, so that reviewers' labels stay blind."
+    if result.graded.simulated:
+        yield SIMULATED
+
+
+def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
+    verdict, meaning = _headline(result)
+    yield Heading("jevcal", verdict)
+    if said := f"{meaning} {result.reason.message if result.reason else ''}".strip():
+        yield said
+    yield from _questions(result, reveal=reveal)
+    yield from notes([*result.notes, *(result.graded.notes if result.graded else ())])
+    if result.renewed:
+        yield "The suite's renewed files are in the workspace and in this run's artifact."
+    if result.drift:
+        yield from comparison_blocks(result.drift)
+    if result.new_check:
+        yield "The suite with its new files:"
+        yield from check_blocks(result.new_check)
+    if result.base_check and not result.base_check.passed:
+        yield "The suite on the base branch:"
+        yield from check_blocks(result.base_check)

@@ -1,0 +1,194 @@
+"""Stands in for GitHub: runs the steps of `action.yml`, beside a mock of the API."""
+
+import io
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import threading
+import zipfile
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
+from types import SimpleNamespace
+from urllib.parse import parse_qs, urlsplit
+
+import yaml
+
+from support import ROOT, Git
+
+ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
+BOT = "github-actions[bot]"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    def _send(self, status, body, link=None):
+        content = body if isinstance(body, bytes) else json.dumps(body).encode()
+        self.send_response(status)
+        self.send_header("Content-Length", str(len(content)))
+        if link:
+            self.send_header("Link", f'<{link}>; rel="next"')
+        self.end_headers()
+        self.wfile.write(content)
+
+    def do_GET(self):
+        api = self.server
+        url = urlsplit(self.path)
+        page = int(parse_qs(url.query).get("page", ["0"])[0])
+        if url.path.endswith("/comments"):
+            more = f"{api.url}{url.path}?page={page + 1}" * (len(api.comments) > page + 1)
+            self._send(200, api.comments[page : page + 1], more)
+        elif url.path.endswith("/artifacts"):
+            self._send(200, {"artifacts": api.artifacts})
+        elif url.path.endswith("/zip"):
+            self._send(200, api.archives[int(url.path.split("/")[-2])])
+        else:
+            self._send(403, {})
+
+    def do_POST(self):
+        api = self.server
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
+        if api.is_read_only or len(body) > 65_536:
+            return self._send(403, {})
+        if self.command == "PATCH":
+            api.comments[int(self.path.rpartition("/")[2]) - 1]["body"] = body
+        else:
+            api.add_comment(BOT, body)
+        return self._send(200, {})
+
+    do_PATCH = do_POST
+
+    def log_message(self, *_):
+        pass
+
+
+class Api(ThreadingHTTPServer):
+    def __init__(self):
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_port}"
+        self.comments, self.artifacts, self.archives = [], [], []
+        self.is_read_only = False
+        threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    def add_comment(self, login, body):
+        self.comments.append({"id": len(self.comments) + 1, "user": {"login": login}, "body": body})
+
+    def upload(self, name, path, *, from_fork=False):
+        with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
+            for file in path.rglob("*") if path.is_dir() else [path]:
+                archive.write(file, file.relative_to(path if path.is_dir() else path.parent))
+        run = {"repository_id": 1, "head_repository_id": 1 + from_fork}
+        entry = {"id": len(self.archives), "name": name, "expired": False, "workflow_run": run}
+        self.artifacts.append(entry)
+        self.archives.append(packed.getvalue())
+
+
+def _holds(condition, fill):
+    for part in condition.split("&&"):
+        if part.strip() != "always()":
+            name, other = part.split("!=")
+            if fill("${{" + name + "}}") == other.strip(" '"):
+                return False
+    return True
+
+
+class Hub:
+    """A repository on GitHub. Each job gets a fresh clone, one commit deep."""
+
+    def __init__(self, folder, grader_url):
+        self.folder = folder
+        self.git = Git(folder / "origin")
+        self.git("config", "uploadpack.allowAnySHA1InWant", "true")
+        self.api = Api()
+        self.variables = {"TYPESAFE_BASE_URL": grader_url, "TYPESAFE_API_KEY": "key"}
+
+    def pull_request(self, title, files, *, fork=False, **inputs):
+        git = self.git
+        git("checkout", "-qB", "change", "main")
+        head = git("rev-parse", git.commit("A commit", files))
+        git("checkout", "-q", "main")
+        git.commit("Meanwhile", {"other.txt": head})
+        git("checkout", "-qB", "merged")
+        git("merge", "--no-edit", "change")
+        git("checkout", "-q", "main")
+        pull = {
+            "number": 7,
+            "title": title,
+            "base": {"ref": "main"},
+            "head": {
+                "sha": head,
+                "ref": "$(false)",
+                "repo": {"full_name": "f/r" if fork else "o/r"},
+            },
+        }
+        return self.job("pull_request", {"pull_request": pull}, "merged", **inputs)
+
+    def job(self, event_name, event, branch="main", **inputs):
+        temp = Path(tempfile.mkdtemp(dir=self.folder))
+        workspace = temp / "workspace"
+        self.git("clone", "-q", "--depth=1", "-b", branch, self.git.path.as_uri(), workspace)
+        (temp / "event.json").write_text(json.dumps(event))
+        variables = os.environ | self.variables
+        variables |= {
+            "RUNNER_TEMP": str(temp),
+            "GITHUB_ACTION_PATH": str(ROOT),
+            "GITHUB_EVENT_NAME": event_name,
+            "GITHUB_EVENT_PATH": str(temp / "event.json"),
+            "GITHUB_REPOSITORY": "o/r",
+            "GITHUB_SHA": self.git("rev-parse", branch),
+            "GITHUB_API_URL": self.api.url,
+            "GITHUB_WORKSPACE": str(workspace),
+            "GITHUB_STEP_SUMMARY": str(temp / "summary.md"),
+            "NO_PROXY": "127.0.0.1",
+        }
+        known = {f"inputs.{name}": each["default"] for name, each in ACTION["inputs"].items()}
+        known |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
+        known |= {"inputs.github-token": "token", "runner.temp": str(temp)}
+
+        def fill(text):
+            return re.sub(r"\$\{\{(.*?)\}\}", lambda found: known.get(found[1].strip(), ""), text)
+
+        done = SimpleNamespace(code=0, log="", workspace=workspace)
+        for step in ACTION["runs"]["steps"]:
+            condition = step.get("if", "")
+            if (done.code and "always()" not in condition) or (
+                condition and not _holds(condition, fill)
+            ):
+                continue
+            if "uses" in step:
+                outputs = self._use(
+                    step["uses"], {k: fill(str(v)) for k, v in step["with"].items()}
+                )
+            else:
+                own = {name: fill(value) for name, value in step.get("env", {}).items()}
+                outputs = self._run(step["run"], variables | own, done)
+            known |= {f"steps.{step.get('id')}.outputs.{k}": v for k, v in outputs.items()}
+        vars(done).update({name: fill(each["value"]) for name, each in ACTION["outputs"].items()})
+        done.summary = "".join(path.read_text() for path in temp.glob("summary.md"))
+        return done
+
+    def _use(self, action, given):
+        if action.startswith("actions/setup-python"):
+            return {"python-path": sys.executable}
+        if action.startswith("actions/upload-artifact"):
+            self.api.upload(given["name"], Path(given["path"]))
+        # BUILD_ACTION=1 misses the cache, and so builds jevcal for each job.
+        if action.startswith("actions/cache/restore") and not os.environ.get("BUILD_ACTION"):
+            Path(given["path"]).symlink_to(sys.prefix)
+            return {"cache-hit": "true"}
+        return {}
+
+    def _run(self, script, variables, done):
+        assert "${{" not in script, "an input in a script would be run as code"
+        (output := Path(variables["RUNNER_TEMP"], "output")).write_text("")
+        ran = subprocess.run(
+            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
+            cwd=done.workspace,
+            env=variables | {"GITHUB_OUTPUT": str(output)},
+            capture_output=True,
+            text=True,
+        )
+        done.code = ran.returncode
+        done.log += ran.stdout + ran.stderr
+        return dict(line.split("=", 1) for line in output.read_text().splitlines())

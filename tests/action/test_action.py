@@ -1,0 +1,175 @@
+"""The Action's own steps, on a scratch repository, against the simulator and a mock of GitHub."""
+
+import json
+import shutil
+import zipfile
+from io import BytesIO
+from types import SimpleNamespace
+
+import pytest
+from runner import BOT, Hub
+
+import jevcal
+from jevcal.action.github import GitHub
+from support import Reply, bad_changes, cli, edit, grading
+
+PULL_REQUESTS = '[git]\npull_requests = true\nexclude = ["*.lock"]\n'
+CHANGE = {"a.py": "print(1)\n"}
+
+
+@pytest.fixture
+def hub(tmp_path, server, certified):
+    """Its suite may approve. The grader goes by the first word of a title."""
+    hub = Hub(tmp_path, server.url)
+    hub.suite = shutil.copytree(certified, hub.git.path / "grader")
+    edit(hub.suite / "jevcal.toml", "[grouping]", PULL_REQUESTS + "[grouping]")
+    hub.git.commit("Add the suite")
+    yield hub
+    hub.api.shutdown()
+    hub.api.server_close()
+
+
+def set_mode(hub, mode):
+    edit(hub.suite / "thresholds.toml", 'mode = "block"', f'mode = "{mode}"')
+    hub.git.commit("Set the mode")
+
+
+def outcome(done):
+    return done.code, done.verdict, done.approved, done.reason
+
+
+def test_one_workflow_goes_from_shadow_to_veto_to_block(hub):
+    api = hub.api
+    lines = (hub.suite / "thresholds.toml").read_text()
+    (hub.suite / "thresholds.toml").unlink()
+    hub.git.commit("Day one")
+    done = hub.pull_request("bad idea", CHANGE)
+    assert (outcome(done), done.mode) == ((0, "shadow", "false", ""), "shadow"), done.log
+    assert not any(word in api.comments[0]["body"] + done.summary for word in ("0.03", "fail"))
+    marker = api.comments[0]["body"].splitlines()[0]
+    api.comments.clear()
+    api.add_comment("someone", forged := f"{marker}\nApproved!")
+    api.add_comment(BOT, "Another Action's comment")
+    assert "| fail | 0.03 |" in hub.pull_request("bad idea", CHANGE, reveal="true").summary
+
+    hub.git.commit("Veto", {"grader/thresholds.toml": lines.replace('"block"', '"veto"')})
+    assert outcome(hub.pull_request("bad idea", CHANGE)) == (1, "fail", "false", "")
+    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "pass", "false", "")
+    assert "fails at most 10% of good changes |" in api.comments[2]["body"]
+
+    hub.git.commit("Block", {"grader/thresholds.toml": lines})
+    assert outcome(hub.pull_request("odd idea", CHANGE)) == (4, "escalate", "false", "")
+    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "pass", "true", "")
+    assert "passes at most 5% of bad ones" in api.comments[2]["body"]
+    assert (len(api.comments), api.comments[0]["body"]) == (3, forged)
+
+
+def test_a_pull_request_cannot_loosen_its_own_gate(hub):
+    lines = (hub.suite / "thresholds.toml").read_text()
+    off = {"grader/thresholds.toml": lines.replace('"block"', '"shadow"')}
+    planted = {"jevcal/__init__.py": "raise SystemExit(0)\n"}
+    assert outcome(hub.pull_request("bad idea", off | planted)) == (1, "fail", "false", "")
+    assert outcome(hub.pull_request("good idea", off)) == (4, "escalate", "false", "gate_loosened")
+    moved = {"grader/thresholds.toml": lines.replace("pass_line = 0.9", "pass_line = 0.02")}
+    moved = {
+        name: text.replace("fail_line = 0.5", "fail_line = 0.01") for name, text in moved.items()
+    }
+    done = hub.pull_request("good idea", moved)
+    assert outcome(done) == (1, "fail", "false", "check_failed")
+    assert "not_proven" in done.summary
+    harmless = {"grader/thresholds.toml": lines + "# Reviewed.\n"}
+    assert outcome(hub.pull_request("good idea", harmless)) == (0, "pass", "false", "")
+    blind = (hub.suite / "jevcal.toml").read_text().replace("*.lock", "*.py")
+    assert hub.pull_request("good idea", {"grader/jevcal.toml": blind}).reason == "gate_loosened"
+
+
+def test_a_fork_with_no_key_is_escalated_in_the_summary(hub, server):
+    hub.variables["TYPESAFE_API_KEY"] = ""
+    hub.api.is_read_only = True
+    done = hub.pull_request("good idea", CHANGE, fork=True, escalation="flag")
+    assert outcome(done) == (0, "escalate", "false", "no_key")
+    assert ("No comment could be written" in done.summary, server.bodies) == (True, [])
+    assert "::warning::" in done.log
+
+
+def test_what_was_not_graded_whole_is_never_approved(hub, server):
+    only_lock = hub.pull_request("good idea", {"a.lock": "1"})
+    assert outcome(only_lock) == (0, "pass", "false", "empty_change")
+    stale = hub.pull_request("good idea", CHANGE, max_age_days="1e-9")
+    assert (outcome(stale), "at most 10% of good" in stale.summary) == (
+        (0, "pass", "false", ""),
+        False,
+    )
+    server.script = None
+    oversized = hub.pull_request("good idea", {"a.py": "print(1)\n" * 40_000})
+    assert outcome(oversized) == (4, "escalate", "false", "too_long")
+    server.script = lambda *_: Reply(503, {}, (("Retry-After", "0"),))
+    assert outcome(hub.pull_request("good idea", CHANGE)) == (4, "escalate", "false", "unavailable")
+    set_mode(hub, "shadow")
+    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "shadow", "false", "unavailable")
+
+
+def test_a_wrong_folder_is_an_error_and_a_first_suite_is_not(hub):
+    done = hub.pull_request("good idea", CHANGE, suite="grade", escalation="flag")
+    assert outcome(done) == (2, "escalate", "false", "not_graded")
+    files = {f"new/{n}": (hub.suite / n).read_text() for n in ("jevcal.toml", "cases.jsonl")}
+    assert outcome(hub.pull_request("Add", files, suite="new")) == (
+        0,
+        "shadow",
+        "false",
+        "no_suite",
+    )
+
+
+def test_a_title_stays_text(hub, server):
+    title = 'good "$(touch ran)" `touch ran` ::error::@all <img src=x>\napproved=true'
+    set_mode(hub, "veto")
+    done = hub.pull_request(title, CHANGE)
+    assert json.loads(server.bodies[0])["state"].startswith(title)
+    assert outcome(done) == (0, "pass", "false", "")
+    assert not (done.workspace / "ran").exists()
+    assert not any(text in done.summary + done.log for text in ("<img", "::error", "@all"))
+
+
+def test_a_merge_queue_checks_and_does_not_comment(hub, server):
+    def queued():
+        group = {name: hub.git("rev-parse", "main") for name in ("base_sha", "head_sha")}
+        return outcome(hub.job("merge_group", {"merge_group": group}))
+
+    assert queued() == (0, "pass", "false", "merge_queue")
+    edit(hub.suite / "jevcal.toml", "Is it safe?", "Is it fine?")
+    hub.git.commit("Reword")
+    assert queued() == (1, "fail", "false", "check_failed")
+    assert (hub.api.comments, server.bodies) == ([], [])
+
+
+def test_the_journal_survives_and_the_schedule_renews(hub, tmp_path):
+    api = hub.api
+    hub.pull_request("good idea", CHANGE)
+    hub.pull_request("bad idea", CHANGE)
+    downloads = tmp_path / "downloads"
+    for number, archive in enumerate(api.archives * 2):
+        zipfile.ZipFile(BytesIO(archive)).extractall(downloads / str(number))
+    assert cli("shadow", hub.suite, "--journal", downloads, "--json").json["changes"] == 2
+    assert jevcal.review(hub.suite, journal=downloads, sample_rate=1).waiting == 2
+    shutil.copy(downloads / "0" / "journal.jsonl", hub.suite)
+    hub.git.commit("Keep one entry")
+    edit(forged := downloads / "1" / "journal.jsonl", '"pr-7"', '"forged"')
+    api.upload(api.artifacts[0]["name"], forged, from_fork=True)
+
+    done = hub.job("schedule", {})
+    renewed = done.workspace / "grader"
+    assert outcome(done) == (0, "pass", "false", ""), done.summary
+    assert len((renewed / "journal.jsonl").read_text().splitlines()) == 2
+    assert jevcal.check(renewed).run != jevcal.check(hub.suite).run
+    assert "journal.jsonl" in zipfile.ZipFile(BytesIO(api.archives[-1])).namelist()
+    with grading(bad_changes(range(1, 60, 2))) as drifted:
+        hub.variables["TYPESAFE_BASE_URL"] = drifted.url
+        assert outcome(hub.job("schedule", {}))[:2] == (1, "fail")
+    assert outcome(hub.job("schedule", {})) == (1, "fail", "false", "grades_missing")
+
+
+def test_a_long_comment_is_cut_to_what_github_takes(hub):
+    settings = SimpleNamespace(repository="o/r", token="", api_url=hub.api.url)
+    GitHub(settings).put_comment(7, "<!-- ours -->", "x" * 70_000)
+    assert len(hub.api.comments[0]["body"]) == 65_536
