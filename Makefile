@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 SOURCES := Cargo.toml Cargo.lock pyproject.toml constraints.txt $(wildcard rust/*.rs rust/*/*.rs)
 
-.PHONY: demo test lint simulate bench check-installs mutate docs
+.PHONY: demo test test-live lint simulate bench check-installs mutate docs
 
 demo: .venv/.built
 	$(BIN)/jevcal demo
@@ -11,6 +11,9 @@ demo: .venv/.built
 test: .venv/.built .venv/.group-test
 	cargo test --quiet --locked --release
 	$(BIN)/pytest --numprocesses auto -ra
+
+test-live: .venv/.built
+	.ci/test-live
 
 lint: .venv/.built .venv/.group-lint
 	$(BIN)/ruff check .

@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from jevcal.grader.routes import ROUTES
 from jevcal.reasons import Reason
-from support import ANYTIME, Server, by_first_word, cli, is_listed_code, make_suite
+from support import ANYTIME, Server, by_first_word, cli, installed, is_listed_code, make_suite
 
 settings.register_profile(
     "seeded",
@@ -97,10 +97,7 @@ def proven(proven_original, tmp_path):
 
 @pytest.fixture(scope="module")
 def browser():
-    if not (program := shutil.which("chromium") or shutil.which("chromium-browser")):
-        (pytest.fail if os.environ.get("REQUIRE_BROWSER") else pytest.skip)(
-            "Chromium is not installed"
-        )
+    program = installed("chromium", "chromium-browser")
     from playwright.sync_api import sync_playwright
 
     with sync_playwright() as playwright:

@@ -5,7 +5,9 @@ import csv
 import hashlib
 import io
 import json
+import os
 import re
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -302,3 +304,12 @@ def merging_suite(folder, cases, **options):
 
 def unlabelled(count):
     return [case(number, labels={}) for number in range(count)]
+
+
+def installed(*names):
+    if program := next(filter(None, map(shutil.which, names)), None):
+        return program
+    (pytest.fail if os.environ.get("REQUIRE_TOOLS") else pytest.skip)(
+        f"{names[0]} is not installed"
+    )
+    return None

@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import yaml
 
-from support import ROOT, Git, cli, options, words
+from support import ROOT, Git, answer, by_first_word, cli, installed, options, words
 
 DOCS = ROOT / "docs"
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")
@@ -64,26 +63,27 @@ def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path):
 
 
 @needs_bash
-def test_the_documented_workflow_runs(proven, tmp_path, server):
+def test_the_plain_commands_for_ci_run(proven, tmp_path, server):
     shutil.move(proven, tmp_path / "grader")
-    jobs = yaml.safe_load(dict(blocks("ci.md"))["yaml"])["jobs"].values()
-    steps = [
-        step["run"]
-        for job in jobs
-        for step in job["steps"]
-        if "pip " not in step.get("run", "pip ")
-    ]
-    bash(
-        "\n".join(steps),
-        tmp_path,
-        TYPESAFE_BASE_URL=server.url,
-        GITHUB_STEP_SUMMARY="summary.md",
-        MODEL="simulated-2.0.0",
+    git = Git(tmp_path)
+    base = git.commit("Add the suite")
+    git.commit("Change", {"a.txt": "1"})
+    server.script = lambda request, n: (
+        answer(request, 0.97) if "diff --git" in request["state"] else by_first_word(request, n)
     )
-    summary = (tmp_path / "summary.md").read_text()
-    assert all(
-        text in summary for text in ("jevcal check: passed", "jevcal compare:", "simulated-2.0.0")
-    )
+    variables = {"TYPESAFE_BASE_URL": server.url, "BASE": base, "TITLE": "A title", "JOB": "1"}
+    output = bash(dict(blocks("ci.md"))["sh"], tmp_path, **variables)
+    assert all(text in output for text in ("jevcal check: passed", "jevcal compare:", "1 change"))
+
+
+def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(tmp_path):
+    Git(tmp_path)
+    workflows = shutil.copytree(ROOT / ".github" / "workflows", tmp_path / ".github" / "workflows")
+    shutil.copy(ROOT / "action.yml", tmp_path)
+    for number, (_, text) in enumerate(blocks("action.md")):
+        (workflows / f"{number}.yml").write_text(text.replace("OWNER/jevcal@COMMIT", "./"))
+    done = subprocess.run([installed("actionlint")], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, done.stdout, len(list(workflows.iterdir()))) == (0, "", 3)
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
