@@ -12,6 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support import ROOT, Git, answer, by_first_word, cli, installed, options, words
 
@@ -72,8 +73,11 @@ def test_the_plain_commands_for_ci_run(proven, tmp_path, server):
         answer(request, 0.97) if "diff --git" in request["state"] else by_first_word(request, n)
     )
     variables = {"TYPESAFE_BASE_URL": server.url, "BASE": base, "TITLE": "A title", "JOB": "1"}
-    output = bash(dict(blocks("ci.md"))["sh"], tmp_path, **variables)
-    assert all(text in output for text in ("jevcal check: passed", "jevcal compare:", "1 change"))
+    jobs = yaml.safe_load(dict(blocks("ci.md"))["yaml"])["jobs"].values()
+    script = "\n".join(step["run"] for job in jobs for step in job["steps"])
+    output = bash(script, tmp_path, **variables)
+    assert all(text in output for text in ("jevcal check: passed", "jevcal compare:"))
+    assert (tmp_path / "entries" / "1.jsonl").exists()
 
 
 def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(tmp_path):
