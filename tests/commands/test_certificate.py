@@ -236,3 +236,16 @@ def test_the_journals_uniform_sample_gives_the_share_of_bad_changes(certified, s
     found = jevcal.calibrate(certified, changes_per_month=100).outlook
     assert (found.bad_share_from, found.bad_share.value) == ("journal", 0.25)
     assert found.per_month.cost.value == pytest.approx(100 * 42e-6)
+
+
+def test_a_later_case_with_an_old_state_is_not_the_certificates(certified):
+    add_cases(certified, [case(1, id="again")])
+    assert jevcal.check(certified).passed
+
+
+def test_observed_rates_may_stand_in_for_beating_chance(tmp_path, server):
+    server.run(suite := make_suite(tmp_path, 2, questions=ANYTIME, repeats=1))
+    cli("calibrate", suite, "--write")
+    set_key(suite, "mode", '"veto"')
+    assert "not_proven" in causes(suite)
+    cli("check", suite, "--require", "observed")

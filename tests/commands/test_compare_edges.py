@@ -1,7 +1,7 @@
 """What `compare` reads, and which of its findings fail the gate."""
 
 import jevcal
-from support import Server, answer, both_sides, cli, edit, frame_of, rows_of
+from support import Server, answer, both_sides, cli, edit, frame_of, rows_of, words
 
 LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 20}
 
@@ -39,3 +39,23 @@ def test_a_shadow_question_may_lose_a_known_bad_case(proven):
     cli("compare", proven, proven, code=1)
     edit(proven / "thresholds.toml", 'mode = "block"', 'mode = "shadow"')
     cli("compare", proven, proven)
+
+
+def test_better_needs_a_gain_that_is_both_certain_and_large_on_the_same_changes():
+    old = rows_of([0.1] * 150 + [0.95] * 50, [0.95] * 200)
+    new = rows_of([0.1] * 200, [0.95] * 200)
+    assert compared(old, new).questions["q"].better
+    by_chance = compared(rows_of([0.1] * 9 + [0.95], [0.95] * 9), rows_of([0.1] * 10, [0.95] * 9))
+    assert not by_chance.questions["q"].measures["false_pass_rate"].better
+    assert not compared(old, new[:-1]).questions["q"].better
+    states = [
+        [row | {"state": words(at + shift)} for at, row in enumerate(rows)]
+        for rows, shift in ((old, 0), (new, 1000))
+    ]
+    assert not compared(*states).questions["q"].better
+
+
+def test_repeat_noise_counts_the_cases_that_differ_and_a_steady_grader_has_none():
+    old = rows_of([[0.1, 0.1]] * 4, [[0.95, 0.7]])
+    found = compared(old, rows_of([[0.1, 0.1]] * 4, [[0.95, 0.95]])).questions["q"]
+    assert (found.changed_by_noise, found.variance_ratio) == (1, 0)
