@@ -2,6 +2,7 @@
 
 from dataclasses import fields
 
+import numpy as np
 import pytest
 from scipy.stats import beta
 from typesafe_sdk import Noul
@@ -10,7 +11,9 @@ import jevcal
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.rules.rule import Certificate, rule_named
-from jevcal.rules.whole_gate import Cap
+from jevcal.rules.whole_gate import Cap, mirrored
+from jevcal.stats.arrays import GRID
+from jevcal.stats.walk import Shares
 from support import MODEL, calibrated, frame_of, rows_of
 
 
@@ -83,3 +86,16 @@ def test_withholding_takes_both_claims_and_only_ever_lowers_a_verdict():
 
     assert withheld("proven") == ("unproven", False, False)
     assert withheld("failed") == ("failed", False, False)
+
+
+def test_mirroring_keeps_grades_on_the_grid():
+    assert mirrored(GRID, "fail").tolist() == GRID[::-1].tolist()
+
+
+@pytest.mark.parametrize("name", ["exact", "anytime"])
+@pytest.mark.parametrize("errors", [2, 40])
+def test_the_reported_bound_is_a_tolerance_that_holds(name, errors):
+    rule = rule_named(name)
+    shares = Shares(np.ones(errors), np.ones(errors)).with_clean_groups(40 - errors)
+    bound = rule.least_tolerance(shares, 0.95)
+    assert bound == 1 if errors == 40 else rule.holds(shares, bound, 0.95)
