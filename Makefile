@@ -10,6 +10,7 @@ demo: .venv/.built
 
 test: .venv/.built .venv/.group-test
 	cargo test --quiet --locked --release
+	$(BIN)/python -m compileall -q python
 	$(BIN)/pytest --numprocesses auto -ra
 
 test-live: .venv/.built
