@@ -14,7 +14,7 @@ from jevcal.rules.rule import Certificate, rule_named
 from jevcal.rules.whole_gate import Cap, mirrored
 from jevcal.stats.arrays import GRID
 from jevcal.stats.walk import Shares
-from support import MODEL, calibrated, frame_of, rows_of
+from support import MODEL, both_sides, calibrated, frame_of, rows_of
 
 
 @pytest.mark.parametrize("rule", ["exact", "bounded"])
@@ -99,3 +99,9 @@ def test_the_reported_bound_is_a_tolerance_that_holds(name, errors):
     shares = Shares(np.ones(errors), np.ones(errors)).with_clean_groups(40 - errors)
     bound = rule.least_tolerance(shares, 0.95)
     assert bound == 1 if errors == 40 else rule.holds(shares, bound, 0.95)
+
+
+@pytest.mark.parametrize(("cases", "is_proven"), [(80, True), (5, False)])
+def test_a_held_out_rule_grants_both_claims_only_with_a_proof(cases, is_proven):
+    found = calibrated(both_sides([0.05] * cases, [0.95] * cases))
+    assert (found.may_block, found.may_approve) == (is_proven, is_proven)
