@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from jevcal.errors import listed
 
 _MOVING = re.compile(r"(?:^|[-:/_@])(?:latest|preview)$|(?:^|/)jev$", re.IGNORECASE)
+_BINARY_FILE = re.compile(r"^(Binary files .* differ|GIT binary patch)$", re.MULTILINE)
 # Joins a model's name to the route that it was asked by.
 VIA = " via "
 
@@ -21,6 +22,10 @@ def is_empty(state: object) -> bool:
     if isinstance(state, list):
         return all(map(is_empty, state))
     return state is None or (isinstance(state, str) and not state.strip())
+
+
+def names_a_binary_file(diff: str) -> bool:
+    return _BINARY_FILE.search(diff) is not None
 
 
 def is_moving(model: str | None) -> bool:

@@ -17,12 +17,11 @@ from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import fetch_whole, folder_id, has_commit, write_folder
 from jevcal.reasons import Reason
 from jevcal.results.action import ActionResult, ActionVerdict
-from jevcal.saved import SavedQuestion, read_thresholds
+from jevcal.saved import MODES, SavedQuestion, read_thresholds
 from jevcal.suites.suite import Suite, config_path
 
 JOURNAL = "journal.jsonl"
 _BASE = "refs/jevcal/base"
-_STRENGTHS = ("shadow", "veto", "block")
 
 
 def saved_questions(suite: Path | None) -> dict[str, SavedQuestion]:
@@ -33,7 +32,7 @@ def saved_questions(suite: Path | None) -> dict[str, SavedQuestion]:
 
 def strongest_mode(suite: Path | None) -> str:
     modes = (question.mode for question in saved_questions(suite).values())
-    return max(modes, key=_STRENGTHS.index, default="shadow")
+    return max(modes, key=MODES.index, default="shadow")
 
 
 def _suite_at(settings: Settings, commit: str, name: str) -> Path | None:

@@ -1,6 +1,5 @@
 """Grades one change at the saved lines, and records it in the journal."""
 
-import re
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
@@ -27,7 +26,7 @@ from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.grade import GradeResult
 from jevcal.saved import SavedQuestion, Thresholds, read_thresholds
-from jevcal.subjects import StateShape, is_alias, is_empty
+from jevcal.subjects import StateShape, is_alias, is_empty, names_a_binary_file
 from jevcal.suites.cases import other_shape
 from jevcal.suites.journal import Entry, Graded, OldGrade, add_entry, journal_path
 from jevcal.suites.run_log import Outcome
@@ -38,7 +37,6 @@ from jevcal.textfile import decode
 _RETRIES = 3
 # With these, the grader has not read the change as it was calibrated to.
 _NEVER_APPROVED = ("other_shape", "binary_files", "paths_left_out", "one_commit")
-_BINARY_FILE = re.compile(r"^(Binary files .* differ|GIT binary patch)$", re.MULTILINE)
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -132,7 +130,7 @@ def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) ->
 
 def _has_binary_file(state: Any) -> bool:
     diff = state.get("diff") if isinstance(state, dict) else state
-    return isinstance(diff, str) and _BINARY_FILE.search(diff) is not None
+    return isinstance(diff, str) and names_a_binary_file(diff)
 
 
 def _record(path: Path, entry: Entry) -> Iterator[Reason]:

@@ -8,10 +8,10 @@ from functools import partial
 from jevcal.errors import listed
 from jevcal.readers.git.repository import Repository
 from jevcal.reasons import Reason
+from jevcal.subjects import names_a_binary_file
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)
-_BINARY = re.compile(r"^Binary files .* differ$", re.MULTILINE)
 _CARRIAGE_RETURN = "\u240d"
 _REMARKS = {
     "binary_files": "Binary files are named in the state, but their content is not",
@@ -56,7 +56,7 @@ def change_between(
     )
     names = partial(repository.diff, base, head, "--name-only", "--no-renames")
     found = {
-        "binary_files": _BINARY.search(diff),
+        "binary_files": names_a_binary_file(diff),
         "not_utf8": text.encode() != raw,
         "paths_left_out": paths and names() != names(paths=paths),
     }
