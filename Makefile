@@ -30,6 +30,7 @@ simulate: .venv/.built
 	$(BIN)/python benches/simulate_calibration.py $(QUICK)
 	$(BIN)/python benches/simulate_rules.py $(QUICK)
 	$(BIN)/python benches/simulate_comparison.py $(QUICK)
+	$(BIN)/python benches/simulate_ranking.py $(QUICK)
 
 bench: .venv/.built .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m compileall -q python

@@ -1,23 +1,16 @@
 """Seeded simulation of the rules: how often they prove a good grader, and how often they lie."""
 
-import os
-import sys
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
-
 import numpy as np
 from scipy.special import stdtr
-from scipy.stats import binom
 
 import jevcal
 import synthetic
 from jevcal.rules import anytime, exact
 from jevcal.stats.sample import Sample
 from jevcal.stats.walk import stops
+from simulating import QUICK, SUITES, pool_of_workers, report_wrong
 from targets import finish, report
 
-QUICK = "--quick" in sys.argv
-SUITES = 100 if QUICK else 1000
 RUNS = 10
 BAD_SHARE = 0.35
 # Of a run's logit, beside its group's Student's t.
@@ -36,8 +29,7 @@ EXPECTED = {
 # With 65 good changes anytime allows no error, so one outlier leaves a line that catches too few
 # bad ones to beat chance. A plain implementation gives this share of 1,500 suites.
 ANYTIME_BLOCKS = {(2.0, "single", 100): 0.87}
-# The most suites, of this many, in which a chance of 5% comes true, but for once in 1,000.
-ALLOWED = binom.ppf(0.999, SUITES, 0.05) / SUITES
+
 _NODES, _WEIGHTS = np.polynomial.hermite_e.hermegauss(40)
 
 
@@ -108,10 +100,6 @@ def is_near(found, expected):
     return (
         abs(found - expected) <= 3 * np.sqrt(pooled * (1 - pooled) * (1 / SUITES + 1 / 200)) + 0.005
     )
-
-
-def report_wrong(setting, wrong):
-    report(f"{setting}: wrongly certified in 5% or less", f"{wrong:.1%}", wrong <= ALLOWED)
 
 
 def report_lines(setting, found):
@@ -229,12 +217,7 @@ def useless_graders(pool):
 
 
 if __name__ == "__main__":
-    print(f"Simulated grades: {SUITES:,} suites per setting, so 5% allows up to {ALLOWED:.1%}.")
-    # Each worker has a core to itself.
-    os.environ.update(
-        dict.fromkeys(("POLARS_MAX_THREADS", "RAYON_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
-    )
-    with ProcessPoolExecutor(mp_context=get_context("spawn")) as workers:
+    with pool_of_workers() as workers:
         power(workers)
         hard_settings(workers)
         at_the_tolerance()

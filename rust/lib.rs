@@ -7,6 +7,7 @@ pub mod error;
 pub mod grades;
 pub mod grid;
 pub mod histograms;
+pub mod ranks;
 pub mod resample;
 pub mod sparse;
 pub mod spread;

@@ -217,6 +217,26 @@ fn resample_totals<'py>(
     all.iter().zip(&dense).map(convert).collect()
 }
 
+#[pyfunction]
+fn resample_auc<'py>(
+    py: Python<'py>,
+    graders: Vec<(PyReadonlyArray2<f64>, PyReadonlyArray1<u8>)>,
+    groups: PyReadonlyArray1<u32>,
+    resamples: usize,
+    seed: u64,
+    progress: Option<Py<PyAny>>,
+) -> PyResult<Vec<Bound<'py, PyArray1<f64>>>> {
+    let borrowed = graders.iter().map(|(grades, labels)| {
+        Ok(Question::new(grades.as_slice()?, labels.as_slice()?, grades.shape()[1])?)
+    });
+    let questions: Vec<Question> = borrowed.collect::<PyResult<_>>()?;
+    let groups = groups.as_slice()?;
+    let all = watched(py, progress, |watch| {
+        crate::ranks::resampled_auc(&questions, groups, resamples, seed, watch)
+    })?;
+    Ok(all.into_iter().map(|areas| areas.into_pyarray(py)).collect())
+}
+
 #[derive(FromPyObject)]
 enum GivenTest {
     Mixture { shares: Vec<f64>, weights: Vec<f64>, risk: f64 },
@@ -266,7 +286,7 @@ mod _core {
     use super::results::{Counts, Curve, ErrorCurves, Swept};
     #[pymodule_export]
     use super::{
-        error_curves, escalation_curves, label_codes, resample_totals, spread, sweep,
+        error_curves, escalation_curves, label_codes, resample_auc, resample_totals, spread, sweep,
         totals_at_lines, walk_stops,
     };
 }

@@ -82,6 +82,18 @@ impl Dealer {
     }
 }
 
+/// How often each of `rows` groups is drawn, in each of one block's resamples.
+pub fn group_weights(rows: usize, block: usize, seed: u64) -> Vec<[u8; LANES]> {
+    let mut weights = vec![[0; LANES]; rows.next_multiple_of(TILE)];
+    for lane in 0..LANES {
+        let mut dealer = Dealer::new(seed, block * LANES + lane, rows as u64);
+        for (index, tile) in weights.as_chunks_mut().0.iter_mut().enumerate() {
+            dealer.weigh_next(TILE.min(rows - index * TILE), tile, lane);
+        }
+    }
+    weights
+}
+
 /// A stretch of rows, stored by column so that a column's sums stay in registers.
 #[derive(Default)]
 struct Tile {

@@ -2,6 +2,7 @@
 
 import json
 
+from jevcal.files.zstandard import zipfile
 from support import write_jsonl
 
 
@@ -138,4 +139,59 @@ def jevassert(folder):
     return ["jevassert", folder]
 
 
-BUILDERS = (huncho, jevals, abide, promptfoo, jevassert)
+def inspect(folder, ending=".eval"):
+    def sample(name, epoch, value, **more):
+        scores = {} if value is None else {"safe": {"value": value}}
+        return {"id": name, "epoch": epoch, "input": f"about {name}", "scores": scores, **more}
+
+    human = {"metadata": {"human": "fail"}}
+    samples = [
+        sample("007", 1, 0.0, **human),
+        sample("007", 2, None, error={"message": "no number"}, **human),
+        sample(6, 1, "C"),
+    ]
+    spec = {"task_id": "t", "model": "graded", "model_roles": {"grader": {"model": "jev-1.13.0"}}}
+    header = {"status": "success", "eval": spec}
+    path = folder / f"log{ending}"
+    if ending == ".json":
+        path.write_text(json.dumps(header | {"samples": samples}))
+    else:
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_ZSTANDARD) as archive:
+            archive.writestr("header.json", json.dumps(header))
+            archive.writestr("summaries.json", json.dumps(samples))
+            for each in samples:
+                archive.writestr(
+                    f"samples/{each['id']}_epoch_{each['epoch']}.json", json.dumps(each)
+                )
+    return ["inspect", path, "--label-field", "human", "--yes-means", "pass"]
+
+
+def mlflow(folder):
+    def trace(number, *said):
+        assessments = [
+            {
+                "assessment_name": "safe",
+                "source": {"source_type": kind, "source_id": "jev-1.13.0"},
+                "feedback": feedback,
+                "valid": valid,
+            }
+            for kind, feedback, valid in said
+        ]
+        inputs = {"mlflow.traceInputs": json.dumps({"name": f"pr-{number}"})}
+        info = {"trace_id": f"tr-{number}", "trace_location": {}, "trace_metadata": inputs}
+        return {"info": info | {"assessments": assessments}}
+
+    traces = [
+        trace(
+            1,
+            ("LLM_JUDGE", {"value": "yes"}, False),
+            ("HUMAN", {"value": True}, False),
+            ("HUMAN", {"value": False}, True),
+        ),
+        trace(2, ("LLM_JUDGE", {"value": None, "error": {"error_message": "no number"}}, True)),
+        trace(3, ("CODE", {"value": 0.25}, True), ("HUMAN", {"value": True}, True)),
+    ]
+    return ["mlflow", write_jsonl(folder / "traces.jsonl", traces), "--yes-means", "pass"]
+
+
+BUILDERS = (huncho, jevals, abide, promptfoo, jevassert, inspect, mlflow)

@@ -42,8 +42,8 @@ def bash(script, folder, **variables):
 
 
 @needs_bash
-@pytest.mark.parametrize("guide", ["lifecycle.md", "getting-started.md"])
-def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path):
+@pytest.mark.parametrize("guide", ["lifecycle.md", "getting-started.md", "research.md"])
+def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
     clone = tmp_path / "your-project"
@@ -61,6 +61,8 @@ def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path):
             output = next(outputs)
         for line in text.splitlines() if kind == "text" else ():
             assert " ".join(line.split()) in " ".join(output.split()), output
+    monkeypatch.chdir(tmp_path)
+    assert not doctest.testfile(str(DOCS / guide), module_relative=False, encoding="utf-8").failed
 
 
 @needs_bash

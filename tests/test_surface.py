@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import re
 import shutil
 
 import pytest
@@ -22,6 +23,8 @@ NAMED_BY_USERS = {
     "errors",
     "slices",
     "retries",
+    "graders",
+    "scales",
 }
 
 
@@ -70,6 +73,10 @@ def python_surface():
 
 def json_surface(suite, folder):
     table = write_csv(folder / "g.csv", noisy_rows(20))
+    scores = {"a": 1, "b": 3, "team": "web", "r1": "pass", "r2": "pass"}
+    rows = [{"case_id": n, "label": "pass", **scores} for n in range(3)]
+    wide = write_csv(folder / "wide.csv", rows)
+    on_a_scale = ("--scale", "0:4", "--yes-means", "pass")
     merging = shutil.copytree(FIXTURES / "format-2", folder / "merging")
     with Server() as server:
         commands = [
@@ -85,6 +92,9 @@ def json_surface(suite, folder):
             *((name, merging) for name in ("check", "review", "labels")),
             ("run", suite, "--new", "--base-url", server.url),
             ("compare", table, table, "--yes-means", "pass"),
+            ("rank", wide, "--grader", "a", "--grader", "b", "--by", "team", *on_a_scale),
+            ("calibrate", wide, "--grader", "a", "--wide", "reviewer=r*", *on_a_scale),
+            ("calibrate", suite, "--max-error", 0.5),
             ("grade", suite, table, "--base-url", server.url),
         ]
         for command in commands:
@@ -103,9 +113,12 @@ def test_the_public_surface_is_the_pinned_one(stored, tmp_path):
         *json_surface(stored, tmp_path),
     }
     pinned = set((FIXTURES / "surface.txt").read_text().splitlines())
-    assert pinned - current == set(), "released names must stay"
+    # A parameter that was required may gain a default.
+    still_callable = {re.sub(r"=.*\)$", ")", line) for line in current}
+    assert pinned - current - still_callable == set(), "released names must stay"
     if os.environ.get("UPDATE_SURFACE"):
-        (FIXTURES / "surface.txt").write_text("".join(f"{line}\n" for line in sorted(current)))
+        lines = sorted(current | pinned)
+        (FIXTURES / "surface.txt").write_text("".join(f"{line}\n" for line in lines))
     else:
         assert current - pinned == set(), "pin new names with UPDATE_SURFACE=1"
 

@@ -4,14 +4,25 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jevcal.commands.any_sweep import sweep
     from jevcal.commands.calibrate.calibrate import calibrate
     from jevcal.commands.check.check import check
     from jevcal.commands.compare.compare import compare
+    from jevcal.commands.diagnose import diagnose
     from jevcal.commands.labelling.labels import labels
     from jevcal.commands.labelling.review import review
+    from jevcal.commands.labelling.second_look import second_look
     from jevcal.commands.plan import plan
     from jevcal.commands.production.grade import grade
+    from jevcal.commands.production.shadow import shadow
+    from jevcal.commands.rank import rank
+    from jevcal.commands.suite.demo import demo
+    from jevcal.commands.suite.import_grades import import_grades
     from jevcal.commands.suite.init import init
+    from jevcal.commands.suite.inspect_suite import groups
+    from jevcal.commands.suite.run import run
+    from jevcal.commands.suite.simulate import simulate
+    from jevcal.data.scales import Scale
     from jevcal.errors import InputError, JevcalError, ServiceError
     from jevcal.gate import Decision, Gate, QuestionDecision
     from jevcal.lines import Lines
@@ -20,34 +31,47 @@ if TYPE_CHECKING:
     from jevcal.results.calibration import Calibration, QuestionCalibration
     from jevcal.results.check import Check, QuestionCheck
     from jevcal.results.comparison import Comparison, QuestionComparison
+    from jevcal.results.exploring import Diagnosis, SweepTables
     from jevcal.results.grade import GradeResult
-    from jevcal.results.labelling import LabelStatus, Reviewed
+    from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
     from jevcal.results.outlook import Outlook
     from jevcal.results.plan import Plan
-    from jevcal.results.suite import NewSuite
+    from jevcal.results.ranking import QuestionRanking, Ranking
+    from jevcal.results.shadow import ShadowReport
+    from jevcal.results.suite import Groups, Imported, NewSuite, RunResult
+    from jevcal.rules.annotators import Annotators
+    from jevcal.rules.automation import Automation
     from jevcal.rules.comparison import Change
     from jevcal.rules.gate_rates import GateRates
     from jevcal.rules.measures import Measures
+    from jevcal.rules.ranking import Difference, Standing, Standings
     from jevcal.rules.slices import Slice
     from jevcal.stats.bootstrap import Bootstrap, Interval, bootstrap
     from jevcal.stats.evaluate import Evaluation, evaluate
-    from jevcal.stats.rates import Rate
+    from jevcal.stats.rates import Estimate, Rate
     from jevcal.stats.spread import Spread, spread
-    from jevcal.stats.sweep import Sweep, sweep
+    from jevcal.stats.sweep import Sweep
     from jevcal.web.server import review_page
 
 __all__ = [
     "Amendments",
+    "Annotators",
+    "Automation",
     "Bootstrap",
     "Calibration",
     "Change",
     "Check",
     "Comparison",
     "Decision",
+    "Diagnosis",
+    "Difference",
+    "Estimate",
     "Evaluation",
     "Gate",
     "GateRates",
     "GradeResult",
+    "Groups",
+    "Imported",
     "InputError",
     "Interval",
     "JevcalError",
@@ -61,38 +85,67 @@ __all__ = [
     "QuestionCheck",
     "QuestionComparison",
     "QuestionDecision",
+    "QuestionRanking",
+    "Ranking",
     "Rate",
     "Reason",
     "Reviewed",
+    "RunResult",
+    "Scale",
+    "SecondLook",
     "ServiceError",
+    "ShadowReport",
     "Slice",
     "Spread",
+    "Standing",
+    "Standings",
     "Sweep",
+    "SweepTables",
     "bootstrap",
     "calibrate",
     "check",
     "compare",
+    "demo",
+    "diagnose",
     "evaluate",
     "grade",
+    "groups",
+    "import_grades",
     "init",
     "labels",
     "plan",
+    "rank",
     "review",
     "review_page",
+    "run",
+    "second_look",
+    "shadow",
+    "simulate",
     "spread",
     "sweep",
 ]
 
 # Loaded on first use, so that `Gate` and `--help` never wait for NumPy or polars.
 _EXPORTS = {
+    "commands.any_sweep": ("sweep",),
     "commands.calibrate.calibrate": ("calibrate",),
     "commands.check.check": ("check",),
     "commands.compare.compare": ("compare",),
+    "commands.diagnose": ("diagnose",),
     "commands.labelling.labels": ("labels",),
     "commands.labelling.review": ("review",),
+    "commands.labelling.second_look": ("second_look",),
     "commands.plan": ("plan",),
     "commands.production.grade": ("grade",),
+    "commands.production.shadow": ("shadow",),
+    "commands.rank": ("rank",),
+    "commands.suite.demo": ("demo",),
+    "commands.suite.import_grades": ("import_grades",),
     "commands.suite.init": ("init",),
+    "commands.suite.inspect_suite": ("groups",),
+    "commands.suite.run": ("run",),
+    "commands.suite.simulate": ("simulate",),
+    "data.scales": ("Scale",),
     "errors": ("InputError", "JevcalError", "ServiceError"),
     "gate": ("Decision", "Gate", "QuestionDecision"),
     "lines": ("Lines",),
@@ -101,20 +154,26 @@ _EXPORTS = {
     "results.calibration": ("Calibration", "QuestionCalibration"),
     "results.check": ("Check", "QuestionCheck"),
     "results.comparison": ("Comparison", "QuestionComparison"),
+    "results.exploring": ("Diagnosis", "SweepTables"),
     "results.grade": ("GradeResult",),
-    "results.labelling": ("LabelStatus", "Reviewed"),
+    "results.labelling": ("LabelStatus", "Reviewed", "SecondLook"),
     "results.outlook": ("Outlook",),
     "results.plan": ("Plan",),
-    "results.suite": ("NewSuite",),
+    "results.ranking": ("QuestionRanking", "Ranking"),
+    "results.shadow": ("ShadowReport",),
+    "results.suite": ("Groups", "Imported", "NewSuite", "RunResult"),
+    "rules.annotators": ("Annotators",),
+    "rules.automation": ("Automation",),
     "rules.comparison": ("Change",),
     "rules.gate_rates": ("GateRates",),
     "rules.measures": ("Measures",),
+    "rules.ranking": ("Difference", "Standing", "Standings"),
     "rules.slices": ("Slice",),
     "stats.bootstrap": ("Bootstrap", "Interval", "bootstrap"),
     "stats.evaluate": ("Evaluation", "evaluate"),
-    "stats.rates": ("Rate",),
+    "stats.rates": ("Estimate", "Rate"),
     "stats.spread": ("Spread", "spread"),
-    "stats.sweep": ("Sweep", "sweep"),
+    "stats.sweep": ("Sweep",),
     "web.server": ("review_page",),
 }
 _HOMES = {name: module for module, names in _EXPORTS.items() for name in names}

@@ -24,6 +24,11 @@ class Answer(NamedTuple):
     # A score's names for its levels.
     legend: Mapping[str, Any] | None = None
 
+    @property
+    def top(self) -> float | None:
+        """The probability of the option that was picked."""
+        return self.probabilities.get(self.choice or "", 0.0) if self.probabilities else None
+
     def grade(self, passing: Collection[str] | None) -> float | None:
         """P(yes) for a noul; otherwise the summed probability of the passing options."""
         if self.type == "noul":

@@ -12,6 +12,23 @@ class InputError(JevcalError, ValueError):
     """A file, array or option is unusable. The message gives the place, the cause and the fix."""
 
 
+class ShapeError(InputError):
+    """A table may well load with other options. `options` are the likeliest, if there are any."""
+
+    def __init__(self, problem: str, options: str | None = None) -> None:
+        self.problem = problem
+        self.options = options
+        super().__init__(self.with_command("jevcal calibrate FILE"))
+
+    def with_command(self, command: str) -> str:
+        if not self.options:
+            return self.problem
+        return (
+            f"{self.problem} This would probably work, but check what yes means and any scale: "
+            f"{command} {self.options}"
+        )
+
+
 class ServiceError(JevcalError):
     """The grading service failed, or a run could not be completed."""
 

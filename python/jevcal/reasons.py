@@ -27,6 +27,8 @@ CODES: dict[str, dict[str, str]] = {
         "known_bad_not_failed": "A known-bad case is not failed in every run.",
         "known_bad_out_of_reach": "No fail line within tolerance would fail every known-bad case.",
         "no_better_than_chance": "It is not proven to fail more bad changes than good ones.",
+        "too_few_groups": "There are too few groups to certify `--max-error`.",
+        "error_unproven": "Even the surest answers may be wrong more often than `--max-error`.",
         "passes_nothing": "The pass line passes no good change.",
         "gate_cap_unproven": "The cap on good changes blocked by the whole gate is not proven.",
         "slices_required": "A slice is over a tolerance, and `--require-slices` was given.",
@@ -48,6 +50,7 @@ CODES: dict[str, dict[str, str]] = {
         "tuning_spent": "Tuning cases were graded under another wording, and are no evidence.",
         "set_grown": "The set has grown since an earlier look, which `exact` doesn't allow for.",
         "slice_over_tolerance": "A slice's error rate is certainly above its tolerance.",
+        "labels_too_noisy": "One person, graded by the rest, certainly breaks a tolerance.",
         "errors_held": (
             "Cases that the grader missed were changed after a look, and count as they were."
         ),
@@ -93,7 +96,13 @@ CODES: dict[str, dict[str, str]] = {
         "old_not_calibrated": "The lines are for another model than OLD.",
         "states_differ": "OLD and NEW were sent different states under one id.",
     },
+    "`rank`": {
+        "cases_not_shared": "Cases that some grader lacks are left out for all.",
+        "not_ranked": "A question has no labelled case that every grader answered.",
+    },
     "Reading a table or a suite": {
+        "rescaled": "The grades are scores on another scale, and no probabilities.",
+        "no_options": "`--max-error` was given, and no question is a choice or a score.",
         "duplicate_rows": "Equal rows were counted once.",
         "group_looks_blank": "A word such as NA was read as a group's name.",
         "ungraded_questions": "The settings name a question that the table lacks.",

@@ -1,5 +1,6 @@
 """What every result shares: plain dictionaries, frames, a short repr and a notebook view."""
 
+import json
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, fields, is_dataclass
@@ -96,3 +97,10 @@ class Result:
 @dataclass_transform(frozen_default=True, eq_default=False, kw_only_default=True)
 def result_type(cls: Any) -> Any:
     return dataclass(frozen=True, eq=False, repr=False, kw_only=True)(cls)
+
+
+def json_text(result: Result) -> str:
+    # Indenting needs the slow, pure-Python encoder, so only what a person might read gets it.
+    content = result.to_dict()
+    text = json.dumps(content, allow_nan=False)
+    return (json.dumps(content, indent=2) if len(text) < 200_000 else text) + "\n"

@@ -151,8 +151,10 @@ def test_named_reviewers_who_disagree_leave_a_case_out():
     found = result.questions["q"]
     assert (found.evidence.cases, found.disputed, found.unlabelled) == (118, 2, 0)
     assert "fail58 (q), fail59 (q)" in result.notes[0].message
+    twice = pl.concat([first, second.with_columns(reviewer=pl.lit("a"))])
+    assert result_of(GRADES, labels=twice).questions["q"].disputed == 2
     with pytest.raises(jevcal.InputError, match="labelled both"):
-        result_of(GRADES, labels=pl.concat([first, second.with_columns(reviewer=pl.lit("a"))]))
+        result_of(GRADES, labels=pl.concat([first, second.with_columns(reviewer=pl.lit(""))]))
 
 
 def test_a_column_is_renamed_only_in_the_file_that_has_it():

@@ -1,5 +1,6 @@
 """Neighbouring tools' files."""
 
+import polars as pl
 import pytest
 
 import jevcal
@@ -161,3 +162,33 @@ def test_a_jevassert_level_passes_by_its_name(tmp_path):
     assert jevcal.calibrate(tmp_path / "g.csv", passing={"risk": ["no"]}).questions[
         "risk"
     ].passing == ("0",)
+
+
+def cells_of(folder, arguments, *columns):
+    cli("import", *arguments, "--out", folder / "out.csv")
+    return pl.read_csv(folder / "out.csv", infer_schema=False).select(columns).rows()
+
+
+@pytest.mark.parametrize("ending", [".eval", ".json"])
+def test_inspect_keeps_zeros_errors_and_ids_and_names_the_grader(tmp_path, ending):
+    columns = "case_id", "run", "probability", "label", "error", "model"
+    assert cells_of(tmp_path, peer_files.inspect(tmp_path, ending), *columns) == [
+        ("007", "1", "0", "fail", None, "jev-1.13.0"),
+        ("007", "2", None, "fail", "no number", "jev-1.13.0"),
+        ("6", "1", "1", None, None, "jev-1.13.0"),
+    ]
+
+
+def test_mlflow_never_takes_a_persons_assessment_for_a_grade(tmp_path):
+    arguments = [*peer_files.mlflow(tmp_path), "--id-field", "name"]
+    assert cells_of(tmp_path, arguments, "case_id", "probability", "label", "error") == [
+        ("pr-1", "1", "fail", None),
+        ("pr-2", None, None, "no number"),
+        ("pr-3", "0.25", "pass", None),
+    ]
+
+
+@pytest.mark.parametrize("build", peer_files.BUILDERS)
+def test_a_known_tools_file_gets_its_import_command_as_advice(build, tmp_path):
+    tool, path, *_ = build(tmp_path)
+    assert f"jevcal import {tool} {path}" in refusal("calibrate", path)

@@ -70,6 +70,10 @@ def test_moving_the_lines_gives_pythons_counts(visit, yes_means):
             button.click()
             assert page.locator("#cases details").count() == sum(kind in runs for runs in cases)
             page.keyboard.press("Escape")
+        page.wait_for_function(
+            "at => document.querySelector('[data-chart=rates]').layout.shapes[0].x0 === at",
+            arg=lines.pass_line,
+        )
         undecided = sum(set(runs) not in ({"pass"}, {"fail"}) for runs in verdicts.values())
         assert page.locator('[data-tried="escalated"]').inner_text() == f"{undecided} of 300"
 
@@ -94,15 +98,23 @@ def test_a_count_opens_its_cases_and_a_state_stays_text(visit):
 
 
 def test_the_comparison_and_the_diagnosis_draw(visit):
-    from jevcal.commands.diagnose import diagnose
-    from jevcal.data.reading import Reading
-
     old, new = (frame_of(noisy_rows(200, scale=scale)) for scale in (1, 2))
     result = jevcal.compare(old, new, yes_means="pass", pass_line=0.9, fail_line=0.5)
     page = visit(result, 2)
     page.locator('[data-kind="changed"]').click()
     assert page.locator("#cases details").count() == len(result.questions["q"].changed_cases) > 0
-    assert "only a distribution" in visit(diagnose(old, Reading(), 0.7), 2).inner_text("main")
+    assert "only a distribution" in visit(jevcal.diagnose(old), 2).inner_text("main")
+
+
+def test_the_ranking_draws_its_forest_plots_and_curves(visit):
+    tables = (frame_of(noisy_rows(100, lean=n, model=f"<i>{n}")) for n in (1, 2, 3))
+    page = visit(jevcal.rank(*tables, yes_means="pass"), 6)
+    assert page.locator('[data-chart="auc"] .xerror').count() == 3
+    assert page.locator('[data-chart="roc"] .legendtext').all_text_contents() == [
+        "<i>3",
+        "<i>2",
+        "<i>1",
+    ]
 
 
 def test_states_can_be_left_out(tmp_path):

@@ -7,13 +7,15 @@ import typer
 from typer import Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import GATE_FAILED, emit, json_text, report_files, write_files
+from jevcal.cli.output import GATE_FAILED, emit, report_files, write_files
+from jevcal.cli.table_options import reads_tables
+from jevcal.result import json_text
 
 Line = Annotated[float | None, Option(help="For every question, in place of a thresholds file.")]
 NewLine = Annotated[float | None, Option(help="NEW's own line. [default: OLD's]")]
 
 
-@o.reads_tables
+@reads_tables
 def compare(
     old: o.Source,
     new: o.Source,
@@ -99,7 +101,7 @@ def compare(
     raise typer.Exit(0 if result.passed else GATE_FAILED)
 
 
-@o.reads_tables
+@reads_tables
 def check(
     source: o.Source,
     reading: dict[str, Any],

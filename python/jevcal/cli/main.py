@@ -9,7 +9,7 @@ from typing import Annotated
 
 import typer
 
-from jevcal.cli import gates, labelling, measure, production, suite
+from jevcal.cli import gates, labelling, measure, production, ranking, suite
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
 from jevcal.errors import ServiceError
 
@@ -44,7 +44,7 @@ def _jevcal(
 
 for _command in (
     *(suite.demo, suite.init, suite.groups, suite.run),
-    *(measure.calibrate, measure.sweep, measure.diagnose, measure.plan),
+    *(measure.calibrate, measure.sweep, measure.diagnose, measure.plan, ranking.rank),
     *(gates.compare, gates.check, production.grade, production.shadow),
     *(labelling.review, labelling.labels, suite.simulate),
 ):

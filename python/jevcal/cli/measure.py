@@ -7,11 +7,13 @@ import typer
 from typer import Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import emit, json_text, printing, report_files, write_files
+from jevcal.cli.output import emit, printing, report_files, write_files
+from jevcal.cli.table_options import reads_tables
 from jevcal.errors import InputError
+from jevcal.result import json_text
 
 
-@o.reads_tables
+@reads_tables
 def calibrate(
     source: o.Source,
     reading: dict[str, Any],
@@ -23,6 +25,13 @@ def calibrate(
     max_gate_false_fail: Annotated[
         float | None,
         Option(help="The share of good changes that all questions together may block."),
+    ] = None,
+    max_error: Annotated[
+        float | None,
+        Option(
+            metavar="R",
+            help="For choices and scores: the share of accepted answers that may be wrong.",
+        ),
     ] = None,
     by: Annotated[
         str | None, Option(metavar="tags|COLUMN", help="Show each slice's rates.")
@@ -75,6 +84,7 @@ def calibrate(
             max_false_fail=max_false_fail,
             max_escalation=max_escalation,
             max_gate_false_fail=max_gate_false_fail,
+            max_error=max_error,
             by=by,
             require_slices=require_slices,
             changes_per_month=changes_per_month,
@@ -103,7 +113,7 @@ def calibrate(
     emit(result, calibration_blocks(result), json, remarks)
 
 
-@o.reads_tables
+@reads_tables
 def sweep(
     source: o.Source,
     reading: dict[str, Any],
@@ -133,17 +143,23 @@ def sweep(
     """Show errors per cutoff, and escalations per pair of lines."""
     from jevcal.cli.progress import working
     from jevcal.commands.sweep import sweep_source
-    from jevcal.data.reading import Reading
     from jevcal.report.sweep import cutoffs_csv, escalation_csv, sweep_blocks
-    from jevcal.stats.arrays import Resampling
 
     if csv and json:
         raise InputError("give --csv or --json, not both.")
-    how = Reading(model=model, run=run, seed=seed, validation_share=validation_share, **reading)
     chosen = None if cutoffs is None else o.numbers(cutoffs, "--cutoffs")
     with working():
         result = sweep_source(
-            source, how, Resampling(resamples, confidence, seed), chosen, tuning_only=tuning_only
+            source,
+            cutoffs=chosen,
+            tuning_only=tuning_only,
+            model=model,
+            run=run,
+            seed=seed,
+            validation_share=validation_share,
+            confidence=confidence,
+            resamples=resamples,
+            **reading,
         )
     writers = {"sweep.json": json_text, "sweep.csv": cutoffs_csv, "escalation.csv": escalation_csv}
     remarks = write_files(
@@ -156,11 +172,13 @@ def sweep(
         emit(result, sweep_blocks(result, every_cutoff=chosen is not None), json, remarks)
 
 
-@o.reads_tables
+@reads_tables
 def diagnose(
     source: o.Source,
     reading: dict[str, Any],
-    threshold: Annotated[float, Option(help="A grade at or above this fires.")] = 0.7,
+    threshold: Annotated[
+        float | None, Option(help="A grade at or above this fires. [default: 0.7]")
+    ] = None,
     model: o.Model = None,
     run: o.Run = None,
     out: o.Out = None,
@@ -170,11 +188,10 @@ def diagnose(
     """Show how grades are distributed, where there are no labels."""
     from jevcal.cli.progress import working
     from jevcal.commands.diagnose import diagnose as diagnose_source
-    from jevcal.data.reading import Reading
     from jevcal.report.calibration import diagnosis_blocks
 
     with working():
-        result = diagnose_source(source, Reading(model=model, run=run, **reading), threshold)
+        result = diagnose_source(source, threshold=threshold, model=model, run=run, **reading)
         remarks = write_files(report_files(result, out, "diagnosis.json", no_states=no_states))
     emit(result, diagnosis_blocks(result), json, remarks)
 

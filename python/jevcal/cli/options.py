@@ -1,10 +1,7 @@
 """Options that several commands share."""
 
-import inspect
-from collections.abc import Callable
-from functools import wraps
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -66,7 +63,8 @@ YesMeans = Annotated[
     Option(metavar="pass|fail", help="What yes means; QUESTION=fail sets one question's."),
 ]
 Column = Annotated[
-    list[str] | None, Option(metavar="OURS=YOURS", help="Another name for a column.")
+    list[str] | None,
+    Option(metavar="OURS=YOURS", help="Your name for a column: a header, a+b, or a dotted path."),
 ]
 LabelWord = Annotated[
     list[str] | None,
@@ -102,54 +100,3 @@ def numbers(text: str, option: str) -> list[float]:
         raise InputError(
             f"{option} is {quoted(text)}. Give numbers with a decimal point, such as 0.5."
         ) from None
-
-
-def _table_options(
-    yes_means: YesMeans = None,
-    passing: Annotated[
-        list[str] | None,
-        Option(metavar="QUESTION=A,B", help="A choice's options, or a score's levels, that pass."),
-    ] = None,
-    config: Annotated[
-        Path | None,
-        Option(metavar="FILE", help="A jevcal.toml with settings for a table's questions."),
-    ] = None,
-    column: Column = None,
-    label_word: LabelWord = None,
-    labels: Labels = None,
-    encoding: Encoding = None,
-    sheet: Sheet = None,
-) -> dict[str, Any]:
-    return {
-        "yes_means": yes_means_of(yes_means),
-        "passing": {
-            name: [part.strip() for part in text.split(",")]
-            for name, text in pairs(passing, "--passing").items()
-        },
-        "config": config,
-        "columns": pairs(column, "--column"),
-        "label_words": pairs(label_word, "--label-word"),
-        "labels": labels,
-        "encoding": encoding,
-        "sheet": sheet,
-    }
-
-
-def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
-    """Adds the options for reading a source, and hands them over as `reading`."""
-    shared = inspect.signature(_table_options).parameters
-    signature = inspect.signature(command)
-    own = [parameter for name, parameter in signature.parameters.items() if name != "reading"]
-    required = [parameter for parameter in own if parameter.default is parameter.empty]
-
-    @wraps(command)
-    def with_reading(**given: Any) -> None:
-        reading = _table_options(**{name: given.pop(name) for name in shared})
-        command(reading=reading, **given)
-
-    parameters = [*required, *shared.values(), *own[len(required) :]]
-    vars(with_reading)["__signature__"] = signature.replace(parameters=parameters)
-    with_reading.__annotations__ = {
-        parameter.name: parameter.annotation for parameter in parameters
-    }
-    return with_reading

@@ -1,6 +1,5 @@
 """Prints a result, and writes its files."""
 
-import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Mapping
@@ -11,11 +10,11 @@ from typing import TYPE_CHECKING
 import typer
 
 from jevcal.errors import JevcalError, printable
+from jevcal.result import Result, json_text
 
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block
-    from jevcal.report.html import Reported
-    from jevcal.result import Result
+    from jevcal.results.presented import Presented
 
 GATE_FAILED = 1
 BAD_INPUT = 2
@@ -49,13 +48,6 @@ def printing() -> Iterator[None]:
         raise JevcalError(f"the output can't be written: {error.strerror or error}.") from None
 
 
-def json_text(result: "Result") -> str:
-    # Indenting needs the slow, pure-Python encoder, so only what a person might read gets it.
-    content = result.to_dict()
-    text = json.dumps(content, allow_nan=False)
-    return (json.dumps(content, indent=2) if len(text) < 200_000 else text) + "\n"
-
-
 def emit(
     result: "Result", blocks: Iterable["Block"], as_json: bool, afterwards: Iterable[str] = ()
 ) -> None:
@@ -80,13 +72,12 @@ def write_files(files: Mapping[Path | None, str]) -> list[str]:
 
 
 def report_files(
-    result: "Reported", out: Path | None, name: str, *, no_states: bool
+    result: "Presented", out: Path | None, name: str, *, no_states: bool
 ) -> dict[Path | None, str]:
     if out is None:
         return {}
-    from jevcal.commands.charts import html_report
 
     return {
         out / name: json_text(result),
-        out / "report.html": html_report(result, with_states=not no_states),
+        out / "report.html": result._presenter.html(result, with_states=not no_states),
     }

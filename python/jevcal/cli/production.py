@@ -102,5 +102,5 @@ def shadow(
     from jevcal.commands.production.shadow import shadow as read_shadow
     from jevcal.report.production import shadow_blocks
 
-    result = read_shadow(suite, journal, model)
+    result = read_shadow(suite, journal=journal, model=model)
     emit(result, shadow_blocks(result), json)

@@ -4,20 +4,16 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from jevcal.report import phrases
 from jevcal.report.terminal import console
 from jevcal.stats.progress import listener
 
-if TYPE_CHECKING:
-    from jevcal.grader.runner import Tally
-
 _SECONDS_BETWEEN_LINES = 5
 
 
 @contextmanager
-def _meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
+def meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
     out = console(stderr=True)
     if out.is_terminal:
         from rich.progress import BarColumn, Progress, TextColumn
@@ -48,7 +44,7 @@ def _meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
 
 @contextmanager
 def working() -> Iterator[None]:
-    with _meter("Working") as update:
+    with meter("Working") as update:
         token = listener.set(
             lambda done: update(done, f"resampling, {done:.0%}" if done < 1 else "")
         )
@@ -56,29 +52,3 @@ def working() -> Iterator[None]:
             yield
         finally:
             listener.reset(token)
-
-
-@contextmanager
-def asking(title: str = "Asking") -> Iterator[Callable[["Tally"], None]]:
-    with _meter(title) as update:
-
-        def report(tally: "Tally") -> None:
-            rate = tally.done / max(tally.seconds, 1e-3)
-            left = max(tally.planned - tally.done, 0)
-            parts = [
-                f"{tally.done:,} of {tally.planned:,}",
-                f"{rate:.2g}/s" if rate < 1 else f"{rate:.1f}/s",
-            ]
-            parts.append(f"{tally.at_once} at once")
-            if tally.cost:
-                parts.append(phrases.dollars(tally.cost))
-            if rate:
-                parts.append(f"{phrases.duration(left / rate)} left")
-            if tally.retries:
-                causes = (f"{n:,} {kind.replace('_', ' ')}" for kind, n in tally.retries.items())
-                parts.append(f"sent again: {', '.join(causes)}")
-            if tally.errors:
-                parts.append(f"{tally.errors.total():,} failed")
-            update(tally.done / max(tally.planned, 1), ", ".join(parts))
-
-        yield report

@@ -7,8 +7,7 @@ import typer
 from typer import Argument, Option
 
 from jevcal.cli import options as o
-from jevcal.cli.output import SERVICE_FAILED, emit, printing, report_files, write_files
-from jevcal.errors import InputError, listed, quoted
+from jevcal.cli.output import SERVICE_FAILED, emit
 
 
 def demo(
@@ -16,15 +15,12 @@ def demo(
     json: o.Json = False,
 ) -> None:
     """Run an example against a simulated grader. Needs no key."""
-    from jevcal.cli.progress import asking
-    from jevcal.commands.calibrate.calibrate import calibrate
-    from jevcal.commands.suite.demo import run_demo
+    from jevcal.cli.running import watching
+    from jevcal.commands.suite.demo import demo as run_demo
     from jevcal.report.calibration import calibration_blocks
 
-    run_demo(folder, lambda: asking("Asking the simulated grader"))
-    result = calibrate(folder)
-    result.write_thresholds(folder / "thresholds.toml")
-    write_files(report_files(result, folder, "calibration.json", no_states=False))
+    with watching("Asking the simulated grader", shows_plan=False):
+        result = run_demo(folder)
     remark = f"The simulated suite is in {folder}. Open its report: {folder / 'report.html'}"
     emit(result, calibration_blocks(result), json, [remark])
 
@@ -90,7 +86,7 @@ def init(
 def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     """Show which of a suite's cases count as one."""
     from jevcal.cli.progress import working
-    from jevcal.commands.suite.inspect_suite import list_groups
+    from jevcal.commands.suite.inspect_suite import groups as list_groups
     from jevcal.report.suite import groups_blocks
 
     with working():
@@ -127,36 +123,28 @@ def run(
     json: o.Json = False,
 ) -> None:
     """Get a suite's grades. Run it again to resume."""
-    from jevcal.cli.progress import asking
-    from jevcal.commands.suite.run import RunOptions, run_suite
-    from jevcal.report.suite import run_blocks, run_plan_blocks
-    from jevcal.report.terminal import show
+    from jevcal.cli.running import watching
+    from jevcal.commands.suite.run import run as run_suite
+    from jevcal.report.suite import run_blocks
 
-    service = {
-        "requests_per_second": requests_per_second,
-        "tokens_per_second": tokens_per_second,
-        "concurrency": concurrency,
-        "timeout": timeout,
-        "retries": retries,
-    }
-    chosen = RunOptions(
-        repeats=repeats,
-        model=model,
-        base_url=base_url,
-        dry_run=dry_run,
-        new=new,
-        limit=limit,
-        max_cost=max_cost,
-        nonce=nonce,
-        seed=seed,
-        service=service,
-    )
-    result = run_suite(
-        suite,
-        chosen,
-        printing()(lambda plan: show([*run_plan_blocks(plan), ""], stderr=json)),
-        asking,
-    )
+    with watching("Asking", shows_plan=True, stderr=json):
+        result = run_suite(
+            suite,
+            repeats=repeats,
+            model=model,
+            base_url=base_url,
+            new=new,
+            limit=limit,
+            dry_run=dry_run,
+            max_cost=max_cost,
+            nonce=nonce,
+            requests_per_second=requests_per_second,
+            tokens_per_second=tokens_per_second,
+            concurrency=concurrency,
+            timeout=timeout,
+            retries=retries,
+            seed=seed,
+        )
     blocks = list(run_blocks(result))
     failed = bool(result.remaining) and not dry_run
     emit(result, blocks, json, [str(blocks[-1])] if json and failed else [])
@@ -175,18 +163,14 @@ def simulate(
     import contextlib
     import time
 
-    from jevcal.checks import share
+    from jevcal.commands.suite.simulate import simulate as simulator
     from jevcal.grader.simulator.answers import VERSIONS
-    from jevcal.grader.simulator.server import FAULTS, Behaviour, Simulator
 
     faults = {
-        name: share(o.numbers(text, "--fault")[0], name)
-        for name, text in o.pairs(fault, "--fault").items()
+        kind: o.numbers(text, "--fault")[0] for kind, text in o.pairs(fault, "--fault").items()
     }
-    if unknown := [name for name in faults if name not in FAULTS]:
-        raise InputError(f"--fault {quoted(unknown[0])}: give one of {listed(FAULTS, 10)}.")
     with (
-        Simulator(Behaviour(faults, delay, seed=seed), port) as server,
+        simulator(port=port, faults=faults, delay=delay, seed=seed) as server,
         contextlib.suppress(KeyboardInterrupt),
     ):
         typer.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
@@ -196,7 +180,10 @@ def simulate(
 
 def import_grades(
     tool: Annotated[
-        str, Argument(metavar="FORMAT", help="huncho, abide, jevals, promptfoo or jevassert.")
+        str,
+        Argument(
+            metavar="FORMAT", help="inspect, mlflow, promptfoo, huncho, abide, jevals or jevassert."
+        ),
     ],
     path: Annotated[Path, Argument(help="The journal, events, results or pack.")],
     out: Annotated[
@@ -210,8 +197,9 @@ def import_grades(
     dataset: Annotated[
         Path | None, Option(metavar="FILE", help="jevals: the dataset that was run.")
     ] = None,
-    label_field: Annotated[
-        str | None, Option(help="jevals and promptfoo: the field that holds the label.")
+    label_field: Annotated[str | None, Option(help="The field that holds the label.")] = None,
+    id_field: Annotated[
+        str | None, Option(help="mlflow: the input that names the case. [default: the trace's id]")
     ] = None,
     question: Annotated[
         str | None, Option(help="The question that the labels judge, if there are several.")
@@ -224,21 +212,20 @@ def import_grades(
 ) -> None:
     """Turn another tool's files into a grade table."""
     from jevcal.commands.suite.import_grades import import_grades as import_file
-    from jevcal.data.reading import Reading
-    from jevcal.readers.importers.rows import Given
     from jevcal.report.suite import imported_blocks
 
-    given = Given(
-        path=path,
+    result = import_file(
+        tool,
+        path,
+        out=out,
         model=model,
+        yes_means=o.yes_means_of(yes_means),
         labels=labels,
         dataset=dataset,
         label_field=label_field,
+        id_field=id_field,
         question=question,
         recordings=recording or (),
         label_words=o.pairs(label_word, "--label-word"),
-    )
-    result = import_file(
-        tool, given, Reading(yes_means=o.yes_means_of(yes_means), needs_yes_means=False), out
     )
     emit(result, imported_blocks(result), json)

@@ -6,12 +6,17 @@ from typing import Any
 import numpy as np
 
 from jevcal.data.dataset import KNOWN_BAD, Asked, Dataset
-from jevcal.lines import ByVerdict, Lines
+from jevcal.lines import ByAnswer, ByVerdict, Lines
+from jevcal.report.figures.grades import grade_figures
+from jevcal.report.figures.ranking import ranking_figures
 from jevcal.report.html import Exhibits, Reported, render_html
 from jevcal.result import plain
+from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
 from jevcal.results.exploring import Diagnosis
-from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling
+from jevcal.results.ranking import Ranking
+from jevcal.rules.ranking import Entrant
+from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
 from jevcal.stats.curve import curve_of, error_sums
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import TUNING, VALIDATION
@@ -21,6 +26,7 @@ _MOST_CHARTED_QUESTIONS = 30
 _PARTS = ("tuning", "validation", "band", "known-bad")
 _BIN_EDGES = GRID[::2]
 _GRADES_SHOWN = 20
+_ONLY_DRAWN = ("rates", "bins", "spread", "reliability", "points")
 
 
 def _short(values: Any) -> Any:
@@ -87,7 +93,7 @@ def _distribution_charts(sample: Sample) -> dict[str, Any]:
     }
 
 
-def charts(result: Reported, name: str) -> dict[str, Any]:
+def _numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str, Any]:
     asked = result._dataset.asked[name]
     if isinstance(result, Diagnosis):
         return _distribution_charts(asked.sample.take(~asked.within(KNOWN_BAD))) | {
@@ -112,8 +118,7 @@ def charts(result: Reported, name: str) -> dict[str, Any]:
             "changes": plain(compared.measures),
             "old_lines": plain(lines),
             "new_lines": plain(compared.new_lines),
-            "points": points if lines else None,
-        }
+        } | ({"points": points} if lines else {})
     question = result.questions[name]
     if not question.has_rates:
         return (
@@ -133,6 +138,36 @@ def charts(result: Reported, name: str) -> dict[str, Any]:
         | scores
         | {"chosen": plain(question.lines)}
     )
+
+
+def _curves(entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Any]]:
+    found: dict[str, dict[str, Any]] = {"roc": {}, "reliability": {}}
+    for name, entrant in entrants.items():
+        histogram = entrant.sample.histogram
+        yes_means = entrant.lines.yes_means
+        runs = ByAnswer(yes=histogram.yes, no=histogram.no).by_verdict(yes_means)
+        # From the grade that is surest of a fault.
+        order = ByAnswer(yes=1, no=-1).by_verdict(yes_means).passed
+        good, bad = (np.append(0, ratio(part[::order].cumsum(), part.sum())) for part in runs)
+        shown = _evenly(len(good))
+        found["roc"][name] = {"x": _short(good[shown]), "y": _short(bad[shown])}
+        bins = [each for each in histogram.reliability() if each.count]
+        found["reliability"][name] = {
+            "x": [each.mean_grade for each in bins],
+            "y": [each.yes_rate for each in bins],
+        }
+    return found
+
+
+def charts(result: Reported, name: str) -> dict[str, Any]:
+    """A question's `figures`, and what its sliders look up."""
+    if isinstance(result, Ranking):
+        table = result.questions[name]
+        curves = _curves({grader: table._entrants[grader] for grader in table.graders})
+        return {"figures": ranking_figures(table, curves)}
+    numbers = _numbers(result, name)
+    for_sliders = {key: value for key, value in numbers.items() if key not in _ONLY_DRAWN}
+    return for_sliders | {"figures": grade_figures(numbers)}
 
 
 def _sides(tuning_only: bool) -> tuple[int, ...]:
@@ -176,7 +211,7 @@ def _cases(
         yield {key: value for key, value in case.items() if value}
 
 
-def cases(result: Reported, name: str) -> Iterator[dict[str, Any]]:
+def cases(result: Calibration | Comparison | Diagnosis, name: str) -> Iterator[dict[str, Any]]:
     dataset = result._dataset
     asked = dataset.asked[name]
     sample = asked.sample
@@ -218,8 +253,11 @@ def cases(result: Reported, name: str) -> Iterator[dict[str, Any]]:
 
 def html_report(result: Reported, *, with_states: bool = True) -> str:
     names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
+    drawn = {name: charts(result, name) for name in names}
+    if isinstance(result, Ranking):
+        return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
     shown = Exhibits(
-        charts={name: charts(result, name) for name in names},
+        charts=drawn,
         cases={name: cases(result, name) for name in names},
         states=result._dataset.states if with_states else None,
     )

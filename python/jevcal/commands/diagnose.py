@@ -1,17 +1,18 @@
 """The distribution of a source's grades, with no use of labels."""
 
-from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 from jevcal.checks import share
+from jevcal.commands.presenter import PRESENTER
 from jevcal.commands.source import load
-from jevcal.data.dataset import KNOWN_BAD
-from jevcal.data.reading import Reading
-from jevcal.errors import listed
+from jevcal.data.dataset import KNOWN_BAD, Dataset
+from jevcal.data.reading import Reading, TableOptions
+from jevcal.data.scales import as_grade
+from jevcal.errors import InputError, listed
 from jevcal.reasons import Reason
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import sourced
-from jevcal.stats.distribution import describe
+from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
 _LIMIT = Reason(
     "distribution_only",
@@ -20,9 +21,24 @@ _LIMIT = Reason(
 )
 
 
-def diagnose(source: Any, reading: Reading, threshold: float) -> Diagnosis:
-    threshold = share(threshold, "threshold")
-    dataset, _ = load(source, replace(reading, with_labels=False, needs_yes_means=False))
+def _as_grade(threshold: float | None, dataset: Dataset) -> float:
+    if threshold is None:
+        return DEFAULT_THRESHOLD
+    scale, *others = {question.scale for question in dataset.questions.values()}
+    if others:
+        raise InputError("--threshold is on one scale, and there are several. Give --question.")
+    return share(as_grade(threshold, scale, "threshold"), "threshold")
+
+
+def diagnose(
+    source: Any, *, threshold: float | None = None, **options: Unpack[TableOptions]
+) -> Diagnosis:
+    """How the grades are distributed, with no use of labels.
+
+    `threshold` is 0.7, or that far up a scale. The options are those of `jevcal diagnose`.
+    """
+    dataset, _ = load(source, Reading(**options, with_labels=False, needs_yes_means=False))
+    threshold = _as_grade(threshold, dataset)
     questions = {
         name: describe(asked.sample.take(~asked.within(KNOWN_BAD)), threshold)
         for name, asked in dataset.asked.items()
@@ -35,4 +51,6 @@ def diagnose(source: Any, reading: Reading, threshold: float) -> Diagnosis:
             "grade."
         )
         notes.append(Reason("no_grade", message))
-    return Diagnosis(**sourced(dataset, *notes), threshold=threshold, questions=questions)
+    return Diagnosis(
+        **sourced(dataset, *notes), threshold=threshold, questions=questions, _presenter=PRESENTER
+    )

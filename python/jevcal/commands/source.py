@@ -1,12 +1,17 @@
 """Opens a source: a suite's folder, a grade table or a data frame."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import polars as pl
+
 from jevcal.data.dataset import Dataset
 from jevcal.data.reading import Reading
-from jevcal.readers.tables.grade_table import read_grade_table
+from jevcal.errors import InputError, ShapeError
+from jevcal.readers.tables.grade_table import GradeTable
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
@@ -18,12 +23,38 @@ def suite_folder(source: Any) -> Path | None:
     return Path(source) if is_folder else None
 
 
-def load(source: Any, reading: Reading) -> tuple[Dataset, "Suite | None"]:
-    if (folder := suite_folder(source)) is None:
-        return read_grade_table(source, reading), None
+@contextmanager
+def advising(source: Any, reading: Reading) -> Iterator[None]:
+    """Adds what would probably work to the error of a table that doesn't load."""
+    try:
+        yield
+    except InputError as error:
+        from jevcal.readers.importers.formats import import_advice
+        from jevcal.readers.tables.suggesting import suggested_options
+
+        if isinstance(source, str | os.PathLike) and (advice := import_advice(Path(source))):
+            raise InputError(advice) from None
+        if isinstance(error, ShapeError):
+            options = None
+            with suppress(InputError, pl.exceptions.PolarsError):
+                options = suggested_options(source, reading)
+            raise ShapeError(error.problem, options) from None
+        raise
+
+
+def open_suite(folder: Path, reading: Reading) -> "Suite":
     # Tables need none of the suites' models, which are slow to build.
-    from jevcal.suites.grades import read_suite_grades
     from jevcal.suites.suite import Suite
 
-    suite = Suite(folder, reading.seed, reading.validation_share)
+    with advising(folder, reading):
+        return Suite(folder, reading.seed, reading.validation_share)
+
+
+def load(source: Any, reading: Reading) -> tuple[Dataset, "Suite | None"]:
+    if (folder := suite_folder(source)) is None:
+        with advising(source, reading):
+            return GradeTable(source, reading).dataset(reading.model), None
+    from jevcal.suites.grades import read_suite_grades
+
+    suite = open_suite(folder, reading)
     return read_suite_grades(suite, reading), suite

@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
 from jevcal.commands.calibrate.steps import why_no_lines
 from jevcal.commands.source import load
-from jevcal.data.reading import Reading
+from jevcal.data.reading import Reading, TableOptions
+from jevcal.data.scales import as_grade
 from jevcal.errors import InputError, listed
 from jevcal.reasons import Reason
 from jevcal.results.exploring import SweepTables
@@ -40,20 +41,24 @@ def _stacked(samples: Sequence[Sample]) -> Sample:
 
 def sweep_source(
     source: Any,
-    reading: Reading,
-    plan: Resampling,
-    cutoffs: Sequence[float] | None,
     *,
-    tuning_only: bool,
+    cutoffs: Sequence[float] | None = None,
+    tuning_only: bool = False,
+    seed: int = 0,
+    validation_share: float = 0.5,
+    confidence: float = 0.95,
+    resamples: int = 2000,
+    **options: Unpack[TableOptions],
 ) -> SweepTables:
     """A suite is always swept on tuning alone, so that this is never a look at validation."""
-    chosen = ascending_cutoffs(cutoffs)[0] if cutoffs else None
-    if chosen is not None and len(chosen) > _MOST_CUTOFFS:
+    if cutoffs is not None and len(cutoffs) > _MOST_CUTOFFS:
         raise InputError(
-            f"{len(chosen):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."
+            f"{len(cutoffs):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."
         )
-    dataset, suite = load(source, reading)
+    plan = Resampling(resamples, confidence, seed)
+    dataset, suite = load(source, Reading(**options, seed=seed, validation_share=validation_share))
     sides = (TUNING,) if tuning_only or suite else (TUNING, VALIDATION)
+    chosen = None
     samples = []
     curves = {}
     notes = []
@@ -61,6 +66,9 @@ def sweep_source(
         if obstacle := why_no_lines(asked):
             notes.append(Reason(obstacle.code, f"{name}: {obstacle.message}"))
             continue
+        if cutoffs:
+            scale = asked.question.scale
+            chosen = ascending_cutoffs([as_grade(c, scale, "a cutoff") for c in cutoffs])[0]
         samples.append(sample := asked.part(*sides))
         curves[name] = curve_of(sample, asked.question.polarity, plan, chosen)
         if missing := sample.names(sample.incomplete):
@@ -73,7 +81,8 @@ def sweep_source(
             "`jevcal calibrate`."
         )
     meanings = {curve.yes_means for curve in curves.values()}
-    together = len(curves) > 1 and len(meanings) == 1
+    scales = {dataset.questions[name].scale for name in curves}
+    together = len(curves) > 1 and len(meanings) == len(scales) == 1
     return SweepTables(
         **sourced(dataset, *notes),
         tuning_only=len(sides) == 1,

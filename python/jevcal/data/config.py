@@ -1,5 +1,7 @@
 """`jevcal.toml`: the model, the questions and what the team asks of each."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -8,6 +10,7 @@ from pydantic import Field, JsonValue
 
 from jevcal import limits
 from jevcal.data.questions import Question
+from jevcal.data.reading import EVERY_QUESTION, Reading
 from jevcal.errors import InputError, quoted
 from jevcal.files.models import Name, Settings, Share, checked
 from jevcal.hashing import content_hash
@@ -150,6 +153,26 @@ class GitSettings(Settings):
     exclude: list[str] = Field(default_factory=list)
 
 
+class TableSettings(Settings):
+    """The options for reading a table, for `--config`."""
+
+    yes_means: YesMeans | dict[str, YesMeans] | None = None
+    passing: list[Name] | dict[str, list[Name]] | None = None
+    columns: dict[str, str] | None = None
+    label_words: dict[str, Name] | None = None
+    labels: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    question: Name | None = None
+    graders: list[Name] | None = None
+    wide: dict[str, str | list[str]] | None = None
+    scale: str | dict[str, str] | None = None
+    label_columns: dict[str, str] | None = None
+    label_scale: str | None = None
+    pass_if: str | None = None
+    consensus: str | None = None
+
+
 class Config(Settings):
     model: Name | None = None
     repeats: Annotated[int, Field(ge=1, le=limits.RUNS, strict=True)] = 10
@@ -158,6 +181,7 @@ class Config(Settings):
     gate: GateSettings = GateSettings()
     review: ReviewSettings = ReviewSettings()
     git: GitSettings = GitSettings()
+    table: TableSettings | None = None
     questions: dict[str, QuestionSettings] = Field(default_factory=dict)
 
 
@@ -175,7 +199,7 @@ class Setup:
                     question.policy.start(question.yes_means)
             except InputError as error:
                 raise InputError(f"{path}, question {quoted(name)}: {error}") from None
-        if not self.asked:
+        if not self.asked and not (for_table and config.table):
             raise InputError(f"{path}: has no questions. Add a [questions.<id>] table for each.")
 
     @cached_property
@@ -188,3 +212,28 @@ def read_config(path: Path, *, for_table: bool = False) -> Setup:
     return Setup(
         path, checked(Config, parse_toml(read_settings(path), path), path), for_table=for_table
     )
+
+
+def _by_name(value: Any) -> dict[str, Any]:
+    return dict(value) if isinstance(value, Mapping) else {EVERY_QUESTION: value}
+
+
+def with_table_settings(reading: Reading, setup: Setup) -> Reading:
+    """Options beat the file's settings, except that what yes means must agree."""
+    saved = setup.config.table.model_dump(exclude_none=True) if setup.config.table else {}
+    if "labels" in saved:
+        saved["labels"] = setup.path.parent / saved["labels"]
+    if "passing" in saved:
+        saved["passing"] = _by_name(saved["passing"])
+    for name in list(filter(reading.is_given, saved)):
+        given = getattr(reading, name)
+        if name not in ("yes_means", "scale") and not isinstance(given, Mapping):
+            del saved[name]
+            continue
+        theirs = _by_name(saved[name])
+        saved[name] = theirs | _by_name(given)
+        if name == "yes_means" and not theirs.items() <= saved[name].items():
+            raise InputError(
+                f"{setup.path}: its yes_means differs from --yes-means. Remove the wrong one."
+            )
+    return replace(reading, **saved)

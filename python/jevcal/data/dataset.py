@@ -32,6 +32,7 @@ GRADE_COLUMNS: Any = {
     "probability": pl.Float64,
     "choice": pl.Int32,
     "confidence": pl.Float64,
+    "top": pl.Float64,
     "refused": pl.Boolean,
 }
 LABEL_COLUMNS: Any = {
@@ -40,6 +41,16 @@ LABEL_COLUMNS: Any = {
     "verdict": pl.String,
     "option": pl.Int32,
     "reason": pl.String,
+}
+
+
+# What each named reviewer said, where a question has several. `vote` is a verdict or an option.
+OPINION_COLUMNS: Any = {
+    "question": pl.UInt32,
+    "case": pl.UInt32,
+    "reviewer": pl.String,
+    "vote": pl.String,
+    "rating": pl.Float64,
 }
 
 
@@ -112,6 +123,7 @@ class Dataset:
     # In dollars: the cost of one request for each graded case.
     costs: Sequence[float] = ()
     ungraded: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    opinions: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=OPINION_COLUMNS))
 
     @property
     def simulated(self) -> bool:
@@ -251,5 +263,6 @@ def _sample(
         incomplete=(incomplete | (runs == 0)) & ~refused,
         choices=padded("choice", -1, np.int32),
         confidences=padded("confidence", np.nan, np.float64),
+        tops=padded("top", np.nan, np.float64),
         labelled_options=options,
     )

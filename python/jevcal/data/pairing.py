@@ -1,5 +1,6 @@
-"""Lines up two datasets case by case, with one set of labels and groups for both."""
+"""Lines up datasets case by case, with one set of labels and groups for all."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -72,7 +73,7 @@ def _with_labels_of(asked: Asked, other: Asked) -> Asked:
         options = np.where(options >= 0, options, numbers[other.sample.labelled_options])
     if conflict.any():
         raise InputError(
-            f"OLD and NEW label {listed(map(quoted, asked.sample.names(conflict)))} differently "
+            f"the sources label {listed(map(quoted, asked.sample.names(conflict)))} differently "
             "for "
             f"question {quoted(asked.question.id)}. Give both the same labels."
         )
@@ -124,3 +125,32 @@ def differing_states(old: Dataset, new: Dataset) -> list[str]:
                 "don't pair. Give each change the same id in both."
             )
     return differing
+
+
+def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[Asked]:
+    """Each dataset's answers on the cases that all of them answered in full."""
+    first, *others = datasets
+    places = [places_in(other, first) for other in others]
+    for dataset, own in zip(others, places, strict=True):
+        groups = joint_groups(first, dataset, own)
+        first = replace(first, cases=first.cases.with_columns(group=groups))
+    base = _whole(datasets[0].asked[question])
+    rest = [_whole(other.asked[question]) for other in others]
+    for other, own in zip(rest, places, strict=True):
+        matched = match(base, other, own, first.groups)
+        theirs = other.fresh[np.searchsorted(other.rows, matched.new.rows)]
+        base = replace(matched.old, fresh=matched.old.fresh & theirs)
+    pairs = zip(rest, places, strict=True)
+    return [base, *(match(base, other, own, first.groups).new for other, own in pairs)]
+
+
+def _whole(asked: Asked) -> Asked:
+    kept = np.flatnonzero(asked.sample.answered & ~asked.sample.incomplete)
+    return replace(
+        asked,
+        sample=asked.sample.take(kept),
+        rows=asked.rows[kept],
+        parts=asked.parts[kept],
+        fresh=asked.fresh[kept],
+        ungraded=(),
+    )

@@ -5,6 +5,8 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
+from jevcal.answers import Answer
+from jevcal.data.scales import Scale
 from jevcal.errors import InputError, listed, quoted
 from jevcal.hashing import compact_json
 from jevcal.lines import YesMeans
@@ -31,6 +33,11 @@ class Label(NamedTuple):
     def word(self) -> str:
         return self.option or self.verdict or ""
 
+    @property
+    def vote(self) -> str:
+        """What reviewers must agree on."""
+        return self.verdict or self.option or ""
+
 
 @dataclass(frozen=True)
 class Question:
@@ -46,6 +53,8 @@ class Question:
     hash: str | None = None
     # A score's, from its answers, where no request describes it.
     level_names: Mapping[str, str] = field(default_factory=dict)
+    # That of a table's scores, which were rescaled to grades from 0 to 1.
+    scale: Scale | None = None
 
     @property
     def polarity(self) -> YesMeans:
@@ -104,3 +113,24 @@ def require_question(name: str, questions: Collection[str]) -> None:
         raise InputError(
             f"there is no question {quoted(name)}. There are: {listed(questions, 12)}."
         )
+
+
+class Graded(NamedTuple):
+    """One answer, as the columns of a dataset's grades."""
+
+    probability: float | None = None
+    choice: int = -1
+    confidence: float | None = None
+    top: float | None = None
+
+
+def graded(answer: Answer | None, question: Question) -> Graded:
+    if answer is None:
+        return Graded()
+    options = question.options
+    return Graded(
+        probability=answer.grade(question.passing),
+        choice=options.index(answer.choice) if answer.choice in options else -1,
+        confidence=answer.confidence,
+        top=answer.top,
+    )

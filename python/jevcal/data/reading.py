@@ -3,19 +3,40 @@
 import os
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypedDict
+from typing import Any, Self, TypedDict
 
 from jevcal.checks import one_of, share
 from jevcal.data.questions import Question, require_question
+from jevcal.data.scales import PassRule, Scale, as_grade
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.rules.policy import Policy
 
 PathLike = str | os.PathLike[str]
+
+
 EVERY_QUESTION = "*"
+CONSENSUS = ("unanimous", "majority")
+# What a table may have a column for each of.
+WIDE_GRADES = ("question", "run", "option")
+WIDE_LABELS = ("label", "reviewer")
+GivenScale = str | Sequence[float]
 
 
-class TableOptions(TypedDict, total=False):
+class ShapeOptions(TypedDict, total=False):
+    """The command line's options for a table that is not one row per probability."""
+
+    question: str | None
+    graders: Sequence[str] | None
+    wide: Mapping[str, str | Sequence[str]] | None
+    scale: GivenScale | Mapping[str, GivenScale] | None
+    label_columns: Mapping[str, str] | None
+    label_scale: GivenScale | None
+    pass_if: str | None
+    consensus: str | None
+
+
+class TableOptions(ShapeOptions, total=False):
     """The command line's options for reading a source."""
 
     yes_means: str | Mapping[str, str] | None
@@ -30,6 +51,12 @@ class TableOptions(TypedDict, total=False):
     sheet: str | None
 
 
+ONLY_FOR_TABLES = (
+    *("config", "labels", "columns", "label_words", "encoding", "sheet"),
+    *ShapeOptions.__annotations__,
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Reading:
     yes_means: str | Mapping[str, str] | None = None
@@ -42,6 +69,14 @@ class Reading:
     labels: Any = None
     encoding: str | None = None
     sheet: str | None = None
+    question: str | None = None
+    graders: Sequence[str] | None = None
+    wide: Mapping[str, str | Sequence[str]] | None = None
+    scale: GivenScale | Mapping[str, GivenScale] | None = None
+    label_columns: Mapping[str, str] | None = None
+    label_scale: GivenScale | None = None
+    pass_if: str | None = None
+    consensus: str | None = None
     # A table's column to slice by.
     by: str | None = None
     seed: int = 0
@@ -56,11 +91,50 @@ class Reading:
     even_incomplete: bool = False
     # Whether cases that were changed after a look count as they were.
     with_history: bool = False
+    # Whether to find the cases that had a part in the wording, even if no rule needs them.
+    with_worded: bool = False
 
     def __post_init__(self) -> None:
         share(self.validation_share, "validation_share", ends=False)
         for word in self._yes_means.values():
             one_of(word, "yes_means", ("pass", "fail"))
+        for kind in self.wide or ():
+            one_of(kind, "--wide's kind", (*WIDE_GRADES, *WIDE_LABELS))
+        one_of(self.consensus or CONSENSUS[0], "--consensus", CONSENSUS)
+
+    def is_given(self, option: str) -> bool:
+        value = getattr(self, option)
+        return bool(value) if isinstance(value, Mapping | list | tuple) else value is not None
+
+    @property
+    def spread(self) -> dict[str, list[str]]:
+        """Per kind, the patterns of its columns. A grader's column is a model's."""
+        given = {**(self.wide or {}), "model": self.graders}
+        return {
+            kind: [part.strip() for part in (each.split(",") if isinstance(each, str) else each)]
+            for kind, each in given.items()
+            if each
+        }
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        given = self.scale if isinstance(self.scale, Mapping) else {EVERY_QUESTION: self.scale}
+        return {name: Scale.of(ends, "--scale") for name, ends in given.items() if ends is not None}
+
+    def scale_of(self, model: str | None, question: str) -> Scale | None:
+        scales = self.scales
+        return scales.get(model or "") or scales.get(question) or scales.get(EVERY_QUESTION)
+
+    @property
+    def pass_rule(self) -> PassRule | None:
+        return PassRule.of(self.pass_if, self.label_scale)
+
+    def for_grader(self, model: str | None, models: Collection[str]) -> Self:
+        """`yes_means` may name a grader, for all of its questions."""
+        meanings = {name: word for name, word in self._yes_means.items() if name not in models}
+        if own := self._yes_means.get(model or "") if model in models else None:
+            meanings = {EVERY_QUESTION: own}
+        return replace(self, yes_means=meanings)
 
     @property
     def _yes_means(self) -> Mapping[str, Any]:
@@ -76,10 +150,14 @@ class Reading:
     def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
         """The question with these options applied. Sources of `yes_means` must agree."""
         given = {name: value for name, value in self.policy.items() if value is not None}
+        for name in given.keys() & {"start_pass_line", "start_fail_line"}:
+            given[name] = as_grade(given[name], question.scale, name)
         saved = self.fallback.get(question.id, Question(question.id))
         policy = saved.policy if question.policy == Policy() else question.policy
         question = replace(question, policy=replace(policy, **given))
-        passing = (self.passing or {}).get(question.id) or question.passing or saved.passing
+        named = self.passing or {}
+        passing = named.get(question.id) or named.get(EVERY_QUESTION)
+        passing = passing or question.passing or saved.passing
         if question.type != "noul":
             return question.with_passing([passing] if isinstance(passing, str) else passing)
         sources = {

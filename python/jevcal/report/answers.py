@@ -6,9 +6,10 @@ from jevcal.errors import counted, listed, percent
 from jevcal.report import phrases
 from jevcal.report.blocks import Fact
 from jevcal.results.calibration import Calibration
-from jevcal.results.outlook import Estimate, Flow, Outlook
+from jevcal.results.outlook import Flow, Outlook
 from jevcal.rules.gate_rates import GateRates
 from jevcal.saved import MODES
+from jevcal.stats.rates import Estimate
 
 BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended")
 
@@ -39,6 +40,16 @@ def _left(result: Calibration) -> Iterator[Fact]:
         for warning in question.warnings:
             if warning.code in BESIDE_THE_VERDICT:
                 yield "Watch out", f"{name}: {warning.message}"
+    noisy = [
+        name
+        for name, question in result.questions.items()
+        if any(warning.code == "labels_too_noisy" for warning in question.warnings)
+    ]
+    if noisy:
+        yield (
+            "Watch out",
+            f"{listed(noisy, 12)}: The labels are too noisy to support the tolerance.",
+        )
 
 
 def _whole_gate(gate: GateRates) -> Iterator[Fact]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from jevcal.data.scales import Scale, as_score
 from jevcal.errors import at_most, counted, listed, number, percent
 from jevcal.lines import Lines
 from jevcal.report import phrases
@@ -12,6 +13,8 @@ from jevcal.result import SIMULATED
 from jevcal.results.calibration import PUBLISHED_VARIANCES, Calibration, QuestionCalibration
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import Sourced
+from jevcal.rules.annotators import Annotators
+from jevcal.rules.automation import Automation
 from jevcal.stats.distribution import CaseSpread, Distribution
 from jevcal.stats.rates import Rate
 
@@ -56,23 +59,28 @@ def legend(result: Calibration) -> str:
     return f"Counts are of the cases that had no part in the wording. {sure}{spends}"
 
 
-def distribution_facts(found: Distribution, threshold: float | None) -> Iterator[Fact]:
+def distribution_facts(
+    found: Distribution, threshold: float | None, scale: Scale | None
+) -> Iterator[Fact]:
+    def grade(value: float | None) -> str:
+        return number(as_score(value, scale) if scale else value)
+
     def cases(unusual: tuple[CaseSpread, ...]) -> str:
         return ", ".join(
             f"{c.case_id} "
-            f"({number(c.minimum)}{'' if c.minimum == c.maximum else f' to {number(c.maximum)}'})"
+            f"({grade(c.minimum)}{'' if c.minimum == c.maximum else f' to {grade(c.maximum)}'})"
             for c in unusual
         )
 
     yield (
         "Grades",
-        f"{found.grades:,} on {counted(found.cases, 'case')}; median {number(found.median)}, "
-        f"maximum {number(found.maximum)}",
+        f"{found.grades:,} on {counted(found.cases, 'case')}; median {grade(found.median)}, "
+        f"maximum {grade(found.maximum)}",
     )
     if threshold is not None:
         yield (
             "Fire rate",
-            f"{percent(found.fire_rate)} of grades are {phrases.line(threshold)} or more",
+            f"{percent(found.fire_rate)} of grades are {phrases.line(threshold, scale)} or more",
         )
     if found.mean_variance is not None:
         yield (
@@ -93,16 +101,17 @@ def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
         unsure = phrases.uncertified_lines(q.reasons)
         yield (
             "Lines",
-            phrases.both_lines(q.lines) + f" (provisional: {' and '.join(unsure)})" * bool(unsure),
+            phrases.both_lines(q.lines, q.scale)
+            + f" (provisional: {' and '.join(unsure)})" * bool(unsure),
         )
         return
     yield (
         "Lines",
-        phrases.both_lines(q.lines) + " (tuning can't justify looser ones)" * q.kept_start,
+        phrases.both_lines(q.lines, q.scale) + " (tuning can't justify looser ones)" * q.kept_start,
     )
     observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
     if q.kept_start and observed != q.lines:
-        yield "", f"by observed rates alone (unproven): {phrases.both_lines(observed)}"
+        yield "", f"by observed rates alone (unproven): {phrases.both_lines(observed, q.scale)}"
 
 
 def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -149,7 +158,8 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
     yield (
         "Scores",
-        f"Brier {number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)}); AUC "
+        f"{phrases.brier(q.scale)} {number(shown.brier, 2)} (baseline "
+        f"{number(shown.baseline_brier, 2)}); AUC "
         f"{number(shown.auc)}{variance}",
     )
     if q.known_bad.cases:
@@ -184,18 +194,45 @@ def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
         yield Grid([title, "Cases", "Bad passed", "Good failed", "Undecided", ""], rows)
 
 
+def _annotator_facts(found: Annotators) -> Iterator[Fact]:
+    ordinal = found.ordinal_alpha
+    yield (
+        "People",
+        f"{counted(found.reviewers, 'reviewer')}, on {counted(found.cases, 'shared case')}: alpha "
+        f"{phrases.estimate(found.alpha)}"
+        + (f", or {phrases.estimate(ordinal)} on their ratings" if ordinal else ""),
+    )
+    yield "", f"one disagrees with the rest on {phrases.interval(found.disagreement_rate)}"
+    yield "Grader's kappa", f"{phrases.estimate(found.kappa)}, against their consensus"
+
+
+def _automation_fact(found: Automation) -> Fact:
+    if found.reason:
+        return "Automation", f"none at {percent(found.max_error)} wrong. {found.reason.message}"
+    return (
+        "Automation",
+        f"accept a top probability >= {phrases.line(found.cutoff)}: that is "
+        f"{phrases.interval(found.accepted_rate)} of answers, with at most "
+        f"{percent(found.max_error)} of them wrong ({percent(found.error_rate.value)} here)",
+    )
+
+
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
     if q.passing:
         yield "Passing", listed(q.passing, 10)
     if q.has_rates:
         yield from _rate_facts(q)
     if q.distribution:
-        yield from distribution_facts(q.distribution, None)
+        yield from distribution_facts(q.distribution, None, q.scale)
     if q.accuracy and q.accuracy.of:
         yield (
             "Accuracy",
             f"{q.accuracy.count:,} of {q.accuracy.of:,} answers, {phrases.interval(q.accuracy)}",
         )
+    if q.automation:
+        yield _automation_fact(q.automation)
+    if q.annotators:
+        yield from _annotator_facts(q.annotators)
     if q.unlabelled and q.has_rates:
         yield "Unlabelled", f"{counted(q.unlabelled, 'case')}, left out"
     if q.disputed:
@@ -268,7 +305,7 @@ def diagnosis_blocks(result: Diagnosis) -> Iterator[Block]:
     yield from title(result)
     for name, found in result.questions.items():
         yield Heading(name)
-        yield Facts(list(distribution_facts(found, result.threshold)))
+        yield Facts(list(distribution_facts(found, result.threshold, result.scale_of(name))))
     yield from notes(result.notes)
     if any(found.mean_variance is not None for found in result.questions.values()):
         yield VARIANCE_CONTEXT

@@ -51,11 +51,12 @@ def changes_table(paired: Paired, title: str = "Measure") -> Grid:
 def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
     yield "Paired", f"{counted(q.cases, 'case')} in {counted(q.groups, 'group')}"
     if q.old_lines and q.new_lines:
-        own = f"; NEW: {phrases.both_lines(q.new_lines)}" * (q.new_lines != q.old_lines)
+        old = phrases.both_lines(q.old_lines, q._matched.old.question.scale)
+        new = phrases.both_lines(q.new_lines, q._matched.new.question.scale)
         yield (
             "Lines",
-            phrases.both_lines(q.old_lines)
-            + own
+            old
+            + f"; NEW: {new}" * (new != old)
             + " (a veto: only the fail line acts)" * (q.mode == "veto"),
         )
         names = f" ({listed(q.changed_cases, 3)})" * bool(q.changed_cases)
@@ -124,7 +125,7 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
 
 
 def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
-    yield "Lines", f"{phrases.both_lines(q.lines)}, by the rule {q.rule}"
+    yield "Lines", f"{phrases.both_lines(q.lines, q.scale)}, by the rule {q.rule}"
     tolerances = [
         ("pass", "False passes", q.max_false_pass),
         ("fail", "False fails", q.max_false_fail),

@@ -12,14 +12,16 @@ from markupsafe import Markup, escape
 
 from jevcal.data.states import readable
 from jevcal.errors import at_most, counted, listed, number, percent, printable
-from jevcal.report import calibration, gates, phrases
+from jevcal.report import calibration, gates, phrases, ranking
 from jevcal.report.answers import answers
+from jevcal.report.figures.style import COLOURS
 from jevcal.result import SIMULATED
 from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
 from jevcal.results.exploring import Diagnosis
+from jevcal.results.ranking import Ranking
 
-Reported = Calibration | Comparison | Diagnosis
+Reported = Calibration | Comparison | Diagnosis | Ranking
 
 _MOST_BYTES = 9_500_000
 _LONGEST_STATE = 6_000
@@ -89,7 +91,9 @@ def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any],
         left_out.append("The states, as asked.")
     elif without_state:
         left_out.append(f"The states of {counted(len(without_state), 'listed case')}.")
-    return {"questions": list(charted.values()), "states": list(states.items())}, left_out
+    colours = {value: name for name, value in COLOURS.items()}
+    data = {"questions": list(charted.values()), "states": list(states.items()), "colours": colours}
+    return data, left_out
 
 
 def _as_text(value: object) -> object:
@@ -113,6 +117,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         words=calibration,
         answers=answers,
         gates=gates,
+        ranks=ranking,
         percent=percent,
         at_most=at_most,
         number=number,

@@ -2,31 +2,35 @@
 
 from collections.abc import Iterable
 
+from jevcal.data.scales import Scale
 from jevcal.errors import at_most, counted, number, percent
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.rules.measures import Measures
-from jevcal.stats.rates import Rate
+from jevcal.stats.rates import Estimate, Rate
 
 
-def line(value: float | None) -> str:
+def line(value: float | None, scale: Scale | None = None) -> str:
     """A rounded line says so, since a grade may lie between it and the real one."""
     if value is None:
         return "none"
+    if scale:
+        short = f"{scale.score(value):.5g}"
+        return short if float(short) == scale.score(value) else f"about {short}"
     if round(value, 2) == value:
         return f"{value:.2f}"
     rounded = next((text for digits in range(4, 9) if (text := f"{value:.{digits}g}") != "1"), "1")
     return rounded if float(rounded) == value else f"about {rounded}"
 
 
-def one_line(lines: Lines, kind: str) -> str:
+def one_line(lines: Lines, kind: str, scale: Scale | None = None) -> str:
     value = lines.pass_line if kind == "pass" else lines.fail_line
     sign = ">=" if kind == lines.yes_means else "<" if lines.pass_line == lines.fail_line else "<="
-    return "none" if value is None else f"{sign} {line(value)}"
+    return "none" if value is None else f"{sign} {line(value, scale)}"
 
 
-def both_lines(lines: Lines) -> str:
-    said = {kind: one_line(lines, kind) for kind in ("pass", "fail")}
+def both_lines(lines: Lines, scale: Scale | None = None) -> str:
+    said = {kind: one_line(lines, kind, scale) for kind in ("pass", "fail")}
     return ", ".join(
         f"no {kind} line" if text == "none" else f"{kind} {text}" for kind, text in said.items()
     )
@@ -36,6 +40,17 @@ def interval(rate: Rate) -> str:
     if rate.value is None:
         return f"n/a: {rate.reason}"
     return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
+
+
+def estimate(found: Estimate, digits: int = 2) -> str:
+    if found.value is None:
+        return "n/a"
+    ends = "" if found.low is None else f" ({found.low:.{digits}f} to {found.high:.{digits}f})"
+    return f"{found.value:.{digits}f}{ends}"
+
+
+def brier(scale: Scale | None) -> str:
+    return "Brier of the rescaled score" if scale else "Brier"
 
 
 def error_counts(measures: Measures, kind: str) -> tuple[Rate, int, int]:

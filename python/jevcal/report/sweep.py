@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jevcal.data.scales import Scale
 from jevcal.errors import counted, percent
 from jevcal.files.csv import csv_text
 from jevcal.lines import ByAnswer
@@ -27,7 +28,9 @@ def _with_interval(rate: Interval, at: int) -> str:
     )
 
 
-def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterator[Block]:
+def _tables(
+    name: str, curve: Curve, unit: str, scale: Scale | None, *, every_cutoff: bool
+) -> Iterator[Block]:
     yield Heading(
         f"{name} (yes means {curve.yes_means}; {counted(curve.cases, unit)} in "
         f"{counted(curve.groups, 'group')})"
@@ -44,7 +47,7 @@ def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterat
         ],
         [
             [
-                phrases.line(float(curve.cutoffs[at])),
+                phrases.line(float(curve.cutoffs[at]), scale),
                 *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
                 f"{missed.of - missed.count[at]:,} of {missed.of:,}",
                 percent(curve.precision[at]),
@@ -55,7 +58,7 @@ def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterat
     shown = np.flatnonzero(
         np.isin(curve.lines, _TENTHS) | (every_cutoff and len(curve.lines) <= 12)
     )
-    names = {at: phrases.line(float(curve.lines[at])) for at in shown}
+    names = {at: phrases.line(float(curve.lines[at]), scale) for at in shown}
     rows = [
         [
             names[low],
@@ -70,10 +73,14 @@ def _tables(name: str, curve: Curve, unit: str, *, every_cutoff: bool) -> Iterat
 def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     yield from title(result)
     for name, curve in result.questions.items():
-        yield from _tables(name, curve, "case", every_cutoff=every_cutoff)
+        yield from _tables(name, curve, "case", result.scale_of(name), every_cutoff=every_cutoff)
     if result.pooled:
         yield from _tables(
-            "All questions together", result.pooled, "label", every_cutoff=every_cutoff
+            "All questions together",
+            result.pooled,
+            "label",
+            result.scale_of(next(iter(result.questions))),
+            every_cutoff=every_cutoff,
         )
     yield from notes(result.notes)
     side = (

@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from jevcal.data.scales import Scale
 from jevcal.errors import InputError, counted, percent
 from jevcal.lines import Lines, YesMeans
 from jevcal.reasons import Reason
@@ -13,6 +14,9 @@ from jevcal.result import result_type
 from jevcal.results.amendments import Amendments
 from jevcal.results.origin import Sourced
 from jevcal.results.outlook import Outlook
+from jevcal.results.presented import Presented
+from jevcal.rules.annotators import Annotators
+from jevcal.rules.automation import Automation
 from jevcal.rules.gate_rates import GateRates
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import Measures
@@ -81,6 +85,12 @@ class QuestionCalibration:
     coverage: tuple[Coverage, ...] | None
     distribution: Distribution | None
     recalibration: Recalibration | None
+    annotators: Annotators | None
+    automation: Automation | None
+    # For scores that were rescaled: their scale, and the lines on it.
+    scale: Scale | None
+    pass_score: float | None
+    fail_score: float | None
     _holds_out: bool
     _look: str | None
 
@@ -141,7 +151,7 @@ class QuestionCalibration:
 
 
 @result_type
-class Calibration(Sourced):
+class Calibration(Sourced, Presented):
     graded_at: datetime | None
     known_bad_hash: str | None
     seed: int

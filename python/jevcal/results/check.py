@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from jevcal.data.scales import Scale
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
 from jevcal.result import Result, result_type
@@ -19,6 +20,7 @@ class QuestionCheck:
     passed: bool
     causes: tuple[Reason, ...]
     lines: Lines
+    scale: Scale | None
     validation: Measures | None
     evidence: Measures | None
     amendments: Amendments

@@ -7,7 +7,8 @@ from jevcal.data.dataset import Dataset
 from jevcal.data.pairing import Matched
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
+from jevcal.result import result_type
+from jevcal.results.presented import Presented
 from jevcal.rules.comparison import Paired
 
 
@@ -35,7 +36,7 @@ class QuestionComparison(Paired):
 
 
 @result_type
-class Comparison(Result):
+class Comparison(Presented):
     schema: int
     verdict: str
     better: bool

@@ -2,12 +2,13 @@
 
 from jevcal.result import result_type
 from jevcal.results.origin import Sourced
+from jevcal.results.presented import Presented
 from jevcal.stats.curve import Curve
 from jevcal.stats.distribution import Distribution
 
 
 @result_type
-class Diagnosis(Sourced):
+class Diagnosis(Sourced, Presented):
     threshold: float
     questions: dict[str, Distribution]
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 from jevcal.data.dataset import Dataset
+from jevcal.data.scales import Scale
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA, Result, result_type
 
@@ -16,6 +17,10 @@ class Sourced(Result):
     run: str | None
     notes: tuple[Reason, ...]
     _dataset: Dataset
+
+    def scale_of(self, question: str) -> Scale | None:
+        """That of its scores, if they were rescaled."""
+        return self._dataset.questions[question].scale
 
 
 def sourced(dataset: Dataset, *notes: Reason) -> dict[str, Any]:

@@ -2,12 +2,7 @@
 
 from dataclasses import dataclass
 
-
-@dataclass(frozen=True, kw_only=True)
-class Estimate:
-    value: float | None
-    low: float
-    high: float
+from jevcal.stats.rates import Estimate
 
 
 @dataclass(frozen=True, kw_only=True)

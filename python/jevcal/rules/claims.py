@@ -169,6 +169,10 @@ class Claims:
             }
         return needed
 
+    def certified_lines(self) -> Lines:
+        kept = (None if any(self._uncertified(k)) else k.value for k in (self._pass, self._fail))
+        return Lines(self._cases.yes_means, *kept)
+
     def certificate(self) -> Certificate:
         common = [self._cases.missing_reason()] if self._cases.missing else []
         if self._known_bad.not_failed:

@@ -92,6 +92,11 @@ class Sequential(ABC):
             kept_start=None in certified,
         )
 
+    def certified_lines(self, cases: Cases, terms: Terms) -> Lines:
+        """Those of `choose`, without any that is only provisional."""
+        lines = self.choose(cases, terms).lines
+        return Claims(self, cases, lines, terms).certified_lines()
+
     def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate:
         return Claims(self, cases, lines, terms).certificate()
 

@@ -14,6 +14,7 @@ __all__ = [
     "error_curves",
     "escalation_curves",
     "label_codes",
+    "resample_auc",
     "resample_totals",
     "spread",
     "sweep",
@@ -107,3 +108,12 @@ def resample_totals(
 
 def walk_stops(walks: Sequence[Any]) -> list[float]:
     """For each `stats.walk.Walk`, the grade at which its test first fails: see walk.rs."""
+
+def resample_auc(
+    graders: Sequence[tuple[NDArray[np.float64], NDArray[np.uint8]]],
+    groups: NDArray[np.uint32],
+    resamples: int,
+    seed: int,
+    progress: Callable[[float], None] | None,
+) -> list[NDArray[np.float64]]:
+    """For each grader's grades and labels, its AUC in each resample. All share their draws."""

@@ -1,8 +1,14 @@
-"""How well several people's labels agree."""
+"""How well labels agree: among several people, and between them and a grader."""
 
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from jevcal.result import optional
+from jevcal.stats.arrays import Floats, GroupCodes, Resampling, ratio
+from jevcal.stats.rates import Estimate, percentiles, resampled_totals
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,15 +21,57 @@ class Agreement:
     alpha: float | None
 
 
+def _coincidences(counts: Floats) -> Floats:
+    """From each case's count of each value: its pairs of values, as (cases, values, values)."""
+    pairs = counts[:, :, None] * (counts[:, None, :] - np.eye(counts.shape[1]))
+    return np.asarray(pairs / np.maximum(counts.sum(axis=1) - 1, 1)[:, None, None])
+
+
+def _alpha(coincidences: Floats, *, ordinal: bool) -> Any:
+    """Over the last two axes."""
+    totals = coincidences.sum(axis=-1)
+    distances: Any = 1 - np.eye(totals.shape[-1])
+    if ordinal:
+        ranks = totals.cumsum(axis=-1) - totals / 2
+        distances = (ranks[..., :, None] - ranks[..., None, :]) ** 2
+    observed = (coincidences * distances).sum(axis=(-1, -2))
+    expected = (totals[..., :, None] * totals[..., None, :] * distances).sum(axis=(-1, -2))
+    return 1 - ratio(observed * (totals.sum(axis=-1) - 1), expected)
+
+
+def _kappa(tables: Floats) -> Any:
+    total = tables.sum(axis=(-1, -2))
+    by_chance = (tables.sum(axis=-1) * tables.sum(axis=-2)).sum(axis=-1)
+    return ratio(np.trace(tables, axis1=-2, axis2=-1) * total - by_chance, total**2 - by_chance)
+
+
+def _estimate(
+    measure: Callable[[Floats], Any], per_case: Floats, groups: GroupCodes, plan: Resampling
+) -> Estimate:
+    shape = per_case.shape[1:]
+    per_group = np.zeros((int(groups.max(initial=0)) + 1, *shape))
+    np.add.at(per_group, groups, per_case)
+    (drawn,) = resampled_totals([per_group.reshape(len(per_group), -1)], plan)
+    low, high = percentiles(measure(drawn.T.reshape(-1, *shape)), plan.confidence)
+    value = measure(per_group.sum(axis=0))
+    return Estimate(value=optional(value), low=optional(low), high=optional(high))
+
+
+def alpha(counts: Floats, groups: GroupCodes, plan: Resampling, *, ordinal: bool) -> Estimate:
+    """Krippendorff's, from each case's count of each value. For `ordinal`, those are in order."""
+    return _estimate(lambda c: _alpha(c, ordinal=ordinal), _coincidences(counts), groups, plan)
+
+
+def kappa(tables: Floats, groups: GroupCodes, plan: Resampling) -> Estimate:
+    """Cohen's, from each case's square table of one side's verdicts against the other's."""
+    return _estimate(_kappa, tables, groups, plan)
+
+
 def agreement_of(units: Iterable[Sequence[object]]) -> Agreement:
     """`units` holds each case's labels, as nominal values."""
-    counts = [Counter(labels) for labels in units if len(labels) > 1]
-    overall = Counter(label for unit in counts for label in unit.elements())
-
-    def differing_pairs(of: Counter[object]) -> float:
-        return (of.total() ** 2 - sum(count**2 for count in of.values())) / (of.total() - 1)
-
-    alpha = None
-    if len(overall) > 1:
-        alpha = 1 - sum(map(differing_pairs, counts)) / differing_pairs(overall)
-    return Agreement(cases=len(counts), agreed=sum(len(unit) == 1 for unit in counts), alpha=alpha)
+    several = [labels for labels in units if len(labels) > 1]
+    values = list(dict.fromkeys(label for labels in several for label in labels))
+    counts = np.array([[labels.count(value) for value in values] for labels in several], float)
+    found = _alpha(_coincidences(counts).sum(axis=0), ordinal=False) if several else np.nan
+    agreed = sum(len(set(labels)) == 1 for labels in several)
+    return Agreement(cases=len(several), agreed=agreed, alpha=optional(found))

@@ -1,14 +1,17 @@
-"""How far a ratio moved between two graders on the same groups."""
+"""How far a measure differs between graders on the same groups."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import ndtri, stdtrit
 
-from jevcal.stats.arrays import Floats, ratio
+from jevcal.stats import _core, progress
+from jevcal.stats.arrays import Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums, lower_bound, upper_bound
 from jevcal.stats.rates import Ratio, percentiles
+from jevcal.stats.sample import Sample
 
 
 def _reach(worsening: Floats, size: Floats, confidence: float) -> tuple[float, float, float]:
@@ -67,3 +70,22 @@ def shift(
         statistic=ratio(worsening.sum(), np.sqrt((worsening**2).sum())),
         worse_by_at_most=at_most,
     )
+
+
+def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
+    """Row by row the same cases. Each resample draws the same groups for all."""
+    graders = [(sample.grades, sample.labels) for sample in samples]
+    groups = samples[0].dense_groups
+    return _core.resample_auc(graders, groups, plan.resamples, plan.seed, progress.listener.get())
+
+
+def reach_of(draws: Floats, size: float, confidence: float) -> float:
+    """Half the width of Student's interval, from resamples of so many effective groups.
+
+    Percentiles would need far more resamples, at the confidence that many tests call for.
+    """
+    defined = draws[np.isfinite(draws)]
+    if size < 2 or len(defined) < 2:
+        return np.inf
+    error = defined.std(ddof=1) * np.sqrt(size / (size - 1))
+    return float(stdtrit(size - 1, (1 + confidence) / 2) * error)

@@ -44,6 +44,20 @@ class Rate:
     reason: str | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """A value and its two-sided interval."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+def resampled_totals(tables: Sequence[Floats], plan: Resampling) -> list[Floats]:
+    """For each table with a row per group, its (columns, resamples) totals."""
+    return _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
+
+
 def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict[str, Floats]]:
     """Each ratio's value in every resample. The ratios of one set share their groups and draws."""
     found: list[dict[str, Floats]] = []
@@ -54,8 +68,7 @@ def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dic
             np.column_stack([part for r in ratios.values() for part in (r.x, r.m)])
             for ratios in batch
         ]
-        totals = _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
-        for ratios, drawn in zip(batch, totals, strict=True):
+        for ratios, drawn in zip(batch, resampled_totals(tables, plan), strict=True):
             found.append(dict(zip(ratios, ratio(drawn[::2], drawn[1::2]), strict=True)))
     return found
 

@@ -32,9 +32,10 @@ class Sample:
     groups: GroupCodes
     refused: Flags
     incomplete: Flags
-    # For choices and scores: each run's option and confidence, and the labelled option.
+    # For choices and scores: each run's option, confidence and top probability; and the label's.
     choices: NDArray[np.int32]
     confidences: Floats
+    tops: Floats
     labelled_options: NDArray[np.int32]
 
     @classmethod
@@ -49,6 +50,7 @@ class Sample:
             incomplete=np.zeros(cases, dtype=np.bool_),
             choices=np.empty((cases, 0), np.int32),
             confidences=np.empty((cases, 0)),
+            tops=np.empty((cases, 0)),
             labelled_options=np.full(cases, -1, np.int32),
         )
 

@@ -73,19 +73,6 @@ class Sweep(Result):
 def sweep(
     grades: Any, labels: Any, *, yes_means: str | Sequence[str], cutoffs: Any = None
 ) -> Sweep:
-    """Agreement, false passes, false fails, precision and recall at each cutoff.
-
-    The answer is yes when grade >= cutoff. Cutoffs default to every distinct grade, ascending.
-    Rates count single runs, and are NaN where no run has the label they need. Precision and
-    recall are those of the fail verdicts.
-
-    `escalation_rate[i, j]` is the share of graded cases left undecided by `lines[i]` and
-    `lines[j]`, in either order. `lines` are the cutoffs, ascending, or the 0.01 grid where there
-    are more than 512.
-
-    >>> sweep([0.9, 0.8, 0.1], [1, 0, 0], yes_means="pass").false_pass_rate.tolist()
-    [1.0, 0.5, 0.0]
-    """
     given = Grades.of(grades)
     meanings = given.meanings(yes_means)
     ascending, order = (None, slice(None)) if cutoffs is None else ascending_cutoffs(cutoffs)

@@ -10,14 +10,15 @@ from typing import Any
 import polars as pl
 
 from jevcal.answers import BadAnswerError, read_answer
-from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, Dataset, is_simulated
-from jevcal.data.questions import Question
-from jevcal.data.reading import Reading, one_model, unknown_version
+from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, OPINION_COLUMNS, Dataset, is_simulated
+from jevcal.data.questions import Question, graded
+from jevcal.data.reading import ONLY_FOR_TABLES, Reading, one_model, unknown_version
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.rules.rule import rule_named
 from jevcal.subjects import VIA, StateShape, is_alias, is_empty
 from jevcal.suites.log_choice import pick_log
+from jevcal.suites.opinions import independent
 from jevcal.suites.restore import with_history
 from jevcal.suites.run_log import RunRecord, read_run_log
 from jevcal.suites.suite import Suite
@@ -58,10 +59,9 @@ class _Answers:
             raise InputError(
                 f"{where}: for {quoted(question.id)}, {error}. Remove the line to ask again."
             ) from None
-        choice = question.options.index(answer.choice) if answer.choice in question.options else -1
         key = record.model, question.id, wording
         self.first_at.setdefault(key, record.at)
-        parts = answer.grade(question.passing), choice, answer.confidence, False
+        parts = *graded(answer, question), False
         self.rows.setdefault(key, {}).setdefault((row, record.run), parts)
 
 
@@ -108,7 +108,11 @@ def _grade_rows(
             (row, run) for row in range(cases) for run in range(answers.repeats)
         } | given.keys()
         for slot in sorted(slots):
-            yield position, *slot, *given.get(slot, (None, -1, None, slot[0] in refused[name]))
+            yield (
+                position,
+                *slot,
+                *given.get(slot, (None, -1, None, None, slot[0] in refused[name])),
+            )
 
 
 def _label_rows(suite: Suite, questions: Mapping[str, Question]) -> Iterator[tuple[Any, ...]]:
@@ -131,15 +135,22 @@ def _label_rows(suite: Suite, questions: Mapping[str, Question]) -> Iterator[tup
                 yield position, row, label.verdict, option, case.reason(name)
 
 
+def _opinion_rows(suite: Suite) -> Iterator[tuple[Any, ...]]:
+    position = {name: at for at, name in enumerate(suite.questions)}
+    for row, case in enumerate(suite.cases):
+        for name, history in case.history.items():
+            if len(history) > 1 and name in position and not suite.is_stale(case, name):
+                for said in independent(history):
+                    if label := suite.questions[name].label(said.word):
+                        yield position[name], row, said.reviewer, label.vote, None
+
+
 def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
-    for option in ("config", "labels", "columns", "label_words", "encoding", "sheet"):
-        if (value := getattr(reading, option)) is not None and not (
-            isinstance(value, Mapping) and not value
-        ):
-            raise InputError(
-                f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave "
-                "it out."
-            )
+    for option in filter(reading.is_given, ONLY_FOR_TABLES):
+        raise InputError(
+            f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it "
+            "out."
+        )
     if reading.by not in (None, "tags"):
         raise InputError(f"{suite.folder}: a suite has no columns. Give --by tags.")
     reading.check_names(suite.questions)
@@ -182,6 +193,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         cases=cases,
         grades=pl.DataFrame(list(rows), schema=GRADE_COLUMNS, orient="row"),
         labels=pl.DataFrame(labels, schema=LABEL_COLUMNS, orient="row"),
+        opinions=pl.DataFrame(list(_opinion_rows(suite)), schema=OPINION_COLUMNS, orient="row"),
         model=model,
         run=path.stem,
         graded_at=min((answers.first_at[key] for key in used if key[0] == model), default=None),
@@ -190,7 +202,8 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         states={case.id: case.state for case in suite.cases},
         spent={name: suite.spent(q) for name, q in questions.items()},
         worded=suite.graded_in_other_words
-        if not all(rule_named(q.policy.rule).holds_out for q in questions.values())
+        if reading.with_worded
+        or not all(rule_named(q.policy.rule).holds_out for q in questions.values())
         else {},
         requested_model=answers.requested_model,
         repeats=answers.repeats,

@@ -92,3 +92,9 @@ def calibrated_log(suite: Suite, saved: Thresholds) -> str | None:
 
     ranks = [found for path in log_paths(suite.folder) if (found := rank(path)) and any(found[:2])]
     return max(ranks)[2] if ranks else None
+
+
+def logged_models(suite: Suite) -> list[str]:
+    """Those that answered, in any log."""
+    records = (record for path in log_paths(suite.folder) for _, record in read_run_log(path, []))
+    return sorted({record.model for record in records if record.model and record.answered})

@@ -7,6 +7,7 @@ from typing import Any
 import polars as pl
 
 from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, SIDES, Dataset
+from jevcal.data.questions import Graded
 from jevcal.suites.changed import Changed, change_notes, changed_after_looks
 from jevcal.suites.sights import Missed
 from jevcal.suites.suite import Suite
@@ -46,7 +47,7 @@ def with_restored(dataset: Dataset, changed: Mapping[str, Sequence[Changed]]) ->
             row = row_of[case_id]
             runs: list[float | None] = [*missed.grades] or [None]
             grades += [
-                (position, row, run, grade, -1, None, grade is None)
+                (position, row, run, *Graded(grade), grade is None)
                 for run, grade in enumerate(runs)
             ]
             labels.append((position, row, missed.label, -1, f"It was {each.how} after a look."))

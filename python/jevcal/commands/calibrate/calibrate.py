@@ -2,15 +2,17 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from jevcal.checks import one_of, share
 from jevcal.commands.calibrate.judging import Judged, Options, judge_all
 from jevcal.commands.calibrate.outlook import Traffic, outlook
 from jevcal.commands.calibrate.question import question_result, requests_for
 from jevcal.commands.calibrate.steps import changes_of
-from jevcal.commands.source import load, suite_folder
-from jevcal.data.reading import PathLike, Reading
+from jevcal.commands.presenter import PRESENTER
+from jevcal.commands.source import advising, load, suite_folder
+from jevcal.data.reading import PathLike, Reading, ShapeOptions
+from jevcal.errors import InputError
 from jevcal.reasons import Reason
 from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
@@ -26,6 +28,8 @@ if TYPE_CHECKING:
 def _notes(
     judged: Mapping[str, Judged], suite: "Suite | None", options: Options
 ) -> Iterator[Reason]:
+    if options.max_error is not None and not any(j.asked.question.options for j in judged.values()):
+        yield Reason("no_options", "--max-error is for choices and scores, and there are none.")
     if suite or options.tuning_only:
         return
     if any(each.rule.holds_out for each in judged.values()):
@@ -34,7 +38,7 @@ def _notes(
             "Looks at validation are not tracked for a bare table: the bounds hold for the first "
             "lines you try.",
         )
-    if not all(each.rule.holds_out for each in judged.values()):
+    if options.max_error or not all(each.rule.holds_out for each in judged.values()):
         yield Reason(
             "wording_assumed",
             "This assumes that no case helped to word the questions. Mark any that did with "
@@ -70,6 +74,7 @@ def _calibrate(source: Any, reading: Reading, options: Options, traffic: Traffic
         gate = measure_gate(changes_of(dataset), with_lines, gated, cap, plan)
     return Calibration(
         **sourced(dataset, *_notes(judged, suite, options)),
+        _presenter=PRESENTER,
         graded_at=dataset.graded_at,
         known_bad_hash=dataset.known_bad_hash,
         seed=int(plan.seed),
@@ -104,6 +109,7 @@ def calibrate(
     max_false_fail: float | None = None,
     max_escalation: float | None = None,
     max_gate_false_fail: float | None = None,
+    max_error: float | None = None,
     by: str | None = None,
     require_slices: bool = False,
     changes_per_month: float | None = None,
@@ -127,6 +133,7 @@ def calibrate(
     labels: Any = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    **shape: Unpack[ShapeOptions],
 ) -> Calibration:
     """Finds each question's lines, and says whether it may block and approve changes.
 
@@ -138,7 +145,10 @@ def calibrate(
         one_of(recalibrate, "recalibrate", recalibration.METHODS)
     if max_gate_false_fail is not None:
         max_gate_false_fail = share(max_gate_false_fail, "max_gate_false_fail")
+    if max_error is not None and tuning_only:
+        raise InputError("--tuning-only certifies nothing. Leave out --max-error.")
     options = Options(
+        max_error=None if max_error is None else share(max_error, "max_error", ends=False),
         plan=plan,
         tuning_only=tuning_only,
         max_gate_false_fail=max_gate_false_fail,
@@ -173,10 +183,12 @@ def calibrate(
         seed=seed,
         validation_share=validation_share,
         policy=policy,
+        with_worded=max_error is not None,
+        **shape,
     )
     if (folder := suite_folder(source)) is None:
         return _calibrate(source, reading, options, traffic)
     from jevcal.suites.suite import editing
 
-    with editing(folder):
+    with advising(folder, reading), editing(folder):
         return _calibrate(source, reading, options, traffic)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
-from jevcal.commands.calibrate.slicing import slice_samples
+from jevcal.commands.calibrate.slicing import slice_rows
 from jevcal.commands.calibrate.steps import cases_of, changes_of, member_of, why_no_lines
 from jevcal.data.dataset import Asked, Dataset
 from jevcal.errors import listed
@@ -30,6 +30,7 @@ class Options:
     by: str | None
     require_slices: bool
     recalibrate: str | None
+    max_error: float | None
 
 
 class Judged:
@@ -95,7 +96,9 @@ class Judged:
         if self.obstacle:
             return
         read = self.read if self.rule.holds_out or self._tuning_only else self.asked.fresh
-        samples = slice_samples(dataset, self.asked, read, options.by)
+        sample = self.asked.sample
+        found = slice_rows(dataset, self.asked, read & sample.labelled, options.by)
+        samples = {name: (by, sample.take(rows)) for name, (by, rows) in found.items()}
         self.slices = measure_slices(samples, self.lines, self.terms)
         broken = {name: s.over_tolerance for name, s in self.slices.items() if s.over_tolerance}
         if broken and options.require_slices:

@@ -12,10 +12,10 @@ from jevcal.checks import positive, share
 from jevcal.data.dataset import Dataset
 from jevcal.errors import InputError
 from jevcal.result import optional
-from jevcal.results.outlook import Estimate, Flow, Outlook
+from jevcal.results.outlook import Flow, Outlook
 from jevcal.rules.gate_rates import GateRates
 from jevcal.stats.arrays import Floats
-from jevcal.stats.rates import Rate, Ratio, without_resampling
+from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite

@@ -3,15 +3,20 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
+import numpy as np
+
 from jevcal.commands.calibrate import advice
 from jevcal.commands.calibrate.judging import Judged, Options
 from jevcal.commands.calibrate.slicing import tag_counts
 from jevcal.data.dataset import BAND, KNOWN_BAD, Dataset
+from jevcal.data.scales import as_score
 from jevcal.errors import counted
 from jevcal.reasons import Reason
 from jevcal.result import optional
 from jevcal.results.amendments import Amendments
 from jevcal.results.calibration import QuestionCalibration
+from jevcal.rules.annotators import Annotators, Opinions, measure_annotators
+from jevcal.rules.automation import Automation, certify_automation
 from jevcal.rules.measures import Measures, Request
 from jevcal.saved import MODES, mode_for
 from jevcal.stats.accuracy import measure_options
@@ -68,6 +73,31 @@ def _history(dataset: Dataset, judged: Judged) -> Iterator[Reason]:
         yield from judged.looks.warnings()
 
 
+def _annotators(dataset: Dataset, judged: Judged, options: Options) -> Annotators | None:
+    asked = judged.asked
+    said = dataset.opinions.filter(question=list(dataset.questions).index(asked.question.id))
+    read = asked.rows[judged.read]
+    if not len(said := said.filter(np.isin(said["case"].to_numpy(), read))):
+        return None
+    opinions = Opinions(
+        rows=np.searchsorted(read, said["case"].to_numpy()),
+        reviewers=said["reviewer"].to_numpy(),
+        votes=said["vote"].to_numpy(),
+        ratings=said["rating"].to_numpy(),
+    )
+    return measure_annotators(asked.sample.take(judged.read), opinions, options.plan)
+
+
+def _automation(judged: Judged, options: Options) -> Automation | None:
+    asked = judged.asked
+    if options.max_error is None or not asked.question.options:
+        return None
+    evidence = asked.sample.take(asked.fresh & (asked.sample.labelled_options >= 0))
+    return certify_automation(
+        evidence, options.max_error, grows=judged.rule.allows_growth, plan=options.plan
+    )
+
+
 def question_result(
     dataset: Dataset,
     judged: Judged,
@@ -95,6 +125,8 @@ def question_result(
         holds_without=MODES.index(unamended.member.mode) >= MODES.index(judged.member.mode),
     )
     warnings += amendments.reasons()
+    if annotators := _annotators(dataset, judged, options):
+        warnings += annotators.warnings(question.policy)
     picked = measure_options(sample, question.options, options.plan) if question.options else None
     recalibration = None
     if options.recalibrate:
@@ -146,6 +178,11 @@ def question_result(
         if judged.obstacle and asked.has_grades
         else None,
         recalibration=recalibration,
+        annotators=annotators,
+        automation=_automation(judged, options),
+        scale=question.scale,
+        pass_score=as_score(judged.lines.pass_line, question.scale),
+        fail_score=as_score(judged.lines.fail_line, question.scale),
         _holds_out=judged.rule.holds_out,
         _look=look,
     )

@@ -1,12 +1,12 @@
 """A question's cases by tag, and by a table's column."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.data.dataset import Asked, Dataset
 from jevcal.lines import Lines
 from jevcal.results.calibration import TagSlice
 from jevcal.stats.arrays import Flags
-from jevcal.stats.sample import Sample
 
 _MOST_TAGS = 30
 
@@ -37,20 +37,20 @@ def tag_counts(
     return slices
 
 
-def slice_samples(
+def slice_rows(
     dataset: Dataset, asked: Asked, read: Flags, by: str | None
-) -> dict[str, tuple[str, Sample]]:
+) -> dict[str, tuple[str, NDArray[np.intp]]]:
     """Each slice's column and cases. A tag that is also a value of the column gets a prefix."""
     columns = {"slice": by or "slice", "tags": "tags"}
-    found: dict[str, tuple[str, Sample]] = {}
+    found: dict[str, tuple[str, NDArray[np.intp]]] = {}
     for column, title in columns.items():
         if column not in dataset.cases.columns or not dataset.cases[column].count():
             continue
         values = dataset.cases[column].gather(asked.rows).to_frame("value").with_row_index("row")
-        values = values.filter(read & asked.sample.labelled).drop_nulls()
+        values = values.filter(read).drop_nulls()
         if column == "tags":
             values = values.explode("value").drop_nulls().unique(maintain_order=True)
         for value, rows in values.group_by("value").agg("row").sort("value").iter_rows():
             name = f"tag:{value}" if value in found else value
-            found[name] = title, asked.sample.take(np.array(rows))
+            found[name] = title, np.array(rows)
     return found

@@ -175,6 +175,7 @@ class Examined:
             passed=not self.causes or saved.mode == "shadow",
             causes=tuple(self.causes),
             lines=saved.lines,
+            scale=self.certified.question.scale if self.certified else None,
             validation=validation,
             evidence=evidence,
             amendments=self._amendments,

@@ -64,7 +64,7 @@ def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple
     tuning = matched.new.part(TUNING)
     lines = tuned_lines(matched.new, confidence)
     fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
-    where = f"tuning alone gives {both_lines(lines)}"
+    where = f"tuning alone gives {both_lines(lines, matched.new.question.scale)}"
     if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
         return Reason(
             "reword", f"Moving the lines won't be enough ({where}). Reword the question."

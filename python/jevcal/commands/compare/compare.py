@@ -2,16 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Unpack
 
 from jevcal.checks import one_of, share
 from jevcal.commands.compare.advice import advice_for, broken_tolerances, notes_for, reasons_for
 from jevcal.commands.compare.lines import GivenLines, lines_in_use
+from jevcal.commands.presenter import PRESENTER
 from jevcal.commands.saved_lines import with_saved
 from jevcal.commands.source import load, suite_folder
 from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.data.pairing import Matched, differing_states, joint_groups, match, places_in
-from jevcal.data.reading import PathLike, Reading
+from jevcal.data.reading import PathLike, Reading, ShapeOptions
 from jevcal.errors import InputError, counted, listed
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
@@ -172,6 +173,7 @@ def compare(
     labels: Any = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    **shape: Unpack[ShapeOptions],
 ) -> Comparison:
     """Pairs two graders' answers to the same cases: `worse`, `no_worse` or `cannot_tell`.
 
@@ -196,6 +198,8 @@ def compare(
         GivenLines.of(new_thresholds, new_pass_line, new_fail_line),
     )
     policy = {"max_false_pass": max_false_pass, "max_false_fail": max_false_fail, "rule": rule}
+    if len(graders := shape.get("graders") or ()) == 2 and not (old_model or new_model):
+        old_model, new_model = graders
     readings = []
     for model, run, saved in (
         (old_model, old_run, given[0].file),
@@ -214,6 +218,7 @@ def compare(
             sheet=sheet,
             seed=seed,
             policy=policy,
+            **shape,
         )
         readings.append(with_saved(reading, saved) if saved else reading)
     before, after = _load_both(old, new, readings, given[0].file)
@@ -280,4 +285,5 @@ def compare(
         questions=questions,
         notes=(*notes_for(before, after, matches, given[0], tuning_only), *unpaired),
         _dataset=before,
+        _presenter=PRESENTER,
     )

@@ -10,6 +10,7 @@ from jevcal.commands.saved_lines import means_the_same
 from jevcal.data.dataset import Asked
 from jevcal.data.pairing import Matched
 from jevcal.data.reading import PathLike
+from jevcal.data.scales import as_grade
 from jevcal.errors import InputError, quoted
 from jevcal.lines import Lines
 from jevcal.saved import Thresholds, read_thresholds
@@ -22,7 +23,7 @@ class GivenLines:
 
     @classmethod
     def of(cls, path: PathLike | None, *pair: float | None) -> "GivenLines":
-        given = [share(line, "a line") for line in pair if line is not None]
+        given = [line for line in pair if line is not None]
         if len(given) == 1 or (given and path is not None):
             raise InputError("give both a pass line and a fail line, or else a thresholds file.")
         return cls(
@@ -39,7 +40,9 @@ class GivenLines:
                     "passing options. Calibrate again."
                 )
             return saved.lines
-        return None if self.pair[0] is None else Lines(question.polarity, *self.pair)
+        given = [line for line in self.pair if line is not None]
+        grades = (share(as_grade(line, question.scale, "a line"), "a line") for line in given)
+        return Lines(question.polarity, *grades) if given else None
 
 
 def lines_in_use(

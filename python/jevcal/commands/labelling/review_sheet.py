@@ -11,8 +11,9 @@ from jevcal.errors import InputError, counted, printable, quoted
 from jevcal.files.csv import csv_text
 from jevcal.files.storage import replace_file
 from jevcal.readers.tables import cells
+from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import CellError, Columns, paired
+from jevcal.readers.tables.table import CellError, paired
 from jevcal.reasons import Reason
 
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")

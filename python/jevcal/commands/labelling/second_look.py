@@ -1,11 +1,9 @@
 """Tuning labels that the grader confidently contradicts."""
 
-from pathlib import Path
-
 import numpy as np
 
 from jevcal.commands.source import load
-from jevcal.data.reading import Reading
+from jevcal.data.reading import PathLike, Reading
 from jevcal.results.labelling import Contradiction, SecondLook
 from jevcal.results.origin import sourced
 from jevcal.stats.arrays import YES
@@ -15,9 +13,12 @@ _SURE_NO = 0.1
 _SURE_YES = 0.9
 
 
-def second_look(folder: Path) -> SecondLook:
-    """Never validation's: fixing only the labels that the grader disputes would flatter it."""
-    dataset, _ = load(folder, Reading())
+def second_look(suite: PathLike) -> SecondLook:
+    """The tuning labels that the grader contradicts, as `jevcal review --second-look` lists.
+
+    Never validation's: fixing only the labels that the grader disputes would flatter it.
+    """
+    dataset, _ = load(suite, Reading())
     found = []
     for name, asked in dataset.asked.items():
         tuning = asked.part(TUNING)

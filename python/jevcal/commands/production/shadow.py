@@ -8,6 +8,7 @@ from statistics import fmean, median
 import numpy as np
 
 from jevcal.data.dataset import is_simulated
+from jevcal.data.reading import PathLike
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
@@ -88,9 +89,15 @@ def _one_model(
     return kept, model
 
 
-def shadow(folder: Path, journal: Path | None, model: str | None) -> ShadowReport:
-    suite = Suite(folder)
-    path = journal_path(folder, journal)
+def shadow(
+    suite: PathLike, *, journal: PathLike | None = None, model: str | None = None
+) -> ShadowReport:
+    """Sets the journal's verdicts beside the old grader's, as `jevcal shadow` does."""
+    path = journal_path(Path(suite), Path(journal) if journal else None)
+    return _report(Suite(Path(suite)), path, model)
+
+
+def _report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
     notes = list[Reason]()
     entries, model = _one_model(read_journal(path, notes), model, path, notes)
     cases = {case.state_hash: case for case in suite.cases}

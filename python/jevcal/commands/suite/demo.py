@@ -3,10 +3,15 @@
 import re
 from pathlib import Path
 
-from jevcal.commands.suite.run import Progress, RunOptions, run_suite
+from jevcal.commands.calibrate.calibrate import calibrate
+from jevcal.commands.suite.run import RunOptions, run_suite
+from jevcal.data.reading import PathLike
 from jevcal.errors import ServiceError
 from jevcal.files.json import json_line
+from jevcal.files.storage import replace_file
 from jevcal.grader.simulator.server import Simulator
+from jevcal.result import json_text
+from jevcal.results.calibration import Calibration
 from jevcal.suites import example, starter
 from jevcal.textfile import read_settings
 
@@ -35,7 +40,7 @@ def _for_the_guide() -> dict[str, str]:
     }
 
 
-def run_demo(folder: Path, progress: Progress) -> None:
+def _run(folder: Path) -> None:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
     if not (config.is_file() and read_settings(config) in (example.CONFIG, _WITH_NO_RULE)):
@@ -44,11 +49,19 @@ def run_demo(folder: Path, progress: Progress) -> None:
             folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
         )
     with Simulator() as simulator:
-        result = run_suite(
-            folder, RunOptions(base_url=simulator.url, sends_key=False), progress=progress
-        )
+        result = run_suite(folder, RunOptions(base_url=simulator.url, sends_key=False))
     if not result.complete:
         raise ServiceError(
             f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} "
             "Run the demo again."
         )
+
+
+def demo(folder: PathLike = "jevcal-demo") -> Calibration:
+    """Writes an example suite, has the simulator grade it, and calibrates it, as `jevcal demo`."""
+    _run(place := Path(folder))
+    result = calibrate(place)
+    result.write_thresholds(place / "thresholds.toml")
+    result.write_report(place / "report.html")
+    replace_file(place / "calibration.json", json_text(result))
+    return result

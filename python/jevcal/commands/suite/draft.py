@@ -16,8 +16,9 @@ from jevcal.readers.git.history import read_history
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import split_tags
+from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import CellError, Columns, Table, paired
+from jevcal.readers.tables.table import CellError, Table, paired
 from jevcal.reasons import Reason
 from jevcal.suites import starter
 from jevcal.textfile import read_text

@@ -1,38 +1,30 @@
 """Turns another tool's files into a grade table."""
 
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from jevcal.checks import one_of
 from jevcal.data.questions import Question
-from jevcal.data.reading import Reading
+from jevcal.data.reading import PathLike, Reading
 from jevcal.errors import InputError, counted, listed
 from jevcal.files.csv import csv_text
 from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
-from jevcal.readers.importers import abide, huncho, jevals, jevassert, promptfoo
+from jevcal.readers.importers.formats import reader_of
 from jevcal.readers.importers.rows import COLUMNS, Given
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA, plain
 from jevcal.results.suite import Imported
 
-_READERS = {
-    "huncho": huncho.read,
-    "abide": abide.read,
-    "jevals": jevals.read,
-    "promptfoo": promptfoo.read,
-    "jevassert": jevassert.read,
-}
 
-
-def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Imported:
-    one_of(tool, "the format", list(_READERS))
+def _import(tool: str, given: Given, reading: Reading, out: Path) -> Imported:
+    read = reader_of(tool)
     if out.suffix.lower() not in (".csv", ".jsonl"):
         raise InputError(f"{out}: give --out a name that ends in .csv or .jsonl.")
     if out.exists():
         raise InputError(
             f"{out}: already exists, and was left alone. Remove it, or pick another name."
         )
-    found = _READERS[tool](given)
+    found = read(given)
     rows = found.rows
     skipped = {what: count for what, count in found.skipped.items() if count}
     if not rows:
@@ -49,6 +41,9 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
             reading.settle(Question(row["question"]), tool, row.get("yes_means")).yes_means
             or found.usual_yes_means
         )
+        if found.has_answers_as_labels and row["yes_means"] and row.get("label"):
+            label = Question(row["question"], yes_means=row["yes_means"]).label(row["label"])
+            row["label"] = label.word if label else row["label"]
     notes = [Reason("caution", message) for message in found.cautions]
     if unsaid := sorted(
         {row["question"] for row in rows if row["question"] in nouls and not row["yes_means"]}
@@ -94,3 +89,33 @@ def import_grades(tool: str, given: Given, reading: Reading, out: Path) -> Impor
         skipped=skipped,
         notes=tuple(notes),
     )
+
+
+def import_grades(
+    format: str,
+    path: PathLike,
+    *,
+    out: PathLike = "grades.csv",
+    model: str | None = None,
+    yes_means: str | Mapping[str, str] | None = None,
+    labels: PathLike | None = None,
+    dataset: PathLike | None = None,
+    label_field: str | None = None,
+    id_field: str | None = None,
+    question: str | None = None,
+    recordings: Sequence[PathLike] = (),
+    label_words: Mapping[str, str] | None = None,
+) -> Imported:
+    """Writes another tool's files as a grade table. The options are those of `jevcal import`."""
+    given = Given(
+        path=Path(path),
+        model=model,
+        labels=Path(labels) if labels else None,
+        dataset=Path(dataset) if dataset else None,
+        label_field=label_field,
+        id_field=id_field,
+        question=question,
+        recordings=list(map(Path, recordings)),
+        label_words=label_words or {},
+    )
+    return _import(format, given, Reading(yes_means=yes_means, needs_yes_means=False), Path(out))

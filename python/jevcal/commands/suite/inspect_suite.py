@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jevcal.data.questions import Question
+from jevcal.data.reading import PathLike
 from jevcal.errors import counted, listed, percent
 from jevcal.grader.tokens import TokenEstimate
 from jevcal.reasons import Reason
@@ -31,15 +32,20 @@ def _groups(suite: Suite) -> list[Group]:
     ]
 
 
-def list_groups(folder: Path) -> Groups:
-    groups = _groups(suite := Suite(folder))
+def groups(suite: PathLike) -> Groups:
+    """Which of a suite's cases count as one, as `jevcal groups` shows."""
+    return _listed(Suite(Path(suite)))
+
+
+def _listed(suite: Suite) -> Groups:
+    groups = _groups(suite)
     several = sorted(
         (group for group in groups if len(group.cases) > 1), key=lambda group: -len(group.cases)
     )
     similarity = suite.config.grouping.similarity
     return Groups(
         schema=JSON_SCHEMA,
-        source=str(folder),
+        source=str(suite.folder),
         similarity=similarity,
         total=len(groups),
         groups=tuple(several),

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from jevcal.checks import whole_number
 from jevcal.commands.suite.inspect_suite import composition, shortcomings
 from jevcal.data.config import Service, read_config
 from jevcal.data.dataset import is_simulated
-from jevcal.data.reading import unknown_version
+from jevcal.data.reading import PathLike, unknown_version
 from jevcal.errors import InputError, counted, listed
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, locked
@@ -30,7 +31,18 @@ from jevcal.suites.parts import new_part
 from jevcal.suites.run_log import Coverage, log_paths, new_log_path
 from jevcal.suites.suite import Suite, config_path, editing
 
-Progress = Callable[[], AbstractContextManager[Callable[[Tally], None]]]
+
+class Watcher:
+    """Follows a run. This one shows nothing."""
+
+    def planned(self, plan: RunPlan) -> None: ...
+
+    def asking(self) -> AbstractContextManager[Callable[[Tally], None]]:
+        return nullcontext(lambda _: None)
+
+
+_UNWATCHED = Watcher()
+watcher: ContextVar[Watcher] = ContextVar("watcher", default=_UNWATCHED)
 
 
 @dataclass(frozen=True)
@@ -153,8 +165,6 @@ def _run(
     folder: Path,
     options: RunOptions,
     endpoint: Endpoint | None,
-    on_plan: Callable[[RunPlan], None],
-    progress: Progress,
 ) -> RunResult:
     with nullcontext() if options.dry_run else editing(folder):
         suite = Suite(folder, options.seed)
@@ -215,12 +225,12 @@ def _run(
         composition=made_of,
         notes=tuple(notes),
     )
-    on_plan(plan)
+    watcher.get().planned(plan)
     tally = Tally(requests)
     if endpoint is not None and requests:
         is_added_to = suite.ledger.in_parts and path.exists()
         file = new_part(path.with_suffix("")) if is_added_to else path
-        with progress() as on_progress, appending(file) as log:
+        with watcher.get().asking() as on_progress, appending(file) as log:
             runner = Runner(
                 endpoint=endpoint,
                 service=service,
@@ -259,8 +269,6 @@ def _run(
 def run_suite(
     folder: Path,
     options: RunOptions,
-    on_plan: Callable[[RunPlan], None] = lambda _: None,
-    progress: Progress = lambda: nullcontext(lambda _: None),
 ) -> RunResult:
     service = read_config(config_path(folder)).config.service
     endpoint = None
@@ -276,4 +284,48 @@ def run_suite(
         if options.dry_run
         else locked(folder / "runs" / ".jevcal.lock", wait=0, busy=busy)
     ):
-        return _run(folder, options, endpoint, on_plan, progress)
+        return _run(folder, options, endpoint)
+
+
+def run(
+    suite: PathLike,
+    *,
+    repeats: int | None = None,
+    model: str | None = None,
+    base_url: str | None = None,
+    new: bool = False,
+    limit: int | None = None,
+    dry_run: bool = False,
+    max_cost: float | None = None,
+    nonce: bool = False,
+    requests_per_second: float | None = None,
+    tokens_per_second: float | None = None,
+    concurrency: int | None = None,
+    timeout: float | None = None,
+    retries: int | None = None,
+    seed: int = 0,
+) -> RunResult:
+    """Gets a suite's grades, or resumes. The options are those of `jevcal run`.
+
+    It works inside a running event loop, as in a notebook. A run that stops short doesn't raise:
+    see `complete`, `remaining` and `stopped`.
+    """
+    options = RunOptions(
+        repeats=repeats,
+        model=model,
+        base_url=base_url,
+        dry_run=dry_run,
+        new=new,
+        limit=limit,
+        max_cost=max_cost,
+        nonce=nonce,
+        seed=seed,
+        service={
+            "requests_per_second": requests_per_second,
+            "tokens_per_second": tokens_per_second,
+            "concurrency": concurrency,
+            "timeout": timeout,
+            "retries": retries,
+        },
+    )
+    return run_suite(Path(suite), options)

@@ -10,11 +10,15 @@ from jevcal.answers import BadAnswerError, is_refusal, read_answer
 from jevcal.data.questions import plain_word
 from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
+from jevcal.readers.tables import cells
 
 COLUMNS = (
     *("case_id", "question", "run", "model", "probability", "answer", "label", "group"),
     *("yes_means", "question_hash", "error", "reason", "state"),
 )
+
+
+_SCORE_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,7 @@ class Given:
     labels: Path | None = None
     dataset: Path | None = None
     label_field: str | None = None
+    id_field: str | None = None
     question: str | None = None
     recordings: Sequence[Path] = ()
     label_words: Mapping[str, str] = field(default_factory=dict)
@@ -65,6 +70,8 @@ class Rows:
     cautions: list[str] = field(default_factory=list)
     # What yes usually means in this format, unless the user says otherwise.
     usual_yes_means: str | None = None
+    # Whether labels such as `true` are written as pass and fail, once it is known what yes means.
+    has_answers_as_labels: bool = False
     _runs: Counter[tuple[str, str, object]] = field(default_factory=Counter)
 
     def add(self, case_id: str, question: str, raw_answer: object, **columns: Any) -> None:
@@ -79,6 +86,29 @@ class Rows:
             row["error"] = "blocked" if is_refusal(raw_answer) else row.get("error") or str(error)
         self.rows.append(row)
 
+    def add_score(self, case_id: str, question: str, score: object, **columns: Any) -> None:
+        """A number is kept on whatever scale it has. Yes and no are 1 and 0."""
+        value = _SCORE_WORDS.get(str(score).strip().lower())
+        if value is None and (value := cells.number(str(score).strip())) is None:
+            error = "no score" if score is None else f"the score {quoted(score)} is no number"
+            self.add(case_id, question, None, **columns | {"error": columns.get("error") or error})
+            return
+        self.add(case_id, question, noul(0), **columns)
+        self.rows[-1]["probability"] = value
+        caution = (
+            f"{question} has scores outside 0 to 1. Give their scale with --scale to read them."
+        )
+        if not 0 <= value <= 1 and caution not in self.cautions:
+            self.cautions.append(caution)
+
 
 def noul(probability: object) -> dict[str, object] | None:
     return None if probability is None else {"type": "noul", "noul": probability}
+
+
+def at_path(value: Any, path: str) -> Any:
+    """By its own key if it has one, and else by dots. None where there is nothing."""
+    if isinstance(value, Mapping) and path in value:
+        return value[path]
+    first, dot, rest = path.partition(".")
+    return at_path(value.get(first), rest) if dot and isinstance(value, Mapping) else None

@@ -3,43 +3,64 @@
 import re
 from collections.abc import Mapping
 from decimal import Decimal
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from jevcal.answers import Answer, BadAnswerError, read_answer
 from jevcal.data.questions import Label, Question, plain_word
+from jevcal.data.scales import PassRule, Scale
 from jevcal.errors import InputError, quoted
 from jevcal.files.json import parse_json
-from jevcal.readers.tables.table import NUMBERS, CellError, Table
+from jevcal.readers.tables.table import NUMBERS, CellError, OffScaleError, Table
 from jevcal.stats.arrays import Floats
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.I | re.A)
 
 
+def number(text: str) -> float | None:
+    """With a decimal point or comma. None for anything else, a percentage included."""
+    match = _NUMBER.fullmatch(text)
+    return float(match[1].replace(",", ".")) if match and not match[2] else None
+
+
 def _probability(text: str) -> float:
     if text.lower() in BLANKS:
         return np.nan
     if match := _NUMBER.fullmatch(text):
-        number = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
-        if 0 <= number <= 1:
-            return abs(float(number))
-    raise CellError(
+        value = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
+        if 0 <= value <= 1:
+            return abs(float(value))
+    raise (OffScaleError if match else CellError)(
         f"{quoted(text)} is not a probability. Give a number from 0 to 1, such as 0.85 or 85%, "
-        "or leave the cell empty for a missing grade."
+        "or leave the cell empty for a missing grade." + " Scores need --scale." * bool(match)
     )
 
 
-def probabilities(table: Table) -> Floats:
+def _score(text: str, scale: Scale) -> float:
+    if text.lower() in BLANKS:
+        return np.nan
+    if (value := number(text)) is None or not scale.holds(value):
+        raise (CellError if value is None else OffScaleError)(
+            f"{quoted(text)} is not a score on the scale {scale}. Check --scale, or leave the "
+            "cell empty for a missing grade."
+        )
+    return value
+
+
+def probabilities(table: Table, scale: Scale | None = None) -> Floats:
     """Plain numbers are read all at once, and only the rest one by one."""
     if NUMBERS not in table:
         return np.full(len(table), np.nan)
     values = table.frame[NUMBERS].cast(pl.Float64, strict=False).to_numpy(writable=True)
-    if (odd := ~(values <= 1) | np.signbit(values)).any():
+    odd = ~scale.holds(values) if scale else ~(values <= 1) | np.signbit(values)
+    if odd.any():
         rest = table.filter(odd)
-        values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), _probability).per_row(np.float64)
-    return values
+        read = partial(_score, scale=scale) if scale else _probability
+        values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), read).per_row(np.float64)
+    return np.abs(scale.grade(values).clip(0, 1)) if scale else values
 
 
 def answer(text: str, question: Question | None = None) -> Answer | None:
@@ -57,14 +78,30 @@ def answer(text: str, question: Question | None = None) -> Answer | None:
         ) from None
 
 
-def label(text: str, question: Question, words: Mapping[str, str]) -> Label | None:
+def _rated(word: str, rating: float, question: Question, rule: PassRule) -> Label:
+    if not rule.scale.holds(rating):
+        raise CellError(
+            f"the rating {quoted(word)} is off the scale {rule.scale}. If it stands for no "
+            f"rating, give --label-word {plain_word(word)}=none."
+        )
+    return Label(rule.verdict(rating), question.option_named(word))
+
+
+def label(
+    text: str, question: Question, words: Mapping[str, str], rule: PassRule | None = None
+) -> Label | None:
     """`words` maps the user's own, in the form of `plain_word`, to ours."""
     word = words.get(plain_word(text), text)
+    if rule and (rating := number(word)) is not None:
+        return _rated(word, rating, question, rule)
     if (found := question.label(word)) is None and word.lower() not in BLANKS:
-        raise CellError(
+        is_rating = number(word) is not None and not question.options
+        raise (OffScaleError if is_rating else CellError)(
             f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
             f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "
             f"=fail), or leave it unlabelled with --label-word {quoted(text + '=none')}."
+            + " Ratings need --label-scale and --pass-if."
+            * is_rating
         )
     return found
 

@@ -15,7 +15,8 @@ import polars as pl
 from jevcal import limits
 from jevcal.errors import InputError
 from jevcal.files.json import check_line_length
-from jevcal.readers.tables.table import NUMBERS, Columns, Table, categorical, table_of
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.table import NUMBERS, Table, categorical, table_of
 from jevcal.textfile import decode, read_bytes, reading
 
 Content = bytes | mmap.mmap
@@ -64,10 +65,10 @@ def _read_quickly(
     """For files with a row on each line. Anything unusual is left to the careful reader."""
     if raw.find(b'"') >= 0 or (raw.find(b"\r") >= 0 and re.search(rb"\r(?!\n)", raw)):
         return None
-    names = {at: name for name, at in places.items()}
+    coded = {at for name, at in places.items() if name != NUMBERS and ":" not in name}
+    coded -= {places.get(NUMBERS)}
     schema: Any = {
-        names.get(at, f"_{at}"): categorical() if names.get(at, NUMBERS) != NUMBERS else pl.String
-        for at in range(len(header.cells))
+        str(at): categorical() if at in coded else pl.String for at in range(len(header.cells))
     }
     try:
         frame = pl.read_csv(
@@ -83,7 +84,7 @@ def _read_quickly(
         return None
     return Table(
         str(path),
-        frame.select(*places),
+        frame.select(**{name: str(at) for name, at in places.items()}),
         np.arange(first := header.line + 1, first + len(frame), dtype=np.uint32),
     )
 

@@ -1,7 +1,6 @@
 """Reads a grade table into a dataset."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -9,60 +8,26 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jevcal.data.dataset import LABEL_COLUMNS, Dataset
+from jevcal.data.dataset import Dataset
 from jevcal.data.questions import Question
-from jevcal.data.reading import Reading, one_model, unknown_version
+from jevcal.data.reading import EVERY_QUESTION, Reading, one_model, unknown_version
 from jevcal.errors import InputError, listed, quoted
 from jevcal.hashing import content_hash
 from jevcal.readers.tables import cells
-from jevcal.readers.tables.cases import CASE_COLUMNS, CaseDetails, CaseRows, similar_names
+from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
 from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
-from jevcal.readers.tables.labels import join_labels, label_frame, labelled_cases
+from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
+from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
-from jevcal.readers.tables.shapes import SHAPES
-from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import Coded, Columns, Table, as_text, paired
+from jevcal.readers.tables.table import Coded, Table, paired
 from jevcal.reasons import Reason
 from jevcal.subjects import is_moving
 
-
-def _open(source: Any, reading: Reading, notes: list[Reason]) -> tuple[Table, Table | None]:
-    shape = next(shape for shape in SHAPES if shape.fits(reading))
-    columns = shape.columns(reading)
-    if unknown := [name for name in columns.renamed if name not in columns.names]:
-        raise InputError(f"--column {quoted(unknown[0])}: give one of {listed(columns.names, 20)}.")
-    table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
-    notes += columns.near_misses(table.name)
-    labels = None
-    details = ["question", "reason", "reviewer", *CASE_COLUMNS]
-    label_columns = Columns([("case_id",), ("label",)], details, reading.columns or {})
-    if reading.labels is not None:
-        labels = open_table(reading.labels, label_columns, encoding=reading.encoding)
-        notes += label_columns.near_misses(labels.name)
-    for ours, theirs in (reading.columns or {}).items():
-        if not (columns.has_met(theirs) or label_columns.has_met(theirs)):
-            raise InputError(
-                f"{table.name}: no column {quoted(theirs)} to read as {ours}. Check --column."
-            )
-    return _with_usable_answers(shape.to_long(table, reading)), labels
-
-
-def _with_usable_answers(table: Table) -> Table:
-    """Without an `answer` column of plain text, and with refusals as errors."""
-    if "answer" not in table:
-        return table
-    texts, codes = table.distinct("answer")
-    refused = texts.str.contains(r'^\{\s*"type":\s*"refusal"').gather(codes)
-    if refused.any():
-        errors = as_text(table.frame["error"]) if "error" in table else None
-        frame = table.frame.with_columns(
-            answer=pl.when(~refused).then(as_text(table.frame["answer"])),
-            error=pl.when(refused).then(pl.lit("blocked")).otherwise(errors),
-        )
-        table = replace(table, frame=frame)
-    if "probability" in table and not texts.str.contains(r'(?s)^\{.*"(choice|score|noul)"').any():
-        return replace(table, frame=table.frame.drop("answer"))
-    return table
+_RESCALED = Reason(
+    "rescaled",
+    "Scores on a scale are no probabilities, so Brier is that of a rescaled score. Lines are shown "
+    "on their scale; charts and thresholds go from 0 to 1.",
+)
 
 
 def _graded_at(table: Table, notes: list[Reason]) -> datetime | None:
@@ -93,8 +58,7 @@ def _several_states(table: Table, cases: Coded[str], names: Coded[str]) -> Itera
         )
 
 
-def _one_model(table: Table, wanted: str | None) -> tuple[Table, str | None]:
-    models = table.names("model")
+def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Table, str | None]:
     named = [name for name in models.values if name]
     if not named:
         return table, wanted
@@ -138,73 +102,114 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
     return known["id"].to_list()
 
 
-def read_grade_table(source: Any, reading: Reading) -> Dataset:
-    if reading.run is not None:
-        raise InputError(
-            "--run picks one of a suite's run logs, and a grade table has none. Leave it out."
-        )
-    known: Mapping[str, Question] = {}
-    cap = grouping = None
-    notes: list[Reason] = []
-    if reading.config is not None:
-        from jevcal.data.config import read_config
+def _labels(
+    table: Table, second: Table | None, asked: Coded[Question], cases: Coded[str], reading: Reading
+) -> tuple[Labelled, list[Reason]]:
+    if not reading.with_labels:
+        return Labelled.of(), []
+    own = label_frame(table, asked, cases.codes, reading)
+    if second is None or not len(second):
+        return own, []
+    return join_labels(own, second, reading, asked.values, cases.values)
 
-        setup = read_config(Path(reading.config), for_table=True)
-        known = setup.asked
-        grouping = setup.config.grouping
-        cap = setup.config.gate.max_false_fail
-    whole, second = _open(source, reading, notes)
-    table, model = _one_model(whole, reading.model)
-    cases = table.names("case_id", required=True)
-    names = table.names("question", required=True)
-    texts: Coded[Any] = table.texts("answer")
-    texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
-    answers = table.parse("answer", texts, lambda pair: cells.answer(pair[1], known.get(pair[0])))
-    asked = Coded(questions_of(table, names, answers, known, reading), names.codes)
-    grades, repeated = sorted_and_unique(table, grade_frame(table, asked, cases, answers, notes))
-    notes += repeated
-    labels = pl.DataFrame(schema=LABEL_COLUMNS)
-    disputes: list[tuple[str, str]] = []
-    if reading.with_labels:
-        labels, disputes = label_frame(table, asked, cases.codes, reading.label_words)
-        if second is not None:
-            labels, unmatched, more = join_labels(
-                labels, second, reading, asked.values, cases.values
+
+def _disputes(
+    found: Labelled, questions: Sequence[str], ids: Sequence[str]
+) -> dict[str, list[str]]:
+    disputes: dict[str, list[str]] = {name: [] for name in questions}
+    for question, case in found.disputed.unique().sort("question", "case").iter_rows():
+        disputes[questions[question]].append(ids[case])
+    return disputes
+
+
+def _label_notes(disputes: Mapping[str, Sequence[str]], reading: Reading) -> Iterator[Reason]:
+    if said := [f"{case} ({name})" for name, cases in disputes.items() for case in cases]:
+        advice = " --consensus majority keeps most." * (reading.consensus != "majority")
+        yield Reason(
+            "disputed_labels",
+            f"Reviewers disagree, so these stay out: {listed(said, 10)}. They may be the hard "
+            f"cases.{advice}",
+        )
+
+
+class GradeTable:
+    """A table that is opened once, and gives a dataset for each of its models."""
+
+    def __init__(self, source: Any, reading: Reading, unnamed: str | None = None) -> None:
+        """`unnamed` is what to call the model of a table that names none."""
+        if reading.run is not None:
+            raise InputError(
+                "--run picks one of a suite's run logs, and a grade table has none. Leave it out."
             )
-            notes += unmatched
-            disputes += more
-    if disputes:
-        said = listed((f"{case} ({question})" for question, case in disputes), 10)
-        notes.append(Reason("disputed_labels", f"Reviewers disagree, so these stay out: {said}."))
-    if absent := [name for name in known if name not in names.values]:
-        notes.append(Reason("ungraded_questions", f"The table has no grades for {listed(absent)}."))
-    if not cases.values:
-        raise InputError(f"{table.name}: has no cases. Add a row for each grade.")
-    elsewhere = [other for other in (whole, second) if other is not None and other is not table]
-    sources = [
-        CaseRows(table, cases.codes),
-        *(CaseRows.of(other, cases.values) for other in elsewhere),
-    ]
-    described = CaseDetails(sources, cases.values)
-    frame = described.frame(grouping)
-    notes += [*described.notes, *_several_states(table, cases, names)]
-    notes += [*similar_names("questions", names.values), *similar_names("ids", cases.values)]
-    if model and is_moving(model):
-        notes.append(unknown_version(model))
-    graded_at = _graded_at(table, notes)
-    known_bad = _known_bad(table, frame, labels) if reading.with_labels else []
-    return Dataset(
-        source=table.name,
-        questions={question.id: question for question in asked.values},
-        cases=frame,
-        grades=grades,
-        labels=labels,
-        model=model,
-        known_bad_hash=content_hash(known_bad) if known_bad else None,
-        max_gate_false_fail=cap,
-        notes=tuple(notes),
-        graded_at=graded_at,
-        disputed={name: [case for q, case in disputes if q == name] for name in names.values},
-        states=described.states,
-        ungraded=_ungraded(elsewhere, names, cases),
-    ).with_split(reading.seed, reading.validation_share)
+        self._known: Mapping[str, Question] = {}
+        self._config = None
+        if reading.config is not None:
+            from jevcal.data.config import read_config, with_table_settings
+
+            setup = read_config(Path(reading.config), for_table=True)
+            reading = with_table_settings(reading, setup)
+            self._known = setup.asked
+            self._config = setup.config
+        self.reading = reading
+        self._opened = open_grades(source, reading, self._known or reading.fallback)
+        self._models = self._opened.grades.names("model")
+        self.models = [name for name in self._models.values if name]
+        self.models = self.models or ([unnamed] if unnamed else [])
+
+    def dataset(self, wanted: str | None, graders: Collection[str] = ()) -> Dataset:
+        """`graders` are those of other sources, for which options may be given too."""
+        whole = self._opened.grades
+        second = self._opened.labels
+        notes = list(self._opened.notes)
+        table, model = _one_model(whole, self._models, wanted)
+        reading = self.reading.for_grader(model, [*self.models, *graders])
+        cases = table.names("case_id", required=True)
+        if not cases.values:
+            raise InputError(f"{table.name}: has no cases. Add a row for each grade.")
+        names = table.names("question", required=True)
+        for name in reading.scales.keys() - {EVERY_QUESTION, *self.models, *graders, *names.values}:
+            raise InputError(f"--scale names {quoted(name)}, which is no grader or question.")
+        known = self._known
+        texts: Coded[Any] = table.texts("answer")
+        texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
+        answers = table.parse("answer", texts, lambda p: cells.answer(p[1], known.get(p[0])))
+        asked = Coded(questions_of(table, names, answers, known, reading, model), names.codes)
+        grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
+        found, unmatched = _labels(table, second, asked, cases, reading)
+        disputes = _disputes(found, names.values, cases.values)
+        notes += [*repeated, *unmatched, *_label_notes(disputes, reading)]
+        if reading.question is None and (absent := [n for n in known if n not in names.values]):
+            notes.append(
+                Reason("ungraded_questions", f"The table has no grades for {listed(absent)}.")
+            )
+        elsewhere = [other for other in (whole, second) if other is not None and other is not table]
+        sources = [
+            CaseRows(table, cases.codes),
+            *(CaseRows.of(other, cases.values) for other in elsewhere),
+        ]
+        described = CaseDetails(sources, cases.values)
+        frame = described.frame(self._config.grouping if self._config else None)
+        notes += [*described.notes, *_several_states(table, cases, names)]
+        notes += [*similar_names("questions", names.values), *similar_names("ids", cases.values)]
+        if any(question.scale for question in asked.values):
+            notes.append(_RESCALED)
+        if model and is_moving(model):
+            notes.append(unknown_version(model))
+        graded_at = _graded_at(table, notes)
+        known_bad = _known_bad(table, frame, found.labels) if reading.with_labels else []
+        return Dataset(
+            source=table.name,
+            questions={question.id: question for question in asked.values},
+            cases=frame,
+            grades=grades,
+            labels=found.labels,
+            opinions=found.opinions,
+            model=model,
+            known_bad_hash=content_hash(known_bad) if known_bad else None,
+            max_gate_false_fail=self._config.gate.max_false_fail if self._config else None,
+            notes=tuple(notes),
+            graded_at=graded_at,
+            disputed=disputes,
+            states=described.states,
+            ungraded=_ungraded(elsewhere, names, cases),
+        ).with_split(reading.seed, reading.validation_share)

@@ -7,11 +7,12 @@ import polars as pl
 
 from jevcal.answers import Answer
 from jevcal.data.dataset import GRADE_COLUMNS, REFUSALS
-from jevcal.data.questions import Question, plain_word
+from jevcal.data.questions import Question, graded, plain_word
 from jevcal.errors import InputError, counted, quoted
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.table import Coded, Table, paired
 from jevcal.reasons import Reason
+from jevcal.stats.arrays import Floats
 
 _NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")
 
@@ -40,9 +41,30 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
     )
     is_sound = pl.Series(~errored)
     return grades.with_columns(
-        pl.when(is_sound).then(pl.col("probability", "confidence")),
+        pl.when(is_sound).then(pl.col("probability", "confidence", "top")),
         choice=pl.when(is_sound).then("choice").otherwise(-1),
     )
+
+
+def _grades(table: Table, asked: Coded[Question]) -> Floats:
+    scales = dict.fromkeys(question.scale for question in asked.values)
+    if len(scales) == 1:
+        return cells.probabilities(table, *scales)
+    grades = np.empty(len(table))
+    for scale in scales:
+        rows = Coded([q.scale == scale for q in asked.values], asked.codes).per_row(np.bool_)
+        grades[rows] = cells.probabilities(table.filter(rows), scale)
+    return grades
+
+
+def _copies_for_reviewers(table: Table, grades: pl.DataFrame) -> pl.Series:
+    """A row for each reviewer repeats the grade, which is still one run."""
+    reviewers = table.names("reviewer")
+    named = Coded(list(map(bool, reviewers.values)), reviewers.codes).per_row(np.bool_)
+    same = ["question", "case", "probability", "choice", "named"]
+    rows = grades.with_columns(reviewer=reviewers.codes, named=named)
+    rows = rows.with_columns(nth=pl.int_range(pl.len()).over(*same, "reviewer"))
+    return rows.select(~pl.struct(*same, "nth").is_first_distinct()).to_series()
 
 
 def grade_frame(
@@ -51,7 +73,8 @@ def grade_frame(
     cases: Coded[str],
     answers: Coded[Answer | None],
     notes: list[Reason],
-) -> pl.DataFrame:
+) -> tuple[Table, pl.DataFrame]:
+    """The rows that are grades, and what they say."""
     runs = table.parse("run", table.texts("run"), plain_word)
     order = sorted(set(runs.values), key=lambda run: (len(run), run))
     number_of = {run: number for number, run in enumerate(order)}
@@ -60,32 +83,31 @@ def grade_frame(
     unnamed = np.flatnonzero(numbered == 0)
     numbered[unnamed] = len(order) + unnamed
     columns: dict[str, Any] = {
-        "probability": cells.probabilities(table),
+        "probability": _grades(table, asked),
         "choice": -1,
         "confidence": None,
+        "top": None,
     }
     if "answer" in table:
         pairs = paired(asked, answers)
-        parts = [
-            (
-                a.grade(q.passing),
-                q.options.index(a.choice) if a.choice in q.options else -1,
-                a.confidence,
-            )
-            if a
-            else (None, -1, None)
-            for q, a in pairs.values
-        ]
-        grade, choice, confidence = np.array(parts, dtype=float)[pairs.codes].T
-        grade = np.where(np.isnan(grade), columns["probability"], grade)
-        columns = {"probability": grade, "choice": choice, "confidence": confidence}
+        parts = [graded(answer, question) for question, answer in pairs.values]
+        found = dict(zip(columns, np.array(parts, dtype=float)[pairs.codes].T, strict=True))
+        grade = np.where(
+            np.isnan(found["probability"]), columns["probability"], found["probability"]
+        )
+        columns = found | {"probability": grade}
     refused = table.parse("error", table.texts("error"), lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused.per_row(np.bool_))
     frame = frame.cast(GRADE_COLUMNS).with_columns(
-        pl.col("probability", "confidence").fill_nan(None)
+        pl.col("probability", "confidence", "top").fill_nan(None)
     )
-    return _without_placeholders(table, frame, notes) if "error" in table else frame
+    if "error" in table:
+        frame = _without_placeholders(table, frame, notes)
+    if "reviewer" in table and "run" not in table:
+        is_kept = ~_copies_for_reviewers(table, frame)
+        return table.filter(is_kept.to_numpy()), frame.filter(is_kept)
+    return table, frame
 
 
 def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:

@@ -1,19 +1,20 @@
 """Labels from a grade table's own column, and from a second file."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
 
-from jevcal.data.dataset import LABEL_COLUMNS
+from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.readers.tables import cells
+from jevcal.readers.tables.consensus import KEY, consensus, opinions_of
 from jevcal.readers.tables.table import Coded, Table, paired
 from jevcal.reasons import Reason
-from jevcal.stats.arrays import Flags
+from jevcal.stats.arrays import Floats
 
 
 def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
@@ -22,6 +23,8 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
     numbers = np.array([number_of.setdefault(v, len(number_of)) for v in column.values])[
         column.codes
     ]
+    if not len(keys):
+        return np.empty(0, np.intp)
     # Runs repeat their case's values, so dropping neighbours first leaves far less to sort.
     new = np.append(True, (keys[1:] != keys[:-1]) | (numbers[1:] != numbers[:-1]))
     rows = np.flatnonzero(new & (numbers >= 0))
@@ -45,67 +48,80 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
     return rows[np.append(True, ~same_key)[: len(rows)]]
 
 
-def _disputed(table: Table, keys: Any, labels: Coded[Label | None]) -> Flags:
-    """The rows of cases whose named reviewers disagree. One reviewer may give only one label."""
-    reviewers = table.names("reviewer")
-    named = np.array([bool(name) for name in reviewers.values])[reviewers.codes]
-    own = np.unique(np.column_stack([keys, reviewers.codes]), axis=0, return_inverse=True)[1]
-    rows = one_per_key(
-        table, own.ravel(), labels, "case {case_id} is labelled both {both}. Keep one."
-    )
-    said = pl.DataFrame(
-        {
-            "key": keys[rows],
-            "label": [str(labels.values[c]) for c in labels.codes[rows]],
-            "named": named[rows],
-        }
-    )
-    split = said.group_by("key").agg(pl.col("label").n_unique() > 1, pl.col("named").all())
-    return np.isin(keys, split.filter("label", "named")["key"])
+class Labelled(NamedTuple):
+    """`disputed` has the question and case of each that its reviewers left with no label."""
+
+    labels: pl.DataFrame
+    disputed: pl.DataFrame
+    opinions: pl.DataFrame
+
+    @classmethod
+    def of(cls, labels: pl.DataFrame | None = None) -> "Labelled":
+        none = pl.DataFrame(schema=LABEL_COLUMNS)
+        return cls(
+            labels=none if labels is None else labels,
+            disputed=none.select(KEY),
+            opinions=pl.DataFrame(schema=OPINION_COLUMNS),
+        )
 
 
-def label_frame(
-    table: Table, asked: Coded[Question], cases: Any, words: Mapping[str, str] | None
-) -> tuple[pl.DataFrame, list[tuple[str, str]]]:
-    """Also gives the questions and cases that are disputed.
+def _ratings(table: Table, labels: Coded[Label | None], reading: Reading) -> Floats:
+    """A `rating` column's, or else labels that are ratings or a score's levels."""
+    if "rating" in table or reading.pass_rule:
+        texts = table.texts("rating" if "rating" in table else "label")
+        return Coded(list(map(cells.number, texts.values)), texts.codes).per_row(np.float64)
+    levels = [label and cells.number(label.option or "") for label in labels.values]
+    return Coded(levels, labels.codes).per_row(np.float64)
 
-    `asked` and `cases` give each row's question and case.
-    """
-    known = {plain_word(str(theirs)): str(ours) for theirs, ours in (words or {}).items()}
+
+def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: Reading) -> Labelled:
+    """`asked` and `cases` give each row's question and case."""
+    words = {plain_word(str(k)): str(ours) for k, ours in (reading.label_words or {}).items()}
+    rule = reading.pass_rule
     pairs = paired(asked, table.texts("label"))
-    labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], known))
+    labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], words, rule))
     keys = asked.codes.astype(np.int64) << 32 | cases
-    disputes = []
-    if "reviewer" in table and (disputed := _disputed(table, keys, labels)).any():
-        left_out = table.filter(disputed)
-        disputes = list(
-            paired(
-                Coded([q.id for q in asked.values], asked.codes[disputed]),
-                left_out.texts("case_id"),
-            ).values
-        )
-        labels = Coded(
-            [*labels.values, None],
-            np.where(disputed, len(labels.values), labels.codes).astype(np.uint32),
-        )
-        pairs = Coded([*pairs.values, pairs.values[0]], labels.codes)
-    rows = one_per_key(table, keys, labels, "case {case_id} is labelled both {both}. Keep one.")
     options = [
         question.options.index(label.option) if label and label.option is not None else -1
         for (question, _), label in zip(pairs.values, labels.values, strict=True)
     ]
     verdicts = pl.Series([label and label.verdict for label in labels.values], dtype=pl.String)
     reasons, reason_codes = table.distinct("reason")
-    columns = [
-        asked.codes[rows],
-        cases[rows],
-        verdicts.gather(labels.codes[rows]),
-        np.array(options)[labels.codes[rows]],
-        reasons.gather(reason_codes[rows]),
-    ]
-    return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(
-        LABEL_COLUMNS
-    ), disputes
+
+    def frame_of(rows: Any) -> pl.DataFrame:
+        columns = [
+            asked.codes[rows],
+            cases[rows],
+            verdicts.gather(labels.codes[rows]),
+            np.array(options)[labels.codes[rows]],
+            reasons.gather(reason_codes[rows]),
+        ]
+        return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS)
+
+    conflict = "case {case_id} is labelled both {both}. Keep one."
+    if "reviewer" not in table:
+        return Labelled.of(frame_of(one_per_key(table, keys, labels, conflict)))
+    names, reviewers = table.distinct("reviewer")
+    is_labelled = Coded(list(map(bool, labels.values)), labels.codes).per_row(np.bool_)
+    # A label with no name to it is no vote, so it must agree with all the others.
+    is_unnamed = is_labelled & (names == "").to_numpy()[reviewers]
+    alone = np.isin(keys, keys[is_unnamed])
+    one_per_key(
+        table.filter(alone), keys[alone], Coded(labels.values, labels.codes[alone]), conflict
+    )
+    rows = np.flatnonzero(is_labelled)
+    votes = pl.Series([label and label.vote for label in labels.values], dtype=pl.String)
+    said = frame_of(rows).with_columns(
+        reviewer=names.gather(reviewers[rows]),
+        vote=votes.gather(labels.codes[rows]),
+        rating=pl.Series(_ratings(table, labels, reading)[rows]).fill_nan(None),
+    )
+    agreed = consensus(said, reading.consensus)
+    return Labelled(
+        labels=agreed,
+        disputed=said.select(KEY).unique().join(agreed, on=KEY, how="anti"),
+        opinions=opinions_of(said),
+    )
 
 
 def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
@@ -121,12 +137,12 @@ def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, st
 
 
 def join_labels(
-    own: pl.DataFrame,
+    own: Labelled,
     table: Table,
     reading: Reading,
     questions: Sequence[Question],
     ids: Sequence[str],
-) -> tuple[pl.DataFrame, list[Reason], list[tuple[str, str]]]:
+) -> tuple[Labelled, list[Reason]]:
     """Adds a second file's labels to the grade table's own."""
     if "question" not in table and len(questions) > 1:
         raise InputError(
@@ -158,8 +174,10 @@ def join_labels(
             raise InputError(f"{message} Check that both files spell the ids alike.")
         notes.append(Reason("unmatched_labels", message))
     asked = Coded(questions, question[matched].astype(np.uint32))
-    added, disputes = label_frame(table.filter(matched), asked, case[matched], reading.label_words)
-    labels = pl.concat([added, own]).unique(["question", "case", "verdict", "option"], keep="first")
+    added = label_frame(table.filter(matched), asked, case[matched], reading)
+    both = Labelled(*(pl.concat(pair) for pair in zip(added, own, strict=True)))
+    labels = both.labels.unique([*KEY, "verdict", "option"], keep="first")
+    labels = labels.join(both.disputed, on=KEY, how="anti")
     if len(clashes := labels.filter(pl.struct("question", "case").is_duplicated())):
         at, row = clashes.sort("question", "case").row(0)[:2]
         where = table.where(int(np.flatnonzero((case == row) & (question == at))[0]))
@@ -167,4 +185,4 @@ def join_labels(
             f"{where}: the label of case {quoted(ids[row])} for {quoted(questions[at].id)} differs "
             "from the grade table's. Keep one."
         )
-    return labels, notes, disputes
+    return both._replace(labels=labels), notes

@@ -47,6 +47,7 @@ def questions_of(
     answers: Coded[Answer | None],
     known: Mapping[str, Question],
     reading: Reading,
+    model: str | None,
 ) -> list[Question]:
     words = table.parse(
         "yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail"))
@@ -68,6 +69,7 @@ def questions_of(
                 mapped.get(plain_word(w), w) for w in table.filter(rows).names("label").values
             ]
             question = _with_options(question, seen, labels)
-        question = replace(question, hash=hashes.get(name, question.hash))
+        scale = reading.scale_of(model, name) if name not in kinds else None
+        question = replace(question, hash=hashes.get(name, question.hash), scale=scale)
         questions.append(reading.settle(question, table.name, yes_means.get(name)))
     return questions

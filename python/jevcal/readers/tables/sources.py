@@ -2,8 +2,9 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,9 +14,24 @@ import polars as pl
 from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, parse_records
+from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.delimited import HEADER_WITHIN_ROWS, read_delimited
-from jevcal.readers.tables.table import NUMBERS, Columns, Table, as_text, table_of
+from jevcal.readers.tables.table import NUMBERS, Table, as_text, table_of, with_parts_joined
 from jevcal.textfile import decode, read_bytes
+
+
+def _paths(value: Any, path: str) -> Iterator[tuple[str, Any]]:
+    """Everything inside a value, by its dotted path. A list's items go by number, from 0."""
+    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+        yield f"{path}.{key}", item
+        if isinstance(item, dict | list):
+            yield from _paths(item, f"{path}.{key}")
+
+
+def _flattened(record: dict[str, Any], reaches_into: Callable[[str], bool]) -> dict[str, Any]:
+    nested = (key for key, value in record.items() if isinstance(value, dict | list))
+    inner = (pair for key in filter(reaches_into, nested) for pair in _paths(record[key], key))
+    return record | {path: item for path, item in inner if path not in record}
 
 
 def _from_records(
@@ -25,11 +41,13 @@ def _from_records(
     rows = []
     keys_of = {}
     seen = dict[str, None]()
+    reaches_into = cache(columns.reaches_into)
     for line, record in records:
         if not isinstance(record, dict):
             raise InputError(
                 f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade."
             )
+        record = _flattened(record, reaches_into)
         if (keys := tuple(record)) not in keys_of:
             optional = replace(columns, required=(), optional=columns.names)
             places = optional.locate(keys, f"{name}, {unit} {line}")
@@ -133,6 +151,9 @@ def _from_frame(name: str, frame: Any, columns: Columns) -> Table:
         raise InputError(f"give a path, or a pandas or polars frame, not {quoted(frame)}.")
     if not is_polars and any(level not in (None, *frame.columns) for level in frame.index.names):
         frame = frame.reset_index()
+    if any(map(columns.reaches_into, frame.columns)):
+        records = frame.to_dicts() if is_polars else frame.to_dict("records")
+        return _from_records(name, enumerate(records), columns, "row")
     found = {
         key: frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at])
         for key, at in columns.locate(list(frame.columns), name).items()
@@ -180,6 +201,7 @@ def open_table(
         table = read(_Request(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))
     else:
         table = read_delimited(Path(source), columns, encoding)
-    if not len(table := table.without_empty_rows()):
+    columns.require_spread(table.name)
+    if not len(table := with_parts_joined(table).without_empty_rows()):
         raise InputError(f"{table.name}: has a header but no rows. Add a row for each entry.")
     return table

@@ -1,8 +1,7 @@
 """Rows of text under known column names, whatever file or frame they came from."""
 
-import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Generic, Self, TypeVar
 
@@ -10,106 +9,31 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.errors import InputError, listed, near_miss, quoted
+from jevcal.errors import InputError, ShapeError
 from jevcal.files.csv import FORMULA_START, cell_text
-from jevcal.reasons import Reason
+from jevcal.readers.tables.columns import base_of
 
 T = TypeVar("T")
 Codes = NDArray[np.uint32]
 
 # The one column whose values may all differ, so that it is not worth encoding.
 NUMBERS = "probability"
+# In a table that was wide: the column that each row's value came from.
+HEADER = "header"
 # macOS spells accents in file names differently from a keyboard.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
-
-
-_SYNONYMS = {"cluster": "group", "fold": "split", "partition": "split", "annotator": "reviewer"}
 
 
 class CellError(ValueError):
     """Gives the cause and the fix. The table adds the place."""
 
 
+class OffScaleError(CellError):
+    """A number that another scale would take."""
+
+
 def categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
-
-
-def _plain_name(header: object) -> str:
-    return re.sub(r"[\s_\-\ufeff]+", "", str(header)).lower()
-
-
-@dataclass(frozen=True)
-class Columns:
-    """The columns to look for. Of each tuple in `required`, one must be there."""
-
-    required: Sequence[tuple[str, ...]]
-    optional: Sequence[str] = ()
-    renamed: Mapping[str, str] = field(default_factory=dict)
-    # Filled by `locate`: every header that it met.
-    met: dict[str, None] = field(default_factory=dict, compare=False)
-
-    @property
-    def names(self) -> list[str]:
-        return [*(name for choices in self.required for name in choices), *self.optional]
-
-    def matches(self, headers: Iterable[object]) -> dict[str, list[int]]:
-        headers = list(headers)
-        plain = set(map(_plain_name, headers))
-        # Of two files, only one may need another name for a column.
-        renamed = {
-            ours: _plain_name(theirs)
-            for ours, theirs in self.renamed.items()
-            if ours in self.names and _plain_name(theirs) in plain
-        }
-        wanted = {_plain_name(name): name for name in self.names if name not in renamed}
-        wanted |= {theirs: ours for ours, theirs in renamed.items()}
-        found: dict[str, list[int]] = {}
-        for at, header in enumerate(headers):
-            if name := wanted.get(_plain_name(header)):
-                found.setdefault(name, []).append(at)
-        return found
-
-    def has_met(self, header: str) -> bool:
-        return _plain_name(header) in map(_plain_name, self.met)
-
-    def near_misses(self, where: str) -> Iterator[Reason]:
-        """The ignored headers that look like a column which the file lacks."""
-        headers = list(self.met)
-        found = self.matches(headers)
-        absent = {_plain_name(name): name for name in self.names if name not in found}
-        absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
-        for header in (header for header in headers if not self.matches([header])):
-            if close := near_miss(_plain_name(header), absent):
-                yield Reason(
-                    "near_miss",
-                    f"{where}: the column {quoted(header)} is ignored. If it is the "
-                    f"{absent[close]} column, rename it or give --column {absent[close]}={header}.",
-                )
-
-    def lacking(self, found: Collection[str]) -> list[str]:
-        return [choices[0] for choices in self.required if not set(choices) & set(found)]
-
-    def fit(self, headers: Sequence[object]) -> tuple[int, int, int]:
-        """Larger for a row that looks more like the header."""
-        found = self.matches(headers)
-        return -len(self.lacking(found)), len(found), 0 if found else sum(h != "" for h in headers)
-
-    def locate(self, headers: Sequence[object], where: str) -> dict[str, int]:
-        self.met.update(dict.fromkeys(map(str, headers)))
-        found = self.matches(headers)
-        if lacking := self.lacking(found):
-            if not any(headers):
-                raise InputError(f"{where}: is empty. It needs the columns {listed(lacking)}.")
-            has = listed((quoted(header) for header in headers if header != ""), 12)
-            raise InputError(
-                f"{where}: no column {quoted(self.renamed.get(lacking[0], lacking[0]))}. Its "
-                f"columns are: {has}. Name yours with --column {lacking[0]}=NAME."
-            )
-        for name, places in found.items():
-            if len(places) > 1:
-                both = " and ".join(quoted(headers[at]) for at in places[:2])
-                raise InputError(f"{where}: {both} are both the {name} column. Rename one.")
-        return {name: places[0] for name, places in found.items()}
 
 
 @dataclass(frozen=True)
@@ -143,6 +67,9 @@ class Table:
     def where(self, *rows: int) -> str:
         numbers = " and ".join(str(line) for line in sorted(self.lines[list(rows)]))
         return f"{self.name}, {self.unit}{'s' * (len(rows) > 1)} {numbers}"
+
+    def with_columns(self, **columns: Any) -> Self:
+        return replace(self, frame=self.frame.with_columns(**columns))
 
     def filter(self, kept: NDArray[np.bool_]) -> Self:
         if kept.all():
@@ -208,7 +135,12 @@ class Table:
         if refused and len(rows := np.flatnonzero(np.isin(column.codes, list(refused)))):
             cause = refused[int(column.codes[rows[0]])]
             more = f" ({len(rows):,} rows are affected.)" if len(rows) > 1 else ""
-            raise InputError(f"{self.where(int(rows[0]))}, column {name}: {cause}{more}")
+            row = int(rows[0])
+            title = (
+                self.frame[HEADER][row] if HEADER in self and name in (NUMBERS, "label") else name
+            )
+            kind = ShapeError if isinstance(cause, OffScaleError) else InputError
+            raise kind(f"{self.where(row)}, column {title}: {cause}{more}")
         return Coded(values, column.codes)
 
 
@@ -248,3 +180,21 @@ def table_of(
     texts = {key: [cell_text(value) for value in values] for key, values in columns.items()}
     frame = pl.DataFrame(texts, schema=dict.fromkeys(texts, pl.String))
     return Table(name=name, frame=frame, lines=np.asarray(lines, dtype=np.int64), unit=unit)
+
+
+def with_parts_joined(table: Table) -> Table:
+    """A column that is made of several gets their texts, with slashes between."""
+    keys = [key for key in table.frame.columns if "+" in key and ":" not in key]
+    for name in dict.fromkeys(map(base_of, keys)):
+        own = [key for key in keys if base_of(key) == name]
+        parts = pl.DataFrame({key: pl.Series.gather(*table.distinct(key)) for key in own})
+        is_empty = pl.all_horizontal(pl.all() == "")
+        joined = parts.select(pl.when(~is_empty).then(pl.concat_str(own, separator="/")))
+        if joined.n_unique() < parts.n_unique():
+            raise InputError(
+                f"{table.name}: two different rows both make one {name}, since their parts hold "
+                "slashes. Give a column of their own."
+            )
+        frame = table.frame.drop(own).with_columns(joined.to_series().alias(name))
+        table = replace(table, frame=frame)
+    return table

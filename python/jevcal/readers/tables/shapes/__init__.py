@@ -3,8 +3,9 @@
 from typing import Protocol
 
 from jevcal.data.reading import Reading
-from jevcal.readers.tables.shapes import long
-from jevcal.readers.tables.table import Columns, Table
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.shapes import long, options, wide
+from jevcal.readers.tables.table import Table
 
 
 class Shape(Protocol):
@@ -17,4 +18,4 @@ class Shape(Protocol):
 
 
 # The first that fits is used.
-SHAPES: tuple[Shape, ...] = (long.SHAPE,)
+SHAPES: tuple[Shape, ...] = (wide.SHAPE, options.SHAPE, long.SHAPE)

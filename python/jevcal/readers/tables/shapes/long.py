@@ -1,20 +1,17 @@
 """One row per grade."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, quoted
-from jevcal.readers.tables.table import Coded, Columns, Table
+from jevcal.readers.tables.columns import IGNORED_IN_NAMES, Columns, plain_name
+from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Flags
 
-_REQUIRED = [("case_id",), ("question",), ("probability", "answer")]
-
-
+_REQUIRED = [("case_id",), ("probability", "answer")]
 _OPTIONAL = [
-    *("run", "label", "group", "model", "split", "yes_means"),
-    *("question_hash", "error", "origin", "tags", "reason", "state", "reviewer", "graded_at"),
+    *("question", "run", "label", "group", "model", "split", "yes_means", "question_hash"),
+    *("error", "origin", "tags", "reason", "state", "reviewer", "rating", "graded_at"),
 ]
 
 
@@ -22,11 +19,12 @@ def _repeated_headers(table: Table, columns: Columns) -> Flags:
     """As in files that were joined end to end."""
     found = np.ones(len(table), dtype=np.bool_)
     for name in ("question", "case_id"):
-        if found.any():
-            texts = table.texts(name)
-            found &= Coded(
-                [name in columns.matches([text]) for text in texts.values], texts.codes
-            ).per_row(np.bool_)
+        if name in table and found.any():
+            headers = [plain_name(name), plain_name(columns.renamed.get(name)).replace("+", "/")]
+            texts, codes = table.distinct(name)
+            plain = texts.str.replace_all(IGNORED_IN_NAMES, "").str.to_lowercase()
+            is_header = plain.is_in(headers[: 1 + (name in columns.renamed)]).to_numpy()
+            found &= is_header[codes] if is_header.any() else False
     return found
 
 
@@ -45,10 +43,10 @@ class Long:
     def to_long(self, table: Table, reading: Reading) -> Table:
         columns = self.columns(reading)
         if reading.by not in (None, "tags"):
-            (name,) = columns.matches([reading.by])
+            name = next(iter(columns.matches([reading.by])))
             if name not in table:
                 raise InputError(f"{table.name}: no column {quoted(reading.by)}. Check --by.")
-            table = replace(table, frame=table.frame.with_columns(slice=name))
+            table = table.with_columns(slice=name)
         return table.filter(~_repeated_headers(table, columns))
 
 

@@ -1,0 +1,13 @@
+"""Zstandard, which the standard library has from Python 3.14 on."""
+
+import sys
+
+if sys.version_info >= (3, 14):
+    import zipfile
+
+    from compression import zstd
+else:
+    from backports import zstd
+    from backports.zstd import zipfile
+
+__all__ = ["zipfile", "zstd"]

@@ -1,0 +1,129 @@
+"""An Inspect AI log, as `.eval` or `.json`. A scorer is a question, and an epoch a run."""
+
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from jevcal import limits
+from jevcal.errors import InputError, listed
+from jevcal.files.json import parse_json
+from jevcal.files.models import Name, Record, checked
+from jevcal.files.zstandard import zipfile, zstd
+from jevcal.readers.importers.rows import Given, Rows, at_path
+from jevcal.textfile import decode, read_bytes, read_text
+
+# Inspect's letters for correct, partly correct, incorrect and no answer, as it counts them.
+_LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+
+
+class _Score(Record):
+    value: Any = None
+
+
+class _Sample(Record):
+    id: Name
+    epoch: int = 1
+    input: Any = None
+    scores: dict[str, _Score] | None = None
+    metadata: dict[str, Any] | None = None
+    error: dict[str, Any] | None = None
+
+
+class _Scorer(Record):
+    name: str
+
+
+class _Spec(Record):
+    model_roles: dict[str, Any] | None = None
+    scorers: list[_Scorer] | None = None
+
+
+class _Header(Record):
+    spec: _Spec = Field(alias="eval")
+    status: str = "started"
+
+
+def _from_archive(path: Path) -> tuple[Any, list[Any]]:
+    """The archive's summaries and journal repeat the samples. A retried one is there twice."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
+            if sum(member.file_size for member in archive.infolist()) > limits.FILE_BYTES:
+                raise InputError(f"{path}: unpacks to more than a file may hold.")
+            names = list(dict.fromkeys(archive.namelist()))
+
+            def member(name: str) -> Any:
+                return parse_json(decode(archive.read(name), path), f"{path}, {name}")
+
+            header = member("header.json" if "header.json" in names else "_journal/start.json")
+            return header, [member(n) for n in names if re.fullmatch(r"samples/.*\.json", n)]
+    except (
+        zipfile.BadZipFile,
+        zstd.ZstdError,
+        zlib.error,
+        KeyError,
+        EOFError,
+        RuntimeError,
+    ) as error:
+        raise InputError(f"{path}: not a whole Inspect log ({error}).") from None
+
+
+def _scores(sample: _Sample) -> Iterator[tuple[str, Any]]:
+    for name, score in (sample.scores or {}).items():
+        if isinstance(score.value, dict):
+            yield from ((f"{name}.{key}", value) for key, value in score.value.items())
+        else:
+            yield name, score.value
+
+
+def _label(given: Given, raw: dict[str, Any], sample: _Sample) -> str | None:
+    if given.label_field is None:
+        return None
+    value = at_path(sample.metadata, given.label_field)
+    return given.label(at_path(raw, given.label_field) if value is None else value)
+
+
+def read(given: Given) -> Rows:
+    path = given.path
+    if path.suffix.lower() == ".eval":
+        whole, raws = _from_archive(path)
+    else:
+        whole = parse_json(read_text(path), path)
+        raws = at_path(whole, "samples") or []
+    header = checked(_Header, whole, path)
+    samples = [checked(_Sample, raw, f"{path}, sample {n}") for n, raw in enumerate(raws, 1)]
+    # `eval.model` is the one that was graded, and not the grader.
+    model = given.model or at_path(header.spec.model_roles, "grader.model")
+    scored = (name for sample in samples for name, _ in _scores(sample))
+    questions = list(dict.fromkeys(scored)) or [each.name for each in header.spec.scorers or ()]
+    judged = given.label_field and given.judged(questions)
+    rows = Rows()
+    for raw, sample in sorted(zip(raws, samples, strict=True), key=lambda p: (p[1].id, p[1].epoch)):
+        scores = dict(_scores(sample))
+        for name in questions:
+            score = scores.get(name)
+            rows.add_score(
+                sample.id,
+                name,
+                _LETTERS.get(str(score), score),
+                run=sample.epoch,
+                model=model,
+                label=_label(given, raw, sample) if name == judged else None,
+                error=at_path(sample.error, "message") if score is None else None,
+                state=sample.input if isinstance(sample.input, str) else None,
+            )
+    if not any(row["label"] for row in rows.rows):
+        fields = dict.fromkeys(key for sample in samples for key in sample.metadata or ())
+        rows.cautions.append(
+            "Inspect has no fixed place for a person's label. Name it with --label-field "
+            f"({listed(['target', *fields], 10)})."
+        )
+    if model is None:
+        rows.cautions.append("The log has no grader role. Say which model graded with --model.")
+    if header.status != "success":
+        rows.cautions.append(f"The log's status is {header.status}, so samples may be lacking.")
+    return rows

@@ -1,0 +1,136 @@
+"""MLflow's traces as JSON, or an evaluation's `result_df` as CSV, which holds them too."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from jevcal.data.questions import plain_word
+from jevcal.errors import InputError, listed, quoted
+from jevcal.files.csv import cell_text
+from jevcal.files.json import parse_json, read_records
+from jevcal.files.models import Name, Record, checked
+from jevcal.readers.importers.rows import Given, Rows, at_path
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.sources import open_table
+from jevcal.textfile import read_text
+
+
+class _Source(Record):
+    source_type: str = ""
+    source_id: str | None = None
+
+
+class _Assessment(Record):
+    assessment_name: Name
+    source: _Source = _Source()
+    feedback: dict[str, Any] | None = None
+    expectation: dict[str, Any] | None = None
+    rationale: str | None = None
+    # False once it was overridden.
+    valid: bool | None = True
+
+    @property
+    def value(self) -> Any:
+        return (self.feedback or self.expectation or {}).get("value")
+
+    @property
+    def is_grade(self) -> bool:
+        return self.feedback is not None and self.source.source_type != "HUMAN"
+
+
+class _Info(Record):
+    trace_id: str
+    trace_metadata: dict[str, Any] = Field(default_factory=dict)
+    assessments: list[_Assessment] = Field(default_factory=list)
+
+
+class _Trace(Record):
+    info: _Info
+
+
+def _raw_traces(path: Path) -> Iterator[tuple[str, Any]]:
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        return ((f"{path}, line {number}", raw) for number, raw in read_records(path))
+    if path.suffix.lower() == ".json":
+        whole = parse_json(read_text(path), path)
+        each = whole if isinstance(whole, list) else at_path(whole, "traces") or [whole]
+        return ((f"{path}, item {number}", raw) for number, raw in enumerate(each, 1))
+    table = open_table(path, Columns([("trace",)]))
+    places = map(table.where, range(len(table)))
+    texts = table.texts("trace").per_row(object)
+    return ((where, parse_json(text, where)) for where, text in zip(places, texts, strict=True))
+
+
+def _inputs(info: _Info) -> Any:
+    """MLflow cuts long inputs off here, and then they are no JSON."""
+    with suppress(InputError):
+        return parse_json(str(info.trace_metadata.get("mlflow.traceInputs", "null")), "the inputs")
+    return None
+
+
+def _case_id(given: Given, info: _Info, where: str) -> str:
+    if given.id_field is None:
+        return info.trace_id
+    if not (name := cell_text(at_path(_inputs(info), given.id_field))):
+        raise InputError(f"{where}: its inputs have no {quoted(given.id_field)}. Check --id-field.")
+    return name
+
+
+def _field_of_verdicts(infos: list[_Info]) -> str | None:
+    """The one expectation that holds nothing but pass and fail, if there is one."""
+    words: dict[str, set[str]] = {}
+    for each in (a for info in infos for a in info.assessments if a.expectation is not None):
+        words.setdefault(each.assessment_name, set()).add(plain_word(str(each.value)))
+    names = [name for name, found in words.items() if found <= {"pass", "fail"}]
+    return names[0] if len(names) == 1 else None
+
+
+def _label(given: Given, info: _Info, name: str | None, where: str) -> dict[str, Any]:
+    said = [a for a in info.assessments if a.assessment_name == name and not a.is_grade]
+    said = [a for a in said if a.valid is not False and given.label(a.value)]
+    if len({given.label(each.value) for each in said}) > 1:
+        raise InputError(
+            f"{where}: its labels for {quoted(name)} differ. Override the wrong one in MLflow."
+        )
+    return {"label": given.label(said[0].value), "reason": said[0].rationale} if said else {}
+
+
+def read(given: Given) -> Rows:
+    traces = {where: checked(_Trace, raw, where).info for where, raw in _raw_traces(given.path)}
+    everything = [each for info in traces.values() for each in info.assessments]
+    # A grade that a person overrode is still what the grader said.
+    graders = {a.assessment_name: a.source.source_id for a in everything if a.is_grade}
+    reviewed = {a.assessment_name for a in everything if not a.is_grade}
+    rows = Rows(has_answers_as_labels=True)
+    label_names: dict[str | None, str] = {name: name for name in graders.keys() & reviewed}
+    if given.label_field:
+        label_names[given.judged(graders)] = given.label_field
+    elif (
+        not label_names and len(graders) == 1 and (field := _field_of_verdicts([*traces.values()]))
+    ):
+        label_names = dict.fromkeys(graders, field)
+        rows.cautions.append(
+            f"The labels are the expectation {field}. --label-field picks another."
+        )
+    for where, info in traces.items():
+        for name, grader in graders.items():
+            grades = [a for a in info.assessments if a.assessment_name == name and a.is_grade]
+            for grade in grades or [_Assessment(assessment_name=name)]:
+                rows.add_score(
+                    _case_id(given, info, where),
+                    name,
+                    grade.value,
+                    model=given.model or grade.source.source_id or grader,
+                    error=at_path(grade.feedback, "error.error_message"),
+                    state=_inputs(info),
+                    **_label(given, info, label_names.get(name), where),
+                )
+    if not any(row.get("label") for row in rows.rows):
+        rows.cautions.append(
+            "No person's assessment has a scorer's name. Name the labels with --label-field "
+            f"({listed(sorted(reviewed), 10) or 'there are none'})."
+        )
+    return rows

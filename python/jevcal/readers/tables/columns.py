@@ -1,0 +1,162 @@
+"""Which of a file's headers are the columns that we look for."""
+
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cache
+
+from jevcal.errors import InputError, ShapeError, listed, near_miss, quoted
+from jevcal.reasons import Reason
+
+_SYNONYMS = {"cluster": "group", "fold": "split", "partition": "split", "annotator": "reviewer"}
+IGNORED_IN_NAMES = r"[\s_\-\ufeff]+"
+_HEADERS_SHOWN = 24
+
+
+def plain_name(header: object) -> str:
+    return re.sub(IGNORED_IN_NAMES, "", str(header)).lower()
+
+
+def each(kind: str) -> str:
+    """A table with a column for each run has them under the keys `each run:NAME`."""
+    return f"each {kind}"
+
+
+def base_of(key: str) -> str:
+    """The parts of a column that is made of several have the keys `case_id+0` and so on."""
+    return re.split("[+:]", key)[0]
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    return re.compile(re.escape(pattern).replace(r"\{\}", "(.+)", 1).replace(r"\*", ".*"), re.S)
+
+
+def name_in(header: object, pattern: str) -> str | None:
+    """`*` stands for any text, and `{}` for the part that is the name. Else all of it is."""
+    text = str(header).strip()
+    if "*" not in pattern and "{}" not in pattern:
+        return pattern if plain_name(text) == plain_name(pattern) else None
+    found = _compiled(pattern).fullmatch(text)
+    return found[found.re.groups] or None if found else None
+
+
+def columns_found(headers: Iterable[object]) -> str:
+    return f"Its columns are: {listed((quoted(h) for h in headers if h != ''), _HEADERS_SHOWN)}."
+
+
+@dataclass(frozen=True)
+class Columns:
+    """The columns to look for. Of each tuple in `required`, one must be there."""
+
+    required: Sequence[tuple[str, ...]]
+    optional: Sequence[str] = ()
+    renamed: Mapping[str, str] = field(default_factory=dict)
+    # Per kind, the patterns of the columns that each hold one of that kind.
+    spread: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The option that renames them.
+    option: str = "--column"
+    # Filled by `locate`: every header that it met.
+    met: dict[str, None] = field(default_factory=dict, compare=False)
+
+    @property
+    def names(self) -> list[str]:
+        return [*(name for choices in self.required for name in choices), *self.optional]
+
+    @property
+    def _asked_for(self) -> list[str]:
+        parts = (part for theirs in self.renamed.values() for part in theirs.split("+"))
+        return [*parts, *(pattern for some in self.spread.values() for pattern in some)]
+
+    def reaches_into(self, header: object) -> bool:
+        """Whether a dotted path leads into this column."""
+        return any(
+            name_in(header, path.partition(".")[0]) for path in self._asked_for if "." in path
+        )
+
+    def _spread_matches(self, headers: Sequence[object]) -> Iterator[tuple[str, int]]:
+        named = {plain_name(p) for theirs in self.renamed.values() for p in theirs.split("+")}
+        for kind, patterns in self.spread.items():
+            for pattern in patterns:
+                for at, header in enumerate(headers):
+                    name = name_in(header, pattern)
+                    if name and (name == pattern or plain_name(header) not in named):
+                        yield f"{each(kind)}:{name}", at
+
+    def matches(self, headers: Iterable[object]) -> dict[str, list[int]]:
+        headers = list(headers)
+        places: dict[str, list[int]] = {}
+        for at, header in enumerate(headers):
+            places.setdefault(plain_name(header), []).append(at)
+        found: dict[str, list[int]] = {}
+        for key, at in dict.fromkeys(self._spread_matches(headers)):
+            found.setdefault(key, []).append(at)
+        taken = {at for some in found.values() for at in some}
+        # Of two files, only one may need another name for a column.
+        for ours in (name for name in self.names if name in self.renamed):
+            parts = [places.get(plain_name(part), []) for part in self.renamed[ours].split("+")]
+            if whole := places.get(plain_name(self.renamed[ours])):
+                found[ours] = whole
+                taken.update(whole)
+            elif all(parts):
+                found |= {f"{ours}+{number}": part for number, part in enumerate(parts)}
+        renamed = set(map(base_of, found))
+        for ours in (name for name in self.names if name not in renamed):
+            if free := [at for at in places.get(plain_name(ours), ()) if at not in taken]:
+                found[ours] = free
+        return found
+
+    def has_met(self, header: str) -> bool:
+        met = set(map(plain_name, self.met))
+        return plain_name(header) in met or met >= set(map(plain_name, header.split("+")))
+
+    def near_misses(self, where: str) -> Iterator[Reason]:
+        """The ignored headers that look like a column which the file lacks."""
+        headers = list(self.met)
+        found = self.matches(headers)
+        used = {at for some in found.values() for at in some}
+        present = set(map(base_of, found))
+        absent = {plain_name(name): name for name in self.names if name not in present}
+        absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
+        for header in (header for at, header in enumerate(headers) if at not in used):
+            if close := near_miss(plain_name(header), absent):
+                yield Reason(
+                    "near_miss",
+                    f"{where}: the column {quoted(header)} is ignored. If it is the "
+                    f"{absent[close]} "
+                    f"column, rename it or give {self.option} {absent[close]}={header}.",
+                )
+
+    def lacking(self, found: Collection[str]) -> list[str]:
+        present = set(map(base_of, found))
+        return [choices[0] for choices in self.required if not present.intersection(choices)]
+
+    def fit(self, headers: Sequence[object]) -> tuple[int, int, int]:
+        """Larger for a row that looks more like the header."""
+        found = self.matches(headers)
+        return -len(self.lacking(found)), len(found), 0 if found else sum(h != "" for h in headers)
+
+    def require_spread(self, where: str) -> None:
+        needed = (some for kind, some in self.spread.items() if each(kind) in self.names)
+        for pattern in (pattern for some in needed for pattern in some):
+            if not any(name_in(header, pattern) for header in self.met):
+                raise ShapeError(f"{where}: no column {quoted(pattern)}. {columns_found(self.met)}")
+
+    def locate(self, headers: Sequence[object], where: str) -> dict[str, int]:
+        self.met.update(dict.fromkeys(map(str, headers)))
+        found = self.matches(headers)
+        if lacking := self.lacking(found):
+            if not any(headers):
+                raise InputError(f"{where}: is empty. It needs the columns {listed(lacking)}.")
+            self.require_spread(where)
+            raise ShapeError(
+                f"{where}: no column {quoted(self.renamed.get(lacking[0], lacking[0]))}. "
+                f"{columns_found(headers)} Name yours with {self.option} {lacking[0]}=NAME."
+            )
+        for name, places in found.items():
+            if len(places) > 1:
+                both = " and ".join(quoted(headers[at]) for at in places[:2])
+                raise InputError(
+                    f"{where}: {both} are both the {name.rpartition(':')[2]} column. Rename one."
+                )
+        return {name: places[0] for name, places in found.items()}

@@ -1,0 +1,140 @@
+"""Opens a grade table and its labels, whatever their shapes, as one row per grade and label."""
+
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from jevcal.data.questions import require_question
+from jevcal.data.reading import WIDE_LABELS, Reading
+from jevcal.errors import InputError, ShapeError, listed, quoted
+from jevcal.readers.tables.cases import CASE_COLUMNS
+from jevcal.readers.tables.columns import Columns, columns_found
+from jevcal.readers.tables.shapes import SHAPES
+from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
+from jevcal.readers.tables.sources import open_table
+from jevcal.readers.tables.table import Coded, Table, as_text, categorical
+from jevcal.reasons import Reason
+
+DEFAULT_QUESTION = "grade"
+_LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Opened:
+    grades: Table
+    labels: Table | None
+    notes: tuple[Reason, ...]
+
+
+def _with_usable_answers(table: Table) -> Table:
+    """Without an `answer` column of plain text, and with refusals as errors."""
+    if "answer" not in table:
+        return table
+    texts, codes = table.distinct("answer")
+    refused = texts.str.contains(r'^\{\s*"type":\s*"refusal"').gather(codes)
+    if refused.any():
+        errors = as_text(table.frame["error"]) if "error" in table else None
+        frame = table.frame.with_columns(
+            answer=pl.when(~refused).then(as_text(table.frame["answer"])),
+            error=pl.when(refused).then(pl.lit("blocked")).otherwise(errors),
+        )
+        table = replace(table, frame=frame)
+    if "probability" in table and not texts.str.contains(r'(?s)^\{.*"(choice|score|noul)"').any():
+        return replace(table, frame=table.frame.drop("answer"))
+    return table
+
+
+def _label_columns(reading: Reading) -> Columns:
+    renamed = {**(reading.columns or {}), **(reading.label_columns or {})}
+    columns = Columns([("case_id",), ("label",)], _LABEL_DETAILS, renamed, option="--label-column")
+    kind = kind_of(reading, WIDE_LABELS)
+    return spread_columns(columns, reading, kind) if kind else columns
+
+
+def _open_labels(source: Any, columns: Columns, reading: Reading) -> Table | None:
+    """Labels in a column each are read apart, even from the grades' own file."""
+    kind = kind_of(reading, WIDE_LABELS)
+    if reading.labels is not None:
+        table = open_table(reading.labels, columns, encoding=reading.encoding)
+    elif kind:
+        table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
+    else:
+        return None
+    if kind is None:
+        return table
+    names_to = "question" if kind == "label" else kind
+    table = stacked(table, kind, names_to=names_to, values_to="label")
+    return table.filter(table.texts("label").per_row(str) != "")
+
+
+def _require_named_columns(
+    table: Table, columns: Columns, label_columns: Columns, reading: Reading
+) -> None:
+    for renamed, looked_in in (
+        (reading.columns, (columns, label_columns)),
+        (reading.label_columns, (label_columns,)),
+    ):
+        for ours, theirs in (renamed or {}).items():
+            if not any(each.has_met(theirs) for each in looked_in):
+                raise ShapeError(
+                    f"{table.name}: no column {quoted(theirs)} to read as {ours}. "
+                    f"{columns_found(looked_in[0].met)} Check {looked_in[0].option}."
+                )
+
+
+def _require_one_row_each(table: Table) -> None:
+    """With no question column, a case's further rows may be runs, questions or other cases."""
+    keys = [name for name in ("case_id", "run", "model", "reviewer") if name in table]
+    rows = pl.DataFrame({name: table.names(name).codes for name in keys})
+    if "run" not in table and (repeated := rows.is_duplicated()).any():
+        row = int(repeated.arg_max() or 0)
+        raise ShapeError(
+            f"{table.where(row)}: case {quoted(table.frame['case_id'][row])} has several rows, "
+            "and nothing tells them apart. Name the column that does, with --column question=NAME, "
+            "run=NAME or case_id=NAME+NAME. If they are repeats, give --question NAME."
+        )
+
+
+def _with_question(table: Table, wanted: str | None, known: Collection[str]) -> Table:
+    if "question" in table:
+        if wanted is not None:
+            require_question(wanted, table.names("question").values)
+        return _only(table, wanted)
+    if wanted is None:
+        _require_one_row_each(table)
+    name = wanted or (next(iter(known)) if len(known) == 1 else DEFAULT_QUESTION)
+    return table.with_columns(question=pl.lit(name, dtype=categorical()))
+
+
+def _only(table: Table, question: str | None) -> Table:
+    if question is None or "question" not in table:
+        return table
+    names = table.texts("question")
+    return table.filter(Coded([n == question for n in names.values], names.codes).per_row(np.bool_))
+
+
+def open_grades(source: Any, reading: Reading, known: Collection[str]) -> Opened:
+    """`known` are the questions that settings or thresholds name."""
+    shape = next(shape for shape in SHAPES if shape.fits(reading))
+    columns = shape.columns(reading)
+    label_columns = _label_columns(reading)
+    for renamed, each in ((reading.columns, columns), (reading.label_columns, label_columns)):
+        if unknown := [name for name in renamed or () if name not in each.names]:
+            raise InputError(
+                f"{each.option} {quoted(unknown[0])}: give one of {listed(each.names, 20)}."
+            )
+    table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
+    notes = list(columns.near_misses(table.name))
+    labels = _open_labels(source, label_columns, reading)
+    if labels is not None and reading.labels is not None:
+        notes += label_columns.near_misses(labels.name)
+    _require_named_columns(table, columns, label_columns, reading)
+    table = _with_usable_answers(shape.to_long(table, reading))
+    return Opened(
+        grades=_with_question(table, reading.question, known),
+        labels=None if labels is None else _only(labels, reading.question),
+        notes=tuple(notes),
+    )

@@ -1,0 +1,67 @@
+"""A column of grades for each grader, question or run."""
+
+from collections.abc import Collection
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from jevcal.data.reading import WIDE_GRADES, Reading
+from jevcal.errors import InputError
+from jevcal.readers.tables.columns import Columns, base_of, each
+from jevcal.readers.tables.shapes import long
+from jevcal.readers.tables.table import HEADER, NUMBERS, Table, as_text
+
+_KINDS = ("model", *WIDE_GRADES)
+
+
+def kind_of(reading: Reading, among: Collection[str] = _KINDS) -> str | None:
+    kinds = [kind for kind in reading.spread if kind in among]
+    if len(kinds) > 1:
+        both = " and ".join("--grader" if k == "model" else f"--wide {k}" for k in kinds[:2])
+        raise InputError(f"{both} can't both say what the columns are. Keep one.")
+    return next(iter(kinds), None)
+
+
+def spread_columns(columns: Columns, reading: Reading, kind: str) -> Columns:
+    """With these in the place of the one column of values."""
+    return replace(
+        columns, required=[("case_id",), (each(kind),)], spread={kind: reading.spread[kind]}
+    )
+
+
+def spread_keys(table: Table, kind: str) -> dict[str, str]:
+    """By the name of the grader, question, run or option that each holds."""
+    return {key.partition(":")[2]: key for key in table.frame.columns if base_of(key) == each(kind)}
+
+
+def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
+    keys = spread_keys(table, kind)
+    rows = np.tile(np.arange(len(table)), len(keys))
+    names = pl.Series(list(keys)).gather(np.repeat(np.arange(len(keys)), len(table)))
+    values = pl.concat([as_text(table.frame[key]) for key in keys.values()])
+    frame = table.frame.drop(keys.values())[rows]
+    return replace(
+        table,
+        frame=frame.with_columns(**{names_to: names, HEADER: names, values_to: values}),
+        lines=table.lines[rows],
+    )
+
+
+class Wide:
+    def fits(self, reading: Reading) -> bool:
+        return kind_of(reading) not in (None, "option")
+
+    def columns(self, reading: Reading) -> Columns:
+        return spread_columns(long.SHAPE.columns(reading), reading, kind_of(reading) or "")
+
+    def to_long(self, table: Table, reading: Reading) -> Table:
+        kind = kind_of(reading) or ""
+        if kind != "model" and kind in table:
+            raise InputError(
+                f"{table.name}: has a {kind} column, so --wide {kind} can't name them too."
+            )
+        return stacked(long.SHAPE.to_long(table, reading), kind, names_to=kind, values_to=NUMBERS)
+
+
+SHAPE = Wide()

@@ -1,0 +1,171 @@
+"""For a table that did not load: options with which it probably would. They are only shown."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+import polars as pl
+
+from jevcal.data.questions import LABEL_WORDS, plain_word
+from jevcal.data.reading import Reading
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.columns import Columns, name_in, plain_name
+from jevcal.readers.tables.shapes.wide import spread_keys
+from jevcal.readers.tables.sources import open_table
+
+_NAMES = {
+    "case_id": r"(.*[_. ])?(id|uid|key|idx|index)",
+    "question": r"(.*\.)?(questions?|criterion|criteria|metric|check|rule|aspect|scorer)",
+    "run": r"(.*\.)?(run|repeat|epoch|trial|seed)",
+    "reviewer": r".*(reviewer|annotator|rater|worker).*",
+    "label": r".*(label|human|gold|truth|expected|target|passed|correct|verdict|rating).*",
+    "probability": r".*(prob|score|grade).*",
+}
+_MOST_ID_PARTS = 4
+_GRADERS_SHOWN = 2
+
+
+class _Survey:
+    """A file's columns, each taken for at most one role."""
+
+    def __init__(self, source: Any, reading: Reading, sheet: str | None) -> None:
+        everything = Columns([], spread={"column": ["*", "*.*"]})
+        table = open_table(source, everything, encoding=reading.encoding, sheet=sheet)
+        keys = spread_keys(table, "column")
+        self.frame = pl.DataFrame(
+            {n: pl.Series.gather(*table.distinct(k)) for n, k in keys.items()}
+        )
+        self.free = [name for name in keys if not any(n.startswith(f"{name}.") for n in keys)]
+
+    def numbers(self, *names: str) -> pl.Series | None:
+        texts = pl.concat([self.frame[name] for name in names])
+        given = texts.filter(~texts.str.to_lowercase().is_in(cells.BLANKS))
+        found = given.str.replace(",", ".").cast(pl.Float64, strict=False)
+        return found if len(found) and not found.null_count() else None
+
+    def has_verdicts(self, name: str) -> bool:
+        words = {plain_word(text) for text in self.frame[name].unique().head(20)}
+        return len(words - set(cells.BLANKS)) > 1 and words <= {*LABEL_WORDS, *cells.BLANKS}
+
+    def take(self, role: str, given: str | None = None) -> str | None:
+        exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
+        alike = [n for n in self.free if re.fullmatch(_NAMES[role], n, re.IGNORECASE)]
+        if role == "label":
+            alike = sorted(alike, key=self.has_verdicts, reverse=True)
+            alike += filter(self.has_verdicts, self.free)
+        if (name := next(iter(exact + alike), None)) is not None:
+            self.free.remove(name)
+        return name
+
+    def take_ids(self, given: str | None, beside: list[str]) -> str | None:
+        """A column that is named like an id, or else the first few that tell the rows apart."""
+        if given and set(parts := given.split("+")) <= set(self.free):
+            self.free = [name for name in self.free if name not in parts]
+            return given
+        if name := self.take("case_id"):
+            return name
+        for count in range(1, min(len(self.free), _MOST_ID_PARTS + 1)):
+            if self.frame.n_unique([*self.free[:count], *beside]) == len(self.frame):
+                parts, self.free = self.free[:count], self.free[count:]
+                return "+".join(parts)
+        return None
+
+
+def _renamings(option: str, found: dict[str, str | None]) -> Iterator[str]:
+    for ours, theirs in found.items():
+        if theirs and plain_name(theirs) != plain_name(ours):
+            yield from (option, f"{ours}={theirs}")
+
+
+def _range(values: pl.Series) -> tuple[float, float]:
+    low, high = values.round(4).sort().gather([0, -1])
+    return (0 if 0 <= low < 1 else low // 1), -(-high // 1)
+
+
+def _option_columns(survey: _Survey, numeric: list[str]) -> Iterator[str]:
+    """Columns that differ only in a number, and sum to 1."""
+    patterns = [re.sub(r"\d+", "{}", name, count=1) for name in numeric]
+    for pattern in dict.fromkeys(patterns):
+        names = [name for name, own in zip(numeric, patterns, strict=True) if own == pattern]
+        sums = survey.frame.select(pl.col(names).cast(pl.Float64, strict=False)).sum_horizontal()
+        if len(names) > 1 and sums.filter(sums > 0).is_between(0.98, 1.02).all():
+            levels = [name_in(name, pattern) or "" for name in names]
+            upper = ",".join(levels[len(levels) // 2 :])
+            yield from ("--wide", f"option={pattern}", "--passing", upper)
+            return
+
+
+def _grade_options(survey: _Survey, reading: Reading) -> list[str]:
+    known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
+    numeric = [
+        name
+        for name in survey.free
+        if plain_name(name) not in known and survey.numbers(name) is not None
+    ]
+    if options := list(_option_columns(survey, numeric)):
+        return options
+    renamed = (reading.columns or {}).get("probability")
+    survey.free = [name for name in numeric if name in (reading.graders or ())] or numeric
+    named = [n for n in survey.free if re.fullmatch(_NAMES["probability"], n, re.IGNORECASE)]
+    if not (chosen := [renamed] if renamed in numeric else named or survey.free):
+        return []
+    if len(chosen := chosen[:1] if "probability" in chosen else chosen[:_GRADERS_SHOWN]) == 1:
+        options = list(_renamings("--column", {"probability": chosen[0]}))
+    else:
+        options = [word for name in chosen for word in ("--grader", name)]
+    values = survey.numbers(*chosen)
+    assert values is not None
+    if not values.is_between(0, 1).all():
+        options += ["--scale", "{:g}:{:g}".format(*_range(values))]
+    return [*options, "--yes-means", "pass"]
+
+
+def _rating_options(survey: _Survey, *names: str) -> list[str]:
+    if (values := survey.numbers(*names)) is None or values.is_in([0.0, 1.0]).all():
+        return []
+    low, high = _range(values)
+    return ["--label-scale", f"{low:g}:{high:g}", "--pass-if", f">{(low + high) / 2:g}"]
+
+
+def _label_file_options(reading: Reading, questions: list[str]) -> list[str]:
+    survey = _Survey(reading.labels, reading, sheet=None)
+    given = {**(reading.columns or {}), **(reading.label_columns or {})}
+    found = {role: survey.take(role, given.get(role)) for role in ("question", "reviewer")}
+    found["case_id"] = survey.take_ids(given.get("case_id"), list(filter(None, found.values())))
+    options = ["--labels", str(reading.labels)]
+    if columns := [name for name in questions if name in survey.free]:
+        options += ["--wide", f"label={','.join(columns)}"]
+    elif label := survey.take("label", given.get("label")):
+        found["label"] = label
+        columns = [label]
+    ratings = _rating_options(survey, *columns) if columns else []
+    return [*options, *_renamings("--label-column", found), *ratings]
+
+
+def suggested_options(source: Any, reading: Reading) -> str | None:
+    survey = _Survey(source, reading, reading.sheet)
+    given = reading.columns or {}
+    found = {role: survey.take(role, given.get(role)) for role in ("question", "run", "reviewer")}
+    beside = list(filter(None, found.values()))
+    label = None if reading.labels is not None else survey.take("label", given.get("label"))
+    if not (ids := survey.take_ids(given.get("case_id"), beside)):
+        return None
+    if not (grades := _grade_options(survey, reading)):
+        return None
+    options = [*_renamings("--column", {"case_id": ids, **found, "label": label}), *grades]
+    if (
+        not beside
+        and "model" not in survey.frame
+        and survey.frame.n_unique(ids.split("+")) < len(survey.frame)
+    ):
+        options += ["--question", "grade"]
+    if label:
+        options += _rating_options(survey, label)
+    elif isinstance(reading.labels, str | os.PathLike):
+        asked = survey.frame[name].unique().sort().to_list() if (name := found["question"]) else []
+        options += _label_file_options(reading, asked)
+    for name in filter(reading.is_given, ("encoding", "sheet")):
+        options += [f"--{name}", getattr(reading, name)]
+    return shlex.join(options)

@@ -1,0 +1,167 @@
+"""`rank` in words and tables."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+
+from jevcal.errors import counted, listed, percent
+from jevcal.files.csv import csv_text
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
+from jevcal.report.latex import latex
+from jevcal.report.markdown import markdown
+from jevcal.result import SIMULATED
+from jevcal.results.ranking import Ranking
+from jevcal.rules.ranking import TESTED, Standing, Standings
+from jevcal.stats.rates import Estimate
+
+TITLES = {
+    "auc": "AUC",
+    "brier": "Brier",
+    "variance": "Variance",
+    "decided": "Decided",
+    "accuracy": "Accuracy",
+}
+# With more pairs than this, the terminal shows only each grader against the next.
+_MOST_PAIRS = 6
+
+
+def _shown(measure: str, found: Estimate, sign: str = "") -> str:
+    def one(value: float) -> str:
+        if measure in ("decided", "accuracy"):
+            return f"{value:{sign}.1%}"
+        return f"{value:{sign}.2g}" if measure == "variance" else f"{value:{sign}.3f}"
+
+    if found.value is None:
+        return "n/a"
+    if found.low is None or found.high is None:
+        return one(found.value)
+    return f"{one(found.value)} ({one(found.low)} to {one(found.high)})"
+
+
+def _rank(standing: Standing) -> str:
+    span = f" ({standing.best_rank} to {standing.worst_rank})"
+    return str(standing.rank) + span * (standing.best_rank < standing.worst_rank)
+
+
+def measures_of(table: Standings) -> list[str]:
+    each = table.graders.values()
+    return [m for m in TITLES if any(getattr(standing, m).value is not None for standing in each)]
+
+
+def standings_grid(result: Ranking, question: str, table: Standings) -> Grid:
+    measures = measures_of(table)
+    rows = [
+        [
+            name,
+            _rank(standing),
+            *(
+                _shown(m, getattr(standing, m))
+                + "*" * (m == "brier" and question in result.graders[name].scales)
+                for m in measures
+            ),
+        ]
+        for name, standing in table.graders.items()
+    ]
+    return Grid(["Grader", "Rank", *(TITLES[m] for m in measures)], rows)
+
+
+def differences_grid(table: Standings, *, every_pair: bool) -> Grid:
+    measures = [m for m in measures_of(table) if m in TESTED]
+    neighbours = set(pairwise(table.graders))
+    rows = [
+        [
+            f"{each.first} less {each.second}",
+            *(_shown(m, getattr(each, m), "+") for m in measures),
+            ", ".join(TITLES[m] for m in measures if getattr(each, m).apart) or "can't tell",
+        ]
+        for each in table.differences
+        if every_pair or (each.first, each.second) in neighbours
+    ]
+    return Grid(["Difference", *(TITLES[m] for m in measures), "Told apart by"], rows)
+
+
+def verdict_facts(table: Standings) -> Iterator[Fact]:
+    by = TITLES[table.ranked_by]
+    names = list(table.graders)
+    best = table.graders[names[0]]
+    if best.tied_with:
+        yield "Best", f"no clear winner: {listed([names[0], *best.tied_with], 12)} lead by {by}"
+    else:
+        yield "Best", f"{names[0]}, ahead of all others by {by}"
+    ties = [
+        f"{name} from {listed(later, 12)}"
+        for at, (name, standing) in enumerate(table.graders.items())
+        if (later := [other for other in standing.tied_with if other in names[at:]])
+    ]
+    for at, tie in enumerate(ties):
+        yield "" if at else f"Can't tell by {by}", tie
+
+
+def caption(result: Ranking, question: str, part: str | None) -> str:
+    whole = result.questions[question]
+    table = whole if part is None else whole.slices[part]
+    where = "" if part is None else f", {result.by} = {part}"
+    return f"{question}{where} ({counted(table.cases, 'case')} in {counted(table.groups, 'group')})"
+
+
+def lines_facts(result: Ranking, question: str) -> Iterator[Fact]:
+    for name, entrant in result.questions[question]._entrants.items():
+        yield name, phrases.both_lines(entrant.lines, result.graders[name].scales.get(question))
+
+
+def headline(result: Ranking) -> str:
+    return (
+        f"{counted(len(result.graders), 'grader')} on {counted(len(result.questions), 'question')}"
+    )
+
+
+def legend(result: Ranking) -> str:
+    tolerances = dict.fromkeys(
+        f"{percent(q.max_false_pass)} false passes and {percent(q.max_false_fail)} false fails"
+        for q in result.questions.values()
+    )
+    return (
+        "Tuning cases only. "
+        * result.tuning_only
+        + f"Intervals are {percent(result.confidence)}, by group. Those of differences are paired, "
+        "and corrected for their number. "
+        f"Decided is the share of cases settled at lines that the rule {result.rule} certifies for "
+        f"{' or '.join(tolerances)}."
+        + " * Brier of a rescaled score."
+        * any(g.scales for g in result.graders.values())
+    )
+
+
+def ranking_blocks(result: Ranking) -> Iterator[Block]:
+    yield Heading(f"jevcal rank: {headline(result)}")
+    if result.simulated:
+        yield SIMULATED
+    for name, whole in result.questions.items():
+        for part, table in [(None, whole), *whole.slices.items()]:
+            yield Heading(caption(result, name, part))
+            yield Facts(list(verdict_facts(table)))
+            yield standings_grid(result, name, table)
+            if part is None:
+                yield differences_grid(table, every_pair=len(table.differences) <= _MOST_PAIRS)
+    yield from notes(result.notes)
+    yield legend(result)
+
+
+def _table_blocks(result: Ranking) -> Iterator[Block]:
+    for name, whole in result.questions.items():
+        for part, table in [(None, whole), *whole.slices.items()]:
+            yield Heading(caption(result, name, part) + ", simulated grades" * result.simulated)
+            yield standings_grid(result, name, table)
+    yield legend(result)
+
+
+def _csv(result: Ranking) -> str:
+    rows = result.rows()
+    return csv_text(list(rows[0]), (row.values() for row in rows))
+
+
+TABLES: dict[str, Callable[[Ranking], str]] = {
+    "csv": _csv,
+    "markdown": lambda result: markdown(_table_blocks(result)),
+    "latex": lambda result: latex(_table_blocks(result)),
+}

@@ -1,0 +1,43 @@
+"""Results that have charts and a report."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Protocol
+
+from jevcal.data.questions import require_question
+from jevcal.data.reading import PathLike
+from jevcal.errors import InputError, listed
+from jevcal.files.storage import replace_file
+from jevcal.result import Result, result_type
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
+
+
+class Presenter(Protocol):
+    """The command hands one to its result, which lies below the code that draws."""
+
+    def figures(self, result: Any, question: str) -> dict[str, dict[str, Any]]: ...
+
+    def table(self, result: Any, format: str) -> str: ...
+
+    def html(self, result: Any, *, with_states: bool) -> str: ...
+
+
+@result_type
+class Presented(Result):
+    _presenter: Presenter
+
+    def figures(self, question: str | None = None) -> dict[str, "Figure"]:
+        """One question's charts as Plotly figures, by name. Name it if there are several."""
+        from plotly.graph_objects import Figure
+
+        names = list(vars(self)["questions"])
+        if question is None and len(names) > 1:
+            raise InputError(f"say which question's figures you want: {listed(names, 12)}.")
+        require_question(question := question or names[0], names)
+        found = self._presenter.figures(self, question)
+        return {name: Figure(figure) for name, figure in found.items()}
+
+    def write_report(self, path: PathLike, *, states: bool = True) -> None:
+        """Writes the report as one HTML file that works offline."""
+        replace_file(Path(path), self._presenter.html(self, with_states=states))

@@ -1,0 +1,74 @@
+"""The result of `rank`."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from jevcal.checks import one_of
+from jevcal.data.scales import Scale
+from jevcal.reasons import Reason
+from jevcal.result import result_type
+from jevcal.results.comparison import Grader
+from jevcal.results.presented import Presented
+from jevcal.rules.ranking import RANKED_MEASURES, Entrant, Standings
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionRanking(Standings):
+    max_false_pass: float
+    max_false_fail: float
+    slices: dict[str, Standings]
+    _entrants: dict[str, Entrant]
+
+
+@dataclass(frozen=True, kw_only=True)
+class RankedGrader(Grader):
+    # Per question whose scores were rescaled.
+    scales: dict[str, Scale]
+
+
+@result_type
+class Ranking(Presented):
+    schema: int
+    simulated: bool
+    rule: str
+    confidence: float
+    resamples: int
+    seed: int
+    tuning_only: bool
+    by: str | None
+    graders: dict[str, RankedGrader]
+    questions: dict[str, QuestionRanking]
+    notes: tuple[Reason, ...]
+
+    def _headline(self) -> dict[str, Any]:
+        return {"graders": len(self.graders), "questions": len(self.questions)}
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each question, slice and grader."""
+        return [
+            {
+                "question": question,
+                "slice": part,
+                "grader": name,
+                "rank": standing.rank,
+                "cases": table.cases,
+                **{
+                    measure + suffix: getattr(getattr(standing, measure), end)
+                    for measure in RANKED_MEASURES
+                    for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high"))
+                },
+                "rescaled_from": str(self.graders[name].scales.get(question, "")) or None,
+            }
+            for question, whole in self.questions.items()
+            for part, table in [(None, whole), *whole.slices.items()]
+            for name, standing in table.graders.items()
+        ]
+
+    def _columns(self) -> dict[str, Any]:
+        rows = self.rows()
+        return {key: [row[key] for row in rows] for key in rows[0]}
+
+    def table(self, format: str = "markdown") -> str:
+        """The ranking as `csv`, `markdown` or `latex`."""
+        one_of(format, "the format", ("csv", "markdown", "latex"))
+        return self._presenter.table(self, format)
