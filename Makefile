@@ -34,11 +34,9 @@ simulate: .venv/.built
 
 bench: .venv/.built .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m compileall -q python
-	$(BIN)/python benches/speed.py
-	$(BIN)/python benches/scaling.py
-	$(BIN)/python benches/pacing.py
-	$(BIN)/python benches/grouping.py
-	$(BIN)/python benches/review_page.py
+	missed=0; for part in commands speed scaling pacing grouping review_page; do \
+		$(BIN)/python benches/$$part.py || missed=1; \
+	done; exit $$missed
 
 # Not part of CI. MUTANTS narrows it, as in MUTANTS="jevcal.gate.*".
 mutate: .venv/.built .venv/.group-test .venv/.group-mutate

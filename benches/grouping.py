@@ -2,12 +2,12 @@
 
 import json
 import random
-import tempfile
-from pathlib import Path
+from statistics import median
 
 from jevcal.suites import example, starter
-from measuring import JEVCAL, Process, medians
-from targets import finish, report
+from jobs import scratch
+from measuring import JEVCAL, Process, ratio, take_turns
+from targets import at_most, finish, report
 
 
 def states(count):
@@ -25,22 +25,21 @@ def states(count):
         }
 
 
-def measure(count):
-    with tempfile.TemporaryDirectory() as folder:
-        starter.write_suite(Path(folder), example.CONFIG, states(count), [])
-        (seconds,) = medians(process := Process(JEVCAL, "groups", folder, "--json"), least=1)
-    found = json.loads(process.output)["total"]
-    report(
-        f"{count:,} states in {seconds:.1f} s: {count * 9 // 10:,} groups",
-        f"{found:,}",
-        found == count * 9 // 10,
-    )
-    return seconds, process.peak_mb
+def grouping(count):
+    folder = scratch() / str(count)
+    starter.write_suite(folder, example.CONFIG, states(count), [])
+    return Process(JEVCAL, "groups", folder, "--json")
 
 
 if __name__ == "__main__":
-    (few, _), (half, _), (many, memory) = map(measure, (5_000, 25_000, 50_000))
-    report("ten times the states: at most 12x the time", f"{many / few:.1f}x", many / few <= 12)
-    report("twice the states: at most 2.4x the time", f"{many / half:.1f}x", many / half <= 2.4)
+    each = {count: grouping(count) for count in (5_000, 25_000, 50_000)}
+    few, half, many = times = take_turns(*each.values(), least=2, patience=0)
+    for (count, process), taken in zip(each.items(), times, strict=True):
+        found = json.loads(process.output)["total"]
+        what = f"{count:,} states in {median(taken):.1f} s: {count * 9 // 10:,} groups"
+        report(what, f"{found:,}", found == count * 9 // 10)
+    at_most("ten times the states, time", ratio(many, few), 12)
+    at_most("twice the states, time", ratio(many, half), 2.4)
+    memory = each[50_000].peak_mb
     report("peak memory: under 2,000 MB", f"{memory:,.0f} MB", memory < 2000)
     finish()

@@ -1,15 +1,13 @@
 """jevcal beside the fastest peers, on the same simulated data in the same run."""
 
-import json
-import sys
-import tempfile
+from statistics import median
 
 import numpy as np
 from numpy.testing import assert_allclose, assert_array_equal
 
 import work
-from measuring import JEVCAL, Process, added_mb, medians
-from targets import finish, report
+from measuring import added_mb, ratio, take_turns
+from targets import at_least, run_parts
 
 
 def race(title, ours, peers):
@@ -21,15 +19,11 @@ def race(title, ours, peers):
         theirs, used = added_mb(call)
         agrees(result, theirs)
         memories.append(used)
-    own, *times = medians(ours, *(call for call, _, _ in peers.values()))
-    print(f"{title}: {own * 1000:.3g} ms, +{memory:.0f} MB")
+    own, *times = take_turns(ours, *(call for call, _, _ in peers.values()), patience=8)
+    print(f"{title}: {median(own) * 1000:.3g} ms, +{memory:.0f} MB")
     for (name, (_, _, target)), time, used in zip(peers.items(), times, memories, strict=True):
-        goal = f"{target:,}x" if target else "no target"
-        report(
-            f"  {name} ({time * 1000:,.1f} ms, +{used:.0f} MB): {goal}",
-            f"{time / own:,.1f}x",
-            time / own >= target,
-        )
+        what = f"  {name} ({median(time) * 1000:,.1f} ms, +{used:.0f} MB)"
+        at_least(what, ratio(time, own), target)
 
 
 def close_ends(ours, theirs):
@@ -63,7 +57,7 @@ def sweeps():
             "scikit-learn": (
                 lambda: confusion_matrix_at_thresholds(labels, grades),
                 like_sklearn,
-                40,
+                100,
             ),
             "rapidstats": (
                 lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, grades),
@@ -83,7 +77,13 @@ def sweeps():
     race(
         "Sweep, 1M floats",
         ours,
-        {"scikit-learn": (lambda: confusion_matrix_at_thresholds(labels, grades), like_sklearn, 4)},
+        {
+            "scikit-learn": (
+                lambda: confusion_matrix_at_thresholds(labels, grades),
+                like_sklearn,
+                10,
+            )
+        },
     )
 
 
@@ -130,7 +130,7 @@ def one_cutoff():
             "foostrap, one rate from ready 0/1 values": (
                 lambda: foostrap.foostrap(right, boot_samples=1000, ci_method="percentile").ci,
                 agrees,
-                0,
+                1,
             ),
         },
     )
@@ -192,43 +192,9 @@ def every_cutoff():
     race(
         "Intervals at every cutoff, 20k x 12 x 10, 2,000 resamples",
         ours,
-        {"NumPy and SciPy, sparse": (peer, agrees, 6)},
-    )
-
-
-def processes():
-    with tempfile.TemporaryDirectory() as folder:
-        ours = work.calibrate_csv(folder)
-        peer = Process(
-            sys.executable, "-c", f"import polars; print(len(polars.read_csv({ours.command[2]!r})))"
-        )
-        own, theirs = medians(ours, peer, least=7)
-    sides = [
-        q[side]
-        for q in json.loads(ours.output)["questions"].values()
-        for side in ("tuning", "validation")
-    ]
-    assert sum(side["band_rate"]["of"] for side in sides) == int(peer.output)
-    print(f"calibrate --json, a CSV of 2.4M rows: {own:.2f} s")
-    report(
-        f"  polars, only reading it ({theirs:.2f} s, {peer.peak_mb:.0f} MB): at most 4x",
-        f"{own / theirs:.2f}x",
-        own / theirs <= 4,
-    )
-    report("  peak memory: under 1,000 MB", f"{ours.peak_mb:.0f} MB", ours.peak_mb < 1000)
-    own, theirs = medians(
-        Process(JEVCAL, "--help"), Process(sys.executable, "-c", "import typer, rich.console")
-    )
-    print(f"jevcal --help: {own * 1000:.0f} ms")
-    report(
-        f"  importing typer and rich.console ({theirs * 1000:.0f} ms): at most 2x",
-        f"{own / theirs:.2f}x",
-        own / theirs <= 2,
+        {"NumPy and SciPy, sparse": (peer, agrees, 12)},
     )
 
 
 if __name__ == "__main__":
-    for part in (processes, sweeps, spread, one_cutoff, grid_cutoffs, every_cutoff):
-        if part.__name__ in (sys.argv[1:] or [part.__name__]):
-            part()
-    finish()
+    run_parts(sweeps, spread, one_cutoff, grid_cutoffs, every_cutoff)

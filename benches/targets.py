@@ -11,5 +11,21 @@ def report(what, found, met):
         _missed.append(what)
 
 
+def at_most(what, ratio, target):
+    report(f"{what}: at most {target:,}x", ratio, ratio.value <= target)
+
+
+def at_least(what, ratio, target):
+    report(f"{what}: at least {target:,}x", ratio, ratio.value >= target)
+
+
 def finish():
     sys.exit(f"Missed: {'; '.join(_missed)}" if _missed else 0)
+
+
+def run_parts(*parts):
+    """All of them, or those named on the command line."""
+    named = {part.__name__: part for part in parts}
+    for name in sys.argv[1:] or named:
+        named[name]()
+    finish()

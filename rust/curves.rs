@@ -3,6 +3,7 @@
 use crate::error::Result;
 use crate::grades::{Groups, Question};
 use crate::histograms;
+use crate::percentiles::Ends;
 use crate::resample::{Totals, resample, steps};
 use crate::sparse::Table;
 use crate::sweep::require_ascending;
@@ -107,46 +108,35 @@ fn sums(table: &Table, rate: Rate) -> Curve {
     curve
 }
 
-/// The value at `share` of the way through `keys`, interpolated as `NumPy` does by default.
-/// The keys are the bits of doubles that are not negative.
-fn percentile(keys: &mut [u64], share: f64) -> f64 {
-    if keys.is_empty() {
-        return f64::NAN;
-    }
-    let position = share * (keys.len() - 1) as f64;
-    let (_, &mut at, above) = keys.select_nth_unstable(position as usize);
-    let [at, next] = [at, above.iter().copied().min().unwrap_or(at)].map(f64::from_bits);
-    at + (next - at) * position.fract()
+/// Each resample's totals of the two kinds, over all bins.
+fn kind_totals(totals: &Totals, width: usize, resamples: usize) -> [Vec<f64>; 2] {
+    let mut sums = [vec![0.0; resamples], vec![0.0; resamples]];
+    (0..width).for_each(|column| totals.add_column(column, 1.0, &mut sums[column % 2]));
+    sums
 }
 
 fn add_percentiles(
     curve: &mut Curve,
-    totals: &Totals,
+    (totals, of_kinds): (&Totals, &[Vec<f64>; 2]),
     rate: Rate,
     plan: Resampling,
     watch: &Watch,
 ) -> Result<()> {
-    let (mut counts, mut sizes) = (vec![0.0; plan.resamples], vec![0.0; plan.resamples]);
-    let used = || rate.into_iter().enumerate().filter(|(_, part)| part.step != 0.0);
-    for bin in 0..=curve.x.len() {
-        for (kind, part) in used() {
-            totals.add_column(2 * bin + kind, part.start, &mut counts);
-            totals.add_column(2 * bin + kind, part.size, &mut sizes);
-        }
-    }
+    let weighed = |factor: fn(Part) -> f64| -> Vec<f64> {
+        let pairs = of_kinds[0].iter().zip(&of_kinds[1]);
+        pairs.map(|(first, second)| factor(rate[0]) * first + factor(rate[1]) * second).collect()
+    };
+    let (mut counts, sizes) = (weighed(|part| part.start), weighed(|part| part.size));
     curve.undefined = sizes.iter().filter(|&&size| size == 0.0).count();
-    let tail = (1.0 - plan.confidence) / 2.0;
-    let mut keys = Vec::with_capacity(plan.resamples);
+    let mut ends = Ends::new(plan.confidence);
     for bin in 0..curve.x.len() {
         watch.check()?;
-        used().for_each(|(kind, part)| totals.add_column(2 * bin + kind, part.step, &mut counts));
-        keys.clear();
-        keys.extend(counts.iter().zip(&sizes).map(|(count, size)| (count / size).to_bits()));
-        if curve.undefined > 0 {
-            keys.retain(|&key| !f64::from_bits(key).is_nan());
+        for (kind, part) in rate.into_iter().enumerate().filter(|(_, part)| part.step != 0.0) {
+            totals.add_column(2 * bin + kind, part.step, &mut counts);
         }
-        curve.low.push(percentile(&mut keys, tail));
-        curve.high.push(percentile(&mut keys, 1.0 - tail));
+        let [low, high] = ends.of_ratios(&counts, &sizes, curve.undefined > 0);
+        curve.low.push(low);
+        curve.high.push(high);
     }
     Ok(())
 }
@@ -173,10 +163,11 @@ pub fn curves(
         let tables: Vec<Table> = tables.collect::<Result<_>>()?;
         let totals = resample(&tables, plan.resamples, plan.seed, watch)?;
         let of_table = |(table, totals): (&Table, &Totals)| {
+            let of_kinds = kind_totals(totals, table.width, plan.resamples);
             let of_rate = |&rate: &Rate| {
                 let mut curve = sums(table, rate);
                 if plan.resamples > 0 {
-                    add_percentiles(&mut curve, totals, rate, plan, watch)?;
+                    add_percentiles(&mut curve, (totals, &of_kinds), rate, plan, watch)?;
                 }
                 Ok(curve)
             };
@@ -204,10 +195,5 @@ mod tests {
         assert_eq!([&false_yes.x, &false_yes.xx], [&[3.0, 2.0], &[5.0, 2.0]]);
         assert_eq!([&false_yes.low, &false_yes.high], [&[1.0, 0.5], &[1.0, 1.0]]);
         assert!(all[0][2].undefined > 0);
-    }
-
-    #[test]
-    fn percentiles_interpolate() {
-        assert_eq!(percentile(&mut [4.0, 1.0, 2.0].map(f64::to_bits), 0.75), 3.0);
     }
 }

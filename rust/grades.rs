@@ -3,6 +3,8 @@
 use crate::error::{Error, Result, require};
 use rayon::prelude::*;
 
+/// Waking another thread would take longer than encoding these.
+pub const LABELS_FOR_ONE_THREAD: usize = 1 << 18;
 pub const NO: u8 = 0;
 pub const YES: u8 = 1;
 pub const UNLABELLED: u8 = 2;
@@ -78,7 +80,7 @@ impl Label for i64 {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn encode_chunk<T: Label>(labels: &[T], codes: &mut [u8]) -> bool {
     for (code, label) in codes.iter_mut().zip(labels) {
         *code = label.code();
@@ -87,11 +89,14 @@ fn encode_chunk<T: Label>(labels: &[T], codes: &mut [u8]) -> bool {
 }
 
 pub fn encode_labels<T: Label>(labels: &[T]) -> Result<Vec<u8>> {
-    const CHUNK: usize = 1 << 15;
     let mut codes = vec![0; labels.len()];
-    let valid = (codes.par_chunks_mut(CHUNK).zip(labels.par_chunks(CHUNK)))
-        .map(|(codes, labels)| encode_chunk(labels, codes))
-        .reduce(|| true, |a, b| a && b);
+    let valid = if labels.len() <= LABELS_FOR_ONE_THREAD {
+        encode_chunk(labels, &mut codes)
+    } else {
+        (codes.par_chunks_mut(1 << 15).zip(labels.par_chunks(1 << 15)))
+            .map(|(codes, labels)| encode_chunk(labels, codes))
+            .reduce(|| true, |a, b| a && b)
+    };
     match (!valid).then(|| codes.iter().position(|&code| code > UNLABELLED)).flatten() {
         Some(position) => Err(Error::NotALabel { value: labels[position].shown(), position }),
         None => Ok(codes),

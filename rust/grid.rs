@@ -1,5 +1,9 @@
 //! The 0.01 grid, on which a grade is found by lookup and not by search.
 
+use crate::grades::UNLABELLED;
+
+/// Adding 2^52 leaves the nearest integer in the low bits.
+const ROUNDER: f64 = 4_503_599_627_370_496.0;
 pub const POINTS: usize = 101;
 /// A power of two, so that a masked index needs no bounds check.
 pub(crate) const SLOTS: usize = 128;
@@ -17,9 +21,50 @@ pub static GRID: [f64; SLOTS] = {
 
 #[inline]
 pub fn slot(grade: f64) -> Option<usize> {
-    // Adding 2^52 leaves the nearest integer in the low bits.
-    let nearest = (grade * 100.0 + 4_503_599_627_370_496.0).to_bits() as usize % SLOTS;
+    let nearest = (grade * 100.0 + ROUNDER).to_bits() as usize % SLOTS;
     (GRID[nearest] == grade).then_some(nearest)
+}
+
+/// Grades are checked so many at a time, in the vector lanes.
+pub(crate) const STRETCH: usize = 512;
+
+/// Per label code and grid point.
+pub(crate) struct GridCounts(Box<[[u32; 4 * SLOTS]; 2]>);
+
+impl GridCounts {
+    pub fn new() -> Self {
+        Self(Box::new([[0; 4 * SLOTS]; 2]))
+    }
+
+    /// Counts a stretch of single grades if all are on the grid, and says whether they were.
+    pub fn add(&mut self, grades: &[f64], labels: &[u8]) -> bool {
+        let mut places = [0; STRETCH];
+        let is_on_grid = grades.first().is_some_and(|&first| slot(first).is_some())
+            && find_places(grades, labels, &mut places);
+        let (pairs, rest) = places[..if is_on_grid { grades.len() } else { 0 }].as_chunks();
+        // In two tables, so that equal neighbours don't wait for each other.
+        for &[even, odd] in pairs {
+            self.0[0][usize::from(even) % (4 * SLOTS)] += 1;
+            self.0[1][usize::from(odd) % (4 * SLOTS)] += 1;
+        }
+        rest.iter().for_each(|&last| self.0[0][usize::from(last)] += 1);
+        is_on_grid
+    }
+
+    pub fn of(&self, label: u8, point: usize) -> u64 {
+        self.0.iter().map(|table| u64::from(table[usize::from(label) * SLOTS + point])).sum()
+    }
+}
+
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
+fn find_places(grades: &[f64], labels: &[u8], places: &mut [u16]) -> bool {
+    let mut is_on_grid = true;
+    for ((place, &grade), &label) in places.iter_mut().zip(grades).zip(labels) {
+        let shifted = grade * 100.0 + ROUNDER;
+        is_on_grid &= ((shifted - ROUNDER) / 100.0 == grade) & (0.0..=1.0).contains(&grade);
+        *place = u16::from(label.min(UNLABELLED)) * SLOTS as u16 + shifted.to_bits() as u16 % 128;
+    }
+    is_on_grid
 }
 
 /// Gives each grade its bin: the number of cutoffs at or below it.
@@ -47,9 +92,11 @@ impl<'a> Bins<'a> {
 
     #[inline]
     pub fn of(&self, grade: f64) -> u32 {
-        if let Some(slot) = slot(grade) {
-            return self.on_grid[slot];
-        }
+        slot(grade).map_or_else(|| self.off_grid(grade), |slot| self.on_grid[slot])
+    }
+
+    #[inline(never)]
+    fn off_grid(&self, grade: f64) -> u32 {
         let stretch = (grade.min(1.0) * self.stretches) as usize;
         let (first, end) = (self.before[stretch], self.before[stretch + 1]);
         let near = &self.cutoffs[first as usize..end as usize];

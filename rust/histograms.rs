@@ -2,8 +2,8 @@
 //! the grades of one kind in one bin.
 
 use crate::error::Result;
-use crate::grades::{Groups, Question, UNLABELLED, extremes, present};
-use crate::grid::Bins;
+use crate::grades::{Groups, NO, Question, UNLABELLED, YES, extremes, present};
+use crate::grid::{Bins, GRID, GridCounts, POINTS, STRETCH};
 use crate::sparse::{Table, worth_merging};
 use crate::watch::Watch;
 
@@ -33,13 +33,21 @@ fn of_single_grades(q: &Question, cutoffs: &[f64], watch: &Watch) -> Result<Opti
         return Ok(None);
     }
     let mut counts = vec![0; width];
-    for (case, (&grade, &label)) in q.grades.iter().zip(q.labels).enumerate() {
-        if case % 65_536 == 0 {
-            watch.check()?;
+    let mut on_grid = GridCounts::new();
+    for (at, (grades, labels)) in q.grades.chunks(STRETCH).zip(q.labels.chunks(STRETCH)).enumerate()
+    {
+        watch.check()?;
+        if on_grid.add(grades, labels) {
+            continue;
         }
-        if present(grade, case)? && label < UNLABELLED {
-            counts[2 * bins.of(grade) as usize + usize::from(label)] += 1;
+        for (case, (&grade, &label)) in (at * STRETCH..).zip(grades.iter().zip(labels)) {
+            if present(grade, case)? && label < UNLABELLED {
+                counts[2 * bins.of(grade) as usize + usize::from(label)] += 1;
+            }
         }
+    }
+    for (point, label) in (0..POINTS).flat_map(|point| [(point, NO), (point, YES)]) {
+        counts[2 * bins.of(GRID[point]) as usize + usize::from(label)] += on_grid.of(label, point);
     }
     Ok(Some(Table::of_single_entries(&counts)))
 }
@@ -56,6 +64,40 @@ pub fn of_extremes(q: &Question, groups: &Groups, cutoffs: &[f64], watch: &Watch
     })
 }
 
+/// Counts a group's columns, in ascending order.
+struct Counter {
+    counts: Vec<u32>,
+    /// A bit for each column that has a count. Reading these beats a sort while they are few.
+    used: Vec<u64>,
+}
+
+impl Counter {
+    const MOST_WORDS: usize = 16;
+
+    fn new(width: usize) -> Self {
+        Self { counts: vec![0; width], used: vec![0; width.div_ceil(64)] }
+    }
+
+    fn push_counts(&mut self, columns: &mut [u32], table: &mut Table) {
+        if self.used.len() > Self::MOST_WORDS {
+            columns.sort_unstable();
+            columns.chunk_by(|a, b| a == b).for_each(|same| table.push(same[0], same.len() as f64));
+            return;
+        }
+        for &column in &*columns {
+            self.counts[column as usize] += 1;
+            self.used[column as usize / 64] |= 1 << (column % 64);
+        }
+        for (word, bits) in self.used.iter_mut().enumerate() {
+            while *bits != 0 {
+                let column = 64 * word + bits.trailing_zeros() as usize;
+                table.push(column as u32, f64::from(std::mem::take(&mut self.counts[column])));
+                *bits &= *bits - 1;
+            }
+        }
+    }
+}
+
 fn build(
     question: &Question,
     groups: &Groups,
@@ -67,14 +109,12 @@ fn build(
     let bins = Bins::new(cutoffs);
     let mut table = Table::new(2 * (cutoffs.len() + 1));
     let mut columns = Vec::new();
+    let mut counter = Counter::new(table.width);
     for group in 0..groups.count() {
         watch.check()?;
         columns.clear();
         groups.visit(group, |case| columns_of(case, &bins, &mut columns))?;
-        columns.sort_unstable();
-        for equal in columns.chunk_by(|a, b| a == b) {
-            table.push(equal[0], equal.len() as f64);
-        }
+        counter.push_counts(&mut columns, &mut table);
         table.end_row();
     }
     Ok(table.merge_equal_rows())

@@ -3,10 +3,12 @@
 #![allow(clippy::needless_pass_by_value, clippy::too_many_arguments)]
 
 mod results;
+mod texts;
 
 use crate::curves::{Family, Resampling};
 use crate::error::{Error, Result, require};
-use crate::grades::{Groups, Question, encode_labels};
+use crate::grades::{Groups, LABELS_FOR_ONE_THREAD, Label, Question, encode_labels};
+use crate::sorted_sweep;
 use crate::sparse::Table;
 use crate::totals::Lines;
 use crate::walk::{Bet, Test, Walk};
@@ -100,15 +102,17 @@ enum Labels<'py> {
 
 #[pyfunction]
 fn label_codes<'py>(py: Python<'py>, labels: Labels<'py>) -> PyResult<Bound<'py, PyArray1<u8>>> {
+    fn encoded<T: Label>(py: Python<'_>, labels: &[T]) -> PyResult<Vec<u8>> {
+        if labels.len() <= LABELS_FOR_ONE_THREAD {
+            return Ok(encode_labels(labels)?);
+        }
+        watched(py, None, |_| encode_labels(labels))
+    }
     let codes = match &labels {
-        Labels::Floats(labels) => {
-            labels.as_slice().map(|l| watched(py, None, |_| encode_labels(l)))
-        }
-        Labels::Integers(labels) => {
-            labels.as_slice().map(|l| watched(py, None, |_| encode_labels(l)))
-        }
+        Labels::Floats(labels) => encoded(py, labels.as_slice()?),
+        Labels::Integers(labels) => encoded(py, labels.as_slice()?),
     };
-    Ok(codes??.into_pyarray(py))
+    Ok(codes?.into_pyarray(py))
 }
 
 #[pyfunction]
@@ -136,6 +140,15 @@ fn sweep(
 ) -> PyResult<results::Swept> {
     let questions = questions(&grades, &labels)?;
     let cutoffs = cutoffs.as_ref().map(|cutoffs| cutoffs.as_slice()).transpose()?;
+    if let ([question], None) = (questions.as_slice(), cutoffs)
+        && sorted_sweep::suits(question)
+    {
+        let keys = PyArray1::<u64>::zeros(py, question.cases(), false);
+        let mut writable = keys.readwrite();
+        let room = writable.as_slice_mut()?;
+        let swept = watched(py, None, |_| sorted_sweep::sweep(question, room))?;
+        return results::Swept::new(py, swept);
+    }
     let swept = watched(py, None, |watch| crate::sweep::sweep(&questions, cutoffs, watch))?;
     results::Swept::new(py, swept)
 }
@@ -284,6 +297,8 @@ fn walk_stops(py: Python<'_>, walks: Vec<GivenWalk>) -> PyResult<Vec<f64>> {
 mod _core {
     #[pymodule_export]
     use super::results::{Counts, Curve, ErrorCurves, Swept};
+    #[pymodule_export]
+    use super::texts::{components, similar_pairs, split_delimited, split_records};
     #[pymodule_export]
     use super::{
         error_curves, escalation_curves, label_codes, resample_auc, resample_totals, spread, sweep,

@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use std::collections::BTreeMap;
 
 /// Resamples that share one walk over a table, side by side in the vector lanes.
-pub const LANES: usize = 32;
+pub const LANES: usize = 64;
 /// Rows are drawn a tile at a time, so that their weights stay in cache at any table size.
 const TILE_BITS: usize = 10;
 const TILE: usize = 1 << TILE_BITS;
@@ -27,12 +27,17 @@ pub struct Totals {
     resamples: usize,
 }
 
+#[multiversion::multiversion(targets("x86_64+avx512f", "x86_64+avx2"))]
+fn add_scaled(blocks: &[Block], column: usize, factor: f64, sums: &mut [f64]) {
+    for (block, sums) in blocks.iter().zip(sums.chunks_mut(LANES)) {
+        sums.iter_mut().zip(&block[column]).for_each(|(sum, total)| *sum += factor * total);
+    }
+}
+
 impl Totals {
     /// Adds `factor` times each resample's total of one column to `sums`.
     pub fn add_column(&self, column: usize, factor: f64, sums: &mut [f64]) {
-        for (block, sums) in self.blocks.iter().zip(sums.chunks_mut(LANES)) {
-            sums.iter_mut().zip(&block[column]).for_each(|(sum, total)| *sum += factor * total);
-        }
+        add_scaled(&self.blocks, column, factor, sums);
     }
 
     pub fn column(&self, column: usize) -> Vec<f64> {
@@ -104,11 +109,11 @@ struct Tile {
 #[derive(Default)]
 struct Columns<T> {
     lengths: Vec<(u32, u32)>,
-    entries: Vec<(u32, T)>,
+    entries: Vec<(u16, T)>,
 }
 
 impl<T> Columns<T> {
-    fn push(&mut self, column: usize, entries: impl ExactSizeIterator<Item = (u32, T)>) {
+    fn push(&mut self, column: usize, entries: impl ExactSizeIterator<Item = (u16, T)>) {
         self.lengths.push((column as u32, entries.len() as u32));
         self.entries.extend(entries);
     }
@@ -116,10 +121,13 @@ impl<T> Columns<T> {
 
 impl Tile {
     fn new(table: &Table, first: usize) -> Self {
-        let mut columns: Vec<Vec<(u32, f64)>> = vec![Vec::new(); table.width];
-        for row in first..table.rows().min(first + TILE) {
+        let rows = first..table.rows().min(first + TILE);
+        let mut sizes = vec![0; table.width];
+        rows.clone().flat_map(|row| table.row(row)).for_each(|e| sizes[e.column as usize] += 1);
+        let mut columns: Vec<Vec<(u16, f64)>> = sizes.into_iter().map(Vec::with_capacity).collect();
+        for row in rows {
             for entry in table.row(row) {
-                columns[entry.column as usize].push(((row - first) as u32, entry.value()));
+                columns[entry.column as usize].push(((row - first) as u16, entry.value()));
             }
         }
         let mut tile = Self::default();
@@ -143,7 +151,7 @@ impl Tile {
     }
 }
 
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn add_columns<T, W: Copy>(columns: &Columns<T>, weights: &[[W; LANES]; TILE], totals: &mut Block)
 where
     T: Copy + Default + From<W> + Into<f64> + std::ops::Mul<Output = T> + std::ops::AddAssign,
@@ -172,7 +180,7 @@ where
 #[repr(align(64))]
 struct Weights([[f32; LANES]; TILE]);
 
-#[multiversion::multiversion(targets("x86_64+avx2"))]
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw+avx512dq+avx512vl", "x86_64+avx2"))]
 fn widen(drawn: &[[u8; LANES]], weights: &mut Weights) {
     for (weight, &count) in weights.0.as_flattened_mut().iter_mut().zip(drawn.as_flattened()) {
         *weight = f32::from(count);

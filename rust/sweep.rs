@@ -2,7 +2,7 @@
 
 use crate::error::{Result, require};
 use crate::grades::{NO, Question, UNLABELLED, YES, extremes, present};
-use crate::grid::{GRID, POINTS, SLOTS, slot};
+use crate::grid::{GRID, GridCounts, POINTS, SLOTS, STRETCH, slot};
 use crate::watch::Watch;
 use rayon::prelude::*;
 
@@ -93,7 +93,7 @@ impl Tally {
 }
 
 /// Splits at the median for the threads, then uses the standard sort, which beats rayon's.
-fn sort(keys: &mut [u64], splits: u32) {
+pub(crate) fn sort(keys: &mut [u64], splits: u32) {
     if splits == 0 || keys.len() < CHUNK_GRADES {
         return keys.sort_unstable();
     }
@@ -101,15 +101,30 @@ fn sort(keys: &mut [u64], splits: u32) {
     rayon::join(|| sort(low, splits - 1), || sort(high, splits - 1));
 }
 
+fn tally_single_grades(question: &Question, first: usize, end: usize) -> Result<Tallies> {
+    let mut tallies: Tallies = std::array::from_fn(|_| Tally::new());
+    let mut on_grid = GridCounts::new();
+    for start in (first..end).step_by(STRETCH) {
+        let cases = start..end.min(start + STRETCH);
+        let (grades, labels) = (&question.grades[cases.clone()], &question.labels[cases.clone()]);
+        if !on_grid.add(grades, labels) {
+            for (case, (&grade, &label)) in cases.zip(grades.iter().zip(labels)) {
+                tallies[usize::from(label.min(UNLABELLED))].add(grade, case)?;
+            }
+        }
+    }
+    for (label, tally) in (0..=UNLABELLED).zip(&mut tallies) {
+        (0..POINTS).for_each(|point| tally.on_grid[point] += on_grid.of(label, point));
+    }
+    Ok(tallies)
+}
+
 fn tally_chunk(question: &Question, first: usize, end: usize) -> Result<Tallies> {
+    if question.runs == 1 {
+        return tally_single_grades(question, first, end);
+    }
     let mut tallies: Tallies = std::array::from_fn(|_| Tally::new());
     let labels = question.labels[first..end].iter().map(|&code| usize::from(code.min(UNLABELLED)));
-    if question.runs == 1 {
-        for (at, (label, &grade)) in labels.zip(&question.grades[first..end]).enumerate() {
-            tallies[label].add(grade, first + at)?;
-        }
-        return Ok(tallies);
-    }
     for (case, label) in (first..end).zip(labels) {
         let runs = question.case(case);
         runs.iter().try_for_each(|&grade| tallies[label].add(grade, case))?;
@@ -148,16 +163,25 @@ fn distinct_grades(tallies: &[Vec<Tally>]) -> Vec<f64> {
     bits.into_iter().map(f64::from_bits).collect()
 }
 
+fn all_below(tallies: &[Tally], lines: &[f64]) -> Vec<u64> {
+    let counts: Vec<_> = tallies.iter().map(|tally| tally.below(lines)).collect();
+    (0..lines.len()).map(|line| counts.iter().map(|count| count[line]).sum()).collect()
+}
+
+pub(crate) fn lines_for(cutoffs: &[f64]) -> Vec<f64> {
+    if cutoffs.len() <= MOST_LINES { cutoffs } else { &GRID[..POINTS] }.to_vec()
+}
+
 /// A case is decided when its minimum reaches the yes line or its maximum stays at the no line,
 /// so the table is a sum of two vectors.
-fn escalations(minima: &[Tally], maxima: &[Tally], lines: &[f64]) -> Vec<u64> {
-    let below = |tallies: &[Tally], lines: &[f64]| -> Vec<u64> {
-        let counts: Vec<_> = tallies.iter().map(|tally| tally.below(lines)).collect();
-        (0..lines.len()).map(|line| counts.iter().map(|count| count[line]).sum()).collect()
-    };
+pub(crate) fn escalations(
+    minima_below: impl Fn(&[f64]) -> Vec<u64>,
+    maxima_below: impl Fn(&[f64]) -> Vec<u64>,
+    lines: &[f64],
+) -> Vec<u64> {
     let just_above: Vec<f64> = lines.iter().map(|line| line.next_up()).collect();
-    let not_all_yes = below(minima, lines);
-    let (all_below, all_no) = (below(maxima, lines), below(maxima, &just_above));
+    let not_all_yes = minima_below(lines);
+    let (all_below, all_no) = (maxima_below(lines), maxima_below(&just_above));
     let pairs = (0..lines.len()).flat_map(|a| (0..lines.len()).map(move |b| (a.min(b), a.max(b))));
     pairs
         .map(|(no, yes)| not_all_yes[yes] - if no == yes { all_below[no] } else { all_no[no] })
@@ -175,7 +199,7 @@ pub fn sweep(questions: &[Question], cutoffs: Option<&[f64]>, watch: &Watch) -> 
     let tallies: Vec<_> = questions.par_iter().map(|q| tally(q, watch)).collect::<Result<_>>()?;
     watch.check()?;
     let cutoffs = cutoffs.map_or_else(|| distinct_grades(&tallies), <[f64]>::to_vec);
-    let lines = if cutoffs.len() <= MOST_LINES { &cutoffs } else { &GRID[..POINTS] }.to_vec();
+    let lines = lines_for(&cutoffs);
     let count = |(question, tallies): (&Question, &Vec<Tally>)| {
         watch.check()?;
         let (no, yes) = (&tallies[usize::from(NO)], &tallies[usize::from(YES)]);
@@ -187,7 +211,7 @@ pub fn sweep(questions: &[Question], cutoffs: Option<&[f64]>, watch: &Watch) -> 
             runs: [no.total(), yes.total()],
             below: rayon::join(|| no.below(&cutoffs), || yes.below(&cutoffs)).into(),
             cases: minima.iter().map(Tally::total).sum(),
-            escalated: escalations(minima, maxima, &lines),
+            escalated: escalations(|at| all_below(minima, at), |at| all_below(maxima, at), &lines),
         })
     };
     let questions = questions.par_iter().zip(&tallies).map(count).collect::<Result<_>>()?;

@@ -91,6 +91,7 @@ def json_surface(suite, folder):
             ("calibrate", merging, "--changes-per-month", 100, "--bad-share", 0.1),
             *((name, merging) for name in ("check", "review", "labels")),
             ("run", suite, "--new", "--base-url", server.url),
+            ("pack", merging),
             ("compare", table, table, "--yes-means", "pass"),
             ("rank", wide, "--grader", "a", "--grader", "b", "--by", "team", *on_a_scale),
             ("calibrate", wide, "--grader", "a", "--wide", "reviewer=r*", *on_a_scale),
@@ -157,3 +158,15 @@ def test_format_2_opens_whole(tmp_path):
     assert (found.amendments.withdrawn, found.amendments.holds_without) == (("f6d3638baa6f",), True)
     reply = {"model": "simulated-1.0.0", "answers": {"safe": {"type": "noul", "noul": 0.5}}}
     assert jevcal.Gate.load(suite / "thresholds.toml").decide(reply).verdict == "fail"
+
+
+def test_a_packed_log_opens_whole(tmp_path):
+    suite = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
+    expected = jevcal.check(suite, max_age_days=1e6).to_dict()
+    shutil.rmtree(suite / "runs")
+    shutil.copytree(FIXTURES / "packed-runs", suite / "runs")
+    assert jevcal.check(suite, max_age_days=1e6).to_dict() == expected
+    jevcal.pack(suite, unpack=True)
+    for original in (FIXTURES / "format-2").glob("runs/**/*.jsonl"):
+        restored = suite / original.relative_to(FIXTURES / "format-2")
+        assert restored.read_bytes() == original.read_bytes()

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from jevcal.commands.suite.import_grades import import_grades
     from jevcal.commands.suite.init import init
     from jevcal.commands.suite.inspect_suite import groups
+    from jevcal.commands.suite.pack import pack
     from jevcal.commands.suite.run import run
     from jevcal.commands.suite.simulate import simulate
     from jevcal.data.scales import Scale
@@ -38,7 +39,7 @@ if TYPE_CHECKING:
     from jevcal.results.plan import Plan
     from jevcal.results.ranking import QuestionRanking, Ranking
     from jevcal.results.shadow import ShadowReport
-    from jevcal.results.suite import Groups, Imported, NewSuite, RunResult
+    from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunResult
     from jevcal.rules.annotators import Annotators
     from jevcal.rules.automation import Automation
     from jevcal.rules.comparison import Change
@@ -80,6 +81,7 @@ __all__ = [
     "Measures",
     "NewSuite",
     "Outlook",
+    "Packed",
     "Plan",
     "QuestionCalibration",
     "QuestionCheck",
@@ -113,6 +115,7 @@ __all__ = [
     "import_grades",
     "init",
     "labels",
+    "pack",
     "plan",
     "rank",
     "review",
@@ -143,6 +146,7 @@ _EXPORTS = {
     "commands.suite.import_grades": ("import_grades",),
     "commands.suite.init": ("init",),
     "commands.suite.inspect_suite": ("groups",),
+    "commands.suite.pack": ("pack",),
     "commands.suite.run": ("run",),
     "commands.suite.simulate": ("simulate",),
     "data.scales": ("Scale",),
@@ -161,7 +165,7 @@ _EXPORTS = {
     "results.plan": ("Plan",),
     "results.ranking": ("QuestionRanking", "Ranking"),
     "results.shadow": ("ShadowReport",),
-    "results.suite": ("Groups", "Imported", "NewSuite", "RunResult"),
+    "results.suite": ("Groups", "Imported", "NewSuite", "Packed", "RunResult"),
     "rules.annotators": ("Annotators",),
     "rules.automation": ("Automation",),
     "rules.comparison": ("Change",),

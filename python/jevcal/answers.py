@@ -11,6 +11,10 @@ _TYPES = ("noul", "choice", "score")
 _SUM_TOLERANCE = Decimal("0.02")
 
 
+# The kinds of failure that are final for a case.
+REFUSALS = ("too_long", "blocked")
+
+
 class BadAnswerError(ValueError):
     pass
 

@@ -156,7 +156,9 @@ CODES: dict[str, dict[str, str]] = {
         "relabelled": "Stale labels were replaced.",
         "pruned": "Stale labels were archived.",
     },
-    "`run`, `grade` and `shadow`": {
+    "`run`, `pack`, `grade` and `shadow`": {
+        "large_log": "The run's log is large enough to need `jevcal pack`.",
+        "unfinished_run": "The latest run is unfinished, and was not packed.",
         "too_few_fails": "There are too few bad changes to prove the tolerance.",
         "only_passes": "Every label is a pass.",
         "no_hard_cases": "No case is tagged as a production failure or an escalation.",

@@ -32,7 +32,7 @@ def plain(value: Any) -> Any:
         return {f.name: plain(getattr(value, f.name)) for f in fields(value) if f.name[0] != "_"}
     if isinstance(value, Mapping):
         return {str(key): plain(item) for key, item in value.items()}
-    return [plain(item) for item in value]
+    return [item if isinstance(item, str) else plain(item) for item in value]
 
 
 def optional(value: Any) -> float | None:

@@ -66,3 +66,7 @@ class StateShape:
 
 def _kind(state: object) -> str:
     return "object" if isinstance(state, dict) else "array" if isinstance(state, list) else "text"
+
+
+def is_simulated(model: str | None) -> bool:
+    return "simulated" in (model or "")

@@ -7,7 +7,7 @@ from typing import Any, cast
 from jevcal.action.settings import Settings
 from jevcal.commands.check.check import check
 from jevcal.commands.production.grade import grade
-from jevcal.data.config import read_config
+from jevcal.data.config import config_path, read_config
 from jevcal.errors import InputError, JevcalError
 from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
@@ -18,7 +18,7 @@ from jevcal.readers.git.snapshot import fetch_whole, folder_id, has_commit, writ
 from jevcal.reasons import Reason
 from jevcal.results.action import ActionResult, ActionVerdict
 from jevcal.saved import MODES, SavedQuestion, read_thresholds
-from jevcal.suites.suite import Suite, config_path
+from jevcal.suites.suite import Suite
 
 JOURNAL = "journal.jsonl"
 _BASE = "refs/jevcal/base"

@@ -15,13 +15,13 @@ from jevcal.commands.calibrate.calibrate import calibrate
 from jevcal.commands.check.check import check
 from jevcal.commands.compare.compare import compare
 from jevcal.commands.suite.run import RunOptions, run_suite
+from jevcal.data.config import config_path
 from jevcal.errors import InputError, JevcalError, counted
 from jevcal.hashing import content_hash
 from jevcal.reasons import Reason
 from jevcal.results.action import ActionResult
 from jevcal.rules.rule import rule_named
 from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
-from jevcal.suites.suite import config_path
 
 
 def suite_tag(settings: Settings) -> str:

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import io
+import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -43,7 +44,7 @@ def _jevcal(
 
 
 for _command in (
-    *(suite.demo, suite.init, suite.groups, suite.run),
+    *(suite.demo, suite.init, suite.groups, suite.run, suite.pack),
     *(measure.calibrate, measure.sweep, measure.diagnose, measure.plan, ranking.rank),
     *(gates.compare, gates.check, production.grade, production.shadow),
     *(labelling.review, labelling.labels, suite.simulate),
@@ -55,8 +56,12 @@ app.command("import")(suite.import_grades)
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         # Walking the large libraries' objects, at start-up and at exit, costs a tenth of a command.
-        gc.set_threshold(50_000)
+        gc.set_threshold(500_000)
         atexit.register(gc.freeze)
+        # Or pydantic searches every installed package for plugins, and BLAS starts threads that
+        # spin, though nothing here multiplies matrices.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -52,13 +52,14 @@ def emit(
     result: "Result", blocks: Iterable["Block"], as_json: bool, afterwards: Iterable[str] = ()
 ) -> None:
     """`afterwards` are remarks on what the command did, which JSON keeps off standard output."""
-    from jevcal.report.terminal import show
-
     remarks = [" ".join(said)] if (said := list(afterwards)) else []
     with printing():
         if as_json:
             typer.echo(json_text(result), nl=False)
-        show(remarks if as_json else [*blocks, *remarks], stderr=as_json)
+        if shown := remarks if as_json else [*blocks, *remarks]:
+            from jevcal.report.terminal import show
+
+            show(shown, stderr=as_json)
 
 
 def write_files(files: Mapping[Path | None, str]) -> list[str]:

@@ -51,7 +51,7 @@ def grade(
     """Grade one change: exits 0 (pass), 1 (fail) or 4 (escalate)."""
     from jevcal.commands.production.grade import grade as grade_change
     from jevcal.commands.production.grade import read_change
-    from jevcal.report.production import grade_blocks
+    from jevcal.report.grade import grade_blocks
     from jevcal.textfile import read_bytes
 
     try:
@@ -100,7 +100,7 @@ def shadow(
 ) -> None:
     """Set Jev's verdicts in the journal beside the old grader's."""
     from jevcal.commands.production.shadow import shadow as read_shadow
-    from jevcal.report.production import shadow_blocks
+    from jevcal.report.shadow import shadow_blocks
 
     result = read_shadow(suite, journal=journal, model=model)
     emit(result, shadow_blocks(result), json)

@@ -1,12 +1,12 @@
 """Progress on standard error: a bar in a terminal, and plain lines anywhere else."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from jevcal.report import phrases
-from jevcal.report.terminal import console
 from jevcal.stats.progress import listener
 
 _SECONDS_BETWEEN_LINES = 5
@@ -14,13 +14,18 @@ _SECONDS_BETWEEN_LINES = 5
 
 @contextmanager
 def meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
-    out = console(stderr=True)
-    if out.is_terminal:
+    if sys.stderr.isatty():
         from rich.progress import BarColumn, Progress, TextColumn
+
+        from jevcal.report.terminal import console
 
         columns = TextColumn(title), BarColumn(20), TextColumn("{task.description}", markup=False)
         with Progress(
-            *columns, console=out, transient=True, redirect_stdout=False, redirect_stderr=False
+            *columns,
+            console=console(stderr=True),
+            transient=True,
+            redirect_stdout=False,
+            redirect_stderr=False,
         ) as bar:
             task = bar.add_task("", total=None)
             yield lambda done, text: bar.update(task, total=1, completed=done, description=text)
@@ -31,9 +36,9 @@ def meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
 
     def tell() -> None:
         while not ended.wait(_SECONDS_BETWEEN_LINES):
-            out.print(
-                f"{title}: {latest[0] or phrases.duration(time.monotonic() - started) + ' so far'}"
-            )
+            so_far = f"{phrases.duration(time.monotonic() - started)} so far"
+            with suppress(OSError):
+                print(f"{title}: {latest[0] or so_far}", file=sys.stderr, flush=True)
 
     threading.Thread(target=tell, daemon=True).start()
     try:

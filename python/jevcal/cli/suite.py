@@ -151,6 +151,21 @@ def run(
     raise typer.Exit(SERVICE_FAILED if failed else 0)
 
 
+def pack(
+    suite: o.SuiteFolder = Path(),
+    unpack: Annotated[bool, Option("--unpack", help="Restore the plain logs.")] = False,
+    json: o.Json = False,
+) -> None:
+    """Compress finished run logs, so that they fit in a repository."""
+    from jevcal.cli.progress import working
+    from jevcal.commands.suite.pack import pack as pack_logs
+    from jevcal.report.suite import packed_blocks
+
+    with working():
+        result = pack_logs(suite, unpack=unpack)
+    emit(result, packed_blocks(result), json)
+
+
 def simulate(
     port: Annotated[int, Option(help="On 127.0.0.1; 0 picks a free one.")] = 8009,
     fault: Annotated[

@@ -237,3 +237,16 @@ def with_table_settings(reading: Reading, setup: Setup) -> Reading:
                 f"{setup.path}: its yes_means differs from --yes-means. Remove the wrong one."
             )
     return replace(reading, **saved)
+
+
+def config_path(folder: Path) -> Path:
+    if not (path := folder / "jevcal.toml").is_file():
+        raise InputError(
+            f"{folder}: not a suite, since it has no jevcal.toml. Start one with `jevcal init`."
+        )
+    return path
+
+
+def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
+    chosen = {name: value for name, value in given.items() if value is not None}
+    return checked(Service, saved.model_dump(exclude_unset=True) | chosen, "the options")

@@ -13,16 +13,16 @@ from numpy.typing import NDArray
 from jevcal import limits
 from jevcal.data.questions import Question
 from jevcal.errors import InputError, quoted
+from jevcal.files.coded import are_used, looked_up
 from jevcal.reasons import Reason
-from jevcal.stats.arrays import NO, UNLABELLED, YES, Flags
+from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
-from jevcal.subjects import StateShape
+from jevcal.subjects import StateShape, is_simulated
 
 SIDES = {"tuning": TUNING, "validation": VALIDATION}
 BAND = 2
 KNOWN_BAD = 3
-REFUSALS = ("too_long", "blocked")
 
 # `case` and `question` are positions, and `choice` and `option` a position among the options or -1.
 GRADE_COLUMNS: Any = {
@@ -158,17 +158,22 @@ class Dataset:
     def asked(self) -> dict[str, Asked]:
         return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
 
+    @cached_property
+    def _starts(self) -> list[int]:
+        """Where each question's grades start, and the last one's end."""
+        positions = np.arange(len(self.questions) + 1, dtype=np.uint32)
+        return list(self.grades["question"].to_numpy().searchsorted(positions).tolist())
+
     def _in_groups_of(self, ids: Sequence[str]) -> Flags:
         if not ids:
             return np.zeros(len(self.ids), dtype=np.bool_)
         return np.isin(self.groups, self.cases.filter(pl.col("id").is_in(list(ids)))["group"])
 
     def _asked(self, position: int, question: Question) -> Asked:
-        start, end = map(self.grades["question"].search_sorted, (position, position + 1))
-        grades = self.grades[start:end]
+        grades = self.grades[self._starts[position] : self._starts[position + 1]]
         labels = self.labels.filter(question=position)
-        present = np.zeros(len(self.ids), dtype=np.bool_)
-        present[grades["case"].to_numpy()] = present[labels["case"].to_numpy()] = True
+        present = are_used(grades["case"].to_numpy(), len(self.ids))
+        present[labels["case"].to_numpy()] = True
         rows = np.flatnonzero(present)
         has_grades = question.type == "noul" or grades["probability"].count() > 0
         sample = _sample(self, question, grades, labels, present, has_grades)
@@ -188,10 +193,6 @@ class Dataset:
             ungraded=self.ungraded.get(question.id, ()),
             fresh=fresh,
         )
-
-
-def is_simulated(model: str | None) -> bool:
-    return "simulated" in (model or "")
 
 
 def deal(
@@ -222,37 +223,39 @@ def _sample(
 ) -> Sample:
     count = int(present.sum())
     row_of = np.cumsum(present) - 1
-    case = row_of[grades["case"].to_numpy()]
+    case = looked_up(row_of, grades["case"].to_numpy())
     answered = (
         grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
     ).to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
     refusals = grades["refused"].to_numpy()
-    kept = np.flatnonzero(answered)
+    kept: Any = slice(None) if answered.all() else np.flatnonzero(answered)
     refused[case[refusals]] = True
     # A later refusal never erases the grades, or the errors, that a case already has.
-    refused[case[kept]] = False
-    incomplete[case[~answered & ~refusals]] = True
     runs = np.bincount(case[kept], minlength=count)
+    refused &= runs == 0
+    incomplete[case[~answered & ~refusals]] = True
     if (width := int(runs.max(initial=1))) > limits.RUNS:
         raise InputError(
             f"{dataset.source}: case {quoted(dataset.ids[present][runs.argmax()])} has {width:,} "
             f"runs of {quoted(question.id)}, over the limit of {limits.RUNS:,}. Check the case ids."
         )
-    filled = np.arange(width) < runs[:, None]
 
     def padded(column: str, padding: float, dtype: type) -> Any:
         if column != "probability" and question.type == "noul":
             return np.empty((count, 0), dtype)
+        values = grades[column].to_numpy()[kept]
+        if len(values) == count * width:
+            return values.reshape(count, width)
         table: NDArray[Any] = np.full((count, width), padding, dtype)
-        table[filled] = grades[column].to_numpy()[kept]
+        table[np.arange(width) < runs[:, None]] = values
         return table
 
     at = row_of[labels["case"].to_numpy()]
     codes = np.full(count, UNLABELLED, np.uint8)
     options = np.full(count, -1, np.int32)
     is_yes = labels["verdict"] == question.polarity
-    codes[at] = is_yes.replace_strict({True: YES, False: NO}, default=UNLABELLED).to_numpy()
+    codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
     return Sample(
         ids=dataset.ids[present],

@@ -46,4 +46,4 @@ def find_groups(cases: Sequence[Groupable], settings: Grouping) -> NDArray[np.ui
     if settings.near_duplicates and len(compared) > 1:
         texts = ("\n".join(_texts(cases[at].state)) for at in compared)
         pairs = np.concatenate([pairs, compared[similar_pairs(texts, settings.similarity)]])
-    return components(len(cases), pairs).astype(np.uint32)
+    return components(len(cases), pairs)

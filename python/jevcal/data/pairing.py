@@ -41,7 +41,7 @@ def joint_groups(old: Dataset, new: Dataset, places: NDArray[np.int64]) -> Group
     shared = places >= 0
     links = np.column_stack([old.groups[shared], first + new.groups[places[shared]]])
     count = first + int(new.groups.max(initial=0)) + 1
-    return components(count, links.astype(np.int64))[old.groups].astype(np.uint32)
+    return components(count, links.astype(np.int64))[old.groups]
 
 
 def answered(sample: Sample) -> Flags:

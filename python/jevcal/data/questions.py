@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
@@ -16,6 +17,7 @@ _ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": Fals
 LABEL_WORDS = ("pass", "fail", *_ANSWER_WORDS)
 
 
+@lru_cache(maxsize=4096)
 def plain_word(text: str) -> str:
     """`PASS` is pass, and a spreadsheet's `1.0` or `1,00` is 1."""
     word = normalize("NFC", text.strip().lower())
@@ -92,8 +94,17 @@ class Question:
         passing = tuple(option for option in self.options if option in found.values())
         return replace(self, passing=passing or None, yes_means="pass" if passing else None)
 
+    @cached_property
+    def _labels(self) -> dict[str, Label | None]:
+        return {}
+
     def label(self, text: str) -> Label | None:
         """None if the word means nothing for this question."""
+        if text not in self._labels:
+            self._labels[text] = self._read_label(text)
+        return self._labels[text]
+
+    def _read_label(self, text: str) -> Label | None:
         if (option := self.option_named(text)) is not None:
             verdict = "pass" if option in (self.passing or ()) else "fail"
             return Label(verdict if self.passing else None, option)

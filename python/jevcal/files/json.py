@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -12,24 +13,27 @@ from jevcal import limits
 from jevcal.errors import InputError, quoted
 from jevcal.textfile import decode, read_bytes
 
+_CONTAINERS = (dict, list)
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep."
 
 
 def depth(value: object) -> int:
     levels = 0
-    layer = [value]
-    while layer := [item for item in layer if isinstance(item, dict | list)]:
+    layer: Iterable[Any] = [value]
+    while inner := [item for item in layer if isinstance(item, _CONTAINERS)]:
         levels += 1
-        layer = [v for item in layer for v in (item.values() if isinstance(item, dict) else item)]
+        layer = chain.from_iterable([i.values() if isinstance(i, dict) else i for i in inner])
     return levels
 
 
-def parse_json(text: str, where: object) -> Any:
+def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
+    """With `is_shallow`, the caller checks a shape that leaves no room for deep nesting."""
     try:
         value = jiter.from_json(text.encode(errors="replace"), catch_duplicate_keys=True)
     except ValueError as error:
         raise InputError(f"{where}: {_explained(str(error), text)}") from None
-    if text.count("{") + text.count("[") > limits.NESTING and depth(value) > limits.NESTING:
+    may_be_deep = not is_shallow and text.count("{") + text.count("[") > limits.NESTING
+    if may_be_deep and depth(value) > limits.NESTING:
         raise InputError(f"{where}: {_TOO_DEEP}")
     return value
 

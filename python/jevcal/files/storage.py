@@ -36,13 +36,14 @@ def writing(path: Path) -> Iterator[None]:
         ) from None
 
 
-def replace_file(path: Path, text: str) -> None:
+def replace_file(path: Path, content: str | bytes) -> None:
+    raw = content.encode(errors="backslashreplace") if isinstance(content, str) else content
     target = path.resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.tmp")
     with writing(path):
         try:
             with draft.open("wb") as file:
-                file.write(text.encode(errors="backslashreplace"))
+                file.write(raw)
                 file.flush()
                 os.fsync(file.fileno())
             if target.exists():
@@ -80,23 +81,33 @@ def is_torn(last_line: bytes, path: Path) -> bool:
     return False
 
 
-def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each record with its place. A last line that was cut off is skipped, with a note."""
-    with reading(path), path.open("rb") as file:
-        lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
-        for number, line in enumerate(lines, 1):
-            where = f"{path}, line {number}"
-            if is_torn(line, path):
-                notes.append(
-                    Reason("torn_line", f"{where} was cut off while being written, and is ignored.")
+def torn_note(path: Path, line: int) -> Reason:
+    return Reason(
+        "torn_line", f"{path}, line {line} was cut off while being written, and is ignored."
+    )
+
+
+def records_in(
+    file: BinaryIO, path: Path, notes: list[Reason]
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each record with its line. A last line that was cut off is skipped, with a note."""
+    lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
+    for number, line in enumerate(lines, 1):
+        if is_torn(line, path):
+            notes.append(torn_note(path, number))
+        elif (record := parse_record(line, path, number)) is not None:
+            if record.get("schema") != LOG_SCHEMA:
+                raise InputError(
+                    f"{path}, line {number}: schema is {quoted(record.get('schema'))}, and this "
+                    f"jevcal reads {LOG_SCHEMA}. Upgrade jevcal, or check that it wrote this file."
                 )
-            elif (record := parse_record(line, path, number)) is not None:
-                if record.get("schema") != LOG_SCHEMA:
-                    raise InputError(
-                        f"{where}: schema is {quoted(record.get('schema'))}, and this jevcal reads "
-                        f"{LOG_SCHEMA}. Upgrade jevcal, or check that it wrote this file."
-                    )
-                yield where, record
+            yield number, record
+
+
+def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
+    """Each record with its place."""
+    with reading(path), path.open("rb") as file:
+        yield from ((f"{path}, line {n}", record) for n, record in records_in(file, path, notes))
 
 
 class Appender:

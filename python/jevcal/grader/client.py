@@ -1,6 +1,7 @@
 """Asks a server by its route, with pacing and retries."""
 
 import asyncio
+import ssl
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,7 +19,7 @@ from jevcal.grader.failures import Response
 from jevcal.grader.pacing import Pacer
 from jevcal.grader.routes.route import Request
 from jevcal.grader.slots import Slots
-from jevcal.suites.run_log import Failure
+from jevcal.suites.outcomes import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300
@@ -70,11 +71,14 @@ class Client:
             "Accept": "application/json",
             "User-Agent": f"jevcal/{version('jevcal-toolkit')}",
         } | ({"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {})
+        is_plain = endpoint.is_loopback and endpoint.base_url.startswith("http:")
         self._http = httpx.AsyncClient(
             headers=headers,
             timeout=None,
             limits=httpx.Limits(max_connections=None, max_keepalive_connections=None),
             trust_env=not endpoint.is_loopback,
+            # Plain HTTP with no proxy needs no certificates. This context would trust no server.
+            verify=ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT) if is_plain else True,
         )
 
     async def __aenter__(self) -> Self:

@@ -6,11 +6,11 @@ from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
 from jevcal.data.config import Service
-from jevcal.data.dataset import is_simulated
 from jevcal.errors import InputError
 from jevcal.grader.failures import FATAL
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import Route, variable
+from jevcal.subjects import is_simulated
 
 DEFAULT_MODEL = "jev-latest"
 

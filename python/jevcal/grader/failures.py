@@ -14,7 +14,7 @@ from jevcal.data.questions import Question
 from jevcal.errors import InputError
 from jevcal.files.json import parse_json
 from jevcal.result import plain
-from jevcal.suites.run_log import Failure
+from jevcal.suites.outcomes import Failure
 
 _NO_SUCH_MODEL = re.compile(
     r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I

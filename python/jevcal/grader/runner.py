@@ -18,7 +18,8 @@ from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.reasons import Reason
 from jevcal.suites.cases import Case
-from jevcal.suites.run_log import Coverage, Failure, Outcome, RunRecord
+from jevcal.suites.coverage import Coverage
+from jevcal.suites.outcomes import Failure, Outcome, RunRecord
 
 Job = tuple[Case, int, list[str]]
 

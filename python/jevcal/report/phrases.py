@@ -1,13 +1,16 @@
 """Numbers in the words that every output shares."""
 
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from jevcal.data.scales import Scale
 from jevcal.errors import at_most, counted, number, percent
 from jevcal.lines import Lines
 from jevcal.reasons import Reason
-from jevcal.rules.measures import Measures
-from jevcal.stats.rates import Estimate, Rate
+
+if TYPE_CHECKING:
+    from jevcal.rules.measures import Measures
+    from jevcal.stats.rates import Estimate, Rate
 
 
 def line(value: float | None, scale: Scale | None = None) -> str:
@@ -36,13 +39,13 @@ def both_lines(lines: Lines, scale: Scale | None = None) -> str:
     )
 
 
-def interval(rate: Rate) -> str:
+def interval(rate: "Rate") -> str:
     if rate.value is None:
         return f"n/a: {rate.reason}"
     return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
 
 
-def estimate(found: Estimate, digits: int = 2) -> str:
+def estimate(found: "Estimate", digits: int = 2) -> str:
     if found.value is None:
         return "n/a"
     ends = "" if found.low is None else f" ({found.low:.{digits}f} to {found.high:.{digits}f})"
@@ -53,19 +56,19 @@ def brier(scale: Scale | None) -> str:
     return "Brier of the rescaled score" if scale else "Brier"
 
 
-def error_counts(measures: Measures, kind: str) -> tuple[Rate, int, int]:
+def error_counts(measures: "Measures", kind: str) -> tuple["Rate", int, int]:
     """The rate, the changes with this error in any run, and those that could have had it."""
     if kind == "pass":
         return measures.false_pass_rate, len(measures.false_pass_cases), measures.graded_fail_cases
     return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases
 
 
-def few_groups(rate: Rate, changes: int) -> bool:
+def few_groups(rate: "Rate", changes: int) -> bool:
     """Whether a reader needs the number of groups to make sense of the bound."""
     return rate.groups < 0.8 * changes
 
 
-def errors(measures: Measures, kind: str) -> str:
+def errors(measures: "Measures", kind: str) -> str:
     rate, wrong, changes = error_counts(measures, kind)
     if rate.value is None:
         return f"n/a: {rate.reason}"
@@ -75,7 +78,7 @@ def errors(measures: Measures, kind: str) -> str:
     return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
 
 
-def brief_errors(measures: Measures, kind: str) -> str:
+def brief_errors(measures: "Measures", kind: str) -> str:
     rate, wrong, changes = error_counts(measures, kind)
     return (
         "n/a" if rate.value is None else f"{wrong:,}/{changes:,}, max {at_most(rate.upper_bound)}"

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed
+from jevcal.errors import counted, listed, number
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.result import SIMULATED
-from jevcal.results.suite import Groups, Imported, NewSuite, RunPlan, RunResult
+from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunPlan, RunResult
 
 _GROUPS_SHOWN = 50
 
@@ -149,3 +149,17 @@ def imported_blocks(result: Imported) -> Iterator[Block]:
         yield Facts([("Skipped", f"{what}: {count:,}") for what, count in result.skipped.items()])
     yield from notes(result.notes)
     yield f"Next: `jevcal {'calibrate' if result.labelled_cases else 'diagnose'} {result.out}`."
+
+
+def packed_blocks(result: Packed) -> Iterator[Block]:
+    before = sum(file.bytes_before for file in result.files)
+    after = sum(file.bytes_after for file in result.files)
+    if result.files:
+        yield (
+            f"{'Unpacked' if result.unpacked else 'Packed'} {counted(len(result.files), 'file')} "
+            "in "
+            f"{result.source}, from {number(before / 1e6)} MB to {number(after / 1e6)} MB."
+        )
+    else:
+        yield f"{result.source} has no run log to {'unpack' if result.unpacked else 'pack'}."
+    yield from notes(result.notes)

@@ -1,4 +1,4 @@
-"""The results of `init`, `import`, `groups` and `run`."""
+"""The results of `init`, `import`, `groups`, `run` and `pack`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -104,4 +104,20 @@ class RunResult(Result):
     errors: dict[str, int]
     retries: dict[str, int]
     stopped: Reason | None
+    notes: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackedFile:
+    path: str
+    bytes_before: int
+    bytes_after: int
+
+
+@result_type
+class Packed(Result):
+    schema: int
+    source: str
+    unpacked: bool
+    files: tuple[PackedFile, ...]
     notes: tuple[Reason, ...]

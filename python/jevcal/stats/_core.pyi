@@ -11,11 +11,15 @@ __all__ = [
     "Curve",
     "ErrorCurves",
     "Swept",
+    "components",
     "error_curves",
     "escalation_curves",
     "label_codes",
     "resample_auc",
     "resample_totals",
+    "similar_pairs",
+    "split_delimited",
+    "split_records",
     "spread",
     "sweep",
     "totals_at_lines",
@@ -117,3 +121,36 @@ def resample_auc(
     progress: Callable[[float], None] | None,
 ) -> list[NDArray[np.float64]]:
     """For each grader's grades and labels, its AUC in each resample. All share their draws."""
+
+def split_delimited(
+    text: NDArray[np.uint8],
+    *,
+    skipped: int,
+    separator: str,
+    width: int,
+    texts: Sequence[int],
+    numbers: Sequence[int],
+) -> (
+    tuple[NDArray[np.uint32], list[NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]]]]
+    | None
+):
+    """Each row's line, and the columns at these positions, in the file's order."""
+
+def split_records(
+    text: NDArray[np.uint8], *, opened: bytes, numbers: bytes, longest_line: int
+) -> (
+    tuple[
+        NDArray[np.uint32],
+        list[tuple[bytes, bool, NDArray[np.float64] | tuple[bytes, NDArray[np.uint32]]]],
+    ]
+    | None
+):
+    """Each row's line. Per key: itself, whether it is inside `opened`, and its column.
+
+    Keys and values are as written, and the distinct values have commas between them.
+    """
+
+def similar_pairs(
+    texts: Sequence[tuple[str, str]], bands: Sequence[Sequence[Sequence[int]]], similarity: float
+) -> NDArray[np.uint32]: ...
+def components(count: int, pairs: NDArray[np.uint32]) -> NDArray[np.uint32]: ...

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -36,16 +37,16 @@ class Sums:
     def of_curve(cls, curve: _core.Curve) -> Self:
         return cls(groups=curve.groups, m=curve.m, mm=curve.mm, x=curve.x, xx=curve.xx, xm=curve.xm)
 
-    @property
+    @cached_property
     def rate(self) -> Any:
         return ratio(self.x, self.m)
 
-    @property
+    @cached_property
     def size_limit(self) -> Any:
         """The effective size if each group's members always agree."""
         return ratio(self.m**2, self.mm)
 
-    @property
+    @cached_property
     def effective_size(self) -> Any:
         r = self.rate
         scatter = self.xx - 2 * r * self.xm + r * r * self.mm

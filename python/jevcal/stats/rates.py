@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -22,7 +23,7 @@ class Ratio:
     m: Floats
     undefined: str = "there is nothing to count"
 
-    @property
+    @cached_property
     def sums(self) -> Sums:
         return Sums.of_groups(self.x, self.m)
 
@@ -73,12 +74,18 @@ def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dic
     return found
 
 
+def _quantile(ascending: Floats, share: float) -> float:
+    """To the digit as `np.quantile`, which takes ten times as long on so few values."""
+    below, part = divmod((len(ascending) - 1) * share, 1)
+    low, high = ascending[[int(below), min(int(below) + 1, len(ascending) - 1)]].tolist()
+    return float(low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part))
+
+
 def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
-    defined = values[np.isfinite(values)]
+    defined = np.sort(values[np.isfinite(values)])
     if not len(defined):
         return np.nan, np.nan
-    low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2])
-    return float(low), float(high)
+    return _quantile(defined, (1 - confidence) / 2), _quantile(defined, (1 + confidence) / 2)
 
 
 def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:

@@ -77,7 +77,9 @@ class Sample:
 
     @cached_property
     def run_counts(self) -> NDArray[np.intp]:
-        return np.asarray(np.count_nonzero(~np.isnan(self.grades), axis=1))
+        if not (gaps := np.isnan(self.grades)).any():
+            return np.full(len(self), self.grades.shape[1])
+        return np.asarray(np.count_nonzero(~gaps, axis=1))
 
     @property
     def answered(self) -> Flags:
@@ -89,7 +91,7 @@ class Sample:
         numbers = np.cumsum(np.bincount(self.groups) > 0) - 1
         return numbers.astype(np.uint32)[self.groups]
 
-    @property
+    @cached_property
     def group_count(self) -> int:
         return int(self.dense_groups.max()) + 1 if len(self) else 0
 
@@ -109,8 +111,18 @@ class Sample:
     def histogram(self) -> Histogram:
         return Histogram.of(self.grades, self.labels)
 
+    @cached_property
+    def _last_totals(self) -> dict[Lines | None, GroupTotals]:
+        return {}
+
     def totals(self, lines: Lines | None) -> GroupTotals:
-        return GroupTotals.at(lines, self.grades, self.labels, self.dense_groups, self.refused)
+        """The last are kept, since certifying and measuring ask for the same."""
+        if lines not in (last := self._last_totals):
+            last.clear()
+            last[lines] = GroupTotals.at(
+                lines, self.grades, self.labels, self.dense_groups, self.refused
+            )
+        return last[lines]
 
     def outcomes(self, lines: Lines) -> "CaseOutcomes":
         each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)

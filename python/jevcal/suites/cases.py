@@ -1,9 +1,8 @@
 """`cases.jsonl`, `known-bad.jsonl`, and the cases that jevcal added in `cases/`."""
 
 from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -12,10 +11,9 @@ from pydantic import BeforeValidator
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
 from jevcal.errors import InputError, listed, near_miss, quoted
-from jevcal.files.json import parse_record, read_records
+from jevcal.files.json import read_records
 from jevcal.files.models import Name, Record, checked
 from jevcal.files.storage import read_log
-from jevcal.subjects import StateShape
 from jevcal.suites.label_files import LabelFiles
 from jevcal.suites.opinions import Said, standing
 from jevcal.suites.parts import parts_in
@@ -24,9 +22,23 @@ from jevcal.textfile import read_text
 SOUGHT = "sought"
 
 
+@lru_cache(maxsize=4096)
+def _bare(word: str) -> Said:
+    """Most labels are one of a few words."""
+    return Said(verdict=word)
+
+
 def _opinions(given: Any) -> list[Any]:
+    if isinstance(given, str):
+        return [_bare(given)]
     each = given if isinstance(given, list) else [given]
     return [item if isinstance(item, dict) else {"verdict": item} for item in each]
+
+
+def _all_opinions(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return {name: _opinions(each) for name, each in given.items()}
 
 
 def _word(given: Any) -> Any:
@@ -37,7 +49,7 @@ class CaseLine(Record):
     id: Name
     state: Any = None
     state_file: str | None = None
-    labels: dict[str, Annotated[list[Said], BeforeValidator(_opinions)]] | None = None
+    labels: Annotated[dict[str, list[Said]] | None, BeforeValidator(_all_opinions)] = None
     group: Name | None = None
     tags: Annotated[
         list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)
@@ -71,22 +83,23 @@ class Case:
         self, questions: Mapping[str, Question], added: Mapping[str, Sequence[Said]]
     ) -> Self:
         """With the labels that its own opinions and these later ones come to."""
-        history = {
-            name: [*self.written.get(name, ()), *added.get(name, ())]
-            for name in (*self.written, *added)
-        }
-        opinions = {}
-        labels = {}
+        history = {**self.written}
+        for name, later in added.items():
+            history[name] = [*history.get(name, ()), *later]
+        opinions: dict[str, list[Said]] = {}
+        labels: dict[str, Label] = {}
         disputed = []
-        for name in (name for name in history if name in questions):
-            # An added opinion may name an option that a rewording has since removed.
-            given = [
-                (said, label)
-                for said in standing(history[name])
-                if (label := questions[name].label(said.word))
-            ]
-            opinions[name] = [said for said, _ in given]
-            if len(found := {label for _, label in given}) > 1:
+        for name, everything in history.items():
+            if (question := questions.get(name)) is None:
+                continue
+            opinions[name] = []
+            found = set()
+            for said in standing(everything):
+                # An added opinion may name an option that a rewording has since removed.
+                if label := question.label(said.word):
+                    opinions[name].append(said)
+                    found.add(label)
+            if len(found) > 1:
                 disputed.append(name)
             elif found:
                 labels[name] = found.pop()
@@ -104,11 +117,11 @@ class Case:
         return plain_word(self.opinions[question][0].word)
 
     def reason(self, question: str) -> str:
-        return "; ".join(
-            f"{said.reason} ({said.reviewer})" if said.reviewer else said.reason
-            for said in self.opinions[question]
-            if said.reason
-        )
+        reasons = []
+        for said in self.opinions[question]:
+            if said.reason:
+                reasons.append(f"{said.reason} ({said.reviewer})" if said.reviewer else said.reason)
+        return "; ".join(reasons)
 
     @property
     def tags(self) -> tuple[str, ...]:
@@ -126,7 +139,8 @@ def _meant(key: str, model: type[Record]) -> str | None:
 
 
 def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
-    opinions = (each for given in (raw.get("labels") or {}).values() for each in _opinions(given))
+    labels = (given for given in (raw.get("labels") or {}).values() if not isinstance(given, str))
+    opinions = (each for given in labels for each in _opinions(given))
     parts: list[tuple[Mapping[str, Any], type[Record]]] = [
         (raw, CaseLine),
         *((each, Said) for each in opinions),
@@ -158,7 +172,9 @@ def _require_labels(
     line: CaseLine, questions: Mapping[str, Question], where: str, *, known_bad: bool
 ) -> None:
     for name, opinions in (line.labels or {}).items():
-        for word in (said.word for said in opinions if said.word and name in questions):
+        for said in opinions if name in questions else ():
+            if not (word := said.word):
+                continue
             if (label := questions[name].label(word)) is None:
                 raise InputError(
                     f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
@@ -246,16 +262,3 @@ def read_cases(folder: Path, questions: Mapping[str, Question], labels: LabelFil
 def free_id(wanted: str, state_hash: str, taken: Collection[str]) -> str:
     name = wanted.strip()
     return name if name and name not in taken else f"{name}-{state_hash[:8]}"
-
-
-def other_shape(folder: Path, state: Any) -> StateShape | None:
-    """The suite's shape, if no case's is this state's. Mostly the first case settles it."""
-    path = folder / "cases.jsonl"
-    states = []
-    with suppress(OSError, InputError), path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if raw := parse_record(line, path, number):
-                states.append(raw.get("state") or "")
-                if StateShape.of(states[-1:]).fits(state):
-                    return None
-    return shape if states and not (shape := StateShape.of(states)).fits(state) else None

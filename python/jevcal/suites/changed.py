@@ -14,7 +14,7 @@ from jevcal.reasons import Reason
 from jevcal.rules.rule import rule_named
 from jevcal.stats.split import TUNING
 from jevcal.suites.cases import Case
-from jevcal.suites.sights import Missed, Seen
+from jevcal.suites.sights import Missed
 from jevcal.suites.suite import Suite
 
 Status = Literal["held", "amended", "withdrawn"]
@@ -85,16 +85,17 @@ def changed_after_looks(suite: Suite, question: Question) -> list[Changed]:
 
 
 def _relabelled(suite: Suite) -> Iterator[str]:
-    by_id = {case.id: case for case in suite.cases}
     by_state = {case.state_hash: case for case in suite.cases}
+    by_id = {case.id: case for case in suite.cases}
+    # A renamed case is known by its state, even where another has taken its id.
+    for case_id, state in suite.ledger.first_states.items():
+        if state in by_state and (case_id not in by_id or by_id[case_id].state_hash != state):
+            by_id[case_id] = by_state[state]
+    questions = {(name, question.hash): question for name, question in suite.questions.items()}
     for (name, wording, case_id), word in suite.ledger.first_labels.items():
-        # A renamed case is known by its state, even where another has taken its id.
-        state = suite.ledger.first_states.get(case_id, "")
+        question = questions.get((name, wording))
         case = by_id.get(case_id)
-        if case is None or case.state_hash != state:
-            case = by_state.get(state, case)
-        is_comparable = word and suite.setup.hashes.get(name) == wording
-        if case and is_comparable and case.labels.get(name) != suite.questions[name].label(word):
+        if word and question and case and case.labels.get(name) != question.label(word):
             yield case_id
 
 
@@ -105,7 +106,8 @@ def _parted_groups(suite: Suite) -> int:
     for name, sight in suite.sights.all.items():
         for case, seen in sight.cases.items():
             if seen and case in groups:
-                parted[name, Seen(*seen).group].add(groups[case])
+                _, _, group = seen
+                parted[name, group].add(groups[case])
     per_sight = Counter[str]()
     for (name, _), now in parted.items():
         per_sight[name] += len(now) - 1

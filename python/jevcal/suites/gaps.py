@@ -9,7 +9,7 @@ from jevcal.reasons import Reason
 from jevcal.saved import read_thresholds
 from jevcal.suites.cases import Case
 from jevcal.suites.ledger import Ledger
-from jevcal.suites.run_log import logged_states
+from jevcal.suites.run_logs import logged_states
 from jevcal.suites.sights import Sights
 
 # Fewer graded cases with no side may have been known-bad ones, which get none.

@@ -10,7 +10,7 @@ from jevcal.files.storage import appending, locked, read_log
 from jevcal.gate import IN_BAND, overall
 from jevcal.lines import Outcome as Verdict
 from jevcal.reasons import Reason
-from jevcal.suites.run_log import Outcome
+from jevcal.suites.outcomes import Outcome
 
 
 class Graded(Record):

@@ -1,7 +1,7 @@
 """The ledger: each group's side, each label's wording, each look and each withdrawal."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -123,6 +123,21 @@ _EVENTS: dict[str, type[Event]] = {
 }
 
 
+class _Marks:
+    """Cases by id and by state, so that one is still known after either has changed."""
+
+    def __init__(self) -> None:
+        self.ids: set[str] = set()
+        self.states: set[str] = set()
+
+    def add(self, cases: Mapping[str, str]) -> None:
+        self.ids.update(cases)
+        self.states.update(cases.values())
+
+    def has_either(self, case: Case) -> bool:
+        return case.id in self.ids or case.state_hash in self.states
+
+
 class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
         main = folder / "ledger.jsonl"
@@ -130,7 +145,7 @@ class Ledger:
         self.in_parts = bool(parts)
         self.hints: dict[str, list[str]] = {}
         self.queued: dict[str, str] = {}
-        self._sides: dict[str, set[tuple[str, str]]] = defaultdict(set)
+        self._sides: dict[str, _Marks] = defaultdict(_Marks)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
         self.withdrawn: dict[str, WithdrawnEvent] = {}
         self.losses: list[LostEvent] = []
@@ -152,7 +167,7 @@ class Ledger:
 
     def _apply(self, event: Event) -> None:
         if isinstance(event, SideEvent):
-            self._sides[event.side] |= _marks(event.cases.items())
+            self._sides[event.side].add(event.cases)
             for name, state in event.cases.items():
                 self._first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
@@ -189,18 +204,20 @@ class Ledger:
 
     def side_of(self, case: Case) -> str | None:
         """Once in tuning, under this id or with this state, always in tuning."""
-        marks = _marks([(case.id, case.state_hash)])
-        return next((side for side in ("tuning", "validation") if marks & self._sides[side]), None)
+        if self._sides["tuning"].has_either(case):
+            return "tuning"
+        return "validation" if self._sides["validation"].has_either(case) else None
 
     def has_side(self, case: Case, side: str) -> bool:
-        return _marks([(case.id, case.state_hash)]) <= self._sides[side]
+        return case.id in self._sides[side].ids and case.state_hash in self._sides[side].states
 
     def wording_of(self, case: Case, question: str) -> str | None:
         """None for a label that is new, or that was changed since it was recorded."""
         # A renamed case is known by its state.
-        keys = [(question, name) for name in (case.id, self._first_ids.get(case.state_hash, ""))]
-        word, wording = next(filter(None, map(self._wordings.get, keys)), ("", None))
-        return wording if word == case.typed(question) else None
+        found = self._wordings.get((question, case.id)) or self._wordings.get(
+            (question, self._first_ids.get(case.state_hash, ""))
+        )
+        return found[1] if found and found[0] == case.typed(question) else None
 
     @property
     def questions_looked_at(self) -> set[str]:
@@ -222,19 +239,13 @@ class Ledger:
 
     def seen(self, question: Question, cases: Iterable[Case], *, reworded: bool) -> list[str]:
         """The cases read as validation under this wording or, if `reworded`, under any other."""
-        marks = _marks(
-            pair
-            for look in self.looks
-            if look.question == question.id and (look.question_hash != question.hash) == reworded
-            for pair in look.cases.items()
-        )
-        return [c.id for c in cases if marks & _marks([(c.id, c.state_hash)])] if marks else []
+        marks = _Marks()
+        for look in self.looks:
+            if look.question == question.id and (look.question_hash != question.hash) == reworded:
+                marks.add(look.cases)
+        return [case.id for case in cases if marks.has_either(case)] if marks.ids else []
 
     def attempts(self, look: LookEvent, *, only_before: bool = False) -> set[tuple[object, ...]]:
         """The lines tried on the same grades, this look's included."""
         others = self.looks[: self.looks.index(look)] if only_before else self.looks
         return {each.attempt for each in (*others, look) if each.grades == look.grades}
-
-
-def _marks(cases: Iterable[tuple[str, str]]) -> set[tuple[str, str]]:
-    return {mark for name, state in cases for mark in (("id", name), ("state", state))}

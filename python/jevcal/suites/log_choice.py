@@ -2,12 +2,15 @@
 
 from pathlib import Path
 
+import numpy as np
+
+from jevcal import limits
 from jevcal.data.dataset import NoGradesError
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, listed, quoted
 from jevcal.reasons import Reason
 from jevcal.saved import Thresholds
-from jevcal.suites.run_log import Coverage, log_paths, read_run_log
+from jevcal.suites.log_files import PACKED, log_paths
 from jevcal.suites.suite import Suite
 
 
@@ -23,17 +26,15 @@ def pick_log(suite: Suite, reading: Reading, notes: list[Reason]) -> Path:
         named = {path.stem: path for path in paths} | dict(
             zip(("latest", "previous"), paths[::-1], strict=False)
         )
-        if (path := named.get(Path(run).name.removesuffix(".jsonl"))) is None:
+        if (path := named.get(Path(run).name.removesuffix(PACKED).removesuffix(".jsonl"))) is None:
             raise InputError(
                 f"{suite.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
             )
         return path
     if model is not None:
-        paths = [
-            p for p in paths if any(record.model == model for _, record in read_run_log(p, []))
-        ] or paths
+        paths = [path for path in paths if model in suite.logs[path]["model"].values] or paths
     for path in reversed(paths) if len(paths) > 1 and not reading.even_incomplete else ():
-        if Coverage(suite.cases, suite.setup.hashes).read(path, []).complete:
+        if suite.coverage(path).complete:
             if path != paths[-1]:
                 message = (
                     f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
@@ -50,18 +51,13 @@ def baseline_log(suite: Suite, before: str, saved: Thresholds | None) -> str:
     """
     calibrated = calibrated_log(suite, saved) if saved else None
     calibrated_model = saved.model if saved else None
-    states = {(case.id, case.state_hash) for case in suite.cases}
 
     def rank(path: Path) -> tuple[bool, float, str]:
-        models = set()
-        answered = set()
-        repeats = 1
-        for _, record in read_run_log(path, []):
-            repeats = record.repeats
-            if record.answered and (record.case_id, record.state_hash) in states:
-                models.add(record.model)
-                answered.add((record.case_id, record.run))
-        return calibrated_model in models, len(answered) / repeats, path.stem
+        log = suite.logs[path]
+        rows = log.has_answers & ((places := log.places(suite.cases)) >= 0)
+        answered = np.unique(places[rows] * limits.RUNS + log["run"].per_row(np.intp)[rows])
+        repeats = log["repeats"].at(-1) if len(log) else 1
+        return calibrated_model in log.models(rows), len(answered) / repeats, path.stem
 
     if not (earlier := [path for path in log_paths(suite.folder) if path.stem < before]):
         raise InputError(
@@ -84,10 +80,11 @@ def calibrated_log(suite: Suite, saved: Thresholds) -> str | None:
     }
 
     def rank(path: Path) -> tuple[bool, bool, str] | None:
-        first = next((r for _, r in read_run_log(path, []) if r.model == saved.model), None)
-        if first is None:
+        log = suite.logs[path]
+        if not (own := log["model"].where(lambda model: model == saved.model)).any():
             return None
-        is_early_enough = saved.graded_at is not None and first.at <= saved.graded_at
+        first = log["at"].at(int(own.argmax()))
+        is_early_enough = saved.graded_at is not None and first <= saved.graded_at
         return is_early_enough, path.stem in looked_at, path.stem
 
     ranks = [found for path in log_paths(suite.folder) if (found := rank(path)) and any(found[:2])]
@@ -96,5 +93,5 @@ def calibrated_log(suite: Suite, saved: Thresholds) -> str | None:
 
 def logged_models(suite: Suite) -> list[str]:
     """Those that answered, in any log."""
-    records = (record for path in log_paths(suite.folder) for _, record in read_run_log(path, []))
-    return sorted({record.model for record in records if record.model and record.answered})
+    logs = (suite.logs[path] for path in log_paths(suite.folder))
+    return sorted({model for log in logs for model in log.models(log.has_answers) if model})

@@ -1,6 +1,7 @@
 """What reviewers said about one case and question, and which of it stands."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -23,7 +24,7 @@ class Said(Record):
     sought: bool = False
     question_hash: str | None = None
 
-    @property
+    @cached_property
     def word(self) -> str:
         return (self.verdict or "").strip()
 
@@ -33,6 +34,8 @@ class Said(Record):
 
 def standing(history: Sequence[Said]) -> list[Said]:
     """A named reviewer's later opinion replaces their earlier one."""
+    if len(history) == 1:
+        return [history[0]] if history[0].word else []
     latest: dict[object, Said] = {}
     for at, said in enumerate(history):
         if said.settles:

@@ -1,221 +1,166 @@
-"""`runs/<id>.jsonl`: the outcome of every request."""
+"""A run's requests as coded columns. It is read line by line only to say what is wrong."""
 
-import re
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import UTC, datetime
+import io
+import json
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, cached_property, reduce
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
-from jevcal import limits
-from jevcal.answers import is_refusal
-from jevcal.data.config import Service
-from jevcal.data.dataset import REFUSALS
-from jevcal.files.json import parse_json
-from jevcal.files.models import Moment, Record, checked, now
-from jevcal.files.storage import read_log
-from jevcal.lines import YesMeans
+from jevcal.errors import InputError
+from jevcal.files.coded import Coded, paired
+from jevcal.files.models import checked
+from jevcal.files.records import ABSENT, Content, Records, split_records
+from jevcal.files.storage import LOG_SCHEMA, is_torn, records_in, torn_note
 from jevcal.reasons import Reason
+from jevcal.stats.arrays import Flags
 from jevcal.suites.cases import Case
-from jevcal.suites.parts import parts_in
-from jevcal.textfile import read_bytes
+from jevcal.suites.log_files import files_of, log_content, packed
+from jevcal.suites.outcomes import RunRecord
+
+_FIELDS = RunRecord.model_fields
+# These are checked, and then not kept: they differ in every line, and nothing reads them.
+_DROPPED = ("latency_ms", "request_id", "attempts")
 
 
-class Failure(Record):
-    kind: str
-    message: str
-    status: int | None = None
+@cache
+def _checker(name: str) -> TypeAdapter[list[Any]]:
+    field = _FIELDS[name]
+    kind: Any = Annotated[field.annotation, None, *field.metadata]
+    return TypeAdapter(list[kind], config=ConfigDict(allow_inf_nan=False))
 
 
-class Outcome(Record):
-    """One request. `answers` are as sent, and `errors` names those that can't be used."""
-
-    at: Moment = Field(default_factory=now)
-    requested_model: str
-    model: str | None = None
-    state_hash: str
-    question_hashes: dict[str, str]
-    # Per question: what yes meant, or the options that passed.
-    meanings: dict[str, YesMeans | list[str]] = Field(default_factory=dict)
-    answers: dict[str, Any] = Field(default_factory=dict)
-    errors: dict[str, str] = Field(default_factory=dict)
-    error: Failure | None = None
-    usage: dict[str, Any] = Field(default_factory=dict)
-    latency_ms: float | None = None
-    request_id: str | None = None
-    attempts: int = 1
-
-    @property
-    def refused(self) -> bool:
-        return self.error is not None and self.error.kind in REFUSALS
-
-    @property
-    def input_tokens(self) -> int | None:
-        count = self.usage.get("input_tokens")
-        return count if type(count) is int and 0 <= count < 2**53 else None
-
-    def charge(self, service: Service, tokens: float) -> float:
-        """In dollars: a gateway's own figure, or else the price of the tokens."""
-        stated = self.usage.get("cost")
-        if not isinstance(stated, int | float) or isinstance(stated, bool) or not 0 <= stated < 1e9:
-            return service.cost(tokens)
-        # With the user's own key, the gateway states only its fee.
-        return stated + (service.cost(tokens) if self.usage.get("is_byok") else 0)
-
-    @property
-    def declined(self) -> list[str]:
-        """The questions that the model refused, which is final for them."""
-        return [name for name in self.errors if is_refusal(self.answers.get(name))]
-
-    @property
-    def answered(self) -> list[str]:
-        return [q for q in self.question_hashes if q in self.answers and q not in self.errors]
+def _checked(records: Records) -> Records | None:
+    """With each distinct value as a `RunRecord` would have it."""
+    nothing = Coded([ABSENT], np.zeros(len(records.lines), np.uint32))
+    if not records.columns.get("schema", nothing).where(lambda v: v == LOG_SCHEMA).all():
+        return None
+    columns = {}
+    for name, field in _FIELDS.items():
+        column = records.columns.get(name, nothing)
+        *given, _ = column.values
+        if field.is_required() and (column.codes == len(given)).any():
+            return None
+        try:
+            values = _checker(name).validate_python(given)
+        except ValidationError:
+            return None
+        if not field.is_required():
+            values.append(field.get_default(call_default_factory=True, validated_data={}))
+        if name not in _DROPPED:
+            columns[name] = Coded(values, column.codes)
+    return replace(records, columns=columns)
 
 
-class RunRecord(Outcome):
-    case_id: str
-    run: Annotated[int, Field(ge=0, lt=limits.RUNS)]
-    repeats: Annotated[int, Field(ge=1, le=limits.RUNS)]
-    nonce: str | None = None
+def _split(content: Content | memoryview) -> Records | None:
+    records = split_records(content, opened="answers")
+    return records and _checked(records)
 
 
-def log_paths(folder: Path) -> list[Path]:
-    """Oldest first: the names are times."""
-    return sorted((folder / "runs").glob("[!.]*.jsonl"), key=lambda path: path.stem)
+def _read_carefully(content: Content, path: Path, notes: list[Reason]) -> Records:
+    lines = []
+    tidy = []
+    for number, raw in records_in(io.BytesIO(content), path, notes):
+        checked(RunRecord, raw, f"{path}, line {number}")
+        lines.append(number)
+        known = {key: raw[key] for key in ("schema", *_FIELDS) if key in raw}
+        tidy.append(json.dumps(known, ensure_ascii=False, separators=(",", ":")))
+    if (records := _split("\n".join(tidy).encode())) is None:
+        raise InputError(f"{path}: has answers for more questions than a suite may have.")
+    return replace(records, lines=np.array(lines, np.uint32))
 
 
-def new_log_path(folder: Path, *, unique: bool) -> Path:
-    """A `unique` name is one that no other branch takes."""
-    if unique:
-        return folder / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}.jsonl"
-    name = f"{now():%Y%m%dT%H%M%SZ}"
-    taken = {path.stem for path in log_paths(folder)}
-    free = (name + (f"-{n:03}" if n > 1 else "") for n in range(1, len(taken) + 2))
-    return folder / "runs" / f"{next(stem for stem in free if stem not in taken)}.jsonl"
-
-
-def files_of(path: Path) -> list[Path]:
-    """A log, and what later commands added to it in the folder of its name."""
-    return [path, *parts_in(path.with_suffix(""))]
-
-
-def read_run_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, RunRecord]]:
-    files = files_of(path)
-    for file in files:
-        # What was cut off in an earlier file has been asked again in a later one.
-        for where, raw in read_log(file, notes if file == files[-1] else []):
-            yield where, checked(RunRecord, raw, where)
-
-
-def _content(path: Path) -> bytes:
-    return b"".join(map(read_bytes, files_of(path)))
-
-
-@dataclass
-class Coverage:
-    """What a log has settled for today's states and wordings, in a few bytes per case."""
-
-    cases: Sequence[Case]
-    hashes: Mapping[str, str]
-    repeats: int = 0
-    requested_model: str | None = None
-    with_nonce: bool = False
-    models: dict[str, int] = field(default_factory=dict)
-    refused: dict[str, str] = field(default_factory=dict)
-    # Per case and question, a bit for each settled run.
-    _settled: dict[str, dict[str, int]] = field(default_factory=lambda: defaultdict(dict))
-
-    def __post_init__(self) -> None:
-        self._states = {case.id: case.state_hash for case in self.cases}
-
-    def read(self, path: Path, notes: list[Reason]) -> "Coverage":
-        for _, record in read_run_log(path, notes):
-            self.add(record)
-        return self
-
-    def add(self, record: RunRecord) -> None:
-        self.repeats = record.repeats
-        self.requested_model = record.requested_model
-        self.with_nonce = record.nonce is not None
-        if self._states.get(record.case_id) != record.state_hash:
-            return
-        current = {
-            q for q, wording in record.question_hashes.items() if self.hashes.get(q) == wording
-        }
-        settled = self._settled[record.case_id]
-        # Any one question may have caused a refusal, so an edit to any of them lifts it.
-        if record.error and record.refused and len(current) == len(record.question_hashes):
-            self.refused[record.case_id] = record.error.kind
-            settled |= dict.fromkeys(current, -1)
-        if declined := current.intersection(record.declined):
-            self.refused.setdefault(record.case_id, "declined")
-            settled |= dict.fromkeys(declined, -1)
-        for question in current.intersection(record.answered):
-            settled[question] = settled.get(question, 0) | 1 << record.run
-        if record.model and current.intersection(record.answered):
-            self.models[record.model] = self.models.get(record.model, 0) + 1
-
-    def open_questions(self, case: Case, run: int) -> list[str]:
-        settled = self._settled.get(case.id, {})
-        return [q for q in self.hashes if not settled.get(q, 0) >> run & 1]
-
-    def open_requests(
-        self, cases: Sequence[Case], repeats: int
-    ) -> Iterator[tuple[Case, int, list[str]]]:
-        """Run by run, so that a stopped log covers many cases and a refusal is met only once."""
-        for run in range(repeats):
-            for case in cases:
-                if questions := self.open_questions(case, run):
-                    yield case, run, questions
-
-    @property
-    def complete(self) -> bool:
-        """Grades of two models are never pooled, so each of them would lack answers."""
-        return (
-            self.repeats > 0
-            and len(self.models) < 2
-            and next(self.open_requests(self.cases, self.repeats), None) is None
+def _read_file(path: Path, notes: list[Reason]) -> Records:
+    with log_content(path) as content:
+        start = content.rfind(b"\n") + 1
+        is_cut = (
+            b"\r" not in content[start:] and start < len(content) and is_torn(content[start:], path)
         )
+        if (records := _split(memoryview(content)[: start if is_cut else None])) is None:
+            return _read_carefully(content, path, notes)
+        if is_cut:
+            notes.append(torn_note(path, bytes(content).count(b"\n") + 1))
+    return records
 
 
-_WORDINGS = re.compile(rb'"question_hashes": ?(\{[^{}]*\})')
+def _end_to_end(parts: Sequence[Coded[Any]]) -> Coded[Any]:
+    firsts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.uint32)
+    codes = np.concatenate([part.codes + first for part, first in zip(parts, firsts, strict=False)])
+    return Coded([value for part in parts for value in part.values], codes)
 
 
-def _holds_only(path: Path, hashes: Mapping[str, str]) -> bool:
-    """A quick look for other wordings, which most logs don't have."""
-    raw = _content(path)
-    found = _WORDINGS.findall(raw)
-    if len(found) < raw.count(b'"question_hashes"'):
-        return False
-    asked = (parse_json(text.decode(errors="replace"), path) for text in set(found))
-    return all(hashes.get(name) == wording for each in asked for name, wording in each.items())
+class RunLog:
+    """`log[name]` is that field of every `RunRecord`, in the order of the log."""
 
+    def __init__(self, path: Path) -> None:
+        self.notes: list[Reason] = []
+        self._files = files_of(path)
+        # What was cut off in an earlier file has been asked again in a later one.
+        parts = [_read_file(f, self.notes if f == self._files[-1] else []) for f in self._files]
+        self._ends = np.cumsum([len(part.lines) for part in parts])
+        self._lines = np.concatenate([part.lines for part in parts])
+        self._columns = {n: _end_to_end([p.columns[n] for p in parts]) for n in parts[0].columns}
+        self._answers = {
+            name: _end_to_end(
+                [p.inner.get(name, Coded([ABSENT], np.zeros_like(p.lines))) for p in parts]
+            )
+            for name in dict.fromkeys(name for part in parts for name in part.inner)
+        }
 
-def graded_in_other_words(
-    folder: Path, cases: Sequence[Case], hashes: Mapping[str, str]
-) -> dict[str, list[str]]:
-    """Per question, the cases that any log has answers for under another wording."""
-    marks: dict[str, set[str]] = defaultdict(set)
-    for path in log_paths(folder):
-        for _, record in () if _holds_only(path, hashes) else read_run_log(path, []):
-            for name in record.answered:
-                wording = record.question_hashes[name]
-                # A question that is gone may be any of today's under an earlier id.
-                for today in (
-                    [name] if name in hashes else hashes.keys() - record.question_hashes.keys()
-                ):
-                    if hashes[today] != wording:
-                        marks[today] |= {record.case_id, record.state_hash}
-    return {
-        name: [case.id for case in cases if case.id in found or case.state_hash in found]
-        for name, found in marks.items()
-    }
+    def __len__(self) -> int:
+        return len(self._lines)
 
+    def __getitem__(self, field: str) -> Coded[Any]:
+        return self._columns[field]
 
-def logged_states(folder: Path) -> set[str]:
-    """The hashes of every state that was ever asked about."""
-    found = (re.findall(rb'"state_hash": ?"(\w+)"', _content(path)) for path in log_paths(folder))
-    return {state.decode() for states in found for state in set(states)}
+    def where(self, row: int) -> str:
+        file = self._files[np.searchsorted(self._ends, row, side="right")]
+        return f"{file if file.exists() else packed(file)}, line {self._lines[row]}"
+
+    def record(self, row: int) -> RunRecord:
+        fields = {name: column.at(row) for name, column in self._columns.items()}
+        given = {name: column.at(row) for name, column in self._answers.items()}
+        fields["answers"] = {name: answer for name, answer in given.items() if answer is not ABSENT}
+        return RunRecord.model_construct(**fields)
+
+    def answers(self, question: str) -> Coded[Any]:
+        return self._answers.get(question, Coded([ABSENT], np.zeros_like(self._lines)))
+
+    def wordings(self, question: str) -> Coded[str | None]:
+        return self["question_hashes"].map(lambda hashes: hashes.get(question))
+
+    def answered(self, question: str) -> Flags:
+        """As `RunRecord.answered` has it."""
+        is_asked = self["question_hashes"].where(lambda hashes: question in hashes)
+        is_usable = self["errors"].where(lambda errors: question not in errors)
+        return is_asked & is_usable & self.answers(question).where(lambda raw: raw is not ABSENT)
+
+    @property
+    def questions(self) -> list[str]:
+        """Those that any line has an answer for."""
+        return list(self._answers)
+
+    @cached_property
+    def has_answers(self) -> Flags:
+        each = (self.answered(question) for question in self._answers)
+        return reduce(np.logical_or, each, np.zeros(len(self), np.bool_))
+
+    @property
+    def has_errors(self) -> Flags:
+        return self["error"].where(bool) | self["errors"].where(bool)
+
+    def models(self, among: Flags | slice = slice(None)) -> Counter[str | None]:
+        """Each one's lines, in the order in which they first appear."""
+        return Counter(self["model"].per_row(object)[among].tolist())
+
+    def places(self, cases: Sequence[Case]) -> NDArray[np.intp]:
+        """Each line's position among these cases, or -1 for another id or state."""
+        place = {(case.id, case.state_hash): at for at, case in enumerate(cases)}
+        pairs = paired(self["case_id"], self["state_hash"])
+        return pairs.map(lambda pair: place.get(pair, -1)).per_row(np.intp)

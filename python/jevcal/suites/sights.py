@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple
 
 from pydantic import Field
 
@@ -27,10 +27,6 @@ class Seen(NamedTuple):
     state: str
     label: str
     group: str
-
-    @classmethod
-    def of(cls, state_hash: str, label: str, group: str) -> "Seen":
-        return cls(short(state_hash), label, group)
 
 
 def short(state_hash: str) -> str:
@@ -74,7 +70,7 @@ class Sights:
         """By id. A file that was edited no longer has its name's content, and counts as lost."""
         found = {}
         for path in sorted(self._folder.glob("[!.]*.json")):
-            raw = parse_json(read_text(path), path)
+            raw = parse_json(read_text(path), path, is_shallow=True)
             sight = checked(Sight, raw, path)
             if raw.get("schema") != LOG_SCHEMA:
                 raise InputError(f"{path}: has another schema. Upgrade jevcal.")
@@ -88,6 +84,10 @@ class Sights:
 
     def cases(self, name: str | None) -> dict[str, Seen] | None:
         """Everything that this look saw; None if part of its record is lost."""
+        found = self._merged(name)
+        return found and {case: Seen._make(seen) for case, seen in found.items()}
+
+    def _merged(self, name: str | None) -> dict[str, Any] | None:
         chain = []
         while name is not None:
             if (sight := self.all.get(name)) is None:
@@ -95,7 +95,7 @@ class Sights:
             chain.append(sight)
             name = sight.extends
         merged = {case: seen for sight in reversed(chain) for case, seen in sight.cases.items()}
-        return {case: Seen(*seen) for case, seen in merged.items() if seen}
+        return {case: seen for case, seen in merged.items() if seen}
 
     def of(self, question: Question, asked: Collection[str]) -> list[Sight]:
         """Those of this wording and meaning, under its id or one that is no longer asked."""
@@ -129,7 +129,7 @@ class Sights:
         extends: str | None,
     ) -> str:
         """The caller holds the suite's lock."""
-        if (before := self.cases(extends)) is None:
+        if (before := self._merged(extends)) is None:
             before = {}
             extends = None
         changes: dict[str, Seen | None] = dict.fromkeys(sorted(before.keys() - cases.keys()))

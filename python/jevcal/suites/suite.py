@@ -9,30 +9,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
-from jevcal.data.config import read_config
+from jevcal.data.config import config_path, read_config
 from jevcal.data.dataset import SIDES, deal
 from jevcal.data.grouping import Groupable, find_groups
 from jevcal.data.questions import Question
-from jevcal.errors import InputError, counted, did_you_mean, listed, quoted
+from jevcal.errors import counted, did_you_mean, listed, quoted
 from jevcal.files.storage import locked
 from jevcal.hashing import content_hash
 from jevcal.reasons import Reason
 from jevcal.stats.split import FREE, TUNING
 from jevcal.subjects import is_empty
 from jevcal.suites.cases import Case, read_cases
+from jevcal.suites.coverage import Coverage
 from jevcal.suites.gaps import Gap, find_gap, unmatched_sights
 from jevcal.suites.label_files import LabelFiles
 from jevcal.suites.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
-from jevcal.suites.run_log import graded_in_other_words
+from jevcal.suites.run_logs import RunLogs
 from jevcal.suites.sights import Sights
-
-
-def config_path(folder: Path) -> Path:
-    if not (path := folder / "jevcal.toml").is_file():
-        raise InputError(
-            f"{folder}: not a suite, since it has no jevcal.toml. Start one with `jevcal init`."
-        )
-    return path
 
 
 @contextmanager
@@ -63,6 +56,7 @@ class Suite:
         self.cases = read_cases(folder, self.questions, self.label_files)
         self.ledger = Ledger(folder, self.notes)
         self.sights = Sights(folder)
+        self.logs = RunLogs(folder)
         self.notes += self._label_notes()
 
     @cached_property
@@ -71,7 +65,10 @@ class Suite:
 
     @cached_property
     def graded_in_other_words(self) -> dict[str, list[str]]:
-        return graded_in_other_words(self.folder, self.cases, self.setup.hashes)
+        return self.logs.graded_in_other_words(self.cases, self.setup.hashes)
+
+    def coverage(self, path: Path) -> Coverage:
+        return Coverage(self.cases, self.setup.hashes).read(self.logs[path])
 
     def spent(self, question: Question) -> list[str]:
         """The cases that a look read under another wording, by the ledger or the looks folder."""
@@ -83,10 +80,25 @@ class Suite:
         return [case.id for case in self.cases if case.id in found]
 
     @cached_property
+    def _on_record(self) -> dict[str, Case]:
+        """The cases with every label in the ledger under today's wording, as nearly all are."""
+        hashes = self.setup.hashes
+        wording_of = self.ledger.wording_of
+        return {
+            case.id: case
+            for case in self.cases
+            if all(wording_of(case, name) == hashes[name] for name in case.labels)
+        }
+
+    @property
+    def _not_on_record(self) -> list[Case]:
+        return [case for case in self._ordinary if self._on_record.get(case.id) is not case]
+
+    @cached_property
     def stale(self) -> dict[str, list[str]]:
         """Per question, the cases whose label was given against another wording."""
         found = defaultdict(list)
-        for case in self._ordinary:
+        for case in self._not_on_record:
             for name in case.labels:
                 if self.is_stale(case, name):
                     found[name].append(case.id)
@@ -197,9 +209,11 @@ class Suite:
             },
         )
         position = {name: at for at, name in enumerate(self.questions)}
+        # Labels matter only for dealing out groups that have no side yet.
+        has_free = (frame["side"] == FREE).any()
         labelled = [
             (row, 2 * position[name] + (label.verdict == "pass"))
-            for row, case in enumerate(self.cases)
+            for row, case in enumerate(self.cases if has_free else ())
             for name, label in case.labels.items()
             if label.verdict
         ]
@@ -236,10 +250,11 @@ class Suite:
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
                 band = [case.id for case in cases if case.id in new and case.origin == "band"]
                 yield SideEvent.model_validate({"side": side, "cases": new, "band": band})
+        candidates = self._not_on_record
         for name, wording in self.setup.hashes.items():
             cases = [
                 c
-                for c in self._ordinary
+                for c in candidates
                 if name in c.labels
                 and self.ledger.wording_of(c, name) != wording
                 and not self.is_stale(c, name)

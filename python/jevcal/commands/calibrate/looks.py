@@ -15,7 +15,7 @@ from jevcal.stats.arrays import Flags
 from jevcal.stats.split import TUNING
 from jevcal.suites.cases import Case
 from jevcal.suites.ledger import LookEvent
-from jevcal.suites.sights import Missed, Seen
+from jevcal.suites.sights import Missed, Seen, short
 from jevcal.suites.suite import Suite
 
 
@@ -57,7 +57,7 @@ class Looks:
     def _own_cases(self, among: Flags) -> dict[int, Case]:
         """By position in the sample. A restored case is not among the suite's."""
         cases = self._suite.cases
-        rows = self._asked.rows
+        rows = self._asked.rows.tolist()
         return {
             at: cases[rows[at]] for at in np.flatnonzero(among).tolist() if rows[at] < len(cases)
         }
@@ -70,13 +70,15 @@ class Looks:
 
     def _seen(self) -> dict[str, Seen]:
         sample = self._asked.sample
-        states = self._dataset.cases["state_hash"].gather(self._asked.rows).to_list()
+        rows = np.flatnonzero(self._counted)
+        states = self._dataset.cases["state_hash"].gather(self._asked.rows[rows]).to_list()
         first: dict[int, str] = {}
+        each = zip(
+            rows.tolist(), sample.ids[rows], states, sample.groups[rows].tolist(), strict=True
+        )
         return {
-            sample.ids[at]: Seen.of(
-                states[at], self._labels[at], first.setdefault(sample.groups[at], sample.ids[at])
-            )
-            for at in np.flatnonzero(self._counted).tolist()
+            name: Seen(short(state), self._labels[at], first.setdefault(group, name))
+            for at, name, state, group in each
         }
 
     def _missed(self, lines: Lines) -> dict[str, Missed]:

@@ -74,6 +74,8 @@ def _history(dataset: Dataset, judged: Judged) -> Iterator[Reason]:
 
 
 def _annotators(dataset: Dataset, judged: Judged, options: Options) -> Annotators | None:
+    if not len(dataset.opinions):
+        return None
     asked = judged.asked
     said = dataset.opinions.filter(question=list(dataset.questions).index(asked.question.id))
     read = asked.rows[judged.read]

@@ -29,7 +29,10 @@ def cases_of(asked: Asked, *, tuning_only: bool = False) -> Cases:
     sample = asked.sample
     tuning = asked.part(TUNING)
     # Groups are counted whether or not they have labels, so validation's can't sway the lines.
-    groups = [len(np.unique(sample.groups[asked.within(side)])) for side in (TUNING, VALIDATION)]
+    groups = [
+        np.count_nonzero(np.bincount(sample.groups[asked.within(side)]))
+        for side in (TUNING, VALIDATION)
+    ]
     holds_out = rule_named(asked.question.policy.rule).holds_out
     evidence = asked.evidence(holds_out=holds_out)
     needed = np.ones_like(evidence) if holds_out else evidence | asked.within(KNOWN_BAD)
@@ -43,7 +46,7 @@ def cases_of(asked: Asked, *, tuning_only: bool = False) -> Cases:
         tuning=tuning,
         evidence=sample.take(evidence & sample.labelled),
         known_bad=sample.take(asked.within(KNOWN_BAD) & sample.is_bad(asked.question.polarity)),
-        validation_groups=round(tuning.group_count * groups[1] / max(groups[0], 1)),
+        validation_groups=round(tuning.group_count * int(groups[1]) / max(int(groups[0]), 1)),
         missing=list(dict.fromkeys((*missing, *asked.ungraded))),
     )
 

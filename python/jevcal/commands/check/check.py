@@ -15,7 +15,7 @@ from jevcal.commands.check.currency import CLOCK_SKEW
 from jevcal.commands.check.question import Examined
 from jevcal.commands.saved_lines import saved_policy, with_saved
 from jevcal.commands.source import load, suite_folder
-from jevcal.data.dataset import Dataset, NoGradesError, is_simulated
+from jevcal.data.dataset import Dataset, NoGradesError
 from jevcal.data.reading import ModelChoiceError, PathLike, Reading, TableOptions
 from jevcal.errors import InputError, listed, percent
 from jevcal.reasons import Reason
@@ -25,6 +25,7 @@ from jevcal.rules.rule import Terms, rule_named
 from jevcal.rules.whole_gate import certify_cap
 from jevcal.saved import Thresholds, read_thresholds
 from jevcal.stats.arrays import Resampling
+from jevcal.subjects import is_simulated
 
 if TYPE_CHECKING:
     from jevcal.commands.check.history import History

@@ -15,7 +15,7 @@ from jevcal.saved import Thresholds
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.suites.grades import read_suite_grades
 from jevcal.suites.log_choice import calibrated_log
-from jevcal.suites.run_log import log_paths
+from jevcal.suites.log_files import log_paths
 from jevcal.suites.sights import Seen, short
 from jevcal.suites.suite import Suite
 

@@ -127,11 +127,12 @@ def _load_both(
     first = replace(readings[0], any_wording=True)
     if not (suite and folder and folder.samefile(suite.folder)):
         return load(old, first)[0], after
-    if (first.run, first.model) == (None, None):
-        from jevcal.suites.log_choice import baseline_log
+    from jevcal.suites.grades import read_suite_grades
+    from jevcal.suites.log_choice import baseline_log
 
+    if (first.run, first.model) == (None, None):
         first = replace(first, run=baseline_log(suite, after.run or "", saved))
-    before, _ = load(old, first)
+    before = read_suite_grades(suite, first)
     if (before.run, before.model) == (after.run, after.model):
         raise InputError(
             f"OLD and NEW are both run {after.run} of {after.model}. Pick others with --old-run "

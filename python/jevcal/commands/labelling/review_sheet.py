@@ -8,12 +8,13 @@ from jevcal.commands.labelling.session import Session, Verdicts, in_words
 from jevcal.data.questions import Question
 from jevcal.data.states import readable
 from jevcal.errors import InputError, counted, printable, quoted
+from jevcal.files.coded import paired
 from jevcal.files.csv import csv_text
 from jevcal.files.storage import replace_file
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import CellError, paired
+from jevcal.readers.tables.table import CellError
 from jevcal.reasons import Reason
 
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")

@@ -7,9 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jevcal.commands.saved_lines import means_the_same
-from jevcal.commands.suite.run import service_settings
-from jevcal.data.config import Service, Setup, read_config
-from jevcal.data.dataset import is_simulated
+from jevcal.data.config import Service, Setup, config_path, read_config, service_settings
 from jevcal.data.questions import Question
 from jevcal.data.reading import PathLike, unknown_version
 from jevcal.data.states import check_state, state_text
@@ -26,11 +24,10 @@ from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.grade import GradeResult
 from jevcal.saved import SavedQuestion, Thresholds, read_thresholds
-from jevcal.subjects import StateShape, is_alias, is_empty, names_a_binary_file
-from jevcal.suites.cases import other_shape
+from jevcal.subjects import StateShape, is_alias, is_empty, is_simulated, names_a_binary_file
 from jevcal.suites.journal import Entry, Graded, OldGrade, add_entry, journal_path
-from jevcal.suites.run_log import Outcome
-from jevcal.suites.suite import config_path
+from jevcal.suites.outcomes import Outcome
+from jevcal.suites.state_shapes import other_shape
 from jevcal.textfile import decode
 
 # Someone is waiting on this one request, unlike a run's.

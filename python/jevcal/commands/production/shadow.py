@@ -7,7 +7,6 @@ from statistics import fmean, median
 
 import numpy as np
 
-from jevcal.data.dataset import is_simulated
 from jevcal.data.reading import PathLike
 from jevcal.errors import InputError, counted, listed, quoted
 from jevcal.reasons import Reason
@@ -15,6 +14,7 @@ from jevcal.result import JSON_SCHEMA
 from jevcal.results.shadow import VERDICTS, Disagreement, Performance, ShadowReport
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Ratio, estimate
+from jevcal.subjects import is_simulated
 from jevcal.suites.cases import Case
 from jevcal.suites.journal import Entry, journal_path, once_each, read_journal
 from jevcal.suites.suite import Suite

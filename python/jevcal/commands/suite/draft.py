@@ -10,6 +10,7 @@ from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.data.states import state_text
 from jevcal.errors import InputError, counted, listed, quoted
+from jevcal.files.coded import paired
 from jevcal.hashing import content_hash
 from jevcal.readers.git.hints import find_hints
 from jevcal.readers.git.history import read_history
@@ -18,7 +19,7 @@ from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import split_tags
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import CellError, Table, paired
+from jevcal.readers.tables.table import CellError, Table
 from jevcal.reasons import Reason
 from jevcal.suites import starter
 from jevcal.textfile import read_text

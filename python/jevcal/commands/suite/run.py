@@ -10,11 +10,9 @@ from typing import Any
 from jevcal import limits
 from jevcal.checks import whole_number
 from jevcal.commands.suite.inspect_suite import composition, shortcomings
-from jevcal.data.config import Service, read_config
-from jevcal.data.dataset import is_simulated
+from jevcal.data.config import Service, config_path, read_config, service_settings
 from jevcal.data.reading import PathLike, unknown_version
 from jevcal.errors import InputError, counted, listed
-from jevcal.files.models import checked
 from jevcal.files.storage import appending, locked
 from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
 from jevcal.grader.pacing import STEADY_SHARE
@@ -25,11 +23,14 @@ from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.suite import RunPlan, RunResult
 from jevcal.stats.split import lottery
-from jevcal.subjects import is_alias
+from jevcal.subjects import is_alias, is_simulated
 from jevcal.suites.cases import Case
+from jevcal.suites.coverage import Coverage
+from jevcal.suites.log_files import files_of, log_paths, new_log_path, packed
 from jevcal.suites.parts import new_part
-from jevcal.suites.run_log import Coverage, log_paths, new_log_path
-from jevcal.suites.suite import Suite, config_path, editing
+from jevcal.suites.suite import Suite, editing
+
+_LARGE_LOG_BYTES = 25_000_000
 
 
 class Watcher:
@@ -60,11 +61,6 @@ class RunOptions:
     service: Mapping[str, Any] = field(default_factory=dict)
 
 
-def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
-    chosen = {name: value for name, value in given.items() if value is not None}
-    return checked(Service, saved.model_dump(exclude_unset=True) | chosen, "the options")
-
-
 def _open_log(
     suite: Suite, options: RunOptions, model: str, notes: list[Reason]
 ) -> tuple[Path, Coverage]:
@@ -74,8 +70,7 @@ def _open_log(
     )
     if options.new or not (paths := log_paths(suite.folder)):
         return fresh
-    found: list[Reason] = []
-    coverage = Coverage(suite.cases, suite.setup.hashes).read(paths[-1], found)
+    coverage = suite.coverage(paths[-1])
     if coverage.requested_model and (coverage.requested_model, coverage.with_nonce) != (
         model,
         options.nonce,
@@ -85,7 +80,8 @@ def _open_log(
             Reason("new_log", f"Run {paths[-1].stem} asked {was}, so this starts a new run.")
         )
         return fresh
-    notes += [Reason(note.code, f"{note.message} That request is sent again.") for note in found]
+    for note in suite.logs[paths[-1]].notes:
+        notes.append(Reason(note.code, f"{note.message} That request is sent again."))
     return paths[-1], coverage
 
 
@@ -147,6 +143,16 @@ def _afterwards(coverage: Coverage, tally: Tally) -> Iterator[Reason]:
             "errors",
             f"{counted(tally.errors.total(), 'request')} had errors. The first was "
             f"{tally.first_error}.",
+        )
+
+
+def _large_log(folder: Path, path: Path) -> Iterator[Reason]:
+    size = sum(file.stat().st_size for file in files_of(path) if file.exists())
+    if size > _LARGE_LOG_BYTES:
+        yield Reason(
+            "large_log",
+            f"This run's log has {size / 1e6:,.0f} MB, and GitHub refuses files over 100 MB. "
+            f"Before you commit it, shrink it with `jevcal pack {folder}`.",
         )
 
 
@@ -212,7 +218,7 @@ def _run(
     plan = RunPlan(
         source=str(folder),
         run=path.stem,
-        resumed=path.exists(),
+        resumed=path in log_paths(folder),
         requested_model=route.grader(model),
         simulated=is_simulated(model),
         repeats=repeats,
@@ -228,8 +234,9 @@ def _run(
     watcher.get().planned(plan)
     tally = Tally(requests)
     if endpoint is not None and requests:
-        is_added_to = suite.ledger.in_parts and path.exists()
-        file = new_part(path.with_suffix("")) if is_added_to else path
+        # A log that is packed, or has parts, is never appended to: its lines stay in order.
+        is_closed = suite.ledger.in_parts or packed(path).exists() or len(files_of(path)) > 1
+        file = new_part(path.with_suffix("")) if plan.resumed and is_closed else path
         with watcher.get().asking() as on_progress, appending(file) as log:
             runner = Runner(
                 endpoint=endpoint,
@@ -262,7 +269,7 @@ def _run(
         errors=dict(tally.errors),
         retries=dict(tally.retries),
         stopped=tally.stopped,
-        notes=tuple(_afterwards(coverage, tally)),
+        notes=(*_afterwards(coverage, tally), *_large_log(folder, path)),
     )
 
 

@@ -9,7 +9,7 @@ from jevcal.errors import InputError
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Request, variable
 from jevcal.grader.routes.systemone import SystemOne
-from jevcal.suites.run_log import Failure
+from jevcal.suites.outcomes import Failure
 
 _KINDS = {
     "2021": "no_credit",

@@ -8,7 +8,7 @@ from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Route, bad_reply
 from jevcal.hashing import compact_json
-from jevcal.suites.run_log import Failure
+from jevcal.suites.outcomes import Failure
 
 MEANINGS = {"true": "Yes means: {}", "false": "No means: {}"}
 

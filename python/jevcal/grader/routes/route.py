@@ -11,7 +11,7 @@ from jevcal.errors import InputError
 from jevcal.grader.failures import Response
 from jevcal.hashing import compact_json, content_hash
 from jevcal.subjects import VIA
-from jevcal.suites.run_log import Failure
+from jevcal.suites.outcomes import Failure
 
 _OWN_KEYS = {"model", "state", "input", "questions", "messages", "logprobs", "stream"}
 

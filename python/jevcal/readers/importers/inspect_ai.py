@@ -68,6 +68,7 @@ def _from_archive(path: Path) -> tuple[Any, list[Any]]:
         KeyError,
         EOFError,
         RuntimeError,
+        ValueError,
     ) as error:
         raise InputError(f"{path}: not a whole Inspect log ({error}).") from None
 

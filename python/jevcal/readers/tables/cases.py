@@ -11,10 +11,11 @@ import polars as pl
 from jevcal.data.dataset import SIDES
 from jevcal.data.states import state_text
 from jevcal.errors import InputError, counted, listed, near_miss, quoted
+from jevcal.files.coded import Codes
 from jevcal.files.json import parse_json
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.labels import one_per_key
-from jevcal.readers.tables.table import CellError, Codes, Table
+from jevcal.readers.tables.table import CellError, Table
 from jevcal.reasons import Reason
 from jevcal.stats.arrays import GroupCodes
 from jevcal.stats.split import FREE

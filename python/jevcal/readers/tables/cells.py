@@ -54,9 +54,12 @@ def probabilities(table: Table, scale: Scale | None = None) -> Floats:
     """Plain numbers are read all at once, and only the rest one by one."""
     if NUMBERS not in table:
         return np.full(len(table), np.nan)
-    values = table.frame[NUMBERS].cast(pl.Float64, strict=False).to_numpy(writable=True)
+    if isinstance((column := table.frame[NUMBERS]).dtype, pl.Categorical):
+        column = pl.Series.gather(*table.distinct(NUMBERS))
+    values = column.cast(pl.Float64, strict=False).to_numpy()
     odd = ~scale.holds(values) if scale else ~(values <= 1) | np.signbit(values)
     if odd.any():
+        values = values.copy()
         rest = table.filter(odd)
         read = partial(_score, scale=scale) if scale else _probability
         values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), read).per_row(np.float64)

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, lru_cache
 
 from jevcal.errors import InputError, ShapeError, listed, near_miss, quoted
 from jevcal.reasons import Reason
@@ -13,8 +13,13 @@ IGNORED_IN_NAMES = r"[\s_\-\ufeff]+"
 _HEADERS_SHOWN = 24
 
 
+@lru_cache(maxsize=4096)
+def _plain(text: str) -> str:
+    return re.sub(IGNORED_IN_NAMES, "", text).lower()
+
+
 def plain_name(header: object) -> str:
-    return re.sub(IGNORED_IN_NAMES, "", str(header)).lower()
+    return _plain(str(header))
 
 
 def each(kind: str) -> str:

@@ -2,8 +2,6 @@
 
 import csv
 import io
-import mmap
-import re
 from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
@@ -15,11 +13,11 @@ import polars as pl
 from jevcal import limits
 from jevcal.errors import InputError
 from jevcal.files.json import check_line_length
+from jevcal.files.records import Content, content_of
 from jevcal.readers.tables.columns import Columns
-from jevcal.readers.tables.table import NUMBERS, Table, categorical, table_of
-from jevcal.textfile import decode, read_bytes, reading
-
-Content = bytes | mmap.mmap
+from jevcal.readers.tables.table import NUMBERS, Table, coded_column, table_of
+from jevcal.stats import _core
+from jevcal.textfile import decode, read_bytes
 
 HEADER_WITHIN_ROWS = 50
 _HEAD_BYTES = 2**18
@@ -53,40 +51,34 @@ def _check_line_lengths(raw: Content, path: Path) -> None:
     start = 0
     while len(raw) - start > limits.LINE_BYTES:
         end = start + limits.LINE_BYTES + 1
-        if (last := max(raw.rfind(b"\n", start, end), raw.rfind(b"\r", start, end))) < 0:
+        last = raw.rfind(b"\n", start, end)
+        if (last := max(last, raw.rfind(b"\r", max(last, start), end))) < 0:
             line = raw[:start].count(b"\n") + 1
             check_line_length(raw[start:end], f"{path}, line {line}")
         start = last + 1
 
 
 def _read_quickly(
-    raw: Content, path: Path, header: _Header, places: dict[str, int]
+    raw: Content, path: Path, header: _Header, places: dict[str, int], *, has_numbers: bool
 ) -> Table | None:
-    """For files with a row on each line. Anything unusual is left to the careful reader."""
-    if raw.find(b'"') >= 0 or (raw.find(b"\r") >= 0 and re.search(rb"\r(?!\n)", raw)):
-        return None
-    coded = {at for name, at in places.items() if name != NUMBERS and ":" not in name}
-    coded -= {places.get(NUMBERS)}
-    schema: Any = {
-        str(at): categorical() if at in coded else pl.String for at in range(len(header.cells))
-    }
-    try:
-        frame = pl.read_csv(
-            raw if isinstance(raw, bytes) else path.resolve(),
-            glob=False,
-            has_header=False,
-            skip_lines=header.line,
-            separator=header.separator,
-            quote_char=None,
-            schema=schema,
-        )
-    except pl.exceptions.PolarsError:
-        return None
-    return Table(
-        str(path),
-        frame.select(**{name: str(at) for name, at in places.items()}),
-        np.arange(first := header.line + 1, first + len(frame), dtype=np.uint32),
+    """Anything unusual is left to the careful reader."""
+    numbers = [places[NUMBERS]] if has_numbers else []
+    split = _core.split_delimited(
+        np.frombuffer(raw, np.uint8),
+        skipped=header.line,
+        separator=header.separator,
+        width=len(header.cells),
+        texts=[at for name, at in places.items() if name != NUMBERS or not has_numbers],
+        numbers=numbers,
     )
+    if split is None:
+        return _read_quickly(raw, path, header, places, has_numbers=False) if numbers else None
+    lines, columns = split
+    found = {
+        at: coded_column(*column) if isinstance(column, tuple) else pl.Series(column)
+        for at, column in zip(sorted(set(places.values())), columns, strict=True)
+    }
+    return Table(str(path), pl.DataFrame({name: found[at] for name, at in places.items()}), lines)
 
 
 def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, int]) -> Table:
@@ -124,7 +116,9 @@ def _read(raw: Content, path: Path, columns: Columns) -> Table:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
     header = _find_header(head, columns)
     places = columns.locate(header.cells, f"{path}, line {header.line}")
-    if (table := _read_quickly(raw, path, header, places)) is not None:
+    if (
+        table := _read_quickly(raw, path, header, places, has_numbers=NUMBERS in places)
+    ) is not None:
         return table
     return _read_carefully(decode(raw[:], path), path, header, places)
 
@@ -134,9 +128,5 @@ def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
         return _read(
             decode(read_bytes(path), path, encoding).encode(errors="replace"), path, columns
         )
-    with reading(path), path.open("rb") as file:
-        if path.stat().st_size < _HEAD_BYTES:
-            return _read(file.read(), path, columns)
-        # Copying a large file would take half as long as parsing it.
-        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as mapped:
-            return _read(mapped, path, columns)
+    with content_of(path) as raw:
+        return _read(raw, path, columns)

@@ -12,6 +12,7 @@ from jevcal.data.dataset import Dataset
 from jevcal.data.questions import Question
 from jevcal.data.reading import EVERY_QUESTION, Reading, one_model, unknown_version
 from jevcal.errors import InputError, listed, quoted
+from jevcal.files.coded import Coded, paired
 from jevcal.hashing import content_hash
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
@@ -19,7 +20,7 @@ from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
 from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
 from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
-from jevcal.readers.tables.table import Coded, Table, paired
+from jevcal.readers.tables.table import Table
 from jevcal.reasons import Reason
 from jevcal.subjects import is_moving
 
@@ -32,6 +33,8 @@ _RESCALED = Reason(
 
 def _graded_at(table: Table, notes: list[Reason]) -> datetime | None:
     """The oldest grade's time, if the table records it."""
+    if "graded_at" not in table:
+        return None
     try:
         times = [datetime.fromisoformat(text) for text in table.names("graded_at").values if text]
     except ValueError as error:
@@ -63,7 +66,7 @@ def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Ta
     if not named:
         return table, wanted
     model = one_model(named, wanted, table.name)
-    kept = Coded([name in ("", model) for name in models.values], models.codes).per_row(np.bool_)
+    kept = models.where(lambda name: name in ("", model))
     if models.values[0] == "":
         # A failed request names no model, but a grade must.
         unnamed = table.filter(models.codes == 0)
@@ -87,7 +90,8 @@ def _ungraded(elsewhere: list[Table], names: Coded[str], cases: Coded[str]) -> d
 
 
 def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[str]:
-    known = cases.with_row_index("case").filter(origin="known_bad")
+    if not len(known := cases.with_row_index("case").filter(origin="known_bad")):
+        return []
     verdicts = known.join(labels, on="case", how="left")
     if (
         wrong := verdicts.filter(pl.col("verdict").ne_missing("fail"))["id"]

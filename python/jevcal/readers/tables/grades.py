@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from jevcal.answers import Answer
-from jevcal.data.dataset import GRADE_COLUMNS, REFUSALS
+from jevcal.answers import REFUSALS, Answer
+from jevcal.data.dataset import GRADE_COLUMNS
 from jevcal.data.questions import Question, graded, plain_word
 from jevcal.errors import InputError, counted, quoted
+from jevcal.files.coded import Coded, Codes, joint_key, looked_up, paired
 from jevcal.readers.tables import cells
-from jevcal.readers.tables.table import Coded, Table, paired
+from jevcal.readers.tables.table import Table
 from jevcal.reasons import Reason
 from jevcal.stats.arrays import Floats
 
@@ -96,9 +98,9 @@ def grade_frame(
             np.isnan(found["probability"]), columns["probability"], found["probability"]
         )
         columns = found | {"probability": grade}
-    refused = table.parse("error", table.texts("error"), lambda text: text.lower() in REFUSALS)
+    refused = table.texts("error").where(lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
-    frame = frame.with_columns(**columns, refused=refused.per_row(np.bool_))
+    frame = frame.with_columns(**columns, refused=refused)
     frame = frame.cast(GRADE_COLUMNS).with_columns(
         pl.col("probability", "confidence", "top").fill_nan(None)
     )
@@ -110,15 +112,33 @@ def grade_frame(
     return table, frame
 
 
+def _is_constant(column: pl.Series) -> bool:
+    nulls = column.null_count()
+    return nulls == len(column) or (not nulls and column.min() == column.max())
+
+
+def _stable_order(keys: NDArray[Any]) -> Codes:
+    """A case's runs are mostly neighbours, so each stretch of equal keys is sorted as one."""
+    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])).astype(np.uint32)
+    order = np.argsort(keys[starts], kind="stable")
+    lengths = np.diff(starts, append=np.uint32(len(keys)))[order]
+    rows: Codes = np.repeat(starts[order] - (lengths.cumsum(dtype=np.uint32) - lengths), lengths)
+    rows += np.arange(len(keys), dtype=np.uint32)
+    return rows
+
+
 def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
     key = ["question", "case", "run"]
     # One number sorts much faster than three, and most tables have their runs in order.
-    numbers = grades["question"].to_numpy().astype(np.uint64) << 32 | grades["case"].to_numpy()
-    grades = grades.with_row_index("row")[np.argsort(numbers, kind="stable")]
-    same_case = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key[:2])
-    if grades.select((same_case & (pl.col("run") < pl.col("run").shift())).any()).item():
-        grades = grades.sort(key)
-    repeats = same_case & (pl.col("run") == pl.col("run").shift())
+    numbers = joint_key(grades["question"].to_numpy(), grades["case"].to_numpy())
+    order = _stable_order(numbers)
+    ordered = grades.with_columns(each.gather(order) for each in grades if not _is_constant(each))
+    numbers = looked_up(numbers, order)
+    runs = ordered["run"].to_numpy()
+    if ((numbers[1:] != numbers[:-1]) | (runs[1:] > runs[:-1])).all():
+        return ordered, []
+    grades = grades.with_row_index("row").sort(key)
+    repeats = pl.all_horizontal(pl.col(name) == pl.col(name).shift() for name in key)
     if not grades.select(repeats.any()).item():
         return grades.drop("row"), []
     # A retry's answer replaces the failed attempt.

@@ -10,32 +10,33 @@ from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.reading import Reading
 from jevcal.errors import InputError, counted, listed, quoted
+from jevcal.files.coded import Coded, joint_key, paired
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.consensus import KEY, consensus, opinions_of
-from jevcal.readers.tables.table import Coded, Table, paired
+from jevcal.readers.tables.table import Table
 from jevcal.reasons import Reason
 from jevcal.stats.arrays import Floats
 
 
 def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
     """A row for each key that has a value. Two values for one key are an error."""
-    number_of: dict[Any, int] = {None: -1}
-    numbers = np.array([number_of.setdefault(v, len(number_of)) for v in column.values])[
-        column.codes
-    ]
     if not len(keys):
         return np.empty(0, np.intp)
     # Runs repeat their case's values, so dropping neighbours first leaves far less to sort.
-    new = np.append(True, (keys[1:] != keys[:-1]) | (numbers[1:] != numbers[:-1]))
-    rows = np.flatnonzero(new & (numbers >= 0))
-    rows = rows[
-        pl.DataFrame({"key": keys[rows], "row": rows})
-        .select(pl.arg_sort_by("key", "row"))
-        .to_series()
-        .to_numpy()
-    ]
+    is_new = np.ones(len(keys), np.bool_)
+    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
+    is_new[1:] |= column.codes[1:] != column.codes[:-1]
+    rows = np.flatnonzero(is_new)
+    number_of: dict[Any, int] = {None: -1}
+    numbers = (
+        column.take(rows).map(lambda v: number_of.setdefault(v, len(number_of))).per_row(np.intp)
+    )
+    order = np.flatnonzero(numbers >= 0)
+    order = order[np.argsort(keys[rows[order]], kind="stable")]
+    rows = rows[order]
+    numbers = numbers[order]
     same_key = keys[rows[1:]] == keys[rows[:-1]]
-    if len(clashes := np.flatnonzero(same_key & (numbers[rows[1:]] != numbers[rows[:-1]]))):
+    if len(clashes := np.flatnonzero(same_key & (numbers[1:] != numbers[:-1]))):
         pair = rows[clashes[0] : clashes[0] + 2].tolist()
         values = (column.values[column.codes[row]] for row in pair)
         both = " and ".join(quoted(v.word if isinstance(v, Label) else v) for v in values)
@@ -80,7 +81,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: Readi
     rule = reading.pass_rule
     pairs = paired(asked, table.texts("label"))
     labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], words, rule))
-    keys = asked.codes.astype(np.int64) << 32 | cases
+    keys = joint_key(asked.codes, cases)
     options = [
         question.options.index(label.option) if label and label.option is not None else -1
         for (question, _), label in zip(pairs.values, labels.values, strict=True)

@@ -10,12 +10,13 @@ import polars as pl
 from jevcal.data.questions import require_question
 from jevcal.data.reading import WIDE_LABELS, Reading
 from jevcal.errors import InputError, ShapeError, listed, quoted
+from jevcal.files.coded import Coded
 from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.columns import Columns, columns_found
 from jevcal.readers.tables.shapes import SHAPES
 from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import Coded, Table, as_text, categorical
+from jevcal.readers.tables.table import Table, as_text, categorical
 from jevcal.reasons import Reason
 
 DEFAULT_QUESTION = "grade"

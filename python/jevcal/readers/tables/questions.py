@@ -9,9 +9,10 @@ import numpy as np
 from jevcal.answers import Answer
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.reading import Reading
+from jevcal.files.coded import Coded
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.labels import one_per_key
-from jevcal.readers.tables.table import Coded, Table
+from jevcal.readers.tables.table import Table
 
 
 def _per_question(

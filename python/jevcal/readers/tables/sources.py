@@ -14,9 +14,17 @@ import polars as pl
 from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, parse_records
+from jevcal.files.records import content_of, split_records
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.delimited import HEADER_WITHIN_ROWS, read_delimited
-from jevcal.readers.tables.table import NUMBERS, Table, as_text, table_of, with_parts_joined
+from jevcal.readers.tables.table import (
+    NUMBERS,
+    Table,
+    as_text,
+    coded_column,
+    table_of,
+    with_parts_joined,
+)
 from jevcal.textfile import decode, read_bytes
 
 
@@ -91,7 +99,37 @@ def _cells(sheet: Any) -> list[list[Any]]:
     return rows
 
 
+def _read_lines_quickly(path: Path, columns: Columns, *, has_numbers: bool = True) -> Table | None:
+    """For flat records that spell their keys alike. The rest is left to the careful reader."""
+    if not path.is_file():
+        return None
+    numbers = columns.renamed.get(NUMBERS, NUMBERS) if has_numbers else None
+    with content_of(path) as raw:
+        records = split_records(raw, numbers=numbers)
+    if records is None:
+        return _read_lines_quickly(path, columns, has_numbers=False) if has_numbers else None
+    keys = [*records.columns, *records.numbers]
+    found = columns.matches(keys)
+    is_plain = all(len(places) == 1 for places in found.values()) and not columns.lacking(found)
+    if len(records.lines) < 2 or not is_plain or any(map(columns.reaches_into, keys)):
+        return None
+    series = {}
+    has_known_key = np.zeros(len(records.lines), np.bool_)
+    for name, at in columns.locate(keys, str(path)).items():
+        if (column := records.columns.get(keys[at])) is None:
+            series[name] = pl.Series(records.numbers[keys[at]])
+            continue
+        series[name] = coded_column(list(map(cell_text, column.values[:-1])), column.codes)
+        has_known_key |= column.codes < len(column.values) - 1
+    is_whole = has_known_key.all() and set(records.numbers) <= {
+        keys[at] for at in found.get(NUMBERS, ())
+    }
+    return Table(str(path), pl.DataFrame(series), records.lines) if is_whole else None
+
+
 def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
+    if not encoding and (table := _read_lines_quickly(path, columns)) is not None:
+        return table
     text = decode(read_bytes(path), path, encoding)
     if text.lstrip().startswith("["):
         return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")

@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Generic, Self, TypeVar
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.errors import InputError, ShapeError
+from jevcal.files.coded import Coded, Codes, are_used, looked_up
 from jevcal.files.csv import FORMULA_START, cell_text
 from jevcal.readers.tables.columns import base_of
 
 T = TypeVar("T")
-Codes = NDArray[np.uint32]
 
 # The one column whose values may all differ, so that it is not worth encoding.
 NUMBERS = "probability"
@@ -34,19 +34,6 @@ class OffScaleError(CellError):
 
 def categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
-
-
-@dataclass(frozen=True)
-class Coded(Generic[T]):
-    """A column as its distinct values and a code per row, so that each is parsed only once."""
-
-    values: Sequence[T]
-    codes: Codes
-
-    def per_row(self, dtype: type) -> NDArray[Any]:
-        if len(self.values) == 1:
-            return np.full(len(self.codes), self.values[0], dtype)
-        return np.array(self.values, dtype=dtype)[self.codes]
 
 
 @dataclass(frozen=True)
@@ -82,7 +69,7 @@ class Table:
             if not empty.any():
                 return self
             texts, codes = self.distinct(name)
-            empty &= (texts == "").to_numpy()[codes]
+            empty &= looked_up((texts == "").to_numpy(), codes)
         return self.filter(~empty)
 
     @cached_property
@@ -113,10 +100,14 @@ class Table:
     def names(self, name: str, *, required: bool = False) -> Coded[str]:
         """Sorted, with equal texts under one code and none that no row has."""
         texts, codes = self.distinct(name)
-        used = np.zeros(len(texts), dtype=np.bool_)
-        used[codes] = True
-        names = texts.filter(used).unique().sort()
-        coded = Coded(names.to_list(), names.search_sorted(texts).to_numpy()[codes])
+        names = (
+            texts.filter(are_used(codes, len(texts)) if name in self else [True]).unique().sort()
+        )
+        places = names.search_sorted(texts).to_numpy()
+        is_one = len(names) == 1
+        coded = Coded(
+            names.to_list(), np.zeros(len(self), np.uint32) if is_one else looked_up(places, codes)
+        )
         if required and coded.values[:1] == [""]:
             where = self.where(int(coded.codes.argmin()))
             raise InputError(f"{where}, column {name}: empty. Fill it in, or remove the row.")
@@ -142,20 +133,6 @@ class Table:
             kind = ShapeError if isinstance(cause, OffScaleError) else InputError
             raise kind(f"{self.where(row)}, column {title}: {cause}{more}")
         return Coded(values, column.codes)
-
-
-def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
-    """The pairs of values that occur together in a row."""
-    width = len(second.values)
-    keys = first.codes.astype(np.int64) * width + second.codes
-    if len(first.values) * width <= len(keys):
-        used = np.bincount(keys) > 0
-        pairs = np.flatnonzero(used)
-        codes = (np.cumsum(used) - 1).astype(np.uint32)[keys]
-    else:
-        pairs, codes = np.unique(keys, return_inverse=True)
-    values = [(first.values[key // width], second.values[key % width]) for key in pairs.tolist()]
-    return Coded(values, codes.astype(np.uint32, copy=False))
 
 
 def as_text(column: pl.Series) -> pl.Series:
@@ -198,3 +175,11 @@ def with_parts_joined(table: Table) -> Table:
         frame = table.frame.drop(own).with_columns(joined.to_series().alias(name))
         table = replace(table, frame=frame)
     return table
+
+
+def coded_column(texts: Sequence[str | None], codes: Codes) -> pl.Series:
+    """A code past the last text is an empty cell."""
+    distinct = pl.Series([*texts, ""], dtype=pl.String).fill_null("").cast(dtype := categorical())
+    places = distinct.to_physical().to_numpy()
+    is_same = (places[:-1] == np.arange(len(texts))).all() and places[-1] == len(texts)
+    return pl.Series(codes if is_same else looked_up(places, codes)).cat.to(dtype)

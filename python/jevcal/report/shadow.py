@@ -1,33 +1,14 @@
-"""`grade` and `shadow` in words."""
+"""`shadow` in words."""
 
 from collections.abc import Iterator
 
 from jevcal.errors import counted, listed, percent
 from jevcal.report import phrases
-from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.report.blocks import Block, Facts, Grid, Heading
 from jevcal.result import SIMULATED
-from jevcal.results.grade import GradeResult
 from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
-
-
-def grade_blocks(result: GradeResult) -> Iterator[Block]:
-    # A pass that approves nothing is never called one.
-    verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
-    yield Heading(result.id + " (shadow: nothing is blocked)" * result.shadow, verdict)
-    rows = [
-        [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
-        for name, q in result.questions.items()
-    ]
-    yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
-    if result.verdict_of_all != result.verdict:
-        yield f"With every question in block mode, it would {result.verdict_of_all}."
-    if result.verdict == "pass" and not result.approved and not result.shadow:
-        yield "This approves nothing: the change still needs its usual review."
-    yield from notes([*filter(None, [result.error]), *result.notes])
-    if result.simulated:
-        yield SIMULATED
 
 
 def _column(grader: Performance, labelled: int) -> list[str]:

@@ -1,0 +1,77 @@
+"""Columns as their distinct values and a code per row, so that each value is parsed only once."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+T = TypeVar("T")
+U = TypeVar("U")
+Codes = NDArray[np.uint32]
+_ROWS_IN_CACHE = 2**15
+
+
+@dataclass(frozen=True)
+class Coded(Generic[T]):
+    values: Sequence[T]
+    codes: Codes
+
+    def per_row(self, dtype: type) -> NDArray[Any]:
+        if len(self.values) == 1:
+            return np.full(len(self.codes), self.values[0], dtype)
+        return looked_up(np.array(self.values, dtype=dtype), self.codes)
+
+    def at(self, row: int) -> T:
+        return self.values[int(self.codes[row])]
+
+    def map(self, convert: Callable[[T], U]) -> "Coded[U]":
+        return Coded(list(map(convert, self.values)), self.codes)
+
+    def where(self, holds: Callable[[T], object]) -> NDArray[np.bool_]:
+        return self.map(lambda value: bool(holds(value))).per_row(np.bool_)
+
+    def take(self, rows: NDArray[Any]) -> "Coded[T]":
+        return Coded(self.values, self.codes[rows])
+
+
+def looked_up(values: NDArray[Any], codes: Codes) -> NDArray[Any]:
+    """`values[codes]`. In stretches, since NumPy first makes a wider copy of the codes."""
+    found = np.empty(len(codes), values.dtype)
+    for first in range(0, len(codes), _ROWS_IN_CACHE):
+        rows = slice(first, first + _ROWS_IN_CACHE)
+        values.take(codes[rows], out=found[rows], mode="clip")
+    return found
+
+
+def joint_key(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
+    """One number for two, in their order, and as narrow as it can be."""
+    width = int(second.max(initial=0)) + 1
+    kind = np.uint32 if (int(first.max(initial=0)) + 1) * width < 2**32 else np.uint64
+    keys = np.multiply(first, width, dtype=kind, casting="unsafe")
+    np.add(keys, second, out=keys, casting="unsafe", dtype=kind)
+    return np.asarray(keys)
+
+
+def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
+    """The pairs of values that occur together in a row."""
+    width = max(len(second.values), 1)
+    if len(first.values) * width <= len(first.codes):
+        keys = first.codes * np.uint32(width) + second.codes
+        used = are_used(keys, len(first.values) * width)
+        pairs = np.flatnonzero(used)
+        codes = looked_up((np.cumsum(used) - 1).astype(np.uint32), keys)
+    else:
+        pairs, codes = np.unique(
+            first.codes.astype(np.int64) * width + second.codes, return_inverse=True
+        )
+    values = [(first.values[key // width], second.values[key % width]) for key in pairs.tolist()]
+    return Coded(values, codes.astype(np.uint32, copy=False))
+
+
+def are_used(codes: Codes, count: int) -> NDArray[np.bool_]:
+    used = np.zeros(count, dtype=np.bool_)
+    for first in range(0, len(codes), _ROWS_IN_CACHE):
+        used[codes[first : first + _ROWS_IN_CACHE].astype(np.intp)] = True
+    return used

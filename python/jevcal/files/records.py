@@ -1,0 +1,75 @@
+"""JSON Lines as coded columns, read by the core. None means: read it line by line, to see why."""
+
+import mmap
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jevcal import limits
+from jevcal.errors import InputError
+from jevcal.files.coded import Coded, Codes
+from jevcal.files.json import parse_json
+from jevcal.hashing import compact_json
+from jevcal.stats import _core
+from jevcal.stats.arrays import Floats
+from jevcal.textfile import reading
+
+Content = bytes | mmap.mmap
+# In the place of a key that a record lacks.
+ABSENT: Any = object()
+_LEAST_MAPPED_BYTES = 2**18
+
+
+@dataclass(frozen=True, kw_only=True)
+class Records:
+    """`inner` has the keys of the object that was opened, and `numbers` the one of numbers."""
+
+    lines: Codes
+    columns: dict[str, Coded[Any]]
+    inner: dict[str, Coded[Any]]
+    numbers: dict[str, Floats]
+
+
+@contextmanager
+def content_of(path: Path) -> Iterator[Content]:
+    """Copying a large file would take as long as parsing it."""
+    with reading(path), path.open("rb") as file:
+        if path.stat().st_size < _LEAST_MAPPED_BYTES:
+            yield file.read()
+        else:
+            # It is closed with the last array that views it, which a traceback may keep.
+            yield mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
+
+
+def split_records(
+    content: Content | memoryview, *, opened: str | None = None, numbers: str | None = None
+) -> Records | None:
+    split = _core.split_records(
+        np.frombuffer(content, np.uint8),
+        opened=compact_json(opened).encode(),
+        numbers=compact_json(numbers).encode(),
+        longest_line=limits.LINE_BYTES,
+    )
+    if split is None:
+        return None
+    lines, columns = split
+    found = Records(lines=lines, columns={}, inner={}, numbers={})
+    try:
+        for key, is_inner, column in columns:
+            name = parse_json(key.decode(), "")
+            if isinstance(column, tuple):
+                values = parse_json(f"[{column[0].decode()}]", "")
+                (found.inner if is_inner else found.columns)[name] = Coded(
+                    [*values, ABSENT], column[1]
+                )
+            else:
+                found.numbers[name] = column
+    except InputError:
+        return None
+    # Or one key is spelt in two ways.
+    is_whole = len({*found.columns, *found.numbers}) + len(found.inner) == len(columns)
+    return found if is_whole else None

@@ -1,0 +1,26 @@
+"""`grade` in words."""
+
+from collections.abc import Iterator
+
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.result import SIMULATED
+from jevcal.results.grade import GradeResult
+
+
+def grade_blocks(result: GradeResult) -> Iterator[Block]:
+    # A pass that approves nothing is never called one.
+    verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
+    yield Heading(result.id + " (shadow: nothing is blocked)" * result.shadow, verdict)
+    rows = [
+        [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
+        for name, q in result.questions.items()
+    ]
+    yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
+    if result.verdict_of_all != result.verdict:
+        yield f"With every question in block mode, it would {result.verdict_of_all}."
+    if result.verdict == "pass" and not result.approved and not result.shadow:
+        yield "This approves nothing: the change still needs its usual review."
+    yield from notes([*filter(None, [result.error]), *result.notes])
+    if result.simulated:
+        yield SIMULATED

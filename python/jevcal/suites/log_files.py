@@ -1,0 +1,72 @@
+"""A run's files: `runs/<id>.jsonl` and its later parts, each of which may be packed."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+
+from jevcal import limits
+from jevcal.errors import InputError
+from jevcal.files.models import now
+from jevcal.files.records import Content, content_of
+from jevcal.textfile import reading
+
+PACKED = ".zst"
+
+
+def packed(path: Path) -> Path:
+    return path.with_name(path.name + PACKED)
+
+
+def _in_either_form(folder: Path) -> list[Path]:
+    """By their unpacked names, oldest first: the names are times."""
+    found = {
+        *folder.glob("[!.]*.jsonl"),
+        *(p.with_suffix("") for p in folder.glob(f"[!.]*.jsonl{PACKED}")),
+    }
+    return sorted(found, key=lambda path: path.stem)
+
+
+def log_paths(folder: Path) -> list[Path]:
+    return _in_either_form(folder / "runs")
+
+
+def new_log_path(folder: Path, *, unique: bool) -> Path:
+    """A `unique` name is one that no other branch takes."""
+    if unique:
+        return folder / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}.jsonl"
+    name = f"{now():%Y%m%dT%H%M%SZ}"
+    taken = {path.stem for path in log_paths(folder)}
+    free = (name + (f"-{n:03}" if n > 1 else "") for n in range(1, len(taken) + 2))
+    return folder / "runs" / f"{next(stem for stem in free if stem not in taken)}.jsonl"
+
+
+def files_of(path: Path) -> list[Path]:
+    """A log, and what later commands added to it in the folder of its name."""
+    return [path, *_in_either_form(path.with_suffix(""))]
+
+
+def unpacked(path: Path) -> bytes:
+    from jevcal.files.zstandard import zstd
+
+    with reading(path):
+        try:
+            with zstd.open(path) as file:
+                content: bytes = file.read(limits.FILE_BYTES + 1)
+        except (zstd.ZstdError, EOFError) as error:
+            raise InputError(f"{path}: is damaged ({error}). Restore it from git.") from None
+    if len(content) > limits.FILE_BYTES:
+        raise InputError(f"{path}: unpacks to more than a file may hold.")
+    return content
+
+
+@contextmanager
+def log_content(path: Path) -> Iterator[Content]:
+    """Both forms are there only if `pack` was stopped halfway, or two branches were merged."""
+    if not path.exists() and packed(path).exists():
+        yield unpacked(packed(path))
+        return
+    with content_of(path) as content:
+        if packed(path).exists() and content[: len(other := unpacked(packed(path)))] != other:
+            raise InputError(f"{path}: differs from {packed(path).name}. Remove the wrong one.")
+        yield content
