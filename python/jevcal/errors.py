@@ -18,15 +18,13 @@ class ShapeError(InputError):
     def __init__(self, problem: str, options: str | None = None) -> None:
         self.problem = problem
         self.options = options
-        super().__init__(self.with_command("jevcal calibrate FILE"))
+        super().__init__(self.with_command(f"jevcal calibrate FILE {options}"))
 
     def with_command(self, command: str) -> str:
         if not self.options:
             return self.problem
-        return (
-            f"{self.problem} This would probably work, but check what yes means and any scale: "
-            f"{command} {self.options}"
-        )
+        advice = "This would probably work, but check what yes means and any scale"
+        return f"{self.problem} {advice}: {command}"
 
 
 class ServiceError(JevcalError):

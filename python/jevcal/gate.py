@@ -52,6 +52,8 @@ def overall(verdicts: Iterable[str]) -> Outcome:
 
 def _decide_answer(question: SavedQuestion, raw: object) -> QuestionDecision:
     try:
+        if question.scale:
+            raise BadAnswerError(f"the lines are for scores on the scale {question.scale}")
         answer = read_answer(raw, None if question.passing else "noul")
         if question.passing and answer.type == "noul":
             raise BadAnswerError("the answer is a noul, not a choice or a score")

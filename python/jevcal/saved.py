@@ -38,6 +38,8 @@ class SavedQuestion:
     may_block: bool | None = None
     may_approve: bool | None = None
     look: str | None = None
+    # Of a table's scores, as in "0:4". The lines are shares of it.
+    scale: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ class Thresholds:
 _RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_escalation")
 
 
-_WORDS = ("yes_means", "mode", "question_hash", "verdict", "rule", "look")
+_WORDS = ("yes_means", "mode", "question_hash", "verdict", "rule", "look", "scale")
 _FLAGS = ("may_block", "may_approve")
 _SHARES = ("validation_share", "confidence", "max_gate_false_fail")
 _LISTS = ("gate_questions", "state_kinds", "state_keys")

@@ -60,9 +60,10 @@ def test_a_kill_between_steps_loses_nothing(certified, monkeypatch, step, unpack
     def kill(*_):
         raise KeyboardInterrupt
 
-    with monkeypatch.context() as patched, pytest.raises(KeyboardInterrupt):
+    with monkeypatch.context() as patched:
         patched.setattr(packing, step, kill)
-        jevcal.pack(certified, unpack=unpack)
+        with pytest.raises(KeyboardInterrupt):
+            jevcal.pack(certified, unpack=unpack)
     assert results(certified) == expected
     jevcal.pack(certified)
     jevcal.pack(certified, unpack=True)

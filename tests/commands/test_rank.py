@@ -167,3 +167,36 @@ def test_every_output_keeps_names_as_text(tmp_path):
     )
     assert r"| \=a_b \& \<i\>50%\| | 1 |" in (tmp_path / "ranking.md").read_text()
     assert "<i>50" not in (tmp_path / "report.html").read_text("utf-8")
+
+
+def opposed(bad, good):
+    labels = [0] * bad + [1] * good
+    grades = {"right": [0.1 + 0.8 * n for n in labels], "wrong": [0.9 - 0.8 * n for n in labels]}
+    return pl.DataFrame({"case_id": range(len(labels)), "label": labels, **grades})
+
+
+@pytest.mark.parametrize(("bad", "apart"), [(2, False), (6, False), (7, True)])
+def test_a_few_cases_that_all_agree_name_no_winner(bad, apart):
+    # Two tests share the 5%, and 2 / 2**7 is the first chance under 2.5%.
+    (difference,) = ranked(opposed(bad, 40), ["right", "wrong"]).questions["grade"].differences
+    assert (difference.auc.value, difference.auc.apart) == (1, apart)
+
+
+def test_equal_graders_share_a_rank():
+    frame = opposed(9, 9).with_columns(same=pl.col("right"))
+    table = ranked(frame, ["right", "wrong", "same"]).questions["grade"]
+    assert {n: s.rank for n, s in table.graders.items()} == {"right": 1, "same": 1, "wrong": 3}
+
+
+def test_with_one_label_nobody_leads(tmp_path):
+    opposed(0, 20).write_csv(path := tmp_path / "g.csv")
+    said = cli("rank", path, "--grader", "right", "--grader", "wrong", "--yes-means", "pass").out
+    assert "AUC takes both good and bad cases" in said
+
+
+@pytest.mark.parametrize("kind", ["markdown", "latex"])
+def test_a_table_says_whose_cases_were_left_out(kind, tmp_path):
+    frame = opposed(9, 9).with_columns(wrong=pl.when(pl.col("case_id") > 0).then("wrong"))
+    frame.write_csv(path := tmp_path / "g.csv")
+    options = ("--grader", "right", "--grader", "wrong", "--yes-means", "pass", "--format", kind)
+    assert "1 labelled case that wrong did not answer" in cli("rank", path, *options).out

@@ -224,6 +224,8 @@ def test_the_mapping_can_be_saved(wide, tmp_path):
         lambda n: {"text_id": n, "criterion": "q", "score": 1 + score(n), "human": 1 + n % 3},
         lambda n: {"uid": n, "a1_prob": 0.25, "a2_prob": 0.75, "gold": label(n)},
         lambda n: {"id": n, "result": {"prob": score(n) / 4}, "expected": bool(n % 2)},
+        lambda n: {"id": n, "score": score(n), "rater_a": label(n), "rater_b": label(n)},
+        lambda n: {"id": n, "run_1": score(n), "run_2": score(n), "gold": label(n)},
     ],
 )
 def test_the_suggested_command_works(row, tmp_path):
@@ -251,3 +253,52 @@ def test_the_suggested_command_works(row, tmp_path):
 )
 def test_a_wrong_mapping_is_named(wide, options, said):
     assert said in refusal("calibrate", wide, "--yes-means", "pass", *options)
+
+
+def suggested(*typed):
+    return shlex.split(refusal(*typed).rpartition(": jevcal ")[2])
+
+
+def test_a_suggestion_keeps_what_was_typed(tmp_path):
+    rows = ({"uid": n, "team": n // 2, "score": score(n), "gold": label(n)} for n in CASES)
+    path = write_jsonl(tmp_path / "results.jsonl", rows)
+    typed = ["--yes-means", "fail", "--rule=exact", "--column", "group=team"]
+    line = suggested("calibrate", path, *typed, "--scale", "0:10", "--column", "label=nope")
+    assert line[2:9] == [*typed, "--scale", "0:10"]
+    assert (line.count("--yes-means"), line.count("--scale")) == (1, 1)
+    assert cli(*line, "--json").json["questions"]["grade"]["rule"] == "exact"
+    assert "0:2" not in suggested("calibrate", path, "--scale", "0:2")
+
+
+@pytest.mark.parametrize(
+    ("row", "expected"),
+    [
+        (lambda n: {"p_fail": 0.25, "p_pass": 0.75}, "--column probability=p_pass"),
+        (lambda n: {"judge": "ab"[n % 2], "score": 0.5}, "--column model=judge"),
+        (lambda n: {"a": 0.1, "b": 0.2, "c": 0.3}, "--grader a --grader b --grader c"),
+        (
+            lambda n: {"p1": 0.25, "p2": 0.25, "p3": 0.5, "label": n % 4},
+            "--label-scale 1:3 --pass-if >2 --label-word 0=none",
+        ),
+    ],
+)
+def test_what_is_suggested(row, expected, tmp_path):
+    path = write_jsonl(tmp_path / "r.jsonl", ({"id": n, "label": label(n)} | row(n) for n in CASES))
+    assert expected in " ".join(suggested("calibrate", path))
+
+
+def test_saved_lines_hold_only_for_their_own_scale(tmp_path):
+    rows = [{"case_id": n, "s": 5 if n % 2 else 1, "label": n % 2} for n in range(400)]
+    table, saved = write_jsonl(tmp_path / "s.jsonl", rows), tmp_path / "thresholds.toml"
+    reading = {"graders": ["s"], "yes_means": "pass"}
+    jevcal.calibrate(table, scale="1:5", rule="exact", **reading).write_thresholds(saved)
+    assert jevcal.check(table, thresholds=saved, scale="1:5", **reading).passed
+    other = jevcal.check(table, thresholds=saved, scale="0:5", **reading)
+    assert codes(other.questions["grade"].causes) == ["wording_changed"]
+    with pytest.raises(jevcal.InputError, match="scale"):
+        jevcal.compare(table, table, thresholds=saved, scale="0:5", **reading)
+    # The worst score, which as a probability would be the best.
+    reply = {"model": "s", "answers": {"grade": {"type": "noul", "noul": 1}}}
+    decision = jevcal.Gate.load(saved).decide(reply)
+    assert (decision.verdict, decision.approved) == ("escalate", False)
+    assert "1:5" in decision.questions["grade"].reason

@@ -11,8 +11,9 @@ from typing import Annotated
 import typer
 
 from jevcal.cli import gates, labelling, measure, production, ranking, suite
+from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
-from jevcal.errors import ServiceError
+from jevcal.errors import ServiceError, ShapeError
 
 app = typer.Typer(
     add_completion=False,
@@ -69,6 +70,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
         app(arguments, prog_name="jevcal")
     except (SystemExit, KeyboardInterrupt):
         raise
+    except ShapeError as error:
+        typed = sys.argv[1:] if arguments is None else arguments
+        complain(error.with_command(corrected(typed, error.options or "")))
+        sys.exit(BAD_INPUT)
     # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.
     except BaseException as error:
         complain(in_one_line(error))

@@ -1,7 +1,6 @@
 """The options for reading a table, which every command that reads one has."""
 
 import inspect
-import shlex
 from collections.abc import Callable
 from functools import wraps
 from pathlib import Path
@@ -19,7 +18,6 @@ from jevcal.cli.options import (
     pairs,
     yes_means_of,
 )
-from jevcal.errors import InputError, ShapeError
 
 
 def _table_options(
@@ -106,18 +104,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     @wraps(command)
     def with_reading(**given: Any) -> None:
         reading = _table_options(**{name: given.pop(name) for name in shared})
-        try:
-            command(reading=reading, **given)
-        except ShapeError as error:
-            sources = [given[parameter.name] for parameter in required]
-            paths = (
-                path for each in sources for path in (each if isinstance(each, list) else [each])
-            )
-            # Of the commands that take one table, only `rank` takes several graders.
-            is_ranking = len(sources) == 1 and (error.options or "").count("--grader ") > 1
-            name = "rank" if is_ranking else command.__name__
-            line = shlex.join(["jevcal", name, *map(str, paths)])
-            raise InputError(error.with_command(line)) from None
+        command(reading=reading, **given)
 
     parameters = [*required, *shared.values(), *own[len(required) :]]
     vars(with_reading)["__signature__"] = signature.replace(parameters=parameters)

@@ -110,13 +110,20 @@ class _Question:
 
 
 def _left_out(name: str, graders: Mapping[str, Dataset], shared: Asked) -> Iterator[Reason]:
-    each = [dataset.asked[name] for dataset in graders.values()]
-    labelled = {case for own in each for case in (*own.sample.names(own.labelled), *own.ungraded)}
-    if lost := sorted(labelled.difference(shared.sample.ids)):
+    each = {grader: dataset.asked[name] for grader, dataset in graders.items()}
+    labelled = {
+        c for own in each.values() for c in (*own.sample.names(own.labelled), *own.ungraded)
+    }
+    if lost := labelled.difference(shared.sample.ids):
+        lacking = [
+            grader
+            for grader, own in each.items()
+            if lost.difference(own.sample.names(own.sample.answered & ~own.sample.incomplete))
+        ]
         yield Reason(
             "cases_not_shared",
-            f"{name}: left out {counted(len(lost), 'labelled case')} that some grader did not "
-            f"answer in full: {listed(lost)}.",
+            f"{name}: left out {counted(len(lost), 'labelled case')} that "
+            f"{listed(lacking) or 'some grader'} did not answer in full: {listed(sorted(lost))}.",
         )
 
 

@@ -36,6 +36,8 @@ def with_saved(reading: Reading, thresholds: Thresholds) -> Reading:
 
 
 def means_the_same(saved: SavedQuestion, question: Question) -> bool:
+    if saved.scale != (str(question.scale) if question.scale else None):
+        return False
     same_options = set(saved.passing or ()) == set(question.passing or ())
     if question.type != "noul" and question.passing is None:
         return set(saved.passing or [""]) <= set(question.options)

@@ -96,6 +96,8 @@ class Reading:
 
     def __post_init__(self) -> None:
         share(self.validation_share, "validation_share", ends=False)
+        if not isinstance(self.by, str | None):
+            raise InputError(f"by is {quoted(self.by)}. Give the name of one column.")
         for word in self._yes_means.values():
             one_of(word, "yes_means", ("pass", "fail"))
         for kind in self.wide or ():

@@ -26,6 +26,7 @@ def _keys(question: SavedQuestion) -> dict[str, Any]:
         "yes_means": None if question.passing else question.lines.yes_means,
         "passing": question.passing and list(question.passing),
         "question_hash": question.question_hash,
+        "scale": question.scale,
         "pass_line": question.lines.pass_line,
         "fail_line": question.lines.fail_line,
         "max_false_pass": question.max_false_pass,
@@ -139,7 +140,7 @@ def write_thresholds(
         _update(table, _keys(question))
         notes += _set_mode(name, table, question, chosen)
     if thresholds.max_gate_false_fail is not None or any(
-        "rule" in table or table["mode"] == "veto" for table in tables.values()
+        "rule" in table or "scale" in table or table["mode"] == "veto" for table in tables.values()
     ):
         document["schema"] = 2
     # Parsed afresh, so that each header's own white space is settled before a comment joins it.

@@ -23,6 +23,7 @@ TITLES = {
 }
 # With more pairs than this, the terminal shows only each grader against the next.
 _MOST_PAIRS = 6
+_ABOUT_THE_TABLES = ("cases_not_shared", "not_ranked", "states_differ")
 
 
 def _shown(measure: str, found: Estimate, sign: str = "") -> str:
@@ -84,6 +85,9 @@ def verdict_facts(table: Standings) -> Iterator[Fact]:
     by = TITLES[table.ranked_by]
     names = list(table.graders)
     best = table.graders[names[0]]
+    if getattr(best, table.ranked_by).value is None:
+        yield "Best", f"unknown: {by} takes both good and bad cases"
+        return
     if best.tied_with:
         yield "Best", f"no clear winner: {listed([names[0], *best.tied_with], 12)} lead by {by}"
     else:
@@ -152,6 +156,7 @@ def _table_blocks(result: Ranking) -> Iterator[Block]:
         for part, table in [(None, whole), *whole.slices.items()]:
             yield Heading(caption(result, name, part) + ", simulated grades" * result.simulated)
             yield standings_grid(result, name, table)
+    yield from (note.message for note in result.notes if note.code in _ABOUT_THE_TABLES)
     yield legend(result)
 
 

@@ -138,6 +138,7 @@ class QuestionCalibration:
             max_false_fail=self.max_false_fail,
             max_escalation=self.max_escalation,
             verdict=self.verdict,
+            scale=str(self.scale) if self.scale else None,
         )
         if self._holds_out:
             return saved

@@ -159,7 +159,11 @@ class Field:
         other = self._drawn[second][measure]
         # Rounded, or float noise between equal graders would be a difference with no spread.
         value = np.round(one.value - other.value, 12)
-        reach = reach_of(one.draws - other.draws, min(one.size, other.size), confidence)
+        size = min(one.size, other.size)
+        reach = reach_of(one.draws - other.draws, size, confidence)
+        # Among very few groups, all may favour one grader by luck, and then every resample does.
+        if 2 * 0.5**size > 1 - confidence:
+            reach = np.nan
         return Gap(
             value=optional(value),
             low=optional(value - reach),
@@ -176,13 +180,14 @@ class Field:
         """`tests` counts those of every table that shares the risk with this one."""
         drawn = self._drawn
         by = "accuracy" if self._graders_with("accuracy") > self._graders_with("auc") else "auc"
-        order = sorted(drawn, key=lambda name: -np.nan_to_num(drawn[name][by].value, nan=-1))
+        merit = {name: round(np.nan_to_num(drawn[name][by].value, nan=-1), 12) for name in drawn}
+        order = sorted(drawn, key=lambda name: -merit[name])
         confidence = corrected(self._plan.confidence, tests)
         differences = [self._difference(*pair, confidence) for pair in combinations(order, 2)]
         ahead = {(each.first, each.second) for each in differences if getattr(each, by).apart}
         graders = {
             name: Standing(
-                rank=1 + order.index(name),
+                rank=1 + sum(bool(merit[other] > merit[name]) for other in order),
                 best_rank=1 + sum((other, name) in ahead for other in order),
                 worst_rank=len(order) - sum((name, other) in ahead for other in order),
                 tied_with=tuple(

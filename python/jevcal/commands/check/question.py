@@ -74,7 +74,8 @@ class Examined:
         ):
             yield Reason(
                 "wording_changed",
-                f"Its wording, or what counts as a pass, is not what was calibrated. {_AGAIN}",
+                f"Its wording, its scale or what counts as a pass is not what was calibrated. "
+                f"{_AGAIN}",
             )
         elif self._history is None:
             yield from self._unproven(asked)

@@ -36,7 +36,7 @@ class GivenLines:
         if self.file and (saved := self.file.questions.get(question.id)):
             if not means_the_same(saved, question):
                 raise InputError(
-                    f"the thresholds for {quoted(question.id)} are for another yes_means or other "
+                    f"the thresholds for {quoted(question.id)} are for another yes_means, scale or "
                     "passing options. Calibrate again."
                 )
             return saved.lines

@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from jevcal import limits
-from jevcal.errors import InputError, listed
+from jevcal.errors import InputError, listed, quoted
 from jevcal.files.json import parse_json
 from jevcal.files.models import Name, Record, checked
 from jevcal.files.zstandard import zipfile, zstd
@@ -119,9 +119,13 @@ def read(given: Given) -> Rows:
             )
     if not any(row["label"] for row in rows.rows):
         fields = dict.fromkeys(key for sample in samples for key in sample.metadata or ())
+        problem = (
+            f"No sample has a label in {quoted(given.label_field)}."
+            if given.label_field
+            else "Inspect has no fixed place for a person's label."
+        )
         rows.cautions.append(
-            "Inspect has no fixed place for a person's label. Name it with --label-field "
-            f"({listed(['target', *fields], 10)})."
+            f"{problem} Name it with --label-field ({listed(['target', *fields], 10)})."
         )
     if model is None:
         rows.cautions.append("The log has no grader role. Say which model graded with --model.")

@@ -10,6 +10,7 @@ import polars as pl
 
 from jevcal.data.questions import LABEL_WORDS, plain_word
 from jevcal.data.reading import Reading
+from jevcal.data.scales import Scale
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.columns import Columns, name_in, plain_name
 from jevcal.readers.tables.shapes.wide import spread_keys
@@ -19,12 +20,14 @@ _NAMES = {
     "case_id": r"(.*[_. ])?(id|uid|key|idx|index)",
     "question": r"(.*\.)?(questions?|criterion|criteria|metric|check|rule|aspect|scorer)",
     "run": r"(.*\.)?(run|repeat|epoch|trial|seed)",
+    "model": r"(.*[_. ])?(model|judge|grader|evaluator)([_ ]name)?",
     "reviewer": r".*(reviewer|annotator|rater|worker).*",
     "label": r".*(label|human|gold|truth|expected|target|passed|correct|verdict|rating).*",
     "probability": r".*(prob|score|grade).*",
 }
 _MOST_ID_PARTS = 4
-_GRADERS_SHOWN = 2
+_GRADERS_SHOWN = 8
+_NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample)[_ -]?\d+"
 
 
 class _Survey:
@@ -38,6 +41,8 @@ class _Survey:
             {n: pl.Series.gather(*table.distinct(k)) for n, k in keys.items()}
         )
         self.free = [name for name in keys if not any(n.startswith(f"{name}.") for n in keys)]
+        # A score's levels, once its columns are found.
+        self.levels: list[float] = []
 
     def numbers(self, *names: str) -> pl.Series | None:
         texts = pl.concat([self.frame[name] for name in names])
@@ -52,12 +57,23 @@ class _Survey:
     def take(self, role: str, given: str | None = None) -> str | None:
         exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
         alike = [n for n in self.free if re.fullmatch(_NAMES[role], n, re.IGNORECASE)]
+        if role == "model":
+            alike = [name for name in alike if self.numbers(name) is None]
+            alike = [name for name in alike if not self.has_verdicts(name)]
         if role == "label":
             alike = sorted(alike, key=self.has_verdicts, reverse=True)
             alike += filter(self.has_verdicts, self.free)
         if (name := next(iter(exact + alike), None)) is not None:
             self.free.remove(name)
         return name
+
+    def take_all(self, pattern: str) -> list[str]:
+        """Two or more columns that are named alike, or else none."""
+        alike = [name for name in self.free if re.fullmatch(pattern, name, re.IGNORECASE)]
+        if len(alike) < 2:
+            return []
+        self.free = [name for name in self.free if name not in alike]
+        return alike
 
     def take_ids(self, given: str | None, beside: list[str]) -> str | None:
         """A column that is named like an id, or else the first few that tell the rows apart."""
@@ -84,20 +100,37 @@ def _range(values: pl.Series) -> tuple[float, float]:
     return (0 if 0 <= low < 1 else low // 1), -(-high // 1)
 
 
+def _sum_to_one(survey: _Survey, names: list[str]) -> bool:
+    sums = survey.frame.select(pl.col(names).cast(pl.Float64, strict=False)).sum_horizontal()
+    return sums.filter(sums > 0).is_between(0.98, 1.02).all()
+
+
 def _option_columns(survey: _Survey, numeric: list[str]) -> Iterator[str]:
     """Columns that differ only in a number, and sum to 1."""
     patterns = [re.sub(r"\d+", "{}", name, count=1) for name in numeric]
     for pattern in dict.fromkeys(patterns):
         names = [name for name, own in zip(numeric, patterns, strict=True) if own == pattern]
-        sums = survey.frame.select(pl.col(names).cast(pl.Float64, strict=False)).sum_horizontal()
-        if len(names) > 1 and sums.filter(sums > 0).is_between(0.98, 1.02).all():
+        if len(names) > 1 and _sum_to_one(survey, names):
             levels = [name_in(name, pattern) or "" for name in names]
+            survey.levels = [float(level) for level in levels]
             upper = ",".join(levels[len(levels) // 2 :])
             yield from ("--wide", f"option={pattern}", "--passing", upper)
             return
 
 
-def _grade_options(survey: _Survey, reading: Reading) -> list[str]:
+def _meaning_options(survey: _Survey, names: list[str], reading: Reading) -> Iterator[str]:
+    """What the user has said of them stands, unless a score is off that scale."""
+    for name in names:
+        given = reading.scale_of(name, name) or Scale(0, 1)
+        if (values := survey.numbers(name)) is not None and not given.holds(values).all():
+            every = survey.numbers(*names)
+            yield from ("--scale", "{:g}:{:g}".format(*_range(values if every is None else every)))
+            break
+    if not reading.yes_means:
+        yield from ("--yes-means", "pass")
+
+
+def _grade_options(survey: _Survey, reading: Reading) -> list[str] | None:
     known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
     numeric = [
         name
@@ -106,66 +139,72 @@ def _grade_options(survey: _Survey, reading: Reading) -> list[str]:
     ]
     if options := list(_option_columns(survey, numeric)):
         return options
+    if runs := survey.take_all(_NUMBERED_RUN):
+        return ["--wide", f"run={','.join(runs)}", *_meaning_options(survey, runs, reading)]
     renamed = (reading.columns or {}).get("probability")
     survey.free = [name for name in numeric if name in (reading.graders or ())] or numeric
     named = [n for n in survey.free if re.fullmatch(_NAMES["probability"], n, re.IGNORECASE)]
     if not (chosen := [renamed] if renamed in numeric else named or survey.free):
-        return []
+        return None
+    if len(chosen) == 2 and _sum_to_one(survey, chosen):
+        chosen = [name for name in chosen if re.search("pass|yes|true", name, re.I)] or chosen
     if len(chosen := chosen[:1] if "probability" in chosen else chosen[:_GRADERS_SHOWN]) == 1:
         options = list(_renamings("--column", {"probability": chosen[0]}))
     else:
         options = [word for name in chosen for word in ("--grader", name)]
-    values = survey.numbers(*chosen)
-    assert values is not None
-    if not values.is_between(0, 1).all():
-        options += ["--scale", "{:g}:{:g}".format(*_range(values))]
-    return [*options, "--yes-means", "pass"]
+    return [*options, *_meaning_options(survey, chosen, reading)]
 
 
-def _rating_options(survey: _Survey, *names: str) -> list[str]:
-    if (values := survey.numbers(*names)) is None or values.is_in([0.0, 1.0]).all():
-        return []
-    low, high = _range(values)
-    return ["--label-scale", f"{low:g}:{high:g}", "--pass-if", f">{(low + high) / 2:g}"]
+def _rating_options(survey: _Survey, names: list[str], reading: Reading) -> Iterator[str]:
+    values = survey.numbers(*names)
+    if reading.pass_if or values is None or values.is_in([0.0, 1.0]).all():
+        return
+    low, high = _range(pl.Series(survey.levels) if survey.levels else values)
+    yield from ("--label-scale", f"{low:g}:{high:g}", "--pass-if", f">{(low + high) / 2:g}")
+    for value in values.filter(~values.is_between(low, high)).unique().sort():
+        yield from ("--label-word", f"{value:g}=none")
 
 
-def _label_file_options(reading: Reading, questions: list[str]) -> list[str]:
+def _label_file_options(reading: Reading, questions: list[str], levels: list[float]) -> list[str]:
     survey = _Survey(reading.labels, reading, sheet=None)
+    survey.levels = levels
+    raters = survey.take_all(_NAMES["reviewer"])
     given = {**(reading.columns or {}), **(reading.label_columns or {})}
     found = {role: survey.take(role, given.get(role)) for role in ("question", "reviewer")}
     found["case_id"] = survey.take_ids(given.get("case_id"), list(filter(None, found.values())))
     options = ["--labels", str(reading.labels)]
     if columns := [name for name in questions if name in survey.free]:
         options += ["--wide", f"label={','.join(columns)}"]
+    elif columns := raters:
+        options += ["--wide", f"reviewer={','.join(raters)}"]
     elif label := survey.take("label", given.get("label")):
         found["label"] = label
         columns = [label]
-    ratings = _rating_options(survey, *columns) if columns else []
+    ratings = _rating_options(survey, columns, reading) if columns else []
     return [*options, *_renamings("--label-column", found), *ratings]
 
 
 def suggested_options(source: Any, reading: Reading) -> str | None:
     survey = _Survey(source, reading, reading.sheet)
     given = reading.columns or {}
-    found = {role: survey.take(role, given.get(role)) for role in ("question", "run", "reviewer")}
+    raters = survey.take_all(_NAMES["reviewer"]) if reading.labels is None else []
+    roles = ("question", "run", "model", "reviewer")
+    found = {role: survey.take(role, given.get(role)) for role in roles}
     beside = list(filter(None, found.values()))
-    label = None if reading.labels is not None else survey.take("label", given.get("label"))
+    is_labelled = raters or reading.labels is not None
+    label = None if is_labelled else survey.take("label", given.get("label"))
     if not (ids := survey.take_ids(given.get("case_id"), beside)):
         return None
-    if not (grades := _grade_options(survey, reading)):
+    if (grades := _grade_options(survey, reading)) is None:
         return None
     options = [*_renamings("--column", {"case_id": ids, **found, "label": label}), *grades]
-    if (
-        not beside
-        and "model" not in survey.frame
-        and survey.frame.n_unique(ids.split("+")) < len(survey.frame)
-    ):
-        options += ["--question", "grade"]
-    if label:
-        options += _rating_options(survey, label)
+    if not beside and survey.frame.n_unique(ids.split("+")) < len(survey.frame):
+        options += ["--question", reading.question or "grade"]
+    if raters:
+        options += ["--wide", f"reviewer={','.join(raters)}"]
+    if labels := [label] if label else raters:
+        options += _rating_options(survey, labels, reading)
     elif isinstance(reading.labels, str | os.PathLike):
         asked = survey.frame[name].unique().sort().to_list() if (name := found["question"]) else []
-        options += _label_file_options(reading, asked)
-    for name in filter(reading.is_given, ("encoding", "sheet")):
-        options += [f"--{name}", getattr(reading, name)]
+        options += _label_file_options(reading, asked, survey.levels)
     return shlex.join(options)

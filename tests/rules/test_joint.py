@@ -1,0 +1,59 @@
+"""The whole gate's counts, against a plain loop over changes, runs and questions."""
+
+import numpy as np
+import pytest
+
+from jevcal.lines import Lines
+from jevcal.rules.whole_gate import Changes, Joint, Member
+from jevcal.stats.arrays import NO, UNLABELLED, YES
+from jevcal.stats.sample import Sample
+
+CHANGES = 40
+RUNS = 3
+
+
+def member(random, mode):
+    rows = np.flatnonzero(random.random(CHANGES) < 0.85)
+    grades = random.choice([0.1, 0.3, 0.5, 0.7, 0.9], (len(rows), RUNS))
+    grades[np.arange(RUNS) >= random.integers(0, RUNS + 1, (len(rows), 1))] = np.nan
+    labels = random.choice([NO, YES, YES, UNLABELLED], len(rows)).astype(np.uint8)
+    yes_means = ("pass", "fail")[random.integers(2)]
+    lines = [0.7, 0.3] if yes_means == "pass" else [0.3, 0.7]
+    return Member(
+        sample=Sample.of_grades(grades, labels, rows.astype(np.uint32)),
+        rows=rows,
+        is_evidence=random.random(len(rows)) < 0.8,
+        lines=Lines(yes_means, *(None if random.random() < 0.3 else line for line in lines)),
+        mode=mode,
+        rule="exact",
+    )
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_each_change_is_counted_as_the_gate_would_decide_it(seed):
+    random = np.random.default_rng(seed)
+    members = [member(random, mode) for mode in ("shadow", "block", "veto")]
+    partial = random.random(CHANGES) < 0.4
+    joint = Joint(Changes(groups=np.arange(CHANGES, dtype=np.uint32), partial=partial), members)
+    outcomes = joint.outcomes()
+    for change in range(CHANGES):
+        asked = [(m, list(m.rows).index(change)) for m in members if change in m.rows]
+        labels = [
+            "bad" if m.sample.is_bad(m.lines.yes_means)[at] else "good"
+            for m, at in asked
+            if m.sample.labelled[at]
+        ]
+        enough = 1 if partial[change] else len(members)
+        assert joint.bad[change] == ("bad" in labels)
+        assert joint.good[change] == ("bad" not in labels and len(labels) >= enough)
+        assert joint.is_evidence[change] == all(m.is_evidence[at] for m, at in asked)
+        graded = [(m, at) for m, at in asked if m.sample.run_counts[at]]
+        calls = min((m.sample.run_counts[at] for m, at in graded), default=0)
+        said = [
+            {(m.mode, m.lines.decide(m.sample.grades[at, run])) for m, at in graded}
+            for run in range(calls)
+        ]
+        passed = [call for call in said if not call & {("block", "fail"), ("veto", "fail")}]
+        assert outcomes.calls[change] == calls
+        assert outcomes.failed[change] == calls - len(passed)
+        assert outcomes.escalated[change] == sum(("block", "escalate") in call for call in passed)
