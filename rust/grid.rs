@@ -47,7 +47,9 @@ impl GridCounts {
             self.0[0][usize::from(even) % (4 * SLOTS)] += 1;
             self.0[1][usize::from(odd) % (4 * SLOTS)] += 1;
         }
-        rest.iter().for_each(|&last| self.0[0][usize::from(last)] += 1);
+        for &last in rest {
+            self.0[0][usize::from(last)] += 1;
+        }
         is_on_grid
     }
 
