@@ -6,10 +6,13 @@ from scipy.special import expit, ndtr
 
 import jevcal
 import synthetic
-from simulating import SUITES, pool_of_workers, report_wrong
+from simulating import QUICK, SUITES, most_by_chance, pool_of_workers, report_wrong
 from targets import finish, report
 
 GRADERS = 10
+RANKINGS = SUITES // 2
+# The quick run is too small to tell 3% from 5%, so it allows for simulation error.
+MOST_APART = most_by_chance(RANKINGS) if QUICK else 0.05
 GAP = 1.0
 # Of a run's logit: what all graders share, and the group's, case's and run's part of one's own.
 SHARED_SD, GROUP_SD, CASE_SD, RUN_SD = 0.6, 0.5, 0.5, 0.15
@@ -35,11 +38,12 @@ def one_ranking(job):
 
 def rankings(pool):
     for groups, uneven, bad_share in ((40, False, 0.35), (200, False, 0.35), (200, True, 0.1)):
-        jobs = [(n, groups, uneven, bad_share) for n in range(SUITES // 2)]
+        jobs = [(n, groups, uneven, bad_share) for n in range(RANKINGS)]
         apart, covered = np.mean(list(pool.map(one_ranking, jobs, chunksize=10)), axis=0)
         setting = f"{groups} {'very uneven' if uneven else 'even'} groups, {bad_share:.0%} bad"
-        report(f"{setting}: equal graders told apart in 5% or less", f"{apart:.1%}", apart <= 0.05)
-        print(f"      AUC's interval covers {covered:.1%}")
+        what = f"{setting}: equal graders told apart in 5% or less"
+        report(what, f"{apart:.1%}", apart <= MOST_APART)
+        report("  AUC's interval covers 94% or more", f"{covered:.1%}", covered >= 0.94)
 
 
 def one_automation(job):

@@ -11,8 +11,14 @@ from targets import report
 
 QUICK = "--quick" in sys.argv
 SUITES = 100 if QUICK else 1000
-# The most suites, of this many, in which a chance of 5% comes true, but for once in 1,000.
-ALLOWED = binom.ppf(0.999, SUITES, 0.05) / SUITES
+
+
+def most_by_chance(suites):
+    """The largest share of so many in which a chance of 5% comes true, but for once in 1,000."""
+    return binom.ppf(0.999, suites, 0.05) / suites
+
+
+ALLOWED = most_by_chance(SUITES)
 
 
 def report_wrong(setting, wrong):

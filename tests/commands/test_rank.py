@@ -6,7 +6,8 @@ import io
 import numpy as np
 import polars as pl
 import pytest
-from scipy.special import expit
+from scipy.special import expit, logit
+from scipy.stats import t as student
 from sklearn.metrics import roc_auc_score
 
 import jevcal
@@ -102,6 +103,16 @@ def test_differences_widen_with_their_number_and_not_with_copies():
 def test_lines_that_are_not_certified_decide_nothing():
     standing = ranked(simulated(GAPS, 20), GAPS).questions["grade"].graders["good"]
     assert (standing.pass_line, standing.fail_line, standing.decided.value) == (None, None, 0)
+
+
+def test_an_auc_interval_reaches_as_far_as_delongs_on_the_logit_scale():
+    frame = simulated({"a": 1.2, "b": 1}, 60)
+    auc = ranked(frame, "ab", resamples=4000).questions["grade"].graders["a"].auc
+    good, bad = (frame.filter(label=label)["a"].to_numpy() for label in ("pass", "fail"))
+    wins = (np.sign(good[:, None] - bad) + 1) / 2
+    error = np.sqrt(wins.mean(1).var(ddof=1) / len(good) + wins.mean(0).var(ddof=1) / len(bad))
+    step = student.ppf(0.975, len(bad) - 1) * error / (auc.value * (1 - auc.value))
+    assert auc.low == pytest.approx(expit(logit(auc.value) - step), abs=0.012)
 
 
 def test_a_perfect_auc_on_few_cases_is_not_certain():

@@ -14,7 +14,7 @@ from jevcal.result import optional
 from jevcal.rules.measures import MEASURES, Tallied
 from jevcal.stats.arrays import Floats, Resampling
 from jevcal.stats.bounds import Sums, widened
-from jevcal.stats.paired import reach_of, resampled_aucs
+from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
 from jevcal.stats.sample import Sample
 
@@ -86,13 +86,16 @@ class _Drawn:
     value: float
     draws: Floats
     size: float
-    # For a share, whose interval is widened.
+    # For a share, whose interval is widened as a rate's is.
     sums: Sums | None = None
 
     def estimate(self, confidence: float) -> Estimate:
         low, high = percentiles(self.draws, confidence)
         if self.sums is not None:
             low, high = widened(self.sums, low, high, confidence)
+        else:
+            ends = logit_interval(self.value, reach_of(self.draws, self.size, confidence))
+            low, high = np.fmin(low, ends[0]), np.fmax(high, ends[1])
         return Estimate(value=optional(self.value), low=optional(low), high=optional(high))
 
 

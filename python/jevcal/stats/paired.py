@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import ndtri, stdtrit
+from scipy.special import expit, logit, ndtri, stdtrit
 
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
@@ -89,3 +89,11 @@ def reach_of(draws: Floats, size: float, confidence: float) -> float:
         return np.inf
     error = defined.std(ddof=1) * np.sqrt(size / (size - 1))
     return float(stdtrit(size - 1, (1 + confidence) / 2) * error)
+
+
+def logit_interval(value: float, reach: float) -> tuple[float, float]:
+    """`value` plus and minus `reach` on the logit scale, which follows the skew near 0 and 1."""
+    if not 0 < value < 1:
+        return value, value
+    step = reach / (value * (1 - value))
+    return float(expit(logit(value) - step)), float(expit(logit(value) + step))
