@@ -4,6 +4,7 @@
 
 mod results;
 mod texts;
+mod walks;
 
 use crate::curves::{Family, Resampling};
 use crate::error::{Error, Result, require};
@@ -11,7 +12,6 @@ use crate::grades::{Groups, LABELS_FOR_ONE_THREAD, Label, Question, encode_label
 use crate::sorted_sweep;
 use crate::sparse::Table;
 use crate::totals::Lines;
-use crate::walk::{Bet, Test, Walk};
 use crate::watch::Watch;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
@@ -94,23 +94,20 @@ fn questions<'a>(
     Ok((0..count).map(question).collect::<Result<_>>()?)
 }
 
-#[derive(FromPyObject)]
-enum Labels<'py> {
-    Floats(PyReadonlyArray1<'py, f64>),
-    Integers(PyReadonlyArray1<'py, i64>),
-}
-
 #[pyfunction]
-fn label_codes<'py>(py: Python<'py>, labels: Labels<'py>) -> PyResult<Bound<'py, PyArray1<u8>>> {
+fn label_codes<'py>(
+    py: Python<'py>,
+    labels: Bound<'py, PyAny>,
+) -> PyResult<Bound<'py, PyArray1<u8>>> {
     fn encoded<T: Label>(py: Python<'_>, labels: &[T]) -> PyResult<Vec<u8>> {
         if labels.len() <= LABELS_FOR_ONE_THREAD {
             return Ok(encode_labels(labels)?);
         }
         watched(py, None, |_| encode_labels(labels))
     }
-    let codes = match &labels {
-        Labels::Floats(labels) => encoded(py, labels.as_slice()?),
-        Labels::Integers(labels) => encoded(py, labels.as_slice()?),
+    let codes = match labels.cast::<PyArray1<i64>>() {
+        Ok(integers) => encoded(py, integers.readonly().as_slice()?),
+        Err(_) => encoded(py, labels.extract::<PyReadonlyArray1<f64>>()?.as_slice()?),
     };
     Ok(codes?.into_pyarray(py))
 }
@@ -250,49 +247,6 @@ fn resample_auc<'py>(
     Ok(all.into_iter().map(|areas| areas.into_pyarray(py)).collect())
 }
 
-#[derive(FromPyObject)]
-enum GivenTest {
-    Mixture { shares: Vec<f64>, weights: Vec<f64>, risk: f64 },
-    Budget { most: f64 },
-}
-
-#[derive(FromPyObject)]
-struct GivenWalk<'py> {
-    grades: PyReadonlyArray2<'py, f64>,
-    labels: PyReadonlyArray1<'py, u8>,
-    groups: PyReadonlyArray1<'py, u32>,
-    label: u8,
-    tolerance: f64,
-    test: GivenTest,
-}
-
-impl GivenWalk<'_> {
-    fn borrowed(&self) -> PyResult<Walk<'_>> {
-        let test = match &self.test {
-            GivenTest::Budget { most } => Test::Budget(*most),
-            GivenTest::Mixture { shares, weights, risk } => {
-                let bets =
-                    shares.iter().zip(weights).map(|(&share, &weight)| Bet { share, weight });
-                Test::Mixture { bets: bets.collect(), risk: *risk }
-            }
-        };
-        let runs = self.grades.shape()[1];
-        Ok(Walk {
-            question: Question::new(self.grades.as_slice()?, self.labels.as_slice()?, runs)?,
-            groups: self.groups.as_slice()?,
-            label: self.label,
-            tolerance: self.tolerance,
-            test,
-        })
-    }
-}
-
-#[pyfunction]
-fn walk_stops(py: Python<'_>, walks: Vec<GivenWalk>) -> PyResult<Vec<f64>> {
-    let walks: Vec<Walk> = walks.iter().map(GivenWalk::borrowed).collect::<PyResult<_>>()?;
-    watched(py, None, |watch| walks.par_iter().map(|walk| walk.stop(watch)).collect())
-}
-
 #[pymodule]
 mod _core {
     #[pymodule_export]
@@ -300,8 +254,10 @@ mod _core {
     #[pymodule_export]
     use super::texts::{components, similar_pairs, split_delimited, split_records};
     #[pymodule_export]
+    use super::walks::{holds, walk_stops};
+    #[pymodule_export]
     use super::{
         error_curves, escalation_curves, label_codes, resample_auc, resample_totals, spread, sweep,
-        totals_at_lines, walk_stops,
+        totals_at_lines,
     };
 }

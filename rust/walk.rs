@@ -69,6 +69,22 @@ impl<'a> Totals<'a> {
     }
 }
 
+impl Test {
+    /// Whether it holds where `counts[i]` groups each have the share `shares[i]` of wrong runs.
+    pub fn holds_for(&self, shares: &[f64], counts: &[f64], tolerance: f64) -> bool {
+        let summed = |of: &dyn Fn(f64) -> f64| -> f64 {
+            shares.iter().zip(counts).map(|(&x, count)| count * of(x)).sum()
+        };
+        let values = match self {
+            Self::Budget(_) => vec![summed(&|x| x)],
+            Self::Mixture { bets, .. } => {
+                bets.iter().map(|bet| summed(&|x| bet.ratio(x, tolerance).ln())).collect()
+            }
+        };
+        Totals { test: self, tolerance, values }.hold()
+    }
+}
+
 impl Bet {
     fn ratio(self, x: f64, tolerance: f64) -> f64 {
         x * self.share + (1.0 - x) * (1.0 - self.share * tolerance) / (1.0 - tolerance)

@@ -63,6 +63,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # spin, though nothing here multiplies matrices.
         os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # httpx loads its own optional command line, unless that fails to import.
+        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

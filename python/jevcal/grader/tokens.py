@@ -11,14 +11,15 @@ from jevcal.hashing import compact_json
 # No tokenizer is public. These are third parties' measurements, at their more cautious end.
 _CHARACTERS_PER_TOKEN = 3.6
 _TOKENS_PER_REQUEST = 300
-_ONE_TOKEN_EACH = re.compile(r"[0-9\u2e80-\ud7af]")
+# Slow to compile, and `grade` seldom needs it.
+_ONE_TOKEN_EACH = r"[0-9\u2e80-\ud7af]"
 _CONTEXT_FOR_ALL = 64_000
 _CONTEXT_FOR_ONE = 32_000
 
 
 def tokens_in(content: Any) -> int:
     text = content if isinstance(content, str) else compact_json(content)
-    ordinary = len(_ONE_TOKEN_EACH.sub("", text))
+    ordinary = len(re.sub(_ONE_TOKEN_EACH, "", text))
     return round(len(text) - ordinary + ordinary / _CHARACTERS_PER_TOKEN)
 
 

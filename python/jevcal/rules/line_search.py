@@ -1,5 +1,6 @@
 """Searches the candidates for each line by its observed errors."""
 
+from bisect import bisect_left
 from functools import cached_property
 from typing import Literal, NamedTuple
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from jevcal.lines import ByAnswer, Lines, YesMeans
 from jevcal.rules.policy import Policy
-from jevcal.stats.arrays import GRID, NO, YES, Floats, ratio
+from jevcal.stats.arrays import NO, YES, Floats, ratio
 from jevcal.stats.curve import error_sums
 from jevcal.stats.sample import Sample
 
@@ -22,25 +23,21 @@ class Found(NamedTuple):
 class Search:
     """For one line, whose errors are on runs with this label. Candidates go loosest first."""
 
-    def __init__(
-        self, sample: Sample, candidates: Floats, *, label: int, tolerance: float, start: float
-    ) -> None:
+    def __init__(self, sample: Sample, *, label: int, tolerance: float, start: float) -> None:
         self.sample = sample
         self.label = label
         self.tolerance = tolerance
         self.start = start
         self._order = 1 if label == NO else -1
-        histogram = sample.histogram
-        runs = np.zeros(len(candidates))
-        runs[np.searchsorted(candidates, histogram.grades)] = (
-            histogram.no if label == NO else histogram.yes
-        )
-        runs = runs[:: self._order]
+        histogram = sample.histogram.with_grid
+        runs = (histogram.no if label == NO else histogram.yes)[:: self._order]
         self.has_labels = bool(runs.any())
         # Of candidates with the same errors only the loosest can win, and none can whose
         # observed rate is over the tolerance, since a bound is never below it.
-        within = ratio(runs[::-1].cumsum()[::-1], runs.sum()) <= tolerance
-        self.hopeful = candidates[:: self._order][within & np.append(True, runs[:-1] > 0)]
+        errors = runs[::-1].cumsum()[::-1]
+        first = bisect_left(errors, True, key=lambda wrong: ratio(wrong, errors[0]) <= tolerance)
+        is_loosest = np.append(True, runs[:-1] > 0)[first:]
+        self.hopeful = histogram.grades[:: self._order][first:][is_loosest]
 
     @cached_property
     def rates_and_sizes(self) -> tuple[Floats, Floats]:
@@ -70,17 +67,13 @@ class Searches:
 
     def __init__(self, sample: Sample, yes_means: YesMeans, policy: Policy) -> None:
         self._yes_means = yes_means
-        self.candidates = np.union1d(GRID, sample.histogram.grades)
+        self.candidates = sample.histogram.with_grid.grades
         start = policy.start(yes_means)
         assert start.yes is not None
         assert start.no is not None
         tolerances = policy.tolerances.by_answer(yes_means)
-        self.yes = Search(
-            sample, self.candidates, label=NO, tolerance=tolerances.yes, start=start.yes
-        )
-        self.no = Search(
-            sample, self.candidates, label=YES, tolerance=tolerances.no, start=start.no
-        )
+        self.yes = Search(sample, label=NO, tolerance=tolerances.yes, start=start.yes)
+        self.no = Search(sample, label=YES, tolerance=tolerances.no, start=start.no)
 
     def settle(self, yes: Found, no: Found) -> Lines:
         """Lines that meet or cross become one cutoff, which is no looser than either."""

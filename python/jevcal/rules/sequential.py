@@ -72,7 +72,8 @@ class Sequential(ABC):
 
     def choose(self, cases: Cases, terms: Terms) -> Choice:
         searches = Searches(cases.evidence, cases.yes_means, terms.policy)
-        candidates = np.union1d(searches.candidates, cases.known_bad.histogram.grades)
+        known_bad = cases.known_bad.histogram.grades
+        candidates = cases.evidence.histogram.with_grid.including(known_bad).grades
         both = (searches.yes, searches.no)
         walks = [self.walk(cases.evidence, s.label, s.tolerance, terms.confidence) for s in both]
         certified = []

@@ -15,7 +15,7 @@ from jevcal.rules import anytime, exact
 from jevcal.rules.measures import MEASURES, Tallied
 from jevcal.rules.rule import rule_named
 from jevcal.saved import Mode
-from jevcal.stats.arrays import GRID, YES, Flags, Floats, GroupCodes
+from jevcal.stats.arrays import YES, Flags, Floats, GroupCodes
 from jevcal.stats.sample import Sample
 from jevcal.stats.walk import stops
 
@@ -163,7 +163,7 @@ def certify_cap(
     rule = anytime.RULE if grows else exact.RULE
     worst = Joint(changes, list(members.values())).worst_of_good()
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
-    candidates = np.union1d(GRID, worst.histogram.grades)
+    candidates = worst.histogram.with_grid.grades
     held = candidates[candidates < stop]
     line = float(held[-1]) if len(held) else None
     errors = MEASURES["false_fail_rate"].ratio(Tallied.at(worst, Lines("pass", None, line or 0.0)))

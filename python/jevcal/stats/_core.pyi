@@ -14,6 +14,7 @@ __all__ = [
     "components",
     "error_curves",
     "escalation_curves",
+    "holds",
     "label_codes",
     "resample_auc",
     "resample_totals",
@@ -112,6 +113,11 @@ def resample_totals(
 
 def walk_stops(walks: Sequence[Any]) -> list[float]:
     """For each `stats.walk.Walk`, the grade at which its test first fails: see walk.rs."""
+
+def holds(
+    test: Any, shares: NDArray[np.float64], counts: NDArray[np.float64], tolerance: float
+) -> bool:
+    """Whether a walk's test holds, where `counts[i]` groups have the error rate `shares[i]`."""
 
 def resample_auc(
     graders: Sequence[tuple[NDArray[np.float64], NDArray[np.uint8]]],

@@ -192,6 +192,8 @@ def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
     values = np.atleast_1d(_numbers(given, "cutoffs")).astype(np.float64)
     if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= 1)).all():
         raise InputError(f"cutoffs is {quoted(given)}. Give one or more numbers from 0 to 1.")
+    if len(values) == 1:
+        return values, np.zeros(1, np.intp)
     return np.unique(values, return_inverse=True)
 
 

@@ -1,7 +1,6 @@
 """Intervals at every cutoff, from resampling whole groups."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
@@ -81,29 +80,37 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
     return np.union1d(GRID, distinct[ranks]), True
 
 
-def _interval(
-    given: Grades, curves: Sequence[_core.Curve], order: Any, plan: Resampling
-) -> Interval:
-    rows = []
-    for curve in curves:
-        sums = Sums.of_curve(curve)
-        low, high = (
-            widened(sums, curve.low, curve.high, plan.confidence)
-            if plan.method == "conservative"
-            else (curve.low, curve.high)
+def _intervals(
+    given: Grades, rates: Sequence[Sequence[_core.Curve]], order: Any, plan: Resampling
+) -> list[Interval]:
+    """Each rate has a curve per question. All go in one array, since small calls are slow."""
+
+    def stacked(name: str) -> Any:
+        return np.array([[getattr(curve, name) for curve in curves] for curves in rates])
+
+    sums = Sums(
+        **{name: stacked(name)[..., None] for name in ("groups", "m", "mm")},
+        **{name: stacked(name) for name in ("x", "xx", "xm")},
+    )
+    low, high = stacked("low"), stacked("high")
+    if plan.method == "conservative":
+        low, high = widened(sums, low, high, plan.confidence)
+    by_cutoff = {
+        "value": sums.rate,
+        "low": low,
+        "high": high,
+        "count": sums.x.astype(np.int64),
+        "effective_size": sums.effective_size,
+    }
+    by_cutoff = {name: values[..., order] for name, values in by_cutoff.items()}
+    return [
+        Interval(
+            **{name: given.gather(values[at]) for name, values in by_cutoff.items()},
+            of=given.gather([int(curve.m) for curve in curves]),
+            undefined_resamples=given.gather([curve.undefined for curve in curves]),
         )
-        rows.append(
-            {
-                "value": sums.rate[order],
-                "low": low[order],
-                "high": high[order],
-                "count": sums.x[order].astype(np.int64),
-                "of": int(sums.m),
-                "effective_size": sums.effective_size[order],
-                "undefined_resamples": curve.undefined,
-            }
-        )
-    return Interval(**given.gather_fields(rows))
+        for at, curves in enumerate(rates)
+    ]
 
 
 def _brier(
@@ -181,15 +188,20 @@ def bootstrap(
         ByAnswer(yes=each.false_yes, no=each.false_no).by_verdict(meaning)
         for meaning, each in zip(meanings, curves, strict=True)
     ]
-    interval = partial(_interval, given, order=order, plan=plan)
+    rates = [
+        [each.agreement for each in curves],
+        [each.passed for each in errors],
+        [each.failed for each in errors],
+    ]
+    if escalation:
+        rates.append(_core.escalation_curves(*arrays, **drawing))
+    agreement, false_passes, false_fails, *escalated = _intervals(given, rates, order, plan)
     return Bootstrap(
         cutoffs=ascending[order],
-        agreement=interval([each.agreement for each in curves]),
-        false_pass_rate=interval([each.passed for each in errors]),
-        false_fail_rate=interval([each.failed for each in errors]),
-        escalation_rate=interval(_core.escalation_curves(*arrays, **drawing))
-        if escalation
-        else None,
+        agreement=agreement,
+        false_pass_rate=false_passes,
+        false_fail_rate=false_fails,
+        escalation_rate=escalated[0] if escalation else None,
         brier=_brier(given, codes, group_codes, plan) if brier else None,
         cutoffs_thinned=thinned,
         method=method,

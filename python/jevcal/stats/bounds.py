@@ -18,7 +18,7 @@ _MOST_GROUPS = 2**50
 class Sums:
     """Sums over the groups in a rate's denominator, each of size m, of which x count.
 
-    `x`, `xx` and `xm` are numbers, or arrays over cutoffs.
+    They are numbers, or arrays that broadcast together.
     """
 
     groups: float

@@ -1,13 +1,14 @@
 """Measures that need no line: AUC, reliability, and the Brier score of a constant."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from jevcal.result import optional
 from jevcal.stats import _core
-from jevcal.stats.arrays import Floats, LabelCodes, ratio
+from jevcal.stats.arrays import GRID, Floats, LabelCodes, ratio
 
 _BINS = 10
 
@@ -41,7 +42,23 @@ class Histogram:
             yes=np.diff(counts.yes_below.astype(float), append=counts.yes_runs),
         )
 
-    @property
+    def including(self, ascending: Floats) -> Self:
+        """With these distinct grades too, which have no runs where they are new."""
+        places = self.grades.searchsorted(ascending)
+        is_new = places == self.grades.searchsorted(ascending, side="right")
+        if not len(places := places[is_new]):
+            return self
+        return type(self)(
+            grades=np.insert(self.grades, places, ascending[is_new]),
+            no=np.insert(self.no, places, 0),
+            yes=np.insert(self.yes, places, 0),
+        )
+
+    @cached_property
+    def with_grid(self) -> Self:
+        return self.including(GRID)
+
+    @cached_property
     def yes_share(self) -> float:
         return float(ratio(self.yes.sum(), self.yes.sum() + self.no.sum()))
 
@@ -52,11 +69,13 @@ class Histogram:
 
     def reliability(self) -> tuple[Bin, ...]:
         edges = np.arange(_BINS + 1) / _BINS
-        bins = np.searchsorted(edges[1:-1], self.grades, side="right")
+        starts = self.grades.searchsorted(edges[1:-1])
         runs = self.no + self.yes
-        count, total, yes = (
-            np.bincount(bins, w, _BINS) for w in (runs, runs * self.grades, self.yes)
+        count, yes = (
+            np.array([part.sum() for part in np.split(each, starts)]) for each in (runs, self.yes)
         )
+        bins = np.arange(_BINS).repeat(np.diff(starts, prepend=0, append=len(runs)))
+        total = np.bincount(bins, runs * self.grades, _BINS)
         means = ratio(total, count)
         rates = ratio(yes, count)
         return tuple(

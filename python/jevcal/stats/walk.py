@@ -83,14 +83,7 @@ class Mixture(NamedTuple):
     risk: float
 
     def shows_below(self, errors: Shares, tolerance: float) -> bool:
-        if tolerance >= 1:
-            return True
-        bets = np.array(self.shares)[:, None]
-        x = errors.values
-        with np.errstate(divide="ignore"):
-            logs = np.log(x * bets + (1 - x) * (1 - bets * tolerance) / (1 - tolerance))
-        total = np.logaddexp.reduce(np.log(self.weights) + (logs * errors.counts).sum(axis=1))
-        return bool(total >= -np.log(self.risk))
+        return tolerance >= 1 or _core.holds(self, errors.values, errors.counts, tolerance)
 
     def shows_above(self, errors: Shares, tolerance: float) -> bool:
         return errors.total > 0 and self.shows_below(errors.complement(), 1 - tolerance)

@@ -112,9 +112,14 @@ def grade_frame(
     return table, frame
 
 
-def _is_constant(column: pl.Series) -> bool:
+def _in_order(column: pl.Series, order: Codes) -> pl.Series:
     nulls = column.null_count()
-    return nulls == len(column) or (not nulls and column.min() == column.max())
+    if nulls == len(column) or (not nulls and column.min() == column.max()):
+        return column
+    if nulls:
+        return column.gather(order)
+    # Faster than `gather`, since NumPy asks the system for huge pages.
+    return pl.Series(column.name, looked_up(column.to_numpy(), order))
 
 
 def _stable_order(keys: NDArray[Any]) -> Codes:
@@ -132,7 +137,7 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
     # One number sorts much faster than three, and most tables have their runs in order.
     numbers = joint_key(grades["question"].to_numpy(), grades["case"].to_numpy())
     order = _stable_order(numbers)
-    ordered = grades.with_columns(each.gather(order) for each in grades if not _is_constant(each))
+    ordered = grades.with_columns(_in_order(each, order) for each in grades)
     numbers = looked_up(numbers, order)
     runs = ordered["run"].to_numpy()
     if ((numbers[1:] != numbers[:-1]) | (runs[1:] > runs[:-1])).all():
