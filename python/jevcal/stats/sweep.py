@@ -86,13 +86,14 @@ def sweep(
             no=counts.yes_below.view(np.int64)[order],
         ).by_verdict(meaning)
         runs = ByAnswer(yes=counts.yes_runs, no=counts.no_runs).by_verdict(meaning)
+        escalated = counts.escalated.view(np.int64).astype(np.float64)
         rows.append(
             {
                 "false_passes": errors.passed,
                 "false_fails": errors.failed,
                 "labelled_fail": runs.failed,
                 "labelled_pass": runs.passed,
-                "escalation_rate": ratio(counts.escalated, counts.cases).reshape(width, width),
+                "escalation_rate": ratio(escalated, float(counts.cases)).reshape(width, width),
             }
         )
     return Sweep(cutoffs=swept.cutoffs[order], lines=swept.lines, **given.gather_fields(rows))
