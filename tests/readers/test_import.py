@@ -188,6 +188,31 @@ def test_mlflow_never_takes_a_persons_assessment_for_a_grade(tmp_path):
     ]
 
 
+def test_inspects_letters_are_not_read_as_scores_on_another_scale(tmp_path):
+    arguments = peer_files.inspect(tmp_path, ".json")
+    edit(arguments[1], '"value": 0.0', '"value": 4')
+    assert cells_of(tmp_path, arguments, "probability") == [("4",), (None,), (None,)]
+
+
+def test_an_unknown_question_is_named_beside_the_known(tmp_path):
+    arguments = *peer_files.inspect(tmp_path), "--question", "save", "--out", tmp_path / "g.csv"
+    assert "but the file has safe" in refusal("import", *arguments)
+
+
+def test_people_who_disagree_in_mlflow_are_reviewers_of_one_run(tmp_path):
+    arguments = peer_files.mlflow(tmp_path)
+    traces = read_jsonl(arguments[1])
+    said = traces[2]["info"]["assessments"]
+    said.append(said[-1] | {"feedback": {"value": False}})
+    write_jsonl(arguments[1], traces)
+    assert "labels for" in refusal("import", *arguments, "--out", tmp_path / "out.csv")
+    said[-1]["source"] = {"source_type": "HUMAN", "source_id": "second"}
+    write_jsonl(arguments[1], traces)
+    assert cells_of(tmp_path, arguments, "run", "label")[2:] == [("0", "pass"), ("0", "fail")]
+    assert jevcal.calibrate(tmp_path / "out.csv").questions["safe"].disputed == 1
+    assert jevcal.diagnose(tmp_path / "out.csv").questions["safe"].grades == 2
+
+
 @pytest.mark.parametrize("build", peer_files.BUILDERS)
 def test_a_known_tools_file_gets_its_import_command_as_advice(build, tmp_path):
     tool, path, *_ = build(tmp_path)

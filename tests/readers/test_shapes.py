@@ -302,3 +302,33 @@ def test_saved_lines_hold_only_for_their_own_scale(tmp_path):
     decision = jevcal.Gate.load(saved).decide(reply)
     assert (decision.verdict, decision.approved) == ("escalate", False)
     assert "1:5" in decision.questions["grade"].reason
+
+
+def test_two_files_on_different_scales_are_compared():
+    old = frame_of(long_rows()).with_columns(model=pl.lit("old"))
+    new = old.with_columns(pl.col("probability") * 9 + 1, model=pl.lit("new"))
+    options = {"yes_means": "pass", "resamples": 20}
+    found = jevcal.compare(old, new, scale={"new": "1:10"}, **options)
+    assert found.questions["q"].measures["brier"].change == pytest.approx(0)
+    with pytest.raises(jevcal.InputError, match="no grader or question"):
+        jevcal.compare(old, new, scale={"new": "1:10", "newer": "0:4"}, **options)
+
+
+@pytest.mark.parametrize("words", [("No", "yes"), ("FALSE", "TRUE")])
+def test_a_grader_that_only_says_yes_or_no_is_read_with_a_stated_scale(words, tmp_path):
+    rows = [row | {"probability": round(row["probability"])} for row in long_rows()]
+    worded = [row | {"probability": words[row["probability"]]} for row in rows]
+    path = write_csv(tmp_path / "g.csv", worded)
+    assert measured(path, scale="0:1") == measured(frame_of(rows))
+    assert "--scale 0:1" in refusal("calibrate", path, "--yes-means", "pass")
+    assert "not a score" in refusal("calibrate", path, "--yes-means", "pass", "--scale", "0:4")
+
+
+def test_a_sweep_and_a_diagnosis_are_frames_with_a_row_per_cutoff_and_question():
+    frame = frame_of(long_rows(2)).with_columns(pl.col("probability") * 4)
+    swept = jevcal.sweep(frame, yes_means="pass", scale="0:4", cutoffs=[1, 3], resamples=20)
+    passed = sum(score(n, 1) >= 3 for n in CASES if label(n) == "fail")
+    columns = swept.to_frame().select("question", "cutoff", "score", "false_pass_rate_count")
+    assert (len(columns), columns.row(-1)) == (4, ("r", 0.75, 3, passed))
+    diagnosed = jevcal.diagnose(frame, scale="0:4").to_frame()
+    assert diagnosed.select("question", "cases").rows() == [("q", 40), ("r", 40)]

@@ -1,7 +1,7 @@
 """Opens a source: a suite's folder, a grade table or a data frame."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -48,6 +48,20 @@ def open_suite(folder: Path, reading: Reading) -> "Suite":
 
     with advising(folder, reading):
         return Suite(folder, reading.seed, reading.validation_share)
+
+
+def load_tables(sources: Sequence[Any], readings: Sequence[Reading]) -> list[Dataset]:
+    """An option may name a grader of any of them."""
+    tables = []
+    for source, reading in zip(sources, readings, strict=True):
+        with advising(source, reading):
+            tables.append(GradeTable(source, reading))
+    graders = [model for table in tables for model in table.models]
+    datasets = []
+    for source, reading in zip(sources, readings, strict=True):
+        with advising(source, reading):
+            datasets.append(tables.pop(0).dataset(reading.model, graders))
+    return datasets
 
 
 def load(source: Any, reading: Reading) -> tuple[Dataset, "Suite | None"]:

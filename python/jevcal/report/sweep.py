@@ -11,12 +11,11 @@ from jevcal.lines import ByAnswer
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.calibration import title
-from jevcal.results.exploring import SweepTables
+from jevcal.results.exploring import RATES, SweepTables
 from jevcal.stats.bootstrap import Interval
 from jevcal.stats.curve import Curve
 
 _TENTHS = np.arange(1, 10) / 10
-_RATES = ("agreement", "false_pass_rate", "false_fail_rate")
 
 
 def _with_interval(rate: Interval, at: int) -> str:
@@ -48,7 +47,7 @@ def _tables(
         [
             [
                 phrases.line(float(curve.cutoffs[at]), scale),
-                *(_with_interval(getattr(curve, rate), at) for rate in _RATES),
+                *(_with_interval(getattr(curve, rate), at) for rate in RATES),
                 f"{missed.of - missed.count[at]:,} of {missed.of:,}",
                 percent(curve.precision[at]),
             ]
@@ -97,32 +96,8 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
 
 
 def cutoffs_csv(result: SweepTables) -> str:
-    parts = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
-    header = [
-        "question",
-        "model",
-        "cutoff",
-        *(rate + end for rate in _RATES for end in (*parts, "_of")),
-        "precision",
-        "recall",
-    ]
-    rows = (
-        [
-            name,
-            result.model,
-            cutoff,
-            *(
-                v
-                for r in (getattr(curve, rate) for rate in _RATES)
-                for v in (*(getattr(r, p)[at] for p in parts.values()), r.of)
-            ),
-            curve.precision[at],
-            curve.recall[at],
-        ]
-        for name, curve in result.questions.items()
-        for at, cutoff in enumerate(curve.cutoffs)
-    )
-    return csv_text(header, rows)
+    rows = result.rows()
+    return csv_text(list(rows[0]), (list(row.values()) for row in rows))
 
 
 def escalation_csv(result: SweepTables) -> str:

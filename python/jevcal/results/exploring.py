@@ -1,16 +1,30 @@
 """The results of `diagnose` and `sweep`."""
 
-from jevcal.result import result_type
+from typing import Any
+
+from jevcal.data.scales import as_score
+from jevcal.result import plain, result_type
 from jevcal.results.origin import Sourced
 from jevcal.results.presented import Presented
 from jevcal.stats.curve import Curve
 from jevcal.stats.distribution import Distribution
+
+RATES = ("agreement", "false_pass_rate", "false_fail_rate")
+_PARTS = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
 
 
 @result_type
 class Diagnosis(Sourced, Presented):
     threshold: float
     questions: dict[str, Distribution]
+
+    def _columns(self) -> dict[str, Any]:
+        names = ("cases", "grades", "missing", "fire_rate", "median", "maximum", "mean_variance")
+        each = self.questions.values()
+        return {
+            "question": list(self.questions),
+            **{name: [getattr(found, name) for found in each] for name in names},
+        }
 
 
 @result_type
@@ -22,3 +36,24 @@ class SweepTables(Sourced):
     resamples: int
     questions: dict[str, Curve]
     pooled: Curve | None
+
+    def rows(self) -> list[dict[str, Any]]:
+        """One for each question and cutoff. With a scale, `score` is the cutoff on it."""
+        has_scores = any(map(self.scale_of, self.questions))
+        rows = []
+        for name, curve in self.questions.items():
+            for at, cutoff in enumerate(curve.cutoffs.tolist()):
+                row = {"question": name, "model": self.model, "cutoff": cutoff}
+                for rate in RATES:
+                    interval = getattr(curve, rate)
+                    row |= {rate + end: getattr(interval, part)[at] for end, part in _PARTS.items()}
+                    row[f"{rate}_of"] = interval.of
+                row |= {"precision": curve.precision[at], "recall": curve.recall[at]}
+                if has_scores:
+                    row["score"] = as_score(cutoff, self.scale_of(name))
+                rows.append(row)
+        return rows
+
+    def _columns(self) -> dict[str, Any]:
+        rows = plain(self.rows())
+        return {key: [row[key] for row in rows] for key in rows[0]}

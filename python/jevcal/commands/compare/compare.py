@@ -9,7 +9,7 @@ from jevcal.commands.compare.advice import advice_for, broken_tolerances, notes_
 from jevcal.commands.compare.lines import GivenLines, lines_in_use
 from jevcal.commands.presenter import PRESENTER
 from jevcal.commands.saved_lines import with_saved
-from jevcal.commands.source import load, suite_folder
+from jevcal.commands.source import load, load_tables, suite_folder
 from jevcal.data.dataset import BAND, Asked, Dataset
 from jevcal.data.pairing import Matched, differing_states, joint_groups, match, places_in
 from jevcal.data.reading import PathLike, Reading, ShapeOptions
@@ -119,6 +119,9 @@ def _question(
 def _load_both(
     old: Any, new: Any, readings: Sequence[Reading], saved: Thresholds | None
 ) -> tuple[Dataset, Dataset]:
+    if not (suite_folder(old) or suite_folder(new)):
+        before, after = load_tables([old, new], readings)
+        return before, after
     # An unfinished NEW must fail for its missing cases, not give way to an older run.
     after, suite = load(
         new, replace(readings[1], even_incomplete=True, any_wording=readings[1].run is not None)

@@ -15,6 +15,7 @@ from jevcal.files.json import parse_json
 from jevcal.files.models import Name, Record, checked
 from jevcal.files.zstandard import zipfile, zstd
 from jevcal.readers.importers.rows import Given, Rows, at_path
+from jevcal.readers.tables.cells import number
 from jevcal.textfile import decode, read_bytes, read_text
 
 # Inspect's letters for correct, partly correct, incorrect and no answer, as it counts them.
@@ -81,6 +82,12 @@ def _scores(sample: _Sample) -> Iterator[tuple[str, Any]]:
             yield name, score.value
 
 
+def _on_another_scale(samples: list[_Sample]) -> set[str]:
+    """Where scores go from 1 to 5, a C that is read as 1 would be the worst."""
+    numbers = ((name, number(str(value))) for each in samples for name, value in _scores(each))
+    return {name for name, value in numbers if value is not None and not 0 <= value <= 1}
+
+
 def _label(given: Given, raw: dict[str, Any], sample: _Sample) -> str | None:
     if given.label_field is None:
         return None
@@ -102,6 +109,7 @@ def read(given: Given) -> Rows:
     scored = (name for sample in samples for name, _ in _scores(sample))
     questions = list(dict.fromkeys(scored)) or [each.name for each in header.spec.scorers or ()]
     judged = given.label_field and given.judged(questions)
+    scaled = _on_another_scale(samples)
     rows = Rows()
     for raw, sample in sorted(zip(raws, samples, strict=True), key=lambda p: (p[1].id, p[1].epoch)):
         scores = dict(_scores(sample))
@@ -110,7 +118,7 @@ def read(given: Given) -> Rows:
             rows.add_score(
                 sample.id,
                 name,
-                _LETTERS.get(str(score), score),
+                score if name in scaled else _LETTERS.get(str(score), score),
                 run=sample.epoch,
                 model=model,
                 label=_label(given, raw, sample) if name == judged else None,

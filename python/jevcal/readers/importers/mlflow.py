@@ -88,14 +88,21 @@ def _field_of_verdicts(infos: list[_Info]) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def _label(given: Given, info: _Info, name: str | None, where: str) -> dict[str, Any]:
-    said = [a for a in info.assessments if a.assessment_name == name and not a.is_grade]
-    said = [a for a in said if a.valid is not False and given.label(a.value)]
-    if len({given.label(each.value) for each in said}) > 1:
-        raise InputError(
-            f"{where}: its labels for {quoted(name)} differ. Override the wrong one in MLflow."
-        )
-    return {"label": given.label(said[0].value), "reason": said[0].rationale} if said else {}
+def _opinions(given: Given, info: _Info, name: str | None, where: str) -> list[dict[str, Any]]:
+    """One for each person."""
+    found: dict[str | None, dict[str, Any]] = {}
+    for said in info.assessments:
+        is_theirs = said.assessment_name == name and not said.is_grade and said.valid is not False
+        if not is_theirs or not (label := given.label(said.value)):
+            continue
+        person = said.source.source_id
+        opinion = {"label": label, "reviewer": person, "reason": said.rationale}
+        if found.setdefault(person, opinion)["label"] != label:
+            raise InputError(
+                f"{where}: one person's labels for {quoted(name)} differ. Override the wrong one "
+                "in MLflow."
+            )
+    return list(found.values())
 
 
 def read(given: Given) -> Rows:
@@ -126,8 +133,8 @@ def read(given: Given) -> Rows:
                     model=given.model or grade.source.source_id or grader,
                     error=at_path(grade.feedback, "error.error_message"),
                     state=_inputs(info),
-                    **_label(given, info, label_names.get(name), where),
                 )
+                rows.add_opinions(_opinions(given, info, label_names.get(name), where))
     if not any(row.get("label") for row in rows.rows):
         rows.cautions.append(
             "No person's assessment has a scorer's name. Name the labels with --label-field "

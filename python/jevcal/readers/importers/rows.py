@@ -13,12 +13,9 @@ from jevcal.files.csv import cell_text
 from jevcal.readers.tables import cells
 
 COLUMNS = (
-    *("case_id", "question", "run", "model", "probability", "answer", "label", "group"),
-    *("yes_means", "question_hash", "error", "reason", "state"),
+    *("case_id", "question", "run", "model", "probability", "answer", "label", "reviewer"),
+    *("group", "yes_means", "question_hash", "error", "reason", "state"),
 )
-
-
-_SCORE_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 
 
 @dataclass(frozen=True)
@@ -44,6 +41,10 @@ class Given:
         """The question that a label on a whole row judges."""
         if self.question in questions or (self.question is None and len(questions) < 2):
             return self.question or next(iter(questions), None)
+        if self.question is not None:
+            raise InputError(
+                f"--question is {quoted(self.question)}, but the file has {listed(questions, 10)}."
+            )
         raise InputError(
             "the labels don't name a question. Say which they judge with --question "
             f"({listed(questions, 10)})."
@@ -86,9 +87,14 @@ class Rows:
             row["error"] = "blocked" if is_refusal(raw_answer) else row.get("error") or str(error)
         self.rows.append(row)
 
+    def add_opinions(self, opinions: Sequence[Mapping[str, Any]]) -> None:
+        """Gives the last grade a row for each, all of one run."""
+        graded = self.rows.pop()
+        self.rows += [{**graded, **each} for each in opinions] or [graded]
+
     def add_score(self, case_id: str, question: str, score: object, **columns: Any) -> None:
         """A number is kept on whatever scale it has. Yes and no are 1 and 0."""
-        value = _SCORE_WORDS.get(str(score).strip().lower())
+        value = cells.ANSWER_WORDS.get(str(score).strip().lower())
         if value is None and (value := cells.number(str(score).strip())) is None:
             error = "no score" if score is None else f"the score {quoted(score)} is no number"
             self.add(case_id, question, None, **columns | {"error": columns.get("error") or error})

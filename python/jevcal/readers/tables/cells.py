@@ -17,6 +17,7 @@ from jevcal.readers.tables.table import NUMBERS, CellError, OffScaleError, Table
 from jevcal.stats.arrays import Floats
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
+ANSWER_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.I | re.A)
 
 
@@ -33,6 +34,11 @@ def _probability(text: str) -> float:
         value = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
         if 0 <= value <= 1:
             return abs(float(value))
+    if text.lower() in ANSWER_WORDS:
+        raise CellError(
+            f"{quoted(text)} is not a probability. If the grader only says yes or no, give "
+            "--scale 0:1 to read those as 1 and 0."
+        )
     raise (OffScaleError if match else CellError)(
         f"{quoted(text)} is not a probability. Give a number from 0 to 1, such as 0.85 or 85%, "
         "or leave the cell empty for a missing grade." + " Scores need --scale." * bool(match)
@@ -42,6 +48,8 @@ def _probability(text: str) -> float:
 def _score(text: str, scale: Scale) -> float:
     if text.lower() in BLANKS:
         return np.nan
+    if scale == Scale(0, 1) and text.lower() in ANSWER_WORDS:
+        return ANSWER_WORDS[text.lower()]
     if (value := number(text)) is None or not scale.holds(value):
         raise (CellError if value is None else OffScaleError)(
             f"{quoted(text)} is not a score on the scale {scale}. Check --scale, or leave the "
