@@ -128,6 +128,23 @@ fn spread<'py>(
     Ok(result)
 }
 
+/// The large arrays are `NumPy`'s, for its huge pages.
+fn sweep_by_sorting(py: Python<'_>, question: &Question) -> PyResult<results::Swept> {
+    let mut keys = PyArray1::<u64>::zeros(py, question.cases(), false).readwrite();
+    let room = keys.as_slice_mut()?;
+    let sorted = watched(py, None, |_| sorted_sweep::sorted(question, room))?;
+    let cutoffs = PyArray1::<f64>::zeros(py, sorted.distinct(), false);
+    let below = [(); 2].map(|()| PyArray1::<u64>::zeros(py, sorted.distinct(), false));
+    let (mut grades, [mut no, mut yes]) =
+        (cutoffs.readwrite(), below.each_ref().map(Bound::readwrite));
+    let out = sorted_sweep::Columns {
+        cutoffs: grades.as_slice_mut()?,
+        below: [no.as_slice_mut()?, yes.as_slice_mut()?],
+    };
+    let summary = watched(py, None, |_| Ok(sorted.sweep(out)))?;
+    results::Swept::of_one(py, cutoffs.unbind(), below.map(Bound::unbind), summary)
+}
+
 #[pyfunction]
 fn sweep(
     py: Python<'_>,
@@ -140,11 +157,7 @@ fn sweep(
     if let ([question], None) = (questions.as_slice(), cutoffs)
         && sorted_sweep::suits(question)
     {
-        let keys = PyArray1::<u64>::zeros(py, question.cases(), false);
-        let mut writable = keys.readwrite();
-        let room = writable.as_slice_mut()?;
-        let swept = watched(py, None, |_| sorted_sweep::sweep(question, room))?;
-        return results::Swept::new(py, swept);
+        return sweep_by_sorting(py, question);
     }
     let swept = watched(py, None, |watch| crate::sweep::sweep(&questions, cutoffs, watch))?;
     results::Swept::new(py, swept)

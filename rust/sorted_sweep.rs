@@ -3,7 +3,7 @@
 use crate::error::{Result, require};
 use crate::grades::{NO, Question, UNLABELLED, YES, present};
 use crate::grid::slot;
-use crate::sweep::{Counts, Sweep, escalations, lines_for, sort};
+use crate::sweep::{escalations, lines_for, sort};
 use rayon::prelude::*;
 
 const CHUNK: usize = 1 << 15;
@@ -34,45 +34,107 @@ fn write_keys(question: &Question, keys: &mut [u64]) -> Result<()> {
     keys.par_chunks_mut(CHUNK).enumerate().map(of_chunk).collect::<Vec<_>>().into_iter().collect()
 }
 
-/// The counts at every distinct grade. `room` is scratch space, one number to a case.
-pub fn sweep(question: &Question, room: &mut [u64]) -> Result<Sweep> {
-    write_keys(question, room)?;
-    sort(room, rayon::current_num_threads().ilog2());
-    Ok(count(room))
+fn have_one_grade(first: u64, second: u64) -> bool {
+    first >> LABEL_BITS == second >> LABEL_BITS
 }
 
-fn count(keys: &[u64]) -> Sweep {
-    let keys = &keys[..keys.partition_point(|&key| key < MISSING)];
-    let firsts = || {
-        let same_grade = |a: &u64, b: &u64| a >> LABEL_BITS == b >> LABEL_BITS;
-        keys.chunk_by(same_grade)
-    };
-    let below = |label: u8| {
-        let mut counts = Vec::with_capacity(keys.len());
-        let mut passed = 0;
-        for equal in firsts() {
-            counts.push(passed);
-            for key in equal {
-                passed += u64::from(key % (1 << LABEL_BITS) == u64::from(label));
+/// The keys of the grades that are there, in order. `room` has one number to a case.
+pub fn sorted<'a>(question: &Question, room: &'a mut [u64]) -> Result<Sorted<'a>> {
+    write_keys(question, room)?;
+    sort(room, rayon::current_num_threads().ilog2());
+    let keys = &room[..room.partition_point(|&key| key < MISSING)];
+    let mut starts: Vec<usize> = (0..keys.len())
+        .step_by(CHUNK)
+        .map(|at| keys[..at].partition_point(|&key| !have_one_grade(key, keys[at])))
+        .chain([keys.len()])
+        .collect();
+    starts.dedup();
+    let stretches = starts.par_windows(2).map(|ends| Stretch::of(&keys[ends[0]..ends[1]]));
+    Ok(Sorted { keys, stretches: stretches.collect() })
+}
+
+fn is_labelled(key: u64, label: u8) -> u64 {
+    u64::from(key % (1 << LABEL_BITS) == u64::from(label))
+}
+
+/// Keys whose grades are in no other stretch.
+struct Stretch<'a> {
+    keys: &'a [u64],
+    distinct: usize,
+    runs: [u64; 2],
+}
+
+/// For each distinct grade: itself, and the runs below it that are labelled no and yes.
+pub struct Columns<'a> {
+    pub cutoffs: &'a mut [f64],
+    pub below: [&'a mut [u64]; 2],
+}
+
+impl Columns<'_> {
+    fn take_first(&mut self, rows: usize) -> Self {
+        fn first<'a, T>(column: &mut &'a mut [T], rows: usize) -> &'a mut [T] {
+            column.split_off_mut(..rows).unwrap_or_default()
+        }
+        let below = self.below.each_mut().map(|column| first(column, rows));
+        Self { cutoffs: first(&mut self.cutoffs, rows), below }
+    }
+}
+
+impl<'a> Stretch<'a> {
+    fn of(keys: &'a [u64]) -> Self {
+        let steps = keys.iter().zip(&keys[1..]).filter(|&(&a, &b)| !have_one_grade(a, b)).count();
+        let runs = [NO, YES].map(|label| keys.iter().map(|&key| is_labelled(key, label)).sum());
+        Self { keys, distinct: steps + 1, runs }
+    }
+
+    fn write(&self, [mut no, mut yes]: [u64; 2], out: &mut Columns) {
+        for (row, equal) in self.keys.chunk_by(|&a, &b| have_one_grade(a, b)).enumerate() {
+            out.cutoffs[row] = grade_of(equal[0]);
+            out.below[0][row] = no;
+            out.below[1][row] = yes;
+            for &key in equal {
+                no += is_labelled(key, NO);
+                yes += is_labelled(key, YES);
             }
         }
-        (counts, passed)
-    };
-    let distinct = || {
-        let mut cutoffs = Vec::with_capacity(keys.len());
-        cutoffs.extend(firsts().map(|equal| grade_of(equal[0])));
-        cutoffs
-    };
-    let (cutoffs, (no, yes)) = rayon::join(distinct, || rayon::join(|| below(NO), || below(YES)));
-    let cases_below = |lines: &[f64]| {
-        lines.iter().map(|&at| keys.partition_point(|&key| grade_of(key) < at) as u64).collect()
-    };
-    let lines = lines_for(&cutoffs);
-    let counts = Counts {
-        runs: [no.1, yes.1],
-        below: [no.0, yes.0],
-        cases: keys.len() as u64,
-        escalated: escalations(cases_below, cases_below, &lines),
-    };
-    Sweep { cutoffs, lines, questions: vec![counts] }
+    }
+}
+
+/// The rest of what `sweep::sweep` gives for one question.
+pub struct Summary {
+    pub runs: [u64; 2],
+    pub cases: u64,
+    pub lines: Vec<f64>,
+    pub escalated: Vec<u64>,
+}
+
+pub struct Sorted<'a> {
+    keys: &'a [u64],
+    stretches: Vec<Stretch<'a>>,
+}
+
+impl Sorted<'_> {
+    pub fn distinct(&self) -> usize {
+        self.stretches.iter().map(|stretch| stretch.distinct).sum()
+    }
+
+    /// `out` has a row for each distinct grade.
+    pub fn sweep(&self, out: Columns) -> Summary {
+        let Columns { cutoffs, below } = out;
+        let mut rest = Columns { cutoffs: &mut *cutoffs, below: below.map(|column| &mut *column) };
+        let mut runs = [0; 2];
+        let mut jobs = Vec::new();
+        for stretch in &self.stretches {
+            jobs.push((stretch, runs, rest.take_first(stretch.distinct)));
+            runs = [runs[0] + stretch.runs[0], runs[1] + stretch.runs[1]];
+        }
+        jobs.into_par_iter().for_each(|(stretch, before, mut out)| stretch.write(before, &mut out));
+        let cases_below = |lines: &[f64]| {
+            let below = |&line: &f64| self.keys.partition_point(|&key| grade_of(key) < line) as u64;
+            lines.iter().map(below).collect()
+        };
+        let lines = lines_for(cutoffs);
+        let escalated = escalations(cases_below, cases_below, &lines);
+        Summary { runs, cases: self.keys.len() as u64, lines, escalated }
+    }
 }

@@ -1,6 +1,6 @@
 //! The core's results as named Python classes. `_core.pyi` says what each field holds.
 
-use crate::{curves, sweep};
+use crate::{curves, sorted_sweep, sweep};
 use numpy::{Element, IntoPyArray, PyArray1};
 use pyo3::prelude::*;
 
@@ -28,6 +28,18 @@ pub struct Swept {
 }
 
 impl Swept {
+    pub fn of_one(
+        py: Python<'_>,
+        cutoffs: Array<f64>,
+        [no_below, yes_below]: [Array<u64>; 2],
+        summary: sorted_sweep::Summary,
+    ) -> PyResult<Self> {
+        let sorted_sweep::Summary { runs: [no_runs, yes_runs], cases, lines, escalated } = summary;
+        let escalated = array(py, escalated);
+        let counts = Counts { no_runs, yes_runs, no_below, yes_below, cases, escalated };
+        Ok(Self { cutoffs, lines: array(py, lines), questions: vec![Py::new(py, counts)?] })
+    }
+
     pub fn new(py: Python<'_>, swept: sweep::Sweep) -> PyResult<Self> {
         let named = |counts: sweep::Counts| {
             let [no_runs, yes_runs] = counts.runs;

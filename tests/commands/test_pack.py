@@ -8,6 +8,7 @@ import jevcal
 from jevcal.commands.suite import pack as packing
 from jevcal.commands.suite import run as running
 from jevcal.files.zstandard import zstd
+from jevcal.suites import run_log
 from support import add_cases, case, cli, codes, log_of, make_suite, merging_suite, refusal
 
 
@@ -113,3 +114,26 @@ def test_run_advises_packing_only_while_its_log_is_large(server, tmp_path, monke
     assert "large_log" in codes(server.run(suite, "--json").json["notes"])
     jevcal.pack(suite)
     assert "large_log" not in codes(server.run(suite, "--json").json["notes"])
+
+
+@pytest.mark.parametrize("is_packed", [False, True])
+@pytest.mark.parametrize("ending", [b"", b'{"schema": 1, "case', b'\n{"schema": 1}\n'])
+def test_a_log_in_stretches_gives_the_same_results_and_line_numbers(
+    certified, monkeypatch, is_packed, ending
+):
+    def read():
+        try:
+            found = run_log.RunLog(log)
+        except jevcal.InputError as error:
+            return str(error)
+        rows = range(len(found))
+        return [(found.record(row), found.where(row)) for row in rows], found.notes
+
+    log = log_of(certified)
+    content = log.read_bytes().replace(b"\n", b"\n\n", 3) + ending
+    log.write_bytes(content)
+    if is_packed:
+        log.rename(f"{log}.zst").write_bytes(zstd.compress(content))
+    whole = read()
+    monkeypatch.setattr(run_log, "STRETCH_BYTES", len(content) // 7)
+    assert read() == whole

@@ -290,10 +290,12 @@ def test_reliability_matches_scikit_learn():
     )
 
 
-@pytest.mark.parametrize("digits", [2, 12])
+@pytest.mark.parametrize("digits", [2, 4, 12])
 def test_a_large_sweep_matches_scikit_learn(digits):
     random = np.random.default_rng(0)
     grades, labels = random.random(300_000).round(digits), random.integers(0, 2, 300_000)
+    # One tie that is longer than any thread's stretch.
+    grades[::3] = grades[0]
     false_yes, true_yes, cutoffs = metrics.roc_curve(labels, grades, drop_intermediate=False)
     swept = jevcal.sweep(grades, labels, yes_means="pass")
     assert_array_equal(swept.cutoffs, cutoffs[:0:-1])

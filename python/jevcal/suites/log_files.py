@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from io import BufferedIOBase
 from pathlib import Path
 
 from jevcal import limits
@@ -46,18 +47,26 @@ def files_of(path: Path) -> list[Path]:
     return [path, *_in_either_form(path.with_suffix(""))]
 
 
-def unpacked(path: Path) -> bytes:
+def _stretches(file: BufferedIOBase, size: int) -> Iterator[bytes]:
+    while stretch := file.read(size):
+        yield stretch + file.readline(limits.FILE_BYTES)
+
+
+def _unpacking(path: Path, size: int) -> Iterator[bytes]:
     from jevcal.files.zstandard import zstd
 
-    with reading(path):
-        try:
-            with zstd.open(path) as file:
-                content: bytes = file.read(limits.FILE_BYTES + 1)
-        except (zstd.ZstdError, EOFError) as error:
-            raise InputError(f"{path}: is damaged ({error}). Restore it from git.") from None
-    if len(content) > limits.FILE_BYTES:
-        raise InputError(f"{path}: unpacks to more than a file may hold.")
-    return content
+    try:
+        with reading(path), zstd.open(path) as file:
+            for stretch in _stretches(file, size):
+                if file.tell() > limits.FILE_BYTES:
+                    raise InputError(f"{path}: unpacks to more than a file may hold.")
+                yield stretch
+    except (zstd.ZstdError, EOFError) as error:
+        raise InputError(f"{path}: is damaged ({error}). Restore it from git.") from None
+
+
+def unpacked(path: Path) -> bytes:
+    return b"".join(_unpacking(path, 2**24))
 
 
 @contextmanager
@@ -70,3 +79,21 @@ def log_content(path: Path) -> Iterator[Content]:
         if packed(path).exists() and content[: len(other := unpacked(packed(path)))] != other:
             raise InputError(f"{path}: differs from {packed(path).name}. Remove the wrong one.")
         yield content
+
+
+def _copied(path: Path, size: int) -> Iterator[bytes]:
+    with reading(path), path.open("rb") as file:
+        yield from _stretches(file, size)
+
+
+def log_stretches(path: Path, size: int) -> Iterator[tuple[int, Content]]:
+    """Lines and how many came before them, so that a large log is never all in memory."""
+    is_packed = packed(path).exists()
+    if path.exists() == is_packed or (not is_packed and path.stat().st_size <= size):
+        with log_content(path) as content:
+            yield 0, content
+        return
+    lines = 0
+    for stretch in _unpacking(packed(path), size) if is_packed else _copied(path, size):
+        yield lines, stretch
+        lines += stretch.count(b"\n")

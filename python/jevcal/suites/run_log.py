@@ -21,9 +21,11 @@ from jevcal.files.storage import LOG_SCHEMA, is_torn, records_in, torn_note
 from jevcal.reasons import Reason
 from jevcal.stats.arrays import Flags
 from jevcal.suites.cases import Case
-from jevcal.suites.log_files import files_of, log_content, packed
+from jevcal.suites.log_files import files_of, log_content, log_stretches, packed
 from jevcal.suites.outcomes import RunRecord
 
+# Each stretch parses its ids and hashes again, so they are large.
+STRETCH_BYTES = 100_000_000
 _FIELDS = RunRecord.model_fields
 # These are checked, and then not kept: they differ in every line, and nothing reads them.
 _DROPPED = ("latency_ms", "request_id", "attempts")
@@ -76,17 +78,23 @@ def _read_carefully(content: Content, path: Path, notes: list[Reason]) -> Record
     return replace(records, lines=np.array(lines, np.uint32))
 
 
-def _read_file(path: Path, notes: list[Reason]) -> Records:
-    with log_content(path) as content:
+def _read_file(path: Path, notes: list[Reason]) -> list[Records]:
+    parts: list[Records] = []
+    for before, content in log_stretches(path, STRETCH_BYTES):
         start = content.rfind(b"\n") + 1
         is_cut = (
             b"\r" not in content[start:] and start < len(content) and is_torn(content[start:], path)
         )
         if (records := _split(memoryview(content)[: start if is_cut else None])) is None:
-            return _read_carefully(content, path, notes)
+            parts.clear()
+            break
+        parts.append(replace(records, lines=records.lines + before))
         if is_cut:
-            notes.append(torn_note(path, bytes(content).count(b"\n") + 1))
-    return records
+            notes.append(torn_note(path, before + bytes(content).count(b"\n") + 1))
+    if parts:
+        return parts
+    with log_content(path) as content:
+        return [_read_carefully(content, path, notes)]
 
 
 def _end_to_end(parts: Sequence[Coded[Any]]) -> Coded[Any]:
@@ -102,8 +110,9 @@ class RunLog:
         self.notes: list[Reason] = []
         self._files = files_of(path)
         # What was cut off in an earlier file has been asked again in a later one.
-        parts = [_read_file(f, self.notes if f == self._files[-1] else []) for f in self._files]
-        self._ends = np.cumsum([len(part.lines) for part in parts])
+        by_file = [_read_file(f, self.notes if f == self._files[-1] else []) for f in self._files]
+        self._ends = np.cumsum([sum(len(part.lines) for part in own) for own in by_file])
+        parts = [part for own in by_file for part in own]
         self._lines = np.concatenate([part.lines for part in parts])
         self._columns = {n: _end_to_end([p.columns[n] for p in parts]) for n in parts[0].columns}
         self._answers = {

@@ -7,9 +7,10 @@ from pathlib import Path
 
 from jevcal.files.json import parse_json
 from jevcal.suites.cases import Case
-from jevcal.suites.log_files import files_of, log_content, log_paths
+from jevcal.suites.log_files import files_of, log_paths, log_stretches
 from jevcal.suites.run_log import RunLog
 
+_STRETCH_BYTES = 2**22
 _WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
 _STATES = re.compile(rb'"state_hash": ?"(\w+)"')
 
@@ -17,7 +18,7 @@ _STATES = re.compile(rb'"state_hash": ?"(\w+)"')
 def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
     found = set()
     for file in files_of(path):
-        with log_content(file) as content:
+        for _, content in log_stretches(file, _STRETCH_BYTES):
             found.update(pattern.findall(content))
     return found
 
