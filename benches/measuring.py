@@ -61,7 +61,7 @@ def _turn(call):
     return statistics.median(taken)
 
 
-def take_turns(*calls, least=5, patience=15):
+def take_turns(*calls, least=5, patience=30):
     """Each call's time in each round, so that the machine's moods hit all alike.
 
     Rounds run forwards and backwards in turn, until each call's ratio to the first is steady,

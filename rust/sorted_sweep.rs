@@ -71,12 +71,13 @@ pub struct Columns<'a> {
 }
 
 impl Columns<'_> {
-    fn take_first(&mut self, rows: usize) -> Self {
-        fn first<'a, T>(column: &mut &'a mut [T], rows: usize) -> &'a mut [T] {
-            column.split_off_mut(..rows).unwrap_or_default()
-        }
-        let below = self.below.each_mut().map(|column| first(column, rows));
-        Self { cutoffs: first(&mut self.cutoffs, rows), below }
+    fn split_at(self, rows: usize) -> (Self, Self) {
+        let cutoffs = self.cutoffs.split_at_mut(rows);
+        let [no, yes] = self.below.map(|column| column.split_at_mut(rows));
+        (
+            Self { cutoffs: cutoffs.0, below: [no.0, yes.0] },
+            Self { cutoffs: cutoffs.1, below: [no.1, yes.1] },
+        )
     }
 }
 
@@ -125,7 +126,9 @@ impl Sorted<'_> {
         let mut runs = [0; 2];
         let mut jobs = Vec::new();
         for stretch in &self.stretches {
-            jobs.push((stretch, runs, rest.take_first(stretch.distinct)));
+            let (own, later) = rest.split_at(stretch.distinct);
+            jobs.push((stretch, runs, own));
+            rest = later;
             runs = [runs[0] + stretch.runs[0], runs[1] + stretch.runs[1]];
         }
         jobs.into_par_iter().for_each(|(stretch, before, mut out)| stretch.write(before, &mut out));

@@ -332,3 +332,26 @@ def test_a_sweep_and_a_diagnosis_are_frames_with_a_row_per_cutoff_and_question()
     assert (len(columns), columns.row(-1)) == (4, ("r", 0.75, 3, passed))
     diagnosed = jevcal.diagnose(frame, scale="0:4").to_frame()
     assert diagnosed.select("question", "cases").rows() == [("q", 40), ("r", 40)]
+
+
+def test_a_pattern_finds_headers_as_a_spreadsheet_has_them(tmp_path):
+    rows = [
+        {"Case Id": n, "Run 1": score(n) / 4, "RUN_2": score(n, 1) / 4, "Label": label(n)}
+        for n in CASES
+    ]
+    path = write_csv(tmp_path / "g.csv", rows)
+    path.write_text(f"```csv\n{path.read_text()}```\n")
+    assert measured(path, wide={"run": "run_*"}, question="q") == plain_result(2, "run")
+    assert jevcal.diagnose(path, wide={"run": "run_*"}).questions["grade"].cases == len(CASES)
+
+
+def test_a_bad_label_in_a_wide_table_is_placed_in_its_own_column(tmp_path):
+    path = write_csv(tmp_path / "g.csv", [{"case_id": 1, "a": 0.5, "label": "fine"}])
+    assert "column label: 'fine'" in refusal("sweep", path, "--grader", "a", "--yes-means", "pass")
+
+
+def test_the_order_of_the_options_columns_settles_no_tie():
+    frame = frame_of([{"case_id": 1, "p_bug": 0.5, "p_docs": 0.5, "label": "bug"}])
+    for each in (frame, frame.select(frame.columns[::-1])):
+        found = jevcal.calibrate(each, wide={"option": "p_{}"}, resamples=20).questions["grade"]
+        assert found.accuracy.value == 1

@@ -34,7 +34,11 @@ def base_of(key: str) -> str:
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    return re.compile(re.escape(pattern).replace(r"\{\}", "(.+)", 1).replace(r"\*", ".*"), re.S)
+    """`run_*` also finds `Run 1`. One word keeps its case, or `Q*` would find `question`."""
+    words = re.split(IGNORED_IN_NAMES, pattern)
+    text = IGNORED_IN_NAMES.join(map(re.escape, words))
+    flags = re.S | re.I if len(words) > 1 else re.S
+    return re.compile(text.replace(r"\{\}", "(.+)", 1).replace(r"\*", ".*"), flags)
 
 
 def name_in(header: object, pattern: str) -> str | None:

@@ -18,8 +18,8 @@ T = TypeVar("T")
 
 # The one column whose values may all differ, so that it is not worth encoding.
 NUMBERS = "probability"
-# In a table that was wide: the column that each row's value came from.
-HEADER = "header"
+# A table that was copied from Markdown ends in this.
+_FENCE = "```"
 # macOS spells accents in file names differently from a keyboard.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
 
@@ -30,6 +30,11 @@ class CellError(ValueError):
 
 class OffScaleError(CellError):
     """A number that another scale would take."""
+
+
+def header_of(name: str) -> str:
+    """In a table that was wide: the key of the column that each row's value came from."""
+    return f"header of {name}"
 
 
 def categorical() -> pl.Categorical:
@@ -69,7 +74,7 @@ class Table:
             if not empty.any():
                 return self
             texts, codes = self.distinct(name)
-            empty &= looked_up((texts == "").to_numpy(), codes)
+            empty &= looked_up(texts.is_in(["", _FENCE]).to_numpy(), codes)
         return self.filter(~empty)
 
     @cached_property
@@ -127,9 +132,7 @@ class Table:
             cause = refused[int(column.codes[rows[0]])]
             more = f" ({len(rows):,} rows are affected.)" if len(rows) > 1 else ""
             row = int(rows[0])
-            title = (
-                self.frame[HEADER][row] if HEADER in self and name in (NUMBERS, "label") else name
-            )
+            title = self.frame[header_of(name)][row] if header_of(name) in self else name
             kind = ShapeError if isinstance(cause, OffScaleError) else InputError
             raise kind(f"{self.where(row)}, column {title}: {cause}{more}")
         return Coded(values, column.codes)

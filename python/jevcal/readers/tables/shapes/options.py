@@ -18,7 +18,8 @@ from jevcal.readers.tables.table import NUMBERS, Table
 
 
 def _answer(chances: Mapping[str, float]) -> str:
-    top = max(chances, key=chances.__getitem__)
+    # By name, so that the order of the columns settles no tie.
+    top = max(sorted(chances), key=chances.__getitem__)
     is_score = all(name.isdecimal() and int(name) < 255 for name in chances)
     picked = {"type": "score", "score": int(top)} if is_score else {"type": "choice", "choice": top}
     read_answer(answer := picked | {"probabilities": chances})

@@ -10,7 +10,7 @@ from jevcal.data.reading import WIDE_GRADES, Reading
 from jevcal.errors import InputError
 from jevcal.readers.tables.columns import Columns, base_of, each
 from jevcal.readers.tables.shapes import long
-from jevcal.readers.tables.table import HEADER, NUMBERS, Table, as_text
+from jevcal.readers.tables.table import NUMBERS, Table, as_text, header_of
 
 _KINDS = ("model", *WIDE_GRADES)
 
@@ -43,7 +43,9 @@ def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
     frame = table.frame.drop(keys.values())[rows]
     return replace(
         table,
-        frame=frame.with_columns(**{names_to: names, HEADER: names, values_to: values}),
+        frame=frame.with_columns(
+            **{names_to: names, header_of(values_to): names, values_to: values}
+        ),
         lines=table.lines[rows],
     )
 
