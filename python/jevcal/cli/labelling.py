@@ -11,6 +11,7 @@ from typer import Option
 
 from jevcal.cli import options as o
 from jevcal.cli.output import emit
+from jevcal.cli.process import collect_as_usual
 from jevcal.errors import InputError, counted, printable
 from jevcal.reasons import Reason
 
@@ -76,6 +77,7 @@ def review(
         from jevcal.web.server import serve
 
         session = Session(suite, options, needs_name=True)
+        collect_as_usual()
         serve(session, port, lambda url: _announce(url, session.reviewer, stderr=json))
         result = session.result()
     elif export or sheet or json:

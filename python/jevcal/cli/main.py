@@ -1,9 +1,6 @@
 """The `jevcal` command, and the exit codes of its errors."""
 
-import atexit
-import gc
 import io
-import os
 import sys
 from collections.abc import Sequence
 from typing import Annotated
@@ -13,6 +10,7 @@ import typer
 from jevcal.cli import gates, labelling, measure, production, ranking, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
+from jevcal.cli.process import start_quickly
 from jevcal.errors import ServiceError, ShapeError
 
 app = typer.Typer(
@@ -56,15 +54,7 @@ app.command("import")(suite.import_grades)
 
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
-        # Walking the large libraries' objects, at start-up and at exit, costs a tenth of a command.
-        gc.set_threshold(500_000)
-        atexit.register(gc.freeze)
-        # Or pydantic searches every installed package for plugins, and BLAS starts threads that
-        # spin, though nothing here multiplies matrices.
-        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-        # httpx loads its own optional command line, unless that fails to import.
-        sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+        start_quickly()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
 from jevcal.cli.output import printing
+from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import meter
 from jevcal.commands.suite.run import Watcher, watcher
 from jevcal.grader.runner import Tally
@@ -15,6 +16,7 @@ from jevcal.results.suite import RunPlan
 
 @contextmanager
 def _asking(title: str) -> Iterator[Callable[[Tally], None]]:
+    collect_as_usual()
     with meter(title) as update:
 
         def report(tally: Tally) -> None:

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from jevcal.cli import options as o
 from jevcal.cli.output import SERVICE_FAILED, emit
+from jevcal.cli.process import collect_as_usual
 
 
 def demo(
@@ -181,6 +182,7 @@ def simulate(
     from jevcal.commands.suite.simulate import simulate as simulator
     from jevcal.grader.simulator.answers import VERSIONS
 
+    collect_as_usual()
     faults = {
         kind: o.numbers(text, "--fault")[0] for kind, text in o.pairs(fault, "--fault").items()
     }
