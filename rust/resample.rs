@@ -187,38 +187,49 @@ fn widen(drawn: &[[u8; LANES]], weights: &mut Weights) {
     }
 }
 
-/// For tables with the same number of rows, which share their draws.
+/// Never inlined: in rayon's recursive frames, its large buffers would overflow a thread's stack.
+#[inline(never)]
 #[allow(clippy::large_stack_arrays)]
+fn block_of_tiles(
+    tables: &[&Table],
+    tiles: &[Vec<Tile>],
+    block: usize,
+    seed: u64,
+    watch: &Watch,
+) -> Result<Vec<Block>> {
+    let rows = tables[0].rows();
+    let mut dealers: Vec<_> =
+        (0..LANES).map(|lane| Dealer::new(seed, block * LANES + lane, rows as u64)).collect();
+    let mut totals: Vec<Block> = tables.iter().map(|t| vec![[0.0; LANES]; t.width]).collect();
+    let mut drawn = [[0; LANES]; TILE];
+    let mut weights = Weights([[0.0; LANES]; TILE]);
+    for (index, tiles) in tiles.iter().enumerate() {
+        watch.check()?;
+        let size = TILE.min(rows - index * TILE);
+        drawn[..size].fill([0; LANES]);
+        for (lane, dealer) in dealers.iter_mut().enumerate() {
+            dealer.weigh_next(size, &mut drawn, lane);
+        }
+        if tiles.iter().any(|tile| !tile.wide.entries.is_empty()) {
+            widen(&drawn[..size], &mut weights);
+        }
+        for (tile, totals) in tiles.iter().zip(&mut totals) {
+            add_columns(&tile.narrow, &drawn, totals);
+            add_columns(&tile.wide, &weights.0, totals);
+        }
+    }
+    watch.advance(tables.len());
+    Ok(totals)
+}
+
+/// For tables with the same number of rows, which share their draws.
 fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Result<Vec<Vec<Block>>> {
     let rows = tables[0].rows();
     let tiles: Vec<Vec<Tile>> = (0..rows.div_ceil(TILE))
         .into_par_iter()
         .map(|tile| tables.iter().map(|table| Tile::new(table, tile * TILE)).collect())
         .collect();
-    let block = |block: usize| {
-        let mut dealers: Vec<_> =
-            (0..LANES).map(|lane| Dealer::new(seed, block * LANES + lane, rows as u64)).collect();
-        let mut totals: Vec<Block> = tables.iter().map(|t| vec![[0.0; LANES]; t.width]).collect();
-        let mut drawn = [[0; LANES]; TILE];
-        let mut weights = Weights([[0.0; LANES]; TILE]);
-        for (index, tiles) in tiles.iter().enumerate() {
-            watch.check()?;
-            let size = TILE.min(rows - index * TILE);
-            drawn[..size].fill([0; LANES]);
-            for (lane, dealer) in dealers.iter_mut().enumerate() {
-                dealer.weigh_next(size, &mut drawn, lane);
-            }
-            if tiles.iter().any(|tile| !tile.wide.entries.is_empty()) {
-                widen(&drawn[..size], &mut weights);
-            }
-            for (tile, totals) in tiles.iter().zip(&mut totals) {
-                add_columns(&tile.narrow, &drawn, totals);
-                add_columns(&tile.wide, &weights.0, totals);
-            }
-        }
-        watch.advance(tables.len());
-        Ok(totals)
-    };
+    let block = |block| block_of_tiles(tables, &tiles, block, seed, watch);
     let by_block: Vec<Vec<Block>> =
         (0..blocks).into_par_iter().map(block).collect::<Result<_>>()?;
     let mut by_table = vec![Vec::new(); tables.len()];
@@ -328,6 +339,13 @@ mod tests {
             pool.install(|| (totals(1500, 1500, 7).column(1), totals(1500, 3, 7).column(1)))
         };
         assert_eq!(with(1), with(5));
+    }
+
+    #[test]
+    fn deep_splitting_fits_a_small_stack() {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(32).stack_size(1 << 20);
+        let drawn = pool.build().unwrap().install(|| totals(1500, 1500, 7).column(0));
+        assert!(drawn.iter().all(|&rows| rows == 1500.0));
     }
 
     #[test]
