@@ -13,8 +13,8 @@ from jevcal.hashing import compact_json
 from jevcal.lines import YesMeans
 from jevcal.rules.policy import Policy
 
-_ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
-LABEL_WORDS = ("pass", "fail", *_ANSWER_WORDS)
+ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
+LABEL_WORDS = ("pass", "fail", *ANSWER_WORDS)
 
 
 @lru_cache(maxsize=4096)
@@ -110,8 +110,8 @@ class Question:
             return Label(verdict if self.passing else None, option)
         if (word := plain_word(text)) in ("pass", "fail"):
             return Label(word)
-        if self.type == "noul" and word in _ANSWER_WORDS:
-            return Label("pass" if _ANSWER_WORDS[word] == (self.yes_means == "pass") else "fail")
+        if self.type == "noul" and word in ANSWER_WORDS:
+            return Label("pass" if ANSWER_WORDS[word] == (self.yes_means == "pass") else "fail")
         return None
 
     @property

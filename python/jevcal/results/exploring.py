@@ -3,7 +3,7 @@
 from typing import Any
 
 from jevcal.data.scales import as_score
-from jevcal.result import plain, result_type
+from jevcal.result import columns_of, plain, result_type
 from jevcal.results.origin import Sourced
 from jevcal.results.presented import Presented
 from jevcal.stats.curve import Curve
@@ -55,5 +55,4 @@ class SweepTables(Sourced):
         return rows
 
     def _columns(self) -> dict[str, Any]:
-        rows = plain(self.rows())
-        return {key: [row[key] for row in rows] for key in rows[0]}
+        return columns_of(plain(self.rows()))

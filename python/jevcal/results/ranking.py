@@ -6,7 +6,7 @@ from typing import Any
 from jevcal.checks import one_of
 from jevcal.data.scales import Scale
 from jevcal.reasons import Reason
-from jevcal.result import result_type
+from jevcal.result import columns_of, result_type
 from jevcal.results.comparison import Grader
 from jevcal.results.presented import Presented
 from jevcal.rules.ranking import RANKED_MEASURES, Entrant, Standings
@@ -65,8 +65,7 @@ class Ranking(Presented):
         ]
 
     def _columns(self) -> dict[str, Any]:
-        rows = self.rows()
-        return {key: [row[key] for row in rows] for key in rows[0]}
+        return columns_of(self.rows())
 
     def table(self, format: str = "markdown") -> str:
         """The ranking as `csv`, `markdown` or `latex`."""

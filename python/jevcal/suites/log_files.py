@@ -10,6 +10,7 @@ from jevcal import limits
 from jevcal.errors import InputError
 from jevcal.files.models import now
 from jevcal.files.records import Content, content_of
+from jevcal.suites.parts import parts_in
 from jevcal.textfile import reading
 
 PACKED = ".zst"
@@ -22,7 +23,7 @@ def packed(path: Path) -> Path:
 def _in_either_form(folder: Path) -> list[Path]:
     """By their unpacked names, oldest first: the names are times."""
     found = {
-        *folder.glob("[!.]*.jsonl"),
+        *parts_in(folder),
         *(p.with_suffix("") for p in folder.glob(f"[!.]*.jsonl{PACKED}")),
     }
     return sorted(found, key=lambda path: path.stem)
@@ -30,6 +31,11 @@ def _in_either_form(folder: Path) -> list[Path]:
 
 def log_paths(folder: Path) -> list[Path]:
     return _in_either_form(folder / "runs")
+
+
+def lock_path(folder: Path) -> Path:
+    """Held by whoever writes or packs a suite's logs."""
+    return folder / "runs" / ".jevcal.lock"
 
 
 def new_log_path(folder: Path, *, unique: bool) -> Path:

@@ -14,7 +14,7 @@ from jevcal.files.zstandard import zstd
 from jevcal.reasons import Reason
 from jevcal.result import JSON_SCHEMA
 from jevcal.results.suite import Packed, PackedFile
-from jevcal.suites.log_files import files_of, log_content, log_paths, packed, unpacked
+from jevcal.suites.log_files import files_of, lock_path, log_content, log_paths, packed, unpacked
 from jevcal.suites.suite import Suite
 
 _LEVEL = 12
@@ -68,7 +68,7 @@ def pack(suite: PathLike, *, unpack: bool = False) -> Packed:
     folder = Path(suite)
     config_path(folder)
     notes = []
-    with locked(folder / "runs" / ".jevcal.lock", wait=0, busy="`jevcal run` is writing here"):
+    with locked(lock_path(folder), wait=0, busy="`jevcal run` is writing here"):
         paths = log_paths(folder)
         is_open = paths and not unpack and any(file.exists() for file in files_of(paths[-1]))
         if is_open and not Suite(folder).coverage(paths[-1]).complete:

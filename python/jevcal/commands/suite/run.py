@@ -26,7 +26,7 @@ from jevcal.stats.split import lottery
 from jevcal.subjects import is_alias, is_simulated
 from jevcal.suites.cases import Case
 from jevcal.suites.coverage import Coverage
-from jevcal.suites.log_files import files_of, log_paths, new_log_path, packed
+from jevcal.suites.log_files import files_of, lock_path, log_paths, new_log_path, packed
 from jevcal.suites.parts import new_part
 from jevcal.suites.suite import Suite, editing
 
@@ -286,11 +286,7 @@ def run_suite(
             f"--max-cost is {options.max_cost}. Give a number of dollars, such as 2.50."
         )
     busy = "another `jevcal run` is writing here"
-    with (
-        nullcontext()
-        if options.dry_run
-        else locked(folder / "runs" / ".jevcal.lock", wait=0, busy=busy)
-    ):
+    with nullcontext() if options.dry_run else locked(lock_path(folder), wait=0, busy=busy):
         return _run(folder, options, endpoint)
 
 

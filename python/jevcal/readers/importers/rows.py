@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jevcal.answers import BadAnswerError, is_refusal, read_answer
-from jevcal.data.questions import plain_word
+from jevcal.data.questions import ANSWER_WORDS, plain_word
 from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.readers.tables import cells
@@ -94,8 +94,9 @@ class Rows:
 
     def add_score(self, case_id: str, question: str, score: object, **columns: Any) -> None:
         """A number is kept on whatever scale it has. Yes and no are 1 and 0."""
-        value = cells.ANSWER_WORDS.get(str(score).strip().lower())
-        if value is None and (value := cells.number(str(score).strip())) is None:
+        word = str(score).strip().lower()
+        value = float(ANSWER_WORDS[word]) if word in ANSWER_WORDS else cells.number(word)
+        if value is None:
             error = "no score" if score is None else f"the score {quoted(score)} is no number"
             self.add(case_id, question, None, **columns | {"error": columns.get("error") or error})
             return

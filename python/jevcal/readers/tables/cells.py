@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from jevcal.answers import Answer, BadAnswerError, read_answer
-from jevcal.data.questions import Label, Question, plain_word
+from jevcal.data.questions import ANSWER_WORDS, Label, Question, plain_word
 from jevcal.data.scales import PassRule, Scale
 from jevcal.errors import InputError, quoted
 from jevcal.files.json import parse_json
@@ -17,7 +17,6 @@ from jevcal.readers.tables.table import NUMBERS, CellError, OffScaleError, Table
 from jevcal.stats.arrays import Floats
 
 BLANKS = ("", "na", "n/a", "#n/a", "nan", "null", "none", "<na>")
-ANSWER_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)", re.I | re.A)
 
 
@@ -49,7 +48,7 @@ def _score(text: str, scale: Scale) -> float:
     if text.lower() in BLANKS:
         return np.nan
     if scale == Scale(0, 1) and text.lower() in ANSWER_WORDS:
-        return ANSWER_WORDS[text.lower()]
+        return float(ANSWER_WORDS[text.lower()])
     if (value := number(text)) is None or not scale.holds(value):
         raise (CellError if value is None else OffScaleError)(
             f"{quoted(text)} is not a score on the scale {scale}. Check --scale, or leave the "

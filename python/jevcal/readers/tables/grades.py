@@ -22,7 +22,7 @@ _NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")
 def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason]) -> pl.DataFrame:
     """Scripts often write 0 or 0.5 for a request that failed."""
     texts = table.texts("error")
-    errored = np.array([plain_word(text) not in _NO_ERROR for text in texts.values])[texts.codes]
+    errored = texts.where(lambda text: plain_word(text) not in _NO_ERROR)
     has_answer = (grades["probability"].is_not_null() | (grades["choice"] >= 0)).to_numpy()
     # A case that has a refusal with no number has no placeholders: its grades came before that.
     bare_refusal = (
@@ -62,9 +62,8 @@ def _grades(table: Table, asked: Coded[Question]) -> Floats:
 def _copies_for_reviewers(table: Table, grades: pl.DataFrame) -> pl.Series:
     """A row for each reviewer repeats the grade, which is still one run."""
     reviewers = table.names("reviewer")
-    named = Coded(list(map(bool, reviewers.values)), reviewers.codes).per_row(np.bool_)
     same = ["question", "case", "probability", "choice", "named"]
-    rows = grades.with_columns(reviewer=reviewers.codes, named=named)
+    rows = grades.with_columns(reviewer=reviewers.codes, named=reviewers.where(bool))
     rows = rows.with_columns(nth=pl.int_range(pl.len()).over(*same, "reviewer"))
     return rows.select(~pl.struct(*same, "nth").is_first_distinct()).to_series()
 
@@ -81,7 +80,7 @@ def grade_frame(
     order = sorted(set(runs.values), key=lambda run: (len(run), run))
     number_of = {run: number for number, run in enumerate(order)}
     # With no run named, each row is a repeat of its own.
-    numbered = Coded([number_of[run] for run in runs.values], runs.codes).per_row(np.uint32)
+    numbered = runs.map(number_of.__getitem__).per_row(np.uint32)
     unnamed = np.flatnonzero(numbered == 0)
     numbered[unnamed] = len(order) + unnamed
     columns: dict[str, Any] = {
