@@ -66,6 +66,7 @@ CODES: dict[str, dict[str, str]] = {
         "model_changed": "The grades, or the pinned version, are not of one calibrated model.",
         "wording_changed": "A question's text or meaning is not the calibrated one.",
         "known_bad_changed": "The known-bad set is not the calibrated one.",
+        "git_settings_changed": "`[git]` is not what was calibrated, and `grade` approves nothing.",
         "too_old": "The grades are too old, or undated.",
         "grades_missing": "A labelled case or a question lacks grades.",
         "nothing_to_check": "No question can stop a change.",

@@ -58,6 +58,7 @@ class Thresholds:
     gate_questions: tuple[str, ...] | None = None
     state_kinds: tuple[str, ...] | None = None
     state_keys: tuple[str, ...] | None = None
+    git_settings: tuple[str, ...] | None = None
 
     @property
     def acting(self) -> list[str]:
@@ -75,7 +76,7 @@ _RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_esc
 _WORDS = ("yes_means", "mode", "question_hash", "verdict", "rule", "look", "scale")
 _FLAGS = ("may_block", "may_approve")
 _SHARES = ("validation_share", "confidence", "max_gate_false_fail")
-_LISTS = ("gate_questions", "state_kinds", "state_keys")
+_LISTS = ("gate_questions", "state_kinds", "state_keys", "git_settings")
 
 
 def _require_known(table: Mapping[str, Any], known: list[str]) -> None:

@@ -7,7 +7,7 @@ import pytest
 
 import jevcal
 from jevcal.suites.suite import Suite
-from support import Git, cli, codes
+from support import Git, Server, answer, causes, cli, codes, edit
 
 
 @pytest.fixture
@@ -164,3 +164,26 @@ def test_reverts_and_fixes_are_hints_even_for_earlier_cases(git):
     )
     assert not any(case.labels for case in opened.cases if case.origin == "sampled")
     assert (suite / "cases.jsonl").read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "setting", ["pull_requests = true", 'include = ["*.py"]', 'exclude = ["secrets/"]']
+)
+def test_git_settings_that_were_not_calibrated_fail_check_and_approve_nothing(
+    git, certified, setting
+):
+    git.commit(files={"b.py": "b = 1\n"})
+
+    def graded():
+        with Server(lambda request, _: answer(request, 0.97)) as server:
+            return jevcal.grade(
+                certified, from_git="main~1..main", repo=git.path, base_url=server.url
+            )
+
+    assert graded().approved
+    edit(certified / "jevcal.toml", "[service]", f"[git]\n{setting}\n[service]")
+    assert causes(certified) == {"git_settings_changed"}
+    assert (graded().approved, codes(graded().notes)) == (False, ["git_settings_changed"])
+    cli("calibrate", certified, "--write")
+    cli("check", certified)
+    assert graded().approved

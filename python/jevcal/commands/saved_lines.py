@@ -1,9 +1,11 @@
 """Reads a source with the settings that a `thresholds.toml` saved for it."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from jevcal.data.questions import Question
 from jevcal.data.reading import Reading
+from jevcal.reasons import Reason
 from jevcal.rules.policy import Policy
 from jevcal.saved import SavedQuestion, Thresholds
 
@@ -44,3 +46,12 @@ def means_the_same(saved: SavedQuestion, question: Question) -> bool:
     # A table may hold a choice's summed probability, with no word of its options.
     summed_already = question.type == "noul" and question.request is None
     return saved.lines.yes_means == question.yes_means and (same_options or summed_already)
+
+
+def changed_git_settings(saved: Thresholds, current: tuple[str, ...] | None) -> Iterator[Reason]:
+    if None not in (saved.git_settings, current) and saved.git_settings != current:
+        yield Reason(
+            "git_settings_changed",
+            "[git] in jevcal.toml is not what was calibrated, so the grader would see other parts "
+            "of a change. Restore it, or calibrate again.",
+        )

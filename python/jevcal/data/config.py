@@ -152,6 +152,15 @@ class GitSettings(Settings):
     include: list[str] = Field(default_factory=list)
     exclude: list[str] = Field(default_factory=list)
 
+    @property
+    def in_words(self) -> tuple[str, ...]:
+        """As `thresholds.toml` records them."""
+        return (
+            *["pull_requests"] * self.pull_requests,
+            *(f"include {pattern}" for pattern in self.include),
+            *(f"exclude {pattern}" for pattern in self.exclude),
+        )
+
 
 class TableSettings(Settings):
     """The options for reading a table, for `--config`."""

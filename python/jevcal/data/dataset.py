@@ -114,6 +114,7 @@ class Dataset:
     requested_model: str | None = None
     repeats: int | None = None
     state_shape: StateShape | None = None
+    git_settings: tuple[str, ...] | None = None
     # Per question: the missed cases that were changed after a look, by what became of them.
     changed: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
     disputed: Mapping[str, Sequence[str]] = field(default_factory=dict)

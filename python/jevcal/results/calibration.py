@@ -199,6 +199,7 @@ class Calibration(Sourced, Presented):
             gate_questions=cap.questions if cap else None,
             state_kinds=shape.kinds if shape else None,
             state_keys=shape.keys or None if shape else None,
+            git_settings=self._dataset.git_settings,
         )
 
     def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:

@@ -116,6 +116,7 @@ def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
         repeats=answers.repeats,
         disputed={name: [c.id for c in suite.cases if name in c.disputed] for name in questions},
         state_shape=StateShape.of(c.state for c in suite.cases if c.origin != "known_bad"),
+        git_settings=suite.config.git.in_words,
         max_gate_false_fail=suite.config.gate.max_false_fail,
         costs=answers.costs(),
     )

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from jevcal.commands.saved_lines import TOLERANCES
+from jevcal.commands.saved_lines import TOLERANCES, changed_git_settings
 from jevcal.data.dataset import Dataset
 from jevcal.errors import counted
 from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
@@ -73,6 +73,7 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
             "known_bad_changed",
             "The known-bad set is not the one that was calibrated. Run it, then calibrate again.",
         )
+    yield from changed_git_settings(saved, dataset.git_settings)
 
 
 def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:

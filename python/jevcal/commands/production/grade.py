@@ -6,7 +6,7 @@ from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
-from jevcal.commands.saved_lines import means_the_same
+from jevcal.commands.saved_lines import changed_git_settings, means_the_same
 from jevcal.data.config import Service, Setup, config_path, read_config, service_settings
 from jevcal.data.questions import Question
 from jevcal.data.reading import PathLike, unknown_version
@@ -33,7 +33,13 @@ from jevcal.textfile import decode
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
 # With these, the grader has not read the change as it was calibrated to.
-_NEVER_APPROVED = ("other_shape", "binary_files", "paths_left_out", "one_commit")
+_NEVER_APPROVED = (
+    "other_shape",
+    "binary_files",
+    "paths_left_out",
+    "one_commit",
+    "git_settings_changed",
+)
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -210,6 +216,8 @@ def grade(
         state = _from_git(setup, Path(repo), from_git, title, notes)
     service = {"timeout": timeout, "retries": retries}
     saved = _thresholds(setup, Path(thresholds) if thresholds else None, shadow=shadow, notes=notes)
+    if from_git is not None:
+        notes += changed_git_settings(saved, setup.config.git.in_words)
     state_hash = check_state(state, "the change")
     if is_empty(state):
         raise InputError(
