@@ -55,6 +55,7 @@ CODES: dict[str, dict[str, str]] = {
             "Cases that the grader missed were changed after a look, and count as they were."
         ),
         "errors_amended": "Such cases were amended by a second reviewer, or withdrawn.",
+        "run_passed_over": "A run between the calibrated one and this one contradicts these lines.",
         "lines_tried": "Several pairs of lines were tried, and the bounds allow for it.",
     },
     "`check`": {

@@ -249,3 +249,28 @@ def test_observed_rates_may_stand_in_for_beating_chance(tmp_path, server):
     set_key(suite, "mode", '"veto"')
     assert "not_proven" in causes(suite)
     cli("check", suite, "--require", "observed")
+
+
+@pytest.mark.parametrize("fixture", ["proven", "certified"])
+@pytest.mark.parametrize(
+    ("grades", "said"),
+    [
+        (bad_changes(range(1, 99, 2)), "false passes are"),
+        ({"bad planted": 0.7}, "a known-bad case is not failed"),
+    ],
+)
+def test_calibrate_names_the_red_run_that_it_would_leave_behind(
+    request, fixture, grades, said, server
+):
+    suite = request.getfixturevalue(fixture)
+    with grading(grades) as drifted:
+        drifted.run(suite, "--new")
+    red = log_of(suite).stem
+    server.run(suite, "--new", "--model", "simulated-2.0.0")
+    server.run(suite, "--new")
+    server.run(suite, "--new")
+    (warning,) = question(suite)["warnings"]
+    assert warning["code"] == "run_passed_over"
+    assert f"{red}, {said}" in warning["message"]
+    assert "Watch out" in cli("calibrate", suite, "--write").out
+    assert question(suite)["warnings"] == []

@@ -11,7 +11,7 @@ from jevcal.rules.gate_rates import GateRates
 from jevcal.saved import MODES
 from jevcal.stats.rates import Estimate
 
-BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended")
+BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended", "run_passed_over")
 
 
 def _switch_on(result: Calibration) -> Iterator[Fact]:

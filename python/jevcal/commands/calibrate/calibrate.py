@@ -61,6 +61,10 @@ def _calibrate(source: Any, reading: Reading, options: Options, traffic: Traffic
     if suite and suite.gap and suite.gap.after_a_look:
         for each in judged.values():
             each.withhold(suite.gap.reason)
+    if suite and not options.tuning_only:
+        from jevcal.commands.calibrate.passed_over import warn_of_runs_passed_over
+
+        warn_of_runs_passed_over(suite, reading, dataset, judged)
     unamended = judge_all(dataset.unamended, options, looks)[0] if dataset.unamended else judged
     sights = {name: each.record(judged[name].lines) for name, each in looks.items()}
     requests = {name: requests_for(each, options) for name, each in judged.items()}

@@ -45,6 +45,7 @@ class Judged:
         self.terms = Terms(policy=asked.question.policy, confidence=options.plan.confidence)
         self.rule: Rule = rule_named(self.terms.policy.rule)
         self.slices: dict[str, Slice] = {}
+        self.warnings: list[Reason] = []
         if self.obstacle:
             nothing = asked.part()
             self.cases = replace(self.cases, tuning=nothing, evidence=nothing, known_bad=nothing)

@@ -140,7 +140,7 @@ def question_result(
         verdict=certificate.verdict,
         reasons=certificate.reasons,
         next_step=advice.next_step(judged, warnings, evidence or measured["tuning"]),
-        warnings=(*warnings, *_history(dataset, judged)),
+        warnings=(*warnings, *judged.warnings, *_history(dataset, judged)),
         type=question.type,
         yes_means=question.yes_means,
         passing=question.passing,
