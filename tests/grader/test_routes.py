@@ -180,6 +180,16 @@ def test_an_answer_with_no_usable_probability_is_missing(tmp_path, reply):
         assert server.run(suite, "--json").json["requests"] == 1
 
 
+def test_what_was_answered_before_a_failure_is_still_paid_for(tmp_path):
+    suite = routed(tmp_path, "chat")
+    edit(suite / "jevcal.toml", "[service]\n", "[service]\nprice_per_million_tokens = 1000\n")
+    rejected = Reply(422, {"error": {"message": "No."}})
+    with Server(lambda request, n: rejected if n % 3 == 0 else chat(request, n)) as server:
+        assert server.run(suite, "--json", code=3).json["cost"] == pytest.approx(0.08)
+        server.grade(suite, "good change", "--shadow")
+    assert read_jsonl(suite / "journal.jsonl")[0]["cost"] == pytest.approx(0.08)
+
+
 def test_a_label_that_is_not_listed_is_flagged(tmp_path):
     with Server(lambda *_: completion({"yes": 0.9})) as server:
         server.run(suite := routed(tmp_path, "chat", 1, noul("q")))

@@ -173,13 +173,16 @@ class Client:
             "meanings": {q.id: q.passing or q.yes_means for q in questions if q.yes_means},
             "attempts": 0,
         }
-        responses = []
+        responses: list[Response] = []
         for request in requests:
             attempt, tries = await self._send(request, tokens / len(requests))
             fields["attempts"] += tries
             fields |= {"latency_ms": attempt.latency_ms, "request_id": attempt.request_id}
             if attempt.failure:
                 message = self._endpoint.scrubbed(attempt.failure.message)[:_LONGEST_MESSAGE]
+                if responses:
+                    # The questions before this one were answered, and so billed.
+                    fields["usage"] = route.read(responses, questions[: len(responses)]).usage
                 return fields | {"error": attempt.failure.model_copy(update={"message": message})}
             assert attempt.response is not None
             responses.append(attempt.response)

@@ -80,8 +80,10 @@ class Runner:
             tokens = record.input_tokens or estimate
             self._estimated = self._estimated + estimate
             self._counted = self._counted + tokens
-            tally.tokens += tokens
-            tally.cost += record.charge(self.service, tokens)
+        else:
+            tokens = record.input_tokens or 0
+        tally.tokens += tokens
+        tally.cost += record.charge(self.service, tokens)
         bad_answers = {
             name: why for name, why in record.errors.items() if name not in record.declined
         }

@@ -116,7 +116,7 @@ class Answers:
 
         each = paired(log["model"], log["usage"]).map(lambda pair: cost(*pair)).per_row(np.float64)
         is_whole = log["question_hashes"].where(lambda asked: len(asked) == len(self._questions))
-        kept = is_whole & (self._places >= 0) & ~np.isnan(each)
+        kept = is_whole & ~log["error"].where(bool) & (self._places >= 0) & ~np.isnan(each)
         return list(
             dict(zip(self._places[kept].tolist(), each[kept].tolist(), strict=True)).values()
         )

@@ -239,10 +239,8 @@ def grade(
     if from_git is None and _has_binary_file(state):
         notes.append(Reason("binary_files", "The change has a binary file, which no grader reads."))
     doubted = shadow or any(note.code in _NEVER_APPROVED for note in notes)
-    tokens = (
-        0
-        if outcome.error
-        else outcome.input_tokens or TokenEstimate(questions, endpoint.route).of(tokens_in(state))
+    tokens = outcome.input_tokens or (
+        0 if outcome.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     )
     entry = Entry(
         **dict(outcome),
