@@ -210,11 +210,21 @@ def test_a_pass_line_that_passes_nothing_hides_no_drift(certified, misses, code)
     cli("compare", certified, certified, code=code)
 
 
-def test_an_unforeseen_error_is_one_line_and_never_a_failed_gate(proven, server, monkeypatch):
+class PanicError(BaseException):
+    """What PyO3 raises for a panic is no `Exception` either."""
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, PanicError])
+def test_an_unforeseen_error_is_one_line_and_never_a_failed_gate(
+    proven, server, monkeypatch, error
+):
+    def crash(*_):
+        raise error
+
     monkeypatch.delenv("JEVCAL_DEBUG")
-    monkeypatch.setattr(grade_module, "_decide", lambda *_: 1 / 0)
+    monkeypatch.setattr(grade_module, "_decide", crash)
     assert server.grade(proven, "good", code=2).err.count("\n") == 1
-    assert "ZeroDivisionError" in server.grade(proven, "good", "--shadow").err
+    assert error.__name__ in server.grade(proven, "good", "--shadow").err
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX pipe")

@@ -82,8 +82,9 @@ def grade(
             retries=retries,
         )
         emit(result, grade_blocks(result), json)
-    except Exception as error:
-        if not shadow:
+    # A panic in a Rust library is no `Exception`.
+    except BaseException as error:
+        if not shadow or isinstance(error, KeyboardInterrupt):
             raise
         complain(f"{in_one_line(error)} In shadow, that blocks nothing.")
         return
