@@ -213,6 +213,18 @@ def test_people_who_disagree_in_mlflow_are_reviewers_of_one_run(tmp_path):
     assert jevcal.diagnose(tmp_path / "out.csv").questions["safe"].grades == 2
 
 
+def test_a_missing_grade_counts_once_however_many_people_labelled_it(tmp_path):
+    tool, path, *_ = peer_files.mlflow(tmp_path)
+    traces = read_jsonl(path)
+    opinion = traces[2]["info"]["assessments"][-1]
+    traces[1]["info"]["assessments"] += [
+        opinion | {"source": {"source_type": "HUMAN", "source_id": name}} for name in "ab"
+    ]
+    write_jsonl(path, traces)
+    found = jevcal.import_grades(tool, path, out=tmp_path / "out.csv")
+    assert (found.rows, found.missing_grades) == (4, 1)
+
+
 @pytest.mark.parametrize("build", peer_files.BUILDERS)
 def test_a_known_tools_file_gets_its_import_command_as_advice(build, tmp_path):
     tool, path, *_ = build(tmp_path)

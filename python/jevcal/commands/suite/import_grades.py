@@ -55,8 +55,13 @@ def _import(tool: str, given: Given, reading: Reading, out: Path) -> Imported:
                 "here or to `jevcal calibrate`.",
             )
         )
-    if missing := [row for row in rows if "probability" not in row and "answer" not in row]:
-        first = missing[0]
+    # A grade has a row for each person who labelled its case.
+    missing = {
+        (row["case_id"], row["question"], row.get("model"), row["run"]): row
+        for row in rows
+        if "probability" not in row and "answer" not in row
+    }
+    if first := next(iter(missing.values()), None):
         notes.append(
             Reason(
                 "missing_grades",
