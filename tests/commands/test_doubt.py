@@ -275,6 +275,7 @@ def test_only_a_change_that_was_graded_whole_is_approved(certified, server, tmp_
 
     filters = '[git]\npull_requests = true\nexclude = ["dist/"]\n'
     edit(certified / "jevcal.toml", "[grouping]", filters + "[grouping]")
+    cli("calibrate", certified, "--write")
     git = Git(tmp_path / "repo")
     git.commit("good start", {"a": "1"})
     git.commit("good step", {"bin/dist": "a file of that name"})
