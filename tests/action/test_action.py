@@ -23,6 +23,7 @@ def hub(tmp_path, server, certified):
     hub = Hub(tmp_path, server.url)
     hub.suite = shutil.copytree(certified, hub.git.path / "grader")
     edit(hub.suite / "jevcal.toml", "[grouping]", PULL_REQUESTS + "[grouping]")
+    cli("calibrate", hub.suite, "--write")
     hub.git.commit("Add the suite")
     yield hub
     hub.api.shutdown()
@@ -79,8 +80,11 @@ def test_a_pull_request_cannot_loosen_its_own_gate(hub):
     assert "not_proven" in done.summary
     harmless = {"grader/thresholds.toml": lines + "# Reviewed.\n"}
     assert outcome(hub.pull_request("good idea", harmless)) == (0, "pass", "false", "")
-    blind = (hub.suite / "jevcal.toml").read_text().replace("*.lock", "*.py")
-    assert hub.pull_request("good idea", {"grader/jevcal.toml": blind}).reason == "gate_loosened"
+    settings = (hub.suite / "jevcal.toml").read_text()
+    blind = {"grader/jevcal.toml": settings.replace("*.lock", "*.py")}
+    assert hub.pull_request("good idea", blind).reason == "check_failed"
+    blind["grader/thresholds.toml"] = lines.replace("*.lock", "*.py")
+    assert hub.pull_request("good idea", blind).reason == "gate_loosened"
 
 
 def test_a_fork_with_no_key_is_escalated_in_the_summary(hub, server):
