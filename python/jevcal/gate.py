@@ -135,6 +135,7 @@ class Gate:
             and question.verdict not in ("unproven", "failed")
             for question in self._thresholds.questions.values()
         )
-        # Behind an alias, the model may no longer be the one that was calibrated.
-        approved = verdict == "pass" and may_approve and not is_moving(str(model))
+        # With no name, or behind an alias, the model may not be the one that was calibrated.
+        is_pinned = self._thresholds.model is not None and not is_moving(self._thresholds.model)
+        approved = verdict == "pass" and may_approve and is_pinned
         return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)

@@ -5,6 +5,7 @@ import sys
 import tomllib
 
 import pytest
+import tomlkit
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -208,3 +209,35 @@ def test_a_reviewers_block_does_not_outlive_a_failure(path):
     write(path, GOOD + both_sides([1.0] * 60, [0.95] * 60, question="weak", model="m"))
     weak = tomllib.loads(path.read_text())["questions"]["weak"]
     assert (weak["verdict"], weak["mode"]) == ("failed", "shadow")
+
+
+def test_lines_that_name_no_model_judge_any_reply_but_approve_none(path):
+    assert jevcal.Gate.load(path).decide(reply(q=0.99)).approved
+    edit(path, 'model = "m"\n', "")
+    gate = jevcal.Gate.load(path)
+    decisions = [gate.decide(reply("other", q=grade)) for grade in (0.99, 0.0)]
+    assert [(each.verdict, each.approved) for each in decisions] == [
+        ("pass", False),
+        ("fail", False),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("mode", "certificate", "approved"),
+    [
+        ("block", {}, True),
+        ("block", {"verdict": "proven", "may_approve": True}, True),
+        ("block", {"verdict": "proven", "may_approve": False}, False),
+        ("block", {"verdict": "unproven"}, False),
+        ("block", {"verdict": "failed"}, False),
+        ("veto", {"verdict": "proven", "may_approve": True}, False),
+    ],
+)
+def test_approval_takes_block_mode_and_a_certificate_that_does_not_deny_it(
+    tmp_path, mode, certificate, approved
+):
+    question = {"mode": mode, "yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5}
+    saved = {"schema": 2, "model": "m", "questions": {"q": question | certificate}}
+    (tmp_path / "t.toml").write_text(tomlkit.dumps(saved))
+    decision = jevcal.Gate.load(tmp_path / "t.toml").decide(reply(q=0.99))
+    assert (decision.verdict, decision.approved) == ("pass", approved)
