@@ -22,6 +22,7 @@ from support import (
     grading,
     log_of,
     make_suite,
+    noul,
     read_jsonl,
     set_key,
     write_csv,
@@ -274,3 +275,39 @@ def test_calibrate_names_the_red_run_that_it_would_leave_behind(
     assert f"{red}, {said}" in warning["message"]
     assert "Watch out" in cli("calibrate", suite, "--write").out
     assert question(suite)["warnings"] == []
+
+
+def test_a_note_counts_the_certified_cases_that_are_gone(certified):
+    assert jevcal.check(certified).notes == ()
+    write_jsonl(certified / "cases.jsonl", read_jsonl(certified / "cases.jsonl")[1:])
+    note = jevcal.check(certified).notes[-1]
+    assert note.code == "evidence_changed"
+    assert "1 of the 136 cases" in note.message
+
+
+def test_one_questions_look_does_not_certify_another(tmp_path, server):
+    cases = [case(number) for number in range(136)]
+    for each in cases:
+        each["labels"]["r"] = each["labels"]["q"]
+    questions = ANYTIME + noul("r", "Is it tested?") + 'rule = "anytime"\n'
+    server.run(suite := make_suite(tmp_path, cases, questions=questions, repeats=1))
+    cli("calibrate", suite, "--write")
+    cli("check", suite)
+    saved = tomllib.loads((suite / "thresholds.toml").read_text())["questions"]
+    edit(suite / "thresholds.toml", saved["q"]["look"], saved["r"]["look"])
+    assert causes(suite) == {"not_proven"}
+
+
+def test_a_newer_run_may_not_lack_a_certified_case(certified, server):
+    server.run(certified, "--new")
+    newest = log_of(certified)
+    write_jsonl(newest, [each for each in read_jsonl(newest) if each.get("case_id") != "c001"])
+    assert causes(certified) == {"grades_missing"}
+
+
+def test_a_note_says_when_the_certified_groups_are_no_longer_apart(certified):
+    cases = read_jsonl(certified / "cases.jsonl")
+    joined = [each | {"group": "one"} for each in cases[:10]]
+    write_jsonl(certified / "cases.jsonl", [*joined, *cases[10:]])
+    (said,) = (note.message for note in jevcal.check(certified).notes if "joined" in note.message)
+    assert "9 of the 136 groups" in said

@@ -101,3 +101,19 @@ def restricted(
     )
     codes = np.where(is_own, groups, len(numbers) + sample.groups).astype(np.uint32)
     return replace(asked, sample=replace(sample, groups=codes), fresh=is_own | also)
+
+
+def changes_to(own: Mapping[str, Seen], certified: Asked, *, today: Asked) -> Iterator[str]:
+    """What became of a certificate's cases. `certified` is `today`, restricted to them."""
+    if (gone := len(own) - int(certified.fresh.sum())) > 0:
+        yield (
+            f"{gone:,} of the {len(own):,} cases that it was certified on were since changed or "
+            "removed, and are left out."
+        )
+    then, now = (asked.sample.groups[certified.fresh].tolist() for asked in (certified, today))
+    # By pairs, so that a group that was parted can't make up for two that were joined.
+    if joined := len(set(zip(then, now, strict=True))) - len(set(now)):
+        yield (
+            f"{joined:,} of the {len(set(then)):,} groups that it was certified on were since "
+            "joined to others, so its bounds may be too tight. Calibrate again."
+        )

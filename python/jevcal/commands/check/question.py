@@ -112,7 +112,7 @@ class Examined:
             yield known_bad.slipped_reason()
 
     def _on_own_cases(self, history: "History") -> Iterator[Reason]:
-        from jevcal.commands.check.history import restricted
+        from jevcal.commands.check.history import changes_to, restricted
 
         if (own := history.own_cases(self._name)) is None:
             yield Reason(
@@ -129,14 +129,8 @@ class Examined:
             )
             return
         first = restricted(calibrated, calibrated.asked[self._name], own)
-        if (gone := len(own) - int(first.fresh.sum())) > 0:
-            self.notes.append(
-                Reason(
-                    "evidence_changed",
-                    f"{self._name}: {gone:,} of the {len(own):,} cases that it was certified on "
-                    "were since changed or removed, and are left out.",
-                )
-            )
+        for what in changes_to(own, first, today=calibrated.asked[self._name]):
+            self.notes.append(Reason("evidence_changed", f"{self._name}: {what}"))
         yield from self._unproven(first)
         for run in history.since:
             yield from self._drifted(run, restricted(run, run.asked[self._name], own))
