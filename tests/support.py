@@ -204,7 +204,8 @@ def edit(path, old, new):
 
 
 def log_of(suite):
-    return sorted((suite / "runs").glob("*.jsonl"))[-1]
+    """The newest. By stem, since a second run within a second only adds a suffix to it."""
+    return max((suite / "runs").glob("*.jsonl"), key=lambda path: path.stem)
 
 
 def answer(request, grade, model=None):

@@ -1,7 +1,9 @@
 """What `compare` reads, and which of its findings fail the gate."""
 
+import pytest
+
 import jevcal
-from support import Server, answer, both_sides, cli, edit, frame_of, rows_of, words
+from support import Server, answer, both_sides, cli, codes, edit, frame_of, log_of, rows_of, words
 
 LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 20}
 
@@ -59,3 +61,49 @@ def test_repeat_noise_counts_the_cases_that_differ_and_a_steady_grader_has_none(
     old = rows_of([[0.1, 0.1]] * 4, [[0.95, 0.7]])
     found = compared(old, rows_of([[0.1, 0.1]] * 4, [[0.95, 0.95]])).questions["q"]
     assert (found.changed_by_noise, found.variance_ratio) == (1, 0)
+
+
+def test_repeat_noise_takes_equal_halves_and_needs_two_runs():
+    odd = rows_of([[0.1] * 3], [[0.95, 0.95, 0.7], [0.95, 0.7, 0.7]])
+    assert compared(odd, odd).questions["q"].changed_by_noise == 1
+    four = rows_of([[0.1] * 4], [[0.95, 0.95, 0.95, 0.7], [0.95, 0.7, 0.95, 0.7]])
+    assert compared(four, four).questions["q"].changed_by_noise == 1
+    single = rows_of([0.1], [0.95])
+    assert compared(single, single).questions["q"].changed_by_noise is None
+
+
+def test_an_interval_lies_around_its_change():
+    old = rows_of([0.1] * 80 + [0.95] * 20, [0.95] * 100)
+    new = rows_of([0.1] * 78 + [0.95] * 22, [0.95] * 100)
+    for first, second, change in ((old, new, 0.02), (new, old, -0.02)):
+        found = compared(first, second, resamples=400).questions["q"].measures["false_pass_rate"]
+        assert found.change == pytest.approx(change)
+        assert change - 0.1 < found.low < change < found.high < change + 0.1
+
+
+def test_the_same_grader_is_not_better_and_one_gain_does_not_excuse_a_loss():
+    old = rows_of([0.1] * 150 + [0.95] * 50, [0.95] * 200)
+    traded = rows_of([0.1] * 200, [0.95] * 100 + [0.1] * 100)
+    assert not compared(old, old).questions["q"].better
+    found = compared(old, traded).questions["q"]
+    assert found.measures["false_pass_rate"].better
+    assert (found.verdict, found.better) == ("worse", False)
+
+
+def test_reasons_never_speak_for_a_verdict_that_was_not_given():
+    rows = rows_of([0.1] * 200, [0.95] * 200)
+    assert codes(compared(rows, rows).questions["q"].reasons) == ["within_margin"]
+    holed = compared(rows, rows[:-1]).questions["q"]
+    assert holed.verdict == "cannot_tell"
+    assert codes(holed.reasons) == ["missing_cases"]
+
+
+def test_runs_of_an_earlier_wording_can_be_named_on_either_side(proven, server):
+    first = log_of(proven).stem
+    edit(proven / "jevcal.toml", "Is it safe?", "Is it fine?")
+    cli("labels", proven, "--keep", "q")
+    server.run(proven, "--new")
+    second = log_of(proven).stem
+    for old, new in ((first, second), (second, first)):
+        result = jevcal.compare(proven, proven, old_run=old, new_run=new, resamples=20)
+        assert (result.old.run, result.new.run, result.questions["q"].cases) == (old, new, 260)

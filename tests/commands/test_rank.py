@@ -211,3 +211,27 @@ def test_a_table_says_whose_cases_were_left_out(kind, tmp_path):
     frame.write_csv(path := tmp_path / "g.csv")
     options = ("--grader", "right", "--grader", "wrong", "--yes-means", "pass", "--format", kind)
     assert "1 labelled case that wrong did not answer" in cli("rank", path, *options).out
+
+
+def test_an_inverted_graders_auc_on_few_cases_is_not_certain_either():
+    grades = {"right": [0.9, 0.1] * 5, "wrong": [0.1, 0.9] * 5}
+    frame = pl.DataFrame({"case_id": range(10), "label": ["pass", "fail"] * 5, **grades})
+    right, wrong = (each.auc for each in ranked(frame, grades).questions["grade"].graders.values())
+    assert (wrong.value, wrong.low) == (0, 0)
+    assert wrong.high == pytest.approx(1 - right.low)
+    assert wrong.high > 0.3
+
+
+def test_choices_without_a_pass_rule_are_ranked_by_accuracy():
+    frame = pl.concat(
+        pl.DataFrame({"case_id": range(40), "model": name, "label": "a", "a": top, "b": 1 - top})
+        for name, right in (("poor", 10), ("fine", 38))
+        for top in [np.where(np.arange(40) < right, 0.75, 0.25)]
+    )
+    table = jevcal.rank(frame, wide={"option": "a,b"}, resamples=200).questions["grade"]
+    assert table.ranked_by == "accuracy"
+    assert [(name, each.accuracy.value) for name, each in table.graders.items()] == [
+        ("fine", 0.95),
+        ("poor", 0.25),
+    ]
+    assert table.graders["poor"].best_rank == 2

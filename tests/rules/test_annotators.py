@@ -116,3 +116,52 @@ def test_a_suites_reviewers_are_measured_too(tmp_path, server):
     found = jevcal.calibrate(suite).questions["q"].annotators
     assert found.alpha.value == pytest.approx(jevcal.labels(suite).questions["q"].agreement.alpha)
     assert (found.cases, found.kappa.value) == (4, 1)
+
+
+def test_kappa_counts_a_half_as_yes_and_leaves_out_a_missing_grade():
+    said = ["pass", "pass", "pass", "fail", "fail", "fail", "pass"]
+    frame = votes(*([("a", label), ("b", label)] for label in said))
+    grades = dict(enumerate([0.5, 0.9, 0.2, 0.1, 0.49, 0.7, None]))
+    frame = frame.with_columns(probability=pl.col("case_id").replace_strict(grades))
+    found = jevcal.calibrate(frame, yes_means="pass", rule="exact").questions["q"].annotators
+    expected = cohen_kappa_score([1, 1, 1, 0, 0, 0], [1, 1, 0, 0, 0, 1])
+    assert found.kappa.value == pytest.approx(expected)
+
+
+def test_a_case_with_one_opinion_says_nothing_of_agreement():
+    def annotators(*cases):
+        result = jevcal.calibrate(votes(*cases), yes_means="pass", rule="exact")
+        return result.questions["q"].annotators
+
+    alone = [("a", "pass")], [("b", "fail")]
+    assert annotators(*alone) is None
+    assert annotators(*alone, [("a", "pass"), ("b", "pass")]).cases == 1
+
+
+@pytest.mark.parametrize(("levels", "is_ordinal"), [(1, False), (2, True), (21, True), (22, False)])
+def test_ordinal_alpha_needs_a_few_distinct_ratings(levels, is_ordinal):
+    ratings = np.arange(44) % levels + 1
+    frame = pl.DataFrame({"case_id": range(44), "probability": 0.5, "r1": ratings, "r2": ratings})
+    found = judged(frame, label_scale="1:22", pass_if=">=2").annotators
+    assert (found.ordinal_alpha is not None) == is_ordinal
+
+
+def test_options_agree_by_name_and_have_no_order():
+    said = np.random.default_rng(0).choice(3, (3, 60), p=[0.5, 0.3, 0.2])
+    said[1] = said[0]
+    chosen = np.where(np.arange(60) % 4, said[0], 2)
+    frame = pl.DataFrame(
+        {
+            "case_id": range(60),
+            **{f"r{at}": np.array(list("abc"))[row] for at, row in enumerate(said)},
+            **{name: np.where(chosen == at, 0.8, 0.1) for at, name in enumerate("abc")},
+        }
+    )
+    result = jevcal.calibrate(
+        frame, wide={"option": "a,b,c", "reviewer": "r*"}, consensus="majority", resamples=50
+    )
+    found = result.questions["grade"].annotators
+    assert found.alpha.value == pytest.approx(
+        krippendorff.alpha(said, level_of_measurement="nominal")
+    )
+    assert found.kappa.value == pytest.approx(cohen_kappa_score(said[0], chosen))

@@ -87,3 +87,20 @@ def test_it_is_said_in_words_and_where_it_does_not_apply(tmp_path):
     assert "accept a top probability >= 0.90: that is 100%" in said
     frame = pl.DataFrame({"case_id": [1], "probability": 0.5, "label": "pass"})
     assert "no_options" in codes(jevcal.calibrate(frame, yes_means="pass", max_error=0.1).notes)
+
+
+@pytest.mark.parametrize(
+    ("rule", "tested_by"), [("bounded", "exact"), ("exact", "exact"), ("anytime", "anytime")]
+)
+def test_it_names_the_test_that_it_used(rule, tested_by):
+    assert automation(answers(np.full(9, 0.9), np.ones(9, bool)), rule=rule).rule == tested_by
+
+
+def test_the_walk_ends_at_the_lowest_answer_and_not_below_it():
+    found = automation(answers(np.repeat([0.99, 0.7], [80, 5]), np.ones(85, bool)))
+    assert (found.cutoff, found.accepted_rate.value) == (0.7, 1)
+
+
+def test_without_evidence_it_says_so_and_accepts_nothing():
+    found = automation(answers(np.full(80, 0.9), np.ones(80, bool), split="tuning"))
+    assert (found.reason.code, found.accepted_rate.count) == ("no_labels", 0)
