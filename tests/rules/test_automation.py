@@ -104,3 +104,10 @@ def test_the_walk_ends_at_the_lowest_answer_and_not_below_it():
 def test_without_evidence_it_says_so_and_accepts_nothing():
     found = automation(answers(np.full(80, 0.9), np.ones(80, bool), split="tuning"))
     assert (found.reason.code, found.accepted_rate.count) == ("no_labels", 0)
+
+
+def test_too_few_groups_says_how_many_it_takes_if_any_number_would_do():
+    found = automation(answers(np.full(80, 0.9), np.ones(80, bool)), max_error=1e-15)
+    assert (found.cutoff, found.groups_to_start) == (None, None)
+    assert found.reason.message.startswith("No number of groups")
+    assert "It takes 61 groups" in automation(answers([0.9], [True])).reason.message

@@ -80,10 +80,12 @@ def certify_automation(
         reason = Reason("no_probabilities", "The answers have no probabilities.")
     elif missing := sample.names(sample.incomplete):
         reason = Reason("missing_grades", f"Grades are missing for {listed(missing)}.")
-    elif not groups or not len(candidates := _candidates(sample, groups)):
+    elif groups is None:
+        reason = Reason("too_few_groups", f"No number of groups certifies {percent(max_error)}.")
+    elif not len(candidates := _candidates(sample, groups)):
         reason = Reason(
             "too_few_groups",
-            f"It takes {groups or 0:,} groups to certify {percent(max_error)}, and there are "
+            f"It takes {groups:,} groups to certify {percent(max_error)}, and there are "
             f"{sample.group_count:,}.",
         )
     elif (cutoff := _walk(rule, sample, candidates, max_error, plan.confidence)) is None:
