@@ -6,7 +6,9 @@ from xml.etree import ElementTree
 
 import pytest
 
+import jevcal
 from support import (
+    MODEL,
     Server,
     answer,
     both_sides,
@@ -174,3 +176,36 @@ def test_a_table_must_record_the_wording_that_was_calibrated(tmp_path):
     saved = "--thresholds", tmp_path / "thresholds.toml"
     cli("check", worded, *saved)
     assert causes(write_csv(tmp_path / "bare.csv", rows), *saved) == {"wording_changed"}
+
+
+def test_the_result_names_the_model_the_runs_and_the_limit(certified, server):
+    first = log_of(certified).stem
+    server.run(certified, "--new")
+    found = jevcal.check(certified)
+    assert (found.model, found.run, found.calibrated_run) == (MODEL, log_of(certified).stem, first)
+    assert (found.max_age_days, found.questions["q"].evidence.cases) == (31, 136)
+
+
+def test_a_limit_of_no_days_is_allowed_and_never_met(proven):
+    assert causes(proven, "--max-age-days", 0) == {"too_old"}
+
+
+def test_every_cause_is_listed_and_not_only_the_last(proven):
+    set_key(proven, "graded_at", "2020-01-01")
+    edit(proven / "jevcal.toml", MODEL, "simulated-2.0.0")
+    old, other = jevcal.check(proven).causes
+    assert "Renew it with" in old.message
+    assert f"for {MODEL}, but jevcal.toml asks for simulated-2.0.0" in other.message
+
+
+def test_under_a_held_out_rule_a_newer_run_does_not_renew_the_age(proven, server):
+    set_key(proven, "graded_at", "2020-01-01")
+    server.run(proven, "--new")
+    assert causes(proven) == {"too_old"}
+
+
+def test_a_question_that_the_file_lacks_is_named(proven):
+    with (proven / "jevcal.toml").open("a") as file:
+        file.write(noul("later", "Is it tested?"))
+    (note,) = (note for note in jevcal.check(proven).notes if note.code == "not_calibrated")
+    assert note.message.endswith("not checked: later.")

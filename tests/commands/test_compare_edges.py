@@ -107,3 +107,63 @@ def test_runs_of_an_earlier_wording_can_be_named_on_either_side(proven, server):
     for old, new in ((first, second), (second, first)):
         result = jevcal.compare(proven, proven, old_run=old, new_run=new, resamples=20)
         assert (result.old.run, result.new.run, result.questions["q"].cases) == (old, new, 260)
+
+
+def test_doubt_alone_passes_unless_strict_and_is_not_better():
+    few = rows_of([0.1], [0.95])
+    result = compared(few, few)
+    assert (result.verdict, result.passed, result.strict) == ("cannot_tell", True, False)
+    assert not result.better
+
+
+def test_the_whole_is_better_only_if_some_question_is_and_every_one_passed():
+    old = rows_of([0.1] * 150 + [0.95] * 50, [0.95] * 200)
+    new = rows_of([0.1] * 200, [0.95] * 200)
+    other = rows_of([0.1] * 2, [0.95] * 2, question="other")
+    assert compared(old + other, new + other).better
+    assert not compared(old + other, new + other[:-1]).better
+
+
+def test_other_states_are_a_doubt_until_they_are_called_the_same_changes():
+    old, new = (
+        [row | {"state": words(at + shift)} for at, row in enumerate(rows_of([0.1], [0.95]))]
+        for shift in (0, 1000)
+    )
+    for options, is_doubted in (({}, True), ({"same_changes": True}, False)):
+        result = compared(old, new, **options)
+        assert ("states_differ" in codes(result.questions["q"].reasons)) == is_doubted
+        assert ("--same-changes" in result.notes[-1].message) == is_doubted
+
+
+def test_it_says_where_the_lines_are_from(proven, server):
+    rows = both_sides([0.1], [0.95])
+    assert compared(rows, rows).lines_from == "the options"
+    assert compared(rows, rows, pass_line=None, fail_line=None).lines_from == "OLD's tuning side"
+    server.run(proven, "--new")
+    result = jevcal.compare(proven, proven, resamples=20)
+    assert result.lines_from == str(proven / "thresholds.toml")
+    assert (result.questions["q"].mode, result.questions["q"].band) == ("block", None)
+
+
+def test_lines_come_as_a_pair_or_as_a_file(proven):
+    rows = rows_of([0.1], [0.95])
+    for options in ({"fail_line": None}, {"thresholds": proven / "thresholds.toml"}):
+        with pytest.raises(jevcal.InputError, match="both a pass line and a fail line"):
+            compared(rows, rows, **options)
+
+
+def test_one_simulated_side_marks_the_whole():
+    real, simulated = (rows_of([0.1], [0.95], model=name) for name in ("m", "simulated-1.0.0"))
+    assert [compared(real, new).simulated for new in (real, simulated)] == [False, True]
+
+
+def test_two_grader_columns_are_old_and_new():
+    frame = frame_of([{"case_id": 1, "label": "pass", "a": 0.95, "b": 0.1}])
+    result = jevcal.compare(frame, frame, graders=["a", "b"], **LINES)
+    assert (result.old.model, result.new.model) == ("a", "b")
+
+
+def test_a_table_can_stand_against_a_suite_and_a_suite_against_another(proven, certified_original):
+    table = frame_of([{"case_id": "c000", "question": "q", "probability": 0.97, "label": "pass"}])
+    assert jevcal.compare(table, proven, **LINES).questions["q"].cases == 1
+    assert jevcal.compare(certified_original, proven, resamples=20).questions["q"].cases == 136

@@ -241,3 +241,13 @@ def test_approval_takes_block_mode_and_a_certificate_that_does_not_deny_it(
     (tmp_path / "t.toml").write_text(tomlkit.dumps(saved))
     decision = jevcal.Gate.load(tmp_path / "t.toml").decide(reply(q=0.99))
     assert (decision.verdict, decision.approved) == ("pass", approved)
+
+
+def test_another_model_escalates_even_when_every_question_is_in_shadow(path):
+    edit(path, 'mode = "block"', 'mode = "shadow"')
+    gate = jevcal.Gate.load(path)
+    assert gate.decide(reply(q=0.0)).verdict == "pass"
+    for model, named in (("other", "other"), (None, "no model")):
+        decision = gate.decide(reply(model, q=0.99))
+        assert decision.verdict == "escalate"
+        assert decision.questions["q"].reason == f"{named} answered, but the lines are for m"

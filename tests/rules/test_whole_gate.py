@@ -152,3 +152,20 @@ def test_a_month_takes_productions_share_of_bad_changes_and_never_the_suites():
     assert month.to_a_person.low < 45 < month.to_a_person.high
     with pytest.raises(jevcal.InputError, match="need --changes-per-month"):
         gate_of(rows, bad_share=0.1)
+
+
+def test_with_nothing_switched_on_the_gates_own_rates_say_why_they_are_empty():
+    gate = jevcal.calibrate(
+        frame_of(rows_of([0.1], [0.9] * 2)), yes_means="pass", rule="exact"
+    ).gate
+    own = gate.false_pass_rate, gate.false_fail_rate, gate.escalation_rate
+    assert {rate.reason for rate in own} == {"no question may block or approve"}
+    assert (gate.unguarded_rate.count, gate.unguarded_rate.of) == (1, 1)
+    assert (gate.good_blocked_rate.count, gate.good_blocked_rate.of) == (0, 2)
+
+
+def test_a_change_is_good_for_the_gate_though_a_shadow_question_has_no_label_for_it():
+    rows = rows_of([0.05] * 80, [0.95] * 90) + rows_of([], [0.95] * 2, question="shadow")
+    gate = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").gate
+    assert gate.questions == ("q",)
+    assert (gate.false_fail_rate.of, gate.good_blocked_rate.of) == (90, 90)

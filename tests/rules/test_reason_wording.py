@@ -1,0 +1,43 @@
+"""A reason names the right label, direction and figure."""
+
+import pytest
+from scipy.stats import beta
+
+from jevcal.errors import at_most
+from support import both_sides, calibrated, rows_of
+
+
+def said(found):
+    return {reason.code: reason.message for reason in found.reasons}
+
+
+@pytest.mark.parametrize(
+    ("rule", "fails", "passes", "code", "words"),
+    [
+        ("exact", [], [0.9], "no_fail_labels", "no graded bad change"),
+        ("exact", [0.1], [], "no_pass_labels", "no graded good change"),
+        ("bounded", [], [0.9], "no_fail_labels", "labelled fail, so false passes can't"),
+        ("bounded", [0.1], [], "no_pass_labels", "labelled pass, so false fails can't"),
+        ("bounded", [1.0] * 9, [0.9] * 9, "no_pass_line", "false passes within 5%"),
+        ("bounded", [0.1] * 9, [0.0] * 9, "no_fail_line", "false fails within 10%"),
+        ("bounded", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "proven only to be at most 28"),
+    ],
+)
+def test_what_is_lacking_is_named(rule, fails, passes, code, words):
+    assert words in said(calibrated(both_sides(fails, passes), rule=rule))[code]
+
+
+def test_a_small_set_says_what_it_proves_at_this_line_and_at_best():
+    clean = at_most(beta.ppf(0.95, 1, 40))
+    found = calibrated(rows_of([0.1] * 40, [0.95] * 60), rule="exact")
+    assert said(found)["false_pass_unproven"] == (
+        f"With 40 bad groups, the set proves a false-pass tolerance of {clean}, and you ask for 5%."
+    )
+    slipping = calibrated(rows_of([0.1] * 39 + [0.95], [0.95] * 60), rule="exact")
+    one_error = at_most(beta.ppf(0.95, 2, 39))
+    assert f"of {clean} at best ({one_error} at this line)" in said(slipping)["false_pass_unproven"]
+
+
+def test_missing_grades_are_counted():
+    found = calibrated(rows_of([0.1, None, None], [0.95]), rule="exact")
+    assert "2 labelled cases" in said(found)["missing_grades"]
