@@ -209,3 +209,24 @@ def test_a_question_that_the_file_lacks_is_named(proven):
         file.write(noul("later", "Is it tested?"))
     (note,) = (note for note in jevcal.check(proven).notes if note.code == "not_calibrated")
     assert note.message.endswith("not checked: later.")
+
+
+def test_another_route_to_the_same_alias_is_another_grader(certified):
+    edit(certified / "jevcal.toml", MODEL, "jev-latest")
+    cli("check", certified)
+    edit(certified / "jevcal.toml", "[service]", '[service]\nroute = "decisions"')
+    assert causes(certified) == {"model_changed"}
+
+
+def test_a_name_with_no_version_may_stand_for_the_calibrated_model(certified):
+    edit(certified / "jevcal.toml", MODEL, "simulated")
+    found = jevcal.check(certified)
+    assert found.passed
+    assert "When it moves, every change will escalate" in found.notes[0].message
+
+
+def test_a_tables_lines_are_shown_on_its_scale(tmp_path):
+    table = write_csv(tmp_path / "g.csv", both_sides([0] * 80, [4] * 80, model="m"))
+    cli("calibrate", table, "--yes-means", "pass", "--scale", "0:4", "--out", tmp_path)
+    found = jevcal.check(table, thresholds=tmp_path / "thresholds.toml", scale="0:4")
+    assert str(found.questions["q"].scale) == "0:4"

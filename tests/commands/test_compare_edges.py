@@ -167,3 +167,43 @@ def test_a_table_can_stand_against_a_suite_and_a_suite_against_another(proven, c
     table = frame_of([{"case_id": "c000", "question": "q", "probability": 0.97, "label": "pass"}])
     assert jevcal.compare(table, proven, **LINES).questions["q"].cases == 1
     assert jevcal.compare(certified_original, proven, resamples=20).questions["q"].cases == 136
+
+
+def picks(wrong, refused=0):
+    """Forty choices with no pass rule. The first are refused, and the last are wrong."""
+    return [
+        {"case_id": number, "question": "q", "label": "a"}
+        | (
+            {"error": "too_long"}
+            if number < refused
+            else {"answer": {"type": "choice", "choice": "b" if number >= 40 - wrong else "a"}}
+        )
+        for number in range(40)
+    ]
+
+
+def test_choices_are_compared_by_accuracy_on_the_cases_that_neither_refused():
+    result = jevcal.compare(frame_of(picks(0)), frame_of(picks(15, refused=10)), resamples=200)
+    accuracy = result.questions["q"].measures["accuracy"]
+    assert (accuracy.old, accuracy.new, result.verdict) == (1, 0.5, "worse")
+
+
+def test_a_case_that_one_side_refused_is_in_neither_sides_error_rate():
+    old = rows_of([0.95] + [0.1] * 9, [0.95])
+    new = [old[0] | {"probability": None, "error": "too_long"}, *old[1:]]
+    assert compared(old, new).questions["q"].measures["false_pass_rate"].old == 0
+
+
+def test_each_side_reads_its_grades_as_its_own_thresholds_say(tmp_path):
+    sides = {"pass": both_sides([0.1] * 9, [0.95] * 9), "fail": both_sides([0.9] * 9, [0.05] * 9)}
+    for means, rows in sides.items():
+        result = jevcal.calibrate(frame_of(rows), yes_means=means, resamples=20)
+        result.write_thresholds(tmp_path / f"{means}.toml")
+    old, new = map(frame_of, sides.values())
+    options = {"thresholds": tmp_path / "pass.toml", "resamples": 20}
+    found = jevcal.compare(old, new, new_thresholds=tmp_path / "fail.toml", **options).questions[
+        "q"
+    ]
+    assert (found.old_lines.yes_means, found.new_lines.yes_means) == ("pass", "fail")
+    assert found.changed_cases == ()
+    assert jevcal.compare(old, old, **options).questions["q"].changed_cases == ()

@@ -251,3 +251,18 @@ def test_another_model_escalates_even_when_every_question_is_in_shadow(path):
         decision = gate.decide(reply(model, q=0.99))
         assert decision.verdict == "escalate"
         assert decision.questions["q"].reason == f"{named} answered, but the lines are for m"
+
+
+def test_the_gate_reads_a_reply_that_is_an_object(path):
+    class Reply:
+        def model_dump(self):
+            return reply(q=0.0)
+
+    assert jevcal.Gate.load(path).decide(Reply()).verdict == "fail"
+
+
+def test_a_choice_is_no_answer_to_a_noul(path):
+    choice = {"type": "choice", "choice": "yes", "probabilities": {"yes": 0.99, "no": 0.01}}
+    decision = jevcal.Gate.load(path).decide({"model": "m", "answers": {"q": choice}})
+    assert decision.verdict == "escalate"
+    assert "noul" in decision.questions["q"].reason

@@ -165,3 +165,10 @@ def test_options_agree_by_name_and_have_no_order():
         krippendorff.alpha(said, level_of_measurement="nominal")
     )
     assert found.kappa.value == pytest.approx(cohen_kappa_score(said[0], chosen))
+
+
+def test_a_rate_that_cannot_be_measured_is_not_noise():
+    frame = votes(*[[("a", "pass"), ("b", "pass")]] * 3)
+    found = jevcal.calibrate(frame, yes_means="pass", rule="exact").questions["q"]
+    assert found.annotators.false_pass_rate.value is None
+    assert "labels_too_noisy" not in codes(found.warnings)

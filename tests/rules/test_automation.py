@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import beta
 
 import jevcal
-from support import cli, codes
+from support import cli, codes, frame_of
 
 
 def answers(tops, right, **columns):
@@ -111,3 +111,10 @@ def test_too_few_groups_says_how_many_it_takes_if_any_number_would_do():
     assert (found.cutoff, found.groups_to_start) == (None, None)
     assert found.reason.message.startswith("No number of groups")
     assert "It takes 61 groups" in automation(answers([0.9], [True])).reason.message
+
+
+def test_answers_with_no_probabilities_give_no_cutoff():
+    picked = {"type": "choice", "choice": "a"}
+    rows = [{"case_id": n, "question": "q", "label": "a", "answer": picked} for n in range(80)]
+    found = jevcal.calibrate(frame_of(rows), max_error=0.1).questions["q"].automation
+    assert (found.cutoff, found.reason.code) == (None, "no_probabilities")

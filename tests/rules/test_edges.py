@@ -4,15 +4,23 @@ import numpy as np
 import pytest
 
 import jevcal
+from jevcal.commands.calibrate.steps import cases_of
 from jevcal.lines import Lines
 from jevcal.rules import drift
-from jevcal.rules.line_search import midway
+from jevcal.rules.line_search import Searches, midway
 from jevcal.rules.policy import Policy
 from jevcal.rules.rule import rule_named
+from jevcal.rules.sequential import _with_provisional
+from jevcal.rules.sides import Side
 from jevcal.rules.whole_gate import Cap
-from jevcal.stats.arrays import GRID
+from jevcal.stats.arrays import GRID, NO
 from jevcal.stats.rates import Ratio
 from support import both_sides, calibrated, codes, frame_of, rows_of
+
+
+def evidence(fails, passes):
+    result = jevcal.calibrate(frame_of(rows_of(fails, passes)), yes_means="pass", rule="exact")
+    return cases_of(result._dataset.asked["q"])
 
 
 def lines_of(found):
@@ -89,8 +97,7 @@ def test_a_cap_leaves_a_stricter_line_and_tightens_a_looser_one():
 
 
 def drift_in(fails, passes, mode):
-    result = jevcal.calibrate(frame_of(rows_of(fails, passes)), yes_means="pass", rule="exact")
-    sample = result._dataset.asked["q"].sample
+    sample = evidence(fails, passes).evidence
     return list(drift.over_tolerance(sample, Lines("pass", 0.9, 0.5), Policy(), mode))
 
 
@@ -118,3 +125,24 @@ def test_a_known_bad_case_is_out_of_reach_only_if_no_line_could_fail_it():
     assert verdict(0.99, [0.95] * 80)
     assert not verdict(0.7, [0.95] * 5)
     assert not verdict(0.99, [])
+
+
+def provisional(fails, passes, policy, **certified):
+    cases = evidence(fails, passes)
+    searches = Searches(cases.evidence, "pass", policy)
+    return _with_provisional(searches, Side(cases, NO), **{"yes": None, "no": None} | certified)
+
+
+def test_a_provisional_line_gives_way_to_a_certified_one_that_it_would_cross():
+    assert provisional([0.1], [0.95], Policy(), yes=0.3) == (0.3, 0.3)
+    assert provisional([0.1], [0.99], Policy(), no=0.95) == (0.96, 0.95)
+
+
+def test_the_loosest_candidate_is_tried_though_no_case_lies_below_it():
+    searches = Searches(evidence([0.5], [0.9]).evidence, "pass", Policy(max_false_pass=1))
+    assert searches.yes.observed().line == 0
+
+
+def test_a_gate_that_decides_nothing_is_unproven_whatever_the_budget():
+    found = calibrated(rows_of([0.7], [0.7]), rule="exact", max_escalation=1)
+    assert "too_few_decided" in codes(found.reasons)

@@ -169,3 +169,10 @@ def test_a_change_is_good_for_the_gate_though_a_shadow_question_has_no_label_for
     gate = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").gate
     assert gate.questions == ("q",)
     assert (gate.false_fail_rate.of, gate.good_blocked_rate.of) == (90, 90)
+
+
+def test_with_nothing_switched_on_a_good_change_is_one_that_every_question_passes():
+    rows = rows_of([], [0.9] * 3) + rows_of([], [0.9] * 2, question="other")
+    gate = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").gate
+    assert gate.good_blocked_rate.of == 2
+    assert gate.unguarded_rate.reason == "no graded change is labelled fail"
