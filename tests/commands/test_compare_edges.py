@@ -207,3 +207,10 @@ def test_each_side_reads_its_grades_as_its_own_thresholds_say(tmp_path):
     assert (found.old_lines.yes_means, found.new_lines.yes_means) == ("pass", "fail")
     assert found.changed_cases == ()
     assert jevcal.compare(old, old, **options).questions["q"].changed_cases == ()
+
+
+def test_a_single_measure_is_tested_without_a_correction():
+    """Three more wrong give a statistic of 1.73: over the bar for one test, under that for two."""
+    result = jevcal.compare(frame_of(picks(0)), frame_of(picks(3)), resamples=200)
+    assert list(result.questions["q"].measures) == ["accuracy"]
+    assert result.verdict == "worse"

@@ -266,3 +266,11 @@ def test_a_choice_is_no_answer_to_a_noul(path):
     decision = jevcal.Gate.load(path).decide({"model": "m", "answers": {"q": choice}})
     assert decision.verdict == "escalate"
     assert "noul" in decision.questions["q"].reason
+
+
+def test_every_saved_tolerance_is_read_back(tmp_path):
+    terms = {"max_false_pass": 0.07, "max_false_fail": 0.2, "max_escalation": 0.3}
+    result = jevcal.calibrate(frame_of(GOOD), yes_means="pass", resamples=20, **terms)
+    result.write_thresholds(tmp_path / "t.toml")
+    checked = jevcal.check(frame_of(GOOD), thresholds=tmp_path / "t.toml").questions["q"]
+    assert {name: getattr(checked, name) for name in terms} == terms

@@ -146,3 +146,11 @@ def test_the_loosest_candidate_is_tried_though_no_case_lies_below_it():
 def test_a_gate_that_decides_nothing_is_unproven_whatever_the_budget():
     found = calibrated(rows_of([0.7], [0.7]), rule="exact", max_escalation=1)
     assert "too_few_decided" in codes(found.reasons)
+
+
+@pytest.mark.parametrize(("validation", "pass_line"), [(20_000, 0.11), (400, 0.61)])
+def test_a_larger_validation_side_lets_tuning_allow_more_errors(validation, pass_line):
+    """Five errors in 200 don't prove 5% on tuning itself."""
+    rows = rows_of([0.1] * 195 + [0.6] * 5, [0.05] * 30 + [0.95] * 170, split="tuning")
+    rows += rows_of([0.1] * validation, [0.95] * 60, prefix="v", split="validation")
+    assert calibrated(rows).lines.pass_line == pass_line
