@@ -23,6 +23,7 @@ import jevcal
 from jevcal.cli.main import app, main
 from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.reasons import CODES
+from jevcal.suites.log_files import log_paths
 
 ROOT = Path(__file__).parents[1]
 MODEL = "simulated-1.0.0"
@@ -204,8 +205,7 @@ def edit(path, old, new):
 
 
 def log_of(suite):
-    """The newest. By stem, since a second run within a second only adds a suffix to it."""
-    return max((suite / "runs").glob("*.jsonl"), key=lambda path: path.stem)
+    return log_paths(suite)[-1]
 
 
 def answer(request, grade, model=None):

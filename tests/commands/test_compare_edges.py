@@ -12,6 +12,13 @@ def compared(old, new, **options):
     return jevcal.compare(frame_of(old), frame_of(new), **LINES | options)
 
 
+def on_other_states(old, new):
+    return [
+        [row | {"state": words(at + shift)} for at, row in enumerate(rows)]
+        for rows, shift in ((old, 0), (new, 1000))
+    ]
+
+
 def test_tuning_only_leaves_validation_unread():
     old = both_sides([0.1] * 60, [0.95] * 60)
     new = [row | {"probability": 0.95} if row["split"] == "validation" else row for row in old]
@@ -50,11 +57,7 @@ def test_better_needs_a_gain_that_is_both_certain_and_large_on_the_same_changes(
     by_chance = compared(rows_of([0.1] * 9 + [0.95], [0.95] * 9), rows_of([0.1] * 10, [0.95] * 9))
     assert not by_chance.questions["q"].measures["false_pass_rate"].better
     assert not compared(old, new[:-1]).questions["q"].better
-    states = [
-        [row | {"state": words(at + shift)} for at, row in enumerate(rows)]
-        for rows, shift in ((old, 0), (new, 1000))
-    ]
-    assert not compared(*states).questions["q"].better
+    assert not compared(*on_other_states(old, new)).questions["q"].better
 
 
 def test_repeat_noise_counts_the_cases_that_differ_and_a_steady_grader_has_none():
@@ -125,10 +128,8 @@ def test_the_whole_is_better_only_if_some_question_is_and_every_one_passed():
 
 
 def test_other_states_are_a_doubt_until_they_are_called_the_same_changes():
-    old, new = (
-        [row | {"state": words(at + shift)} for at, row in enumerate(rows_of([0.1], [0.95]))]
-        for shift in (0, 1000)
-    )
+    rows = rows_of([0.1], [0.95])
+    old, new = on_other_states(rows, rows)
     for options, is_doubted in (({}, True), ({"same_changes": True}, False)):
         result = compared(old, new, **options)
         assert ("states_differ" in codes(result.questions["q"].reasons)) == is_doubted
