@@ -14,7 +14,7 @@ import polars as pl
 
 import jevcal
 import synthetic
-from jevcal.suites.outcomes import RunRecord
+from jevcal.suites.runs.records import RunRecord
 from jevcal.suites.suite import Suite
 
 MODEL = "simulated-1.0.0"

@@ -7,7 +7,7 @@ import numpy as np
 
 import jevcal
 import synthetic
-from jevcal.lines import Lines
+from jevcal.gate.lines import Lines
 from jevcal.rules.measures import ratios_at
 from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import Resampling

@@ -4,8 +4,8 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from jevcal.base.reasons import Reason
 from jevcal.grader.routes import ROUTES
-from jevcal.reasons import Reason
 from support import ANYTIME, Server, by_first_word, cli, installed, is_listed_code, make_suite
 
 settings.register_profile(

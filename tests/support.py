@@ -20,10 +20,10 @@ import pytest
 import typer
 
 import jevcal
+from jevcal.base.reasons import CODES
 from jevcal.cli.main import app, main
 from jevcal.grader.simulator.server import Reply, Simulator
-from jevcal.reasons import CODES
-from jevcal.suites.log_files import log_paths
+from jevcal.suites.runs.files import log_paths
 
 ROOT = Path(__file__).parents[1]
 MODEL = "simulated-1.0.0"

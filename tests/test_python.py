@@ -10,7 +10,7 @@ import typer
 
 import jevcal
 from jevcal.cli.main import app
-from jevcal.data.reading import TableOptions
+from jevcal.data.read_options import TableOptions
 from support import cli, make_suite, noisy_rows, write_csv
 
 # These only say where output goes, or how input arrives; results have methods for them.

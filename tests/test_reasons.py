@@ -2,7 +2,7 @@
 
 import ast
 
-from jevcal.reasons import CODES, codes_page
+from jevcal.base.reasons import CODES, codes_page
 from support import ROOT, is_listed_code
 
 SOURCES = [path for path in (ROOT / "python").rglob("*.py") if path.name != "reasons.py"]

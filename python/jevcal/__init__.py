@@ -4,30 +4,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from jevcal.analysis.annotators import Annotators
+    from jevcal.analysis.automation import Automation
+    from jevcal.analysis.comparison import Change
+    from jevcal.analysis.composition import groups
+    from jevcal.analysis.ranking import Difference, Standing, Standings
+    from jevcal.base.errors import InputError, JevcalError, ServiceError
+    from jevcal.base.reasons import Reason
+    from jevcal.certify.gate_rates import GateRates
+    from jevcal.certify.slices import Slice
     from jevcal.commands.any_sweep import sweep
-    from jevcal.commands.calibrate.calibrate import calibrate
-    from jevcal.commands.check.check import check
-    from jevcal.commands.compare.compare import compare
+    from jevcal.commands.calibrate import calibrate
+    from jevcal.commands.check import check
+    from jevcal.commands.compare import compare
+    from jevcal.commands.demo import demo
     from jevcal.commands.diagnose import diagnose
-    from jevcal.commands.labelling.labels import labels
-    from jevcal.commands.labelling.review import review
-    from jevcal.commands.labelling.second_look import second_look
+    from jevcal.commands.grade import grade
+    from jevcal.commands.import_grades import import_grades
+    from jevcal.commands.init import init
+    from jevcal.commands.labels import labels
+    from jevcal.commands.pack import pack
     from jevcal.commands.plan import plan
-    from jevcal.commands.production.grade import grade
-    from jevcal.commands.production.shadow import shadow
     from jevcal.commands.rank import rank
-    from jevcal.commands.suite.demo import demo
-    from jevcal.commands.suite.import_grades import import_grades
-    from jevcal.commands.suite.init import init
-    from jevcal.commands.suite.inspect_suite import groups
-    from jevcal.commands.suite.pack import pack
-    from jevcal.commands.suite.run import run
-    from jevcal.commands.suite.simulate import simulate
+    from jevcal.commands.review import review
+    from jevcal.commands.run import run
+    from jevcal.commands.second_look import second_look
+    from jevcal.commands.shadow import shadow
+    from jevcal.commands.simulate import simulate
     from jevcal.data.scales import Scale
-    from jevcal.errors import InputError, JevcalError, ServiceError
-    from jevcal.gate import Decision, Gate, QuestionDecision
-    from jevcal.lines import Lines
-    from jevcal.reasons import Reason
+    from jevcal.gate.decision import Decision, Gate, QuestionDecision
+    from jevcal.gate.lines import Lines
     from jevcal.results.amendments import Amendments
     from jevcal.results.calibration import Calibration, QuestionCalibration
     from jevcal.results.check import Check, QuestionCheck
@@ -40,13 +46,7 @@ if TYPE_CHECKING:
     from jevcal.results.ranking import QuestionRanking, Ranking
     from jevcal.results.shadow import ShadowReport
     from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunResult
-    from jevcal.rules.annotators import Annotators
-    from jevcal.rules.automation import Automation
-    from jevcal.rules.comparison import Change
-    from jevcal.rules.gate_rates import GateRates
     from jevcal.rules.measures import Measures
-    from jevcal.rules.ranking import Difference, Standing, Standings
-    from jevcal.rules.slices import Slice
     from jevcal.stats.bootstrap import Bootstrap, Interval, bootstrap
     from jevcal.stats.evaluate import Evaluation, evaluate
     from jevcal.stats.rates import Estimate, Rate
@@ -131,29 +131,29 @@ __all__ = [
 # Loaded on first use, so that `Gate` and `--help` never wait for NumPy or polars.
 _EXPORTS = {
     "commands.any_sweep": ("sweep",),
-    "commands.calibrate.calibrate": ("calibrate",),
-    "commands.check.check": ("check",),
-    "commands.compare.compare": ("compare",),
+    "commands.calibrate": ("calibrate",),
+    "commands.check": ("check",),
+    "commands.compare": ("compare",),
     "commands.diagnose": ("diagnose",),
-    "commands.labelling.labels": ("labels",),
-    "commands.labelling.review": ("review",),
-    "commands.labelling.second_look": ("second_look",),
+    "commands.labels": ("labels",),
+    "commands.review": ("review",),
+    "commands.second_look": ("second_look",),
     "commands.plan": ("plan",),
-    "commands.production.grade": ("grade",),
-    "commands.production.shadow": ("shadow",),
+    "commands.grade": ("grade",),
+    "commands.shadow": ("shadow",),
     "commands.rank": ("rank",),
-    "commands.suite.demo": ("demo",),
-    "commands.suite.import_grades": ("import_grades",),
-    "commands.suite.init": ("init",),
-    "commands.suite.inspect_suite": ("groups",),
-    "commands.suite.pack": ("pack",),
-    "commands.suite.run": ("run",),
-    "commands.suite.simulate": ("simulate",),
+    "commands.demo": ("demo",),
+    "commands.import_grades": ("import_grades",),
+    "commands.init": ("init",),
+    "analysis.composition": ("groups",),
+    "commands.pack": ("pack",),
+    "commands.run": ("run",),
+    "commands.simulate": ("simulate",),
     "data.scales": ("Scale",),
-    "errors": ("InputError", "JevcalError", "ServiceError"),
-    "gate": ("Decision", "Gate", "QuestionDecision"),
-    "lines": ("Lines",),
-    "reasons": ("Reason",),
+    "base.errors": ("InputError", "JevcalError", "ServiceError"),
+    "gate.decision": ("Decision", "Gate", "QuestionDecision"),
+    "gate.lines": ("Lines",),
+    "base.reasons": ("Reason",),
     "results.amendments": ("Amendments",),
     "results.calibration": ("Calibration", "QuestionCalibration"),
     "results.check": ("Check", "QuestionCheck"),
@@ -166,13 +166,13 @@ _EXPORTS = {
     "results.ranking": ("QuestionRanking", "Ranking"),
     "results.shadow": ("ShadowReport",),
     "results.suite": ("Groups", "Imported", "NewSuite", "Packed", "RunResult"),
-    "rules.annotators": ("Annotators",),
-    "rules.automation": ("Automation",),
-    "rules.comparison": ("Change",),
-    "rules.gate_rates": ("GateRates",),
+    "analysis.annotators": ("Annotators",),
+    "analysis.automation": ("Automation",),
+    "analysis.comparison": ("Change",),
+    "certify.gate_rates": ("GateRates",),
     "rules.measures": ("Measures",),
-    "rules.ranking": ("Difference", "Standing", "Standings"),
-    "rules.slices": ("Slice",),
+    "analysis.ranking": ("Difference", "Standing", "Standings"),
+    "certify.slices": ("Slice",),
     "stats.bootstrap": ("Bootstrap", "Interval", "bootstrap"),
     "stats.evaluate": ("Evaluation", "evaluate"),
     "stats.rates": ("Estimate", "Rate"),

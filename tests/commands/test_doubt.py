@@ -10,8 +10,8 @@ from datetime import UTC, datetime
 import pytest
 
 import jevcal
-from jevcal import limits
-from jevcal.commands.production import grade as grade_module
+from jevcal.base import limits
+from jevcal.commands import grade as grade_module
 from jevcal.files.storage import locked
 from jevcal.grader.simulator.server import Reply
 from support import (

@@ -8,11 +8,11 @@ import numpy as np
 import pytest
 
 import jevcal
-from jevcal.commands.labelling.queue import QueueOptions
-from jevcal.commands.labelling.session import Session, Verdicts
+from jevcal.labelling.queue import QueueOptions
+from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change_terminal import change_rows
 from jevcal.stats.agreement import agreement_of
-from jevcal.suites.ledger import HintsEvent
+from jevcal.suites.audit.ledger import HintsEvent
 from jevcal.suites.suite import Suite
 from support import (
     ANYTIME,

@@ -11,10 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import jevcal
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
 from jevcal.readers.tables import delimited, sources
 from jevcal.stats.near_duplicates import components, similar_pairs
-from jevcal.suites import run_log
+from jevcal.suites.runs import log as run_log
 from support import log_of
 
 IDS = ["a", '"a"', " a", '"b,c"', '"d""e"', 'f"g', '"h\ni"', '"j" ', "é", '"k', "", "1.0", "1"]

@@ -8,7 +8,7 @@ import polars as pl
 import pytest
 
 import jevcal
-from jevcal import limits
+from jevcal.base import limits
 from support import (
     calibrated,
     cli,

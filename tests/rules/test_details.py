@@ -8,10 +8,10 @@ from scipy.stats import beta
 from typesafe_sdk import Noul
 
 import jevcal
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
+from jevcal.base.reasons import Reason
+from jevcal.certify.whole_gate import Cap, mirrored
+from jevcal.gate.lines import Lines
 from jevcal.rules.rule import Certificate, rule_named
-from jevcal.rules.whole_gate import Cap, mirrored
 from jevcal.stats.arrays import GRID
 from jevcal.stats.walk import Shares
 from support import MODEL, both_sides, calibrated, frame_of, rows_of

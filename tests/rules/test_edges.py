@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 import jevcal
-from jevcal.commands.calibrate.steps import cases_of
-from jevcal.lines import Lines
-from jevcal.rules import drift
+from jevcal.certify import drift
+from jevcal.certify.evidence import cases_of
+from jevcal.certify.whole_gate import Cap
+from jevcal.gate.lines import Lines
+from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches, midway
 from jevcal.rules.policy import Policy
 from jevcal.rules.rule import rule_named
 from jevcal.rules.sequential import _with_provisional
-from jevcal.rules.sides import Side
-from jevcal.rules.whole_gate import Cap
 from jevcal.stats.arrays import GRID, NO
 from jevcal.stats.rates import Ratio
 from support import both_sides, calibrated, codes, frame_of, rows_of
@@ -130,7 +130,9 @@ def test_a_known_bad_case_is_out_of_reach_only_if_no_line_could_fail_it():
 def provisional(fails, passes, policy, **certified):
     cases = evidence(fails, passes)
     searches = Searches(cases.evidence, "pass", policy)
-    return _with_provisional(searches, Side(cases, NO), **{"yes": None, "no": None} | certified)
+    return _with_provisional(
+        searches, LineErrors(cases, NO), **{"yes": None, "no": None} | certified
+    )
 
 
 def test_a_provisional_line_gives_way_to_a_certified_one_that_it_would_cross():

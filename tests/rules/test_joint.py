@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from jevcal.lines import Lines
-from jevcal.rules.whole_gate import Changes, Joint, Member
+from jevcal.certify.whole_gate import Changes, Joint, Member
+from jevcal.gate.lines import Lines
 from jevcal.stats.arrays import NO, UNLABELLED, YES
 from jevcal.stats.sample import Sample
 

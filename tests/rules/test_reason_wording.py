@@ -3,7 +3,7 @@
 import pytest
 from scipy.stats import beta
 
-from jevcal.errors import at_most
+from jevcal.base.errors import at_most
 from support import both_sides, calibrated, rows_of
 
 

@@ -17,7 +17,7 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import jevcal
-from jevcal.lines import Lines
+from jevcal.gate.lines import Lines
 from jevcal.stats import _core
 from jevcal.stats.sample import Sample
 

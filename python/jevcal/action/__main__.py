@@ -7,10 +7,10 @@ import httpx
 
 from jevcal.action.change import gate_merge_group, gate_pull_request
 from jevcal.action.github import CUT, GitHub
-from jevcal.action.settings import Settings
+from jevcal.action.settings import ActionSettings
 from jevcal.action.upkeep import keep_up, suite_tag
-from jevcal.errors import InputError, JevcalError, printable
-from jevcal.reasons import Reason
+from jevcal.base.errors import InputError, JevcalError, printable
+from jevcal.base.reasons import Reason
 from jevcal.report.action import action_blocks
 from jevcal.report.markdown import markdown
 from jevcal.results.action import ActionResult
@@ -22,7 +22,7 @@ _EXIT_CODES = {"pass": 0, "shadow": 0, "fail": 1, "escalate": 4}
 _BROKEN = 2
 
 
-def _job(settings: Settings) -> ActionResult:
+def _job(settings: ActionSettings) -> ActionResult:
     settings.scratch.mkdir(parents=True, exist_ok=True)
     if settings.event_name in _PULL_REQUESTS:
         return gate_pull_request(settings, settings.event()["pull_request"])
@@ -36,7 +36,7 @@ def _job(settings: Settings) -> ActionResult:
     )
 
 
-def _comment(settings: Settings, result: ActionResult) -> ActionResult:
+def _comment(settings: ActionSettings, result: ActionResult) -> ActionResult:
     text = markdown(action_blocks(result, reveal=settings.reveal))
     number = settings.event()["pull_request"]["number"]
     try:
@@ -49,7 +49,7 @@ def _comment(settings: Settings, result: ActionResult) -> ActionResult:
     return result
 
 
-def _publish(settings: Settings, result: ActionResult) -> None:
+def _publish(settings: ActionSettings, result: ActionResult) -> None:
     if settings.comment and settings.event_name in _PULL_REQUESTS:
         result = _comment(settings, result)
     summary = markdown(action_blocks(result, reveal=settings.reveal)).encode()
@@ -74,7 +74,7 @@ def _publish(settings: Settings, result: ActionResult) -> None:
 
 def main() -> int:
     try:
-        settings = Settings.from_environment()
+        settings = ActionSettings.from_environment()
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return _BROKEN

@@ -4,20 +4,20 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from jevcal.action.settings import Settings
-from jevcal.commands.check.check import check
-from jevcal.commands.production.grade import grade
+from jevcal.action.settings import ActionSettings
+from jevcal.base.errors import InputError, JevcalError
+from jevcal.base.reasons import Reason
+from jevcal.commands.check import check
+from jevcal.commands.grade import grade
 from jevcal.data.config import config_path, read_config
-from jevcal.errors import InputError, JevcalError
+from jevcal.gate.thresholds import MODES, SavedQuestion, read_thresholds
 from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import fetch_whole, folder_id, has_commit, write_folder
-from jevcal.reasons import Reason
 from jevcal.results.action import ActionResult, ActionVerdict
-from jevcal.saved import MODES, SavedQuestion, read_thresholds
 from jevcal.suites.suite import Suite
 
 JOURNAL = "journal.jsonl"
@@ -35,7 +35,7 @@ def strongest_mode(suite: Path | None) -> str:
     return max(modes, key=MODES.index, default="shadow")
 
 
-def _suite_at(settings: Settings, commit: str, name: str) -> Path | None:
+def _suite_at(settings: ActionSettings, commit: str, name: str) -> Path | None:
     repository = Repository(settings.workspace)
     if (tree := folder_id(repository, commit, settings.suite)) is None:
         return None
@@ -53,7 +53,7 @@ def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
     )
 
 
-def _grade(settings: Settings, suite: Path, pull: Any, result: ActionResult) -> ActionResult:
+def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResult) -> ActionResult:
     config = read_config(config_path(suite)).config
     revisions = f"{_BASE}..{pull['head']['sha']}"
     title = pull["title"] if config.git.pull_requests else None
@@ -83,7 +83,7 @@ def _grade(settings: Settings, suite: Path, pull: Any, result: ActionResult) -> 
     return replace(result, verdict=cast(ActionVerdict, graded.verdict), approved=graded.approved)
 
 
-def _with_base_check(settings: Settings, suite: Path, result: ActionResult) -> ActionResult:
+def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
     found = check(suite, max_age_days=settings.max_age_days)
     result = replace(result, base_check=found)
     if found.passed:
@@ -95,7 +95,7 @@ def _with_base_check(settings: Settings, suite: Path, result: ActionResult) -> A
 
 
 def _with_new_files(
-    settings: Settings, commit: str, result: ActionResult, base: Path | None
+    settings: ActionSettings, commit: str, result: ActionResult, base: Path | None
 ) -> ActionResult:
     """A change to the gate is never approved by the gate."""
     result = replace(result, approved=False)
@@ -133,14 +133,14 @@ def _loosens(base: Path | None, suite: Path | None) -> bool:
     return read_config(config_path(base)).config.git != read_config(config_path(suite)).config.git
 
 
-def _start(settings: Settings, base: str) -> tuple[Path | None, ActionResult]:
+def _start(settings: ActionSettings, base: str) -> tuple[Path | None, ActionResult]:
     suite = _suite_at(settings, base, "base")
     mode = strongest_mode(suite)
     verdict: ActionVerdict = "shadow" if mode == "shadow" else "pass"
     return suite, ActionResult(verdict=verdict, mode=mode, saved=saved_questions(suite))
 
 
-def gate_pull_request(settings: Settings, pull: Any) -> ActionResult:
+def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
     repository = Repository(settings.workspace)
     head = pull["head"]["sha"]
     # The branch's tip, since the event's base may be from before the gate was tightened.
@@ -167,7 +167,7 @@ def gate_pull_request(settings: Settings, pull: Any) -> ActionResult:
     return _with_new_files(settings, settings.commit if is_merged else head, result, suite)
 
 
-def gate_merge_group(settings: Settings, group: Any) -> ActionResult:
+def gate_merge_group(settings: ActionSettings, group: Any) -> ActionResult:
     """Its pull requests have been graded, and a person may have accepted a loosening."""
     fetch_whole(Repository(settings.workspace), group["base_sha"], group["head_sha"])
     suite, result = _start(settings, group["base_sha"])

@@ -8,7 +8,7 @@ from typing import Any
 
 import httpx
 
-from jevcal.action.settings import Settings
+from jevcal.action.settings import ActionSettings
 
 _WORKFLOW_BOT = "github-actions[bot]"
 _MOST_COMMENT_CHARACTERS = 65_536
@@ -18,7 +18,7 @@ CUT = "\n\nThe rest was cut off."
 class GitHub:
     """Its methods raise `httpx.HTTPError`."""
 
-    def __init__(self, settings: Settings) -> None:
+    def __init__(self, settings: ActionSettings) -> None:
         self._repository = f"/repos/{settings.repository}"
         headers = {"Accept": "application/vnd.github+json"}
         if settings.token:

@@ -6,12 +6,12 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator
 
+from jevcal.base.text_files import decode, read_bytes
 from jevcal.files.json import parse_json
 from jevcal.files.models import checked
-from jevcal.textfile import decode, read_bytes
 
 
-class Settings(BaseModel):
+class ActionSettings(BaseModel):
     suite: str = Field(alias="JEVCAL_SUITE")
     escalation: Literal["fail", "flag"] = Field(alias="JEVCAL_ESCALATION")
     reveal: bool = Field(alias="JEVCAL_REVEAL")

@@ -10,26 +10,26 @@ import httpx
 
 from jevcal.action.change import JOURNAL, saved_questions, strongest_mode
 from jevcal.action.github import GitHub
-from jevcal.action.settings import Settings
-from jevcal.commands.calibrate.calibrate import calibrate
-from jevcal.commands.check.check import check
-from jevcal.commands.compare.compare import compare
-from jevcal.commands.suite.run import RunOptions, run_suite
+from jevcal.action.settings import ActionSettings
+from jevcal.base.errors import InputError, JevcalError, counted
+from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
+from jevcal.commands.calibrate import calibrate
+from jevcal.commands.check import check
+from jevcal.commands.compare import compare
+from jevcal.commands.run import RunOptions, run_suite
 from jevcal.data.config import config_path
-from jevcal.errors import InputError, JevcalError, counted
-from jevcal.hashing import content_hash
-from jevcal.reasons import Reason
 from jevcal.results.action import ActionResult
 from jevcal.rules.rule import rule_named
 from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
 
 
-def suite_tag(settings: Settings) -> str:
+def suite_tag(settings: ActionSettings) -> str:
     """Tells apart the comments and artifacts of a repository's suites."""
     return f"jevcal-{content_hash(settings.suite)[:8]}"
 
 
-def _collect(settings: Settings, suite: Path) -> Iterator[Reason]:
+def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
     github = GitHub(settings)
     journal = journal_path(suite, None)
     known = {entry.identity for entry in entries_in(journal, [])}
@@ -49,7 +49,7 @@ def _collect(settings: Settings, suite: Path) -> Iterator[Reason]:
         yield Reason("not_collected", f"{counted(unread, 'artifact')} could not be read.")
 
 
-def _renew(settings: Settings, suite: Path, result: ActionResult) -> ActionResult:
+def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
     options = RunOptions(new=True, model=settings.model, max_cost=settings.max_cost)
     if not (run := run_suite(suite, options)).complete:
         why = run.stopped or next(iter(run.notes), None)
@@ -67,7 +67,7 @@ def _renew(settings: Settings, suite: Path, result: ActionResult) -> ActionResul
     return replace(result, new_check=found, verdict="pass" if found.passed else "fail")
 
 
-def keep_up(settings: Settings) -> ActionResult:
+def keep_up(settings: ActionSettings) -> ActionResult:
     suite = config_path(settings.workspace / settings.suite).parent
     if settings.model:
         # Its run must not become the suite's newest.

@@ -6,10 +6,10 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from jevcal.base.result import json_text
 from jevcal.cli import options as o
 from jevcal.cli.output import GATE_FAILED, emit, report_files, write_files
 from jevcal.cli.table_options import reads_tables
-from jevcal.result import json_text
 
 Line = Annotated[float | None, Option(help="For every question, in place of a thresholds file.")]
 NewLine = Annotated[float | None, Option(help="NEW's own line. [default: OLD's]")]
@@ -57,7 +57,7 @@ def compare(
 ) -> None:
     """Say whether a new run, version or wording is worse."""
     from jevcal.cli.progress import working
-    from jevcal.commands.compare.compare import compare as compare_sources
+    from jevcal.commands.compare import compare as compare_sources
     from jevcal.report.gates import comparison_blocks
     from jevcal.report.junit import compare_junit
     from jevcal.report.markdown import markdown as as_markdown
@@ -123,7 +123,7 @@ def check(
 ) -> None:
     """Fail unless the saved lines are still proven and current."""
     from jevcal.cli.progress import working
-    from jevcal.commands.check.check import check as check_source
+    from jevcal.commands.check import check as check_source
     from jevcal.report.gates import check_blocks
     from jevcal.report.junit import check_junit
     from jevcal.report.markdown import markdown as as_markdown

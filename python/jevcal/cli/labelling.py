@@ -9,11 +9,11 @@ from typing import Annotated
 import typer
 from typer import Option
 
+from jevcal.base.errors import InputError, counted, printable
+from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
 from jevcal.cli.output import emit
 from jevcal.cli.process import collect_as_usual
-from jevcal.errors import InputError, counted, printable
-from jevcal.reasons import Reason
 
 Reviewer = Annotated[
     str,
@@ -53,10 +53,10 @@ def review(
     json: Annotated[bool, Option("--json", help="Print only JSON, and ask nothing.")] = False,
 ) -> None:
     """Label changes, without seeing their grades."""
-    from jevcal.commands.labelling.queue import QueueOptions
-    from jevcal.commands.labelling.review import review as review_by_sheet
-    from jevcal.commands.labelling.second_look import second_look as find_contradicted
-    from jevcal.commands.labelling.session import Session
+    from jevcal.commands.review import review as review_by_sheet
+    from jevcal.commands.second_look import second_look as find_contradicted
+    from jevcal.labelling.queue import QueueOptions
+    from jevcal.labelling.session import Session
     from jevcal.report.labelling import review_blocks, second_look_blocks
 
     if sum(map(bool, (export, sheet, web, second_look))) > 1:
@@ -124,8 +124,8 @@ def labels(
     json: o.Json = False,
 ) -> None:
     """Show the state of the labels, settle stale ones, and withdraw cases."""
-    from jevcal.commands.labelling.labels import label_status
-    from jevcal.commands.labelling.labels import labels as tend_labels
+    from jevcal.commands.labels import label_status
+    from jevcal.commands.labels import labels as tend_labels
     from jevcal.report.labelling import labels_blocks
 
     if relabel and any((keep, prune, withdraw, restart_ledger, json)):
@@ -147,9 +147,9 @@ def labels(
 
 def _relabel(folder: Path, question: str, reviewer: str) -> Reason:
     from jevcal.cli.terminal_review import review_in_terminal
-    from jevcal.commands.labelling.queue import QueueOptions
-    from jevcal.commands.labelling.session import Session
     from jevcal.data.questions import require_question
+    from jevcal.labelling.queue import QueueOptions
+    from jevcal.labelling.session import Session
 
     session = Session(folder, QueueOptions(reviewer=reviewer))
     require_question(question, session.suite.questions)

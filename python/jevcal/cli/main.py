@@ -7,11 +7,11 @@ from typing import Annotated
 
 import typer
 
+from jevcal.base.errors import ServiceError, ShapeError
 from jevcal.cli import gates, labelling, measure, production, ranking, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
 from jevcal.cli.process import start_quickly
-from jevcal.errors import ServiceError, ShapeError
 
 app = typer.Typer(
     add_completion=False,

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 from typer import Option
 
+from jevcal.base.errors import InputError
+from jevcal.base.result import json_text
 from jevcal.cli import options as o
 from jevcal.cli.output import emit, printing, report_files, write_files
 from jevcal.cli.table_options import reads_tables
-from jevcal.errors import InputError
-from jevcal.result import json_text
 
 
 @reads_tables
@@ -70,7 +70,7 @@ def calibrate(
 ) -> None:
     """Choose lines, and say whether each question may block merges."""
     from jevcal.cli.progress import working
-    from jevcal.commands.calibrate.calibrate import calibrate as calibrate_source
+    from jevcal.commands.calibrate import calibrate as calibrate_source
     from jevcal.report.calibration import calibration_blocks
 
     if write and tuning_only:

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
 from jevcal.rules import RULES
 
 Source = Annotated[Path, Argument(help="A grade table, or a suite's folder.", show_default=False)]

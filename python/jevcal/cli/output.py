@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from jevcal.errors import JevcalError, printable
-from jevcal.result import Result, json_text
+from jevcal.base.errors import JevcalError, printable
+from jevcal.base.result import Result, json_text
 
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block

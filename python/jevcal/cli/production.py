@@ -49,10 +49,10 @@ def grade(
     json: o.Json = False,
 ) -> None:
     """Grade one change: exits 0 (pass), 1 (fail) or 4 (escalate)."""
-    from jevcal.commands.production.grade import grade as grade_change
-    from jevcal.commands.production.grade import read_change
+    from jevcal.base.text_files import read_bytes
+    from jevcal.commands.grade import grade as grade_change
+    from jevcal.commands.grade import read_change
     from jevcal.report.grade import grade_blocks
-    from jevcal.textfile import read_bytes
 
     try:
         given = {"old_verdict": old_verdict, "old_seconds": old_seconds, "old_cost": old_cost}
@@ -100,7 +100,7 @@ def shadow(
     json: o.Json = False,
 ) -> None:
     """Set Jev's verdicts in the journal beside the old grader's."""
-    from jevcal.commands.production.shadow import shadow as read_shadow
+    from jevcal.commands.shadow import shadow as read_shadow
     from jevcal.report.shadow import shadow_blocks
 
     result = read_shadow(suite, journal=journal, model=model)

@@ -6,11 +6,11 @@ from typing import Annotated, Any
 import typer
 from typer import Argument, Option
 
-from jevcal.checks import one_of
+from jevcal.base.errors import InputError
+from jevcal.base.validation import one_of
 from jevcal.cli import options as o
 from jevcal.cli.output import emit, printing, report_files, write_files
 from jevcal.cli.table_options import reads_tables
-from jevcal.errors import InputError
 
 _ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
 

@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from jevcal.cli.output import printing
 from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import meter
-from jevcal.commands.suite.run import Watcher, watcher
+from jevcal.commands.run import Watcher, watcher
 from jevcal.grader.runner import Tally
 from jevcal.report import phrases
 from jevcal.report.suite import run_plan_blocks

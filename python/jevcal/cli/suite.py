@@ -17,7 +17,7 @@ def demo(
 ) -> None:
     """Run an example against a simulated grader. Needs no key."""
     from jevcal.cli.running import watching
-    from jevcal.commands.suite.demo import demo as run_demo
+    from jevcal.commands.demo import demo as run_demo
     from jevcal.report.calibration import calibration_blocks
 
     with watching("Asking the simulated grader", shows_plan=False):
@@ -60,7 +60,7 @@ def init(
 ) -> None:
     """Start a suite: from examples, a folder of diffs, or git."""
     from jevcal.cli.progress import working
-    from jevcal.commands.suite.init import init as start_suite
+    from jevcal.commands.init import init as start_suite
     from jevcal.report.suite import new_suite_blocks
 
     with working():
@@ -86,8 +86,8 @@ def init(
 
 def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     """Show which of a suite's cases count as one."""
+    from jevcal.analysis.composition import groups as list_groups
     from jevcal.cli.progress import working
-    from jevcal.commands.suite.inspect_suite import groups as list_groups
     from jevcal.report.suite import groups_blocks
 
     with working():
@@ -125,7 +125,7 @@ def run(
 ) -> None:
     """Get a suite's grades. Run it again to resume."""
     from jevcal.cli.running import watching
-    from jevcal.commands.suite.run import run as run_suite
+    from jevcal.commands.run import run as run_suite
     from jevcal.report.suite import run_blocks
 
     with watching("Asking", shows_plan=True, stderr=json):
@@ -159,7 +159,7 @@ def pack(
 ) -> None:
     """Compress finished run logs, so that they fit in a repository."""
     from jevcal.cli.progress import working
-    from jevcal.commands.suite.pack import pack as pack_logs
+    from jevcal.commands.pack import pack as pack_logs
     from jevcal.report.suite import packed_blocks
 
     with working():
@@ -179,7 +179,7 @@ def simulate(
     import contextlib
     import time
 
-    from jevcal.commands.suite.simulate import simulate as simulator
+    from jevcal.commands.simulate import simulate as simulator
     from jevcal.grader.simulator.answers import VERSIONS
 
     collect_as_usual()
@@ -228,7 +228,7 @@ def import_grades(
     json: o.Json = False,
 ) -> None:
     """Turn another tool's files into a grade table."""
-    from jevcal.commands.suite.import_grades import import_grades as import_file
+    from jevcal.commands.import_grades import import_grades as import_file
     from jevcal.report.suite import imported_blocks
 
     result = import_file(

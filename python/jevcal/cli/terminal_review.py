@@ -10,10 +10,10 @@ from typing import Any
 import typer
 
 from jevcal.cli.output import printing
-from jevcal.commands.labelling.queue import Item
-from jevcal.commands.labelling.review_sheet import what_to_answer
-from jevcal.commands.labelling.session import Session, Verdicts, in_words
 from jevcal.data.questions import Label, Question
+from jevcal.labelling.queue import Item
+from jevcal.labelling.session import Session, Verdicts, in_words
+from jevcal.labelling.sheet import what_to_answer
 from jevcal.report.change_terminal import change_rows
 from jevcal.report.terminal import console, show
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack, overload
 from jevcal.stats import sweep as on_arrays
 
 if TYPE_CHECKING:
-    from jevcal.data.reading import TableOptions
+    from jevcal.data.read_options import TableOptions
     from jevcal.results.exploring import SweepTables
 
     class SweepOptions(TableOptions, total=False):

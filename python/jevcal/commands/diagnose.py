@@ -2,16 +2,16 @@
 
 from typing import Any, Unpack
 
-from jevcal.checks import share
-from jevcal.commands.presenter import PRESENTER
-from jevcal.commands.source import load
+from jevcal.base.errors import InputError, listed
+from jevcal.base.reasons import Reason
+from jevcal.base.validation import share
 from jevcal.data.dataset import KNOWN_BAD, Dataset
-from jevcal.data.reading import Reading, TableOptions
+from jevcal.data.read_options import ReadOptions, TableOptions
 from jevcal.data.scales import as_grade
-from jevcal.errors import InputError, listed
-from jevcal.reasons import Reason
+from jevcal.report.presenter import PRESENTER
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import sourced
+from jevcal.sources import load
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
 _LIMIT = Reason(
@@ -37,7 +37,7 @@ def diagnose(
 
     `threshold` is 0.7, or that far up a scale. The options are those of `jevcal diagnose`.
     """
-    dataset, _ = load(source, Reading(**options, with_labels=False, needs_yes_means=False))
+    dataset, _ = load(source, ReadOptions(**options, with_labels=False, needs_yes_means=False))
     threshold = _as_grade(threshold, dataset)
     questions = {
         name: describe(asked.sample.take(~asked.within(KNOWN_BAD)), threshold)

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.checks import share, whole_number
-from jevcal.result import JSON_SCHEMA, optional
+from jevcal.base.result import JSON_SCHEMA, optional
+from jevcal.base.validation import share, whole_number
 from jevcal.results.plan import LabelPlan, Need, Plan
 from jevcal.rules.policy import Policy
 from jevcal.rules.rule import Rule, rule_named

@@ -9,32 +9,32 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from jevcal.checks import one_of
-from jevcal.commands.calibrate.slicing import slice_rows
-from jevcal.commands.calibrate.steps import cases_of, why_no_lines
-from jevcal.commands.presenter import PRESENTER
-from jevcal.commands.source import advising, open_suite, suite_folder
-from jevcal.data.dataset import Asked, Dataset
+from jevcal.analysis.ranking import Contest, Entrant, rank_together
+from jevcal.base.errors import InputError, counted, listed
+from jevcal.base.reasons import Reason
+from jevcal.base.result import JSON_SCHEMA
+from jevcal.base.validation import one_of
+from jevcal.certify.evidence import cases_of, why_no_lines
+from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.pairing import differing_states, shared_by_all
-from jevcal.data.reading import ONLY_FOR_TABLES, Reading, TableOptions
-from jevcal.errors import InputError, counted, listed
-from jevcal.lines import Lines
+from jevcal.data.read_options import ONLY_FOR_TABLES, ReadOptions, TableOptions
+from jevcal.data.slicing import slice_rows
+from jevcal.gate.lines import Lines
 from jevcal.readers.tables.grade_table import GradeTable
-from jevcal.reasons import Reason
-from jevcal.result import JSON_SCHEMA
+from jevcal.report.presenter import PRESENTER
 from jevcal.results.ranking import QuestionRanking, RankedGrader, Ranking
 from jevcal.rules import anytime, exact
-from jevcal.rules.ranking import Entrant, Field, rank_together
-from jevcal.rules.rule import Terms
+from jevcal.rules.rule import CertifyOptions
+from jevcal.sources import open_suite, suite_folder, with_suggestions
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.split import TUNING, VALIDATION
 
 _RULES = {"exact": exact.RULE, "anytime": anytime.RULE}
 
 
-def _of_suite(folder: Path, reading: Reading) -> list[Dataset]:
+def _of_suite(folder: Path, reading: ReadOptions) -> list[Dataset]:
     from jevcal.suites.grades import read_suite_grades
-    from jevcal.suites.log_choice import logged_models
+    from jevcal.suites.runs.choice import logged_models
 
     suite = open_suite(folder, reading)
     models = [] if reading.model or reading.run else logged_models(suite)
@@ -42,12 +42,12 @@ def _of_suite(folder: Path, reading: Reading) -> list[Dataset]:
     return [read_suite_grades(suite, each) for each in readings]
 
 
-def _load(sources: Sequence[Any], reading: Reading) -> list[Dataset]:
+def _load(sources: Sequence[Any], reading: ReadOptions) -> list[Dataset]:
     """Every model of every source. With a suite among them, a table's options are not for it."""
     tables = {}
     for at, source in enumerate(sources):
         if suite_folder(source) is None:
-            with advising(source, reading):
+            with with_suggestions(source, reading):
                 tables[at] = GradeTable(source, reading, unnamed=_stem(source, at))
     graders = [model for table in tables.values() for model in table.models]
     unset: dict[str, Any] = dict.fromkeys(ONLY_FOR_TABLES if tables else ())
@@ -57,7 +57,7 @@ def _load(sources: Sequence[Any], reading: Reading) -> list[Dataset]:
         if folder := suite_folder(source):
             datasets += _of_suite(folder, for_suites)
             continue
-        with advising(source, reading):
+        with with_suggestions(source, reading):
             models = [reading.model] if reading.model else tables[at].models
             datasets += (tables[at].dataset(model, graders) for model in models)
     return datasets
@@ -84,7 +84,7 @@ def _named(datasets: Sequence[Dataset]) -> dict[str, Dataset]:
 
 
 class _Question:
-    def __init__(self, shared: Mapping[str, Asked], rule: str, plan: Resampling) -> None:
+    def __init__(self, shared: Mapping[str, QuestionData], rule: str, plan: Resampling) -> None:
         self._shared = shared
         self._plan = plan
         self.first = next(iter(shared.values()))
@@ -92,14 +92,14 @@ class _Question:
         self.policy = replace(self.first.question.policy, rule=rule)
         self._rule = _RULES[rule]
 
-    def _lines(self, asked: Asked, read: Flags) -> Lines:
+    def _lines(self, asked: QuestionData, read: Flags) -> Lines:
         question = asked.question
         if why_no_lines(asked):
             return Lines(question.polarity, None, None)
         starts = {k: getattr(question.policy, k) for k in ("start_pass_line", "start_fail_line")}
         policy = replace(self.policy, **starts)
         own = replace(asked, question=replace(question, policy=policy), fresh=asked.fresh & read)
-        terms = Terms(policy=policy, confidence=self._plan.confidence)
+        terms = CertifyOptions(policy=policy, confidence=self._plan.confidence)
         return self._rule.certified_lines(cases_of(own), terms)
 
     def entrants(self, read: Flags) -> dict[str, Entrant]:
@@ -109,7 +109,7 @@ class _Question:
         }
 
 
-def _left_out(name: str, graders: Mapping[str, Dataset], shared: Asked) -> Iterator[Reason]:
+def _left_out(name: str, graders: Mapping[str, Dataset], shared: QuestionData) -> Iterator[Reason]:
     each = {grader: dataset.asked[name] for grader, dataset in graders.items()}
     labelled = {
         c for own in each.values() for c in (*own.sample.names(own.labelled), *own.ungraded)
@@ -155,7 +155,7 @@ def rank(
     plan = Resampling(resamples, confidence, seed)
     one_of(rule, "rule", _RULES)
     policy = {"max_false_pass": max_false_pass, "max_false_fail": max_false_fail, "rule": rule}
-    graders = _named(_load(sources, Reading(**options, by=by, seed=seed, policy=policy)))
+    graders = _named(_load(sources, ReadOptions(**options, by=by, seed=seed, policy=policy)))
     datasets = list(graders.values())
     notes = list(_source_notes(graders))
     wholes = {}
@@ -182,9 +182,9 @@ def rank(
             "the graders share no graded, labelled case, so there is nothing to rank. Check the "
             "labels, the ids and the questions' names."
         )
-    overall = rank_together([Field(entrants, plan) for entrants in wholes.values()])
+    overall = rank_together([Contest(entrants, plan) for entrants in wholes.values()])
     sliced = dict(
-        zip(slices, rank_together([Field(e, plan) for e in slices.values()]), strict=True)
+        zip(slices, rank_together([Contest(e, plan) for e in slices.values()]), strict=True)
     )
     return Ranking(
         schema=JSON_SCHEMA,

@@ -6,14 +6,14 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from jevcal.commands.calibrate.steps import why_no_lines
-from jevcal.commands.source import load
-from jevcal.data.reading import Reading, TableOptions
+from jevcal.base.errors import InputError, listed
+from jevcal.base.reasons import Reason
+from jevcal.certify.evidence import why_no_lines
+from jevcal.data.read_options import ReadOptions, TableOptions
 from jevcal.data.scales import as_grade
-from jevcal.errors import InputError, listed
-from jevcal.reasons import Reason
 from jevcal.results.exploring import SweepTables
 from jevcal.results.origin import sourced
+from jevcal.sources import load
 from jevcal.stats.arrays import Resampling, ascending_cutoffs
 from jevcal.stats.curve import curve_of
 from jevcal.stats.sample import Sample
@@ -56,7 +56,9 @@ def sweep_source(
             f"{len(cutoffs):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."
         )
     plan = Resampling(resamples, confidence, seed)
-    dataset, suite = load(source, Reading(**options, seed=seed, validation_share=validation_share))
+    dataset, suite = load(
+        source, ReadOptions(**options, seed=seed, validation_share=validation_share)
+    )
     sides = (TUNING,) if tuning_only or suite else (TUNING, VALIDATION)
     chosen = None
     samples = []

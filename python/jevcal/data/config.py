@@ -8,15 +8,15 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, JsonValue
 
-from jevcal import limits
+from jevcal.base import limits
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.hashing import content_hash
+from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.data.questions import Question
-from jevcal.data.reading import EVERY_QUESTION, Reading
-from jevcal.errors import InputError, quoted
+from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
 from jevcal.files.models import Name, Settings, Share, checked
-from jevcal.hashing import content_hash
-from jevcal.lines import YesMeans
+from jevcal.gate.lines import YesMeans
 from jevcal.rules.policy import Policy
-from jevcal.textfile import parse_toml, read_settings
 
 _MOST_OPTIONS = 255
 _MOST_LEVELS = 10
@@ -227,7 +227,7 @@ def _by_name(value: Any) -> dict[str, Any]:
     return dict(value) if isinstance(value, Mapping) else {EVERY_QUESTION: value}
 
 
-def with_table_settings(reading: Reading, setup: Setup) -> Reading:
+def with_table_settings(reading: ReadOptions, setup: Setup) -> ReadOptions:
     """Options beat the file's settings, except that what yes means must agree."""
     saved = setup.config.table.model_dump(exclude_none=True) if setup.config.table else {}
     if "labels" in saved:

@@ -10,15 +10,16 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal import limits
+from jevcal.base import limits
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.questions import Question
-from jevcal.errors import InputError, quoted
 from jevcal.files.coded import are_used, looked_up
-from jevcal.reasons import Reason
+from jevcal.gate.model_names import is_simulated
+from jevcal.gate.states import StateShape
 from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
-from jevcal.subjects import StateShape, is_simulated
 
 SIDES = {"tuning": TUNING, "validation": VALIDATION}
 BAND = 2
@@ -59,7 +60,7 @@ class NoGradesError(InputError):
 
 
 @dataclass(frozen=True)
-class Asked:
+class QuestionData:
     """The cases of one question. `rows` are their positions, and `parts` where each belongs."""
 
     question: Question
@@ -141,7 +142,7 @@ class Dataset:
     def with_split(self, seed: int, validation_share: float) -> Self:
         labels = self.labels.filter(pl.col("verdict").is_not_null())
         strata = (labels["question"] * 2 + (labels["verdict"] == "pass")).to_numpy()
-        sides = deal(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
+        sides = assign_split(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
         return replace(
             self,
             cases=self.cases.with_columns(
@@ -156,7 +157,7 @@ class Dataset:
         return np.select(apart, [BAND, KNOWN_BAD], self.cases["side"].to_numpy()).astype(np.int8)
 
     @cached_property
-    def asked(self) -> dict[str, Asked]:
+    def asked(self) -> dict[str, QuestionData]:
         return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
 
     @cached_property
@@ -170,7 +171,7 @@ class Dataset:
             return np.zeros(len(self.ids), dtype=np.bool_)
         return np.isin(self.groups, self.cases.filter(pl.col("id").is_in(list(ids)))["group"])
 
-    def _asked(self, position: int, question: Question) -> Asked:
+    def _asked(self, position: int, question: Question) -> QuestionData:
         grades = self.grades[self._starts[position] : self._starts[position + 1]]
         labels = self.labels.filter(question=position)
         present = are_used(grades["case"].to_numpy(), len(self.ids))
@@ -185,7 +186,7 @@ class Dataset:
         if "marked_tuning" in self.cases.columns:
             worded |= self.cases["marked_tuning"].to_numpy()[rows]
         fresh = (parts == VALIDATION) | ((parts == TUNING) & ~spent & ~worded)
-        return Asked(
+        return QuestionData(
             question=question,
             sample=sample,
             rows=rows,
@@ -196,7 +197,7 @@ class Dataset:
         )
 
 
-def deal(
+def assign_split(
     cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
 ) -> Sides:
     """Each case's side, keeping those already set. Case `labelled[i]` is in stratum `strata[i]`."""

@@ -7,9 +7,9 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.data.dataset import BAND, Asked, Dataset
-from jevcal.errors import InputError, listed, quoted
-from jevcal.hashing import content_hash
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.hashing import content_hash
+from jevcal.data.dataset import BAND, Dataset, QuestionData
 from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes, LabelCodes
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.sample import Sample
@@ -19,8 +19,8 @@ from jevcal.stats.sample import Sample
 class Matched:
     """`old` and `new` hold the same cases. `missing` were graded in OLD, but not fully in NEW."""
 
-    old: Asked
-    new: Asked
+    old: QuestionData
+    new: QuestionData
     missing: tuple[str, ...]
     only_in_new: int
 
@@ -48,16 +48,16 @@ def answered(sample: Sample) -> Flags:
     return sample.answered | sample.refused
 
 
-def _in_terms_of(asked: Asked, other: Asked, labels: LabelCodes) -> LabelCodes:
+def _in_terms_of(asked: QuestionData, other: QuestionData, labels: LabelCodes) -> LabelCodes:
     same = asked.question.polarity == other.question.polarity
     return labels if same else np.where(labels == UNLABELLED, labels, labels ^ 1)
 
 
-def _option_names(asked: Asked) -> NDArray[np.object_]:
+def _option_names(asked: QuestionData) -> NDArray[np.object_]:
     return np.array([*asked.question.options, None], dtype=object)[asked.sample.labelled_options]
 
 
-def _with_labels_of(asked: Asked, other: Asked) -> Asked:
+def _with_labels_of(asked: QuestionData, other: QuestionData) -> QuestionData:
     own = asked.sample.labels
     theirs = _in_terms_of(asked, other, other.sample.labels)
     conflict = (own != theirs) & (own != UNLABELLED) & (theirs != UNLABELLED)
@@ -81,7 +81,9 @@ def _with_labels_of(asked: Asked, other: Asked) -> Asked:
     return replace(asked, sample=replace(asked.sample, labels=labels, labelled_options=options))
 
 
-def match(old: Asked, new: Asked | None, places: NDArray[np.int64], groups: GroupCodes) -> Matched:
+def match(
+    old: QuestionData, new: QuestionData | None, places: NDArray[np.int64], groups: GroupCodes
+) -> Matched:
     new_rows = np.empty(0, np.intp) if new is None else new.rows
     new = new or old
     row_of = np.full(max(places.max(initial=0), new_rows.max(initial=0)) + 2, -1)
@@ -94,7 +96,7 @@ def match(old: Asked, new: Asked | None, places: NDArray[np.int64], groups: Grou
     kept = np.flatnonzero(graded & there)
     parts = np.where(new.parts[at[kept]] == BAND, np.int8(BAND), old.parts[kept])
 
-    def cut(asked: Asked, rows: NDArray[np.intp]) -> Asked:
+    def cut(asked: QuestionData, rows: NDArray[np.intp]) -> QuestionData:
         sample = replace(asked.sample.take(rows), groups=groups[old.rows[kept]])
         return replace(
             asked, sample=sample, rows=asked.rows[rows], parts=parts, fresh=old.fresh[kept]
@@ -127,7 +129,7 @@ def differing_states(old: Dataset, new: Dataset) -> list[str]:
     return differing
 
 
-def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[Asked]:
+def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionData]:
     """Each dataset's answers on the cases that all of them answered in full."""
     first, *others = datasets
     places = [places_in(other, first) for other in others]
@@ -144,7 +146,7 @@ def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[Asked]:
     return [base, *(match(base, other, own, first.groups).new for other, own in pairs)]
 
 
-def _whole(asked: Asked) -> Asked:
+def _whole(asked: QuestionData) -> QuestionData:
     kept = np.flatnonzero(asked.sample.answered & ~asked.sample.incomplete)
     return replace(
         asked,

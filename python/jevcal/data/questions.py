@@ -6,11 +6,11 @@ from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
 
-from jevcal.answers import Answer
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.hashing import compact_json
 from jevcal.data.scales import Scale
-from jevcal.errors import InputError, listed, quoted
-from jevcal.hashing import compact_json
-from jevcal.lines import YesMeans
+from jevcal.gate.answers import Answer
+from jevcal.gate.lines import YesMeans
 from jevcal.rules.policy import Policy
 
 ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}

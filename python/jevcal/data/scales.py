@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 from typing import Any, Self
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
 
 # Of the scale's length: how far past an end a score may lie through rounding error.
 _SLACK = 1e-5

@@ -3,9 +3,9 @@
 import json
 from typing import Any
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.hashing import content_hash
 from jevcal.files.json import depth
-from jevcal.hashing import content_hash
 
 # The API allows 64 levels for the whole request.
 _MOST_NESTING = 60

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 
 import numpy as np
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 
 FORMULA_START = r"[=+\-@\t\r]"
 

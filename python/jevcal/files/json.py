@@ -9,9 +9,9 @@ from typing import Any
 
 import jiter
 
-from jevcal import limits
-from jevcal.errors import InputError, quoted
-from jevcal.textfile import decode, read_bytes
+from jevcal.base import limits
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.text_files import decode, read_bytes
 
 _CONTAINERS = (dict, list)
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep."

@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
 
 M = TypeVar("M", bound=BaseModel)
 

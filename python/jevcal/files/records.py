@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from jevcal import limits
-from jevcal.errors import InputError
+from jevcal.base import limits
+from jevcal.base.errors import InputError
+from jevcal.base.hashing import compact_json
+from jevcal.base.text_files import reading
 from jevcal.files.coded import Coded, Codes
 from jevcal.files.json import parse_json
-from jevcal.hashing import compact_json
 from jevcal.stats import _core
 from jevcal.stats.arrays import Floats
-from jevcal.textfile import reading
 
 Content = bytes | mmap.mmap
 # In the place of a key that a record lacks.

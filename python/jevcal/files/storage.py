@@ -2,16 +2,18 @@
 
 import mmap
 import os
+import secrets
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.reasons import Reason
+from jevcal.base.text_files import reading
 from jevcal.files.json import json_line, parse_record
-from jevcal.reasons import Reason
-from jevcal.textfile import reading
 
 LOG_SCHEMA = 1
 
@@ -156,3 +158,13 @@ def appending(path: Path) -> Iterator[Appender]:
     with writing(path), path.open("a+b", buffering=0) as file:
         yield Appender(path, file)
         os.fsync(file.fileno())
+
+
+def parts_in(folder: Path) -> list[Path]:
+    """Oldest first: the names are times."""
+    return sorted(folder.glob("[!.]*.jsonl"))
+
+
+def new_part(folder: Path) -> Path:
+    """Each writer adds a file of its own to a folder of logs, so that branches never conflict."""
+    return folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(3)}.jsonl"

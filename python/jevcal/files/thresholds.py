@@ -10,11 +10,11 @@ from typing import Any
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
 
-from jevcal.errors import InputError, listed, printable
+from jevcal.base.errors import InputError, listed, printable
+from jevcal.base.reasons import Reason
+from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.files.storage import replace_file
-from jevcal.reasons import Reason
-from jevcal.saved import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
-from jevcal.textfile import parse_toml, read_settings
+from jevcal.gate.thresholds import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
 
 _OURS = "# jevcal: "
 _SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")

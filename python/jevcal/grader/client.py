@@ -19,7 +19,7 @@ from jevcal.grader.failures import Response
 from jevcal.grader.pacing import Pacer
 from jevcal.grader.routes.route import Request
 from jevcal.grader.slots import Slots
-from jevcal.suites.outcomes import Failure
+from jevcal.suites.runs.records import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300
@@ -164,7 +164,7 @@ class Client:
     async def ask(
         self, state: Any, model: str, questions: Sequence[Question], tokens: float
     ) -> dict[str, Any]:
-        """The fields of an `Outcome`, but for the state's hash."""
+        """The fields of a `RequestRecord`, but for the state's hash."""
         route = self._endpoint.route
         requests = route.requests(self._endpoint.base_url, state, model, questions)
         fields: dict[str, Any] = {

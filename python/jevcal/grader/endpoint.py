@@ -5,12 +5,12 @@ import re
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from jevcal.base.errors import InputError
 from jevcal.data.config import Service
-from jevcal.errors import InputError
+from jevcal.gate.model_names import is_simulated
 from jevcal.grader.failures import FATAL
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import Route, variable
-from jevcal.subjects import is_simulated
 
 DEFAULT_MODEL = "jev-latest"
 

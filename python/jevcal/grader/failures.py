@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import httpx
 
-from jevcal.answers import BadAnswerError, read_answer
+from jevcal.base.errors import InputError
+from jevcal.base.result import plain
 from jevcal.data.questions import Question
-from jevcal.errors import InputError
 from jevcal.files.json import parse_json
-from jevcal.result import plain
-from jevcal.suites.outcomes import Failure
+from jevcal.gate.answers import BadAnswerError, read_answer
+from jevcal.suites.runs.records import Failure
 
 _NO_SUCH_MODEL = re.compile(
     r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I

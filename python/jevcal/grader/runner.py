@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from jevcal.base.reasons import Reason
 from jevcal.data.config import Service
 from jevcal.data.questions import Question
 from jevcal.data.states import with_nonce
@@ -16,10 +17,9 @@ from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.failures import FATAL, NO_LOGPROBS
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
-from jevcal.reasons import Reason
-from jevcal.suites.cases import Case
-from jevcal.suites.coverage import Coverage
-from jevcal.suites.outcomes import Failure, Outcome, RunRecord
+from jevcal.suites.cases.case import Case
+from jevcal.suites.runs.coverage import RunCoverage
+from jevcal.suites.runs.records import Failure, RequestRecord, RunRecord
 
 Job = tuple[Case, int, list[str]]
 
@@ -61,7 +61,7 @@ class Runner:
     repeats: int
     nonce: bool
     max_cost: float | None
-    coverage: Coverage
+    coverage: RunCoverage
     tally: Tally
     on_progress: Callable[[Tally], None]
 
@@ -136,7 +136,7 @@ class Runner:
         fields = await client.ask(
             _HARMLESS_STATE, self.model, [self.questions[n] for n in names], estimate
         )
-        if (probe := Outcome(**fields, state_hash="")).error is None:
+        if (probe := RequestRecord(**fields, state_hash="")).error is None:
             self.tally.tokens += (tokens := probe.input_tokens or estimate)
             self.tally.cost += probe.charge(self.service, tokens)
         return probe.error is None

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import percent
+from jevcal.base.errors import percent
+from jevcal.base.result import SIMULATED
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.gates import check_blocks, comparison_blocks
-from jevcal.result import SIMULATED
 from jevcal.results.action import ActionResult
 
 _HIDDEN = "hidden"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from jevcal.reasons import Reason
+from jevcal.base.reasons import Reason
 
 
 @dataclass(frozen=True)

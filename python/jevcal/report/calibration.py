@@ -3,18 +3,18 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
+from jevcal.analysis.annotators import Annotators
+from jevcal.analysis.automation import Automation
+from jevcal.base.errors import at_most, counted, listed, number, percent
+from jevcal.base.result import SIMULATED
 from jevcal.data.scales import Scale, as_score
-from jevcal.errors import at_most, counted, listed, number, percent
-from jevcal.lines import Lines
+from jevcal.gate.lines import Lines
 from jevcal.report import phrases
 from jevcal.report.answers import BESIDE_THE_VERDICT, answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
-from jevcal.result import SIMULATED
 from jevcal.results.calibration import PUBLISHED_VARIANCES, Calibration, QuestionCalibration
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import Sourced
-from jevcal.rules.annotators import Annotators
-from jevcal.rules.automation import Automation
 from jevcal.stats.distribution import CaseSpread, Distribution
 from jevcal.stats.rates import Rate
 

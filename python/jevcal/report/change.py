@@ -13,7 +13,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import JsonLexer, find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 
 _HUNK = re.compile(r"@@+ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
 _DIFF = re.compile(r"^(?:diff --git |@@ -\d|[+-].*\n[ +-]|[ +-].*\n[+-])", re.MULTILINE)

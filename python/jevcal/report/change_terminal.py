@@ -6,7 +6,7 @@ from typing import Any
 from rich.cells import chop_cells
 from rich.text import Text
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 from jevcal.report.change import Line, sections_of
 
 _MARKS = {"added": "+", "removed": "-", "context": " ", "note": " "}

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, number, percent
+from jevcal.analysis.comparison import Change, Paired
+from jevcal.base.errors import counted, listed, number, percent
+from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
-from jevcal.result import SIMULATED
 from jevcal.results.check import Check, QuestionCheck
 from jevcal.results.comparison import Comparison, QuestionComparison
-from jevcal.rules.comparison import Change, Paired
 from jevcal.rules.measures import MEASURES
 
 

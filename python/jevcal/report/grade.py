@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
-from jevcal.result import SIMULATED
 from jevcal.results.grade import GradeResult
 
 

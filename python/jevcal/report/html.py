@@ -10,12 +10,12 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 
+from jevcal.base.errors import at_most, counted, listed, number, percent, printable
+from jevcal.base.result import SIMULATED
 from jevcal.data.states import readable
-from jevcal.errors import at_most, counted, listed, number, percent, printable
 from jevcal.report import calibration, gates, phrases, ranking
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
-from jevcal.result import SIMULATED
 from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
 from jevcal.results.exploring import Diagnosis

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
-from jevcal.errors import printable
-from jevcal.reasons import Reason
+from jevcal.base.errors import printable
+from jevcal.base.reasons import Reason
 from jevcal.results.check import Check
 from jevcal.results.comparison import Comparison
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, number
+from jevcal.base.errors import counted, number
+from jevcal.base.result import SIMULATED
 from jevcal.report.blocks import Block, Facts, Grid, notes
-from jevcal.result import SIMULATED
 from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
 from jevcal.stats.agreement import Agreement
 

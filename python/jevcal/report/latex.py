@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 from jevcal.report.blocks import Block, Grid, Heading
 
 _ESCAPES = str.maketrans(

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 from jevcal.report.blocks import Block, Facts, Heading
 
 _MARKUP = re.compile(

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from jevcal.base.errors import at_most, counted, number, percent
+from jevcal.base.reasons import Reason
 from jevcal.data.scales import Scale
-from jevcal.errors import at_most, counted, number, percent
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
+from jevcal.gate.lines import Lines
 
 if TYPE_CHECKING:
     from jevcal.rules.measures import Measures

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import at_most, counted, percent
+from jevcal.base.errors import at_most, counted, percent
 from jevcal.report.blocks import Block, Grid, Heading
 from jevcal.results.plan import LabelPlan, Plan
 

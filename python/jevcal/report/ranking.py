@@ -3,15 +3,15 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
-from jevcal.errors import counted, listed, percent
+from jevcal.analysis.ranking import TESTED, Standing, Standings
+from jevcal.base.errors import counted, listed, percent
+from jevcal.base.result import SIMULATED
 from jevcal.files.csv import csv_text
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
-from jevcal.result import SIMULATED
 from jevcal.results.ranking import Ranking
-from jevcal.rules.ranking import TESTED, Standing, Standings
 from jevcal.stats.rates import Estimate
 
 TITLES = {

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, percent
+from jevcal.base.errors import counted, listed, percent
+from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
-from jevcal.result import SIMULATED
 from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")

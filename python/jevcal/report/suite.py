@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from jevcal.errors import counted, listed, number
+from jevcal.base.errors import counted, listed, number
+from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
-from jevcal.result import SIMULATED
 from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunPlan, RunResult
 
 _GROUPS_SHOWN = 50

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from jevcal.base.errors import counted, percent
 from jevcal.data.scales import Scale
-from jevcal.errors import counted, percent
 from jevcal.files.csv import csv_text
-from jevcal.lines import ByAnswer
+from jevcal.gate.lines import ByAnswer
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.calibration import title

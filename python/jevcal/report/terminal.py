@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 
 _STYLES = {

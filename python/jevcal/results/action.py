@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from jevcal.reasons import Reason
+from jevcal.base.reasons import Reason
+from jevcal.gate.thresholds import SavedQuestion
 from jevcal.results.check import Check
 from jevcal.results.comparison import Comparison
 from jevcal.results.grade import GradeResult
-from jevcal.saved import SavedQuestion
 
 ActionVerdict = Literal["pass", "fail", "escalate", "shadow"]
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from jevcal.errors import counted, listed
-from jevcal.reasons import Reason
+from jevcal.base.errors import counted, listed
+from jevcal.base.reasons import Reason
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,23 +6,23 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from jevcal.analysis.annotators import Annotators
+from jevcal.analysis.automation import Automation
+from jevcal.base.errors import InputError, counted, percent
+from jevcal.base.reasons import Reason
+from jevcal.base.result import result_type
+from jevcal.certify.gate_rates import GateRates
+from jevcal.certify.slices import Slice
 from jevcal.data.scales import Scale
-from jevcal.errors import InputError, counted, percent
-from jevcal.lines import Lines, YesMeans
-from jevcal.reasons import Reason
-from jevcal.result import result_type
+from jevcal.gate.lines import Lines, YesMeans
+from jevcal.gate.thresholds import Mode, SavedQuestion, Thresholds
 from jevcal.results.amendments import Amendments
 from jevcal.results.origin import Sourced
 from jevcal.results.outlook import Outlook
 from jevcal.results.presented import Presented
-from jevcal.rules.annotators import Annotators
-from jevcal.rules.automation import Automation
-from jevcal.rules.gate_rates import GateRates
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import Measures
 from jevcal.rules.rule import Verdict
-from jevcal.rules.slices import Slice
-from jevcal.saved import Mode, SavedQuestion, Thresholds
 from jevcal.stats.accuracy import Coverage
 from jevcal.stats.distribution import Distribution
 from jevcal.stats.rates import Rate

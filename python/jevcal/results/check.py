@@ -4,10 +4,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
+from jevcal.base.reasons import Reason
+from jevcal.base.result import Result, result_type
 from jevcal.data.scales import Scale
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
+from jevcal.gate.lines import Lines
 from jevcal.results.amendments import Amendments
 from jevcal.rules.measures import Measures
 

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from jevcal.analysis.comparison import Paired
+from jevcal.base.reasons import Reason
+from jevcal.base.result import result_type
 from jevcal.data.dataset import Dataset
 from jevcal.data.pairing import Matched
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
-from jevcal.result import result_type
+from jevcal.gate.lines import Lines
 from jevcal.results.presented import Presented
-from jevcal.rules.comparison import Paired
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from jevcal.base.result import columns_of, plain, result_type
 from jevcal.data.scales import as_score
-from jevcal.result import columns_of, plain, result_type
 from jevcal.results.origin import Sourced
 from jevcal.results.presented import Presented
 from jevcal.stats.curve import Curve

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from jevcal.gate import (
+from jevcal.base.reasons import Reason
+from jevcal.base.result import Result, result_type
+from jevcal.gate.decision import (
     QuestionDecision,
 )
-from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
 
 
 @result_type

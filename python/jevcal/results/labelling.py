@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
+from jevcal.base.reasons import Reason
+from jevcal.base.result import Result, result_type
 from jevcal.results.origin import Sourced
 from jevcal.stats.agreement import Agreement
 
@@ -40,7 +40,7 @@ class QuestionLabels:
     spent: int
     unlabelled: int
     agreement: Agreement
-    # Missed in a look and changed since, so still counted as they were.
+    # MissedCase in a look and changed since, so still counted as they were.
     held: tuple[str, ...]
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
+from jevcal.base.reasons import Reason
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.dataset import Dataset
 from jevcal.data.scales import Scale
-from jevcal.reasons import Reason
-from jevcal.result import JSON_SCHEMA, Result, result_type
 
 
 @result_type

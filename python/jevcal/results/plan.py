@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jevcal.result import Result, result_type
+from jevcal.base.result import Result, result_type
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
 
+from jevcal.base.errors import InputError, listed
+from jevcal.base.result import Result, result_type
 from jevcal.data.questions import require_question
-from jevcal.data.reading import PathLike
-from jevcal.errors import InputError, listed
+from jevcal.data.read_options import PathLike
 from jevcal.files.storage import replace_file
-from jevcal.result import Result, result_type
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

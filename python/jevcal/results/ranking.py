@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from jevcal.checks import one_of
+from jevcal.analysis.ranking import RANKED_MEASURES, Entrant, Standings
+from jevcal.base.reasons import Reason
+from jevcal.base.result import columns_of, result_type
+from jevcal.base.validation import one_of
 from jevcal.data.scales import Scale
-from jevcal.reasons import Reason
-from jevcal.result import columns_of, result_type
 from jevcal.results.comparison import Grader
 from jevcal.results.presented import Presented
-from jevcal.rules.ranking import RANKED_MEASURES, Entrant, Standings
 
 
 @dataclass(frozen=True, kw_only=True)

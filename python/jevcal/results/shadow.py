@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
+from jevcal.base.reasons import Reason
+from jevcal.base.result import Result, result_type
 from jevcal.stats.rates import Rate
 
 VERDICTS = ("pass", "fail", "escalate")

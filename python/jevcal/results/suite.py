@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from jevcal.reasons import Reason
-from jevcal.result import Result, result_type
+from jevcal.base.reasons import Reason
+from jevcal.base.result import Result, result_type
 
 
 @result_type

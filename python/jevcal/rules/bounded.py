@@ -2,7 +2,7 @@
 
 from jevcal.rules.held_out import HeldOut
 from jevcal.rules.line_search import Found, Search, Searches
-from jevcal.rules.rule import Cases, Choice, Terms
+from jevcal.rules.rule import CertifyOptions, Choice, Evidence
 from jevcal.stats.bounds import proves, upper_bound
 
 # Tuning's rate is replaced by this upper bound when forecasting what validation will prove.
@@ -33,7 +33,7 @@ def _line(search: Search, growth: float, confidence: float) -> Found:
 
 
 class Bounded(HeldOut):
-    def choose(self, cases: Cases, terms: Terms) -> Choice:
+    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice:
         searches = Searches(cases.tuning, cases.yes_means, terms.policy)
         growth = cases.validation_groups / max(cases.tuning.group_count, 1)
         yes = _line(searches.yes, growth, terms.confidence)

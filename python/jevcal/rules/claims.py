@@ -6,15 +6,15 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from jevcal.errors import at_most, counted, percent
-from jevcal.lines import ByAnswer, ByVerdict, Lines
-from jevcal.reasons import Reason
-from jevcal.result import optional
+from jevcal.base.errors import at_most, counted, percent
+from jevcal.base.reasons import Reason
+from jevcal.base.result import optional
+from jevcal.gate.lines import ByAnswer, ByVerdict, Lines
 from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
 from jevcal.rules.measures import MEASURES, Tallied
-from jevcal.rules.rule import WITHIN_TOLERANCE, Cases, Certificate, Terms
-from jevcal.rules.sides import Side
+from jevcal.rules.rule import WITHIN_TOLERANCE, Certificate, CertifyOptions, Evidence
 from jevcal.stats.arrays import LABEL_CODES
 from jevcal.stats.bounds import lower_bound
 from jevcal.stats.rates import Ratio
@@ -32,14 +32,16 @@ class _Line(NamedTuple):
 
     kind: str
     label: str
-    side: Side
+    side: LineErrors
     value: float | None
     errors: Ratio
     tolerance: float
 
 
 class Claims:
-    def __init__(self, bounds: Bounds, cases: Cases, lines: Lines, terms: Terms) -> None:
+    def __init__(
+        self, bounds: Bounds, cases: Evidence, lines: Lines, terms: CertifyOptions
+    ) -> None:
         self._bounds = bounds
         self._cases = cases
         self._lines = lines
@@ -51,7 +53,7 @@ class Claims:
         self._pass = _Line(
             kind="pass",
             label="fail",
-            side=Side(cases, labels.failed),
+            side=LineErrors(cases, labels.failed),
             value=lines.pass_line,
             errors=MEASURES["false_pass_rate"].ratio(self._tallied),
             tolerance=terms.policy.max_false_pass,
@@ -59,7 +61,7 @@ class Claims:
         self._fail = _Line(
             kind="fail",
             label="pass",
-            side=Side(cases, labels.passed),
+            side=LineErrors(cases, labels.passed),
             value=lines.fail_line,
             errors=MEASURES["false_fail_rate"].ratio(self._tallied),
             tolerance=terms.policy.max_false_fail,

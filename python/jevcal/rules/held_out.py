@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from jevcal.errors import at_most, percent
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
+from jevcal.base.errors import at_most, percent
+from jevcal.base.reasons import Reason
+from jevcal.gate.lines import Lines
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import ratios_at
-from jevcal.rules.rule import WITHIN_TOLERANCE, Cases, Certificate, Terms
+from jevcal.rules.rule import WITHIN_TOLERANCE, Certificate, CertifyOptions, Evidence
 from jevcal.stats.bounds import Sums, groups_needed, lower_bound, upper_bound
 from jevcal.stats.rates import Ratio, corrected
 
@@ -64,7 +64,7 @@ class _Errors:
 
 
 class _Validation:
-    def __init__(self, cases: Cases, lines: Lines, terms: Terms) -> None:
+    def __init__(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> None:
         self._cases = cases
         self._lines = lines
         self._policy = terms.policy
@@ -145,7 +145,7 @@ class HeldOut:
         size = float(np.median(sizes)) if len(sizes) else 1.0
         return groups_needed(errors.sums, size, tolerance, confidence)
 
-    def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate:
+    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate:
         validation = _Validation(cases, lines, terms)
         failures = tuple(validation.failures())
         gaps = tuple(validation.gaps())

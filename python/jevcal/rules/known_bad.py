@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from jevcal.errors import counted, listed
-from jevcal.lines import Lines
-from jevcal.reasons import Reason
+from jevcal.base.errors import counted, listed
+from jevcal.base.reasons import Reason
+from jevcal.gate.lines import Lines
 from jevcal.stats.sample import Sample
 
 

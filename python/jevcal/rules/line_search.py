@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jevcal.lines import ByAnswer, Lines, YesMeans
+from jevcal.gate.lines import ByAnswer, Lines, YesMeans
 from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import NO, YES, Floats, ratio
 from jevcal.stats.curve import error_sums

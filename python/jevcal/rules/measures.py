@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from jevcal.lines import ByVerdict, Lines
-from jevcal.result import optional
+from jevcal.base.result import optional
+from jevcal.gate.lines import ByVerdict, Lines
 from jevcal.stats.accuracy import accuracy_ratio
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
@@ -175,7 +175,7 @@ def ratios_at(sample: Sample, lines: Lines) -> dict[str, Ratio]:
     return {name: MEASURES[name].ratio(tallied) for name in _REPORTED}
 
 
-class Request(NamedTuple):
+class MeasureRequest(NamedTuple):
     """Labelled cases to measure. The bounds are corrected for `tries` pairs of lines."""
 
     sample: Sample
@@ -186,7 +186,7 @@ class Request(NamedTuple):
     bound: Callable[[Ratio, float], float] | None = None
 
 
-def _measures(request: Request, rates: dict[str, Rate]) -> Measures:
+def _measures(request: MeasureRequest, rates: dict[str, Rate]) -> Measures:
     sample, lines, baseline, *_ = request
     brier = rates.pop("brier")
     outcomes = sample.outcomes(lines)
@@ -230,7 +230,7 @@ def with_bounds(
     }
 
 
-def measure(requests: Sequence[Request], plan: Resampling) -> list[Measures]:
+def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
     """All in one go, so that requests with equally many groups share their draws."""
     ratios = [ratios_at(request.sample, request.lines) for request in requests]
     rates = estimate(ratios, plan, [request.tries for request in requests])

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass
 
-from jevcal.checks import one_of, share
-from jevcal.errors import InputError
-from jevcal.lines import ByAnswer, ByVerdict, Lines, YesMeans
+from jevcal.base.errors import InputError
+from jevcal.base.validation import one_of, share
+from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.rules import RULES
 
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 from importlib import import_module
 from typing import Literal, Protocol, Self
 
-from jevcal.checks import one_of
-from jevcal.errors import counted, listed
-from jevcal.lines import Lines, YesMeans
-from jevcal.reasons import Reason
+from jevcal.base.errors import counted, listed
+from jevcal.base.reasons import Reason
+from jevcal.base.validation import one_of
+from jevcal.gate.lines import Lines, YesMeans
 from jevcal.rules import RULES
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.policy import Policy
@@ -20,7 +20,7 @@ WITHIN_TOLERANCE = Reason("within_tolerance", "Both error rates are within toler
 
 
 @dataclass(frozen=True, kw_only=True)
-class Cases:
+class Evidence:
     """One question's labelled cases, by the part that they play."""
 
     yes_means: YesMeans
@@ -47,7 +47,7 @@ class Choice:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Terms:
+class CertifyOptions:
     policy: Policy
     confidence: float
     # The pairs of lines that were tried on these grades.
@@ -100,9 +100,9 @@ class Rule(Protocol):
     # Whether its bounds stay valid when a growing set is looked at again and again.
     allows_growth: bool
 
-    def choose(self, cases: Cases, terms: Terms) -> Choice: ...
+    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice: ...
 
-    def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate: ...
+    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate: ...
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float: ...
 

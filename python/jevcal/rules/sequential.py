@@ -9,11 +9,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from jevcal.lines import ByAnswer, Lines
+from jevcal.gate.lines import ByAnswer, Lines
 from jevcal.rules.claims import Claims
+from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches, midway
-from jevcal.rules.rule import Cases, Certificate, Choice, Terms
-from jevcal.rules.sides import Side
+from jevcal.rules.rule import Certificate, CertifyOptions, Choice, Evidence
 from jevcal.stats.arrays import NO
 from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
@@ -70,7 +70,7 @@ class Sequential(ABC):
             test=self.test(groups, tolerance, confidence) if tolerance < 1 else Budget(math.inf),
         )
 
-    def choose(self, cases: Cases, terms: Terms) -> Choice:
+    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice:
         searches = Searches(cases.evidence, cases.yes_means, terms.policy)
         known_bad = cases.known_bad.histogram.grades
         candidates = cases.evidence.histogram.with_grid.including(known_bad).grades
@@ -78,7 +78,7 @@ class Sequential(ABC):
         walks = [self.walk(cases.evidence, s.label, s.tolerance, terms.confidence) for s in both]
         certified = []
         for search, stop in zip(both, stops(walks), strict=True):
-            side = Side(cases, search.label)
+            side = LineErrors(cases, search.label)
             reached = side.loosest_past(candidates, stop)
             certified.append(None if reached is None else side.pulled_back(reached, search.start))
         yes, no = certified
@@ -86,24 +86,24 @@ class Sequential(ABC):
             if no > yes:
                 yes = no = midway(candidates, yes, no, cases.yes_means)
         else:
-            yes, no = _with_provisional(searches, Side(cases, NO), yes=yes, no=no)
+            yes, no = _with_provisional(searches, LineErrors(cases, NO), yes=yes, no=no)
         return Choice(
             lines=Lines.from_answers(cases.yes_means, yes=yes, no=no),
             observed=searches.observed(),
             kept_start=None in certified,
         )
 
-    def certified_lines(self, cases: Cases, terms: Terms) -> Lines:
+    def certified_lines(self, cases: Evidence, terms: CertifyOptions) -> Lines:
         """Those of `choose`, without any that is only provisional."""
         lines = self.choose(cases, terms).lines
         return Claims(self, cases, lines, terms).certified_lines()
 
-    def certify(self, cases: Cases, lines: Lines, terms: Terms) -> Certificate:
+    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate:
         return Claims(self, cases, lines, terms).certificate()
 
 
 def _with_provisional(
-    searches: Searches, yes_side: Side, *, yes: float | None, no: float | None
+    searches: Searches, yes_side: LineErrors, *, yes: float | None, no: float | None
 ) -> ByAnswer[float | None]:
     """A line with no certificate is its start, tightened to its tolerance and past the other."""
     if no is None:

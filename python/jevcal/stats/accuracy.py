@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats.arrays import Flags, Resampling, ratio
 from jevcal.stats.rates import Rate, Ratio, estimate
 from jevcal.stats.sample import Sample

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats.arrays import Floats, GroupCodes, Resampling, ratio
 from jevcal.stats.rates import Estimate, percentiles, resampled_totals
 

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal import limits
-from jevcal.checks import one_of, share, whole_number
-from jevcal.errors import InputError, quoted
-from jevcal.lines import ByAnswer, YesMeans
+from jevcal.base import limits
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.validation import one_of, share, whole_number
+from jevcal.gate.lines import ByAnswer, YesMeans
 from jevcal.stats import _core
 
 Floats = NDArray[np.float64]

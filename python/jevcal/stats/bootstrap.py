@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from jevcal import limits
-from jevcal.errors import InputError
-from jevcal.lines import ByAnswer
-from jevcal.result import Result, result_type
+from jevcal.base import limits
+from jevcal.base.errors import InputError
+from jevcal.base.result import Result, result_type
+from jevcal.gate.lines import ByAnswer
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import (
     GRID,

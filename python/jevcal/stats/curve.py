@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.lines import YesMeans
+from jevcal.gate.lines import YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, NO, UNLABELLED, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs

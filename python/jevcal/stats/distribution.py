@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats.evaluate import evaluate
 from jevcal.stats.sample import Sample
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums, lower_bound, upper_bound, widened

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats.arrays import GRID, Floats, ratio
 from jevcal.stats.scores import Histogram
 

@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal.lines import Lines, YesMeans
-from jevcal.result import optional
+from jevcal.base.result import optional
+from jevcal.gate.lines import Lines, YesMeans
 from jevcal.stats.arrays import (
     LABEL_CODES,
     UNLABELLED,

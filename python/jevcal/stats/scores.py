@@ -6,7 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jevcal.result import optional
+from jevcal.base.result import optional
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, Floats, LabelCodes, ratio
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from jevcal.result import Result, result_type
+from jevcal.base.result import Result, result_type
 from jevcal.stats import _core
 from jevcal.stats.arrays import Floats, Grades, long_columns
 

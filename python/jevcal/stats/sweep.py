@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal.lines import ByAnswer
-from jevcal.result import Result, plain, result_type
+from jevcal.base.result import Result, plain, result_type
+from jevcal.gate.lines import ByAnswer
 from jevcal.stats import _core
 from jevcal.stats.arrays import Floats, Grades, ascending_cutoffs, long_columns, ratio
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from jevcal.lines import ByAnswer, Lines
+from jevcal.gate.lines import ByAnswer, Lines
 from jevcal.stats import _core
 from jevcal.stats.arrays import Flags, Floats, GroupCodes, LabelCodes
 

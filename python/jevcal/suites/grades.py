@@ -6,17 +6,18 @@ from typing import Any
 
 import polars as pl
 
+from jevcal.base.errors import InputError, listed
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS, Dataset
 from jevcal.data.questions import Question
-from jevcal.data.reading import ONLY_FOR_TABLES, Reading, one_model, unknown_version
-from jevcal.errors import InputError, listed
-from jevcal.reasons import Reason
+from jevcal.data.read_options import ONLY_FOR_TABLES, ReadOptions, one_model, unknown_version
+from jevcal.gate.model_names import is_alias
+from jevcal.gate.states import StateShape, is_empty
 from jevcal.rules.rule import rule_named
-from jevcal.subjects import StateShape, is_alias, is_empty
-from jevcal.suites.answers import Answers
-from jevcal.suites.log_choice import pick_log
-from jevcal.suites.opinions import independent
+from jevcal.suites.cases.opinions import independent
 from jevcal.suites.restore import with_history
+from jevcal.suites.runs.answers import Answers
+from jevcal.suites.runs.choice import pick_log
 from jevcal.suites.suite import Suite
 
 
@@ -50,7 +51,7 @@ def _opinion_rows(suite: Suite) -> Iterator[tuple[Any, ...]]:
                         yield position[name], row, said.reviewer, label.vote, None
 
 
-def read_suite_grades(suite: Suite, reading: Reading) -> Dataset:
+def read_suite_grades(suite: Suite, reading: ReadOptions) -> Dataset:
     for option in filter(reading.is_given, ONLY_FOR_TABLES):
         raise InputError(
             f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it "

@@ -4,17 +4,17 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, Literal
 
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
 from jevcal.files.models import Record, checked
 from jevcal.files.storage import appending, locked, read_log
-from jevcal.gate import IN_BAND, overall
-from jevcal.lines import Outcome as Verdict
-from jevcal.reasons import Reason
-from jevcal.suites.outcomes import Outcome
+from jevcal.gate.decision import IN_BAND, overall
+from jevcal.gate.lines import GateVerdict
+from jevcal.suites.runs.records import RequestRecord
 
 
-class Graded(Record):
-    verdict: Verdict
+class JournalGrade(Record):
+    verdict: GateVerdict
     mode: str
     grade: float | None
     reason: str | None = None
@@ -26,13 +26,13 @@ class OldGrade(Record):
     cost: float | None = None
 
 
-class Entry(Outcome):
+class Entry(RequestRecord):
     id: str
     state: Any
     shadow: bool
-    verdict: Verdict
+    verdict: GateVerdict
     approved: bool | None = None
-    questions: dict[str, Graded]
+    questions: dict[str, JournalGrade]
     seconds: float
     cost: float
     priced: bool = True
@@ -47,7 +47,7 @@ class Entry(Outcome):
         return any(question.reason == IN_BAND for question in self.questions.values())
 
     @property
-    def verdict_of_all(self) -> Verdict:
+    def verdict_of_all(self) -> GateVerdict:
         """As if every question were in block mode."""
         return overall(question.verdict for question in self.questions.values())
 
@@ -61,7 +61,7 @@ class Entry(Outcome):
         return self.acting or list(self.questions)
 
     @property
-    def gate_verdict(self) -> Verdict:
+    def gate_verdict(self) -> GateVerdict:
         return self.verdict if self.acting else self.verdict_of_all
 
 

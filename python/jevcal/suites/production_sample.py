@@ -1,6 +1,6 @@
 """The suite's cases that stand for production."""
 
-from jevcal.suites.cases import SOUGHT
+from jevcal.suites.cases.case import SOUGHT
 from jevcal.suites.suite import Suite
 
 

@@ -8,12 +8,12 @@ import polars as pl
 
 from jevcal.data.dataset import GRADE_COLUMNS, LABEL_COLUMNS, SIDES, Dataset
 from jevcal.data.questions import Graded
-from jevcal.suites.changed import Changed, change_notes, changed_after_looks
-from jevcal.suites.sights import Missed
+from jevcal.suites.audit.changed import Changed, change_notes, changed_after_looks
+from jevcal.suites.audit.looks import MissedCase
 from jevcal.suites.suite import Suite
 
 
-def restored_id(case_id: str, missed: Missed) -> str:
+def restored_id(case_id: str, missed: MissedCase) -> str:
     return f"{case_id} (as seen: {missed.label}, {missed.state_hash[:6]})"
 
 

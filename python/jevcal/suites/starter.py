@@ -6,11 +6,11 @@ from typing import Any
 
 import tomlkit
 
+from jevcal.base.errors import InputError
 from jevcal.data.config import GitSettings
-from jevcal.errors import InputError
 from jevcal.files.json import json_line
 from jevcal.files.storage import LOG_SCHEMA, replace_file
-from jevcal.suites.ledger import LayoutEvent
+from jevcal.suites.audit.ledger import LayoutEvent
 
 _HEAD = """\
 # Pin a version. An alias such as jev-latest can move, and lines don't carry over.

@@ -9,23 +9,23 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 
+from jevcal.base.errors import counted, did_you_mean, listed, quoted
+from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
 from jevcal.data.config import config_path, read_config
-from jevcal.data.dataset import SIDES, deal
+from jevcal.data.dataset import SIDES, assign_split
 from jevcal.data.grouping import Groupable, find_groups
 from jevcal.data.questions import Question
-from jevcal.errors import counted, did_you_mean, listed, quoted
 from jevcal.files.storage import locked
-from jevcal.hashing import content_hash
-from jevcal.reasons import Reason
+from jevcal.gate.states import is_empty
 from jevcal.stats.split import FREE, TUNING
-from jevcal.subjects import is_empty
-from jevcal.suites.cases import Case, read_cases
-from jevcal.suites.coverage import Coverage
-from jevcal.suites.gaps import Gap, find_gap, unmatched_sights
-from jevcal.suites.label_files import LabelFiles
-from jevcal.suites.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
-from jevcal.suites.run_logs import RunLogs
-from jevcal.suites.sights import Sights
+from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_sights
+from jevcal.suites.audit.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
+from jevcal.suites.audit.looks import LookSnapshots
+from jevcal.suites.cases.case import Case, read_cases
+from jevcal.suites.cases.label_files import LabelFiles
+from jevcal.suites.runs.coverage import RunCoverage
+from jevcal.suites.runs.logs import RunLogs
 
 
 @contextmanager
@@ -55,20 +55,20 @@ class Suite:
         self.label_files = LabelFiles(folder, self.notes)
         self.cases = read_cases(folder, self.questions, self.label_files)
         self.ledger = Ledger(folder, self.notes)
-        self.sights = Sights(folder)
+        self.sights = LookSnapshots(folder)
         self.logs = RunLogs(folder)
         self.notes += self._label_notes()
 
     @cached_property
-    def gap(self) -> Gap | None:
+    def gap(self) -> LedgerGap | None:
         return find_gap(self.folder, self.ledger, self.sights, self._ordinary, self.setup.hashes)
 
     @cached_property
     def graded_in_other_words(self) -> dict[str, list[str]]:
         return self.logs.graded_in_other_words(self.cases, self.setup.hashes)
 
-    def coverage(self, path: Path) -> Coverage:
-        return Coverage(self.cases, self.setup.hashes).read(self.logs[path])
+    def coverage(self, path: Path) -> RunCoverage:
+        return RunCoverage(self.cases, self.setup.hashes).read(self.logs[path])
 
     def spent(self, question: Question) -> list[str]:
         """The cases that a look read under another wording, by the ledger or the looks folder."""
@@ -218,7 +218,7 @@ class Suite:
             if label.verdict
         ]
         rows, strata = np.array(labelled, dtype=np.int64).reshape(-1, 2).T
-        sides = deal(frame, rows, strata, self._seed, self._validation_share)
+        sides = assign_split(frame, rows, strata, self._seed, self._validation_share)
         each = zip(self.cases, given, sides, strict=True)
         moved = [case for case, was, side in each if side == TUNING and "validation" in was]
         if news := [c.id for c in moved if c.split or not self.ledger.has_side(c, "tuning")]:

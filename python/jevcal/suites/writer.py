@@ -5,13 +5,12 @@ from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
 from jevcal.files.models import now
-from jevcal.files.storage import appending
-from jevcal.suites.case_file import CaseFile
-from jevcal.suites.cases import SOUGHT, Case, case_of
-from jevcal.suites.label_files import LabelRecord
-from jevcal.suites.ledger import WordingEvent
-from jevcal.suites.opinions import Said
-from jevcal.suites.parts import new_part
+from jevcal.files.storage import appending, new_part
+from jevcal.suites.audit.ledger import WordingEvent
+from jevcal.suites.cases.case import SOUGHT, Case, case_of
+from jevcal.suites.cases.case_file import CaseFile
+from jevcal.suites.cases.label_files import LabelRecord
+from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
 
 Undo = Callable[[], None]
@@ -20,7 +19,7 @@ Undo = Callable[[], None]
 class NewOpinion(NamedTuple):
     case: Case
     question: str
-    said: Said
+    said: Opinion
 
 
 class Writer(Protocol):

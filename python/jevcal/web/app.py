@@ -15,10 +15,10 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
-from jevcal.commands.labelling.queue import Item
-from jevcal.commands.labelling.session import Session, Verdicts
-from jevcal.errors import InputError, JevcalError, printable
+from jevcal.base.errors import InputError, JevcalError, printable
 from jevcal.files.models import Record
+from jevcal.labelling.queue import Item
+from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change import sections_of
 from jevcal.web.views import page_state, section_lines
 

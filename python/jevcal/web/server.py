@@ -9,10 +9,10 @@ from pathlib import Path
 
 import uvicorn
 
-from jevcal.commands.labelling.queue import QueueOptions
-from jevcal.commands.labelling.session import Session
-from jevcal.data.reading import PathLike
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.data.read_options import PathLike
+from jevcal.labelling.queue import QueueOptions
+from jevcal.labelling.session import Session
 from jevcal.results.labelling import Reviewed
 from jevcal.web.app import make_app
 

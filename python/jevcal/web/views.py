@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 from typing import Any
 
-from jevcal.commands.labelling.queue import Item
-from jevcal.commands.labelling.session import Session, in_words
+from jevcal.base.errors import printable
 from jevcal.data.questions import Question
-from jevcal.errors import printable
+from jevcal.labelling.queue import Item
+from jevcal.labelling.session import Session, in_words
 from jevcal.report.change import Section, coloured, sections_of
 from jevcal.report.labelling import agreement_in_words, towards
-from jevcal.suites.opinions import Said
+from jevcal.suites.cases.opinions import Opinion
 
 # Lines that come with the change. The page fetches the other sections once it has drawn these.
 _LINES_AT_ONCE = 300
@@ -46,7 +46,9 @@ def _sections(state: Any) -> Iterator[dict[str, Any]]:
         }
 
 
-def _question(question: Question, item: Item, own: Said | None, *, settles: bool) -> dict[str, Any]:
+def _question(
+    question: Question, item: Item, own: Opinion | None, *, settles: bool
+) -> dict[str, Any]:
     criteria = (question.request or {}).get("criteria")
     titles = criteria if isinstance(criteria, list) else question.options
     return {

@@ -1,7 +1,7 @@
 """The seam for routes: how a kind of server is asked, and how its replies become answers."""
 
+from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.data.config import Service
-from jevcal.errors import InputError, did_you_mean, listed, quoted
 from jevcal.grader.routes.chat import Chat
 from jevcal.grader.routes.cloudflare import Cloudflare
 from jevcal.grader.routes.decisions import Decisions

@@ -8,9 +8,9 @@ from typing import Any
 
 from pydantic import BaseModel, Field, ValidationError
 
-from jevcal.answers import BadAnswerError
+from jevcal.base.errors import InputError
 from jevcal.data.questions import Question
-from jevcal.errors import InputError
+from jevcal.gate.answers import BadAnswerError
 from jevcal.grader.failures import NO_LOGPROBS, Response, parsed
 from jevcal.grader.routes.openai_style import (
     MEANINGS,

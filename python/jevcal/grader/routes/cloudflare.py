@@ -4,12 +4,12 @@ from collections.abc import Sequence
 from typing import Any
 from urllib.parse import quote
 
+from jevcal.base.errors import InputError
 from jevcal.data.questions import Question
-from jevcal.errors import InputError
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Request, variable
 from jevcal.grader.routes.systemone import SystemOne
-from jevcal.suites.outcomes import Failure
+from jevcal.suites.runs.records import Failure
 
 _KINDS = {
     "2021": "no_credit",

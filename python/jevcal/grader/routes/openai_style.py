@@ -4,11 +4,11 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
+from jevcal.base.hashing import compact_json
 from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Route, bad_reply
-from jevcal.hashing import compact_json
-from jevcal.suites.outcomes import Failure
+from jevcal.suites.runs.records import Failure
 
 MEANINGS = {"true": "Yes means: {}", "false": "No means: {}"}
 

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, NamedTuple
 
+from jevcal.base.errors import InputError
+from jevcal.base.hashing import compact_json, content_hash
 from jevcal.data.questions import Question
-from jevcal.errors import InputError
+from jevcal.gate.model_names import VIA
 from jevcal.grader.failures import Response
-from jevcal.hashing import compact_json, content_hash
-from jevcal.subjects import VIA
-from jevcal.suites.outcomes import Failure
+from jevcal.suites.runs.records import Failure
 
 _OWN_KEYS = {"model", "state", "input", "questions", "messages", "logprobs", "stream"}
 

@@ -8,7 +8,7 @@ from typing import Any
 from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Answered, Request, Route, bad_reply
-from jevcal.suites.outcomes import Failure
+from jevcal.suites.runs.records import Failure
 
 
 def _usage(body: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,10 +11,10 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, NamedTuple, Self
 
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.base.hashing import content_hash
 from jevcal.grader.simulator.answers import VERSIONS, simulated_answer
 from jevcal.grader.tokens import tokens_in
-from jevcal.hashing import content_hash
 
 FAULTS = ("429", "529", "timeout", "cut", "html", "missing_answer", "impossible_value")
 _CONTEXT = 32_000

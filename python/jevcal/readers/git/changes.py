@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 
-from jevcal.errors import listed
+from jevcal.base.errors import listed
+from jevcal.base.reasons import Reason
+from jevcal.gate.states import names_a_binary_file
 from jevcal.readers.git.repository import Repository
-from jevcal.reasons import Reason
-from jevcal.subjects import names_a_binary_file
 
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)

@@ -4,11 +4,11 @@ import re
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
+from jevcal.base.errors import InputError, counted, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.config import GitSettings
-from jevcal.errors import InputError, counted, quoted
 from jevcal.readers.git.changes import GitChange, change_between, remarks_on
 from jevcal.readers.git.repository import Commit, Repository
-from jevcal.reasons import Reason
 
 _MERGE_SUBJECT = re.compile(r"Merge (pull request #\d+|branch '.*'|remote-tracking branch|PR )")
 PULL_NUMBER = re.compile(r" \(#\d+\)$")

@@ -10,7 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
 
 _PINNED = (
     f"core.attributesFile={os.devnull}",

@@ -3,7 +3,7 @@
 from contextlib import suppress
 from pathlib import Path
 
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
 from jevcal.readers.git.repository import Repository
 
 

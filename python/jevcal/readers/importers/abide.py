@@ -5,11 +5,11 @@ from typing import Any
 
 from pydantic import Field
 
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.base.text_files import read_bytes, read_text
 from jevcal.files.json import parse_json, parse_record
 from jevcal.files.models import Name, Record, checked
 from jevcal.readers.importers.rows import Given, Rows, noul
-from jevcal.textfile import read_bytes, read_text
 
 _UNGRADED = {
     "skip": "skipped changes",

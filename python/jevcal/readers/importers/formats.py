@@ -8,7 +8,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from jevcal.checks import one_of
+from jevcal.base.validation import one_of
 from jevcal.readers.importers.rows import Given, Rows
 
 _HEAD_BYTES = 2**16

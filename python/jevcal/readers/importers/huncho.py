@@ -6,14 +6,14 @@ from typing import Any
 
 from pydantic import Field
 
+from jevcal.base.errors import listed
+from jevcal.base.text_files import read_bytes
 from jevcal.data.questions import LABEL_WORDS, plain_word
-from jevcal.errors import listed
 from jevcal.files.json import parse_records
 from jevcal.files.models import Moment, Name, Record, checked
 from jevcal.files.storage import is_torn
+from jevcal.gate.model_names import is_alias
 from jevcal.readers.importers.rows import Given, Rows, unknown_label
-from jevcal.subjects import is_alias
-from jevcal.textfile import read_bytes
 
 
 class _Decision(Record):

@@ -9,14 +9,14 @@ from typing import Any
 
 from pydantic import Field
 
-from jevcal import limits
-from jevcal.errors import InputError, listed, quoted
+from jevcal.base import limits
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.text_files import decode, read_bytes, read_text
 from jevcal.files.json import parse_json
 from jevcal.files.models import Name, Record, checked
 from jevcal.files.zstandard import zipfile, zstd
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.cells import number
-from jevcal.textfile import decode, read_bytes, read_text
 
 # Inspect's letters for correct, partly correct, incorrect and no answer, as it counts them.
 _LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import NonNegativeInt
 
-from jevcal.errors import InputError, listed, quoted
+from jevcal.base.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import read_records
 from jevcal.files.models import Record, checked

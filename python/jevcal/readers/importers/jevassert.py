@@ -7,11 +7,11 @@ from typing import Any
 import yaml
 from pydantic import Field
 
-from jevcal.errors import InputError, listed, quoted
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.text_files import read_settings
 from jevcal.files.json import read_records
 from jevcal.files.models import Name, Record, checked
 from jevcal.readers.importers.rows import Given, Rows
-from jevcal.textfile import read_settings
 
 _ROUND = re.compile(r"-r(?:un)?\d+$")
 

@@ -7,15 +7,15 @@ from typing import Any
 
 from pydantic import Field
 
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.text_files import read_text
 from jevcal.data.questions import plain_word
-from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, read_records
 from jevcal.files.models import Name, Record, checked
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
-from jevcal.textfile import read_text
 
 
 class _Source(Record):

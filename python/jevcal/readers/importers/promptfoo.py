@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from pydantic import Field
 
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.text_files import read_text
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, read_records
 from jevcal.files.models import Record, checked
 from jevcal.readers.importers.rows import Given, Rows, noul
-from jevcal.textfile import read_text
 
 # A row's `failureReason`, where it is no failed assertion.
 _ERROR = 2

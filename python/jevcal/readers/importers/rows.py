@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jevcal.answers import BadAnswerError, is_refusal, read_answer
+from jevcal.base.errors import InputError, listed, quoted
 from jevcal.data.questions import ANSWER_WORDS, plain_word
-from jevcal.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
+from jevcal.gate.answers import BadAnswerError, is_refusal, read_answer
 from jevcal.readers.tables import cells
 
 COLUMNS = (

@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from jevcal.base.errors import InputError, counted, listed, near_miss, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import SIDES
 from jevcal.data.states import state_text
-from jevcal.errors import InputError, counted, listed, near_miss, quoted
 from jevcal.files.coded import Codes
 from jevcal.files.json import parse_json
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.labels import one_per_key
 from jevcal.readers.tables.table import CellError, Table
-from jevcal.reasons import Reason
 from jevcal.stats.arrays import GroupCodes
 from jevcal.stats.split import FREE
 

@@ -8,11 +8,11 @@ from functools import partial
 import numpy as np
 import polars as pl
 
-from jevcal.answers import Answer, BadAnswerError, read_answer
+from jevcal.base.errors import InputError, quoted
 from jevcal.data.questions import ANSWER_WORDS, Label, Question, plain_word
 from jevcal.data.scales import PassRule, Scale
-from jevcal.errors import InputError, quoted
 from jevcal.files.json import parse_json
+from jevcal.gate.answers import Answer, BadAnswerError, read_answer
 from jevcal.readers.tables.table import NUMBERS, CellError, OffScaleError, Table
 from jevcal.stats.arrays import Floats
 

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, lru_cache
 
-from jevcal.errors import InputError, ShapeError, listed, near_miss, quoted
-from jevcal.reasons import Reason
+from jevcal.base.errors import InputError, ShapeError, listed, near_miss, quoted
+from jevcal.base.reasons import Reason
 
 _SYNONYMS = {"cluster": "group", "fold": "split", "partition": "split", "annotator": "reviewer"}
 IGNORED_IN_NAMES = r"[\s_\-\ufeff]+"

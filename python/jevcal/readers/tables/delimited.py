@@ -10,14 +10,14 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from jevcal import limits
-from jevcal.errors import InputError
+from jevcal.base import limits
+from jevcal.base.errors import InputError
+from jevcal.base.text_files import decode, read_bytes
 from jevcal.files.json import check_line_length
 from jevcal.files.records import Content, content_of
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.table import NUMBERS, Table, coded_column, table_of
 from jevcal.stats import _core
-from jevcal.textfile import decode, read_bytes
 
 HEADER_WITHIN_ROWS = 50
 _HEAD_BYTES = 2**18

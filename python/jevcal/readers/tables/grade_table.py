@@ -8,12 +8,14 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset
 from jevcal.data.questions import Question
-from jevcal.data.reading import EVERY_QUESTION, Reading, one_model, unknown_version
-from jevcal.errors import InputError, listed, quoted
+from jevcal.data.read_options import EVERY_QUESTION, ReadOptions, one_model, unknown_version
 from jevcal.files.coded import Coded, paired
-from jevcal.hashing import content_hash
+from jevcal.gate.model_names import is_moving
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
 from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
@@ -21,8 +23,6 @@ from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, lab
 from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
 from jevcal.readers.tables.table import Table
-from jevcal.reasons import Reason
-from jevcal.subjects import is_moving
 
 _RESCALED = Reason(
     "rescaled",
@@ -107,7 +107,11 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
 
 
 def _labels(
-    table: Table, second: Table | None, asked: Coded[Question], cases: Coded[str], reading: Reading
+    table: Table,
+    second: Table | None,
+    asked: Coded[Question],
+    cases: Coded[str],
+    reading: ReadOptions,
 ) -> tuple[Labelled, list[Reason]]:
     if not reading.with_labels:
         return Labelled.of(), []
@@ -126,7 +130,7 @@ def _disputes(
     return disputes
 
 
-def _label_notes(disputes: Mapping[str, Sequence[str]], reading: Reading) -> Iterator[Reason]:
+def _label_notes(disputes: Mapping[str, Sequence[str]], reading: ReadOptions) -> Iterator[Reason]:
     if said := [f"{case} ({name})" for name, cases in disputes.items() for case in cases]:
         advice = " --consensus majority keeps most." * (reading.consensus != "majority")
         yield Reason(
@@ -139,7 +143,7 @@ def _label_notes(disputes: Mapping[str, Sequence[str]], reading: Reading) -> Ite
 class GradeTable:
     """A table that is opened once, and gives a dataset for each of its models."""
 
-    def __init__(self, source: Any, reading: Reading, unnamed: str | None = None) -> None:
+    def __init__(self, source: Any, reading: ReadOptions, unnamed: str | None = None) -> None:
         """`unnamed` is what to call the model of a table that names none."""
         if reading.run is not None:
             raise InputError(

@@ -6,14 +6,14 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.answers import REFUSALS, Answer
+from jevcal.base.errors import InputError, counted, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import GRADE_COLUMNS
 from jevcal.data.questions import Question, graded, plain_word
-from jevcal.errors import InputError, counted, quoted
 from jevcal.files.coded import Coded, Codes, joint_key, looked_up, paired
+from jevcal.gate.answers import REFUSALS, Answer
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.table import Table
-from jevcal.reasons import Reason
 from jevcal.stats.arrays import Floats
 
 _NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")

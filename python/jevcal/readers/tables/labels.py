@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
+from jevcal.base.errors import InputError, counted, listed, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
 from jevcal.data.questions import Label, Question, plain_word
-from jevcal.data.reading import Reading
-from jevcal.errors import InputError, counted, listed, quoted
+from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded, joint_key, paired
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.consensus import KEY, consensus, opinions_of
 from jevcal.readers.tables.table import Table
-from jevcal.reasons import Reason
 from jevcal.stats.arrays import Floats
 
 
@@ -66,7 +66,7 @@ class Labelled(NamedTuple):
         )
 
 
-def _ratings(table: Table, labels: Coded[Label | None], reading: Reading) -> Floats:
+def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) -> Floats:
     """A `rating` column's, or else labels that are ratings or a score's levels."""
     if "rating" in table or reading.pass_rule:
         texts = table.texts("rating" if "rating" in table else "label")
@@ -75,7 +75,7 @@ def _ratings(table: Table, labels: Coded[Label | None], reading: Reading) -> Flo
     return Coded(levels, labels.codes).per_row(np.float64)
 
 
-def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: Reading) -> Labelled:
+def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadOptions) -> Labelled:
     """`asked` and `cases` give each row's question and case."""
     words = {plain_word(str(k)): str(ours) for k, ours in (reading.label_words or {}).items()}
     rule = reading.pass_rule
@@ -140,7 +140,7 @@ def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, st
 def join_labels(
     own: Labelled,
     table: Table,
-    reading: Reading,
+    reading: ReadOptions,
     questions: Sequence[Question],
     ids: Sequence[str],
 ) -> tuple[Labelled, list[Reason]]:

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from jevcal.base.errors import InputError, ShapeError, listed, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.questions import require_question
-from jevcal.data.reading import WIDE_LABELS, Reading
-from jevcal.errors import InputError, ShapeError, listed, quoted
+from jevcal.data.read_options import WIDE_LABELS, ReadOptions
 from jevcal.files.coded import Coded
 from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.columns import Columns, columns_found
@@ -17,7 +18,6 @@ from jevcal.readers.tables.shapes import SHAPES
 from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
 from jevcal.readers.tables.sources import open_table
 from jevcal.readers.tables.table import Table, as_text, categorical
-from jevcal.reasons import Reason
 
 DEFAULT_QUESTION = "grade"
 _LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
@@ -48,14 +48,14 @@ def _with_usable_answers(table: Table) -> Table:
     return table
 
 
-def _label_columns(reading: Reading) -> Columns:
+def _label_columns(reading: ReadOptions) -> Columns:
     renamed = {**(reading.columns or {}), **(reading.label_columns or {})}
     columns = Columns([("case_id",), ("label",)], _LABEL_DETAILS, renamed, option="--label-column")
     kind = kind_of(reading, WIDE_LABELS)
     return spread_columns(columns, reading, kind) if kind else columns
 
 
-def _open_labels(source: Any, columns: Columns, reading: Reading) -> Table | None:
+def _open_labels(source: Any, columns: Columns, reading: ReadOptions) -> Table | None:
     """Labels in a column each are read apart, even from the grades' own file."""
     kind = kind_of(reading, WIDE_LABELS)
     if reading.labels is not None:
@@ -72,7 +72,7 @@ def _open_labels(source: Any, columns: Columns, reading: Reading) -> Table | Non
 
 
 def _require_named_columns(
-    table: Table, columns: Columns, label_columns: Columns, reading: Reading
+    table: Table, columns: Columns, label_columns: Columns, reading: ReadOptions
 ) -> None:
     for renamed, looked_in in (
         (reading.columns, (columns, label_columns)),
@@ -117,7 +117,7 @@ def _only(table: Table, question: str | None) -> Table:
     return table.filter(Coded([n == question for n in names.values], names.codes).per_row(np.bool_))
 
 
-def open_grades(source: Any, reading: Reading, known: Collection[str]) -> Opened:
+def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Opened:
     """`known` are the questions that settings or thresholds name."""
     shape = next(shape for shape in SHAPES if shape.fits(reading))
     columns = shape.columns(reading)

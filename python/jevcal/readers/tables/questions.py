@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from jevcal.answers import Answer
 from jevcal.data.questions import Question, plain_word
-from jevcal.data.reading import Reading
+from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded
+from jevcal.gate.answers import Answer
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.labels import one_per_key
 from jevcal.readers.tables.table import Table
@@ -47,7 +47,7 @@ def questions_of(
     names: Coded[str],
     answers: Coded[Answer | None],
     known: Mapping[str, Question],
-    reading: Reading,
+    reading: ReadOptions,
     model: str | None,
 ) -> list[Question]:
     words = table.parse(

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from jevcal.errors import InputError, listed, quoted
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.text_files import decode, read_bytes
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, parse_records
 from jevcal.files.records import content_of, split_records
@@ -25,7 +26,6 @@ from jevcal.readers.tables.table import (
     table_of,
     with_parts_joined,
 )
-from jevcal.textfile import decode, read_bytes
 
 
 def _paths(value: Any, path: str) -> Iterator[tuple[str, Any]]:

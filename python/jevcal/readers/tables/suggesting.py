@@ -9,7 +9,7 @@ from typing import Any
 import polars as pl
 
 from jevcal.data.questions import LABEL_WORDS, plain_word
-from jevcal.data.reading import Reading
+from jevcal.data.read_options import ReadOptions
 from jevcal.data.scales import Scale
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.columns import Columns, name_in, plain_name
@@ -33,7 +33,7 @@ _NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample)[_ -]?\d+"
 class _Survey:
     """A file's columns, each taken for at most one role."""
 
-    def __init__(self, source: Any, reading: Reading, sheet: str | None) -> None:
+    def __init__(self, source: Any, reading: ReadOptions, sheet: str | None) -> None:
         everything = Columns([], spread={"column": ["*", "*.*"]})
         table = open_table(source, everything, encoding=reading.encoding, sheet=sheet)
         keys = spread_keys(table, "column")
@@ -118,7 +118,7 @@ def _option_columns(survey: _Survey, numeric: list[str]) -> Iterator[str]:
             return
 
 
-def _meaning_options(survey: _Survey, names: list[str], reading: Reading) -> Iterator[str]:
+def _meaning_options(survey: _Survey, names: list[str], reading: ReadOptions) -> Iterator[str]:
     """What the user has said of them stands, unless a score is off that scale."""
     for name in names:
         given = reading.scale_of(name, name) or Scale(0, 1)
@@ -130,7 +130,7 @@ def _meaning_options(survey: _Survey, names: list[str], reading: Reading) -> Ite
         yield from ("--yes-means", "pass")
 
 
-def _grade_options(survey: _Survey, reading: Reading) -> list[str] | None:
+def _grade_options(survey: _Survey, reading: ReadOptions) -> list[str] | None:
     known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
     numeric = [
         name
@@ -155,7 +155,7 @@ def _grade_options(survey: _Survey, reading: Reading) -> list[str] | None:
     return [*options, *_meaning_options(survey, chosen, reading)]
 
 
-def _rating_options(survey: _Survey, names: list[str], reading: Reading) -> Iterator[str]:
+def _rating_options(survey: _Survey, names: list[str], reading: ReadOptions) -> Iterator[str]:
     values = survey.numbers(*names)
     if reading.pass_if or values is None or values.is_in([0.0, 1.0]).all():
         return
@@ -165,7 +165,9 @@ def _rating_options(survey: _Survey, names: list[str], reading: Reading) -> Iter
         yield from ("--label-word", f"{value:g}=none")
 
 
-def _label_file_options(reading: Reading, questions: list[str], levels: list[float]) -> list[str]:
+def _label_file_options(
+    reading: ReadOptions, questions: list[str], levels: list[float]
+) -> list[str]:
     survey = _Survey(reading.labels, reading, sheet=None)
     survey.levels = levels
     raters = survey.take_all(_NAMES["reviewer"])
@@ -184,7 +186,7 @@ def _label_file_options(reading: Reading, questions: list[str], levels: list[flo
     return [*options, *_renamings("--label-column", found), *ratings]
 
 
-def suggested_options(source: Any, reading: Reading) -> str | None:
+def suggested_options(source: Any, reading: ReadOptions) -> str | None:
     survey = _Survey(source, reading, reading.sheet)
     given = reading.columns or {}
     raters = survey.take_all(_NAMES["reviewer"]) if reading.labels is None else []

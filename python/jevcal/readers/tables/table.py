@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jevcal.errors import InputError, ShapeError
+from jevcal.base.errors import InputError, ShapeError
 from jevcal.files.coded import Coded, Codes, are_used, looked_up
 from jevcal.files.csv import FORMULA_START, cell_text
 from jevcal.readers.tables.columns import base_of

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 from typing import Any
 
-from jevcal.lines import ByVerdict
+from jevcal.gate.lines import ByVerdict
 from jevcal.report.figures.style import (
     COLOURS,
     Data,

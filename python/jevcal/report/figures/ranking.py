@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from itertools import cycle
 
+from jevcal.analysis.ranking import Standings
+from jevcal.base.result import plain
 from jevcal.report.figures.style import (
     COLOURS,
     Data,
@@ -13,8 +15,6 @@ from jevcal.report.figures.style import (
     plain_text,
 )
 from jevcal.report.ranking import TITLES, measures_of
-from jevcal.result import plain
-from jevcal.rules.ranking import Standings
 
 # After Okabe and Ito, for readers who can't tell red from green. With the dashes, 28 styles.
 _PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#8c8c8c")

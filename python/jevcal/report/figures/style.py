@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from jevcal.errors import printable
+from jevcal.base.errors import printable
 
 Figure = dict[str, Any]
 # The numbers behind a question's charts.

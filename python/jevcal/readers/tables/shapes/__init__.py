@@ -2,19 +2,19 @@
 
 from typing import Protocol
 
-from jevcal.data.reading import Reading
+from jevcal.data.read_options import ReadOptions
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.shapes import long, options, wide
 from jevcal.readers.tables.table import Table
 
 
 class Shape(Protocol):
-    def fits(self, reading: Reading) -> bool:
+    def fits(self, reading: ReadOptions) -> bool:
         """Whether the options ask for this shape. It is never guessed from the cells."""
 
-    def columns(self, reading: Reading) -> Columns: ...
+    def columns(self, reading: ReadOptions) -> Columns: ...
 
-    def to_long(self, table: Table, reading: Reading) -> Table: ...
+    def to_long(self, table: Table, reading: ReadOptions) -> Table: ...
 
 
 # The first that fits is used.

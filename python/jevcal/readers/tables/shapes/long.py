@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from jevcal.data.reading import Reading
-from jevcal.errors import InputError, quoted
+from jevcal.base.errors import InputError, quoted
+from jevcal.data.read_options import ReadOptions
 from jevcal.readers.tables.columns import IGNORED_IN_NAMES, Columns, plain_name
 from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Flags
@@ -29,10 +29,10 @@ def _repeated_headers(table: Table, columns: Columns) -> Flags:
 
 
 class Long:
-    def fits(self, reading: Reading) -> bool:
+    def fits(self, reading: ReadOptions) -> bool:
         return True
 
-    def columns(self, reading: Reading) -> Columns:
+    def columns(self, reading: ReadOptions) -> Columns:
         columns = Columns(_REQUIRED, _OPTIONAL, reading.columns or {})
         if reading.by in (None, "tags") or columns.matches([reading.by]):
             return columns
@@ -40,7 +40,7 @@ class Long:
             _REQUIRED, [*_OPTIONAL, "slice"], {**columns.renamed, "slice": reading.by or ""}
         )
 
-    def to_long(self, table: Table, reading: Reading) -> Table:
+    def to_long(self, table: Table, reading: ReadOptions) -> Table:
         columns = self.columns(reading)
         if reading.by not in (None, "tags"):
             name = next(iter(columns.matches([reading.by])))

@@ -7,9 +7,9 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from jevcal.answers import BadAnswerError, read_answer
-from jevcal.data.reading import Reading
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.data.read_options import ReadOptions
+from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.shapes import long
@@ -27,13 +27,13 @@ def _answer(chances: Mapping[str, float]) -> str:
 
 
 class Options:
-    def fits(self, reading: Reading) -> bool:
+    def fits(self, reading: ReadOptions) -> bool:
         return kind_of(reading) == "option"
 
-    def columns(self, reading: Reading) -> Columns:
+    def columns(self, reading: ReadOptions) -> Columns:
         return spread_columns(long.SHAPE.columns(reading), reading, "option")
 
-    def to_long(self, table: Table, reading: Reading) -> Table:
+    def to_long(self, table: Table, reading: ReadOptions) -> Table:
         table = long.SHAPE.to_long(table, reading)
         keys = spread_keys(table, "option")
         each = stacked(table, "option", names_to="option", values_to=NUMBERS)

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 import polars as pl
 
-from jevcal.data.reading import WIDE_GRADES, Reading
-from jevcal.errors import InputError
+from jevcal.base.errors import InputError
+from jevcal.data.read_options import WIDE_GRADES, ReadOptions
 from jevcal.readers.tables.columns import Columns, base_of, each
 from jevcal.readers.tables.shapes import long
 from jevcal.readers.tables.table import NUMBERS, Table, as_text, header_of
@@ -15,7 +15,7 @@ from jevcal.readers.tables.table import NUMBERS, Table, as_text, header_of
 _KINDS = ("model", *WIDE_GRADES)
 
 
-def kind_of(reading: Reading, among: Collection[str] = _KINDS) -> str | None:
+def kind_of(reading: ReadOptions, among: Collection[str] = _KINDS) -> str | None:
     kinds = [kind for kind in reading.spread if kind in among]
     if len(kinds) > 1:
         both = " and ".join("--grader" if k == "model" else f"--wide {k}" for k in kinds[:2])
@@ -23,7 +23,7 @@ def kind_of(reading: Reading, among: Collection[str] = _KINDS) -> str | None:
     return next(iter(kinds), None)
 
 
-def spread_columns(columns: Columns, reading: Reading, kind: str) -> Columns:
+def spread_columns(columns: Columns, reading: ReadOptions, kind: str) -> Columns:
     """With these in the place of the one column of values."""
     return replace(
         columns, required=[("case_id",), (each(kind),)], spread={kind: reading.spread[kind]}
@@ -51,13 +51,13 @@ def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
 
 
 class Wide:
-    def fits(self, reading: Reading) -> bool:
+    def fits(self, reading: ReadOptions) -> bool:
         return kind_of(reading) not in (None, "option")
 
-    def columns(self, reading: Reading) -> Columns:
+    def columns(self, reading: ReadOptions) -> Columns:
         return spread_columns(long.SHAPE.columns(reading), reading, kind_of(reading) or "")
 
-    def to_long(self, table: Table, reading: Reading) -> Table:
+    def to_long(self, table: Table, reading: ReadOptions) -> Table:
         kind = kind_of(reading) or ""
         if kind != "model" and kind in table:
             raise InputError(

@@ -1,0 +1,1 @@
+"""Studies of a dataset that grant nothing: comparisons, rankings, outlooks and charts."""

@@ -1,0 +1,139 @@
+"""What to tell a team about one question beside its verdict: warnings, and the next step."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from jevcal.base.errors import counted, listed
+from jevcal.base.reasons import Reason
+from jevcal.certify.certification import Judged
+from jevcal.data.dataset import QuestionData
+from jevcal.results.calibration import PUBLISHED_VARIANCES
+from jevcal.rules.measures import Measures
+
+_FAR_HIGHER_VARIANCE = 10 * max(PUBLISHED_VARIANCES)
+_INVERTED_AUC = 0.4
+_WEAK_AUC = 0.8
+_FEW_LARGE_GROUPS = 0.5
+
+
+def _side_warnings(side: str, measures: Measures) -> Iterator[Reason]:
+    for label, count in (("fail", measures.fail_cases), ("pass", measures.pass_cases)):
+        if not count:
+            yield Reason(f"{side}_has_no_{label}", f"The {side} side has no case labelled {label}.")
+
+
+def warnings(
+    asked: QuestionData,
+    both: Mapping[str, Measures | None],
+    evidence: Measures | None,
+    variance: float | None,
+) -> Iterator[Reason]:
+    """With `evidence`, each group counts once and the sides don't matter."""
+    sides = {side: measures for side, measures in both.items() if measures}
+    validation = None if evidence else sides.get("validation")
+    ranked = [side for side in sides.values() if side.auc is not None]
+    auc = sum((side.auc or 0) * side.cases for side in ranked) / max(
+        sum(s.cases for s in ranked), 1
+    )
+    if ranked and auc < _INVERTED_AUC:
+        setting = "the passing options" if asked.question.passing else "yes_means"
+        yield Reason(
+            "inverted", f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
+        )
+    for side, measures in () if evidence else sides.items():
+        yield from _side_warnings(side, measures)
+    runs = asked.sample.run_counts[~asked.sample.incomplete & ~asked.sample.refused]
+    if len(runs) and runs.min() < runs.max():
+        yield Reason(
+            "uneven_runs",
+            f"Cases have from {runs.min()} to {runs.max()} runs. Those with more weigh more, and "
+            "escalate more often.",
+        )
+    if variance is not None and variance > _FAR_HIGHER_VARIANCE:
+        yield Reason(
+            "high_variance",
+            f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
+            "wording or the state before the lines.",
+        )
+    if refused := [name for side in sides.values() for name in side.refused_cases]:
+        yield Reason(
+            "refused",
+            f"The service refused {counted(len(refused), 'case')}, counted as escalated: "
+            f"{listed(refused)}.",
+        )
+    for label, rate in (
+        (("fail", validation.false_pass_rate), ("pass", validation.false_fail_rate))
+        if validation
+        else ()
+    ):
+        if (
+            rate.effective_size is not None
+            and rate.effective_size < _FEW_LARGE_GROUPS * rate.groups
+        ):
+            yield Reason(
+                "large_groups",
+                f"A few large groups make the {rate.groups:,} with a {label} label worth only "
+                f"{rate.effective_size:,.0f} independent cases. Thinning them helps.",
+            )
+
+
+def _more_labels(needed: Mapping[str, int | None], labels: Sequence[str]) -> str:
+    kinds = [
+        f"{count:,} more {'bad' if label == 'fail' else 'good'}"
+        for label in labels
+        if (count := needed[label])
+    ]
+    only_one = sum(needed[label] or 0 for label in labels) == 1
+    noun = "change, with no new error" if only_one else "changes, all distinct, with no new errors"
+    return f"{' and '.join(kinds)} {noun}" if kinds else ""
+
+
+def _labelling_step(judged: Judged) -> str:
+    certificate = judged.certificate
+    needed = certificate.labels_needed
+    if None in needed.values():
+        return "A tolerance of 0 can never be proven: set one above it."
+    both = _more_labels(needed, ("fail", "pass"))
+    if certificate.may_block:
+        return f"Use it as a veto. To approve too, it needs {both or 'more labels of both kinds'}."
+    if not both:
+        return "Keep it in shadow, and label more cases of both kinds."
+    if judged.rule.holds_out:
+        return f"Keep it in shadow. Validation needs {both}."
+    if needed["pass"] and needed["fail"]:
+        return (
+            f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}; to approve "
+            f"too, {needed['fail']:,} more bad."
+        )
+    return f"Keep it in shadow. It needs {both}."
+
+
+def next_step(judged: Judged, found: Sequence[Reason], ranked: Measures) -> str:
+    """`found` are the warnings, and `ranked` the cases whose AUC may be read."""
+    certificate = judged.certificate
+    codes = {reason.code for reason in (*certificate.reasons, *found)}
+    if certificate.verdict == "proven":
+        return "It may block merges at these lines."
+    steps = {
+        "ledger_incomplete": "Restore the ledger, then calibrate again.",
+        "inverted": "Check what yes means for this question, then calibrate again.",
+        "no_labels": "Label some cases, then calibrate again.",
+        "no_passing_options": "Say which options pass (--passing) to get lines.",
+        "no_probabilities": "Use a grader that gives probabilities to get lines.",
+        "missing_grades": "Get the missing grades, then calibrate again.",
+        "known_bad_not_failed": "Keep it out of the gate until it fails every known-bad case.",
+        "slices_required": "Reword it for the slice that it gets wrong, or send those to a person.",
+        "gate_cap_unproven": "Label more good changes for every question, or raise the gate's cap.",
+    }
+    if step := next((text for code, text in steps.items() if code in codes), None):
+        return step
+    if certificate.verdict == "failed":
+        use = "Use it only as a veto" if certificate.may_block else "Keep it out of the gate"
+        return f"{use}: reword the question, or improve the state."
+    if "tuning_only" in codes:
+        return "When the wording is settled, calibrate without --tuning-only."
+    weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
+    # At the starting lines, or at certified ones, a wide band shows a lack of labels.
+    wide = "too_few_decided" in codes and judged.rule.holds_out and not judged.choice.kept_start
+    if not certificate.may_block and (weak or wide or "no_fail_line" in codes):
+        return "Keep it in shadow, and reword it so that it separates good changes from bad."
+    return _labelling_step(judged)

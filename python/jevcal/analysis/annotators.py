@@ -1,0 +1,132 @@
+"""How far the people behind the labels agree, and whether that can carry a tolerance."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal.base.errors import percent
+from jevcal.base.reasons import Reason
+from jevcal.rules.policy import Policy
+from jevcal.stats import agreement
+from jevcal.stats.arrays import NO, YES, Flags, Floats, Resampling
+from jevcal.stats.rates import Estimate, Rate, Ratio, estimate
+from jevcal.stats.sample import Sample
+
+KAPPA_CUTOFF = 0.5
+# With more distinct ratings than this, they are no levels.
+_MOST_LEVELS = 21
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReviewerVotes:
+    """One per reviewer and case. `rows` are positions in the sample, and a rating may be NaN."""
+
+    rows: NDArray[np.intp]
+    reviewers: NDArray[np.object_]
+    votes: NDArray[np.object_]
+    ratings: Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Annotators:
+    """`cases` have two or more opinions. The rates grade one person by the majority of the rest."""
+
+    reviewers: int
+    opinions: int
+    cases: int
+    alpha: Estimate
+    ordinal_alpha: Estimate | None
+    # Between the grader and the consensus.
+    kappa: Estimate
+    disagreement_rate: Rate
+    false_pass_rate: Rate
+    false_fail_rate: Rate
+
+    def warnings(self, policy: Policy) -> Iterator[Reason]:
+        said = [
+            f"{does} {percent(rate.value)} of what the rest {others} (tolerance "
+            f"{percent(tolerance)})"
+            for rate, tolerance, does, others in (
+                (self.false_pass_rate, policy.max_false_pass, "passes", "fail"),
+                (self.false_fail_rate, policy.max_false_fail, "fails", "pass"),
+            )
+            if (rate.lower_bound or 0) > tolerance
+        ]
+        if said:
+            yield Reason(
+                "labels_too_noisy",
+                "The labels are too noisy to support the tolerance: one person "
+                f"{' and '.join(said)}. "
+                "Agree on what passes before you judge a grader by them.",
+            )
+
+
+def _counts(rows: NDArray[np.intp], codes: NDArray[np.intp], cases: int) -> Floats:
+    width = int(codes.max(initial=0)) + 1
+    return (
+        np.bincount(rows * width + codes, minlength=cases * width)
+        .reshape(-1, width)
+        .astype(np.float64)
+    )
+
+
+def _against_the_rest(sample: Sample, opinions: ReviewerVotes) -> dict[str, Ratio]:
+    words, own = np.unique(opinions.votes, return_inverse=True)
+    rest = _counts(opinions.rows, own, len(sample))[opinions.rows] - np.eye(len(words))[own]
+    has_majority = 2 * rest.max(axis=1) > rest.sum(axis=1)
+    theirs = words[rest.argmax(axis=1)]
+    groups = sample.dense_groups[opinions.rows]
+
+    def among(kept: Flags, why: str) -> Ratio:
+        differs = kept & (theirs != opinions.votes)
+        x, m = (np.bincount(groups, part, sample.group_count) for part in (differs, kept))
+        return Ratio(x.astype(np.float64), m.astype(np.float64), why)
+
+    return {
+        "disagreement_rate": among(has_majority, "the rest never have a majority"),
+        "false_pass_rate": among(has_majority & (theirs == "fail"), "the rest fail no case"),
+        "false_fail_rate": among(has_majority & (theirs == "pass"), "the rest pass no case"),
+    }
+
+
+def _grader_against_labels(sample: Sample) -> Floats:
+    """Per case, its runs by label and by answer. Without verdicts, by option."""
+    if sample.labelled.any() and sample.run_counts.any():
+        answers = np.where(sample.grades >= KAPPA_CUTOFF, YES, NO)
+        answers[np.isnan(sample.grades)] = -1
+        labels = np.where(sample.labelled, sample.labels.astype(np.intp), -1)
+    else:
+        answers = sample.choices.astype(np.intp)
+        labels = sample.labelled_options.astype(np.intp)
+    width = int(max(answers.max(initial=1), labels.max(initial=1))) + 1
+    tables = np.zeros((len(sample), width, width))
+    rows, runs = np.nonzero((answers >= 0) & (labels >= 0)[:, None])
+    np.add.at(tables, (rows, labels[rows], answers[rows, runs]), 1)
+    return tables
+
+
+def measure_annotators(
+    sample: Sample, opinions: ReviewerVotes, plan: Resampling
+) -> Annotators | None:
+    """None where no case has two opinions."""
+    if not (cases := int((np.bincount(opinions.rows) > 1).sum())):
+        return None
+    groups = sample.dense_groups
+    votes = _counts(opinions.rows, np.unique(opinions.votes, return_inverse=True)[1], len(sample))
+    rated = ~np.isnan(opinions.ratings)
+    levels, codes = np.unique(opinions.ratings[rated], return_inverse=True)
+    ordinal = None
+    if 1 < len(levels) <= _MOST_LEVELS:
+        ratings = _counts(opinions.rows[rated], codes, len(sample))
+        ordinal = agreement.alpha(ratings, groups, plan, ordinal=True)
+    return Annotators(
+        reviewers=len(set(opinions.reviewers)),
+        opinions=len(opinions.rows),
+        cases=cases,
+        alpha=agreement.alpha(votes, groups, plan, ordinal=False),
+        ordinal_alpha=ordinal,
+        kappa=agreement.kappa(_grader_against_labels(sample), groups, plan),
+        **estimate([_against_the_rest(sample, opinions)], plan)[0],
+    )

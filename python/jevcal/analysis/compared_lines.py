@@ -1,0 +1,62 @@
+"""The lines at which two graders are compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.validation import share
+from jevcal.certify.evidence import tuned_lines
+from jevcal.certify.saved_lines import means_the_same
+from jevcal.data.dataset import QuestionData
+from jevcal.data.pairing import Matched
+from jevcal.data.read_options import PathLike
+from jevcal.data.scales import as_grade
+from jevcal.gate.lines import Lines
+from jevcal.gate.thresholds import Thresholds, read_thresholds
+
+
+@dataclass(frozen=True)
+class GivenLines:
+    file: Thresholds | None
+    pair: tuple[float | None, float | None]
+
+    @classmethod
+    def of(cls, path: PathLike | None, *pair: float | None) -> "GivenLines":
+        given = [line for line in pair if line is not None]
+        if len(given) == 1 or (given and path is not None):
+            raise InputError("give both a pass line and a fail line, or else a thresholds file.")
+        return cls(
+            None if path is None else read_thresholds(Path(path)),
+            (given[0], given[1]) if given else (None, None),
+        )
+
+    def lines(self, asked: QuestionData) -> Lines | None:
+        question = asked.question
+        if self.file and (saved := self.file.questions.get(question.id)):
+            if not means_the_same(saved, question):
+                raise InputError(
+                    f"the thresholds for {quoted(question.id)} are for another yes_means, scale or "
+                    "passing options. Calibrate again."
+                )
+            return saved.lines
+        given = [line for line in self.pair if line is not None]
+        grades = (share(as_grade(line, question.scale, "a line"), "a line") for line in given)
+        return Lines(question.polarity, *grades) if given else None
+
+
+def lines_in_use(
+    matched: Matched, given: Sequence[GivenLines], confidence: float
+) -> tuple[Lines, Lines] | None:
+    old = matched.old
+    new = matched.new
+    if not all(side.has_grades and side.question.yes_means for side in (old, new)):
+        return None
+    old_lines = given[0].lines(old) or tuned_lines(old, confidence)
+    new_lines = given[1].lines(new) or old_lines
+    if new_lines.yes_means != new.question.yes_means:
+        raise InputError(
+            f"yes means the opposite in NEW for {quoted(new.question.id)}. Give NEW its own "
+            "lines, with --new-thresholds."
+        )
+    return old_lines, new_lines

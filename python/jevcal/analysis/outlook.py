@@ -1,0 +1,117 @@
+"""What the gate would do to a month's changes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from scipy.special import ndtri
+
+from jevcal.base.errors import InputError
+from jevcal.base.result import optional
+from jevcal.base.validation import positive, share
+from jevcal.certify.gate_rates import GateRates
+from jevcal.data.dataset import Dataset
+from jevcal.results.outlook import Flow, Outlook
+from jevcal.stats.arrays import Floats
+from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
+
+if TYPE_CHECKING:
+    from jevcal.suites.suite import Suite
+
+# Of a number: its value and its interval's ends.
+Ends = Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Traffic:
+    changes_per_month: float | None = None
+    bad_share: float | None = None
+    review_minutes: float | None = None
+
+    def __post_init__(self) -> None:
+        for name in ("changes_per_month", "review_minutes"):
+            if (value := getattr(self, name)) is not None:
+                positive(value, name)
+        if self.bad_share is not None:
+            share(self.bad_share, "bad_share")
+        if self.changes_per_month is None and (self.bad_share, self.review_minutes) != (None, None):
+            raise InputError("--bad-share and --review-minutes need --changes-per-month.")
+
+
+def _ends(rate: Rate) -> Ends:
+    """A rate that could not be measured may be anything."""
+    return np.array([np.nan, 0, 1] if rate.value is None else [rate.value, rate.low, rate.high])
+
+
+def _estimate(ends: Ends | None) -> Estimate | None:
+    if ends is None:
+        return None
+    return Estimate(value=optional(ends[0]), low=float(ends[1]), high=float(ends[2]))
+
+
+def _cost(costs: Sequence[float], confidence: float) -> Ends | None:
+    if not costs:
+        return None
+    reach = ndtri((1 + confidence) / 2) * np.std(costs) / np.sqrt(len(costs))
+    return np.asarray(np.maximum(np.mean(costs) + np.array([0, -reach, reach]), 0))
+
+
+def _flow(
+    gate: GateRates, changes: float, bad_share: Ends, cost: Ends | None, minutes: float | None
+) -> Flow:
+    """Each interval takes the worst of its parts' ends together, so it errs on the wide side."""
+
+    def mixed(of_bad: Ends, of_good: Ends) -> Ends:
+        # A kind of change that never comes adds nothing, even if its rate is unknown.
+        bad, good = (
+            np.where(weight[:, None] > 0, weight[:, None] * rate, 0)
+            for weight, rate in ((bad_share, of_bad), (1 - bad_share, of_good))
+        )
+        each = changes * (bad + good)
+        return np.array([each[0, 0], each[:, 1].min(), each[:, 2].max()])
+
+    never = np.zeros(3)
+    escalated = mixed(_ends(gate.bad_escalated_rate), _ends(gate.good_escalated_rate))
+    return Flow(
+        bad_let_through=_estimate(mixed(_ends(gate.unguarded_rate), never)),
+        good_blocked=_estimate(mixed(never, _ends(gate.good_blocked_rate))),
+        to_a_person=_estimate(escalated),
+        review_hours=_estimate(None if minutes is None else escalated * minutes / 60),
+        cost=_estimate(None if cost is None else cost * changes),
+    )
+
+
+def _sampled_share(suite: "Suite", confidence: float) -> Rate | None:
+    """Of the journal's changes that were picked at random and labelled, those that are bad."""
+    from jevcal.suites.production_sample import uniform_sample
+
+    bad = np.array(uniform_sample(suite), dtype=np.float64)
+    return without_resampling(Ratio(bad, np.ones_like(bad)), confidence) if len(bad) else None
+
+
+def outlook(
+    gate: GateRates, traffic: Traffic, dataset: Dataset, suite: "Suite | None", confidence: float
+) -> Outlook | None:
+    if traffic.changes_per_month is None:
+        return None
+    bad_share = source = None
+    if traffic.bad_share is not None:
+        bad_share = np.full(3, traffic.bad_share)
+        source = "given"
+    elif suite and (sampled := _sampled_share(suite, confidence)):
+        bad_share = _ends(sampled)
+        source = "journal"
+    cost = _cost(dataset.costs, confidence)
+    flow = partial(_flow, gate, cost=cost, minutes=traffic.review_minutes)
+    return Outlook(
+        changes_per_month=traffic.changes_per_month,
+        bad_share=_estimate(bad_share),
+        bad_share_from=source,
+        review_minutes=traffic.review_minutes,
+        cost_per_month=_estimate(None if cost is None else cost * traffic.changes_per_month),
+        per_month=None if bad_share is None else flow(traffic.changes_per_month, bad_share),
+        per_100_bad=flow(100, np.ones(3)),
+        per_100_good=flow(100, np.zeros(3)),
+    )

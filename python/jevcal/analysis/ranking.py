@@ -1,0 +1,218 @@
+"""Any number of graders on the same cases: each one's measures, and which differ beyond chance."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal.base.result import optional
+from jevcal.gate.lines import Lines
+from jevcal.rules.measures import MEASURES, Tallied
+from jevcal.stats.arrays import Floats, Resampling
+from jevcal.stats.bounds import Sums, widened
+from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
+from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
+from jevcal.stats.sample import Sample
+
+# `decided` is not: much of its difference is the luck of each grader's lines.
+TESTED = ("auc", "brier", "variance", "accuracy")
+RANKED_MEASURES = ("auc", "brier", "variance", "decided", "accuracy")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Entrant:
+    """`lines` has only those that are certified."""
+
+    sample: Sample
+    lines: Lines
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap(Estimate):
+    """First less second. The interval is corrected for the number of tests."""
+
+    apart: bool
+
+
+@dataclass(frozen=True, kw_only=True)
+class Difference:
+    first: str
+    second: str
+    # On any measure that is tested.
+    apart: bool
+    auc: Gap
+    brier: Gap
+    variance: Gap
+    decided: Gap
+    accuracy: Gap
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standing:
+    """By the table's `ranked_by`. The true rank lies from `best_rank` to `worst_rank`."""
+
+    rank: int
+    best_rank: int
+    worst_rank: int
+    tied_with: tuple[str, ...]
+    auc: Estimate
+    brier: Estimate
+    variance: Estimate
+    decided: Estimate
+    accuracy: Estimate
+    pass_line: float | None
+    fail_line: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Standings:
+    """`graders` go from best to worst."""
+
+    cases: int
+    groups: int
+    ranked_by: str
+    graders: dict[str, Standing]
+    differences: tuple[Difference, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Drawn:
+    """A measure's value, its value in each resample, and the effective groups behind it."""
+
+    value: float
+    draws: Floats
+    size: float
+    # For a share, whose interval is widened as a rate's is.
+    sums: Sums | None = None
+
+    def estimate(self, confidence: float) -> Estimate:
+        low, high = percentiles(self.draws, confidence)
+        if self.sums is not None:
+            low, high = widened(self.sums, low, high, confidence)
+        else:
+            ends = logit_interval(self.value, reach_of(self.draws, self.size, confidence))
+            low, high = np.fmin(low, ends[0]), np.fmax(high, ends[1])
+        return Estimate(value=optional(self.value), low=optional(low), high=optional(high))
+
+
+def _ratios(entrant: Entrant, runs: NDArray[np.intp]) -> dict[str, Ratio]:
+    """More runs leave more cases undecided, so for that each grader keeps equally many."""
+    tallied = Tallied.at(entrant.sample, entrant.lines)
+    trimmed = Tallied.at(entrant.sample.trimmed(runs), entrant.lines)
+    undecided = MEASURES["escalation_rate"].ratio(trimmed)
+    return {
+        **{name: MEASURES[name].ratio(tallied) for name in ("brier", "variance", "accuracy")},
+        "decided": Ratio(undecided.m - undecided.x, undecided.m),
+    }
+
+
+def _auc(sample: Sample, draws: Floats) -> _Drawn:
+    totals = sample.totals(None)
+    size = np.min([Ratio(runs, runs).sums.size_limit for runs in (totals.bad, totals.good)])
+    value = np.nan if (found := sample.histogram.auc()) is None else found
+    # With no overlap at all, every resample agrees. It then counts as a share of the rarer label.
+    whole = Sums(groups=size, m=size, mm=size, x=value * size, xx=value * size, xm=value * size)
+    return _Drawn(value=value, draws=draws, size=size, sums=whole if value in (0, 1) else None)
+
+
+class Contest:
+    """Row by row the same labelled cases, in the same groups."""
+
+    def __init__(self, entrants: Mapping[str, Entrant], plan: Resampling) -> None:
+        self._entrants = entrants
+        self._plan = plan
+        self._samples = [entrant.sample for entrant in entrants.values()]
+
+    @cached_property
+    def _drawn(self) -> dict[str, dict[str, _Drawn]]:
+        runs = np.maximum(np.min([sample.run_counts for sample in self._samples], axis=0), 1)
+        ratios = {name: _ratios(entrant, runs) for name, entrant in self._entrants.items()}
+        together = {f"{m} {name}": r for name, own in ratios.items() for m, r in own.items()}
+        (draws,) = resampled([together], self._plan)
+        aucs = dict(zip(ratios, resampled_aucs(self._samples, self._plan), strict=True))
+        return {
+            name: {
+                "auc": _auc(self._entrants[name].sample, aucs[name]),
+                **{
+                    measure: _Drawn(
+                        value=each.sums.rate,
+                        draws=draws[f"{measure} {name}"],
+                        size=each.sums.size_limit,
+                        sums=each.sums if measure in ("decided", "accuracy") else None,
+                    )
+                    for measure, each in own.items()
+                },
+            }
+            for name, own in ratios.items()
+        }
+
+    def _graders_with(self, measure: str) -> int:
+        return sum(bool(np.isfinite(own[measure].value)) for own in self._drawn.values())
+
+    @property
+    def tests(self) -> int:
+        return sum(math.comb(self._graders_with(measure), 2) for measure in TESTED)
+
+    def _gap(self, first: str, second: str, measure: str, confidence: float) -> Gap:
+        one = self._drawn[first][measure]
+        other = self._drawn[second][measure]
+        # Rounded, or float noise between equal graders would be a difference with no spread.
+        value = np.round(one.value - other.value, 12)
+        size = min(one.size, other.size)
+        reach = reach_of(one.draws - other.draws, size, confidence)
+        # Among very few groups, all may favour one grader by luck, and then every resample does.
+        if 2 * 0.5**size > 1 - confidence:
+            reach = np.nan
+        return Gap(
+            value=optional(value),
+            low=optional(value - reach),
+            high=optional(value + reach),
+            apart=measure in TESTED and bool(abs(value) > reach),
+        )
+
+    def _difference(self, first: str, second: str, confidence: float) -> Difference:
+        gaps = {name: self._gap(first, second, name, confidence) for name in RANKED_MEASURES}
+        apart = any(gap.apart for gap in gaps.values())
+        return Difference(first=first, second=second, apart=apart, **gaps)
+
+    def standings(self, tests: int) -> Standings:
+        """`tests` counts those of every table that shares the risk with this one."""
+        drawn = self._drawn
+        by = "accuracy" if self._graders_with("accuracy") > self._graders_with("auc") else "auc"
+        merit = {name: round(np.nan_to_num(drawn[name][by].value, nan=-1), 12) for name in drawn}
+        order = sorted(drawn, key=lambda name: -merit[name])
+        confidence = corrected(self._plan.confidence, tests)
+        differences = [self._difference(*pair, confidence) for pair in combinations(order, 2)]
+        ahead = {(each.first, each.second) for each in differences if getattr(each, by).apart}
+        graders = {
+            name: Standing(
+                rank=1 + sum(bool(merit[other] > merit[name]) for other in order),
+                best_rank=1 + sum((other, name) in ahead for other in order),
+                worst_rank=len(order) - sum((name, other) in ahead for other in order),
+                tied_with=tuple(
+                    other
+                    for other in order
+                    if other != name and not {(name, other), (other, name)} & ahead
+                ),
+                **{m: each.estimate(self._plan.confidence) for m, each in drawn[name].items()},
+                pass_line=self._entrants[name].lines.pass_line,
+                fail_line=self._entrants[name].lines.fail_line,
+            )
+            for name in order
+        }
+        return Standings(
+            cases=len(self._samples[0]),
+            groups=self._samples[0].group_count,
+            ranked_by=by,
+            graders=graders,
+            differences=tuple(differences),
+        )
+
+
+def rank_together(fields: Sequence[Contest]) -> list[Standings]:
+    tests = sum(field.tests for field in fields)
+    return [field.standings(tests) for field in fields]

@@ -1,0 +1,1 @@
+"""What every layer uses: errors, limits, validation, hashing, text files and results."""

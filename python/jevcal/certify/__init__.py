@@ -1,0 +1,1 @@
+"""From a dataset's evidence to certificates, and whether saved certificates still hold."""

@@ -1,0 +1,73 @@
+"""Whether later grades, or later labels, contradict a certificate."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jevcal.base.errors import percent
+from jevcal.gate.lines import Lines
+from jevcal.gate.thresholds import Mode
+from jevcal.rules.anytime import mixture
+from jevcal.rules.measures import ERROR_RATES, MEASURES, Tallied
+from jevcal.rules.policy import Policy
+from jevcal.rules.rule import CertifyOptions
+from jevcal.stats.arrays import ratio
+from jevcal.stats.bounds import lower_bound, upper_bound
+from jevcal.stats.sample import Sample
+from jevcal.stats.walk import Shares
+
+
+def held_to(policy: Policy, mode: Mode) -> dict[str, float]:
+    """A veto answers only for the good changes that it fails."""
+    tolerances = dict(zip(ERROR_RATES, policy.tolerances, strict=True))
+    return {ERROR_RATES.failed: policy.max_false_fail} if mode == "veto" else tolerances
+
+
+def over_tolerance(sample: Sample, lines: Lines, policy: Policy, mode: Mode) -> Iterator[str]:
+    """By observed rates. In an unfinished run, cases with no grades yet count as right."""
+    tallied = Tallied.at(sample, lines)
+    is_bad = sample.is_bad(lines.yes_means)
+    runs = np.where(sample.incomplete, sample.grades.shape[1], sample.run_counts)
+    for name, tolerance in held_to(policy, mode).items():
+        measure = MEASURES[name]
+        planned = runs[is_bad if name == ERROR_RATES.passed else ~is_bad].sum()
+        if (rate := ratio(measure.ratio(tallied).x.sum(), planned)) > tolerance:
+            yield (
+                f"{measure.title.lower()} are {percent(rate)}, over the tolerance of "
+                f"{percent(tolerance)}"
+            )
+
+
+def no_longer_useful(
+    sample: Sample, lines: Lines, terms: CertifyOptions, mode: Mode
+) -> Iterator[str]:
+    """A grader that stops deciding makes no errors, and is no gate either."""
+    tallied = Tallied.at(sample, lines)
+    caught = MEASURES["recall"].ratio(tallied).sums
+    if (
+        upper_bound(caught.rate, caught.effective_size, terms.confidence)
+        <= terms.policy.max_false_fail
+    ):
+        yield f"it fails only {percent(caught.rate)} of bad changes"
+    escalated = MEASURES["escalation_rate"].ratio(tallied).sums
+    budget = terms.policy.escalation_budget
+    if (
+        mode == "block"
+        and lower_bound(escalated.rate, escalated.effective_size, terms.confidence) > budget
+    ):
+        yield (
+            f"{percent(escalated.rate)} of cases go to a person, over the budget of "
+            f"{percent(budget)}"
+        )
+
+
+def contradicted(later: Sample, lines: Lines, terms: CertifyOptions, mode: Mode) -> Iterator[str]:
+    """By an anytime test in the other direction, since these labels are watched as they come."""
+    tallied = Tallied.at(later, lines)
+    for name, tolerance in held_to(terms.policy, mode).items():
+        errors = MEASURES[name].ratio(tallied)
+        if mixture(terms.confidence).shows_above(Shares.of(errors), tolerance):
+            yield (
+                f"{MEASURES[name].title.lower()} are {percent(errors.sums.rate)}, which is over "
+                f"the tolerance of {percent(tolerance)} beyond chance"
+            )

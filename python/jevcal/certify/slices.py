@@ -1,0 +1,65 @@
+"""A question's errors within each tag, or each value of a column."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+from jevcal.base.errors import counted, percent, quoted
+from jevcal.base.reasons import Reason
+from jevcal.gate.lines import Lines
+from jevcal.rules.measures import ERROR_RATES, ratios_at, with_bounds
+from jevcal.rules.rule import CertifyOptions, rule_named
+from jevcal.stats.rates import Rate, corrected, without_resampling
+from jevcal.stats.sample import Sample
+from jevcal.stats.walk import Shares
+
+
+@dataclass(frozen=True, kw_only=True)
+class Slice:
+    """`over_tolerance` names the rates that are certainly above theirs."""
+
+    by: str
+    cases: int
+    groups: int
+    false_pass_rate: Rate
+    false_fail_rate: Rate
+    escalation_rate: Rate
+    over_tolerance: tuple[str, ...]
+
+    def warnings(self, name: str) -> Iterator[Reason]:
+        for measure in self.over_tolerance:
+            rate = getattr(self, measure)
+            wrong = "bad changes pass" if measure == ERROR_RATES.passed else "good changes fail"
+            yield Reason(
+                "slice_over_tolerance",
+                f"In the slice {quoted(name)}, {percent(rate.value)} of {wrong} "
+                f"({counted(rate.groups, 'group')}), which is over the tolerance beyond chance.",
+            )
+
+
+def measure_slices(
+    samples: Mapping[str, tuple[str, Sample]], lines: Lines, terms: CertifyOptions
+) -> dict[str, Slice]:
+    """`samples` gives each slice's column and cases. The tests are corrected for their number."""
+    ratios = {name: ratios_at(sample, lines) for name, (_, sample) in samples.items()}
+    tests = sum(bool(each[rate].m.any()) for each in ratios.values() for rate in ERROR_RATES)
+    confidence = corrected(terms.confidence, tests)
+    bound = rule_named(terms.policy.rule).upper_bound
+    slices = {}
+    for name, (by, sample) in samples.items():
+        own = ratios[name]
+        rates = {
+            rate: without_resampling(own[rate], terms.confidence)
+            for rate in (*ERROR_RATES, "escalation_rate")
+        }
+        slices[name] = Slice(
+            by=by,
+            cases=len(sample),
+            groups=sample.group_count,
+            **rates | with_bounds(rates, own, bound, terms.confidence),
+            over_tolerance=tuple(
+                rate
+                for rate, tolerance in zip(ERROR_RATES, terms.policy.tolerances, strict=True)
+                if Shares.of(own[rate]).exact_lower(confidence) > tolerance
+            ),
+        )
+    return slices

@@ -1,1 +1,0 @@
-"""From grades and labels to lines and verdicts."""

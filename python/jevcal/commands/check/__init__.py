@@ -1,1 +1,0 @@
-"""The offline gate for a reviewed `thresholds.toml`. It judges saved lines and writes nothing."""

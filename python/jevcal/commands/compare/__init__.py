@@ -1,1 +1,0 @@
-"""Two graders on the same cases."""

@@ -1,1 +1,0 @@
-"""The lines in use, on real changes."""

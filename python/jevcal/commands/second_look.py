@@ -1,0 +1,39 @@
+"""Tuning labels that the grader confidently contradicts."""
+
+import numpy as np
+
+from jevcal.data.read_options import PathLike, ReadOptions
+from jevcal.results.labelling import Contradiction, SecondLook
+from jevcal.results.origin import sourced
+from jevcal.sources import load
+from jevcal.stats.arrays import YES
+from jevcal.stats.split import TUNING
+
+_SURE_NO = 0.1
+_SURE_YES = 0.9
+
+
+def second_look(suite: PathLike) -> SecondLook:
+    """The tuning labels that the grader contradicts, as `jevcal review --second-look` lists.
+
+    Never validation's: fixing only the labels that the grader disputes would flatter it.
+    """
+    dataset, _ = load(suite, ReadOptions())
+    found = []
+    for name, asked in dataset.asked.items():
+        tuning = asked.part(TUNING)
+        mean = tuning.spread.mean
+        bad = tuning.is_bad(asked.question.polarity)
+        for row in np.flatnonzero(
+            np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
+        ):
+            found.append(
+                Contradiction(
+                    case_id=tuning.ids[row],
+                    question=name,
+                    label="fail" if bad[row] else "pass",
+                    mean_grade=float(mean[row]),
+                )
+            )
+    found.sort(key=lambda item: -abs(item.mean_grade - 0.5))
+    return SecondLook(**sourced(dataset), contradicted=tuple(found))

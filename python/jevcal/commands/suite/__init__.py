@@ -1,1 +1,0 @@
-"""Building a suite, and getting its grades."""

@@ -1,0 +1,206 @@
+"""The options that say how to read a source, and how they meet a question's own settings."""
+
+import os
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypedDict
+
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.reasons import Reason
+from jevcal.base.validation import one_of, share
+from jevcal.data.questions import Question, require_question
+from jevcal.data.scales import PassRule, Scale, as_grade
+from jevcal.rules.policy import Policy
+
+PathLike = str | os.PathLike[str]
+
+
+EVERY_QUESTION = "*"
+CONSENSUS = ("unanimous", "majority")
+# What a table may have a column for each of.
+WIDE_GRADES = ("question", "run", "option")
+WIDE_LABELS = ("label", "reviewer")
+GivenScale = str | Sequence[float]
+
+
+class ShapeOptions(TypedDict, total=False):
+    """The command line's options for a table that is not one row per probability."""
+
+    question: str | None
+    graders: Sequence[str] | None
+    wide: Mapping[str, str | Sequence[str]] | None
+    scale: GivenScale | Mapping[str, GivenScale] | None
+    label_columns: Mapping[str, str] | None
+    label_scale: GivenScale | None
+    pass_if: str | None
+    consensus: str | None
+
+
+class TableOptions(ShapeOptions, total=False):
+    """The command line's options for reading a source."""
+
+    yes_means: str | Mapping[str, str] | None
+    passing: Mapping[str, Sequence[object]] | None
+    config: PathLike | None
+    model: str | None
+    run: str | None
+    columns: Mapping[str, str] | None
+    label_words: Mapping[str, str] | None
+    labels: Any
+    encoding: str | None
+    sheet: str | None
+
+
+ONLY_FOR_TABLES = (
+    *("config", "labels", "columns", "label_words", "encoding", "sheet"),
+    *ShapeOptions.__annotations__,
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ReadOptions:
+    yes_means: str | Mapping[str, str] | None = None
+    passing: Mapping[str, Sequence[object]] | None = None
+    config: PathLike | None = None
+    model: str | None = None
+    run: str | None = None
+    columns: Mapping[str, str] | None = None
+    label_words: Mapping[str, str] | None = None
+    labels: Any = None
+    encoding: str | None = None
+    sheet: str | None = None
+    question: str | None = None
+    graders: Sequence[str] | None = None
+    wide: Mapping[str, str | Sequence[str]] | None = None
+    scale: GivenScale | Mapping[str, GivenScale] | None = None
+    label_columns: Mapping[str, str] | None = None
+    label_scale: GivenScale | None = None
+    pass_if: str | None = None
+    consensus: str | None = None
+    # A table's column to slice by.
+    by: str | None = None
+    seed: int = 0
+    validation_share: float = 0.5
+    # Tolerances and rules that were given, which beat those of a `jevcal.toml`.
+    policy: Mapping[str, Any] = field(default_factory=dict)
+    # Settings from a `thresholds.toml`, for questions that have none of their own.
+    fallback: Mapping[str, Question] = field(default_factory=dict)
+    needs_yes_means: bool = True
+    with_labels: bool = True
+    any_wording: bool = False
+    even_incomplete: bool = False
+    # Whether cases that were changed after a look count as they were.
+    with_history: bool = False
+    # Whether to find the cases that had a part in the wording, even if no rule needs them.
+    with_worded: bool = False
+
+    def __post_init__(self) -> None:
+        share(self.validation_share, "validation_share", ends=False)
+        if not isinstance(self.by, str | None):
+            raise InputError(f"by is {quoted(self.by)}. Give the name of one column.")
+        for word in self._yes_means.values():
+            one_of(word, "yes_means", ("pass", "fail"))
+        for kind in self.wide or ():
+            one_of(kind, "--wide's kind", (*WIDE_GRADES, *WIDE_LABELS))
+        one_of(self.consensus or CONSENSUS[0], "--consensus", CONSENSUS)
+
+    def is_given(self, option: str) -> bool:
+        value = getattr(self, option)
+        return bool(value) if isinstance(value, Mapping | list | tuple) else value is not None
+
+    @property
+    def spread(self) -> dict[str, list[str]]:
+        """Per kind, the patterns of its columns. A grader's column is a model's."""
+        given = {**(self.wide or {}), "model": self.graders}
+        return {
+            kind: [part.strip() for part in (each.split(",") if isinstance(each, str) else each)]
+            for kind, each in given.items()
+            if each
+        }
+
+    @property
+    def scales(self) -> dict[str, Scale]:
+        given = self.scale if isinstance(self.scale, Mapping) else {EVERY_QUESTION: self.scale}
+        return {name: Scale.of(ends, "--scale") for name, ends in given.items() if ends is not None}
+
+    def scale_of(self, model: str | None, question: str) -> Scale | None:
+        scales = self.scales
+        return scales.get(model or "") or scales.get(question) or scales.get(EVERY_QUESTION)
+
+    @property
+    def pass_rule(self) -> PassRule | None:
+        return PassRule.of(self.pass_if, self.label_scale)
+
+    def for_grader(self, model: str | None, models: Collection[str]) -> Self:
+        """`yes_means` may name a grader, for all of its questions."""
+        meanings = {name: word for name, word in self._yes_means.items() if name not in models}
+        if own := self._yes_means.get(model or "") if model in models else None:
+            meanings = {EVERY_QUESTION: own}
+        return replace(self, yes_means=meanings)
+
+    @property
+    def _yes_means(self) -> Mapping[str, Any]:
+        if isinstance(self.yes_means, Mapping):
+            return self.yes_means
+        return {} if self.yes_means is None else {EVERY_QUESTION: self.yes_means}
+
+    def check_names(self, questions: Collection[str]) -> None:
+        for name in (*self._yes_means, *(self.passing or {})):
+            if name != EVERY_QUESTION:
+                require_question(name, questions)
+
+    def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
+        """The question with these options applied. Sources of `yes_means` must agree."""
+        given = {name: value for name, value in self.policy.items() if value is not None}
+        for name in given.keys() & {"start_pass_line", "start_fail_line"}:
+            given[name] = as_grade(given[name], question.scale, name)
+        saved = self.fallback.get(question.id, Question(question.id))
+        policy = saved.policy if question.policy == Policy() else question.policy
+        question = replace(question, policy=replace(policy, **given))
+        named = self.passing or {}
+        passing = named.get(question.id) or named.get(EVERY_QUESTION)
+        passing = passing or question.passing or saved.passing
+        if question.type != "noul":
+            return question.with_passing([passing] if isinstance(passing, str) else passing)
+        sources = {
+            "--yes-means": self._yes_means.get(question.id),
+            "its settings": question.yes_means,
+            "the yes_means column": in_table,
+        }
+        sources["--yes-means"] = sources["--yes-means"] or self._yes_means.get(EVERY_QUESTION)
+        said = {word: source for source, word in sources.items() if word}
+        if len(said) > 1:
+            raise InputError(
+                f"{where}: for question {quoted(question.id)}, yes means pass by {said['pass']} "
+                f"but fail by {said['fail']}. Remove the one that is wrong."
+            )
+        yes_means: Any = next(iter(said), saved.yes_means)
+        if yes_means is None and self.needs_yes_means:
+            raise InputError(
+                f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
+                "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "
+                "a fault (or a yes_means column, or --config)."
+            )
+        return replace(question, yes_means=yes_means)
+
+
+class ModelChoiceError(InputError):
+    """The source holds several models, or not the one that was asked for."""
+
+
+def one_model(models: Collection[str], wanted: str | None, where: object) -> str | None:
+    if wanted in models or (wanted is None and len(models) < 2):
+        return wanted or next(iter(models), None)
+    problem = f"has no grades from {quoted(wanted)}" if wanted else "holds several models"
+    raise ModelChoiceError(
+        f"{where}: {problem}. Their grades are never pooled: pick one with --model "
+        f"({listed(sorted(models), 10)})."
+    )
+
+
+def unknown_version(model: str) -> Reason:
+    return Reason(
+        "version_unknown",
+        f"The replies name their model {model}, an alias with no version, so a new version would "
+        "go unnoticed. Pin one, on a route that reports it.",
+    )

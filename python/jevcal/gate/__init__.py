@@ -1,0 +1,1 @@
+"""The gate that decides on one change. This package needs only the standard library."""

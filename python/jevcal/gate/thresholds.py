@@ -1,0 +1,175 @@
+"""Reads `thresholds.toml`. Standard library only."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, fields
+from datetime import UTC, date, datetime
+from pathlib import Path
+from typing import Any, Literal
+
+from jevcal.base.errors import InputError, did_you_mean, listed, quoted
+from jevcal.base.text_files import parse_toml, read_settings
+from jevcal.gate.answers import is_probability
+from jevcal.gate.lines import Lines
+from jevcal.gate.states import StateShape
+
+# A file takes the second schema only if it uses what that added, so that older gates refuse it.
+SCHEMAS = (1, 2)
+Mode = Literal["shadow", "veto", "block"]
+# From the least power to the most.
+MODES: tuple[Mode, ...] = ("shadow", "veto", "block")
+
+
+def mode_for(verdict: object, may_block: object) -> Mode:
+    return "block" if verdict == "proven" else "veto" if may_block else "shadow"
+
+
+@dataclass(frozen=True)
+class SavedQuestion:
+    lines: Lines
+    mode: Mode
+    passing: tuple[str, ...] | None = None
+    question_hash: str | None = None
+    max_false_pass: float | None = None
+    max_false_fail: float | None = None
+    max_escalation: float | None = None
+    verdict: str | None = None
+    # The second schema's. `look` names the cases that the certificate rests on.
+    rule: str | None = None
+    may_block: bool | None = None
+    may_approve: bool | None = None
+    look: str | None = None
+    # Of a table's scores, as in "0:4". The lines are shares of it.
+    scale: str | None = None
+
+
+@dataclass(frozen=True)
+class Thresholds:
+    model: str | None
+    graded_at: datetime | None
+    known_bad_hash: str | None
+    questions: Mapping[str, SavedQuestion]
+    # How a grade table was split and judged, so that `check` reads the same validation cases.
+    seed: int = 0
+    validation_share: float = 0.5
+    confidence: float = 0.95
+    # The second schema's.
+    run: str | None = None
+    max_gate_false_fail: float | None = None
+    gate_questions: tuple[str, ...] | None = None
+    state_kinds: tuple[str, ...] | None = None
+    state_keys: tuple[str, ...] | None = None
+    git_settings: tuple[str, ...] | None = None
+
+    @property
+    def acting(self) -> list[str]:
+        """The questions that can stop a change."""
+        return [name for name, question in self.questions.items() if question.mode != "shadow"]
+
+    @property
+    def state_shape(self) -> StateShape | None:
+        return StateShape(self.state_kinds, self.state_keys or ()) if self.state_kinds else None
+
+
+_RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_escalation")
+
+
+_WORDS = ("yes_means", "mode", "question_hash", "verdict", "rule", "look", "scale")
+_FLAGS = ("may_block", "may_approve")
+_SHARES = ("validation_share", "confidence", "max_gate_false_fail")
+_LISTS = ("gate_questions", "state_kinds", "state_keys", "git_settings")
+
+
+def _require_known(table: Mapping[str, Any], known: list[str]) -> None:
+    """A misspelt key would otherwise switch a line or a guard off."""
+    if unknown := [key for key in table if key not in known]:
+        advice = did_you_mean(unknown[0], known) or f"The keys are {listed(known, 20)}."
+        raise InputError(f"unknown key {quoted(unknown[0])}. {advice}")
+
+
+def _require_text(table: Mapping[str, Any], keys: Iterable[str]) -> None:
+    for key in keys:
+        if not isinstance(table.get(key, ""), str):
+            raise InputError(f"{key} is {quoted(table[key])}. Write it as text, in quotes.")
+
+
+def _saved_question(table: Any) -> SavedQuestion:
+    if not isinstance(table, dict):
+        raise InputError("must be a table.")
+    _require_known(table, [*_RATES, *_WORDS, *_FLAGS, "passing"])
+    _require_text(table, _WORDS)
+    for key in _RATES:
+        if not is_probability(table.get(key, 0)):
+            raise InputError(f"{key} is {quoted(table[key])}. Give a number from 0 to 1.")
+    for key in _FLAGS:
+        if not isinstance(table.get(key, False), bool):
+            raise InputError(f"{key} is {quoted(table[key])}. Give true or false.")
+    passing = table.get("passing")
+    if passing is not None and not (isinstance(passing, list) and passing):
+        raise InputError("passing must list the options or levels that pass.")
+    yes_means: Any = table.get("yes_means", "pass" if passing else None)
+    if yes_means not in (("pass",) if passing else ("pass", "fail")):
+        raise InputError('needs yes_means = "pass" or "fail", or else the passing options.')
+    if table.get("mode") not in MODES:
+        raise InputError('needs mode = "block", "veto" or "shadow".')
+    return SavedQuestion(
+        Lines(yes_means, table.get("pass_line"), table.get("fail_line")),
+        table["mode"],
+        tuple(map(str, passing)) if passing else None,
+        **{key: table.get(key) for key in (*_RATES[2:], *_WORDS[2:], *_FLAGS)},
+    )
+
+
+def _moment(value: object) -> datetime | None:
+    if value is None:
+        return None
+    try:
+        moment = datetime.fromisoformat(
+            value.isoformat() if isinstance(value, date) else f"{value}"
+        )
+    except ValueError:
+        raise InputError(f"graded_at is {quoted(value)}. Write it as 2026-01-31.") from None
+    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def _method(document: Mapping[str, Any]) -> dict[str, Any]:
+    """The top-level keys that say how the lines were found."""
+    found = {key: document[key] for key in ("seed", *_SHARES, *_LISTS) if key in document}
+    for key, value in found.items():
+        if key in _LISTS:
+            is_sound = isinstance(value, list) and all(isinstance(item, str) for item in value)
+        else:
+            is_sound = type(value) is int and value >= 0 if key == "seed" else is_probability(value)
+        if not is_sound:
+            raise InputError(f"{key} is {quoted(value)}. Restore what `jevcal calibrate` wrote.")
+    return {key: tuple(value) if key in _LISTS else value for key, value in found.items()}
+
+
+def read_thresholds(path: Path) -> Thresholds:
+    document = parse_toml(read_settings(path), path)
+    where = f"{path}"
+    questions = {}
+    try:
+        if document.get("schema") not in SCHEMAS:
+            raise InputError(
+                f"schema is {quoted(document.get('schema'))}, and this jevcal reads up to "
+                f"{SCHEMAS[-1]}. Upgrade jevcal, or write the file with `jevcal calibrate`."
+            )
+        _require_known(document, ["schema", *(field.name for field in fields(Thresholds))])
+        _require_text(document, ("model", "known_bad_hash", "run"))
+        graded_at = _moment(document.get("graded_at"))
+        method = _method(document)
+        if not isinstance(tables := document.get("questions", {}), dict):
+            raise InputError("questions must hold one [questions.<id>] table per question.")
+        for name, table in tables.items():
+            where = f"{path}, question {quoted(name)}"
+            questions[name] = _saved_question(table)
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+    return Thresholds(
+        model=document.get("model"),
+        graded_at=graded_at,
+        known_bad_hash=document.get("known_bad_hash"),
+        run=document.get("run"),
+        questions=questions,
+        **method,
+    )

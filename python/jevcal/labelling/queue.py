@@ -1,0 +1,199 @@
+"""The one queue behind the page, the terminal and the sheet. Its order never depends on grades."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from jevcal.base.reasons import Reason
+from jevcal.base.validation import share
+from jevcal.data.questions import Question
+from jevcal.stats.arrays import Flags, Floats
+from jevcal.stats.split import lottery
+from jevcal.suites.audit.changed import changed_after_looks
+from jevcal.suites.audit.ledger import QueuedEvent
+from jevcal.suites.cases.case import Case, free_id
+from jevcal.suites.journal import Entry, journal_path, once_each, read_journal
+from jevcal.suites.suite import Suite, editing
+
+# Not the split's seed, or being sampled would decide a change's side too.
+_SAMPLE_SEED = -1
+_ORDER_SEED = -2
+_OVERLAP_SEED = -3
+_OWNER_SEED = -4
+# Hinted cases come this many times as early: first, but mixed in, so that no place gives one away.
+_HINT_FAVOUR = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueOptions:
+    reviewer: str = ""
+    unlabelled: bool = False
+    overlap: float | None = None
+    hints: bool = True
+    sample_rate: float = 0.1
+    journal: Path | None = None
+
+
+@dataclass(kw_only=True)
+class Item:
+    """A case, or a change from the journal that becomes one when it is answered."""
+
+    case: Case
+    entry: Entry | None
+    is_new: bool
+    in_overlap: bool
+    is_sought: bool
+    # The questions for which it counts as it was first seen, with those who labelled it then.
+    held: Mapping[str, Sequence[str]]
+
+    @property
+    def key(self) -> str:
+        return self.case.state_hash
+
+
+def _draws(keys: Sequence[str], seed: int, salt: str = "") -> Floats:
+    return lottery([salt + key for key in keys], seed) / 2.0**64
+
+
+class Queue:
+    def __init__(self, suite: Suite, options: QueueOptions) -> None:
+        self.suite = suite
+        self.options = options
+        self.notes: list[Reason] = []
+        configured = self.suite.config.review.overlap
+        self._overlap = (
+            configured if options.overlap is None else share(options.overlap, "--overlap")
+        )
+        self.entries = self._journal()
+        self.items = {item.key: item for item in self._in_order(list(self._candidates()))}
+
+    def _journal(self) -> dict[str, Entry]:
+        path = journal_path(self.suite.folder, self.options.journal)
+        if self.options.journal is None and not (path.is_file() and path.stat().st_size):
+            return {}
+        return once_each(
+            entry for entry in read_journal(path, self.notes) if entry.state is not None
+        )
+
+    def _from_journal(self, known: Collection[str]) -> Iterator[Case]:
+        rate = share(self.options.sample_rate, "--sample-rate")
+        taken = {case.id for case in self.suite.cases}
+        for (key, entry), draw in zip(
+            self.entries.items(), _draws(list(self.entries), _SAMPLE_SEED), strict=True
+        ):
+            # The sample takes band cases too: without them it would not be uniform.
+            picked = "sampled" if draw < rate else "band" if entry.in_band else None
+            if key not in known and (origin := self.suite.ledger.queued.get(key) or picked):
+                taken.add(name := free_id(entry.id, key, taken))
+                yield Case(
+                    id=name,
+                    state=entry.state,
+                    state_hash=key,
+                    group=None,
+                    split=None,
+                    origin=origin,
+                    own_tags=("escalation",) if entry.gate_verdict == "escalate" else (),
+                    written={},
+                    slips=(),
+                )
+
+    def _held(self) -> dict[str, dict[str, Sequence[str]]]:
+        held: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
+        for name, question in self.suite.questions.items():
+            for each in changed_after_looks(self.suite, question):
+                if each.now and each.status == "held" and each.how in ("relabelled", "edited"):
+                    held[each.now.state_hash][name] = each.missed.reviewers
+        return held
+
+    def _candidates(self) -> Iterator[Item]:
+        suite = self.suite
+        known = {case.state_hash for case in suite.cases}
+        # Of equal states, one with labels stands for them all.
+        ordinary = (case for case in reversed(suite.cases) if case.origin != "known_bad")
+        cases = {case.state_hash: case for case in sorted(ordinary, key=lambda c: bool(c.history))}
+        cases |= {case.state_hash: case for case in self._from_journal(known)}
+        held = self._held()
+        for (key, case), draw in zip(
+            cases.items(), _draws(list(cases), _OVERLAP_SEED), strict=True
+        ):
+            if key not in suite.ledger.withdrawn:
+                yield Item(
+                    case=case,
+                    entry=self.entries.get(key),
+                    is_new=key not in known,
+                    in_overlap=draw < self._overlap,
+                    is_sought=self.options.hints and key in suite.ledger.hints,
+                    held=held.get(key, {}),
+                )
+
+    def _is_anothers(self, items: Sequence[Item]) -> Flags:
+        """Where the settings name the reviewers, each case outside the overlap belongs to one."""
+        names = [name.casefold() for name in self.suite.config.review.reviewers]
+        if self.options.reviewer.casefold() not in names:
+            return np.zeros(len(items), np.bool_)
+        owners = (_draws([item.key for item in items], _OWNER_SEED) * len(names)).astype(int)
+        shared = np.array([item.in_overlap for item in items], np.bool_)
+        return np.asarray((owners != names.index(self.options.reviewer.casefold())) & ~shared)
+
+    def _in_order(self, items: Sequence[Item]) -> list[Item]:
+        keys = [item.key for item in items]
+        is_sought = np.array([item.is_sought for item in items], np.bool_)
+        # Reviewers meet the overlap at the same places, and otherwise go their own ways.
+        own_way = self.options.reviewer.casefold() if self.options.unlabelled else ""
+        places = np.where(
+            [item.in_overlap for item in items],
+            _draws(keys, _ORDER_SEED),
+            _draws(keys, _ORDER_SEED, own_way),
+        ) / np.where(is_sought, _HINT_FAVOUR, 1)
+        groups = dict(self.suite.frame.select("id", "group").iter_rows())
+        covered = {groups[case.id] for case in self.suite.cases if case.labels}
+        # Near-duplicates add no evidence, so a group's further cases come last.
+        is_further = np.zeros(len(items), np.bool_)
+        for at in np.lexsort((_draws(keys, _ORDER_SEED), ~is_sought)):
+            if not (case := items[at].case).history:
+                group = groups.get(case.id, case.state_hash)
+                is_further[at] = group in covered
+                covered.add(group)
+        return [items[at] for at in np.lexsort((places, self._is_anothers(items), is_further))]
+
+    def put_in_file_order(self) -> None:
+        """For `labels --relabel`, whose answers a script may pipe in."""
+        listed = (case.state_hash for case in self.suite.cases)
+        self.items = {key: self.items[key] for key in listed if key in self.items}
+
+    def _is_open(self, item: Item, name: str) -> bool:
+        case = item.case
+        me = self.options.reviewer
+        if not (opinions := case.opinions.get(name)):
+            return self.options.unlabelled or item.is_new or item.key in self.suite.ledger.queued
+        if self.suite.is_stale(case, name):
+            return True
+        history = case.history[name]
+        if not me or any(said.is_by(me) for said in history):
+            return False
+        if name in item.held:
+            return me.casefold() not in map(str.casefold, item.held[name])
+        return item.in_overlap and len(opinions) == 1 and not opinions[0].settles
+
+    def open_questions(self, item: Item) -> list[Question]:
+        """What this reviewer is to answer, with nothing else on show."""
+        return [
+            question for name, question in self.suite.questions.items() if self._is_open(item, name)
+        ]
+
+    def disputed_questions(self, item: Item) -> list[Question]:
+        return [
+            self.suite.questions[name]
+            for name in item.case.disputed
+            if not self._is_open(item, name)
+        ]
+
+    def remember(self, items: Sequence[Item]) -> None:
+        """Fixes why each change was picked from the journal, whatever sample rate comes later."""
+        ledger = self.suite.ledger
+        if new := {i.key: i.case.origin for i in items if i.is_new and i.key not in ledger.queued}:
+            with editing(self.suite.folder):
+                ledger.add([QueuedEvent.model_validate({"origins": new})])

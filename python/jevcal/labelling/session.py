@@ -1,0 +1,217 @@
+"""One reviewer's pass over the queue: answers, skips, going back and undoing."""
+
+import getpass
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.result import JSON_SCHEMA
+from jevcal.data.questions import require_question
+from jevcal.labelling.progress import GroupCounts
+from jevcal.labelling.queue import Item, Queue, QueueOptions
+from jevcal.readers.git.repository import Repository
+from jevcal.results.labelling import Reviewed
+from jevcal.suites.cases.opinions import Opinion
+from jevcal.suites.suite import Suite, editing
+from jevcal.suites.writer import NewOpinion, Undo, writer_for
+
+
+class Verdicts(NamedTuple):
+    """For one change, by question."""
+
+    item: Item
+    words: Mapping[str, str]
+    reason: str = ""
+    settles: bool = False
+    # A sheet's row may name another than the session's.
+    reviewer: str = ""
+
+
+class _Step(NamedTuple):
+    item: Item
+    questions: tuple[str, ...]
+    settles: bool
+    undo: Undo
+
+
+def default_reviewer(folder: Path) -> str:
+    """Git's name for the user, or else the system's."""
+    with suppress(InputError):
+        return Repository(folder).text("config", "user.name")
+    with suppress(OSError, KeyError):
+        return getpass.getuser()
+    raise InputError("say who you are with --reviewer NAME.")
+
+
+def _case_line(item: Item) -> dict[str, Any]:
+    case = item.case
+    assert item.entry is not None
+    return {
+        "id": case.id,
+        "state": case.state,
+        "labels": {},
+        "origin": case.origin,
+        **({"tags": list(case.tags)} if case.tags else {}),
+        "state_hash": case.state_hash,
+        "model": item.entry.model,
+        "probabilities": {name: question.grade for name, question in item.entry.questions.items()},
+    }
+
+
+class Session:
+    def __init__(self, folder: Path, options: QueueOptions, *, needs_name: bool = False) -> None:
+        self.suite = Suite(folder)
+        # Labels that merge must say whose they are.
+        self.reviewer = options.reviewer.strip()
+        if not self.reviewer and (needs_name or self.suite.ledger.in_parts):
+            self.reviewer = default_reviewer(folder)
+        self.queue = Queue(self.suite, replace(options, reviewer=self.reviewer))
+        self._writer = writer_for(self.suite)
+        self.counts = GroupCounts(self.suite)
+        self.waiting: set[str] = set()
+        self.disputes: set[str] = set()
+        self._skipped: set[str] = set()
+        self._revealed: set[str] = set()
+        self._steps: list[_Step] = []
+        self._added_cases = 0
+        for item in self.queue.items.values():
+            self._file(item)
+
+    def _file(self, item: Item) -> None:
+        for keys, questions in (
+            (self.waiting, self.queue.open_questions(item)),
+            (self.disputes, self.queue.disputed_questions(item)),
+        ):
+            (keys.add if questions else keys.discard)(item.key)
+
+    def _update(self, item: Item) -> None:
+        item.case = self._writer.current(item.case)
+        self.counts.update(item.case)
+        self._file(item)
+
+    def pending(self, *, disputes: bool = False) -> Iterator[Item]:
+        """In order, allowing for what others have labelled in this folder meanwhile."""
+        for key in self.suite.label_files.refresh([]) & self.queue.items.keys():
+            self._update(self.queue.items[key])
+        keys = self.disputes if disputes else self.waiting
+        return (
+            item
+            for key, item in self.queue.items.items()
+            if key in keys and key not in self._skipped
+        )
+
+    def skip(self, item: Item) -> None:
+        self._skipped.add(item.key)
+
+    def bring_back_skipped(self) -> None:
+        self._skipped.clear()
+
+    def own_answers(self, item: Item) -> dict[str, Opinion]:
+        return {
+            name: said
+            for name, opinions in item.case.opinions.items()
+            for said in opinions
+            if said.is_by(self.reviewer) and not self.suite.is_stale(item.case, name)
+        }
+
+    def reveal(self, item: Item) -> list[str]:
+        """What was hidden, once the reviewer has answered. A later answer is then not blind.
+
+        The suite's own grades are never shown: reading those is a look, which `calibrate` records.
+        """
+        if item.key in self.waiting or item.held or not self.own_answers(item):
+            return []
+        said = list(self.suite.ledger.hints.get(item.key, ()))
+        for name, opinions in item.case.opinions.items():
+            said += (in_words(each, name) for each in opinions if not each.is_by(self.reviewer))
+        if item.entry:
+            grades = item.entry.questions.items()
+            said += (
+                f"{name} was graded {q.grade:.2f}" for name, q in grades if q.grade is not None
+            )
+        if said:
+            self._revealed.add(item.key)
+        return said
+
+    def _answers(self, given: Verdicts) -> Iterator[NewOpinion]:
+        item = given.item
+        for name, word in given.words.items():
+            require_question(name, self.suite.questions)
+            question = self.suite.questions[name]
+            if (label := question.label(word)) is None:
+                raise InputError(
+                    f"{quoted(word)} is not a label for {name}. Give one of "
+                    f"{question.label_choices}."
+                )
+            said = Opinion(
+                verdict=label.word,
+                reason=given.reason.strip() or None,
+                reviewer=given.reviewer or self.reviewer or None,
+                blind=not (given.settles or item.key in self._revealed),
+                settles=given.settles or self.suite.is_stale(item.case, name),
+                sought=item.is_sought,
+            )
+            yield NewOpinion(item.case, name, said)
+
+    def answer(self, *given: Verdicts) -> None:
+        """Everything is checked first, and is on disk when this returns."""
+        if not (answers := [answer for each in given for answer in self._answers(each)]):
+            return
+        items = list({each.item.key: each.item for each in given}.values())
+        new = [item for item in items if item.is_new]
+        self.queue.remember(new)
+        self._writer.add_cases([_case_line(item) for item in new])
+        self._added_cases += len(new)
+        for item in new:
+            item.is_new = False
+        undo = self._writer.add(answers)
+        questions = tuple(answer.question for answer in answers)
+        self._steps.append(
+            _Step(item=items[-1], questions=questions, settles=given[-1].settles, undo=undo)
+        )
+        for item in items:
+            self._update(item)
+            self._skipped.discard(item.key)
+            if given[-1].settles:
+                self._revealed.add(item.key)
+
+    def undo(self) -> tuple[Item, bool] | None:
+        """Takes back the last answer. Gives its change, and whether it had settled a dispute."""
+        if not self._steps:
+            return None
+        (step := self._steps[-1]).undo()
+        self._steps.pop()
+        self._update(step.item)
+        self._skipped.discard(step.item.key)
+        return step.item, step.settles
+
+    def result(self, exported: Path | None = None) -> Reviewed:
+        # New cases get their sides together, so that the sides stay balanced.
+        if self._added_cases:
+            with editing(self.suite.folder):
+                (suite := Suite(self.suite.folder)).save()
+            self.queue.notes += suite.notes
+        return Reviewed(
+            schema=JSON_SCHEMA,
+            waiting=len(self.waiting | self.disputes),
+            disputes=len(self.disputes),
+            unlabelled=sum(
+                not (item.is_new or any(item.case.opinions.values()))
+                for item in self.queue.items.values()
+            ),
+            questions=self.counts.progress(),
+            added_cases=self._added_cases,
+            added_labels=sum(len(step.questions) for step in self._steps),
+            exported=None if exported is None else str(exported),
+            notes=tuple(self.queue.notes),
+        )
+
+
+def in_words(said: Opinion, question: str = "") -> str:
+    about = f" for {question}" * bool(question)
+    return f"{said.reviewer or 'Someone'} said {said.word}{about}" + f": {said.reason}" * bool(
+        said.reason
+    )

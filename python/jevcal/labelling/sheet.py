@@ -1,0 +1,147 @@
+"""The review queue as a spreadsheet. It shows no grade, and not why a change was picked."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jevcal.base.errors import InputError, counted, printable, quoted
+from jevcal.base.reasons import Reason
+from jevcal.data.questions import Question
+from jevcal.data.states import readable
+from jevcal.files.coded import paired
+from jevcal.files.csv import csv_text
+from jevcal.files.storage import replace_file
+from jevcal.labelling.queue import Item
+from jevcal.labelling.session import Session, Verdicts, in_words
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.sources import open_table
+from jevcal.readers.tables.table import CellError
+
+_HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")
+# Ends the id of a row that shows a dispute, and whose verdict settles it.
+_SETTLES = "-d"
+_LONGEST_CELL = 32_000
+
+
+def _review_id(state_hash: str, question: Question) -> str:
+    """Starts with a letter, so that no spreadsheet takes it for a number."""
+    return f"r{state_hash[:12]}-{(question.hash or '')[:8]}"
+
+
+def what_to_answer(question: Question) -> str:
+    if question.options:
+        return f"{question.text} (Answer with one of: {', '.join(question.options)}.)"
+    return f"{question.text} (Answer pass or fail; yes means {question.yes_means}.)"
+
+
+def _rows(
+    item: Item, questions: Sequence[Question], reviewer: str, *, settles: bool
+) -> Iterator[tuple[str, ...]]:
+    """Each row names its reviewer, since another person may import it."""
+    change = printable(readable(item.case.state), keep="\n\t")
+    if len(change) > _LONGEST_CELL:
+        change = f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
+    for question in questions:
+        asks = what_to_answer(question)
+        if settles:
+            asks += (
+                " Settle this dispute: "
+                f"{'; '.join(map(in_words, item.case.opinions[question.id]))}."
+            )
+        key = _review_id(item.key, question) + _SETTLES * settles
+        yield key, item.case.id, question.id, asks, change, "", "", reviewer
+
+
+def write_sheet(session: Session, path: Path) -> None:
+    if path.suffix.lower() != ".csv":
+        raise InputError(f"{path}: the sheet is written as CSV. Give a name that ends in .csv.")
+    if path.exists():
+        raise InputError(
+            f"{path}: already exists, and may hold verdicts. Import or remove it first."
+        )
+    queue = session.queue
+    waiting = list(session.pending())
+    rows: list[tuple[str, ...]] = []
+    for item in waiting:
+        rows += _rows(item, queue.open_questions(item), session.reviewer, settles=False)
+    for item in session.pending(disputes=True):
+        rows += _rows(item, queue.disputed_questions(item), session.reviewer, settles=True)
+    queue.remember(waiting)
+    # The mark makes Excel read the file as UTF-8.
+    replace_file(path, "\ufeff" + csv_text(_HEADER, rows))
+
+
+def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
+    """Whether it is its reviewer's last word, so that importing a sheet twice changes nothing."""
+    case = given.item.case
+    reviewer = (given.reviewer or session.reviewer).casefold()
+    own = [
+        each
+        for each in case.history.get(question.id, ())
+        if (each.reviewer or "").casefold() == reviewer
+    ]
+    # Unnamed opinions may be anyone's, so none replaces another.
+    return not session.suite.is_stale(case, question.id) and any(
+        (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
+        and each.settles >= given.settles
+        for each in (own[-1:] if reviewer else own)
+    )
+
+
+def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
+    """Checks every row before it adds any."""
+    columns = Columns([("review_id",), ("question",), ("verdict",)], ["reason", "reviewer"])
+    table = open_table(path, columns, encoding=encoding)
+    questions = session.suite.questions
+    known = {f"r{key[:12]}": item for key, item in session.queue.items.items()}
+
+    def question_of(name: str) -> Question:
+        if name not in questions:
+            raise CellError(f"the suite has no question {quoted(name)}. Restore the cell.")
+        return questions[name]
+
+    def item_of(pair: tuple[Question, str]) -> Item:
+        question, review_id = pair
+        if (item := known.get(review_id.partition("-")[0])) is None:
+            raise CellError(
+                f"{quoted(review_id)} was not exported from this suite and journal. Restore the "
+                "cell."
+            )
+        if review_id.removesuffix(_SETTLES) != _review_id(item.key, question):
+            raise CellError(
+                f"{quoted(question.id)} was reworded after this sheet was made. Remove its rows, "
+                "or export again."
+            )
+        return item
+
+    asked = table.parse("question", table.texts("question"), question_of)
+    items = table.parse("review_id", paired(asked, table.texts("review_id")), item_of)
+    labels = table.parse(
+        "verdict",
+        paired(asked, table.texts("verdict")),
+        lambda p: p[0] and cells.label(p[1], p[0], {}),
+    )
+    texts = {
+        name: table.texts(name).per_row(object) for name in ("review_id", "reason", "reviewer")
+    }
+    given = []
+    blank = 0
+    for row, code in enumerate(labels.codes):
+        if (label := labels.values[code]) is None:
+            blank += 1
+            continue
+        question = asked.values[asked.codes[row]]
+        verdicts = Verdicts(
+            item=items.values[items.codes[row]],
+            words={question.id: label.word},
+            reason=texts["reason"][row],
+            settles=texts["review_id"][row].endswith(_SETTLES),
+            reviewer=texts["reviewer"][row],
+        )
+        if not _is_known(verdicts, question, session):
+            given.append(verdicts)
+    session.answer(*given)
+    session.queue.notes += columns.near_misses(table.name)
+    if blank:
+        message = f"{counted(blank, 'row')} had no verdict, and stay in the queue."
+        session.queue.notes.append(Reason("blank_rows", message))

@@ -1,0 +1,1 @@
+"""The saved lines at work on real changes."""

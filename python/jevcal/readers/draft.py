@@ -1,0 +1,155 @@
+"""The cases that a suite starts with: from a folder of diffs and a sheet of labels, or from git."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+from unicodedata import normalize
+
+from jevcal.base.errors import InputError, counted, listed, quoted
+from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
+from jevcal.base.text_files import read_text
+from jevcal.data.config import GitSettings
+from jevcal.data.questions import Question, plain_word
+from jevcal.data.read_options import ReadOptions
+from jevcal.data.states import state_text
+from jevcal.files.coded import paired
+from jevcal.readers.git.hints import find_hints
+from jevcal.readers.git.history import read_history
+from jevcal.readers.git.repository import Repository
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.cases import split_tags
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.sources import open_table
+from jevcal.readers.tables.table import CellError, Table
+from jevcal.suites import starter
+
+_ID_COLUMNS = ("case_id", "id", "file")
+
+
+_DETAILS = ("question", "reason", "reviewer", "group", "tags", "split")
+
+
+@dataclass
+class Draft:
+    cases: dict[str, dict[str, Any]] = field(default_factory=dict)
+    states: dict[str, str] = field(default_factory=dict)
+    questions: dict[str, Question] = field(default_factory=dict)
+    notes: list[Reason] = field(default_factory=list)
+    hints: dict[str, list[str]] = field(default_factory=dict)
+
+    def add(self, name: str, file: str, text: str) -> None:
+        self.states[f"states/{file}"] = state_text(text)
+        self.cases[name] = {"id": name, "state_file": f"states/{file}", "labels": {}}
+
+    def state_hashes(self) -> dict[str, str]:
+        files = {
+            name: case["state_file"] for name, case in self.cases.items() if "state_file" in case
+        }
+        return {name: content_hash(self.states[file]) for name, file in files.items()}
+
+
+def add_files(draft: Draft, folder: Path, sheet: Path | None) -> dict[str, str]:
+    """Gives the case that each way of naming a file stands for."""
+    if not folder.is_dir():
+        raise InputError(f"{folder}: not a folder. Give --from-dir the one that holds the diffs.")
+    found = (
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file() and not (sheet and path.resolve() == sheet.resolve())
+    )
+    relative = (path.relative_to(folder) for path in found)
+    files = [file for file in relative if not any(part[0] == "." for part in file.parts)]
+    stems = [file.with_suffix("").as_posix() for file in files]
+    unique = len(set(stems)) == len(stems)
+    names = {}
+    for file, stem in zip(files, stems, strict=True):
+        name = normalize("NFC", stem if unique else file.as_posix())
+        draft.add(name, file.as_posix(), read_text(folder / file))
+        names[name] = names[normalize("NFC", file.as_posix())] = name
+    if not files:
+        raise InputError(
+            f"{folder}: has no files. Give --from-dir the folder that holds the diffs."
+        )
+    return names
+
+
+def _read_labels(table: Table, reading: ReadOptions, draft: Draft) -> list[str | None]:
+    words = {plain_word(theirs): ours for theirs, ours in (reading.label_words or {}).items()}
+    names = table.parse(
+        "question", table.texts("question"), lambda text: text or starter.DEFAULT_QUESTION
+    )
+
+    def verdict(pair: tuple[str, str]) -> str | None:
+        name, text = pair
+        question = draft.questions.setdefault(name, reading.settle(Question(name), table.name))
+        label = cells.label(text, question, words)
+        if (
+            label
+            and not question.yes_means
+            and plain_word(words.get(plain_word(text), text)) != label.verdict
+        ):
+            raise CellError(
+                f"{quoted(text)} answers the question, so say what yes means with --yes-means "
+                "pass or fail."
+            )
+        return label.verdict if label else None
+
+    return list(table.parse("label", paired(names, table.texts("label")), verdict).per_row(object))
+
+
+def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> None:
+    columns = Columns([_ID_COLUMNS, ("label", "verdict")], _DETAILS, reading.columns or {})
+    table = open_table(reading.labels, columns, encoding=reading.encoding, sheet=reading.sheet)
+    draft.notes += columns.near_misses(table.name)
+    if "label" not in table:
+        table = Table(
+            name=table.name,
+            frame=table.frame.rename({"verdict": "label"}),
+            lines=table.lines,
+            unit=table.unit,
+        )
+    ids = table.names(next(name for name in _ID_COLUMNS if name in table), required=True).per_row(
+        object
+    )
+    details = {name: table.texts(name).per_row(object) for name in _DETAILS}
+    table.parse(
+        "split", table.texts("split"), lambda text: cells.word_from(text, ("tuning", "validation"))
+    )
+    strays = []
+    for row, verdict in enumerate(_read_labels(table, reading, draft)):
+        if (case := draft.cases.get(names.get(ids[row].replace("\\", "/"), ""))) is None:
+            strays.append(ids[row])
+            continue
+        given = {name: column[row] for name, column in details.items() if column[row]}
+        for name in given.keys() & {"group", "split"}:
+            if case.setdefault(name, given[name]) != given[name]:
+                raise InputError(
+                    f"{table.where(row)}: case {quoted(case['id'])} has another {name} on an "
+                    "earlier row. Keep one."
+                )
+        if "tags" in given:
+            case["tags"] = list(dict.fromkeys([*case.get("tags", []), *split_tags(given["tags"])]))
+        if verdict:
+            opinion = {"verdict": verdict} | {
+                name: given[name] for name in ("reason", "reviewer") if name in given
+            }
+            case["labels"].setdefault(given.get("question", starter.DEFAULT_QUESTION), []).append(
+                opinion
+            )
+    if strays:
+        message = (
+            f"{table.name}: {counted(len(strays), 'label')} matched no file: {listed(strays)}."
+        )
+        if len(strays) == len(table):
+            raise InputError(f"{message} Give each file's name as its case_id.")
+        draft.notes.append(Reason("unmatched_labels", message))
+
+
+def add_commits(draft: Draft, path: Path, revisions: str, settings: GitSettings) -> None:
+    repository = Repository(path)
+    history = read_history(repository, revisions, settings)
+    for change in history.changes:
+        draft.add(change.id, f"{change.id}.diff", change.state)
+    draft.notes += history.notes
+    draft.hints = find_hints(repository, history.steps, settings)

@@ -1,0 +1,24 @@
+"""Draws a result when it is asked to. Until then, nothing that draws is imported."""
+
+from typing import Any
+
+
+class Presenter:
+    def figures(self, result: Any, question: str) -> dict[str, dict[str, Any]]:
+        from jevcal.analysis.charts import charts
+
+        figures: dict[str, dict[str, Any]] = charts(result, question)["figures"]
+        return figures
+
+    def table(self, result: Any, format: str) -> str:
+        from jevcal.report.ranking import TABLES
+
+        return TABLES[format](result)
+
+    def html(self, result: Any, *, with_states: bool) -> str:
+        from jevcal.analysis.charts import html_report
+
+        return html_report(result, with_states=with_states)
+
+
+PRESENTER = Presenter()

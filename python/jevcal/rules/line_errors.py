@@ -1,0 +1,54 @@
+"""One line's side of the evidence: the runs that it can get wrong, and those it can get right."""
+
+import numpy as np
+
+from jevcal.rules.rule import Evidence
+from jevcal.stats.arrays import NO, Floats
+from jevcal.stats.rates import Ratio
+
+
+class LineErrors:
+    """For the line whose errors are on runs with this label.
+
+    Inside, grades and lines carry a sign by which a stricter line is always a higher one.
+    """
+
+    def __init__(self, cases: Evidence, label: int) -> None:
+        self._cases = cases
+        self.label = label
+        self._sign = 1 if label == NO else -1
+
+    def is_stricter(self, line: float, other: float) -> bool:
+        return self._sign * line > self._sign * other
+
+    def _stricter_than(self, line: float, ascending: Floats, *, or_equal: bool) -> slice:
+        if self.label == NO:
+            return slice(ascending.searchsorted(line, "left" if or_equal else "right"), None)
+        return slice(ascending.searchsorted(line, "right" if or_equal else "left"))
+
+    def loosest_past(self, candidates: Floats, grade: float) -> float | None:
+        past = candidates[self._stricter_than(grade, candidates, or_equal=False)]
+        return float(past[:: self._sign][0]) if len(past) else None
+
+    def errors(self, line: float) -> Ratio:
+        sample = self._cases.evidence
+        own = sample.labels == self.label
+        is_past = sample.grades >= line if self.label == NO else sample.grades <= line
+        wrong = np.einsum("cr->c", is_past, dtype=np.uint32)
+        return Ratio(sample.per_group(wrong * own), sample.per_group(sample.run_counts * own))
+
+    @property
+    def strictest(self) -> float:
+        return 1.0 if self.label == NO else 0.0
+
+    def pulled_back(self, line: float, limit: float) -> float:
+        """Stricter, up to `limit`, as long as no right decision is lost."""
+        if not self.is_stricter(limit, line):
+            return line
+        pulled = self._sign * limit
+        for histogram in (self._cases.evidence.histogram, self._cases.known_bad.histogram):
+            others = histogram.yes if self.label == NO else histogram.no
+            past = self._stricter_than(line, histogram.grades, or_equal=True)
+            right = self._sign * histogram.grades[past]
+            pulled = right.min(initial=pulled, where=others[past] > 0)
+        return float(self._sign * pulled)

@@ -1,0 +1,80 @@
+"""Whether a ledger is whole, by the files that were written beside it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevcal.base.errors import InputError, counted
+from jevcal.base.reasons import Reason
+from jevcal.gate.thresholds import read_thresholds
+from jevcal.suites.audit.ledger import Ledger
+from jevcal.suites.audit.looks import LookSnapshots
+from jevcal.suites.cases.case import Case
+from jevcal.suites.runs.logs import logged_states
+
+# Fewer graded cases with no side may have been known-bad ones, which get none.
+_UNSIDED_BY_CHANCE = 4
+
+
+@dataclass(frozen=True)
+class LedgerGap:
+    what: str
+    after_a_look: bool
+    in_ledger: bool = True
+
+    @property
+    def reason(self) -> Reason:
+        return Reason(
+            "ledger_incomplete",
+            f"The ledger is missing or was shortened: {self.what}. Restore it from git, or accept "
+            "the loss with `jevcal labels --restart-ledger --reason TEXT`.",
+        )
+
+
+def unmatched_sights(ledger: Ledger, sights: LookSnapshots) -> set[str]:
+    """Looks that only one of the ledger and the looks folder knows."""
+    return {look.saw for look in ledger.looks if look.saw} ^ set(sights.all)
+
+
+def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, str]) -> bool:
+    try:
+        saved = read_thresholds(folder / "thresholds.toml")
+    except InputError:
+        return False
+    looked_at = {look.question_hash for look in ledger.looks}
+    return not ledger.restarts and any(
+        question.verdict == "proven"
+        and question.question_hash == hashes.get(name, "")
+        and question.question_hash not in looked_at
+        for name, question in saved.questions.items()
+    )
+
+
+def find_gap(
+    folder: Path,
+    ledger: Ledger,
+    sights: LookSnapshots,
+    cases: Sequence[Case],
+    hashes: Mapping[str, str],
+) -> LedgerGap | None:
+    accepted = {name for restart in ledger.restarts for name in restart.sights}
+    if lost := unmatched_sights(ledger, sights) - accepted:
+        return LedgerGap(
+            f"it and the looks folder disagree on {counted(len(lost), 'look')}",
+            after_a_look=True,
+            in_ledger=bool(lost & set(sights.all)),
+        )
+    if _has_lines_with_no_look(folder, ledger, hashes):
+        return LedgerGap("it lacks the look that thresholds.toml came from", after_a_look=True)
+    if ledger.losses:
+        return LedgerGap(
+            f"gaps were found on {ledger.losses[0].at:%Y-%m-%d}",
+            after_a_look=any(loss.after_a_look for loss in ledger.losses),
+        )
+    if unsided := {case.state_hash for case in cases if ledger.side_of(case) is None}:
+        graded = len(unsided & logged_states(folder))
+        if graded > _UNSIDED_BY_CHANCE or graded == len(cases):
+            return LedgerGap(
+                f"it lacks {counted(graded, 'case')} that were graded", after_a_look=False
+            )
+    return None

@@ -1,0 +1,250 @@
+"""The ledger: each group's side, each label's wording, each look and each withdrawal."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field
+
+from jevcal.base.errors import InputError, quoted
+from jevcal.base.reasons import Reason
+from jevcal.data.questions import Question
+from jevcal.files.models import Moment, Record, checked, now
+from jevcal.files.storage import appending, new_part, parts_in, read_log
+from jevcal.gate.thresholds import SavedQuestion
+from jevcal.suites.cases.case import Case
+
+
+class Event(Record):
+    event: str
+    at: Moment = Field(default_factory=now)
+
+
+class SideEvent(Event):
+    """`cases` maps ids to state hashes, so that a renamed case keeps its side.
+
+    `band` lists those outside the sample. It is None where that was not recorded.
+    """
+
+    event: str = "side"
+    side: Literal["tuning", "validation"]
+    cases: dict[str, str]
+    band: list[str] | None = None
+
+
+class WordingEvent(Event):
+    """`labels` maps case ids to the label that was given against this wording."""
+
+    event: str = "wording"
+    question: str
+    question_hash: str
+    labels: dict[str, str]
+
+
+class LookEvent(Event):
+    """`cases` lists those that no earlier look at this wording had read. `saw` names a sight."""
+
+    event: str = "look"
+    question: str
+    question_hash: str
+    run: str | None
+    model: str | None
+    pass_line: float | None
+    fail_line: float | None
+    passing: list[str] | None
+    saw: str | None = None
+    cases: dict[str, str]
+
+    @property
+    def attempt(self) -> tuple[object, ...]:
+        return self.pass_line, self.fail_line, tuple(self.passing or ())
+
+    @property
+    def grades(self) -> tuple[object, ...]:
+        return self.question, self.question_hash, self.run, self.model
+
+
+class QueuedEvent(Event):
+    """`origins` maps state hashes to why they were picked, which a blind sheet must not show."""
+
+    event: str = "queued"
+    origins: dict[str, Literal["sampled", "band"]]
+
+
+class WithdrawnEvent(Event):
+    event: str = "withdrawn"
+    case_id: str
+    state_hash: str
+    reason: str
+    reviewer: str | None = None
+
+
+class LostEvent(Event):
+    """Written before a ledger with gaps is added to, so that the gaps aren't forgotten."""
+
+    event: str = "lost"
+    after_a_look: bool
+
+
+class RestartEvent(Event):
+    """Accepts that the ledger's earlier lines are gone, and with them these looks."""
+
+    event: str = "restart"
+    reason: str
+    sights: list[str]
+
+
+class LayoutEvent(Event):
+    """From here on, jevcal adds to the suite only in new files. Older versions refuse this."""
+
+    event: str = "layout"
+    layout: Literal[2] = 2
+
+
+class HintsEvent(Event):
+    """`hints` maps state hashes to why history suggests that they are bad."""
+
+    event: str = "hints"
+    hints: dict[str, list[str]]
+
+
+_EVENTS: dict[str, type[Event]] = {
+    "side": SideEvent,
+    "wording": WordingEvent,
+    "look": LookEvent,
+    "queued": QueuedEvent,
+    "withdrawn": WithdrawnEvent,
+    "lost": LostEvent,
+    "layout": LayoutEvent,
+    "hints": HintsEvent,
+    "restart": RestartEvent,
+}
+
+
+class _Marks:
+    """Cases by id and by state, so that one is still known after either has changed."""
+
+    def __init__(self) -> None:
+        self.ids: set[str] = set()
+        self.states: set[str] = set()
+
+    def add(self, cases: Mapping[str, str]) -> None:
+        self.ids.update(cases)
+        self.states.update(cases.values())
+
+    def has_either(self, case: Case) -> bool:
+        return case.id in self.ids or case.state_hash in self.states
+
+
+class Ledger:
+    def __init__(self, folder: Path, notes: list[Reason]) -> None:
+        main = folder / "ledger.jsonl"
+        parts = parts_in(folder / "ledger")
+        self.in_parts = bool(parts)
+        self.hints: dict[str, list[str]] = {}
+        self.queued: dict[str, str] = {}
+        self._sides: dict[str, _Marks] = defaultdict(_Marks)
+        self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
+        self.withdrawn: dict[str, WithdrawnEvent] = {}
+        self.losses: list[LostEvent] = []
+        self.restarts: list[RestartEvent] = []
+        # Each id's first state, and its first label per question and wording.
+        self.first_states: dict[str, str] = {}
+        self.first_labels: dict[tuple[str, str, str], str] = {}
+        self._first_ids: dict[str, str] = {}
+        self.once_sampled: set[str] = set()
+        self.looks: list[LookEvent] = []
+        paths = [main, *parts] if main.exists() else parts
+        for where, raw in (line for path in paths for line in read_log(path, notes)):
+            if (model := _EVENTS.get(str(raw.get("event")))) is None:
+                raise InputError(
+                    f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
+                )
+            self._apply(checked(model, raw, where))
+        self.path = new_part(folder / "ledger") if self.in_parts else main
+
+    def _apply(self, event: Event) -> None:
+        if isinstance(event, SideEvent):
+            self._sides[event.side].add(event.cases)
+            for name, state in event.cases.items():
+                self._first_ids.setdefault(state, name)
+                self.first_states.setdefault(name, state)
+                if event.band is not None and name not in event.band:
+                    self.once_sampled.add(state)
+        elif isinstance(event, WordingEvent):
+            for case, word in event.labels.items():
+                self._wordings[event.question, case] = word, event.question_hash
+                self.first_labels.setdefault((event.question, event.question_hash, case), word)
+        elif isinstance(event, LookEvent):
+            self.looks.append(event)
+        elif isinstance(event, QueuedEvent):
+            self.queued |= event.origins
+        elif isinstance(event, WithdrawnEvent):
+            self.withdrawn[event.state_hash] = event
+        elif isinstance(event, LayoutEvent):
+            self.in_parts = True
+        elif isinstance(event, HintsEvent):
+            for state, hints in event.hints.items():
+                self.hints[state] = list(dict.fromkeys([*self.hints.get(state, ()), *hints]))
+        elif isinstance(event, LostEvent):
+            self.losses.append(event)
+        elif isinstance(event, RestartEvent):
+            self.losses.clear()
+            self.restarts.append(event)
+
+    def add(self, events: Iterable[Event]) -> None:
+        """The caller holds the suite's lock."""
+        if events := list(events):
+            with appending(self.path) as log:
+                for event in events:
+                    log.add(event.as_json())
+                    self._apply(event)
+
+    def side_of(self, case: Case) -> str | None:
+        """Once in tuning, under this id or with this state, always in tuning."""
+        if self._sides["tuning"].has_either(case):
+            return "tuning"
+        return "validation" if self._sides["validation"].has_either(case) else None
+
+    def has_side(self, case: Case, side: str) -> bool:
+        return case.id in self._sides[side].ids and case.state_hash in self._sides[side].states
+
+    def wording_of(self, case: Case, question: str) -> str | None:
+        """None for a label that is new, or that was changed since it was recorded."""
+        # A renamed case is known by its state.
+        found = self._wordings.get((question, case.id)) or self._wordings.get(
+            (question, self._first_ids.get(case.state_hash, ""))
+        )
+        return found[1] if found and found[0] == case.typed(question) else None
+
+    @property
+    def questions_looked_at(self) -> set[str]:
+        return {look.question for look in self.looks}
+
+    def looks_behind(self, name: str, saved: SavedQuestion, model: str | None) -> list[LookEvent]:
+        """The looks that can have given these saved lines, earliest first."""
+        lines = (saved.lines.pass_line, saved.lines.fail_line)
+        return [
+            look
+            for look in self.looks
+            if (look.question, look.question_hash, look.model) == (name, saved.question_hash, model)
+            and (look.pass_line, look.fail_line) == lines
+        ]
+
+    def latest_sight(self, question: Question) -> str | None:
+        own = (k for k in reversed(self.looks) if k.grades[:2] == (question.id, question.hash))
+        return next((look.saw for look in own if look.saw), None)
+
+    def seen(self, question: Question, cases: Iterable[Case], *, reworded: bool) -> list[str]:
+        """The cases read as validation under this wording or, if `reworded`, under any other."""
+        marks = _Marks()
+        for look in self.looks:
+            if look.question == question.id and (look.question_hash != question.hash) == reworded:
+                marks.add(look.cases)
+        return [case.id for case in cases if marks.has_either(case)] if marks.ids else []
+
+    def attempts(self, look: LookEvent, *, only_before: bool = False) -> set[tuple[object, ...]]:
+        """The lines tried on the same grades, this look's included."""
+        others = self.looks[: self.looks.index(look)] if only_before else self.looks
+        return {each.attempt for each in (*others, look) if each.grades == look.grades}

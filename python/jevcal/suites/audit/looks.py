@@ -1,0 +1,155 @@
+"""`looks/<id>.json`: what a look saw. A file's name is its content's hash, so none ever changes."""
+
+from collections.abc import Collection, Mapping
+from functools import cached_property
+from pathlib import Path
+from typing import Annotated, Any, Literal, NamedTuple
+
+from pydantic import Field
+
+from jevcal.base import limits
+from jevcal.base.errors import InputError
+from jevcal.base.hashing import content_hash
+from jevcal.base.text_files import read_text
+from jevcal.data.questions import Question
+from jevcal.files.json import json_line, parse_json
+from jevcal.files.models import Record, Share, checked
+from jevcal.files.storage import LOG_SCHEMA, replace_file
+from jevcal.gate.lines import YesMeans
+
+_ID_LENGTH = 16
+_STATE_LENGTH = 12
+
+
+class SeenCase(NamedTuple):
+    """`group` is the id of the first case in the group."""
+
+    state: str
+    label: str
+    group: str
+
+
+def short(state_hash: str) -> str:
+    return state_hash[:_STATE_LENGTH]
+
+
+class MissedCase(Record):
+    """A case that the grader did not get right in every run, as it was then."""
+
+    state_hash: str
+    label: Literal["pass", "fail"]
+    grades: Annotated[list[Share], Field(max_length=limits.RUNS)]
+    side: Literal["tuning", "validation"]
+    group: str | None = None
+    reviewers: list[str] = Field(default_factory=list)
+
+    def replaces(self, other: "MissedCase", yes_means: YesMeans) -> bool:
+        """Whether it is the stronger record: graded worse, or read as validation."""
+        sign = -1 if self.label == yes_means else 1
+        own, theirs = (max((sign * g for g in each.grades), default=-1) for each in (self, other))
+        return (own, self.side == "validation") > (theirs, other.side == "validation")
+
+
+class LookSnapshot(Record):
+    """`cases` holds what differs from the sight that it `extends`; None is a case that left."""
+
+    question: str
+    question_hash: str
+    meaning: str | list[str]
+    extends: str | None
+    cases: dict[str, tuple[str, str, str] | None]
+    missed: dict[str, MissedCase]
+
+
+class LookSnapshots:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder / "looks"
+
+    @cached_property
+    def all(self) -> dict[str, LookSnapshot]:
+        """By id. A file that was edited no longer has its name's content, and counts as lost."""
+        found = {}
+        for path in sorted(self._folder.glob("[!.]*.json")):
+            raw = parse_json(read_text(path), path, is_shallow=True)
+            sight = checked(LookSnapshot, raw, path)
+            if raw.get("schema") != LOG_SCHEMA:
+                raise InputError(f"{path}: has another schema. Upgrade jevcal.")
+            if content_hash(raw)[:_ID_LENGTH] == path.stem:
+                found[path.stem] = sight
+        return found
+
+    @cached_property
+    def ever_seen(self) -> set[str]:
+        return {case for sight in self.all.values() for case in sight.cases}
+
+    def cases(self, name: str | None) -> dict[str, SeenCase] | None:
+        """Everything that this look saw; None if part of its record is lost."""
+        found = self._merged(name)
+        return found and {case: SeenCase._make(seen) for case, seen in found.items()}
+
+    def _merged(self, name: str | None) -> dict[str, Any] | None:
+        chain = []
+        while name is not None:
+            if (sight := self.all.get(name)) is None:
+                return None
+            chain.append(sight)
+            name = sight.extends
+        merged = {case: seen for sight in reversed(chain) for case, seen in sight.cases.items()}
+        return {case: seen for case, seen in merged.items() if seen}
+
+    def of(self, question: Question, asked: Collection[str]) -> list[LookSnapshot]:
+        """Those of this wording and meaning, under its id or one that is no longer asked."""
+        return [
+            sight
+            for sight in self.all.values()
+            if (sight.question_hash, sight.meaning) == (question.hash, meaning_of(question))
+            and (sight.question == question.id or sight.question not in asked)
+        ]
+
+    def missed(
+        self, question: Question, asked: Collection[str]
+    ) -> dict[tuple[str, str, str], MissedCase]:
+        """By id, state and label: each one's worst record."""
+        found: dict[tuple[str, str, str], MissedCase] = {}
+        for sight in self.of(question, asked):
+            for case, missed in sight.missed.items():
+                key = case, missed.state_hash, missed.label
+                if key not in found or missed.replaces(found[key], question.polarity):
+                    found[key] = missed
+        return found
+
+    def remove(self, name: str) -> None:
+        (self._folder / f"{name}.json").unlink()
+
+    def add(
+        self,
+        question: Question,
+        cases: Mapping[str, SeenCase],
+        missed: Mapping[str, MissedCase],
+        extends: str | None,
+    ) -> str:
+        """The caller holds the suite's lock."""
+        if (before := self._merged(extends)) is None:
+            before = {}
+            extends = None
+        changes: dict[str, SeenCase | None] = dict.fromkeys(sorted(before.keys() - cases.keys()))
+        changes |= {case: seen for case, seen in cases.items() if before.get(case) != seen}
+        if extends and not changes and not missed:
+            return extends
+        sight = LookSnapshot(
+            question=question.id,
+            question_hash=question.hash or "",
+            meaning=meaning_of(question),
+            extends=extends,
+            cases=dict(changes),
+            missed=dict(missed),
+        )
+        raw = {"schema": LOG_SCHEMA, **sight.as_json()}
+        name = content_hash(raw)[:_ID_LENGTH]
+        replace_file(self._folder / f"{name}.json", json_line(raw))
+        self.all[name] = sight
+        return name
+
+
+def meaning_of(question: Question) -> str | list[str]:
+    return list(question.passing) if question.passing else question.polarity

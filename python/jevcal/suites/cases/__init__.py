@@ -1,0 +1,1 @@
+"""A suite's cases, and the opinions that reviewers gave on them."""

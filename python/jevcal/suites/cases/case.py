@@ -1,0 +1,263 @@
+"""`cases.jsonl`, `known-bad.jsonl`, and the cases that jevcal added in `cases/`."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, lru_cache
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator
+
+from jevcal.base.errors import InputError, listed, near_miss, quoted
+from jevcal.base.text_files import read_text
+from jevcal.data.questions import Label, Question, plain_word
+from jevcal.data.states import check_state, state_text
+from jevcal.files.json import read_records
+from jevcal.files.models import Name, Record, checked
+from jevcal.files.storage import parts_in, read_log
+from jevcal.suites.cases.label_files import LabelFiles
+from jevcal.suites.cases.opinions import Opinion, standing
+
+SOUGHT = "sought"
+
+
+@lru_cache(maxsize=4096)
+def _bare(word: str) -> Opinion:
+    """Most labels are one of a few words."""
+    return Opinion(verdict=word)
+
+
+def _opinions(given: Any) -> list[Any]:
+    if isinstance(given, str):
+        return [_bare(given)]
+    each = given if isinstance(given, list) else [given]
+    return [item if isinstance(item, dict) else {"verdict": item} for item in each]
+
+
+def _all_opinions(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
+    return {name: _opinions(each) for name, each in given.items()}
+
+
+def _word(given: Any) -> Any:
+    return given.strip().lower() or None if isinstance(given, str) else given
+
+
+class CaseLine(Record):
+    id: Name
+    state: Any = None
+    state_file: str | None = None
+    labels: Annotated[dict[str, list[Opinion]] | None, BeforeValidator(_all_opinions)] = None
+    group: Name | None = None
+    tags: Annotated[
+        list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)
+    ] = None
+    split: Annotated[Literal["tuning", "validation"] | None, BeforeValidator(_word)] = None
+    origin: Annotated[Literal["sampled", "band", "known_bad"] | None, BeforeValidator(_word)] = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Case:
+    id: str
+    state: Any
+    state_hash: str
+    group: str | None
+    split: str | None
+    origin: str
+    own_tags: tuple[str, ...]
+    # The opinions in the case's own line.
+    written: Mapping[str, Sequence[Opinion]]
+    # Keys that are ignored, and the known ones that they are close to.
+    slips: tuple[tuple[str, str], ...]
+    # The rest is set by `labelled`. Per question: every opinion, and those that stand.
+    history: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
+    opinions: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
+    labels: Mapping[str, Label] = field(default_factory=dict)
+    disputed: tuple[str, ...] = ()
+    # Labels for questions that the suite doesn't ask.
+    unasked: tuple[str, ...] = ()
+
+    def labelled(
+        self, questions: Mapping[str, Question], added: Mapping[str, Sequence[Opinion]]
+    ) -> Self:
+        """With the labels that its own opinions and these later ones come to."""
+        history = {**self.written}
+        for name, later in added.items():
+            history[name] = [*history.get(name, ()), *later]
+        opinions: dict[str, list[Opinion]] = {}
+        labels: dict[str, Label] = {}
+        disputed = []
+        for name, everything in history.items():
+            if (question := questions.get(name)) is None:
+                continue
+            opinions[name] = []
+            found = set()
+            for said in standing(everything):
+                # An added opinion may name an option that a rewording has since removed.
+                if label := question.label(said.word):
+                    opinions[name].append(said)
+                    found.add(label)
+            if len(found) > 1:
+                disputed.append(name)
+            elif found:
+                labels[name] = found.pop()
+        return replace(
+            self,
+            history=history,
+            opinions=opinions,
+            labels=labels,
+            disputed=tuple(disputed),
+            unasked=tuple(name for name in history if name not in questions),
+        )
+
+    def typed(self, question: str) -> str:
+        """Its label as written, which a change of `yes_means` leaves alone."""
+        return plain_word(self.opinions[question][0].word)
+
+    def reason(self, question: str) -> str:
+        reasons = []
+        for said in self.opinions[question]:
+            if said.reason:
+                reasons.append(f"{said.reason} ({said.reviewer})" if said.reviewer else said.reason)
+        return "; ".join(reasons)
+
+    @property
+    def tags(self) -> tuple[str, ...]:
+        is_sought = any(said.sought for history in self.history.values() for said in history)
+        return (
+            (*self.own_tags, SOUGHT) if is_sought and SOUGHT not in self.own_tags else self.own_tags
+        )
+
+
+@cache
+def _meant(key: str, model: type[Record]) -> str | None:
+    return (
+        None if key in (*model.model_fields, "state_hash") else near_miss(key, model.model_fields)
+    )
+
+
+def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
+    labels = (given for given in (raw.get("labels") or {}).values() if not isinstance(given, str))
+    opinions = (each for given in labels for each in _opinions(given))
+    parts: list[tuple[Mapping[str, Any], type[Record]]] = [
+        (raw, CaseLine),
+        *((each, Opinion) for each in opinions),
+    ]
+    return tuple(
+        (key, meant)
+        for part, model in parts
+        for key in part
+        if (meant := _meant(key, model)) and meant not in part
+    )
+
+
+def _state(line: CaseLine, folder: Path, where: str) -> Any:
+    if (line.state is None) == (line.state_file is None):
+        raise InputError(f"{where}: give a state or a state_file, and only one of them.")
+    if line.state_file is None:
+        return line.state
+    path = folder / line.state_file.replace("\\", "/").replace("\0", "")
+    # A case from a pull request must not be able to send any file on the machine to the service.
+    if not path.resolve().is_relative_to(folder.resolve()):
+        raise InputError(f"{where}: {quoted(line.state_file)} is outside the suite. Move it in.")
+    try:
+        return state_text(read_text(path))
+    except InputError as error:
+        raise InputError(f"{where}: {error}") from None
+
+
+def _require_labels(
+    line: CaseLine, questions: Mapping[str, Question], where: str, *, known_bad: bool
+) -> None:
+    for name, opinions in (line.labels or {}).items():
+        for said in opinions if name in questions else ():
+            if not (word := said.word):
+                continue
+            if (label := questions[name].label(word)) is None:
+                raise InputError(
+                    f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
+                    f"{questions[name].label_choices}."
+                )
+            if known_bad and label.verdict != "fail":
+                raise InputError(
+                    f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. "
+                    "Move it to cases.jsonl."
+                )
+
+
+def case_of(
+    raw: dict[str, Any],
+    folder: Path,
+    where: str,
+    questions: Mapping[str, Question],
+    *,
+    known_bad: bool = False,
+) -> Case:
+    """Not yet `labelled`."""
+    line = checked(CaseLine, raw, where)
+    if not line.id:
+        raise InputError(f"{where}: the id is empty. Give each case its own.")
+    if "labels" not in raw and (
+        near := [key for key in raw if key.strip().lower() in ("label", "labels")]
+    ):
+        raise InputError(
+            f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.'
+        )
+    state = _state(line, folder, where)
+    known_bad = known_bad or line.origin == "known_bad"
+    _require_labels(line, questions, where, known_bad=known_bad)
+    return Case(
+        id=line.id,
+        state=state,
+        state_hash=check_state(state, where),
+        group=line.group or None,
+        split=line.split,
+        origin="known_bad" if known_bad else line.origin or "sampled",
+        own_tags=tuple(line.tags or ()),
+        written=line.labels or {},
+        slips=_slips(raw),
+    )
+
+
+def _written_cases(folder: Path, questions: Mapping[str, Question]) -> dict[str, Case]:
+    cases: dict[str, Case] = {}
+    places: dict[str, str] = {}
+    for path in (folder / "cases.jsonl", folder / "known-bad.jsonl"):
+        is_known_bad = path.name != "cases.jsonl"
+        for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
+            where = f"{path}, line {number}"
+            case = case_of(raw, folder, where, questions, known_bad=is_known_bad)
+            if case.id in cases:
+                raise InputError(
+                    f"{where}: the id {quoted(case.id)} is also at {places[case.id]}. Rename one."
+                )
+            if case.origin == "known_bad" and not (
+                (own := case.labelled(questions, {})).labels or own.unasked
+            ):
+                raise InputError(
+                    f"{where}: a known-bad case needs a fail label for one of {listed(questions)}."
+                )
+            cases[case.id] = case
+            places[case.id] = where
+    return cases
+
+
+def read_cases(folder: Path, questions: Mapping[str, Question], labels: LabelFiles) -> list[Case]:
+    """Sorted by id. A change that two branches both added is one case."""
+    cases = _written_cases(folder, questions)
+    states = {case.state_hash for case in cases.values()}
+    for where, raw in (line for path in parts_in(folder / "cases") for line in read_log(path, [])):
+        if (case := case_of(raw, folder, where, questions)).state_hash not in states:
+            case = replace(case, id=free_id(case.id, case.state_hash, cases))
+            cases[case.id] = case
+            states.add(case.state_hash)
+    return [
+        case.labelled(questions, {} if case.origin == "known_bad" else labels.of(case.state_hash))
+        for _, case in sorted(cases.items())
+    ]
+
+
+def free_id(wanted: str, state_hash: str, taken: Collection[str]) -> str:
+    name = wanted.strip()
+    return name if name and name not in taken else f"{name}-{state_hash[:8]}"

@@ -1,0 +1,57 @@
+"""What reviewers said about one case and question, and which of it stands."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from jevcal.files.csv import cell_text
+from jevcal.files.models import Name, Record
+
+
+class Opinion(Record):
+    """One opinion. The keys after `reviewer` are written by `review`."""
+
+    verdict: Annotated[str | None, BeforeValidator(cell_text)]
+    reason: str | None = None
+    reviewer: Name | None = None
+    # Given with no grade, hint or other label on show.
+    blind: bool = False
+    # It replaces every earlier opinion.
+    settles: bool = False
+    # The queue favoured the case for its hints.
+    sought: bool = False
+    question_hash: str | None = None
+
+    @cached_property
+    def word(self) -> str:
+        return (self.verdict or "").strip()
+
+    def is_by(self, reviewer: str) -> bool:
+        return bool(self.reviewer) and (self.reviewer or "").casefold() == reviewer.casefold()
+
+
+def standing(history: Sequence[Opinion]) -> list[Opinion]:
+    """A named reviewer's later opinion replaces their earlier one."""
+    if len(history) == 1:
+        return [history[0]] if history[0].word else []
+    latest: dict[object, Opinion] = {}
+    for at, said in enumerate(history):
+        if said.settles:
+            latest.clear()
+        latest[said.reviewer.casefold() if said.reviewer else at] = said
+    return [said for said in latest.values() if said.word]
+
+
+def independent(history: Sequence[Opinion]) -> list[Opinion]:
+    """Each named reviewer's last blind opinion, or else their first."""
+    found: dict[str, Opinion] = {}
+    for said in history:
+        if (
+            said.reviewer
+            and said.word
+            and (said.blind or (not said.settles and said.reviewer.casefold() not in found))
+        ):
+            found[said.reviewer.casefold()] = said
+    return list(found.values())

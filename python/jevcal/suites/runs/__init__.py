@@ -1,0 +1,1 @@
+"""A suite's run logs, which hold the grader's answers."""

@@ -1,0 +1,157 @@
+"""A run log's usable answers for today's states, under each model and wording."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from jevcal.base.errors import InputError, quoted
+from jevcal.data.dataset import GRADE_COLUMNS
+from jevcal.data.questions import Graded, Question, graded
+from jevcal.files.coded import Coded, paired
+from jevcal.gate.answers import BadAnswerError, read_answer
+from jevcal.gate.model_names import VIA, is_simulated
+from jevcal.suites.runs.log import RunLog
+from jevcal.suites.runs.records import RequestRecord
+from jevcal.suites.suite import Suite
+
+
+class Origin(NamedTuple):
+    model: str | None
+    question: str
+    wording: str
+
+
+class _Found(NamedTuple):
+    """The log's rows, and what each answered."""
+
+    rows: NDArray[np.intp]
+    grades: Coded[Graded]
+
+
+def _as_it_was(question: Question, wording: str, meant: Any) -> Question:
+    """A wording's grades mean what they did when it was asked."""
+    if wording == question.hash or not meant:
+        return question
+    if isinstance(meant, str):
+        return replace(question, yes_means="pass" if meant == "pass" else "fail", passing=None)
+    return replace(question, yes_means="pass", passing=tuple(meant))
+
+
+class Answers:
+    def __init__(self, suite: Suite, log: RunLog, questions: Mapping[str, Question]) -> None:
+        self._suite = suite
+        self._log = log
+        self._questions = questions
+        self._places = log.places(suite.cases)
+        self._runs = log["run"].per_row(np.intp)
+        self.repeats: int = log["repeats"].at(-1) if len(log) else suite.config.repeats
+        self.with_nonce = bool(len(log)) and log["nonce"].at(-1) is not None
+        self.requested_model: str | None = log["requested_model"].at(-1) if len(log) else None
+        self.meant: dict[tuple[str, str], Question] = {}
+        found = [pair for question in questions.values() for pair in self._read(question)]
+        self._found = dict(sorted(found, key=lambda pair: pair[1].rows[0]))
+
+    def _read(self, question: Question) -> Iterator[tuple[Origin, _Found]]:
+        log = self._log
+        name = question.id
+        rows = np.flatnonzero(log.answered(name) & (self._places >= 0))
+        asked = paired(log["question_hashes"].take(rows), log["meanings"].take(rows))
+        asked = asked.map(
+            lambda pair: (pair[0][name], _as_it_was(question, pair[0][name], pair[1].get(name)))
+        )
+        for code in pl.Series(asked.codes).unique(maintain_order=True):
+            wording, meant = asked.values[code]
+            self.meant[name, wording] = meant
+        grades = self._graded(question, paired(asked, log.answers(name).take(rows)), rows)
+        origins = paired(log["model"].take(rows), asked).map(lambda p: Origin(p[0], name, p[1][0]))
+        for origin in dict.fromkeys(origins.values):
+            own = origins.where(origin.__eq__) & grades.where(lambda each: each != Graded())
+            if own.any():
+                yield origin, _Found(rows[own], grades.take(own))
+
+    def _graded(self, question: Question, given: Coded[Any], rows: Any) -> Coded[Graded]:
+        """An impossible answer to an older wording is only left out."""
+        values = []
+        for code, ((wording, meant), raw) in enumerate(given.values):
+            is_current = wording == question.hash
+            try:
+                offered = question.options if is_current and question.options else None
+                values.append(graded(read_answer(raw, question.type, offered), meant))
+            except BadAnswerError as error:
+                if is_current:
+                    where = self._log.where(rows[np.argmax(given.codes == code)])
+                    raise InputError(
+                        f"{where}: for {quoted(question.id)}, {error}. Remove the line to ask "
+                        "again."
+                    ) from None
+                values.append(Graded())
+        return Coded(values, given.codes)
+
+    @property
+    def origins(self) -> list[Origin]:
+        """In the order in which they first appear."""
+        return list(self._found)
+
+    def first_at(self, origin: Origin) -> datetime:
+        first: datetime = self._log["at"].at(self._found[origin].rows[0])
+        return first
+
+    def costs(self) -> list[float]:
+        """In dollars: each case's last request for all the questions, where the price is known."""
+        log = self._log
+        service = self._suite.config.service
+
+        def cost(model: str | None, usage: dict[str, Any]) -> float:
+            outcome = RequestRecord.model_construct(usage=usage, at=None)
+            is_jev = VIA not in (model or "") and ("jev" in (model or "") or is_simulated(model))
+            is_priced = is_jev or service.names_a_price or "cost" in usage
+            tokens = outcome.input_tokens
+            return outcome.charge(service, tokens) if tokens and is_priced else np.nan
+
+        each = paired(log["model"], log["usage"]).map(lambda pair: cost(*pair)).per_row(np.float64)
+        is_whole = log["question_hashes"].where(lambda asked: len(asked) == len(self._questions))
+        kept = is_whole & ~log["error"].where(bool) & (self._places >= 0) & ~np.isnan(each)
+        return list(
+            dict(zip(self._places[kept].tolist(), each[kept].tolist(), strict=True)).values()
+        )
+
+    def _refused(self, wordings: Mapping[str, str]) -> dict[str, list[int]]:
+        refused = defaultdict(list)
+        for row in np.flatnonzero(self._log.has_errors & (self._places >= 0)).tolist():
+            record = self._log.record(row)
+            asked = record.question_hashes
+            whole = asked if record.refused and asked.items() <= wordings.items() else ()
+            declined = (n for n in record.declined if (n, asked.get(n)) in wordings.items())
+            for name in (*whole, *declined):
+                refused[name].append(self._places[row])
+        return refused
+
+    def _frame(self, position: int, found: _Found, refused: list[int]) -> pl.DataFrame:
+        """A row for each run that should exist. Later runs, from when there were more, count."""
+        runs = self._runs[found.rows]
+        width = max(self.repeats, int(runs.max(initial=0)) + 1)
+        unanswered = len(found.grades.values)
+        codes = np.full((len(self._suite.cases), width), unanswered, np.uint32)
+        # Backwards, so that of two answers to one request the first stays.
+        codes[self._places[found.rows][::-1], runs[::-1]] = found.grades.codes[::-1]
+        cases, runs = np.nonzero((codes != unanswered) | (np.arange(width) < self.repeats))
+        codes = codes[cases, runs]
+        schema = {name: GRADE_COLUMNS[name] for name in Graded._fields}
+        grades = pl.DataFrame([*found.grades.values, Graded()], schema, orient="row")[codes]
+        is_refused = (codes == unanswered) & np.isin(cases, refused)
+        frame = grades.with_columns(question=position, case=cases, run=runs, refused=is_refused)
+        return frame.select(*GRADE_COLUMNS).cast(GRADE_COLUMNS)
+
+    def grades(self, model: str | None, wordings: Mapping[str, str]) -> pl.DataFrame:
+        refused = self._refused(wordings)
+        nothing = _Found(np.empty(0, np.intp), Coded([], np.empty(0, np.uint32)))
+        return pl.concat(
+            self._frame(at, self._found.get(Origin(model, name, wording), nothing), refused[name])
+            for at, (name, wording) in enumerate(wordings.items())
+        )

@@ -1,0 +1,75 @@
+"""All of a suite's runs. Each is read at most once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from jevcal.files.json import parse_json
+from jevcal.suites.cases.case import Case
+from jevcal.suites.runs.files import files_of, log_paths, log_stretches
+from jevcal.suites.runs.log import RunLog
+
+_STRETCH_BYTES = 2**22
+_WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
+_STATES = re.compile(rb'"state_hash": ?"(\w+)"')
+
+
+def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
+    found = set()
+    for file in files_of(path):
+        for _, content in log_stretches(file, _STRETCH_BYTES):
+            found.update(pattern.findall(content))
+    return found
+
+
+class RunLogs:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._read: dict[Path, RunLog] = {}
+
+    def __getitem__(self, path: Path) -> RunLog:
+        if path not in self._read:
+            self._read[path] = RunLog(path)
+        return self._read[path]
+
+    def _holds_only(self, path: Path, hashes: Mapping[str, str]) -> bool:
+        """A quick look for other wordings, which most logs don't have."""
+        if path in self._read:
+            asked = self[path]["question_hashes"].values
+        elif b"" in (found := _found_in(path, _WORDINGS)):
+            return False
+        else:
+            asked = [parse_json(text.decode(errors="replace"), path) for text in found]
+        return all(hashes.get(name) == wording for each in asked for name, wording in each.items())
+
+    def graded_in_other_words(
+        self, cases: Sequence[Case], hashes: Mapping[str, str]
+    ) -> dict[str, list[str]]:
+        """Per question, the cases that any log has answers for under another wording."""
+        marks: dict[str, set[str]] = defaultdict(set)
+        logs = (
+            self[path] for path in log_paths(self._folder) if not self._holds_only(path, hashes)
+        )
+        for log, name in ((each, name) for each in logs for name in each.questions):
+            wordings = log["question_hashes"]
+            for code, asked in enumerate(wordings.values):
+                # A question that is gone may be any of today's under an earlier id.
+                todays = [name] if name in hashes else hashes.keys() - asked.keys()
+                if others := [today for today in todays if hashes[today] != asked.get(name)]:
+                    rows = log.answered(name) & (wordings.codes == code)
+                    keys = (
+                        log[key].take(rows).per_row(object) for key in ("case_id", "state_hash")
+                    )
+                    found = {mark for some in keys for mark in some}
+                    for today in others if found else ():
+                        marks[today] |= found
+        return {
+            name: [case.id for case in cases if case.id in found or case.state_hash in found]
+            for name, found in marks.items()
+        }
+
+
+def logged_states(folder: Path) -> set[str]:
+    """The hashes of every state that was ever asked about."""
+    return {state.decode() for path in log_paths(folder) for state in _found_in(path, _STATES)}
