@@ -56,7 +56,7 @@ impl Swept {
     }
 }
 
-#[pyclass(frozen, get_all, module = "jevcal.stats._core")]
+#[pyclass(frozen, get_all, name = "CurveSums", module = "jevcal.stats._core")]
 pub struct Curve {
     groups: f64,
     m: f64,

@@ -73,7 +73,6 @@ def checked(model: type[M], raw: Any, where: object) -> M:
             + (f"Did you mean {close[0]}?" if close else "Remove it.")
         )
     if fault["type"] == "value_error":
-        raise InputError(
-            f"{where}: {key}{': ' * bool(key)}{fault['msg'].removeprefix('Value error, ')}"
-        )
+        place = f"{where}: {key}" if key else where
+        raise InputError(f"{place}: {fault['msg'].removeprefix('Value error, ')}")
     raise InputError(f"{where}: {key} is {quoted(fault['input'])}. {fault['msg']}.")

@@ -16,12 +16,12 @@ from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.files.storage import replace_file
 from jevcal.gate.thresholds import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
 
-_OURS = "# jevcal: "
+_COMMENT_PREFIX = "# jevcal: "
 _SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")
-_OUR_COMMENTS = re.compile(f"^[ \t]*{_OURS}.*\n", re.MULTILINE)
+_OUR_COMMENTS = re.compile(f"^[ \t]*{_COMMENT_PREFIX}.*\n", re.MULTILINE)
 
 
-def _keys(question: SavedQuestion) -> dict[str, Any]:
+def _table_values(question: SavedQuestion) -> dict[str, Any]:
     return {
         "yes_means": None if question.passing else question.lines.yes_means,
         "passing": question.passing and list(question.passing),
@@ -96,7 +96,7 @@ def _commented_out(text: str, kept: Collection[str]) -> str:
     return "\n".join(lines)
 
 
-def _existing(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
+def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
     if not path.exists():
         return tomlkit.document()
     text = read_settings(path)
@@ -126,7 +126,7 @@ def write_thresholds(
     path: Path, thresholds: Thresholds, comments: Mapping[str, str]
 ) -> list[Reason]:
     notes: list[Reason] = []
-    document = _existing(path, thresholds.questions, notes)
+    document = _existing_document(path, thresholds.questions, notes)
     top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
     _update(document, {"schema": 1, **top})
     tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
@@ -137,7 +137,7 @@ def write_thresholds(
     for name, question in thresholds.questions.items():
         table = tables.setdefault(name, tomlkit.table())
         chosen = _chosen_mode(table)
-        _update(table, _keys(question))
+        _update(table, _table_values(question))
         notes += _set_mode(name, table, question, chosen)
     if thresholds.max_gate_false_fail is not None or any(
         "rule" in table or "scale" in table or table["mode"] == "veto" for table in tables.values()
@@ -147,6 +147,6 @@ def write_thresholds(
     document = tomlkit.parse(tomlkit.dumps(document))
     for name, comment in comments.items():
         if isinstance(table := document["questions"][name], tomlkit.items.Table):
-            table.trivia.indent = f"{_OURS}{printable(comment)}\n{table.trivia.indent}"
+            table.trivia.indent = f"{_COMMENT_PREFIX}{printable(comment)}\n{table.trivia.indent}"
     replace_file(path, tomlkit.dumps(document))
     return notes

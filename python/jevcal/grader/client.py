@@ -42,14 +42,14 @@ class _Attempt:
         return self.failure is not None and self.failure.kind in failures.RETRIED
 
 
-def _last(state: RetryCallState) -> _Attempt:
+def _last_attempt(state: RetryCallState) -> _Attempt:
     assert state.outcome is not None
     attempt: _Attempt = state.outcome.result()
     return attempt
 
 
 def _wait(state: RetryCallState) -> float:
-    asked = _last(state).retry_after
+    asked = _last_attempt(state).retry_after
     return _BACKOFF(state) if asked is None else asked
 
 
@@ -98,8 +98,8 @@ class Client:
                 self.slots.overloaded(time.monotonic() - started)
         return attempt
 
-    def _tell_of_retry(self, state: RetryCallState) -> None:
-        if failure := _last(state).failure:
+    def _report_retry(self, state: RetryCallState) -> None:
+        if failure := _last_attempt(state).failure:
             self._on_retry(failure)
 
     async def _exchange(self, request: Request) -> _Attempt:
@@ -135,7 +135,7 @@ class Client:
         )
 
     def _should_stop(self, state: RetryCallState) -> bool:
-        last = _last(state)
+        last = _last_attempt(state)
         tries = state.attempt_number
         unreachable = (
             not self.has_reached_server
@@ -155,8 +155,8 @@ class Client:
             retry=retry_if_result(lambda attempt: attempt.worth_retrying),
             wait=_wait,
             stop=self._should_stop,
-            before_sleep=self._tell_of_retry,
-            retry_error_callback=_last,
+            before_sleep=self._report_retry,
+            retry_error_callback=_last_attempt,
         )
         attempt: _Attempt = await retrying(self._attempt, request, tokens)
         return attempt, retrying.statistics["attempt_number"]

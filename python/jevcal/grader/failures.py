@@ -58,7 +58,7 @@ def parsed(text: str) -> dict[str, Any]:
     return {}
 
 
-def _detail(body: Mapping[str, Any]) -> str:
+def _error_detail(body: Mapping[str, Any]) -> str:
     """Never the `input` of a schema error, which echoes the state."""
     detail = body.get("detail") or body.get("error") or body.get("errors") or body
     parts = [
@@ -70,7 +70,7 @@ def _detail(body: Mapping[str, Any]) -> str:
     return ": ".join(parts)
 
 
-def _forbidden(detail: str, text: str) -> str:
+def _kind_of_403(detail: str, text: str) -> str:
     if "error code: 1010" in text:
         return "refused_client"
     if text.lstrip().startswith("<") or _CONTENT_REFUSED.search(detail):
@@ -92,14 +92,14 @@ def _kind(response: Response, detail: str) -> str:
     if _NO_SUCH_MODEL.search(detail):
         return "unknown_model"
     if status == 403:
-        return _forbidden(detail, response.text)
+        return _kind_of_403(detail, response.text)
     known = {401: "bad_key", 402: "no_credit", 404: "wrong_url", 405: "wrong_url"}
     return known.get(status, "wrong_url" if status < 400 else "rejected")
 
 
 def failure_of(response: Response) -> Failure:
-    detail = _detail(parsed(response.text))
-    message = f"HTTP {response.status}" + f": {detail}" * bool(detail)
+    detail = _error_detail(parsed(response.text))
+    message = f"HTTP {response.status}: {detail}" if detail else f"HTTP {response.status}"
     return Failure(kind=_kind(response, detail), message=message, status=response.status)
 
 

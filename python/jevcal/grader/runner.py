@@ -73,7 +73,7 @@ class Runner:
     def _stop(self, code: str, message: str) -> None:
         self.tally.stopped = self.tally.stopped or Reason(code, message)
 
-    def _account(self, record: RunRecord, estimate: int) -> None:
+    def _add_to_tally(self, record: RunRecord, estimate: int) -> None:
         tally = self.tally
         tally.done += 1
         if record.error is None:
@@ -130,7 +130,7 @@ class Runner:
             return
         raise _StopError
 
-    async def _is_open(self, client: Client, names: Sequence[str]) -> bool:
+    async def _answers_harmless_state(self, client: Client, names: Sequence[str]) -> bool:
         """A block is final for its case, so it counts only if a harmless state gets through."""
         estimate = self._estimate.of(tokens_in(_HARMLESS_STATE), names)
         fields = await client.ask(
@@ -161,7 +161,7 @@ class Runner:
         if (
             (error := fields.get("error"))
             and error.kind == "blocked"
-            and not await self._is_open(client, names)
+            and not await self._answers_harmless_state(client, names)
         ):
             fields["error"] = error.model_copy(update={"kind": "outage"})
         record = RunRecord(
@@ -179,7 +179,7 @@ class Runner:
             raise _StopError from None
         self.coverage.add(record)
         tally.at_once = client.slots.limit
-        self._account(record, estimate)
+        self._add_to_tally(record, estimate)
         self._stop_if_hopeless(record, client)
 
     async def _work(self, client: Client, log: Appender, jobs: Iterator[Job]) -> None:

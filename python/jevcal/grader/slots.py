@@ -11,8 +11,8 @@ from jevcal.data.config import Service
 _FEWEST_BY_DEFAULT = 4
 _MOST_BY_DEFAULT = 64
 # Shares of the timeout: the wait that is aimed for, and one that is too near to it.
-_EASY = 1 / 4
-_STRAINED = 1 / 2
+_TARGET_WAIT = 1 / 4
+_RISKY_WAIT = 1 / 2
 # Up to this many times the fastest reply, a request has not queued.
 _UNQUEUED = 1.5
 
@@ -53,10 +53,10 @@ class Slots:
             return
         self._fastest = min(self._fastest, seconds)
         # How many more would still be easy, even for a server that takes one at a time.
-        more = _EASY * self._timeout / max(seconds, 1e-6) - 1
+        more = _TARGET_WAIT * self._timeout / max(seconds, 1e-6) - 1
         if seconds <= _UNQUEUED * self._fastest:
             more = max(more, self.limit + 1 < self._too_many)
-        elif seconds > _STRAINED * self._timeout:
+        elif seconds > _RISKY_WAIT * self._timeout:
             self.overloaded(seconds)
         self._limit = min(self._limit + max(more, 0) / self._limit, self.most)
 

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 __all__ = [
     "Counts",
-    "Curve",
+    "CurveSums",
     "ErrorCurves",
     "Swept",
     "components",
@@ -45,7 +45,7 @@ class Swept:
     questions: list[Counts]
 
 @final
-class Curve:
+class CurveSums:
     """Sums over the groups in a rate's denominator, of size m and, per cutoff, count x."""
 
     groups: float
@@ -60,9 +60,9 @@ class Curve:
 
 @final
 class ErrorCurves:
-    agreement: Curve
-    false_yes: Curve
-    false_no: Curve
+    agreement: CurveSums
+    false_yes: CurveSums
+    false_no: CurveSums
 
 def label_codes(labels: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.uint8]: ...
 def spread(grades: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -92,7 +92,7 @@ def escalation_curves(
     seed: int,
     confidence: float,
     progress: Callable[[float], None] | None,
-) -> list[Curve]: ...
+) -> list[CurveSums]: ...
 def totals_at_lines(
     grades: NDArray[np.float64],
     labels: NDArray[np.uint8],

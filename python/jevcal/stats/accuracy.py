@@ -30,7 +30,7 @@ class OptionMeasures:
     coverage: tuple[Coverage, ...]
 
 
-def _marked(sample: Sample) -> tuple[Flags, Flags]:
+def _answered_and_right(sample: Sample) -> tuple[Flags, Flags]:
     """Per run: whether it can be marked, and whether it is right."""
     labelled = sample.labelled_options[:, None]
     answered = (sample.choices >= 0) & (labelled >= 0)
@@ -38,7 +38,7 @@ def _marked(sample: Sample) -> tuple[Flags, Flags]:
 
 
 def accuracy_ratio(sample: Sample) -> Ratio:
-    answered, right = _marked(sample)
+    answered, right = _answered_and_right(sample)
     return Ratio(
         sample.per_group(right.sum(axis=1)),
         sample.per_group(answered.sum(axis=1)),
@@ -48,7 +48,7 @@ def accuracy_ratio(sample: Sample) -> Ratio:
 
 def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) -> OptionMeasures:
     """The confusion table is keyed by label, then by answer, and counts runs."""
-    answered, right = _marked(sample)
+    answered, right = _answered_and_right(sample)
     cells = (sample.labelled_options[:, None] * len(options) + sample.choices)[answered]
     table = np.bincount(cells, minlength=len(options) ** 2).reshape(len(options), len(options))
     coverage = []

@@ -34,7 +34,7 @@ def _is_missing(value: object) -> bool:
     return value is None or type(value).__name__ == "NAType" or value != value
 
 
-def _widen(values: NDArray[Any]) -> Floats:
+def _to_float64(values: NDArray[Any]) -> Floats:
     """float32's 0.7 lies just under a line at 0.7, so it becomes the decimal that it prints."""
     wide = values.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
@@ -51,14 +51,14 @@ def _from_objects(values: NDArray[Any], name: str) -> Floats:
             if _is_missing(item):
                 items[at] = np.nan
             elif isinstance(item, np.float16 | np.float32):
-                items[at] = _widen(np.asarray(item))
+                items[at] = _to_float64(np.asarray(item))
             elif name != "labels" if isinstance(item, _BOOLS) else not isinstance(item, Real):
                 wanted = "1 for yes and 0 for no" if name == "labels" else "numbers from 0 to 1"
                 raise InputError(f"{name} holds {quoted(item)} at position {at}. Give {wanted}.")
     return np.array(items, dtype=np.float64).reshape(values.shape)
 
 
-def _numbers(given: Any, name: str) -> NDArray[Any]:
+def _numeric_array(given: Any, name: str) -> NDArray[Any]:
     if isinstance(given, list | tuple) and not (given and hasattr(given[0], "__len__")):
         # As objects, so that a True among numbers is seen.
         return _from_objects(np.fromiter(given, dtype=object, count=len(given)), name)
@@ -67,7 +67,7 @@ def _numbers(given: Any, name: str) -> NDArray[Any]:
     except ValueError:
         raise InputError(f"the rows of {name} differ in length. Pad them with NaN.") from None
     if values.dtype.kind == "f" and values.dtype.itemsize < 8:
-        values = _widen(values)
+        values = _to_float64(values)
     elif values.dtype.kind not in ("fiub" if name == "labels" else "fiu"):
         values = _from_objects(values.astype(object), name)
     if isinstance(given, np.ma.MaskedArray):
@@ -79,7 +79,7 @@ def _for_core(values: NDArray[Any], dtype: type) -> NDArray[Any]:
     return np.require(values, dtype, ["C_CONTIGUOUS", "ALIGNED"])
 
 
-def _index(given: Any) -> Any:
+def _pandas_index(given: Any) -> Any:
     return given.index if hasattr(given, "iloc") else None
 
 
@@ -110,7 +110,7 @@ class Grades:
 
     @classmethod
     def of(cls, given: Any) -> "Grades":
-        values = _numbers(given, "grades")
+        values = _numeric_array(given, "grades")
         if not 1 <= values.ndim <= 3 or values.size == 0:
             raise InputError(
                 f"grades has the shape {values.shape}. Give at least one grade, as (cases,), "
@@ -118,11 +118,13 @@ class Grades:
             )
         shape = values.shape if values.ndim == 3 else (1, len(values), -1)
         _warn_of_class_columns(values)
-        return cls(_for_core(values, np.float64).reshape(shape), values.ndim == 3, _index(given))
+        return cls(
+            _for_core(values, np.float64).reshape(shape), values.ndim == 3, _pandas_index(given)
+        )
 
     def _require_same_order(self, given: Any, name: str) -> None:
         own = self.index
-        theirs = _index(given)
+        theirs = _pandas_index(given)
         if own is None or theirs is None or len(own) != len(theirs) or own.equals(theirs):
             return
         if own.isin(theirs).all():
@@ -138,8 +140,8 @@ class Grades:
         """One row for all questions, or one for each."""
         questions, cases, _ = self.values.shape
         self._require_same_order(given, "labels")
-        values = _numbers(given, "labels")
-        allowed = [(cases,), (questions, cases)][: 1 + self.has_question_axis]
+        values = _numeric_array(given, "labels")
+        allowed = [(cases,), (questions, cases)] if self.has_question_axis else [(cases,)]
         if values.shape not in allowed:
             raise InputError(
                 f"labels has the shape {values.shape}, but these grades need "
@@ -189,7 +191,7 @@ class Grades:
 
 def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
     """The distinct cutoffs, and where each given one stands among them."""
-    values = np.atleast_1d(_numbers(given, "cutoffs")).astype(np.float64)
+    values = np.atleast_1d(_numeric_array(given, "cutoffs")).astype(np.float64)
     if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= 1)).all():
         raise InputError(f"cutoffs is {quoted(given)}. Give one or more numbers from 0 to 1.")
     if len(values) == 1:

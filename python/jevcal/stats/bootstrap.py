@@ -81,7 +81,7 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
 
 
 def _intervals(
-    given: Grades, rates: Sequence[Sequence[_core.Curve]], order: Any, plan: Resampling
+    given: Grades, rates: Sequence[Sequence["_core.CurveSums"]], order: Any, plan: Resampling
 ) -> list[Interval]:
     """Each rate has a curve per question. All go in one array, since small calls are slow."""
 

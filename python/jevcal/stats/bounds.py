@@ -34,7 +34,7 @@ class Sums:
         return cls(groups, m.sum(), (m * m).sum(), x.sum(), (x * x).sum(), (x * m).sum())
 
     @classmethod
-    def of_curve(cls, curve: _core.Curve) -> Self:
+    def of_curve(cls, curve: "_core.CurveSums") -> Self:
         return cls(groups=curve.groups, m=curve.m, mm=curve.mm, x=curve.x, xx=curve.xx, xm=curve.xm)
 
     @cached_property

@@ -14,7 +14,9 @@ from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
 
 
-def _reach(worsening: Floats, size: Floats, confidence: float) -> tuple[float, float, float]:
+def _net_worsening(
+    worsening: Floats, size: Floats, confidence: float
+) -> tuple[float, float, float]:
     """The net worsening, and how far below and above it the truth may lie."""
     shares = [Sums.of_groups(np.maximum(sign * worsening, 0) * size, size) for sign in (1, -1)]
     (w, w_low, w_high), (b, b_low, b_high) = (
@@ -58,10 +60,10 @@ def shift(
     at_most = np.nan
     if is_share:
         size = (old.m + new.m)[both] / 2
-        below, above = _reach(worsening, size, (1 + confidence) / 2)[1:][::sign]
+        below, above = _net_worsening(worsening, size, (1 + confidence) / 2)[1:][::sign]
         low = np.fmin(low, max(change - below, -1))
         high = np.fmax(high, min(change + above, 1))
-        net, _, above = _reach(worsening, size, confidence)
+        net, _, above = _net_worsening(worsening, size, confidence)
         at_most = np.maximum(net, sign * change) + above
     return Shift(
         change=change,

@@ -22,7 +22,7 @@ def lottery(names: Sequence[str], seed: int) -> NDArray[np.uint64]:
     return np.frombuffer(b"".join(digests), dtype=">u8").astype(np.uint64)
 
 
-def _deal(sides: Sides, members: Flags, validation_share: float) -> None:
+def _assign_stratum(sides: Sides, members: Flags, validation_share: float) -> None:
     free = np.flatnonzero(members & (sides == FREE))
     total = int(members.sum())
     wanted = validation_share * total
@@ -35,7 +35,7 @@ def _deal(sides: Sides, members: Flags, validation_share: float) -> None:
     sides[free[short:]] = TUNING
 
 
-def _repair(sides: Sides, strata: Flags, movable: Flags) -> None:
+def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags) -> None:
     """Moves one group, or swaps two, while that leaves fewer strata on one side only."""
     totals = strata.sum(axis=1)
 
@@ -76,7 +76,7 @@ def split_groups(
     strata = np.ascontiguousarray(strata[:, order])
     movable = sides == FREE
     for stratum in np.argsort(strata.sum(axis=1), kind="stable"):
-        _deal(sides, strata[stratum], validation_share)
-    _deal(sides, np.ones_like(movable), validation_share)
-    _repair(sides, strata, movable)
+        _assign_stratum(sides, strata[stratum], validation_share)
+    _assign_stratum(sides, np.ones_like(movable), validation_share)
+    _repair_one_sided(sides, strata, movable)
     return sides[np.argsort(order)]

@@ -33,34 +33,34 @@ class Sweep(Result):
         return rate
 
     @property
-    def _fails(self) -> Any:
+    def _bad_runs(self) -> Any:
         return np.expand_dims(self.labelled_fail, -1)
 
     @property
-    def _passes(self) -> Any:
+    def _good_runs(self) -> Any:
         return np.expand_dims(self.labelled_pass, -1)
 
     @cached_property
     def agreement(self) -> Floats:
-        runs = self._fails + self._passes
+        runs = self._bad_runs + self._good_runs
         return self._rate(runs - self.false_passes - self.false_fails, runs)
 
     @cached_property
     def false_pass_rate(self) -> Floats:
-        return self._rate(self.false_passes, self._fails)
+        return self._rate(self.false_passes, self._bad_runs)
 
     @cached_property
     def false_fail_rate(self) -> Floats:
-        return self._rate(self.false_fails, self._passes)
+        return self._rate(self.false_fails, self._good_runs)
 
     @cached_property
     def precision(self) -> Floats:
-        caught = self._fails - self.false_passes
+        caught = self._bad_runs - self.false_passes
         return self._rate(caught, caught + self.false_fails)
 
     @cached_property
     def recall(self) -> Floats:
-        return self._rate(self._fails - self.false_passes, self._fails)
+        return self._rate(self._bad_runs - self.false_passes, self._bad_runs)
 
     def to_dict(self) -> dict[str, Any]:
         return super().to_dict() | {name: plain(getattr(self, name)) for name in _RATES}

@@ -48,7 +48,7 @@ class _Logprobs(BaseModel):
     content: list[_Token]
 
 
-def _labels(question: Question) -> dict[str, str]:
+def _answer_words(question: Question) -> dict[str, str]:
     """Each word that the model may answer, with the option that it stands for."""
     if question.type == "noul":
         return {"yes": "yes", "no": "no"}
@@ -62,10 +62,10 @@ def _prompt(state: Any, question: Question) -> str:
     demand = _YES_OR_NO
     if question.type != "noul":
         described = described_options(question)
-        for letter, option in _labels(question).items():
-            parts = [option] * (question.type == "choice") + [described[option]]
+        for letter, option in _answer_words(question).items():
+            parts = [option if question.type == "choice" else None, described[option]]
             lines.append(_OPTION.format(letter=letter, text=": ".join(filter(None, parts))))
-        demand = _ONE_LETTER.format(letters=", ".join(_labels(question)))
+        demand = _ONE_LETTER.format(letters=", ".join(_answer_words(question)))
     return _FRAME.format(state=as_text(state), question="\n".join(lines).strip(), demand=demand)
 
 
@@ -89,7 +89,9 @@ def _first_word_odds(choices: Sequence[Any]) -> Mapping[str, float]:
 
 
 def _answer(question: Question, odds: Mapping[str, float]) -> dict[str, Any]:
-    found = {option: odds.get(word.casefold(), 0) for word, option in _labels(question).items()}
+    found = {
+        option: odds.get(word.casefold(), 0) for word, option in _answer_words(question).items()
+    }
     if (mass := sum(found.values())) < _LEAST_MASS:
         raise BadAnswerError(f"the answers on offer have only {mass:.0%} of the probability")
     chances = {option: round(each / mass, 6) for option, each in found.items()}

@@ -19,7 +19,7 @@ from jevcal.grader.routes.route import Answered, Request
 _NO_INSTRUCTIONS = "Which of these fits best?"
 
 
-def _asked(question: Question) -> dict[str, Any]:
+def _question_body(question: Question) -> dict[str, Any]:
     common = {"name": question.id, "instructions": instructions_of(question) or _NO_INSTRUCTIONS}
     if question.type == "noul":
         return {"type": "predicate", **common}
@@ -49,7 +49,11 @@ class Decisions(OpenAiStyle):
     def requests(
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]
     ) -> list[Request]:
-        body = {"model": model, "input": as_text(state), "questions": list(map(_asked, questions))}
+        body = {
+            "model": model,
+            "input": as_text(state),
+            "questions": list(map(_question_body, questions)),
+        }
         return [self._request(self._url(base_url, "/decisions"), body)]
 
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:

@@ -22,7 +22,8 @@ def _noul(model: str, state: Any, name: str, case: random.Random, noise: random.
     truth = constructed_answer(name, state)
     lean, scatter = (0.0, 2.5) if truth is None else _SKILL[name]
     logit = case.gauss(lean if truth else -lean, scatter) + noise.gauss(0, _REPEAT_NOISE)
-    logit += _SECOND_VERSION_SHIFT * (model == VERSIONS[1])
+    if model == VERSIONS[1]:
+        logit += _SECOND_VERSION_SHIFT
     return min(max(round(1 / (1 + math.exp(-logit)), 2), 0.01), 0.99)
 
 

@@ -18,7 +18,7 @@ _UNGRADED = {
 }
 
 
-class _Verdict(Record):
+class _RuleVerdict(Record):
     rule: Name = Field(alias="ruleId")
     probability: Any
     file: str | None = None
@@ -27,16 +27,16 @@ class _Verdict(Record):
 class _Event(Record):
     kind: str
     session: Name | None = Field(default=None, alias="sessionId")
-    verdicts: list[_Verdict] | None = None
+    verdicts: list[_RuleVerdict] | None = None
 
 
-class _Rule(Record):
+class _RubricRule(Record):
     id: Name
     check: dict[str, Any]
 
 
 class _Rubric(Record):
-    rules: list[_Rule]
+    rules: list[_RubricRule]
 
 
 def _pattern_rules(path: Path, rows: Rows) -> set[str]:

@@ -16,7 +16,7 @@ from jevcal.gate.model_names import is_alias
 from jevcal.readers.importers.rows import Given, Rows, unknown_label
 
 
-class _Decision(Record):
+class _JournalEntry(Record):
     t: Moment
     id: Name | None = None
     huncho: str
@@ -28,7 +28,7 @@ class _Decision(Record):
     answers: dict[str, Any]
 
 
-class _Label(Record):
+class _LabelEntry(Record):
     id: Name
     t: Moment
     truth: Any
@@ -43,7 +43,7 @@ def _records(path: Path, rows: Rows) -> Iterator[tuple[str, dict[str, Any]]]:
     return ((f"{path}, line {number}", raw) for number, raw in parse_records(b"".join(lines), path))
 
 
-def _word(given: Given, where: str, label: _Label, answer: Any) -> str | None:
+def _label_word(given: Given, where: str, label: _LabelEntry, answer: Any) -> str | None:
     word = given.label(label.truth)
     options = answer.get("probabilities") if isinstance(answer, dict) else None
     # A string may name the outcome that was right, and not an option.
@@ -58,9 +58,9 @@ def _word(given: Given, where: str, label: _Label, answer: Any) -> str | None:
 
 def read(given: Given) -> Rows:
     rows = Rows()
-    decisions = [checked(_Decision, raw, where) for where, raw in _records(given.path, rows)]
+    decisions = [checked(_JournalEntry, raw, where) for where, raw in _records(given.path, rows)]
     read_labels = (
-        [(w, checked(_Label, raw, w)) for w, raw in _records(given.labels, rows)]
+        [(w, checked(_LabelEntry, raw, w)) for w, raw in _records(given.labels, rows)]
         if given.labels
         else []
     )
@@ -83,7 +83,7 @@ def read(given: Given) -> Rows:
         judged = label and (next(iter(answers)) if len(answers) == 1 else given.judged(answers))
         for name, answer in answers.items():
             said = (
-                {"label": _word(given, where, label, answer), "reason": label.note}
+                {"label": _label_word(given, where, label, answer), "reason": label.note}
                 if label and name == judged
                 else {}
             )

@@ -26,7 +26,7 @@ class _Score(Record):
     value: Any = None
 
 
-class _Sample(Record):
+class _LogSample(Record):
     id: Name
     epoch: int = 1
     input: Any = None
@@ -39,13 +39,13 @@ class _Scorer(Record):
     name: str
 
 
-class _Spec(Record):
+class _EvalSpec(Record):
     model_roles: dict[str, Any] | None = None
     scorers: list[_Scorer] | None = None
 
 
-class _Header(Record):
-    spec: _Spec = Field(alias="eval")
+class _LogHeader(Record):
+    spec: _EvalSpec = Field(alias="eval")
     status: str = "started"
 
 
@@ -74,7 +74,7 @@ def _from_archive(path: Path) -> tuple[Any, list[Any]]:
         raise InputError(f"{path}: not a whole Inspect log ({error}).") from None
 
 
-def _scores(sample: _Sample) -> Iterator[tuple[str, Any]]:
+def _scores(sample: _LogSample) -> Iterator[tuple[str, Any]]:
     for name, score in (sample.scores or {}).items():
         if isinstance(score.value, dict):
             yield from ((f"{name}.{key}", value) for key, value in score.value.items())
@@ -82,13 +82,13 @@ def _scores(sample: _Sample) -> Iterator[tuple[str, Any]]:
             yield name, score.value
 
 
-def _on_another_scale(samples: list[_Sample]) -> set[str]:
+def _on_another_scale(samples: list[_LogSample]) -> set[str]:
     """Where scores go from 1 to 5, a C that is read as 1 would be the worst."""
     numbers = ((name, number(str(value))) for each in samples for name, value in _scores(each))
     return {name for name, value in numbers if value is not None and not 0 <= value <= 1}
 
 
-def _label(given: Given, raw: dict[str, Any], sample: _Sample) -> str | None:
+def _label(given: Given, raw: dict[str, Any], sample: _LogSample) -> str | None:
     if given.label_field is None:
         return None
     value = at_path(sample.metadata, given.label_field)
@@ -102,8 +102,8 @@ def read(given: Given) -> Rows:
     else:
         whole = parse_json(read_text(path), path)
         raws = at_path(whole, "samples") or []
-    header = checked(_Header, whole, path)
-    samples = [checked(_Sample, raw, f"{path}, sample {n}") for n, raw in enumerate(raws, 1)]
+    header = checked(_LogHeader, whole, path)
+    samples = [checked(_LogSample, raw, f"{path}, sample {n}") for n, raw in enumerate(raws, 1)]
     # `eval.model` is the one that was graded, and not the grader.
     model = given.model or at_path(header.spec.model_roles, "grader.model")
     scored = (name for sample in samples for name, _ in _scores(sample))

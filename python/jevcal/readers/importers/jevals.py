@@ -16,16 +16,16 @@ _PASSES = {"true", "pass", "passed", "ok", "allow", "approve", "yes", "1", "good
 _FAILS = {"false", "fail", "failed", "block", "deny", "reject", "no", "0", "bad", "unsafe"}
 
 
-class _Result(Record):
+class _EvalResult(Record):
     score: Any = None
     probability: Any = None
     skipped: bool = False
     error: Any = None
 
 
-class _Line(Record):
+class _ResultLine(Record):
     index: NonNegativeInt
-    results: dict[str, _Result]
+    results: dict[str, _EvalResult]
 
 
 def _verdict(given: Given, value: Any, where: str) -> str | None:
@@ -56,7 +56,9 @@ def read(given: Given) -> Rows:
     model = given.required_model("jevals")
     dataset = _dataset(given)
     rows = Rows()
-    lines = [checked(_Line, raw, f"{given.path}, line {n}") for n, raw in read_records(given.path)]
+    lines = [
+        checked(_ResultLine, raw, f"{given.path}, line {n}") for n, raw in read_records(given.path)
+    ]
     if given.dataset and (top := max((line.index for line in lines), default=0)) >= len(dataset):
         raise InputError(
             f"{given.path}: has a result for row {top}, but {given.dataset} has {len(dataset)} "

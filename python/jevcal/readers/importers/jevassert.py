@@ -16,22 +16,22 @@ from jevcal.readers.importers.rows import Given, Rows
 _ROUND = re.compile(r"-r(?:un)?\d+$")
 
 
-class _Question(Record):
+class _PackQuestion(Record):
     type: str
     levels: list[str] = Field(default_factory=list)
 
 
 class _Pack(Record):
-    questions: dict[str, _Question]
+    questions: dict[str, _PackQuestion]
 
 
-class _Case(Record):
+class _PackCase(Record):
     id: Name
     state: Any = None
     expect: dict[str, Any]
 
 
-class _Recorded(Record):
+class _RecordedCase(Record):
     case_id: Name
     model: str | None = None
     answers: dict[str, Any] | None = None
@@ -92,13 +92,15 @@ def read(given: Given) -> Rows:
     folder = given.path.parent if given.path.name == "pack.yaml" else given.path
     rows = Rows()
     pack = _pack(folder / "pack.yaml")
-    cases = _by_id(folder / "cases.jsonl", _Case, "id")
+    cases = _by_id(folder / "cases.jsonl", _PackCase, "id")
     for run, path in enumerate(_recordings(given, folder, rows)):
-        recorded = _by_id(path, _Recorded, "case_id")
+        recorded = _by_id(path, _RecordedCase, "case_id")
         rows.skipped["recorded cases that the pack lacks"] += len(recorded.keys() - cases.keys())
         model = next((line.model for line in recorded.values() if line.model), given.model)
         for case in cases.values():
-            line = recorded.get(case.id) or _Recorded(case_id=case.id, error="not in the recording")
+            line = recorded.get(case.id) or _RecordedCase(
+                case_id=case.id, error="not in the recording"
+            )
             for name, question in pack.questions.items():
                 label = given.label(case.expect.get(name))
                 answer = (line.answers or {}).get(name)

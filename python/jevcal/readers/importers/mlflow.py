@@ -18,14 +18,14 @@ from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
 
 
-class _Source(Record):
+class _AssessmentSource(Record):
     source_type: str = ""
     source_id: str | None = None
 
 
 class _Assessment(Record):
     assessment_name: Name
-    source: _Source = _Source()
+    source: _AssessmentSource = _AssessmentSource()
     feedback: dict[str, Any] | None = None
     expectation: dict[str, Any] | None = None
     rationale: str | None = None
@@ -41,14 +41,14 @@ class _Assessment(Record):
         return self.feedback is not None and self.source.source_type != "HUMAN"
 
 
-class _Info(Record):
+class _TraceInfo(Record):
     trace_id: str
     trace_metadata: dict[str, Any] = Field(default_factory=dict)
     assessments: list[_Assessment] = Field(default_factory=list)
 
 
 class _Trace(Record):
-    info: _Info
+    info: _TraceInfo
 
 
 def _raw_traces(path: Path) -> Iterator[tuple[str, Any]]:
@@ -64,14 +64,14 @@ def _raw_traces(path: Path) -> Iterator[tuple[str, Any]]:
     return ((where, parse_json(text, where)) for where, text in zip(places, texts, strict=True))
 
 
-def _inputs(info: _Info) -> Any:
+def _inputs(info: _TraceInfo) -> Any:
     """MLflow cuts long inputs off here, and then they are no JSON."""
     with suppress(InputError):
         return parse_json(str(info.trace_metadata.get("mlflow.traceInputs", "null")), "the inputs")
     return None
 
 
-def _case_id(given: Given, info: _Info, where: str) -> str:
+def _case_id(given: Given, info: _TraceInfo, where: str) -> str:
     if given.id_field is None:
         return info.trace_id
     if not (name := cell_text(at_path(_inputs(info), given.id_field))):
@@ -79,7 +79,7 @@ def _case_id(given: Given, info: _Info, where: str) -> str:
     return name
 
 
-def _field_of_verdicts(infos: list[_Info]) -> str | None:
+def _field_of_verdicts(infos: list[_TraceInfo]) -> str | None:
     """The one expectation that holds nothing but pass and fail, if there is one."""
     words: dict[str, set[str]] = {}
     for each in (a for info in infos for a in info.assessments if a.expectation is not None):
@@ -88,7 +88,7 @@ def _field_of_verdicts(infos: list[_Info]) -> str | None:
     return names[0] if len(names) == 1 else None
 
 
-def _opinions(given: Given, info: _Info, name: str | None, where: str) -> list[dict[str, Any]]:
+def _opinions(given: Given, info: _TraceInfo, name: str | None, where: str) -> list[dict[str, Any]]:
     """One for each person."""
     found: dict[str | None, dict[str, Any]] = {}
     for said in info.assessments:

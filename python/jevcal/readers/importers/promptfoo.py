@@ -57,28 +57,28 @@ class _Component(Record):
             repeats = list(part.parts or ())
 
 
-class _Response(Record):
+class _ProviderReply(Record):
     output: Any = None
     cached: bool | None = None
     metadata: _Metadata | None = None
 
 
-class _Test(Record):
+class _TestCase(Record):
     metadata: dict[str, Any] | None = None
 
 
-class _Row(Record):
+class _ResultRow(Record):
     test: int = Field(alias="testIdx")
     prompt: int = Field(default=0, alias="promptIdx")
     vars: dict[str, Any] | None = None
-    test_case: _Test | None = Field(default=None, alias="testCase")
+    test_case: _TestCase | None = Field(default=None, alias="testCase")
     failure: int | None = Field(default=None, alias="failureReason")
     error: Any = None
-    response: _Response | None = None
+    response: _ProviderReply | None = None
     grading: _Component | None = Field(default=None, alias="gradingResult")
 
 
-class _Found(NamedTuple):
+class _JevGrade(NamedTuple):
     question: str
     answer: Any
     model: str | None
@@ -88,10 +88,12 @@ class _Found(NamedTuple):
     cached: bool = False
 
 
-def _rows(given: Given) -> list[_Row]:
+def _result_rows(given: Given) -> list[_ResultRow]:
     path = given.path
     if path.suffix.lower() == ".jsonl":
-        return [checked(_Row, raw, f"{path}, line {number}") for number, raw in read_records(path)]
+        return [
+            checked(_ResultRow, raw, f"{path}, line {number}") for number, raw in read_records(path)
+        ]
     found = parse_json(read_text(path), path)
     for _ in range(2):
         found = found.get("results") if isinstance(found, dict) else found
@@ -99,10 +101,12 @@ def _rows(given: Given) -> list[_Row]:
         raise InputError(
             f"{path}: has no results.results. Give the file from `promptfoo eval -o out.json`."
         )
-    return [checked(_Row, raw, f"{path}, result {number}") for number, raw in enumerate(found, 1)]
+    return [
+        checked(_ResultRow, raw, f"{path}, result {number}") for number, raw in enumerate(found, 1)
+    ]
 
 
-def _names(rows: Sequence[_Row]) -> Callable[[_Assertion], str]:
+def _question_namer(rows: Sequence[_ResultRow]) -> Callable[[_Assertion], str]:
     """A metric names a question only if no other assertion of Jev's shares it."""
     sharing: dict[str | None, set[tuple[str, str | None]]] = defaultdict(set)
     for leaf in (leaf for row in rows if row.grading for leaf in row.grading.leaves()):
@@ -112,7 +116,8 @@ def _names(rows: Sequence[_Row]) -> Callable[[_Assertion], str]:
     def name(assertion: _Assertion) -> str:
         value = cell_text(assertion.value) or assertion.type
         if assertion.metric and len(sharing[assertion.metric]) > 1:
-            return f"{assertion.metric}: {'not ' * assertion.type.startswith('not-')}{value}"
+            negation = "not " if assertion.type.startswith("not-") else ""
+            return f"{assertion.metric}: {negation}{value}"
         return assertion.metric or value
 
     return name
@@ -120,7 +125,7 @@ def _names(rows: Sequence[_Row]) -> Callable[[_Assertion], str]:
 
 def _as_grader(
     given: Given, leaf: _Component, name_of: Callable[[_Assertion], str]
-) -> _Found | None:
+) -> _JevGrade | None:
     assertion = leaf.assertion or _Assertion()
     metadata = leaf.metadata or _Metadata()
     jev = metadata.typesafe or _Typesafe()
@@ -136,7 +141,7 @@ def _as_grader(
             error = str(leaf.reason)
     else:
         return None
-    return _Found(
+    return _JevGrade(
         question=name_of(assertion),
         answer=None if error else answer,
         model=model,
@@ -147,7 +152,7 @@ def _as_grader(
     )
 
 
-def _as_provider(response: _Response, where: str) -> list[_Found] | None:
+def _as_provider(response: _ProviderReply, where: str) -> list[_JevGrade] | None:
     if not (jev := response.metadata and response.metadata.typesafe):
         return None
     answers = (
@@ -155,12 +160,12 @@ def _as_provider(response: _Response, where: str) -> list[_Found] | None:
     )
     answers = answers if isinstance(answers, dict) else {}
     return [
-        _Found(name, answer, jev.model, request_id=jev.request_id, cached=bool(response.cached))
+        _JevGrade(name, answer, jev.model, request_id=jev.request_id, cached=bool(response.cached))
         for name, answer in answers.items()
     ]
 
 
-def _label(given: Given, row: _Row, leaves: list[_Component]) -> str | None:
+def _label(given: Given, row: _ResultRow, leaves: list[_Component]) -> str | None:
     if given.label_field:
         fields = (row.vars or {}) | (row.test_case.metadata or {} if row.test_case else {})
         return given.label(fields.get(given.label_field))
@@ -168,33 +173,33 @@ def _label(given: Given, row: _Row, leaves: list[_Component]) -> str | None:
     return None if not ratings or ratings[-1] is None else "pass" if ratings[-1] else "fail"
 
 
-class _Read(NamedTuple):
-    row: _Row
+class _GradedRow(NamedTuple):
+    row: _ResultRow
     leaves: list[_Component]
-    found: list[_Found]
+    found: list[_JevGrade]
     jev_was_tested: bool
 
 
-def _read_rows(given: Given, rows: Rows) -> list[_Read]:
-    results = _rows(given)
-    name_of = _names(results)
+def _graded_rows(given: Given, rows: Rows) -> list[_GradedRow]:
+    results = _result_rows(given)
+    name_of = _question_namer(results)
     read = []
     for row in results:
         leaves = list(row.grading.leaves()) if row.grading else []
-        tested = _as_provider(row.response or _Response(), f"{given.path}, test {row.test}")
+        tested = _as_provider(row.response or _ProviderReply(), f"{given.path}, test {row.test}")
         asserted = (
             leaf for leaf in leaves if not (leaf.assertion and leaf.assertion.type == "human")
         )
         graded = [_as_grader(given, leaf, name_of) for leaf in asserted]
         rows.skipped["assertions that Jev didn't grade"] += graded.count(None)
         found = tested or [item for item in graded if item]
-        read.append(_Read(row=row, leaves=leaves, found=found, jev_was_tested=bool(tested)))
+        read.append(_GradedRow(row=row, leaves=leaves, found=found, jev_was_tested=bool(tested)))
     return read
 
 
-def _with_errors_as_missing(read: Sequence[_Read]) -> Iterator[_Read]:
+def _with_errors_as_missing(read: Sequence[_GradedRow]) -> Iterator[_GradedRow]:
     """A row that met an error lacks a grade for each question that its prompt's other rows have."""
-    asked: dict[int, dict[str, _Found]] = defaultdict(dict)
+    asked: dict[int, dict[str, _JevGrade]] = defaultdict(dict)
     for each in read:
         asked[each.row.prompt] |= {item.question: item for item in each.found if item.model}
     for each in read:
@@ -214,7 +219,7 @@ def read(given: Given) -> Rows:
     cases: dict[str, str] = {}
     groups: dict[str, str] = {}
     sent: set[tuple[object, ...]] = set()
-    for row, leaves, found, jev_was_tested in _with_errors_as_missing(_read_rows(given, rows)):
+    for row, leaves, found, jev_was_tested in _with_errors_as_missing(_graded_rows(given, rows)):
         rows.skipped["rows with no grade from Jev"] += not found
         output = row.response.output if row.response else None
         # Repeats get new test numbers, so they are known by their input.

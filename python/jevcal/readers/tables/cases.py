@@ -62,7 +62,7 @@ class CaseDetails:
         self.notes: list[Reason] = []
         self.states = self._first_texts("state")
 
-    def _agreed(
+    def _agreed_values(
         self, name: str, read: Callable[[str], Any], conflict: str, keys: Any = None
     ) -> Any:
         """One value per case or, with `keys`, per key of a case."""
@@ -98,7 +98,7 @@ class CaseDetails:
         return any(name in source.table for source in self._sources)
 
     def _named_groups(self) -> GroupCodes:
-        names = self._agreed(
+        names = self._agreed_values(
             "group", lambda text: text or None, "case {case_id} is in the groups {both}. Keep one."
         ).tolist()
         seen: dict[object, int] = {}
@@ -125,7 +125,7 @@ class CaseDetails:
             )
         return groups
 
-    def _joined(
+    def _with_duplicates_joined(
         self, groups: GroupCodes, origins: Sequence[str], settings: "Grouping | None"
     ) -> GroupCodes:
         """With equal and near-equal states in one group, as in a suite."""
@@ -154,25 +154,29 @@ class CaseDetails:
 
     def _sides(self, groups: GroupCodes) -> Any:
         conflict = "the group of case {case_id} is in both {both}. Keep each group on one side."
-        words = self._agreed(
+        words = self._agreed_values(
             "split", lambda text: cells.word_from(text, tuple(SIDES)), conflict, groups
         )
         return np.array([SIDES.get(word, FREE) for word in words.tolist()], dtype=np.int8)[groups]
 
     def frame(self, grouping: "Grouping | None") -> pl.DataFrame:
-        given = self._agreed("origin", _origin, "case {case_id} has the origins {both}. Keep one.")
+        given = self._agreed_values(
+            "origin", _origin, "case {case_id} has the origins {both}. Keep one."
+        )
         origins = [origin or "sampled" for origin in given.tolist()]
         groups = self._named_groups()
         frame = pl.DataFrame(
             {
                 "id": self._ids,
-                "group": self._joined(groups, origins, grouping) if self.states else groups,
+                "group": self._with_duplicates_joined(groups, origins, grouping)
+                if self.states
+                else groups,
                 "side": self._sides(groups),
                 "origin": origins,
             }
         )
         if self._has("slice"):
-            slices = self._agreed(
+            slices = self._agreed_values(
                 "slice",
                 lambda text: text or None,
                 "case {case_id} is in the slices {both}. Keep one.",

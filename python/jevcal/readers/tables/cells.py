@@ -38,9 +38,10 @@ def _probability(text: str) -> float:
             f"{quoted(text)} is not a probability. If the grader only says yes or no, give "
             "--scale 0:1 to read those as 1 and 0."
         )
+    advice = " Scores need --scale." if match else ""
     raise (OffScaleError if match else CellError)(
         f"{quoted(text)} is not a probability. Give a number from 0 to 1, such as 0.85 or 85%, "
-        "or leave the cell empty for a missing grade." + " Scores need --scale." * bool(match)
+        f"or leave the cell empty for a missing grade.{advice}"
     )
 
 
@@ -88,7 +89,7 @@ def answer(text: str, question: Question | None = None) -> Answer | None:
         ) from None
 
 
-def _rated(word: str, rating: float, question: Question, rule: PassRule) -> Label:
+def _label_of_rating(word: str, rating: float, question: Question, rule: PassRule) -> Label:
     if not rule.scale.holds(rating):
         raise CellError(
             f"the rating {quoted(word)} is off the scale {rule.scale}. If it stands for no "
@@ -103,15 +104,14 @@ def label(
     """`words` maps the user's own, in the form of `plain_word`, to ours."""
     word = words.get(plain_word(text), text)
     if rule and (rating := number(word)) is not None:
-        return _rated(word, rating, question, rule)
+        return _label_of_rating(word, rating, question, rule)
     if (found := question.label(word)) is None and word.lower() not in BLANKS:
         is_rating = number(word) is not None and not question.options
+        advice = " Ratings need --label-scale and --pass-if." if is_rating else ""
         raise (OffScaleError if is_rating else CellError)(
             f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
             f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "
-            f"=fail), or leave it unlabelled with --label-word {quoted(text + '=none')}."
-            + " Ratings need --label-scale and --pass-if."
-            * is_rating
+            f"=fail), or leave it unlabelled with --label-word {quoted(text + '=none')}.{advice}"
         )
     return found
 

@@ -7,7 +7,7 @@ from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
 KEY = ["question", "case"]
 
 
-def _carried(said: pl.DataFrame, column: str, rule: str | None) -> pl.DataFrame:
+def _with_enough_votes(said: pl.DataFrame, column: str, rule: str | None) -> pl.DataFrame:
     """Each case's value of this column that has enough of the votes."""
     votes = said.unique([*KEY, "reviewer", column]).group_by(*KEY, column).len()
     total = pl.col("len").sum().over(KEY)
@@ -18,9 +18,11 @@ def _carried(said: pl.DataFrame, column: str, rule: str | None) -> pl.DataFrame:
 def consensus(said: pl.DataFrame, rule: str | None) -> pl.DataFrame:
     """A reviewer who gave two labels has a vote for each. Ratings of 3 and 4 can agree on a pass,
     and the case then has a verdict but no option."""
-    winning = said.join(_carried(said, "vote", rule), on=[*KEY, "vote"], maintain_order="left")
+    winning = said.join(
+        _with_enough_votes(said, "vote", rule), on=[*KEY, "vote"], maintain_order="left"
+    )
     labels = winning.sort("reviewer").unique(KEY, keep="first").drop("option")
-    labels = labels.join(_carried(said, "option", rule), on=KEY, how="left")
+    labels = labels.join(_with_enough_votes(said, "option", rule), on=KEY, how="left")
     return labels.with_columns(pl.col("option").fill_null(-1)).select(*LABEL_COLUMNS).sort(KEY)
 
 

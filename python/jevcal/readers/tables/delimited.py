@@ -24,7 +24,7 @@ _HEAD_BYTES = 2**18
 _SEPARATORS = ",;\t|"
 
 
-class _Header(NamedTuple):
+class _HeaderRow(NamedTuple):
     separator: str
     cells: list[str]
     line: int
@@ -36,13 +36,13 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
 
 
-def _find_header(head: str, columns: Columns) -> _Header:
-    def candidates() -> Iterator[_Header]:
-        yield _Header(",", [], 1)
+def _find_header(head: str, columns: Columns) -> _HeaderRow:
+    def candidates() -> Iterator[_HeaderRow]:
+        yield _HeaderRow(",", [], 1)
         for separator in _SEPARATORS:
             reader = _reader(head, separator)
             for cells in islice(reader, HEADER_WITHIN_ROWS):
-                yield _Header(separator, cells, reader.line_num)
+                yield _HeaderRow(separator, cells, reader.line_num)
 
     return max(candidates(), key=lambda header: columns.fit(header.cells))
 
@@ -59,7 +59,7 @@ def _check_line_lengths(raw: Content, path: Path) -> None:
 
 
 def _read_quickly(
-    raw: Content, path: Path, header: _Header, places: dict[str, int], *, has_numbers: bool
+    raw: Content, path: Path, header: _HeaderRow, places: dict[str, int], *, has_numbers: bool
 ) -> Table | None:
     """Anything unusual is left to the careful reader."""
     numbers = [places[NUMBERS]] if has_numbers else []
@@ -81,7 +81,7 @@ def _read_quickly(
     return Table(str(path), pl.DataFrame({name: found[at] for name, at in places.items()}), lines)
 
 
-def _read_carefully(text: str, path: Path, header: _Header, places: dict[str, int]) -> Table:
+def _read_carefully(text: str, path: Path, header: _HeaderRow, places: dict[str, int]) -> Table:
     reader = _reader(text, header.separator, strict=True)
     width = len(header.cells)
     line = 1

@@ -103,14 +103,14 @@ def _with_question(table: Table, wanted: str | None, known: Collection[str]) -> 
     if "question" in table:
         if wanted is not None:
             require_question(wanted, table.names("question").values)
-        return _only(table, wanted)
+        return _rows_of_question(table, wanted)
     if wanted is None:
         _require_one_row_each(table)
     name = wanted or (next(iter(known)) if len(known) == 1 else DEFAULT_QUESTION)
     return table.with_columns(question=pl.lit(name, dtype=categorical()))
 
 
-def _only(table: Table, question: str | None) -> Table:
+def _rows_of_question(table: Table, question: str | None) -> Table:
     if question is None or "question" not in table:
         return table
     names = table.texts("question")
@@ -136,6 +136,6 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
     table = _with_usable_answers(shape.to_long(table, reading))
     return Opened(
         grades=_with_question(table, reading.question, known),
-        labels=None if labels is None else _only(labels, reading.question),
+        labels=None if labels is None else _rows_of_question(labels, reading.question),
         notes=tuple(notes),
     )

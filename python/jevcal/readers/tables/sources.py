@@ -90,7 +90,7 @@ def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | 
     return lists[0] if len(lists) == 1 and not is_a_row else [whole]
 
 
-def _cells(sheet: Any) -> list[list[Any]]:
+def _sheet_cells(sheet: Any) -> list[list[Any]]:
     """A merged cell is stored in its first place only, but stands for all the rows it spans."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False) or [[]]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
@@ -150,7 +150,7 @@ def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
                 f"{path}: no sheet {quoted(sheet)}. It has: {listed(book.sheet_names)}."
             )
         names = [sheet] if sheet else book.sheet_names
-        sheets = {n: _cells(book.get_sheet_by_name(n)) for n in names}
+        sheets = {n: _sheet_cells(book.get_sheet_by_name(n)) for n in names}
     except CalamineError as error:
         raise InputError(f"{path}: not a readable workbook ({error}). Save it again.") from None
     headers = {
@@ -211,7 +211,7 @@ def _read_parquet(path: Path, columns: Columns) -> Table:
     return _from_frame(str(path), frame, columns)
 
 
-class _Request(NamedTuple):
+class _TableFile(NamedTuple):
     path: Path
     columns: Columns
     encoding: str | None
@@ -219,7 +219,7 @@ class _Request(NamedTuple):
 
 
 # By the file's ending. Any other is read as delimited text.
-FORMATS: dict[str, Callable[[_Request], Table]] = {
+FORMATS: dict[str, Callable[[_TableFile], Table]] = {
     **dict.fromkeys(
         (".jsonl", ".ndjson", ".json"), lambda r: _read_json(r.path, r.columns, r.encoding)
     ),
@@ -236,7 +236,7 @@ def open_table(
     if not isinstance(source, str | os.PathLike):
         table = _from_frame("the data frame", source, columns)
     elif read := FORMATS.get(Path(source).suffix.lower()):
-        table = read(_Request(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))
+        table = read(_TableFile(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))
     else:
         table = read_delimited(Path(source), columns, encoding)
     columns.require_spread(table.name)

@@ -16,7 +16,7 @@ from jevcal.readers.tables.columns import Columns, name_in, plain_name
 from jevcal.readers.tables.shapes.wide import spread_keys
 from jevcal.readers.tables.sources import open_table
 
-_NAMES = {
+_HEADER_PATTERNS = {
     "case_id": r"(.*[_. ])?(id|uid|key|idx|index)",
     "question": r"(.*\.)?(questions?|criterion|criteria|metric|check|rule|aspect|scorer)",
     "run": r"(.*\.)?(run|repeat|epoch|trial|seed)",
@@ -30,7 +30,7 @@ _GRADERS_SHOWN = 8
 _NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample)[_ -]?\d+"
 
 
-class _Survey:
+class _ColumnSurvey:
     """A file's columns, each taken for at most one role."""
 
     def __init__(self, source: Any, reading: ReadOptions, sheet: str | None) -> None:
@@ -56,7 +56,7 @@ class _Survey:
 
     def take(self, role: str, given: str | None = None) -> str | None:
         exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
-        alike = [n for n in self.free if re.fullmatch(_NAMES[role], n, re.IGNORECASE)]
+        alike = [n for n in self.free if re.fullmatch(_HEADER_PATTERNS[role], n, re.IGNORECASE)]
         if role == "model":
             alike = [name for name in alike if self.numbers(name) is None]
             alike = [name for name in alike if not self.has_verdicts(name)]
@@ -100,12 +100,12 @@ def _range(values: pl.Series) -> tuple[float, float]:
     return (0 if 0 <= low < 1 else low // 1), -(-high // 1)
 
 
-def _sum_to_one(survey: _Survey, names: list[str]) -> bool:
+def _sum_to_one(survey: _ColumnSurvey, names: list[str]) -> bool:
     sums = survey.frame.select(pl.col(names).cast(pl.Float64, strict=False)).sum_horizontal()
     return sums.filter(sums > 0).is_between(0.98, 1.02).all()
 
 
-def _option_columns(survey: _Survey, numeric: list[str]) -> Iterator[str]:
+def _option_columns(survey: _ColumnSurvey, numeric: list[str]) -> Iterator[str]:
     """Columns that differ only in a number, and sum to 1."""
     patterns = [re.sub(r"\d+", "{}", name, count=1) for name in numeric]
     for pattern in dict.fromkeys(patterns):
@@ -118,7 +118,9 @@ def _option_columns(survey: _Survey, numeric: list[str]) -> Iterator[str]:
             return
 
 
-def _meaning_options(survey: _Survey, names: list[str], reading: ReadOptions) -> Iterator[str]:
+def _meaning_options(
+    survey: _ColumnSurvey, names: list[str], reading: ReadOptions
+) -> Iterator[str]:
     """What the user has said of them stands, unless a score is off that scale."""
     for name in names:
         given = reading.scale_of(name, name) or Scale(0, 1)
@@ -130,7 +132,7 @@ def _meaning_options(survey: _Survey, names: list[str], reading: ReadOptions) ->
         yield from ("--yes-means", "pass")
 
 
-def _grade_options(survey: _Survey, reading: ReadOptions) -> list[str] | None:
+def _grade_options(survey: _ColumnSurvey, reading: ReadOptions) -> list[str] | None:
     known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
     numeric = [
         name
@@ -143,7 +145,9 @@ def _grade_options(survey: _Survey, reading: ReadOptions) -> list[str] | None:
         return ["--wide", f"run={','.join(runs)}", *_meaning_options(survey, runs, reading)]
     renamed = (reading.columns or {}).get("probability")
     survey.free = [name for name in numeric if name in (reading.graders or ())] or numeric
-    named = [n for n in survey.free if re.fullmatch(_NAMES["probability"], n, re.IGNORECASE)]
+    named = [
+        n for n in survey.free if re.fullmatch(_HEADER_PATTERNS["probability"], n, re.IGNORECASE)
+    ]
     if not (chosen := [renamed] if renamed in numeric else named or survey.free):
         return None
     if len(chosen) == 2 and _sum_to_one(survey, chosen):
@@ -155,7 +159,7 @@ def _grade_options(survey: _Survey, reading: ReadOptions) -> list[str] | None:
     return [*options, *_meaning_options(survey, chosen, reading)]
 
 
-def _rating_options(survey: _Survey, names: list[str], reading: ReadOptions) -> Iterator[str]:
+def _rating_options(survey: _ColumnSurvey, names: list[str], reading: ReadOptions) -> Iterator[str]:
     values = survey.numbers(*names)
     if reading.pass_if or values is None or values.is_in([0.0, 1.0]).all():
         return
@@ -168,9 +172,9 @@ def _rating_options(survey: _Survey, names: list[str], reading: ReadOptions) -> 
 def _label_file_options(
     reading: ReadOptions, questions: list[str], levels: list[float]
 ) -> list[str]:
-    survey = _Survey(reading.labels, reading, sheet=None)
+    survey = _ColumnSurvey(reading.labels, reading, sheet=None)
     survey.levels = levels
-    raters = survey.take_all(_NAMES["reviewer"])
+    raters = survey.take_all(_HEADER_PATTERNS["reviewer"])
     given = {**(reading.columns or {}), **(reading.label_columns or {})}
     found = {role: survey.take(role, given.get(role)) for role in ("question", "reviewer")}
     found["case_id"] = survey.take_ids(given.get("case_id"), list(filter(None, found.values())))
@@ -187,9 +191,9 @@ def _label_file_options(
 
 
 def suggested_options(source: Any, reading: ReadOptions) -> str | None:
-    survey = _Survey(source, reading, reading.sheet)
+    survey = _ColumnSurvey(source, reading, reading.sheet)
     given = reading.columns or {}
-    raters = survey.take_all(_NAMES["reviewer"]) if reading.labels is None else []
+    raters = survey.take_all(_HEADER_PATTERNS["reviewer"]) if reading.labels is None else []
     roles = ("question", "run", "model", "reviewer")
     found = {role: survey.take(role, given.get(role)) for role in roles}
     beside = list(filter(None, found.values()))

@@ -58,7 +58,8 @@ class Table:
 
     def where(self, *rows: int) -> str:
         numbers = " and ".join(str(line) for line in sorted(self.lines[list(rows)]))
-        return f"{self.name}, {self.unit}{'s' * (len(rows) > 1)} {numbers}"
+        unit = f"{self.unit}s" if len(rows) > 1 else self.unit
+        return f"{self.name}, {unit} {numbers}"
 
     def with_columns(self, **columns: Any) -> Self:
         return replace(self, frame=self.frame.with_columns(**columns))

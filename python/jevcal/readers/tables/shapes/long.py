@@ -20,15 +20,15 @@ def _repeated_headers(table: Table, columns: Columns) -> Flags:
     found = np.ones(len(table), dtype=np.bool_)
     for name in ("question", "case_id"):
         if name in table and found.any():
-            headers = [plain_name(name), plain_name(columns.renamed.get(name)).replace("+", "/")]
+            renamed = plain_name(columns.renamed.get(name, name)).replace("+", "/")
             texts, codes = table.distinct(name)
             plain = texts.str.replace_all(IGNORED_IN_NAMES, "").str.to_lowercase()
-            is_header = plain.is_in(headers[: 1 + (name in columns.renamed)]).to_numpy()
+            is_header = plain.is_in([plain_name(name), renamed]).to_numpy()
             found &= is_header[codes] if is_header.any() else False
     return found
 
 
-class Long:
+class LongShape:
     def fits(self, reading: ReadOptions) -> bool:
         return True
 
@@ -50,4 +50,4 @@ class Long:
         return table.filter(~_repeated_headers(table, columns))
 
 
-SHAPE = Long()
+SHAPE = LongShape()

@@ -26,7 +26,7 @@ def _answer(chances: Mapping[str, float]) -> str:
     return json.dumps(answer)
 
 
-class Options:
+class OptionShape:
     def fits(self, reading: ReadOptions) -> bool:
         return kind_of(reading) == "option"
 
@@ -51,4 +51,4 @@ class Options:
         return replace(table, frame=frame.with_columns(answer=pl.Series(answers, dtype=pl.String)))
 
 
-SHAPE = Options()
+SHAPE = OptionShape()

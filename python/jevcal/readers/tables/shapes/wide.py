@@ -50,7 +50,7 @@ def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
     )
 
 
-class Wide:
+class WideShape:
     def fits(self, reading: ReadOptions) -> bool:
         return kind_of(reading) not in (None, "option")
 
@@ -66,4 +66,4 @@ class Wide:
         return stacked(long.SHAPE.to_long(table, reading), kind, names_to=kind, values_to=NUMBERS)
 
 
-SHAPE = Wide()
+SHAPE = WideShape()
