@@ -50,11 +50,9 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 def number(value: float | None, digits: int = 3) -> str:
     if value is None or math.isnan(value):
         return "n/a"
-    return (
-        f"{value:.{digits}g}"
-        if abs(value) >= 1e-4 or not value
-        else f"{value:.7f}".rstrip("0").ljust(3, "0")
-    )
+    if abs(value) >= 1e-4 or not value:
+        return f"{value:.{digits}g}"
+    return f"{value:.7f}".rstrip("0").ljust(3, "0")
 
 
 def percent(share: float | None) -> str:

@@ -68,10 +68,8 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         )
     if fault["type"] == "extra_forbidden":
         close = get_close_matches(str(fault["loc"][-1]).lower(), _known_keys(model), 1)
-        raise InputError(
-            f"{where}: unknown key {key}. "
-            + (f"Did you mean {close[0]}?" if close else "Remove it.")
-        )
+        advice = f"Did you mean {close[0]}?" if close else "Remove it."
+        raise InputError(f"{where}: unknown key {key}. {advice}")
     if fault["type"] == "value_error":
         place = f"{where}: {key}" if key else where
         raise InputError(f"{place}: {fault['msg'].removeprefix('Value error, ')}")

@@ -63,9 +63,8 @@ def split_records(
             name = parse_json(key.decode(), "")
             if isinstance(column, tuple):
                 values = parse_json(f"[{column[0].decode()}]", "")
-                (found.inner if is_inner else found.columns)[name] = Coded(
-                    [*values, ABSENT], column[1]
-                )
+                target = found.inner if is_inner else found.columns
+                target[name] = Coded([*values, ABSENT], column[1])
             else:
                 found.numbers[name] = column
     except InputError:

@@ -89,9 +89,8 @@ def _commented_out(text: str, kept: Collection[str]) -> str:
     for line in text.split("\n"):
         if line.lstrip().startswith("["):
             with suppress(tomllib.TOMLDecodeError):
-                dropping = any(
-                    name not in kept for name in tomllib.loads(line).get("questions", ())
-                )
+                names = tomllib.loads(line).get("questions", ())
+                dropping = any(name not in kept for name in names)
         lines.append(f"# {line}" if dropping and line.strip()[:1] not in "#" else line)
     return "\n".join(lines)
 
@@ -111,11 +110,8 @@ def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -
         )
     # Another question's lines were for other grades, and would pass for this model's.
     for name in (name for name in tables if name not in kept):
-        notes.append(
-            Reason(
-                "question_removed", f"{name} was not calibrated, so it is commented out in {path}."
-            )
-        )
+        message = f"{name} was not calibrated, so it is commented out in {path}."
+        notes.append(Reason("question_removed", message))
     try:
         return tomlkit.parse(_commented_out(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"), kept))
     except TOMLKitError as error:

@@ -137,14 +137,10 @@ class Client:
     def _should_stop(self, state: RetryCallState) -> bool:
         last = _last_attempt(state)
         tries = state.attempt_number
-        unreachable = (
-            not self.has_reached_server
-            and last.failure is not None
-            and last.failure.kind == "connection"
-        )
-        too_long = (last.retry_after or 0) > _LONGEST_WAIT
+        cannot_connect = last.failure is not None and last.failure.kind == "connection"
+        unreachable = cannot_connect and not self.has_reached_server
         return (
-            too_long
+            (last.retry_after or 0) > _LONGEST_WAIT
             or tries > self._service.retries
             or (unreachable and tries >= _TRIES_BEFORE_FIRST_CONTACT)
         )

@@ -61,13 +61,13 @@ def parsed(text: str) -> dict[str, Any]:
 def _error_detail(body: Mapping[str, Any]) -> str:
     """Never the `input` of a schema error, which echoes the state."""
     detail = body.get("detail") or body.get("error") or body.get("errors") or body
-    parts = [
-        str(item[key]) if isinstance(item, dict) else str(item)
-        for item in (detail if isinstance(detail, list) else [detail])
-        for key in (("error_type", "loc", "message", "msg") if isinstance(item, dict) else ("",))
-        if not isinstance(item, dict) or item.get(key)
-    ]
-    return ": ".join(parts)
+    parts: list[object] = []
+    for item in detail if isinstance(detail, list) else [detail]:
+        if isinstance(item, dict):
+            parts += filter(None, map(item.get, ("error_type", "loc", "message", "msg")))
+        else:
+            parts.append(item)
+    return ": ".join(map(str, parts))
 
 
 def _kind_of_403(detail: str, text: str) -> str:
@@ -120,7 +120,6 @@ def retry_after(headers: httpx.Headers) -> float | None:
             if (seconds := float(headers[name]) / per_second) >= 0:
                 return seconds
     with suppress(KeyError, ValueError, TypeError):
-        return max(
-            0, (parsedate_to_datetime(headers["retry-after"]) - datetime.now(UTC)).total_seconds()
-        )
+        until = parsedate_to_datetime(headers["retry-after"])
+        return max(0, (until - datetime.now(UTC)).total_seconds())
     return None

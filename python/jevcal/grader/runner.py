@@ -76,27 +76,20 @@ class Runner:
     def _add_to_tally(self, record: RunRecord, estimate: int) -> None:
         tally = self.tally
         tally.done += 1
+        tokens = record.input_tokens or 0
         if record.error is None:
-            tokens = record.input_tokens or estimate
-            self._estimated = self._estimated + estimate
-            self._counted = self._counted + tokens
-        else:
-            tokens = record.input_tokens or 0
+            tokens = tokens or estimate
+            self._estimated += estimate
+            self._counted += tokens
         tally.tokens += tokens
         tally.cost += record.charge(self.service, tokens)
-        bad_answers = {
-            name: why for name, why in record.errors.items() if name not in record.declined
-        }
-        kind = record.error.kind if record.error else "bad_answer" if bad_answers else None
-        if kind and not record.refused:
-            tally.errors[kind] += 1
-            cause = (
-                record.error.message if record.error else ": ".join(next(iter(bad_answers.items())))
-            )
+        error = record.error
+        faults = [f"{q}: {why}" for q, why in record.errors.items() if q not in record.declined]
+        if (error or faults) and not record.refused:
+            tally.errors[error.kind if error else "bad_answer"] += 1
+            cause = error.message if error else faults[0]
             tally.first_error = tally.first_error or f"{record.case_id}: {cause}"
-        self._failures_in_a_row = (
-            self._failures_in_a_row + 1 if record.error and not record.refused else 0
-        )
+        self._failures_in_a_row = self._failures_in_a_row + 1 if error and not record.refused else 0
         self.on_progress(tally)
 
     def _stop_if_hopeless(self, record: RunRecord, client: Client) -> None:
@@ -130,12 +123,11 @@ class Runner:
             return
         raise _StopError
 
-    async def _answers_harmless_state(self, client: Client, names: Sequence[str]) -> bool:
+    async def _probe_is_answered(self, client: Client, names: Sequence[str]) -> bool:
         """A block is final for its case, so it counts only if a harmless state gets through."""
         estimate = self._estimate.of(tokens_in(_HARMLESS_STATE), names)
-        fields = await client.ask(
-            _HARMLESS_STATE, self.model, [self.questions[n] for n in names], estimate
-        )
+        questions = [self.questions[name] for name in names]
+        fields = await client.ask(_HARMLESS_STATE, self.model, questions, estimate)
         if (probe := RequestRecord(**fields, state_hash="")).error is None:
             self.tally.tokens += (tokens := probe.input_tokens or estimate)
             self.tally.cost += probe.charge(self.service, tokens)
@@ -154,15 +146,11 @@ class Runner:
             return
         nonce = uuid.uuid4().hex if self.nonce else None
         self._reserved += tokens
-        fields = await client.ask(
-            with_nonce(case.state, nonce), self.model, [self.questions[n] for n in names], tokens
-        )
+        questions = [self.questions[name] for name in names]
+        fields = await client.ask(with_nonce(case.state, nonce), self.model, questions, tokens)
         self._reserved -= tokens
-        if (
-            (error := fields.get("error"))
-            and error.kind == "blocked"
-            and not await self._answers_harmless_state(client, names)
-        ):
+        error = fields.get("error")
+        if error and error.kind == "blocked" and not await self._probe_is_answered(client, names):
             fields["error"] = error.model_copy(update={"kind": "outage"})
         record = RunRecord(
             **fields,

@@ -56,11 +56,7 @@ def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) ->
         kept = answered & (sample.confidences >= floor)
         count = int(kept.sum())
         accuracy = optional(ratio(right[kept].sum(), kept.sum()))
-        coverage.append(
-            Coverage(
-                min_confidence=floor, count=count, coverage=count / len(cells), accuracy=accuracy
-            )
-        )
+        coverage.append(Coverage(floor, count, coverage=count / len(cells), accuracy=accuracy))
     rows = (dict(zip(options, row, strict=True)) for row in table.tolist())
     return OptionMeasures(
         estimate([{"accuracy": accuracy_ratio(sample)}], plan)[0]["accuracy"],

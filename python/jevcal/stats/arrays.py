@@ -172,14 +172,12 @@ class Grades:
 
     def meanings(self, yes_means: str | Sequence[str]) -> list[YesMeans]:
         count = len(self.values)
-        words: list[Any] = (
-            list(yes_means) if isinstance(yes_means, list | tuple) else [yes_means] * count
-        )
+        words: Any = yes_means if isinstance(yes_means, list | tuple) else [yes_means] * count
         if len(words) != count or any(word not in ("pass", "fail") for word in words):
             raise InputError(
                 f'yes_means is {quoted(yes_means)}. Give "pass" or "fail", or one per question.'
             )
-        return words
+        return list(words)
 
     def gather(self, per_question: Sequence[Any]) -> Any:
         """With a leading question axis only if the grades came with one."""

@@ -1,5 +1,6 @@
 """Clopper-Pearson bounds on an effective sample size, after Korn and Graubard (1998)."""
 
+from bisect import bisect_left
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -96,10 +97,7 @@ def least(is_enough: Callable[[int], bool]) -> int | None:
         enough = 2 * enough + 1
         if enough > _MOST_GROUPS:
             return None
-    while enough - short > 1:
-        middle = (short + enough) // 2
-        short, enough = (short, middle) if is_enough(middle) else (middle, enough)
-    return enough
+    return bisect_left(range(enough), True, lo=short + 1, key=is_enough)
 
 
 def groups_needed(sums: Sums, group_size: float, tolerance: float, confidence: float) -> int | None:

@@ -40,13 +40,12 @@ def curve_of(
     lines: Floats = GRID,
 ) -> Curve:
     """Given `cutoffs` serve as the lines too. Otherwise the cutoffs always include `lines`."""
+    grades, codes, groups = sample.grades, sample.labels, sample.dense_groups
     if not len(sample):
-        blank = np.full((1, 1), np.nan), np.full(1, UNLABELLED, np.uint8), np.zeros(1, np.uint32)
-        grades, codes, groups = blank
-    else:
-        grades = sample.grades
-        codes = sample.labels
-        groups = sample.dense_groups
+        # One blank case makes every rate undefined, where no case at all would be refused.
+        grades = np.full((1, 1), np.nan)
+        codes = np.full(1, UNLABELLED, np.uint8)
+        groups = np.zeros(1, np.uint32)
     thinned = False
     if cutoffs is None:
         distinct, thinned = default_cutoffs(grades[None], codes[None])
@@ -57,9 +56,8 @@ def curve_of(
     rates = bootstrap(
         grades, labels, yes_means=yes_means, groups=groups, cutoffs=cutoffs, **vars(plan)
     )
-    swept, pairs = (
-        sweep(grades, labels, yes_means=yes_means, cutoffs=at) for at in (cutoffs, lines)
-    )
+    swept = sweep(grades, labels, yes_means=yes_means, cutoffs=cutoffs)
+    pairs = sweep(grades, labels, yes_means=yes_means, cutoffs=lines)
     escalation = pairs.escalation_rate
     if refused := int(sample.refused.sum()):
         graded = np.count_nonzero(sample.run_counts)

@@ -18,15 +18,16 @@ def _net_worsening(
     worsening: Floats, size: Floats, confidence: float
 ) -> tuple[float, float, float]:
     """The net worsening, and how far below and above it the truth may lie."""
-    shares = [Sums.of_groups(np.maximum(sign * worsening, 0) * size, size) for sign in (1, -1)]
-    (w, w_low, w_high), (b, b_low, b_high) = (
-        (
-            s.rate,
-            *(bound(s.rate, s.effective_size, confidence) for bound in (lower_bound, upper_bound)),
-        )
-        for s in shares
-    )
-    return w - b, np.hypot(w - w_low, b_high - b), np.hypot(w_high - w, b - b_low)
+
+    def share(change: Floats) -> tuple[float, float, float]:
+        sums = Sums.of_groups(np.maximum(change, 0) * size, size)
+        low = lower_bound(sums.rate, sums.effective_size, confidence)
+        high = upper_bound(sums.rate, sums.effective_size, confidence)
+        return sums.rate, sums.rate - low, high - sums.rate
+
+    worse, worse_below, worse_above = share(worsening)
+    better, better_below, better_above = share(-worsening)
+    return worse - better, np.hypot(worse_below, better_above), np.hypot(worse_above, better_below)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -9,14 +9,7 @@ from numpy.typing import NDArray
 
 from jevcal.base.result import optional
 from jevcal.gate.lines import Lines, YesMeans
-from jevcal.stats.arrays import (
-    LABEL_CODES,
-    UNLABELLED,
-    Flags,
-    Floats,
-    GroupCodes,
-    LabelCodes,
-)
+from jevcal.stats.arrays import LABEL_CODES, UNLABELLED, Flags, Floats, GroupCodes, LabelCodes
 from jevcal.stats.scores import Histogram
 from jevcal.stats.spread import Spread
 from jevcal.stats.totals import GroupTotals
@@ -126,11 +119,9 @@ class Sample:
 
     def outcomes(self, lines: Lines) -> "CaseOutcomes":
         each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)
-        passed = each.bad_passed + each.good_passed
-        failed = each.bad_failed + each.good_failed
         return CaseOutcomes(
-            passed=passed,
-            failed=failed,
+            passed=each.bad_passed + each.good_passed,
+            failed=each.failed,
             false_pass=each.bad_passed > 0,
             false_fail=each.good_failed > 0,
             escalated=each.escalated > 0,

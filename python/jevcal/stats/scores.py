@@ -76,15 +76,13 @@ class Histogram:
         )
         bins = np.arange(_BINS).repeat(np.diff(starts, prepend=0, append=len(runs)))
         total = np.bincount(bins, runs * self.grades, _BINS)
-        means = ratio(total, count)
-        rates = ratio(yes, count)
         return tuple(
             Bin(
                 low=at / _BINS,
                 high=(at + 1) / _BINS,
                 count=int(count[at]),
-                mean_grade=optional(means[at]),
-                yes_rate=optional(rates[at]),
+                mean_grade=optional(ratio(total[at], count[at])),
+                yes_rate=optional(ratio(yes[at], count[at])),
             )
             for at in range(_BINS)
         )

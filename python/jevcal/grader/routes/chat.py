@@ -114,7 +114,7 @@ class Chat(OpenAiStyle):
     name = "chat"
     prompt = (_FRAME, _YES_OR_NO, _OPTION, _ONE_LETTER, MEANINGS, _FEWEST_LISTED, _LEAST_MASS)
     asks_one_by_one = True
-    reply_list = "choices"
+    answers_key = "choices"
 
     def requests(
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]

@@ -44,7 +44,6 @@ def _answer(given: Mapping[str, Any]) -> dict[str, Any]:
 class Decisions(OpenAiStyle):
     name = "decisions"
     prompt = (MEANINGS, _NO_INSTRUCTIONS)
-    reply_list = "answers"
 
     def requests(
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]

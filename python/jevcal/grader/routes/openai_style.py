@@ -6,8 +6,8 @@ from urllib.parse import urlsplit
 
 from jevcal.base.hashing import compact_json
 from jevcal.data.questions import Question
-from jevcal.grader.failures import Response, failure_of, parsed
-from jevcal.grader.routes.route import Route, bad_reply
+from jevcal.grader.failures import Response, failure_of
+from jevcal.grader.routes.route import Route
 from jevcal.suites.runs.records import Failure
 
 MEANINGS = {"true": "Yes means: {}", "false": "No means: {}"}
@@ -48,19 +48,14 @@ class OpenAiStyle(Route):
     url_variable = "OPENAI_BASE_URL"
     default_url = "https://api.openai.com/v1"
     request_id_header = "x-request-id"
-    reply_list: str
+    answers_type = list
 
     def _url(self, base_url: str, path: str) -> str:
         return base_url + ("" if urlsplit(base_url).path else "/v1") + path
 
     def failure(self, response: Response) -> Failure | None:
-        body = parsed(response.text)
-        if response.status != 200:
-            return failure_of(response)
         # OpenRouter can send a failure with status 200, and its real status as the code.
-        if isinstance(error := body.get("error"), dict):
+        if response.status == 200 and isinstance(error := self._body(response).get("error"), dict):
             code = error.get("code")
             return failure_of(response._replace(status=code if type(code) is int else 400))
-        if isinstance(body.get(self.reply_list), list) and isinstance(body.get("model"), str):
-            return None
-        return bad_reply(response, self.reply_list)
+        return super().failure(response)

@@ -10,7 +10,7 @@ from jevcal.base.errors import InputError
 from jevcal.base.hashing import compact_json, content_hash
 from jevcal.data.questions import Question
 from jevcal.gate.model_names import VIA
-from jevcal.grader.failures import Response
+from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.suites.runs.records import Failure
 
 _OWN_KEYS = {"model", "state", "input", "questions", "messages", "logprobs", "stream"}
@@ -44,6 +44,9 @@ class Route(ABC):
     # All the words that the route puts around a question.
     prompt: ClassVar[object] = None
     asks_one_by_one: ClassVar[bool] = False
+    # Where a successful reply has its answers, and their JSON type.
+    answers_key: ClassVar[str] = "answers"
+    answers_type: ClassVar[type] = dict
 
     def __init__(self, extra: Mapping[str, Any]) -> None:
         if taken := sorted(_OWN_KEYS & extra.keys()):
@@ -64,14 +67,19 @@ class Route(ABC):
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]
     ) -> list[Request]: ...
 
-    @abstractmethod
-    def failure(self, response: Response) -> Failure | None: ...
+    def _body(self, response: Response) -> dict[str, Any]:
+        return parsed(response.text)
+
+    def failure(self, response: Response) -> Failure | None:
+        if response.status != 200:
+            return failure_of(response)
+        body = self._body(response)
+        has_answers = isinstance(body.get(self.answers_key), self.answers_type)
+        if has_answers and isinstance(body.get("model"), str):
+            return None
+        message = f"the reply is not JSON with a model and {self.answers_key}"
+        return Failure(kind="bad_reply", message=message, status=response.status)
 
     @abstractmethod
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
         """One response per request, none of which is a failure."""
-
-
-def bad_reply(response: Response, wanted: str) -> Failure:
-    message = f"the reply is not JSON with a model and {wanted}"
-    return Failure(kind="bad_reply", message=message, status=response.status)

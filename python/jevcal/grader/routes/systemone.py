@@ -6,9 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.grader.failures import Response, failure_of, parsed
-from jevcal.grader.routes.route import Answered, Request, Route, bad_reply
-from jevcal.suites.runs.records import Failure
+from jevcal.grader.failures import Response
+from jevcal.grader.routes.route import Answered, Request, Route
 
 
 def _usage(body: Mapping[str, Any]) -> dict[str, Any]:
@@ -33,17 +32,6 @@ class SystemOne(Route):
         asked = {question.id: question.request for question in questions}
         body = {"state": state, "model": model, "questions": asked}
         return [self._request(f"{base_url}/v1/systemone", body)]
-
-    def _body(self, response: Response) -> dict[str, Any]:
-        return parsed(response.text)
-
-    def failure(self, response: Response) -> Failure | None:
-        if response.status != 200:
-            return failure_of(response)
-        body = self._body(response)
-        if isinstance(body.get("answers"), dict) and isinstance(body.get("model"), str):
-            return None
-        return bad_reply(response, "answers")
 
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
         body = self._body(responses[0])

@@ -29,9 +29,8 @@ class Reply(NamedTuple):
 
 
 def _error(status: int, kind: str, message: str | None = None) -> Reply:
-    return Reply(
-        status, {"detail": {"error_type": kind} | ({"message": message} if message else {})}
-    )
+    detail = {"error_type": kind, "message": message} if message else {"error_type": kind}
+    return Reply(status, {"detail": detail})
 
 
 @dataclass
@@ -104,10 +103,9 @@ class Simulator(ThreadingHTTPServer):
 
     def _draw_fault(self) -> str | None:
         chances = self.behaviour.faults
+        weights = [*chances.values(), max(0, 1 - sum(chances.values()))]
         with self._lock:
-            return self._random.choices(
-                [*chances, None], [*chances.values(), max(0, 1 - sum(chances.values()))]
-            )[0]
+            return self._random.choices([*chances, None], weights)[0]
 
     def _refusal(self, path: str, authorization: str | None, raw: bytes) -> Reply | None:
         behaviour = self.behaviour
@@ -127,11 +125,8 @@ class Simulator(ThreadingHTTPServer):
         model = request["model"]
         model = self.behaviour.latest if model.endswith("-latest") else model
         if model not in VERSIONS:
-            return _error(
-                400,
-                "api_usage_error",
-                f"Unknown model. This simulator has {' and '.join(VERSIONS)}",
-            )
+            message = f"Unknown model. This simulator has {' and '.join(VERSIONS)}"
+            return _error(400, "api_usage_error", message)
         if (tokens := 300 + tokens_in(state) + tokens_in(questions)) > _CONTEXT:
             return _error(400, "max_tokens_exceeded")
         key = content_hash([model, state])
@@ -163,11 +158,5 @@ class Simulator(ThreadingHTTPServer):
         try:
             return failures.get(fault or "") or self._answer(json.loads(raw), fault)
         except (ValueError, KeyError, TypeError, AttributeError):
-            return Reply(
-                422,
-                {
-                    "detail": [
-                        {"loc": ["body"], "msg": "Not a valid request", "type": "value_error"}
-                    ]
-                },
-            )
+            fault_in_body = {"loc": ["body"], "msg": "Not a valid request", "type": "value_error"}
+            return Reply(422, {"detail": [fault_in_body]})

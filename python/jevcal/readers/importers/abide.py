@@ -12,6 +12,7 @@ from jevcal.files.models import Name, Record, checked
 from jevcal.readers.importers.rows import Given, Rows, noul
 
 _UNGRADED = {
+    "check": "checks with no verdict",
     "skip": "skipped changes",
     "error": "changes that met an error",
     "compile-needed": "compile notices",
@@ -67,25 +68,14 @@ def read(given: Given) -> Rows:
             unknown.append(number)
             continue
         if event.kind != "check" or not event.verdicts:
-            rows.skipped[
-                _UNGRADED.get(
-                    event.kind,
-                    "checks with no verdict" if event.kind == "check" else "unknown lines",
-                )
-            ] += 1
+            rows.skipped[_UNGRADED.get(event.kind, "unknown lines")] += 1
             continue
         for verdict in event.verdicts:
             if verdict.rule in patterns:
                 rows.skipped["pattern-rule hits"] += 1
-            else:
-                case = f"line-{number}" + (f":{verdict.file}" if verdict.file else "")
-                rows.add(
-                    case,
-                    verdict.rule,
-                    noul(verdict.probability),
-                    model=model,
-                    group=event.session,
-                    yes_means="fail",
-                )
+                continue
+            case = f"line-{number}:{verdict.file}" if verdict.file else f"line-{number}"
+            answer = noul(verdict.probability)
+            rows.add(case, verdict.rule, answer, model=model, group=event.session, yes_means="fail")
     rows.cautions += [f"The first unknown line is line {number}." for number in unknown[:1]]
     return rows

@@ -47,11 +47,8 @@ def _label_word(given: Given, where: str, label: _LabelEntry, answer: Any) -> st
     word = given.label(label.truth)
     options = answer.get("probabilities") if isinstance(answer, dict) else None
     # A string may name the outcome that was right, and not an option.
-    if (
-        word
-        and plain_word(word) not in LABEL_WORDS
-        and not (isinstance(options, dict) and word in options)
-    ):
+    is_option = isinstance(options, dict) and word in options
+    if word and plain_word(word) not in LABEL_WORDS and not is_option:
         raise unknown_label(where, word)
     return word
 
@@ -59,18 +56,11 @@ def _label_word(given: Given, where: str, label: _LabelEntry, answer: Any) -> st
 def read(given: Given) -> Rows:
     rows = Rows()
     decisions = [checked(_JournalEntry, raw, where) for where, raw in _records(given.path, rows)]
-    read_labels = (
-        [(w, checked(_LabelEntry, raw, w)) for w, raw in _records(given.labels, rows)]
-        if given.labels
-        else []
-    )
-    labels = {
-        label.id: (where, label) for where, label in sorted(read_labels, key=lambda pair: pair[1].t)
-    }
-    wordings = {
-        decision.huncho: decision.questions_hash
-        for decision in sorted(decisions, key=lambda d: d.t)
-    }
+    raw_labels = _records(given.labels, rows) if given.labels else ()
+    entries = [(where, checked(_LabelEntry, raw, where)) for where, raw in raw_labels]
+    # The latest label of a decision wins, and so does the latest wording of a huncho.
+    labels = {label.id: (where, label) for where, label in sorted(entries, key=lambda e: e[1].t)}
+    wordings = {d.huncho: d.questions_hash for d in sorted(decisions, key=lambda d: d.t)}
     first_keys: dict[str, str] = {}
     for decision in decisions:
         where, label = labels.pop(decision.id or "", ("", None))
@@ -78,22 +68,21 @@ def read(given: Given) -> Rows:
             rows.skipped["decisions under an older wording"] += 1
             continue
         key = first_keys.setdefault(decision.state_hash, decision.key)
+        case = f"{key}@{decision.state_hash[:12]}"
         prefix = f"{decision.huncho}/" if len(wordings) > 1 else ""
         answers = {prefix + name: answer for name, answer in decision.answers.items()}
         judged = label and (next(iter(answers)) if len(answers) == 1 else given.judged(answers))
         for name, answer in answers.items():
-            said = (
-                {"label": _label_word(given, where, label, answer), "reason": label.note}
-                if label and name == judged
-                else {}
-            )
+            said = {}
+            if label and name == judged:
+                said = {"label": _label_word(given, where, label, answer), "reason": label.note}
             rows.add(
-                f"{key}@{decision.state_hash[:12]}",
+                case,
                 name,
                 answer,
                 model=given.model if given.model and is_alias(decision.model) else decision.model,
                 # That is the key of every decision that was given none.
-                group=f"{key}@{decision.state_hash[:12]}" if key == "default" else key,
+                group=case if key == "default" else key,
                 question_hash=decision.questions_hash,
                 state=decision.state,
                 **said,

@@ -20,6 +20,7 @@ from jevcal.readers.tables.cells import number
 
 # Inspect's letters for correct, partly correct, incorrect and no answer, as it counts them.
 _LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+_ARCHIVE_ERRORS = (zipfile.BadZipFile, zstd.ZstdError, zlib.error, EOFError)
 
 
 class _Score(Record):
@@ -62,15 +63,7 @@ def _from_archive(path: Path) -> tuple[Any, list[Any]]:
 
             header = member("header.json" if "header.json" in names else "_journal/start.json")
             return header, [member(n) for n in names if re.fullmatch(r"samples/.*\.json", n)]
-    except (
-        zipfile.BadZipFile,
-        zstd.ZstdError,
-        zlib.error,
-        KeyError,
-        EOFError,
-        RuntimeError,
-        ValueError,
-    ) as error:
+    except (*_ARCHIVE_ERRORS, KeyError, RuntimeError, ValueError) as error:
         raise InputError(f"{path}: not a whole Inspect log ({error}).") from None
 
 

@@ -64,11 +64,8 @@ def read(given: Given) -> Rows:
             f"{given.path}: has a result for row {top}, but {given.dataset} has {len(dataset)} "
             "rows. Give the dataset that was run."
         )
-    judged = (
-        given.judged(dict.fromkeys(name for line in lines for name in line.results))
-        if dataset
-        else None
-    )
+    questions = dict.fromkeys(name for line in lines for name in line.results)
+    judged = given.judged(questions) if dataset else None
     ids = [cell_text(row.get("id")) for _, row in dataset]
     has_ids = bool(ids) and all(ids) and len(set(ids)) == len(ids)
     for line in lines:
@@ -76,11 +73,8 @@ def read(given: Given) -> Rows:
         label = _verdict(given, row.get(given.label_field or ""), f"{given.dataset}, line {number}")
         for name, result in line.results.items():
             error = cell_text(result.error) or ("skipped" if result.skipped else None)
-            if result.score is None and result.probability is not None:
-                error = (
-                    error
-                    or "there is only a probability, and jevals doesn't record which way it points"
-                )
+            if not error and result.score is None and result.probability is not None:
+                error = "there is only a probability, and jevals doesn't record which way it points"
             rows.add(
                 str(ids[line.index]) if has_ids else f"row-{line.index}",
                 name,
@@ -89,9 +83,8 @@ def read(given: Given) -> Rows:
                 label=label if name == judged else None,
                 error=error,
             )
-    rows.skipped["dataset rows with no result"] += max(
-        len(dataset) - len({line.index for line in lines}), 0
-    )
+    unanswered = len(dataset) - len({line.index for line in lines})
+    rows.skipped["dataset rows with no result"] += max(unanswered, 0)
     rows.usual_yes_means = "pass"
     rows.cautions.append(
         "The grade is jevals' score, which is a probability only for an eval of one yes-or-no "

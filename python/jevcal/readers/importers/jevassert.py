@@ -58,24 +58,16 @@ def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
         key=lambda p: (len(p.stem), p.stem),
     )
     first = next(iter(given.recordings or found), None)
-    if first is None or not (
-        given.recordings or all(path.stem.startswith(first.stem) for path in found)
-    ):
+    if first is None or not (given.recordings or all(p.stem.startswith(first.stem) for p in found)):
         raise InputError(
             f"{folder}: say which recording to read with --recording FILE. Found: "
             f"{listed(p.name for p in found) or 'none'}."
         )
-    repeats = [
-        path
-        for path in found
-        if path.stem != first.stem and _ROUND.sub("", path.stem) == first.stem
-    ]
-    if not given.recordings and (
-        others := [path.name for path in found[1:] if path not in repeats]
-    ):
-        rows.skipped[f"recordings that are no repeat of {first.name} ({listed(others)})"] += len(
-            others
-        )
+    repeats = [p for p in found if p.stem != first.stem and _ROUND.sub("", p.stem) == first.stem]
+    others = [path.name for path in found[1:] if path not in repeats]
+    if others and not given.recordings:
+        kind = f"recordings that are no repeat of {first.name} ({listed(others)})"
+        rows.skipped[kind] += len(others)
     return [first, *repeats]
 
 
@@ -105,9 +97,8 @@ def read(given: Given) -> Rows:
                 label = given.label(case.expect.get(name))
                 answer = (line.answers or {}).get(name)
                 if question.levels and isinstance(answer, dict):
-                    answer = answer | {
-                        "legend": {str(at): level for at, level in enumerate(question.levels)}
-                    }
+                    legend = {str(at): level for at, level in enumerate(question.levels)}
+                    answer = answer | {"legend": legend}
                 rows.add(
                     case.id,
                     name,

@@ -79,10 +79,10 @@ def _case_id(given: Given, info: _TraceInfo, where: str) -> str:
     return name
 
 
-def _field_of_verdicts(infos: list[_TraceInfo]) -> str | None:
+def _field_of_verdicts(assessments: list[_Assessment]) -> str | None:
     """The one expectation that holds nothing but pass and fail, if there is one."""
     words: dict[str, set[str]] = {}
-    for each in (a for info in infos for a in info.assessments if a.expectation is not None):
+    for each in (a for a in assessments if a.expectation is not None):
         words.setdefault(each.assessment_name, set()).add(plain_word(str(each.value)))
     names = [name for name, found in words.items() if found <= {"pass", "fail"}]
     return names[0] if len(names) == 1 else None
@@ -115,9 +115,7 @@ def read(given: Given) -> Rows:
     label_names: dict[str | None, str] = {name: name for name in graders.keys() & reviewed}
     if given.label_field:
         label_names[given.judged(graders)] = given.label_field
-    elif (
-        not label_names and len(graders) == 1 and (field := _field_of_verdicts([*traces.values()]))
-    ):
+    elif not label_names and len(graders) == 1 and (field := _field_of_verdicts(everything)):
         label_names = dict.fromkeys(graders, field)
         rows.cautions.append(
             f"The labels are the expectation {field}. --label-field picks another."

@@ -44,6 +44,10 @@ class _Component(Record):
     metadata: _Metadata | None = None
     parts: "list[_Component] | None" = Field(default=None, alias="componentResults")
 
+    @property
+    def is_human(self) -> bool:
+        return self.assertion is not None and self.assertion.type == "human"
+
     def leaves(self) -> Iterator["_Component"]:
         """A set's children are listed inside it, and again straight after it."""
         if not self.parts:
@@ -155,9 +159,8 @@ def _as_grader(
 def _as_provider(response: _ProviderReply, where: str) -> list[_JevGrade] | None:
     if not (jev := response.metadata and response.metadata.typesafe):
         return None
-    answers = (
-        parse_json(response.output, where) if isinstance(response.output, str) else response.output
-    )
+    output = response.output
+    answers = parse_json(output, where) if isinstance(output, str) else output
     answers = answers if isinstance(answers, dict) else {}
     return [
         _JevGrade(name, answer, jev.model, request_id=jev.request_id, cached=bool(response.cached))
@@ -169,7 +172,7 @@ def _label(given: Given, row: _ResultRow, leaves: list[_Component]) -> str | Non
     if given.label_field:
         fields = (row.vars or {}) | (row.test_case.metadata or {} if row.test_case else {})
         return given.label(fields.get(given.label_field))
-    ratings = [leaf.passed for leaf in leaves if leaf.assertion and leaf.assertion.type == "human"]
+    ratings = [leaf.passed for leaf in leaves if leaf.is_human]
     return None if not ratings or ratings[-1] is None else "pass" if ratings[-1] else "fail"
 
 
@@ -187,10 +190,7 @@ def _graded_rows(given: Given, rows: Rows) -> list[_GradedRow]:
     for row in results:
         leaves = list(row.grading.leaves()) if row.grading else []
         tested = _as_provider(row.response or _ProviderReply(), f"{given.path}, test {row.test}")
-        asserted = (
-            leaf for leaf in leaves if not (leaf.assertion and leaf.assertion.type == "human")
-        )
-        graded = [_as_grader(given, leaf, name_of) for leaf in asserted]
+        graded = [_as_grader(given, leaf, name_of) for leaf in leaves if not leaf.is_human]
         rows.skipped["assertions that Jev didn't grade"] += graded.count(None)
         found = tested or [item for item in graded if item]
         read.append(_GradedRow(row=row, leaves=leaves, found=found, jev_was_tested=bool(tested)))
@@ -230,9 +230,8 @@ def read(given: Given) -> Rows:
         judged = given.judged([item.question for item in found]) if label and found else None
         for item in found:
             asked = (case, item.question, item.model)
-            if (item.request_id and (*asked, item.request_id) in sent) or (
-                item.cached and asked in sent
-            ):
+            is_same_request = item.request_id and (*asked, item.request_id) in sent
+            if is_same_request or (item.cached and asked in sent):
                 rows.skipped["cached answers, which are no repeats"] += 1
                 continue
             sent |= {asked, (*asked, item.request_id)}

@@ -52,9 +52,8 @@ class Given:
 
     def label(self, value: object) -> str | None:
         text = (cell_text(value) or "").strip()
-        return {plain_word(k): v for k, v in self.label_words.items()}.get(
-            plain_word(text), text
-        ) or None
+        words = {plain_word(theirs): ours for theirs, ours in self.label_words.items()}
+        return words.get(plain_word(text), text) or None
 
 
 def unknown_label(where: str, word: str) -> InputError:

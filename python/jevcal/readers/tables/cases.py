@@ -35,9 +35,7 @@ class CaseRows(NamedTuple):
 
     @classmethod
     def of(cls, table: Table, ids: Sequence[str]) -> "CaseRows":
-        place = {name: at for at, name in enumerate(ids)}
-        names = table.texts("case_id")
-        cases = np.array([place.get(name, -1) for name in names.values])[names.codes]
+        cases = table.texts("case_id").positions_in(ids)
         return cls(table.filter(cases >= 0), cases[cases >= 0].astype(np.uint32))
 
 
@@ -67,7 +65,7 @@ class CaseDetails:
     ) -> Any:
         """One value per case or, with `keys`, per key of a case."""
         values = np.full(len(self._ids), None, dtype=object)
-        for table, cases in (source for source in self._sources if name in source.table):
+        for table, cases in self._sources_with(name):
             column = table.parse(name, table.texts(name), read)
             own = cases if keys is None else keys[cases]
             rows = one_per_key(table, own, column, conflict)
@@ -86,35 +84,30 @@ class CaseDetails:
     def _first_texts(self, name: str) -> dict[str, str]:
         """Per case, its first cell that isn't empty."""
         found: dict[str, str] = {}
-        for table, cases in (source for source in self._sources if name in source.table):
+        for table, cases in self._sources_with(name):
             column = table.texts(name)
-            rows = np.flatnonzero(np.array([bool(text) for text in column.values])[column.codes])
+            rows = np.flatnonzero(column.where(bool))
             each, first = np.unique(cases[rows], return_index=True)
             for case, code in zip(each, column.codes[rows[first]], strict=True):
                 found.setdefault(self._ids[case], column.values[code])
         return found
 
-    def _has(self, name: str) -> bool:
-        return any(name in source.table for source in self._sources)
+    def _sources_with(self, name: str) -> list[CaseRows]:
+        return [source for source in self._sources if name in source.table]
 
     def _named_groups(self) -> GroupCodes:
-        names = self._agreed_values(
-            "group", lambda text: text or None, "case {case_id} is in the groups {both}. Keep one."
-        ).tolist()
+        conflict = "case {case_id} is in the groups {both}. Keep one."
+        names = self._agreed_values("group", lambda text: text or None, conflict).tolist()
         seen: dict[object, int] = {}
         keys = (at if name is None else name for at, name in enumerate(names))
         groups = np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
         named = [name for name in seen if isinstance(name, str)]
         self.notes += similar_names("groups", named)
-        self.notes += (
-            Reason(
-                "group_looks_blank",
-                f"{quoted(name)} is read as one group. For no group, leave the cell empty.",
-            )
-            for name in named
-            if name.lower() in cells.BLANKS
-        )
-        if self._has("group") and len(named) == len(names) - (blank := names.count(None)) and blank:
+        for name in (name for name in named if name.lower() in cells.BLANKS):
+            message = f"{quoted(name)} is read as one group. For no group, leave the cell empty."
+            self.notes.append(Reason("group_looks_blank", message))
+        blank = names.count(None)
+        if self._sources_with("group") and blank and len(named) == len(names) - blank:
             # As where a sheet names each group on its first row only, or by formulas with no value.
             self.notes.append(
                 Reason(
@@ -175,12 +168,9 @@ class CaseDetails:
                 "origin": origins,
             }
         )
-        if self._has("slice"):
-            slices = self._agreed_values(
-                "slice",
-                lambda text: text or None,
-                "case {case_id} is in the slices {both}. Keep one.",
-            )
+        if self._sources_with("slice"):
+            conflict = "case {case_id} is in the slices {both}. Keep one."
+            slices = self._agreed_values("slice", lambda text: text or None, conflict)
             frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
         tags = self._first_texts("tags")
         tagged = pl.DataFrame(
@@ -195,12 +185,6 @@ def similar_names(kind: str, names: Sequence[str]) -> list[Reason]:
     frame = pl.DataFrame({"name": names}, schema={"name": pl.String})
     plain = pl.col("name").str.to_lowercase().str.replace_all(r"\s|\.0+$", "")
     alike = frame.filter(plain.is_duplicated()).sort(plain, "name")["name"].to_list()
-    if not alike:
-        return []
-    return [
-        Reason(
-            "near_miss",
-            f"These {kind} count apart, though they are spelt nearly alike: "
-            f"{listed(map(quoted, alike), 6)}.",
-        )
-    ]
+    shown = listed(map(quoted, alike), 6)
+    message = f"These {kind} count apart, though they are spelt nearly alike: {shown}."
+    return [Reason("near_miss", message)] if alike else []

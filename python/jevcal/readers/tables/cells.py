@@ -77,10 +77,9 @@ def probabilities(table: Table, scale: Scale | None = None) -> Floats:
 def answer(text: str, question: Question | None = None) -> Answer | None:
     if text.lower() in BLANKS:
         return None
-    known = question is not None and question.request is not None
     try:
         raw = parse_json(text, "the answer")
-        if question is None or not known:
+        if question is None or question.request is None:
             return read_answer(raw)
         return read_answer(raw, question.type, question.options or None)
     except (BadAnswerError, InputError) as error:

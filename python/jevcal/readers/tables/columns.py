@@ -129,11 +129,11 @@ class Columns:
         absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
         for header in (header for at, header in enumerate(headers) if at not in used):
             if close := near_miss(plain_name(header), absent):
+                ours = absent[close]
                 yield Reason(
                     "near_miss",
-                    f"{where}: the column {quoted(header)} is ignored. If it is the "
-                    f"{absent[close]} "
-                    f"column, rename it or give {self.option} {absent[close]}={header}.",
+                    f"{where}: the column {quoted(header)} is ignored. If it is the {ours} "
+                    f"column, rename it or give {self.option} {ours}={header}.",
                 )
 
     def lacking(self, found: Collection[str]) -> list[str]:

@@ -93,8 +93,8 @@ def _read_carefully(text: str, path: Path, header: _HeaderRow, places: dict[str,
                 if any(cell.strip() for cell in cells[width:]):
                     raise InputError(
                         f"{path}, line {line}: {len(cells)} cells under {width} headers. Put "
-                        "quotes "
-                        f"around a cell that holds {header.separator!r}, such as a decimal comma."
+                        f"quotes around a cell that holds {header.separator!r}, such as a decimal "
+                        "comma."
                     )
                 lines.append(line)
                 for name, at in places.items():
@@ -116,17 +116,15 @@ def _read(raw: Content, path: Path, columns: Columns) -> Table:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
     header = _find_header(head, columns)
     places = columns.locate(header.cells, f"{path}, line {header.line}")
-    if (
-        table := _read_quickly(raw, path, header, places, has_numbers=NUMBERS in places)
-    ) is not None:
+    table = _read_quickly(raw, path, header, places, has_numbers=NUMBERS in places)
+    if table is not None:
         return table
     return _read_carefully(decode(raw[:], path), path, header, places)
 
 
 def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
     if encoding:
-        return _read(
-            decode(read_bytes(path), path, encoding).encode(errors="replace"), path, columns
-        )
+        text = decode(read_bytes(path), path, encoding)
+        return _read(text.encode(errors="replace"), path, columns)
     with content_of(path) as raw:
         return _read(raw, path, columns)

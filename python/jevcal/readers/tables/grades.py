@@ -25,22 +25,17 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
     errored = texts.where(lambda text: plain_word(text) not in _NO_ERROR)
     has_answer = (grades["probability"].is_not_null() | (grades["choice"] >= 0)).to_numpy()
     # A case that has a refusal with no number has no placeholders: its grades came before that.
-    bare_refusal = (
-        (pl.col("refused") & pl.col("probability").is_null()).any().over("question", "case")
-    )
+    is_bare = pl.col("refused") & pl.col("probability").is_null()
+    bare_refusal = is_bare.any().over("question", "case")
     if grades["refused"].any():
         errored &= ~grades.select(bare_refusal & pl.col("refused")).to_series().to_numpy()
     if not len(rows := np.flatnonzero(errored & has_answer)):
         return grades
-    notes.append(
-        Reason(
-            "errored_rows",
-            "A row with an error has no grade, whatever number it holds: "
-            f"{counted(len(rows), 'row')}, "
-            f"the first with {quoted(texts.values[texts.codes[rows[0]]])} at "
-            f"{table.where(rows[0])}.",
-        )
+    message = (
+        f"A row with an error has no grade, whatever number it holds: {counted(len(rows), 'row')}, "
+        f"the first with {quoted(texts.at(rows[0]))} at {table.where(rows[0])}."
     )
+    notes.append(Reason("errored_rows", message))
     is_sound = pl.Series(~errored)
     return grades.with_columns(
         pl.when(is_sound).then(pl.col("probability", "confidence", "top")),
@@ -93,10 +88,8 @@ def grade_frame(
         pairs = paired(asked, answers)
         parts = [graded(answer, question) for question, answer in pairs.values]
         found = dict(zip(columns, np.array(parts, dtype=float)[pairs.codes].T, strict=True))
-        grade = np.where(
-            np.isnan(found["probability"]), columns["probability"], found["probability"]
-        )
-        columns = found | {"probability": grade}
+        grade = found["probability"]
+        columns = found | {"probability": np.where(np.isnan(grade), columns["probability"], grade)}
     refused = table.texts("error").where(lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused)
@@ -155,8 +148,7 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
         repeats & differs & ~unanswered
     )
     if len(clashes):
-        row = clashes["row"][0]
-        earlier = clashes["earlier"][0]
+        row, earlier = clashes.select("row", "earlier").row(0)
         raise InputError(
             f"{table.where(earlier, row)}: two different grades for case "
             f"{quoted(table.frame['case_id'][row])}, question "

@@ -38,7 +38,7 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
     same_key = keys[rows[1:]] == keys[rows[:-1]]
     if len(clashes := np.flatnonzero(same_key & (numbers[1:] != numbers[:-1]))):
         pair = rows[clashes[0] : clashes[0] + 2].tolist()
-        values = (column.values[column.codes[row]] for row in pair)
+        values = map(column.at, pair)
         both = " and ".join(quoted(v.word if isinstance(v, Label) else v) for v in values)
         names = {
             name: quoted(table.frame[name][pair[0]])
@@ -70,9 +70,8 @@ def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) ->
     """A `rating` column's, or else labels that are ratings or a score's levels."""
     if "rating" in table or reading.pass_rule:
         texts = table.texts("rating" if "rating" in table else "label")
-        return Coded(list(map(cells.number, texts.values)), texts.codes).per_row(np.float64)
-    levels = [label and cells.number(label.option or "") for label in labels.values]
-    return Coded(levels, labels.codes).per_row(np.float64)
+        return texts.map(cells.number).per_row(np.float64)
+    return labels.map(lambda label: label and cells.number(label.option or "")).per_row(np.float64)
 
 
 def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadOptions) -> Labelled:
@@ -103,13 +102,11 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
     if "reviewer" not in table:
         return Labelled.of(frame_of(one_per_key(table, keys, labels, conflict)))
     names, reviewers = table.distinct("reviewer")
-    is_labelled = Coded(list(map(bool, labels.values)), labels.codes).per_row(np.bool_)
+    is_labelled = labels.where(bool)
     # A label with no name to it is no vote, so it must agree with all the others.
     is_unnamed = is_labelled & (names == "").to_numpy()[reviewers]
     alone = np.isin(keys, keys[is_unnamed])
-    one_per_key(
-        table.filter(alone), keys[alone], Coded(labels.values, labels.codes[alone]), conflict
-    )
+    one_per_key(table.filter(alone), keys[alone], labels.take(alone), conflict)
     rows = np.flatnonzero(is_labelled)
     votes = pl.Series([label and label.vote for label in labels.values], dtype=pl.String)
     said = frame_of(rows).with_columns(
@@ -127,12 +124,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
 
 def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
     """The questions and cases of the rows that have a label."""
-    words = table.texts("label")
-    rows = table.filter(
-        Coded([word.lower() not in cells.BLANKS for word in words.values], words.codes).per_row(
-            np.bool_
-        )
-    )
+    rows = table.filter(table.texts("label").where(lambda word: word.lower() not in cells.BLANKS))
     pairs = paired(rows.texts("question"), rows.texts("case_id")).values
     return {(question or only_question or "", case) for question, case in pairs}
 
@@ -154,9 +146,7 @@ def join_labels(
     def positions(column: str, names: Sequence[str]) -> Any:
         if column not in table:
             return np.zeros(len(table), dtype=np.int64)
-        given = table.names(column, required=True)
-        place = {n: at for at, n in enumerate(names)}
-        return np.array([place.get(name, -1) for name in given.values])[given.codes]
+        return table.names(column, required=True).positions_in(names)
 
     case = positions("case_id", ids)
     question = positions("question", [q.id for q in questions])

@@ -4,14 +4,12 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
-import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, ShapeError, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.questions import require_question
 from jevcal.data.read_options import WIDE_LABELS, ReadOptions
-from jevcal.files.coded import Coded
 from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.columns import Columns, columns_found
 from jevcal.readers.tables.shapes import SHAPES
@@ -113,8 +111,7 @@ def _with_question(table: Table, wanted: str | None, known: Collection[str]) -> 
 def _rows_of_question(table: Table, question: str | None) -> Table:
     if question is None or "question" not in table:
         return table
-    names = table.texts("question")
-    return table.filter(Coded([n == question for n in names.values], names.codes).per_row(np.bool_))
+    return table.filter(table.texts("question").where(lambda name: name == question))
 
 
 def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Opened:

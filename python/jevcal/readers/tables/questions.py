@@ -21,7 +21,7 @@ def _per_question(
     if not any(column.values):
         return {}
     rows = one_per_key(table, names.codes, column, "question {question} has " + conflict)
-    return {names.values[names.codes[row]]: column.values[column.codes[row]] for row in rows}
+    return {names.at(row): column.at(row) for row in rows}
 
 
 def _with_options(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Question:
@@ -56,7 +56,7 @@ def questions_of(
     yes_means = _per_question(table, names, words, "the yes_means {both}. Keep one.")
     given = table.parse("question_hash", table.texts("question_hash"), lambda text: text or None)
     hashes = _per_question(table, names, given, "the wordings {both}. Put each in its own table.")
-    types = Coded([answer and answer.type for answer in answers.values], answers.codes)
+    types = answers.map(lambda answer: answer and answer.type)
     kinds = _per_question(table, names, types, "answers of the types {both}. Keep one.")
     mapped = {plain_word(str(theirs)): ours for theirs, ours in (reading.label_words or {}).items()}
     reading.check_names(names.values)
@@ -66,9 +66,8 @@ def questions_of(
         if not question.options and kinds.get(name, "noul") != "noul":
             rows = names.codes == at
             seen = [a for code in np.unique(answers.codes[rows]) if (a := answers.values[code])]
-            labels = [
-                mapped.get(plain_word(w), w) for w in table.filter(rows).names("label").values
-            ]
+            written = table.filter(rows).names("label").values
+            labels = [mapped.get(plain_word(word), word) for word in written]
             question = _with_options(question, seen, labels)
         scale = reading.scale_of(model, name) if name not in kinds else None
         question = replace(question, hash=hashes.get(name, question.hash), scale=scale)

@@ -121,9 +121,8 @@ def _read_lines_quickly(path: Path, columns: Columns, *, has_numbers: bool = Tru
             continue
         series[name] = coded_column(list(map(cell_text, column.values[:-1])), column.codes)
         has_known_key |= column.codes < len(column.values) - 1
-    is_whole = has_known_key.all() and set(records.numbers) <= {
-        keys[at] for at in found.get(NUMBERS, ())
-    }
+    number_keys = {keys[at] for at in found.get(NUMBERS, ())}
+    is_whole = has_known_key.all() and set(records.numbers) <= number_keys
     return Table(str(path), pl.DataFrame(series), records.lines) if is_whole else None
 
 
@@ -135,9 +134,8 @@ def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
         return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
     if (rows := _rows_of_one_object(text, path, columns)) is not None:
         return _from_records(str(path), enumerate(rows, 1), columns, "item")
-    return _from_records(
-        str(path), parse_records(text.encode(errors="replace"), path), columns, "line"
-    )
+    records = parse_records(text.encode(errors="replace"), path)
+    return _from_records(str(path), records, columns, "line")
 
 
 def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:

@@ -106,14 +106,11 @@ class Table:
     def names(self, name: str, *, required: bool = False) -> Coded[str]:
         """Sorted, with equal texts under one code and none that no row has."""
         texts, codes = self.distinct(name)
-        names = (
-            texts.filter(are_used(codes, len(texts)) if name in self else [True]).unique().sort()
-        )
+        used = are_used(codes, len(texts)) if name in self else [True]
+        names = texts.filter(used).unique().sort()
         places = names.search_sorted(texts).to_numpy()
-        is_one = len(names) == 1
-        coded = Coded(
-            names.to_list(), np.zeros(len(self), np.uint32) if is_one else looked_up(places, codes)
-        )
+        per_row = np.zeros(len(self), np.uint32) if len(names) == 1 else looked_up(places, codes)
+        coded = Coded(names.to_list(), per_row)
         if required and coded.values[:1] == [""]:
             where = self.where(int(coded.codes.argmin()))
             raise InputError(f"{where}, column {name}: empty. Fill it in, or remove the row.")

@@ -41,13 +41,8 @@ def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
     names = pl.Series(list(keys)).gather(np.repeat(np.arange(len(keys)), len(table)))
     values = pl.concat([as_text(table.frame[key]) for key in keys.values()])
     frame = table.frame.drop(keys.values())[rows]
-    return replace(
-        table,
-        frame=frame.with_columns(
-            **{names_to: names, header_of(values_to): names, values_to: values}
-        ),
-        lines=table.lines[rows],
-    )
+    columns = {names_to: names, header_of(values_to): names, values_to: values}
+    return replace(table, frame=frame.with_columns(**columns), lines=table.lines[rows])
 
 
 class WideShape:
