@@ -5,15 +5,24 @@ from collections.abc import Iterable
 
 
 class JevcalError(Exception):
-    """Anything that jevcal refuses or cannot finish."""
+    """The base class of every error that jevcal raises on purpose.
+
+    Catch it to handle both `InputError` and `ServiceError`.
+    """
 
 
 class InputError(JevcalError, ValueError):
-    """A file, array or option is unusable. The message gives the place, the cause and the fix."""
+    """A file, array or option can't be used.
+
+    The message gives the place, the cause and the fix. This is also a `ValueError`.
+    """
 
 
 class ShapeError(InputError):
-    """A table may well load with other options. `options` are the likeliest, if there are any."""
+    """A table did not load, but it may with other options.
+
+    `options` holds the command-line options that are most likely to work, if any were found.
+    """
 
     def __init__(self, problem: str, options: str | None = None) -> None:
         self.problem = problem
@@ -32,7 +41,7 @@ class ServiceError(JevcalError):
 
 
 def quoted(value: object) -> str:
-    """A user's value, short and with its control characters spelt out."""
+    """Quote a user's value for a message, shortened and with control characters spelt out."""
     text = repr(value)
     return text if len(text) <= 80 else f"{text[:77]}..."
 
@@ -56,7 +65,7 @@ def number(value: float | None, digits: int = 3) -> str:
 
 
 def percent(share: float | None) -> str:
-    """Precise enough that a small rate never reads as none, nor a large one as all."""
+    """Format a share as a percentage, so that a small one never reads 0%, nor a large one 100%."""
     if share is None or share != share:
         return "n/a"
     value = share * 100
@@ -68,12 +77,12 @@ def percent(share: float | None) -> str:
 
 
 def at_most(bound: float | None) -> str:
-    """Rounded up, so that it still holds."""
+    """Format an upper bound as a percentage, rounded up so that it still holds."""
     return percent(None if bound is None else math.ceil(round(bound * 1000, 6)) / 1000)
 
 
 def printable(text: object, keep: str = "") -> str:
-    """With control characters spelt out, so that users' text can't steer a terminal or a file."""
+    """Spell out control characters, so that users' text can't steer a terminal or a file."""
     text = str(text)
     if text.isprintable():
         return text
@@ -81,7 +90,7 @@ def printable(text: object, keep: str = "") -> str:
 
 
 def near_miss(word: object, known: Iterable[str]) -> str | None:
-    """The known word that this one is a slip of, if any."""
+    """Return the known word of which `word` is probably a misspelling, if there is one."""
     from difflib import get_close_matches
 
     return next(iter(get_close_matches(str(word).strip().lower(), list(known), 1, 0.75)), None)

@@ -1,4 +1,4 @@
-"""Text and TOML from users' files, with errors that name the place. Standard library only."""
+"""Reads users' text and TOML, with errors that name the place. Uses only the standard library."""
 
 import re
 import tomllib
@@ -13,7 +13,7 @@ from jevcal.base.errors import InputError, quoted
 
 @contextmanager
 def reading(path: Path, most_bytes: int = limits.FILE_BYTES) -> Iterator[None]:
-    """Refuses an oversized file, and words the system's errors."""
+    """Refuse an oversized file, and turn the system's errors into an `InputError`."""
     try:
         if path.stat().st_size > most_bytes:
             raise InputError(f"{path}: larger than the limit of {most_bytes // 2**20:,} MiB.")
@@ -45,7 +45,7 @@ def read_text(path: Path, most_bytes: int = limits.FILE_BYTES) -> str:
 
 
 def read_settings(path: Path) -> str:
-    """A small file that people edit, with plain line ends."""
+    """Read a small file that people edit, and turn its line ends into plain newlines."""
     return re.sub(r"\r\n?", "\n", read_text(path, limits.SETTINGS_BYTES))
 
 

@@ -1,4 +1,4 @@
-"""Checks of single options. Standard library only."""
+"""Checks the values of single options. Uses only the standard library."""
 
 from collections.abc import Collection
 from numbers import Integral, Real
@@ -8,6 +8,7 @@ from jevcal.base.errors import InputError, quoted
 
 
 def share(value: Any, name: str, *, ends: bool = True) -> float:
+    """Check that `value` is a number from 0 to 1. With `ends=False`, 0 and 1 are refused."""
     is_number = isinstance(value, Real) and not isinstance(value, bool)
     if not is_number or not (0 <= value <= 1 if ends else 0 < value < 1):
         span = "from 0 to 1, such as 0.05 for 5%" if ends else "between 0 and 1, not a percentage"

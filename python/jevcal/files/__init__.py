@@ -1,1 +1,1 @@
-"""Files that are kept, and their formats."""
+"""Reads and writes the files that jevcal keeps."""

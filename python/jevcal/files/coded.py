@@ -1,4 +1,4 @@
-"""Columns as their distinct values and a code per row, so that each value is parsed only once."""
+"""Stores a column as its distinct values and a code per row, so each value is parsed once."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,7 +42,7 @@ class Coded(Generic[T]):
 
 
 def looked_up(values: NDArray[Any], codes: Codes) -> NDArray[Any]:
-    """`values[codes]`. In stretches, since NumPy first makes a wider copy of the codes."""
+    """Return `values[codes]`, working in chunks because NumPy makes a wider copy of the codes."""
     found = np.empty(len(codes), values.dtype)
     for first in range(0, len(codes), _ROWS_IN_CACHE):
         rows = slice(first, first + _ROWS_IN_CACHE)
@@ -51,7 +51,7 @@ def looked_up(values: NDArray[Any], codes: Codes) -> NDArray[Any]:
 
 
 def joint_key(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
-    """One number for two, in their order, and as narrow as it can be."""
+    """Combine two integer columns into one that sorts like the pair, in the narrowest type."""
     width = int(second.max(initial=0)) + 1
     kind = np.uint32 if (int(first.max(initial=0)) + 1) * width < 2**32 else np.uint64
     keys = np.multiply(first, width, dtype=kind, casting="unsafe")
@@ -60,7 +60,7 @@ def joint_key(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
 
 
 def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
-    """The pairs of values that occur together in a row."""
+    """Combine two columns into one, whose values are the pairs that occur together in a row."""
     width = max(len(second.values), 1)
     if len(first.values) * width <= len(first.codes):
         keys = first.codes * np.uint32(width) + second.codes

@@ -1,4 +1,4 @@
-"""Cells as text, and CSV that is safe to open in a spreadsheet."""
+"""Turns cells into text, and writes CSV that is safe to open in a spreadsheet."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f]")
 
 
 def cell_text(value: object) -> str | None:
-    """A typed cell as a person would have written it: 7.0 is `7`, and True is `true`."""
+    """Write a cell's value as a person would have: 7.0 becomes `7`, and True becomes `true`."""
     if value is None or isinstance(value, str):
         return value
     if isinstance(value, bool | np.bool_):
@@ -30,9 +30,10 @@ def cell_text(value: object) -> str | None:
 
 
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
-    """Text that a spreadsheet would run as a formula gets a leading apostrophe.
+    """Format rows as CSV that is safe to open or print.
 
-    Control characters are spelt out, since CSV is printed to terminals too.
+    Text that a spreadsheet would run as a formula gets a leading apostrophe. Control characters are
+    spelt out, since CSV is printed to terminals too.
     """
 
     def guarded(value: object) -> str | None:

@@ -1,4 +1,4 @@
-"""JSON and JSON Lines from users' files, with errors that name the place."""
+"""Parses JSON and JSON Lines from users' files, with errors that name the place."""
 
 import json
 import re
@@ -27,7 +27,10 @@ def depth(value: object) -> int:
 
 
 def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
-    """With `is_shallow`, the caller checks a shape that leaves no room for deep nesting."""
+    """Parse JSON, refusing duplicate keys and deep nesting. Errors begin with `where`.
+
+    `is_shallow` skips the check of nesting, for a caller that goes on to require a flat shape.
+    """
     try:
         value = jiter.from_json(text.encode(errors="replace"), catch_duplicate_keys=True)
     except ValueError as error:
@@ -56,7 +59,7 @@ def check_line_length(line: bytes | str, where: object) -> None:
 
 
 def parse_record(line: bytes, path: Path, number: int) -> dict[str, Any] | None:
-    """One line of a JSON Lines file; None if it is blank."""
+    """Parse one line of a JSON Lines file. Return None if the line is blank."""
     where = f"{path}, line {number}"
     check_line_length(line, where)
     text = decode(line, path, first_line=number).strip()

@@ -24,7 +24,7 @@ Moment = Annotated[datetime, AfterValidator(lambda at: at if at.tzinfo else at.r
 
 
 class Record(BaseModel):
-    """Unknown keys are allowed, so that records can gain some."""
+    """A record in a file. Unknown keys are allowed, so that later versions can add some."""
 
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
@@ -33,7 +33,7 @@ class Record(BaseModel):
 
 
 class Settings(Record):
-    """Unknown keys are refused, since a misspelt setting would silently do nothing."""
+    """A record that refuses unknown keys, since a misspelt setting would silently do nothing."""
 
     model_config = ConfigDict(extra="forbid")
 

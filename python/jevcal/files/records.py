@@ -1,4 +1,4 @@
-"""JSON Lines as coded columns, read by the core. None means: read it line by line, to see why."""
+"""Reads JSON Lines quickly into coded columns, using the Rust core."""
 
 import mmap
 from collections.abc import Iterator
@@ -19,14 +19,18 @@ from jevcal.stats import _core
 from jevcal.stats.arrays import Floats
 
 Content = bytes | mmap.mmap
-# In the place of a key that a record lacks.
+# Stands for the value of a key that a record lacks.
 ABSENT: Any = object()
 _LEAST_MAPPED_BYTES = 2**18
 
 
 @dataclass(frozen=True, kw_only=True)
 class Records:
-    """`inner` has the keys of the object that was opened, and `numbers` the one of numbers."""
+    """The records of a JSON Lines file, as a column per key.
+
+    `inner` holds the keys of the nested object that `split_records` opened. `numbers` holds the
+    column that it read as floats.
+    """
 
     lines: Codes
     columns: dict[str, Coded[Any]]
@@ -36,18 +40,24 @@ class Records:
 
 @contextmanager
 def content_of(path: Path) -> Iterator[Content]:
-    """Copying a large file would take as long as parsing it."""
+    """Yield a file's bytes. A large file is mapped, as copying takes as long as parsing it."""
     with reading(path), path.open("rb") as file:
         if path.stat().st_size < _LEAST_MAPPED_BYTES:
             yield file.read()
         else:
-            # It is closed with the last array that views it, which a traceback may keep.
+            # The map is not closed here, since a traceback may still hold an array that views it.
             yield mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def split_records(
     content: Content | memoryview, *, opened: str | None = None, numbers: str | None = None
 ) -> Records | None:
+    """Split JSON Lines into columns.
+
+    `opened` names a nested object whose keys become columns too, and `numbers` a key to read as
+    floats. Return None for anything unusual: the caller then reads line by line, which can say what
+    is wrong.
+    """
     split = _core.split_records(
         np.frombuffer(content, np.uint8),
         opened=compact_json(opened).encode(),
@@ -69,6 +79,6 @@ def split_records(
                 found.numbers[name] = column
     except InputError:
         return None
-    # Or one key is spelt in two ways.
+    # Fewer names than columns means that one key was spelt in two ways.
     is_whole = len({*found.columns, *found.numbers}) + len(found.inner) == len(columns)
     return found if is_whole else None

@@ -1,4 +1,4 @@
-"""Files that are kept: replaced atomically or only appended to, and one writer at a time."""
+"""Writes files safely: each is replaced atomically or appended to, by one writer at a time."""
 
 import mmap
 import os
@@ -19,7 +19,7 @@ LOG_SCHEMA = 1
 
 
 class WriteError(InputError):
-    """The disk refused. What was there before is whole."""
+    """A file could not be written. Its earlier content is intact."""
 
 
 class UnreadableRecordError(WriteError):
@@ -57,7 +57,7 @@ def replace_file(path: Path, content: str | bytes) -> None:
 
 @contextmanager
 def locked(path: Path, *, wait: float, busy: str) -> Iterator[None]:
-    """The system frees the lock when its process dies, so none is ever stale."""
+    """Hold a lock file. The system frees it when the process dies, so it is never stale."""
     from filelock import FileLock, Timeout
 
     lock = FileLock(path, timeout=wait)
@@ -73,7 +73,10 @@ def locked(path: Path, *, wait: float, busy: str) -> Iterator[None]:
 
 
 def is_torn(last_line: bytes, path: Path) -> bool:
-    """A line that an editor left without its line end is still whole."""
+    """Whether a file's last line was cut off while being written.
+
+    A complete record that only lacks its line end, as an editor may leave it, is not torn.
+    """
     if last_line.endswith((b"\n", b"\r")):
         return False
     try:
@@ -92,7 +95,7 @@ def torn_note(path: Path, line: int) -> Reason:
 def records_in(
     file: BinaryIO, path: Path, notes: list[Reason]
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each record with its line. A last line that was cut off is skipped, with a note."""
+    """Yield each record with its line number. A torn last line is skipped, with a note."""
     lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
     for number, line in enumerate(lines, 1):
         if is_torn(line, path):
@@ -107,13 +110,13 @@ def records_in(
 
 
 def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
-    """Each record with its place."""
+    """Yield each record of a log, with its file and line for use in error messages."""
     with reading(path), path.open("rb") as file:
         yield from ((f"{path}, line {n}", record) for n, record in records_in(file, path, notes))
 
 
 class Appender:
-    """Writes each record whole or not at all. The caller holds the file's lock."""
+    """Appends each record to a log whole or not at all. The caller holds the file's lock."""
 
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path = path
@@ -161,10 +164,10 @@ def appending(path: Path) -> Iterator[Appender]:
 
 
 def parts_in(folder: Path) -> list[Path]:
-    """Oldest first: the names are times."""
+    """List a folder's log files oldest first, which works because their names are times."""
     return sorted(folder.glob("[!.]*.jsonl"))
 
 
 def new_part(folder: Path) -> Path:
-    """Each writer adds a file of its own to a folder of logs, so that branches never conflict."""
+    """Name a new log file in a folder. Each writer has its own, so branches never conflict."""
     return folder / f"{datetime.now(UTC):%Y%m%dT%H%M%S%f}-{secrets.token_hex(3)}.jsonl"

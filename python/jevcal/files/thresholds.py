@@ -52,7 +52,10 @@ def _update(table: Any, values: Mapping[str, Any]) -> None:
 
 
 def _chosen_mode(old: Any) -> Mode | None:
-    """A mode that differs from its old verdict's, or that is marked, was a reviewer's choice."""
+    """Return the mode that a reviewer set by hand, if any.
+
+    A mode counts as set by hand if it is marked so, or if the old verdict would give another.
+    """
     if (was := old.get("mode")) not in MODES:
         return None
     marked = _SET_BY_HAND.search(old.item("mode").trivia.comment)
@@ -83,7 +86,10 @@ def _set_mode(name: str, table: Any, new: SavedQuestion, chosen: Mode | None) ->
 
 
 def _commented_out(text: str, kept: Collection[str]) -> str:
-    """Line by line, so that every comment stays beside what it was written for."""
+    """Comment out the questions that are not in `kept`.
+
+    This works line by line, so that every comment stays beside what it was written for.
+    """
     lines = []
     dropping = False
     for line in text.split("\n"):
@@ -108,7 +114,7 @@ def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -
             f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the "
             "file."
         )
-    # Another question's lines were for other grades, and would pass for this model's.
+    # Lines that were not recalibrated came from other grades, but would look like this model's.
     for name in (name for name in tables if name not in kept):
         message = f"{name} was not calibrated, so it is commented out in {path}."
         notes.append(Reason("question_removed", message))
@@ -139,7 +145,7 @@ def write_thresholds(
         "rule" in table or "scale" in table or table["mode"] == "veto" for table in tables.values()
     ):
         document["schema"] = 2
-    # Parsed afresh, so that each header's own white space is settled before a comment joins it.
+    # Parsing again settles each header's white space before a comment is added to it.
     document = tomlkit.parse(tomlkit.dumps(document))
     for name, comment in comments.items():
         if isinstance(table := document["questions"][name], tomlkit.items.Table):

@@ -1,4 +1,4 @@
-"""Zstandard, which the standard library has from Python 3.14 on."""
+"""Imports Zstandard from the standard library on Python 3.14 and later, else from a backport."""
 
 import sys
 

@@ -1,4 +1,4 @@
-"""Asks a server by its route, with pacing and retries."""
+"""Sends requests to a grading server, with pacing and retries."""
 
 import asyncio
 import ssl
@@ -24,7 +24,7 @@ from jevcal.suites.runs.records import Failure
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300
 _TRIES_BEFORE_FIRST_CONTACT = 3
-# A placeholder key, such as "test", could be part of an honest answer.
+# Shorter keys are not masked in replies, since a placeholder like "test" may be in an answer.
 _SHORTEST_REAL_KEY = 12
 _LONGEST_MESSAGE = 300
 
@@ -106,7 +106,7 @@ class Client:
         started = time.perf_counter()
         scrubbed = self._endpoint.scrubbed
         try:
-            # Over the whole exchange, so that a reply that trickles in can't hold a slot for ever.
+            # The timeout covers the whole exchange, so a trickling reply can't hold a slot.
             async with asyncio.timeout(self._service.timeout):
                 response = await self._http.post(request.url, content=request.body)
         except TimeoutError:
@@ -146,7 +146,7 @@ class Client:
         )
 
     async def _send(self, request: Request, tokens: float) -> tuple[_Attempt, int]:
-        """The last attempt, and how many there were."""
+        """Send a request with retries. Return the last attempt and the number of attempts."""
         retrying = AsyncRetrying(
             retry=retry_if_result(lambda attempt: attempt.worth_retrying),
             wait=_wait,
@@ -160,7 +160,7 @@ class Client:
     async def ask(
         self, state: Any, model: str, questions: Sequence[Question], tokens: float
     ) -> dict[str, Any]:
-        """The fields of a `RequestRecord`, but for the state's hash."""
+        """Ask about one state, and return the fields of a `RequestRecord` except `state_hash`."""
         route = self._endpoint.route
         requests = route.requests(self._endpoint.base_url, state, model, questions)
         fields: dict[str, Any] = {

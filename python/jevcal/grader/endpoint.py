@@ -1,4 +1,4 @@
-"""Where requests go and with which key, from the official SDK's environment variables."""
+"""Finds the server's URL and key, using the official SDK's environment variables."""
 
 import ipaddress
 import re
@@ -32,14 +32,17 @@ def chosen_url(route: Route, given: str | None) -> str:
 
 
 def has_price(service: Service, base_url: str | None, model: str) -> bool:
-    """The default price is Jev's at its vendor, which the simulator stands in for."""
+    """Whether the price of a request is known.
+
+    The default price is the vendor's for Jev, so it applies only to the vendor and the simulator.
+    """
     route = route_of(service)
     is_vendors = route.name == "systemone" and chosen_url(route, base_url) == route.default_url
     return service.names_a_price or is_vendors or is_simulated(model)
 
 
 def without_price(service: Service) -> Service:
-    """Only what a gateway states is then counted."""
+    """Set the token price to zero, so that only the costs that a gateway reports are counted."""
     return service.model_copy(update={"price_per_million_tokens": 0.0})
 
 
@@ -85,7 +88,7 @@ class Endpoint:
             return host == "localhost"
 
     def advice(self, kind: str) -> str:
-        """For a failure after which no other request would fare better."""
+        """Say how to fix a failure of a kind that stops the run."""
         if kind == "bad_key":
             return f"Check {self.route.key_variable}."
         if self.route.name != "systemone" and kind in ("wrong_url", "unknown_model"):

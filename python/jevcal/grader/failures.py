@@ -1,4 +1,4 @@
-"""What a response means: answers, or a failure and what to do about it."""
+"""Classifies a failed response, and says whether to retry it or stop the run."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -30,7 +30,7 @@ _UNSUPPORTED = re.compile(
 )
 NO_LOGPROBS = "the reply has no logprobs"
 RETRIED = ("rate_limited", "unavailable", "timeout", "connection")
-# No other request would fare better, so the run stops.
+# These failures stop the run, since every other request would meet them too.
 FATAL = {
     "bad_key": "Check the key.",
     "no_credit": "Add credit to the account.",
@@ -59,7 +59,7 @@ def parsed(text: str) -> dict[str, Any]:
 
 
 def _error_detail(body: Mapping[str, Any]) -> str:
-    """Never the `input` of a schema error, which echoes the state."""
+    """Extract an error's text. A schema error's `input` is left out, as it echoes the state."""
     detail = body.get("detail") or body.get("error") or body.get("errors") or body
     parts: list[object] = []
     for item in detail if isinstance(detail, list) else [detail]:
@@ -114,7 +114,7 @@ def answer_errors(answers: Mapping[str, Any], questions: Iterable[Question]) -> 
 
 
 def retry_after(headers: httpx.Headers) -> float | None:
-    """Seconds that the service asked us to wait."""
+    """Return the seconds that the service asked us to wait, if it did."""
     for name, per_second in (("retry-after-ms", 1000), ("retry-after", 1)):
         with suppress(KeyError, ValueError):
             if (seconds := float(headers[name]) / per_second) >= 0:

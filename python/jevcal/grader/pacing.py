@@ -1,10 +1,10 @@
-"""Keeps requests under two rates at once, and slows down when the service says so."""
+"""Limits requests and tokens per second, and slows down when the service throttles us."""
 
 import asyncio
 
 from aiolimiter import AsyncLimiter
 
-# A steady rate and a burst that together never pass the limit within one second.
+# The steady rate and the burst together never exceed the limit within one second.
 STEADY_SHARE = 0.95
 _BURST_SHARE = 0.02
 _SLOW_DOWN = 1.25
@@ -26,7 +26,7 @@ class Pacer:
     async def _pay(self, which: int, amount: float) -> None:
         limiter = self._limiters[which]
         async with self._turns[which]:
-            # In parts, since one request may be larger than the whole burst.
+            # The amount is paid in parts, since one request may be larger than the whole burst.
             owed = amount * self._slowdown
             while owed > 0:
                 await limiter.acquire(part := min(owed, max(1, limiter.max_rate / 2)))

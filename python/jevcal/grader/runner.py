@@ -1,4 +1,4 @@
-"""Sends a run's open requests, a few at a time, and logs each outcome as it arrives."""
+"""Sends a run's remaining requests, a few at a time, and logs each outcome as it arrives."""
 
 import asyncio
 import time
@@ -30,7 +30,7 @@ _HARMLESS_STATE = "Fix a typo."
 
 @dataclass
 class Tally:
-    """What this process has sent so far."""
+    """The requests, tokens, cost and errors of this process so far."""
 
     planned: int
     done: int = 0
@@ -49,7 +49,7 @@ class Tally:
 
 
 class _StopError(Exception):
-    """Cancels the requests in flight."""
+    """Raised in a worker to cancel the other requests in flight."""
 
 
 @dataclass
@@ -124,7 +124,11 @@ class Runner:
         raise _StopError
 
     async def _probe_is_answered(self, client: Client, names: Sequence[str]) -> bool:
-        """A block is final for its case, so it counts only if a harmless state gets through."""
+        """Whether the server answers a harmless state.
+
+        A blocked case is never asked again, so a block counts only if the server is not blocking
+        everything.
+        """
         estimate = self._estimate.of(tokens_in(_HARMLESS_STATE), names)
         questions = [self.questions[name] for name in names]
         fields = await client.ask(_HARMLESS_STATE, self.model, questions, estimate)
@@ -139,7 +143,7 @@ class Runner:
         tokens = estimate * (self._counted / self._estimated if self._estimated else 1)
         tally = self.tally
         price = tally.cost / tally.tokens if tally.tokens else self.service.cost(1)
-        # Rounded, or a sum of many small costs would stop a request short of the budget.
+        # Without rounding, float error in the sum could stop a request that fits the budget.
         committed = round(tally.cost + price * (self._reserved + tokens), 12)
         if self.max_cost is not None and committed > self.max_cost:
             self._stop("budget", f"The next request would pass the budget of ${self.max_cost:g}.")
@@ -182,7 +186,7 @@ class Runner:
 
         async with Client(self.endpoint, self.service, on_retry) as client:
             try:
-                # The first goes alone: a bad key then costs one request, and its token count
+                # The first request goes alone: a bad key then costs only one, and its token count
                 # corrects the estimates before the budget and the pace depend on them.
                 if first := next(jobs, None):
                     await self._send(client, log, first)

@@ -1,4 +1,4 @@
-"""How many requests are in flight: as many as the server answers well within the timeout."""
+"""Limits the requests in flight to as many as the server answers well within the timeout."""
 
 import asyncio
 import math
@@ -10,10 +10,10 @@ from jevcal.data.config import Service
 
 _FEWEST_BY_DEFAULT = 4
 _MOST_BY_DEFAULT = 64
-# Shares of the timeout: the wait that is aimed for, and one that is too near to it.
+# These two waits are shares of the timeout.
 _TARGET_WAIT = 1 / 4
 _RISKY_WAIT = 1 / 2
-# Up to this many times the fastest reply, a request has not queued.
+# A reply within this multiple of the fastest one is taken not to have queued.
 _UNQUEUED = 1.5
 
 
@@ -52,7 +52,7 @@ class Slots:
         if not self._adapts:
             return
         self._fastest = min(self._fastest, seconds)
-        # How many more would still be easy, even for a server that takes one at a time.
+        # This many more requests would meet the target, even if the server takes one at a time.
         more = _TARGET_WAIT * self._timeout / max(seconds, 1e-6) - 1
         if seconds <= _UNQUEUED * self._fastest:
             more = max(more, self.limit + 1 < self._too_many)
@@ -61,7 +61,7 @@ class Slots:
         self._limit = min(self._limit + max(more, 0) / self._limit, self.most)
 
     def overloaded(self, seconds: float) -> None:
-        # Requests that were sent before the last cut say nothing about it.
+        # A request that was sent before the limit was last cut says nothing about the new limit.
         if self._adapts and (now := time.monotonic()) - seconds >= self._last_cut:
             self._too_many = max(self.limit, 2)
             self._limit = max(self._limit / 2, 1)

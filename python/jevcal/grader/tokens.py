@@ -1,4 +1,4 @@
-"""An estimate of a request's tokens."""
+"""Estimates how many tokens a request will use."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ from jevcal.grader.routes.route import Route
 # No tokenizer is public. These are third parties' measurements, at their more cautious end.
 _CHARACTERS_PER_TOKEN = 3.6
 _TOKENS_PER_REQUEST = 300
-# Slow to compile, and `grade` seldom needs it.
+# This pattern is not compiled here, since that is slow and `grade` seldom needs it.
 _ONE_TOKEN_EACH = r"[0-9\u2e80-\ud7af]"
 _CONTEXT_FOR_ALL = 64_000
 _CONTEXT_FOR_ONE = 32_000

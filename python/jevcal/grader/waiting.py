@@ -1,4 +1,4 @@
-"""Waiting for requests from plain code, wherever that code is called."""
+"""Runs asynchronous requests from ordinary code, even inside another event loop."""
 
 import asyncio
 from collections.abc import Callable, Coroutine
@@ -16,7 +16,11 @@ def _has_running_loop() -> bool:
 
 
 def wait_for(work: Coroutine[Any, Any, _T], wind_down: Callable[[], None] = lambda: None) -> _T:
-    """A notebook or an async server already runs a loop in this thread, so ours gets another."""
+    """Run `work` to its end and return its result.
+
+    If this thread already runs a loop, as in a notebook, `work` runs in another thread, and Ctrl-C
+    calls `wind_down` to stop it.
+    """
     if not _has_running_loop():
         return asyncio.run(work)
     with ThreadPoolExecutor(max_workers=1) as thread:

@@ -1,1 +1,1 @@
-"""Private. Arrays in, results out: no files and no printing."""
+"""Private statistics that take arrays and return results. They read no files and print nothing."""

@@ -29,7 +29,10 @@ __all__ = [
 
 @final
 class Counts:
-    """Runs by label, those below each cutoff, and undecided cases per pair of lines, by rows."""
+    """One question's runs by label, in total and below each cutoff.
+
+    `escalated` counts the undecided cases for each pair of lines, as a flattened square table.
+    """
 
     no_runs: int
     yes_runs: int
@@ -46,7 +49,10 @@ class Swept:
 
 @final
 class CurveSums:
-    """Sums over the groups in a rate's denominator, of size m and, per cutoff, count x."""
+    """The sums behind a rate at each cutoff.
+
+    They run over the groups in the rate's denominator. A group has size m, of which x count.
+    """
 
     groups: float
     m: float
@@ -66,7 +72,7 @@ class ErrorCurves:
 
 def label_codes(labels: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.uint8]: ...
 def spread(grades: NDArray[np.float64]) -> NDArray[np.float64]:
-    """From (cases, runs), four rows: each case's mean, variance, minimum and maximum."""
+    """Return four rows for (cases, runs): each case's mean, variance, minimum and maximum."""
 
 def sweep(
     grades: NDArray[np.float64], labels: NDArray[np.uint8], cutoffs: NDArray[np.float64] | None
@@ -101,7 +107,7 @@ def totals_at_lines(
     no_line: float,
     yes_line: float,
 ) -> NDArray[np.float64]:
-    """A row per group: see totals.rs."""
+    """Return a row of totals per group. totals.rs describes the columns."""
 
 def resample_totals(
     tables: Sequence[NDArray[np.float64]],
@@ -109,10 +115,10 @@ def resample_totals(
     seed: int,
     progress: Callable[[float], None] | None,
 ) -> list[NDArray[np.float64]]:
-    """For each (groups, columns) table, its (columns, resamples) totals."""
+    """Return the (columns, resamples) totals of each (groups, columns) table."""
 
 def walk_stops(walks: Sequence[Any]) -> list[float]:
-    """For each `stats.walk.Walk`, the grade at which its test first fails: see walk.rs."""
+    """Return the grade at which each `stats.walk.Walk` first fails its test. See walk.rs."""
 
 def holds(
     test: Any, shares: NDArray[np.float64], counts: NDArray[np.float64], tolerance: float
@@ -126,7 +132,7 @@ def resample_auc(
     seed: int,
     progress: Callable[[float], None] | None,
 ) -> list[NDArray[np.float64]]:
-    """For each grader's grades and labels, its AUC in each resample. All share their draws."""
+    """Return each grader's AUC in every resample. All graders share the same draws."""
 
 def split_delimited(
     text: NDArray[np.uint8],
@@ -140,7 +146,7 @@ def split_delimited(
     tuple[NDArray[np.uint32], list[NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]]]]
     | None
 ):
-    """Each row's line, and the columns at these positions, in the file's order."""
+    """Return each row's line number, and the columns at these positions in the file's order."""
 
 def split_records(
     text: NDArray[np.uint8], *, opened: bytes, numbers: bytes, longest_line: int
@@ -151,9 +157,10 @@ def split_records(
     ]
     | None
 ):
-    """Each row's line. Per key: itself, whether it is inside `opened`, and its column.
+    """Return each row's line number, and an entry for each key.
 
-    Keys and values are as written, and the distinct values have commas between them.
+    An entry holds the key, whether it lies inside `opened`, and its column. Keys and values are as
+    written in the file, and a column's distinct values are joined by commas.
     """
 
 def similar_pairs(

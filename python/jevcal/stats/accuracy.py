@@ -1,4 +1,4 @@
-"""For choices and scores: how often the picked option is the labelled one."""
+"""Measures how often a choice or score question picks the labelled option."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ _CONFIDENCE_FLOORS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
 
 @dataclass(frozen=True)
 class Coverage:
-    """The answers with at least this `confidence`, which ranks them and is no probability."""
+    """The share and accuracy of the answers whose confidence is at least `min_confidence`.
+
+    Confidence only ranks answers. It is not a probability.
+    """
 
     min_confidence: float
     count: int
@@ -31,7 +34,7 @@ class OptionMeasures:
 
 
 def _answered_and_right(sample: Sample) -> tuple[Flags, Flags]:
-    """Per run: whether it can be marked, and whether it is right."""
+    """Flag the runs that have both an answer and a label, and those where the two match."""
     labelled = sample.labelled_options[:, None]
     answered = (sample.choices >= 0) & (labelled >= 0)
     return answered, answered & (sample.choices == labelled)
@@ -47,7 +50,10 @@ def accuracy_ratio(sample: Sample) -> Ratio:
 
 
 def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) -> OptionMeasures:
-    """The confusion table is keyed by label, then by answer, and counts runs."""
+    """Measure accuracy, confusion and coverage over the options.
+
+    The confusion table counts runs. It is keyed by label, then by answer.
+    """
     answered, right = _answered_and_right(sample)
     cells = (sample.labelled_options[:, None] * len(options) + sample.choices)[answered]
     table = np.bincount(cells, minlength=len(options) ** 2).reshape(len(options), len(options))

@@ -13,22 +13,22 @@ from jevcal.stats.rates import Estimate, percentiles, resampled_totals
 
 @dataclass(frozen=True, kw_only=True)
 class Agreement:
-    """Of the `cases` with two or more labels, `agreed` have only one kind."""
+    """Agreement among reviewers. Of the `cases` with several labels, `agreed` are unanimous."""
 
     cases: int
     agreed: int
-    # Krippendorff's: 1 for full agreement, and 0 for what chance gives.
+    # Krippendorff's alpha is 1 for full agreement, and 0 for agreement by chance.
     alpha: float | None
 
 
 def _coincidences(counts: Floats) -> Floats:
-    """From each case's count of each value: its pairs of values, as (cases, values, values)."""
+    """Count each case's pairs of values, as (cases, values, values), from its value counts."""
     pairs = counts[:, :, None] * (counts[:, None, :] - np.eye(counts.shape[1]))
     return np.asarray(pairs / np.maximum(counts.sum(axis=1) - 1, 1)[:, None, None])
 
 
 def _alpha(coincidences: Floats, *, ordinal: bool) -> Any:
-    """Over the last two axes."""
+    """Compute Krippendorff's alpha from the coincidence tables in the last two axes."""
     totals = coincidences.sum(axis=-1)
     distances: Any = 1 - np.eye(totals.shape[-1])
     if ordinal:
@@ -58,17 +58,20 @@ def _estimate(
 
 
 def alpha(counts: Floats, groups: GroupCodes, plan: Resampling, *, ordinal: bool) -> Estimate:
-    """Krippendorff's, from each case's count of each value. For `ordinal`, those are in order."""
+    """Estimate Krippendorff's alpha from how often each case was given each value.
+
+    With `ordinal`, the columns of `counts` must be in the order of their values.
+    """
     return _estimate(lambda c: _alpha(c, ordinal=ordinal), _coincidences(counts), groups, plan)
 
 
 def kappa(tables: Floats, groups: GroupCodes, plan: Resampling) -> Estimate:
-    """Cohen's, from each case's square table of one side's verdicts against the other's."""
+    """Estimate Cohen's kappa from a table per case of one side's verdicts against the other's."""
     return _estimate(_kappa, tables, groups, plan)
 
 
 def agreement_of(units: Iterable[Sequence[object]]) -> Agreement:
-    """`units` holds each case's labels, as nominal values."""
+    """Measure agreement from each case's labels, which are treated as unordered values."""
     several = [labels for labels in units if len(labels) > 1]
     values = list(dict.fromkeys(label for labels in several for label in labels))
     counts = np.array([[labels.count(value) for value in values] for labels in several], float)

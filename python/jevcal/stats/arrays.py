@@ -1,4 +1,4 @@
-"""Users' lists, arrays and frames, checked and shaped for the core."""
+"""Checks users' lists, arrays and frames, and shapes them for the Rust core."""
 
 import warnings
 from collections.abc import Mapping, Sequence
@@ -35,7 +35,10 @@ def _is_missing(value: object) -> bool:
 
 
 def _to_float64(values: NDArray[Any]) -> Floats:
-    """float32's 0.7 lies just under a line at 0.7, so it becomes the decimal that it prints."""
+    """Convert narrow floats to the decimals that they print as.
+
+    Otherwise float32's 0.7 would lie just under a line at 0.7.
+    """
     wide = values.astype(np.float64)
     with np.errstate(over="ignore", invalid="ignore"):
         decimal = wide.round(np.finfo(values.dtype).precision)
@@ -60,7 +63,7 @@ def _from_objects(values: NDArray[Any], name: str) -> Floats:
 
 def _numeric_array(given: Any, name: str) -> NDArray[Any]:
     if isinstance(given, list | tuple) and not (given and hasattr(given[0], "__len__")):
-        # As objects, so that a True among numbers is seen.
+        # The items stay objects, so that a True among numbers is noticed.
         return _from_objects(np.fromiter(given, dtype=object, count=len(given)), name)
     try:
         values = np.asarray(given)
@@ -84,10 +87,10 @@ def _pandas_index(given: Any) -> Any:
 
 
 def _warn_of_class_columns(values: NDArray[Any]) -> None:
-    """A classifier's `predict_proba` has a column per class, where we expect one per run."""
+    """Warn if the columns look like the classes of `predict_proba`, since we read them as runs."""
     if values.ndim != 2 or values.shape[1] < 2 or len(values) < 4:
         return
-    # The first row settles it for nearly all real runs, at no cost.
+    # Checking the first row alone is cheap, and rules out nearly all real grades.
     for rows in (values[:1], values):
         if not np.allclose(rows.sum(axis=1), 1, rtol=0, atol=1e-6):
             return
@@ -101,11 +104,11 @@ def _warn_of_class_columns(values: NDArray[Any]) -> None:
 
 @dataclass(frozen=True)
 class Grades:
-    """Always (questions, cases, runs), whatever shape the user gave."""
+    """A user's grades as (questions, cases, runs), whatever shape they came in."""
 
     values: Floats
     has_question_axis: bool
-    # A pandas object's, which labels and groups must share.
+    # The index of pandas grades, which the labels and groups must share.
     index: Any = None
 
     @classmethod
@@ -137,7 +140,7 @@ class Grades:
         )
 
     def label_codes(self, given: Any) -> LabelCodes:
-        """One row for all questions, or one for each."""
+        """Encode the labels, as one row that all questions share or as one row per question."""
         questions, cases, _ = self.values.shape
         self._require_same_order(given, "labels")
         values = _numeric_array(given, "labels")
@@ -153,7 +156,7 @@ class Grades:
         return _core.label_codes(_for_core(values, dtype).ravel()).reshape(-1, cases)
 
     def group_codes(self, given: Any) -> GroupCodes | None:
-        """Numbered by first appearance. A case with no group is its own."""
+        """Number the groups by first appearance. A case with no group forms its own."""
         if given is None:
             return None
         self._require_same_order(given, "groups")
@@ -180,7 +183,7 @@ class Grades:
         return list(words)
 
     def gather(self, per_question: Sequence[Any]) -> Any:
-        """With a leading question axis only if the grades came with one."""
+        """Stack the questions' values, or return the only one if there is no question axis."""
         return np.array(per_question) if self.has_question_axis else per_question[0]
 
     def gather_fields(self, per_question: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
@@ -188,7 +191,7 @@ class Grades:
 
 
 def ascending_cutoffs(given: Any) -> tuple[Floats, NDArray[np.intp]]:
-    """The distinct cutoffs, and where each given one stands among them."""
+    """Return the sorted distinct cutoffs, and the position of each given one among them."""
     values = np.atleast_1d(_numeric_array(given, "cutoffs")).astype(np.float64)
     if values.ndim != 1 or not values.size or not ((values >= 0) & (values <= 1)).all():
         raise InputError(f"cutoffs is {quoted(given)}. Give one or more numbers from 0 to 1.")
@@ -213,13 +216,16 @@ class Resampling:
 
 
 def ratio(count: Any, size: Any) -> Any:
-    """NaN, with no warning, for 0 of 0."""
+    """Divide, giving NaN for 0 / 0 without a warning."""
     with np.errstate(invalid="ignore", divide="ignore"):
         return np.divide(count, size)
 
 
 def long_columns(axis: str, index: Any, arrays: Mapping[str, Any]) -> dict[str, Any]:
-    """Columns for arrays over `index`, with a `question` column if they have that axis too."""
+    """Flatten arrays into the columns of a long table, with `index` in the column `axis`.
+
+    Arrays that have a question axis also get a `question` column.
+    """
     shape = np.shape(next(iter(arrays.values())))
     columns = {"question": np.repeat(np.arange(shape[0]), shape[1])} if len(shape) == 2 else {}
     columns[axis] = np.broadcast_to(index, shape).ravel()

@@ -1,4 +1,4 @@
-"""Intervals at every cutoff, from resampling whole groups."""
+"""Computes intervals at every cutoff by resampling whole groups."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -29,6 +29,27 @@ MOST_DEFAULT_CUTOFFS = 256
 
 @result_type
 class Interval(Result):
+    """A measure with its two-sided interval, as `bootstrap` returns it.
+
+    For a rate, each attribute has a value per cutoff, except `of` and `undefined_resamples`. Grades
+    with a question axis add a leading axis to every attribute. What is undefined is NaN.
+
+    Attributes
+    ----------
+    value : ndarray or float
+        The measure on the data as given.
+    low, high : ndarray or float
+        The ends of the interval.
+    count : ndarray or float
+        The numerator. For the Brier score, it is the sum of squared errors.
+    of : ndarray or int
+        The denominator.
+    effective_size : ndarray or float
+        The number of independent observations that the groups are worth.
+    undefined_resamples : ndarray or int
+        The number of resamples in which the denominator was zero.
+    """
+
     value: Any
     low: Any
     high: Any
@@ -44,6 +65,28 @@ class Interval(Result):
 
 @result_type
 class Bootstrap(Result):
+    """The result of `bootstrap`: rates with their intervals at each cutoff.
+
+    Attributes
+    ----------
+    cutoffs : ndarray
+        The cutoffs. A run's answer is yes when its grade is at or above the cutoff.
+    agreement : Interval
+        The share of labelled runs whose answer matches the label.
+    false_pass_rate : Interval
+        The share of bad changes' runs that pass.
+    false_fail_rate : Interval
+        The share of good changes' runs that fail.
+    escalation_rate : Interval or None
+        The share of cases whose runs fall on both sides of the cutoff, if it was asked for.
+    brier : Interval or None
+        The Brier score, if it was asked for. It does not depend on the cutoff.
+    cutoffs_thinned : bool
+        Whether there were too many distinct grades to use each as a cutoff.
+    method, resamples, confidence, seed
+        The settings that were used.
+    """
+
     cutoffs: Floats
     agreement: Interval
     false_pass_rate: Interval
@@ -70,8 +113,12 @@ class Bootstrap(Result):
 
 
 def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
-    """Every distinct grade or, if those are too many, the grid and 101 of them evenly by rank."""
-    # As one question, or each would be counted at every other's grades too.
+    """Return the cutoffs to use when none are given, and whether they were thinned.
+
+    They are the distinct grades. If those are too many, they are the 0.01 grid and 101 grades
+    evenly spaced by rank.
+    """
+    # The questions are pooled, or each would also be counted at all the others' grades.
     together = np.broadcast_to(labels, grades.shape[:2]).reshape(1, -1).copy()
     distinct = _core.sweep(grades.reshape(1, -1, grades.shape[2]), together, None).cutoffs
     if len(distinct) <= MOST_DEFAULT_CUTOFFS:
@@ -83,7 +130,10 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
 def _intervals(
     given: Grades, rates: Sequence[Sequence["_core.CurveSums"]], order: Any, plan: Resampling
 ) -> list[Interval]:
-    """Each rate has a curve per question. All go in one array, since small calls are slow."""
+    """Build an interval for each rate from its curves, of which there is one per question.
+
+    All curves go into one array, since many small calls would be slow.
+    """
 
     def stacked(name: str) -> Any:
         return np.array([[getattr(curve, name) for curve in curves] for curves in rates])
@@ -146,15 +196,52 @@ def bootstrap(
     escalation: bool = False,
     brier: bool = False,
 ) -> Bootstrap:
-    """Intervals for agreement and both error rates at each cutoff, resampling whole groups.
+    """Compute intervals for agreement and both error rates at each cutoff.
 
-    `method="conservative"` widens the percentile interval to contain the Clopper-Pearson interval
-    on an effective sample size (after Korn and Graubard, 1998). `"percentile"` does not, and
-    collapses when errors are few. A seed gives the same result at any thread count.
+    Whole groups are resampled, so repeats and similar cases count once.
 
-    Cutoffs default to every distinct grade. Past 256 of them they are the 0.01 grid and 101
-    grades evenly spaced by rank, and `cutoffs_thinned` is true. `escalation=True` adds the share
-    of cases whose runs fall on both sides of each cutoff, and `brier=True` the Brier score.
+    Parameters
+    ----------
+    grades : array_like
+        Probabilities of yes, with the shape (cases,), (cases, runs) or (questions, cases, runs).
+        NaN marks a missing grade.
+    labels : array_like
+        1 for yes, 0 for no and NaN for no label, with the shape (cases,) or (questions, cases).
+    yes_means : {"pass", "fail"} or sequence of them
+        Whether yes passes or fails a change. A sequence gives one meaning per question.
+    groups : array_like, optional
+        Each case's group. By default, each case is its own group.
+    cutoffs : array_like, optional
+        Cutoffs from 0 to 1. The default is every distinct grade. If there are more than 256, it is
+        the 0.01 grid and 101 grades evenly spaced by rank, and `cutoffs_thinned` is set.
+    resamples : int, default 2000
+        The number of resamples.
+    confidence : float, default 0.95
+        The confidence level of the intervals, from 0.5 up to but not including 1.
+    seed : int, default 0
+        The random seed. A seed gives the same result at any thread count.
+    method : {"conservative", "percentile"}, default "conservative"
+        "conservative" widens the percentile interval to contain the Clopper-Pearson interval on an
+        effective sample size (after Korn and Graubard, 1998). "percentile" does not, and its
+        interval collapses when errors are few.
+    escalation : bool, default False
+        Whether to add the share of cases whose runs fall on both sides of each cutoff.
+    brier : bool, default False
+        Whether to add the Brier score.
+
+    Returns
+    -------
+    Bootstrap
+        The cutoffs, and an `Interval` for each measure.
+
+    Raises
+    ------
+    InputError
+        If an array or an option is invalid, or if cutoffs times resamples is over the limit.
+
+    Examples
+    --------
+    Even if none of 20 bad changes passes, the false-pass rate may be as high as 17%:
 
     >>> result = bootstrap([0.1] * 20, [0] * 20, yes_means="pass", cutoffs=[0.9])
     >>> result.false_pass_rate.high.round(3).tolist()

@@ -17,9 +17,10 @@ _MOST_GROUPS = 2**50
 
 @dataclass(frozen=True)
 class Sums:
-    """Sums over the groups in a rate's denominator, each of size m, of which x count.
+    """The sums over groups from which a rate and its effective sample size follow.
 
-    They are numbers, or arrays that broadcast together.
+    A group has size m, of which x count. `mm`, `xx` and `xm` are sums of products. The fields are
+    numbers, or arrays that broadcast together.
     """
 
     groups: float
@@ -44,7 +45,7 @@ class Sums:
 
     @cached_property
     def size_limit(self) -> Any:
-        """The effective size if each group's members always agree."""
+        """The effective sample size if the members of each group always agree."""
         return ratio(self.m**2, self.mm)
 
     @cached_property
@@ -78,7 +79,7 @@ def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
 
 
 def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, Any]:
-    """A percentile interval, stretched to contain the Clopper-Pearson one."""
+    """Stretch a percentile interval until it contains the Clopper-Pearson interval."""
     rate = sums.rate
     size = sums.effective_size
     each_end = (1 + confidence) / 2
@@ -89,7 +90,7 @@ def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, An
 
 
 def least(is_enough: Callable[[int], bool]) -> int | None:
-    """The smallest count that is enough, given that more never hurts."""
+    """Find the smallest count that is enough, or None. Any larger count must be enough too."""
     short = -1
     enough = 0
     while not is_enough(enough):
@@ -101,7 +102,7 @@ def least(is_enough: Callable[[int], bool]) -> int | None:
 
 
 def groups_needed(sums: Sums, group_size: float, tolerance: float, confidence: float) -> int | None:
-    """Further groups with no error that would prove the tolerance. None if no number would."""
+    """Count the further error-free groups that would prove the tolerance, or None if none can."""
 
     def is_enough(count: int) -> bool:
         grown = sums.with_clean_groups(count, group_size)

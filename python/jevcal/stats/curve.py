@@ -1,4 +1,4 @@
-"""One sample's errors over the cutoffs, and its escalations over the pairs of lines."""
+"""Measures a sample's errors at each cutoff, and its escalations at each pair of lines."""
 
 from dataclasses import dataclass
 
@@ -15,7 +15,10 @@ from jevcal.stats.sweep import sweep
 
 @dataclass(frozen=True)
 class Curve:
-    """`escalation_rate[i][j]` is for `lines[i]` and `lines[j]`, in either order."""
+    """One question's rates at each cutoff, and its escalation rate at each pair of lines.
+
+    `escalation_rate[i][j]` belongs to `lines[i]` and `lines[j]`, in either order.
+    """
 
     yes_means: YesMeans
     cases: int
@@ -39,7 +42,11 @@ def curve_of(
     cutoffs: Floats | None = None,
     lines: Floats = GRID,
 ) -> Curve:
-    """Given `cutoffs` serve as the lines too. Otherwise the cutoffs always include `lines`."""
+    """Compute a sample's curve.
+
+    If `cutoffs` are given, they serve as the lines too. Otherwise the cutoffs are the default ones
+    together with `lines`.
+    """
     grades, codes, groups = sample.grades, sample.labels, sample.dense_groups
     if not len(sample):
         # One blank case makes every rate undefined, where no case at all would be refused.
@@ -80,7 +87,7 @@ def curve_of(
 
 
 def error_sums(sample: Sample, lines: Floats, label: int) -> Sums:
-    """At each of these ascending lines, the runs with this label that get the other answer."""
+    """Sum the runs with this label that get the opposite answer, at each ascending line."""
     labels = np.where(sample.labels == label, sample.labels, np.uint8(UNLABELLED))
     # A grade is at or below a line exactly when it is below the next float up.
     cutoffs = lines if label == NO else np.nextafter(lines, 2)

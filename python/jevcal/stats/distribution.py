@@ -1,4 +1,4 @@
-"""What grades look like without labels. Nothing here says whether they are right."""
+"""Describes grades without labels, which says nothing about whether they are right."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""One threshold's measures, with yes as the positive class."""
+"""Measures grades at one threshold, with yes as the positive class."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -28,7 +28,36 @@ _WHY_UNDEFINED = {
 
 @result_type
 class Evaluation(Result):
-    """Numbers or None; arrays, with NaN, for grades with a question axis."""
+    """The result of `evaluate`: measures at one threshold, with yes as the positive class.
+
+    Each measure is a number, or None if it is undefined. For grades with a question axis, it is an
+    array with a value per question, and NaN where it is undefined.
+
+    Attributes
+    ----------
+    fire_rate : float
+        The share of all grades that are flagged, which means at or above the threshold.
+    median, maximum : float
+        The median and the highest of all grades.
+    precision : float
+        The share of flagged, labelled grades whose label is yes.
+    recall : float
+        The share of grades labelled yes that are flagged.
+    false_positive_rate : float
+        The share of grades labelled no that are flagged.
+    brier : float
+        The mean squared difference between grade and label.
+    baseline_brier : float
+        The Brier score of always answering `baseline_rate`.
+    missing : int
+        The number of grades that are NaN.
+    unlabelled : int
+        The number of cases that have no label.
+    threshold : float
+        The threshold that was used.
+    reasons : mapping of str to str
+        Why each undefined measure could not be computed.
+    """
 
     fire_rate: Any
     median: Any
@@ -72,12 +101,33 @@ def _measures(grades: Floats, labels: LabelCodes, at: float, baseline: float) ->
 def evaluate(
     grades: Any, labels: Any = None, *, threshold: float, baseline_rate: float | None = None
 ) -> Evaluation:
-    """Flags each grade >= threshold, and measures the flags against the labels (1 for yes).
+    """Flag each grade at or above a threshold, and measure the flags against the labels.
 
-    Without labels only the distribution is set. `baseline_brier` is the Brier score of always
-    answering `baseline_rate`; fix that rate on other cases. What can't be computed is None, and
-    `reasons` says why. `missing` counts NaN grades and `unlabelled` cases with no label.
+    Parameters
+    ----------
+    grades : array_like
+        Probabilities of yes, with the shape (cases,), (cases, runs) or (questions, cases, runs).
+        NaN marks a missing grade.
+    labels : array_like, optional
+        1 for yes, 0 for no and NaN for no label, with the shape (cases,) or (questions, cases).
+        Without labels, only `fire_rate`, `median` and `maximum` are measured.
+    threshold : float
+        The lowest grade that is flagged, from 0 to 1.
+    baseline_rate : float, optional
+        A constant grade whose Brier score is reported for comparison. Choose it on other cases.
 
+    Returns
+    -------
+    Evaluation
+        The measures. One that can't be computed is None, and `reasons` says why.
+
+    Raises
+    ------
+    InputError
+        If an array or an option is invalid.
+
+    Examples
+    --------
     >>> result = evaluate([0.9, 0.8, 0.6, 0.1], [1, 0, 1, 0], threshold=0.7, baseline_rate=0.5)
     >>> result.precision, result.recall, round(result.brier, 3), result.baseline_brier
     (0.5, 0.5, 0.205, 0.25)

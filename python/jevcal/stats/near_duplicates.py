@@ -24,13 +24,16 @@ _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|\w+")
 
 
 def _words(text: str) -> str:
-    """The core splits ASCII into words itself."""
+    """Strip diff headers and split non-ASCII text into words. The core splits ASCII itself."""
     plain = _DIFF_NOISE.sub("", text).lower()
     return plain if plain.isascii() else " ".join(_WORD.findall(plain))
 
 
 def similar_pairs(texts: Iterable[str], similarity: float) -> NDArray[np.uint32]:
-    """Rows (i, j) of texts at least this similar: enough of them to connect each cluster."""
+    """Return pairs (i, j) of texts that are at least this similar.
+
+    Not every such pair is returned, only enough of them to connect each cluster.
+    """
     # RandomState's stream is frozen, so the same texts give the same groups in any NumPy.
     random = np.random.RandomState(0)
     bands = random.randint(0, 2**32, (_BANDS, _HASHES_PER_BAND, 2), dtype=np.uint32)
@@ -38,5 +41,5 @@ def similar_pairs(texts: Iterable[str], similarity: float) -> NDArray[np.uint32]
 
 
 def components(count: int, pairs: NDArray[np.int64]) -> NDArray[np.uint32]:
-    """A number per item, equal for items that a chain of pairs connects."""
+    """Number the items so that those connected by a chain of pairs share a number."""
     return _core.components(count, np.ascontiguousarray(pairs, dtype=np.uint32))

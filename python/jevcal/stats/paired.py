@@ -17,7 +17,7 @@ from jevcal.stats.sample import Sample
 def _net_worsening(
     worsening: Floats, size: Floats, confidence: float
 ) -> tuple[float, float, float]:
-    """The net worsening, and how far below and above it the truth may lie."""
+    """Return the net worsening, and how far below and above it the truth may lie."""
 
     def share(change: Floats) -> tuple[float, float, float]:
         sums = Sums.of_groups(np.maximum(change, 0) * size, size)
@@ -32,7 +32,10 @@ def _net_worsening(
 
 @dataclass(frozen=True, kw_only=True)
 class Shift:
-    """`change` is new minus old. `statistic` and `worse_by_at_most` grow as things get worse."""
+    """The change in one measure between two graders, with its interval.
+
+    `change` is new minus old. `statistic` and `worse_by_at_most` grow as things get worse.
+    """
 
     change: float
     low: float
@@ -41,8 +44,11 @@ class Shift:
     worse_by_at_most: float
 
     def apart_from_zero(self, confidence: float) -> Self:
-        """For a change that the test is sure of. The wider interval must not say otherwise, so
-        an end that reaches zero is replaced by the one that the statistic gives."""
+        """Make the interval exclude zero, for a change that the test found significant.
+
+        The interval is wider than the test and could contradict it. So an end that reaches zero is
+        replaced by the end that the test statistic implies.
+        """
         near = self.change * (1 - ndtri((1 + confidence) / 2) / abs(self.statistic))
         if not self.low <= 0 <= self.high or near * self.change <= 0:
             return self
@@ -52,9 +58,12 @@ class Shift:
 def shift(
     old: Ratio, new: Ratio, draws: Floats, *, sign: int, is_share: bool, confidence: float
 ) -> Shift:
-    """`draws` are the resampled changes, and `sign` is that of a change for the worse."""
+    """Measure the change from `old` to `new` on the same groups.
+
+    `draws` are the resampled changes. `sign` is 1 if a rise is worse, and -1 if a fall is.
+    """
     both = (old.m > 0) & (new.m > 0)
-    # Rounded, or float noise between equal means would count as a change in every group.
+    # Without rounding, float noise between equal means would count as a change in every group.
     worsening = sign * (new.x[both] / new.m[both] - old.x[both] / old.m[both]).round(12)
     change = new.sums.rate - old.sums.rate
     low, high = percentiles(draws, confidence)
@@ -76,16 +85,19 @@ def shift(
 
 
 def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
-    """Row by row the same cases. Each resample draws the same groups for all."""
+    """Resample the AUC of each sample, drawing the same groups for all of them.
+
+    The samples must hold the same cases in the same order.
+    """
     graders = [(sample.grades, sample.labels) for sample in samples]
     groups = samples[0].dense_groups
     return _core.resample_auc(graders, groups, plan.resamples, plan.seed, progress.listener.get())
 
 
 def reach_of(draws: Floats, size: float, confidence: float) -> float:
-    """Half the width of Student's interval, from resamples of so many effective groups.
+    """Return half the width of Student's interval, from resamples of `size` effective groups.
 
-    Percentiles would need far more resamples, at the confidence that many tests call for.
+    Percentiles would need far more resamples at the high confidence that many tests call for.
     """
     defined = draws[np.isfinite(draws)]
     if size < 2 or len(defined) < 2:
@@ -95,7 +107,7 @@ def reach_of(draws: Floats, size: float, confidence: float) -> float:
 
 
 def logit_interval(value: float, reach: float) -> tuple[float, float]:
-    """`value` plus and minus `reach` on the logit scale, which follows the skew near 0 and 1."""
+    """Return `value` plus and minus `reach` on the logit scale, which is skewed near 0 and 1."""
     if not 0 < value < 1:
         return value, value
     step = reach / (value * (1 - value))

@@ -1,4 +1,4 @@
-"""Lets a caller follow long resampling without every function between passing a callback."""
+"""Lets a caller follow long resampling without passing a callback through every function."""
 
 from collections.abc import Callable
 from contextvars import ContextVar

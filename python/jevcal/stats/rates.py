@@ -11,13 +11,16 @@ from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums, lower_bound, upper_bound, widened
 
-# Groups that go to the core in one call, which bounds the memory of their copies.
+# The most groups to send to the core in one call, which limits the memory for their copies.
 _BATCH_ROWS = 500_000
 
 
 @dataclass(frozen=True)
 class Ratio:
-    """Per group, `x` of `m` count. `undefined` says why, should no group have any."""
+    """A rate's numerator `x` and denominator `m` in each group.
+
+    `undefined` is the reason to report if every denominator is zero.
+    """
 
     x: Floats
     m: Floats
@@ -30,7 +33,27 @@ class Ratio:
 
 @dataclass(frozen=True)
 class Rate:
-    """`low` and `high` are the two-sided interval, and the bounds are one-sided."""
+    """A rate over groups of cases, with its interval and bounds. What is undefined is None.
+
+    Attributes
+    ----------
+    value : float or None
+        The observed rate.
+    low, high : float or None
+        The ends of the two-sided interval.
+    upper_bound, lower_bound : float or None
+        The one-sided bounds, each at the full confidence level.
+    count, of : int
+        The numerator and the denominator.
+    groups : int
+        The number of groups in the denominator.
+    effective_size : float or None
+        The number of independent observations that those groups are worth.
+    undefined_resamples : int
+        The number of resamples in which the denominator was zero.
+    reason : str or None
+        Why the rate is undefined, if it is.
+    """
 
     value: float | None
     low: float | None
@@ -47,7 +70,15 @@ class Rate:
 
 @dataclass(frozen=True, kw_only=True)
 class Estimate:
-    """A value and its two-sided interval."""
+    """A value with its two-sided interval. What is undefined is None.
+
+    Attributes
+    ----------
+    value : float or None
+        The value on the data as given.
+    low, high : float or None
+        The ends of the interval.
+    """
 
     value: float | None
     low: float | None
@@ -55,12 +86,12 @@ class Estimate:
 
 
 def resampled_totals(tables: Sequence[Floats], plan: Resampling) -> list[Floats]:
-    """For each table with a row per group, its (columns, resamples) totals."""
+    """Resample the rows (groups) of each table, and return its (columns, resamples) totals."""
     return _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
 
 
 def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict[str, Floats]]:
-    """Each ratio's value in every resample. The ratios of one set share their groups and draws."""
+    """Return each ratio's value in every resample. Ratios in one set share groups and draws."""
     found: list[dict[str, Floats]] = []
     step = max(1, _BATCH_ROWS // max([1, *(len(r.x) for ratios in sets for r in ratios.values())]))
     for first in range(0, len(sets), step):
@@ -75,7 +106,7 @@ def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dic
 
 
 def _quantile(ascending: Floats, share: float) -> float:
-    """To the digit as `np.quantile`, which takes ten times as long on so few values."""
+    """Return exactly what `np.quantile` does, which takes ten times as long on so few values."""
     below, part = divmod((len(ascending) - 1) * share, 1)
     low, high = ascending[[int(below), min(int(below) + 1, len(ascending) - 1)]].tolist()
     return float(low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part))
@@ -119,7 +150,10 @@ def corrected(confidence: float, tries: int) -> float:
 def estimate(
     sets: Sequence[Mapping[str, Ratio]], plan: Resampling, tries: Sequence[int] | None = None
 ) -> list[dict[str, Rate]]:
-    """`tries` gives, per set, the number of looks for which its bounds are corrected."""
+    """Estimate each ratio of each set, with its interval and bounds.
+
+    `tries` gives the number of looks for which each set's bounds are corrected.
+    """
     each = zip(sets, resampled(sets, plan), tries or [1] * len(sets), strict=True)
     return [
         {name: _rate(ratios[name], draws[name], plan, tried) for name in ratios}
@@ -128,5 +162,5 @@ def estimate(
 
 
 def without_resampling(of: Ratio, confidence: float) -> Rate:
-    """With the Clopper-Pearson interval alone, for where rates are many."""
+    """Estimate a rate with only the Clopper-Pearson interval, which is quick for many rates."""
     return _rate(of, np.empty(0), Resampling(confidence=confidence), tries=1)

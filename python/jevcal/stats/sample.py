@@ -17,7 +17,10 @@ from jevcal.stats.totals import GroupTotals
 
 @dataclass(frozen=True)
 class Sample:
-    """A row per case. A case's runs come first in its row, and NaN or -1 pads the rest."""
+    """One question's cases, with a row per case in each array.
+
+    A case's runs come first in its row, and NaN or -1 pads the rest.
+    """
 
     ids: NDArray[np.object_]
     grades: Floats
@@ -25,7 +28,8 @@ class Sample:
     groups: GroupCodes
     refused: Flags
     incomplete: Flags
-    # For choices and scores: each run's option, confidence and top probability; and the label's.
+    # Choices and scores keep each run's option, confidence and top probability, and the option
+    # that each case is labelled with.
     choices: NDArray[np.int32]
     confidences: Floats
     tops: Floats
@@ -57,7 +61,7 @@ class Sample:
         )
 
     def trimmed(self, runs: NDArray[np.intp]) -> Self:
-        """With only each case's first `runs` grades."""
+        """Return a copy that keeps only each case's first `runs` grades."""
         kept = np.arange(self.grades.shape[1]) < runs[:, None]
         return replace(self, grades=np.where(kept, self.grades, np.nan))
 
@@ -80,7 +84,7 @@ class Sample:
 
     @cached_property
     def dense_groups(self) -> GroupCodes:
-        """Group numbers with no gaps."""
+        """Each case's group, renumbered from 0 with no gaps."""
         numbers = np.cumsum(np.bincount(self.groups) > 0) - 1
         return numbers.astype(np.uint32)[self.groups]
 
@@ -109,7 +113,10 @@ class Sample:
         return {}
 
     def totals(self, lines: Lines | None) -> GroupTotals:
-        """The last are kept, since certifying and measuring ask for the same."""
+        """Total each group's runs at these lines.
+
+        The last result is cached, since certifying and measuring ask for the same lines.
+        """
         if lines not in (last := self._last_totals):
             last.clear()
             last[lines] = GroupTotals.at(
@@ -133,7 +140,7 @@ class Sample:
 
 @dataclass(frozen=True)
 class CaseOutcomes:
-    """Per labelled case: its runs that passed and failed, and what that makes it."""
+    """How many runs of each labelled case passed and failed, and the outcome that follows."""
 
     passed: Floats
     failed: Floats

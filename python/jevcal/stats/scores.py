@@ -15,7 +15,7 @@ _BINS = 10
 
 @dataclass(frozen=True)
 class Bin:
-    """Holds grades from `low` up to but not including `high`; the last bin includes 1."""
+    """A bin of grades from `low` up to but not including `high`. The last bin includes 1."""
 
     low: float
     high: float
@@ -43,7 +43,7 @@ class Histogram:
         )
 
     def including(self, ascending: Floats) -> Self:
-        """With these distinct grades too, which have no runs where they are new."""
+        """Add these distinct grades to the histogram. Those that are new have no runs."""
         places = self.grades.searchsorted(ascending)
         is_new = places == self.grades.searchsorted(ascending, side="right")
         if not len(places := places[is_new]):
@@ -63,7 +63,7 @@ class Histogram:
         return float(ratio(self.yes.sum(), self.yes.sum() + self.no.sum()))
 
     def auc(self) -> float | None:
-        """The chance that a yes outgrades a no, with ties counting half."""
+        """Return the chance that a yes is graded above a no, with ties counting half."""
         beaten = np.cumsum(self.no) - self.no / 2
         return optional(ratio((self.yes * beaten).sum(), self.yes.sum() * self.no.sum()))
 

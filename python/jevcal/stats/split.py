@@ -1,4 +1,4 @@
-"""Deals whole groups to tuning and validation."""
+"""Assigns whole groups to tuning or validation."""
 
 from collections.abc import Sequence
 from hashlib import blake2b
@@ -17,7 +17,7 @@ _REPAIR_CANDIDATES = 200
 
 
 def lottery(names: Sequence[str], seed: int) -> NDArray[np.uint64]:
-    """A number per name that depends on nothing but the name and the seed."""
+    """Give each name a random number that depends only on the name and the seed."""
     digests = (blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
     return np.frombuffer(b"".join(digests), dtype=">u8").astype(np.uint64)
 
@@ -36,7 +36,7 @@ def _assign_stratum(sides: Sides, members: Flags, validation_share: float) -> No
 
 
 def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags) -> None:
-    """Moves one group, or swaps two, while that leaves fewer strata on one side only."""
+    """Move one group, or swap two, for as long as that leaves fewer strata on only one side."""
     totals = strata.sum(axis=1)
 
     def one_sided(in_validation: NDArray[np.intp]) -> Flags:
@@ -65,9 +65,10 @@ def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags) -> None:
 def split_groups(
     names: Sequence[str], strata: Flags, fixed: Sides, *, seed: int, validation_share: float
 ) -> Sides:
-    """Each group's side. `strata[s, g]` says that group g holds question-and-label s.
+    """Assign each group to a side, keeping the sides that `fixed` already gives.
 
-    The rarest strata are dealt first, since the common ones balance themselves.
+    A stratum is a question and a label, and `strata[s, g]` says that group g has a case in stratum
+    s. The rarest strata are assigned first, since the common ones balance themselves.
     """
     if (fixed != FREE).all():
         return fixed

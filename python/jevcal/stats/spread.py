@@ -11,6 +11,20 @@ from jevcal.stats.arrays import Floats, Grades, long_columns
 
 @result_type
 class Spread(Result):
+    """The result of `spread`: how each case's grade varies over its runs.
+
+    Each array has the shape (cases,), or (questions, cases) for grades with a question axis.
+
+    Attributes
+    ----------
+    mean : ndarray
+        Each case's mean grade.
+    variance : ndarray
+        Each case's sample variance (divided by n - 1). It is NaN for fewer than two runs.
+    minimum, maximum : ndarray
+        Each case's lowest and highest grade.
+    """
+
     mean: Floats
     variance: Floats
     minimum: Floats
@@ -26,12 +40,31 @@ class Spread(Result):
 
 
 def spread(grades: Any) -> Spread:
-    """Each case's mean, sample variance (n - 1), minimum and maximum over its runs.
+    """Measure how each case's grade varies over its runs.
 
-    Equal runs give exactly their value and a variance of 0. The variance of one run is NaN.
+    Parameters
+    ----------
+    grades : array_like
+        Probabilities of yes, with the shape (cases,), (cases, runs) or (questions, cases, runs).
+        NaN marks a missing grade.
 
-    >>> spread([[0.8] * 10]).variance.tolist()
-    [0.0]
+    Returns
+    -------
+    Spread
+        Each case's mean, sample variance, minimum and maximum.
+
+    Raises
+    ------
+    InputError
+        If the grades are invalid.
+
+    Examples
+    --------
+    Equal runs give exactly their value as the mean, and a variance of exactly 0:
+
+    >>> result = spread([[0.8] * 10])
+    >>> result.mean.tolist(), result.variance.tolist()
+    ([0.8], [0.0])
     """
     given = Grades.of(grades)
     questions, cases, runs = given.values.shape

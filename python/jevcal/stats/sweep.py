@@ -17,7 +17,30 @@ _RATES = ("agreement", "false_pass_rate", "false_fail_rate", "precision", "recal
 
 @result_type
 class Sweep(Result):
-    """Counts of case-runs per cutoff. The rates are worked out when first read."""
+    """The result of `sweep`: errors at each cutoff, and escalation at each pair of lines.
+
+    Errors are counted in runs, and their rates are computed when first read. Grades with a question
+    axis add a leading axis to all but `cutoffs` and `lines`. What is undefined is NaN.
+
+    Attributes
+    ----------
+    cutoffs : ndarray
+        The cutoffs. A run's answer is yes when its grade is at or above the cutoff.
+    false_passes, false_fails : ndarray
+        At each cutoff, the runs of bad changes that pass, and of good changes that fail.
+    labelled_fail, labelled_pass : int
+        The total runs of bad changes and of good changes.
+    agreement : ndarray
+        At each cutoff, the share of labelled runs whose answer matches the label.
+    false_pass_rate, false_fail_rate : ndarray
+        `false_passes` over `labelled_fail`, and `false_fails` over `labelled_pass`.
+    precision, recall : ndarray
+        Precision and recall at each cutoff, with fail as the positive class.
+    lines : ndarray
+        The distinct cutoffs in ascending order, or the 0.01 grid if there are more than 512.
+    escalation_rate : ndarray
+        At `[i, j]`, the share of cases that escalate with the lines `lines[i]` and `lines[j]`.
+    """
 
     cutoffs: Floats
     false_passes: NDArray[np.int64]
@@ -73,6 +96,7 @@ class Sweep(Result):
 def sweep(
     grades: Any, labels: Any, *, yes_means: str | Sequence[str], cutoffs: Any = None
 ) -> Sweep:
+    """Count errors at each cutoff. `jevcal.sweep` calls this for arrays, and documents it."""
     given = Grades.of(grades)
     meanings = given.meanings(yes_means)
     ascending, order = (None, slice(None)) if cutoffs is None else ascending_cutoffs(cutoffs)

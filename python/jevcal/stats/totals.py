@@ -1,4 +1,4 @@
-"""What each group's runs come to at one pair of lines."""
+"""Totals each group's runs at one pair of lines."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -12,7 +12,10 @@ from jevcal.stats.arrays import Flags, Floats, GroupCodes, LabelCodes
 
 @dataclass(frozen=True)
 class GroupTotals:
-    """Each array has a value per group. `bad` and `good` are runs labelled fail and pass."""
+    """Totals at one pair of lines, with a value per group in each array.
+
+    `bad` counts runs that are labelled fail, and `good` runs that are labelled pass.
+    """
 
     bad_failed: Floats
     bad_in_band: Floats

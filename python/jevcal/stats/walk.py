@@ -1,4 +1,4 @@
-"""Fixed-sequence testing of lines, and the bounds on groups' shares of wrong runs that it uses."""
+"""Tests lines in a fixed sequence, using bounds on each group's share of wrong runs."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -15,7 +15,10 @@ _HALVINGS = 52
 
 
 def boundary(holds: Callable[[float], bool], *, holding: float, failing: float) -> float:
-    """The value nearest to `failing` that holds, given that there is one switch between them."""
+    """Bisect for the value nearest to `failing` that still holds.
+
+    `holds` must switch only once between `holding` and `failing`.
+    """
     for _ in range(_HALVINGS):
         middle = (holding + failing) / 2
         holding, failing = (middle, failing) if holds(middle) else (holding, middle)
@@ -24,7 +27,7 @@ def boundary(holds: Callable[[float], bool], *, holding: float, failing: float) 
 
 @dataclass(frozen=True)
 class Shares:
-    """Each group's share of counted runs, as the distinct shares and how many groups have each."""
+    """The groups' shares of counted runs: each distinct share, and how many groups have it."""
 
     values: Floats
     counts: Floats
@@ -50,7 +53,7 @@ class Shares:
         return Shares(1 - self.values, self.counts)
 
     def exact_upper(self, confidence: float) -> float:
-        """Clopper-Pearson's bound, where every share is 0 or 1."""
+        """Return the Clopper-Pearson upper bound, which is exact if every share is 0 or 1."""
         if self.total >= self.groups:
             return 1.0
         return float(betaincinv(self.total + 1, self.groups - self.total, confidence))
@@ -60,7 +63,7 @@ class Shares:
 
 
 class Budget(NamedTuple):
-    """Holds while the shares sum to at most this."""
+    """A test that holds while the groups' shares of wrong runs sum to at most `most`."""
 
     most: float
 
@@ -73,9 +76,11 @@ class Budget(NamedTuple):
 
 
 class Mixture(NamedTuple):
-    """Likelihood ratios of the rates `shares` times the tolerance, against the tolerance.
+    """A test that weighs several lower error rates against the tolerance, by likelihood ratios.
 
-    By Ville's inequality, their weighted sum ever reaches 1 / `risk` with at most that chance.
+    The lower rates are `shares` times the tolerance. If the true rate is the tolerance or more,
+    Ville's inequality says that the weighted sum reaches 1 / `risk` with a chance of at most
+    `risk`.
     """
 
     shares: tuple[float, ...]
@@ -90,7 +95,7 @@ class Mixture(NamedTuple):
 
 
 class Walk(NamedTuple):
-    """One line, whose errors are on the runs with this label."""
+    """The search for one line, whose errors are counted on the runs that have `label`."""
 
     grades: Floats
     labels: LabelCodes
@@ -101,5 +106,5 @@ class Walk(NamedTuple):
 
 
 def stops(walks: Sequence[Walk]) -> list[float]:
-    """The grade at which each test first fails. Every line that is stricter holds."""
+    """Return the grade at which each walk's test first fails. Every stricter line holds."""
     return _core.walk_stops(walks)

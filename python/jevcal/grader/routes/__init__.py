@@ -1,4 +1,4 @@
-"""The seam for routes: how a kind of server is asked, and how its replies become answers."""
+"""Lists the routes. A route says how to ask one kind of server, and how to read its replies."""
 
 from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.data.config import Service

@@ -1,4 +1,7 @@
-"""Chat completions: a request per question, graded by the odds of the answer's first token."""
+"""The chat completions route, which sends a request per question.
+
+The grade comes from the probabilities of the answer's first token.
+"""
 
 import math
 from collections import defaultdict
@@ -26,7 +29,7 @@ _FRAME = "<state>\n{state}\n</state>\n\n{question}\n\n{demand}"
 _YES_OR_NO = "Answer with one word: yes or no."
 _OPTION = "{letter}. {text}"
 _ONE_LETTER = "Answer with one letter: {letters}."
-# Some of OpenAI's models list no more than the first, and no server more than the second.
+# Some of OpenAI's models list at most 5 candidate tokens, and no server lists more than 20.
 _FEWEST_LISTED = 5
 _MOST_LISTED = 20
 # Some models refuse a limit of one token.
@@ -49,7 +52,7 @@ class _Logprobs(BaseModel):
 
 
 def _answer_words(question: Question) -> dict[str, str]:
-    """Each word that the model may answer, with the option that it stands for."""
+    """Map each word that the model may answer to the option that it stands for."""
     if question.type == "noul":
         return {"yes": "yes", "no": "no"}
     if len(question.options) > _MOST_LISTED:

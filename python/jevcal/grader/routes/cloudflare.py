@@ -1,4 +1,4 @@
-"""Cloudflare Workers AI: `/v1/systemone`'s request and reply, each inside an envelope."""
+"""The Cloudflare Workers AI route, which wraps `/v1/systemone`'s request and reply."""
 
 from collections.abc import Sequence
 from typing import Any

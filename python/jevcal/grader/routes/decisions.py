@@ -1,4 +1,4 @@
-"""OpenAI's `/v1/decisions`: one request holds all the questions."""
+"""The route to OpenAI's `/v1/decisions`, which takes all questions in one request."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from jevcal.grader.routes.openai_style import (
 )
 from jevcal.grader.routes.route import Answered, Request
 
-# The API wants instructions, where `/v1/systemone` does with described options.
+# This API requires instructions, while `/v1/systemone` accepts described options alone.
 _NO_INSTRUCTIONS = "Which of these fits best?"
 
 

@@ -18,7 +18,7 @@ def as_text(content: Any) -> str:
 
 
 def instructions_of(question: Question) -> str:
-    """With a noul's criteria, for which these APIs have no field."""
+    """Return a question's instructions. A noul's criteria are added, as no field takes them."""
     request = question.request or {}
     criteria = request.get("criteria") or {} if question.type == "noul" else {}
     meanings = (MEANINGS[key].format(as_text(text)) for key, text in criteria.items() if text)
@@ -32,7 +32,7 @@ def described_options(question: Question) -> dict[str, str]:
 
 
 def summed_usage(bodies: Iterable[Mapping[str, Any]], names: Mapping[str, str]) -> dict[str, Any]:
-    """`names` maps the server's keys to the log's."""
+    """Add up the usage in these replies. `names` maps the server's keys to the log's."""
     total: dict[str, Any] = {}
     for usage in (body["usage"] for body in bodies if isinstance(body.get("usage"), dict)):
         for theirs, ours in names.items():

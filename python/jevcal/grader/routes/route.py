@@ -1,4 +1,4 @@
-"""What every route provides. The client keeps pacing, retries and the masking of the key."""
+"""The base class of routes. Pacing, retries and masking the key are left to the client."""
 
 import os
 from abc import ABC, abstractmethod
@@ -27,7 +27,10 @@ class Request(NamedTuple):
 
 @dataclass(frozen=True, kw_only=True)
 class Answered:
-    """`answers` are in the shape of `/v1/systemone`, and `errors` say why any are absent."""
+    """The answers to one state, in the shape that `/v1/systemone` gives them.
+
+    `errors` says why any question has no answer.
+    """
 
     model: str
     answers: Mapping[str, Any]
@@ -41,7 +44,7 @@ class Route(ABC):
     url_variable: ClassVar[str]
     default_url: ClassVar[str]
     request_id_header: ClassVar[str]
-    # All the words that the route puts around a question.
+    # The text that the route adds to a question. It is hashed into the grader's name.
     prompt: ClassVar[object] = None
     asks_one_by_one: ClassVar[bool] = False
     # Where a successful reply has its answers, and their JSON type.
@@ -54,7 +57,7 @@ class Route(ABC):
         self._extra = extra
 
     def grader(self, model: str) -> str:
-        """The name under which grades are kept. Another route or prompt is another grader."""
+        """Return the name that grades are kept under. It changes with the route and the prompt."""
         if self.name == "systemone" and not self._extra:
             return model
         return f"{model}{VIA}{self.name}-{content_hash([self.prompt, self._extra])[:6]}"
@@ -82,4 +85,4 @@ class Route(ABC):
 
     @abstractmethod
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
-        """One response per request, none of which is a failure."""
+        """Read the answers from one response per request. None of them may be a failure."""

@@ -1,4 +1,4 @@
-"""`/v1/systemone`: one request holds all the questions."""
+"""The route to `/v1/systemone`, which takes all questions in one request."""
 
 import math
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,4 @@
-"""The simulated grader's answers: a fixed leaning per state and wording, plus repeat noise."""
+"""Simulates answers, from a fixed leaning for each state and wording plus noise on each repeat."""
 
 import math
 import random
@@ -10,7 +10,7 @@ from jevcal.suites.example import constructed_answer
 
 VERSIONS = ("simulated-1.0.0", "simulated-2.0.0")
 
-# In logits. This moves a grade by about 0.02 near 0.5, and hardly at all near 0 or 1.
+# The noise is in logits. It moves a grade by about 0.02 near 0.5, and hardly at all near 0 or 1.
 _REPEAT_NOISE = 0.08
 # Per example question: how far the logit leans to the right answer, and its scatter over cases.
 _SKILL = {"keeps_checks": (2.7, 1.7), "leaks_secret": (3.6, 1.1), "matches_summary": (1.0, 1.7)}

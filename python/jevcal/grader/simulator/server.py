@@ -21,7 +21,7 @@ _CONTEXT = 32_000
 
 
 class Reply(NamedTuple):
-    """A status of 0 cuts the connection."""
+    """What the simulator sends back. A status of 0 cuts the connection instead."""
 
     status: int
     body: Any = ""
@@ -35,7 +35,11 @@ def _error(status: int, kind: str, message: str | None = None) -> Reply:
 
 @dataclass
 class Behaviour:
-    """`faults` gives each fault's chance per request. `latest` is what an alias answers as."""
+    """The simulator's settings.
+
+    `faults` gives each fault's chance per request. `latest` is the version that answers for an
+    alias such as `jev-latest`.
+    """
 
     faults: dict[str, float] = field(default_factory=dict)
     delay: float = 0.0

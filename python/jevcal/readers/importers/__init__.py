@@ -1,1 +1,1 @@
-"""Neighbouring tools' files, as rows of a grade table."""
+"""Converts other tools' files into the rows of a grade table."""

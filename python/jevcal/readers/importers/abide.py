@@ -1,4 +1,4 @@
-"""abide's event log. It has no labels, so it supports only a distribution."""
+"""Imports abide's event log. It has no labels, so its grades can be described but not tested."""
 
 from pathlib import Path
 from typing import Any

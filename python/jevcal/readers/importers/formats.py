@@ -1,4 +1,4 @@
-"""Every format that can be imported, and how a file of it is known."""
+"""Lists the formats that can be imported, and recognises their files."""
 
 import re
 import shlex
@@ -15,7 +15,11 @@ _HEAD_BYTES = 2**16
 
 
 class Format(NamedTuple):
-    """`mark` is in the first bytes of its file, and `member` in its folder."""
+    """A format's importer, and how to recognise the format.
+
+    `mark` is a pattern in the first bytes of its file, and `member` is a file in its folder.
+    `needs` holds the options that its import command requires.
+    """
 
     module: str
     mark: bytes

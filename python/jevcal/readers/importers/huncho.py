@@ -1,4 +1,4 @@
-"""huncho's decision journal, with its separate file of labels."""
+"""Imports huncho's decision journal, with its separate file of labels."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -81,7 +81,7 @@ def read(given: Given) -> Rows:
                 name,
                 answer,
                 model=given.model if given.model and is_alias(decision.model) else decision.model,
-                # That is the key of every decision that was given none.
+                # huncho gives the key "default" to all decisions without one, so it is no group.
                 group=case if key == "default" else key,
                 question_hash=decision.questions_hash,
                 state=decision.state,

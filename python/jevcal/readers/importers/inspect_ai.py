@@ -1,4 +1,4 @@
-"""An Inspect AI log, as `.eval` or `.json`. A scorer is a question, and an epoch a run."""
+"""Imports an Inspect AI `.eval` or `.json` log. A scorer is a question, and an epoch is a run."""
 
 import io
 import re
@@ -51,7 +51,11 @@ class _LogHeader(Record):
 
 
 def _from_archive(path: Path) -> tuple[Any, list[Any]]:
-    """The archive's summaries and journal repeat the samples. A retried one is there twice."""
+    """Read the header and the samples of an `.eval` archive.
+
+    Its summaries and journal only repeat the samples. A retried sample is stored twice under one
+    name, and is read once.
+    """
     try:
         with zipfile.ZipFile(io.BytesIO(read_bytes(path))) as archive:
             if sum(member.file_size for member in archive.infolist()) > limits.FILE_BYTES:
@@ -76,7 +80,10 @@ def _scores(sample: _LogSample) -> Iterator[tuple[str, Any]]:
 
 
 def _on_another_scale(samples: list[_LogSample]) -> set[str]:
-    """Where scores go from 1 to 5, a C that is read as 1 would be the worst."""
+    """Find the scorers that give numbers outside 0 to 1.
+
+    Their letters are not converted: on a scale from 1 to 5, a C read as 1 would be the worst score.
+    """
     numbers = ((name, number(str(value))) for each in samples for name, value in _scores(each))
     return {name for name, value in numbers if value is not None and not 0 <= value <= 1}
 
@@ -97,7 +104,7 @@ def read(given: Given) -> Rows:
         raws = at_path(whole, "samples") or []
     header = checked(_LogHeader, whole, path)
     samples = [checked(_LogSample, raw, f"{path}, sample {n}") for n, raw in enumerate(raws, 1)]
-    # `eval.model` is the one that was graded, and not the grader.
+    # `eval.model` is the model that was graded, so the grader comes from the roles.
     model = given.model or at_path(header.spec.model_roles, "grader.model")
     scored = (name for sample in samples for name, _ in _scores(sample))
     questions = list(dict.fromkeys(scored)) or [each.name for each in header.spec.scorers or ()]

@@ -1,4 +1,4 @@
-"""jevals' results, joined by position to the dataset that holds their labels."""
+"""Imports jevals' results, and joins them by position to the dataset that holds their labels."""
 
 from collections.abc import Sequence
 from typing import Any

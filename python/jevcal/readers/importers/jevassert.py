@@ -1,4 +1,4 @@
-"""A jevassert pack, with its recordings."""
+"""Imports a jevassert pack with its recordings."""
 
 import re
 from pathlib import Path
@@ -40,7 +40,7 @@ class _RecordedCase(Record):
 
 def _pack(path: Path) -> _Pack:
     try:
-        # Everything as text, so that a level called `no` stays one.
+        # BaseLoader reads everything as text, so a level called `no` doesn't become False.
         return checked(_Pack, yaml.load(read_settings(path), yaml.BaseLoader), path)
     except (yaml.YAMLError, RecursionError) as error:
         raise InputError(
@@ -49,7 +49,7 @@ def _pack(path: Path) -> _Pack:
 
 
 def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
-    """The first recording and its numbered repeats. A sibling with another name is no repeat."""
+    """Find the first recording and its numbered repeats. Files with other names are skipped."""
     if len(given.recordings) > 1:
         return list(given.recordings)
     place = given.recordings[0].parent if given.recordings else folder

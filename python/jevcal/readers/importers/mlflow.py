@@ -1,4 +1,4 @@
-"""MLflow's traces as JSON, or an evaluation's `result_df` as CSV, which holds them too."""
+"""Imports MLflow's traces, from JSON or from an evaluation's `result_df` saved as CSV."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -29,7 +29,7 @@ class _Assessment(Record):
     feedback: dict[str, Any] | None = None
     expectation: dict[str, Any] | None = None
     rationale: str | None = None
-    # False once it was overridden.
+    # MLflow sets this to False when an assessment is overridden.
     valid: bool | None = True
 
     @property
@@ -65,7 +65,7 @@ def _raw_traces(path: Path) -> Iterator[tuple[str, Any]]:
 
 
 def _inputs(info: _TraceInfo) -> Any:
-    """MLflow cuts long inputs off here, and then they are no JSON."""
+    """Parse a trace's inputs. Return None if MLflow cut them short, which leaves invalid JSON."""
     with suppress(InputError):
         return parse_json(str(info.trace_metadata.get("mlflow.traceInputs", "null")), "the inputs")
     return None
@@ -80,7 +80,7 @@ def _case_id(given: Given, info: _TraceInfo, where: str) -> str:
 
 
 def _field_of_verdicts(assessments: list[_Assessment]) -> str | None:
-    """The one expectation that holds nothing but pass and fail, if there is one."""
+    """Name the expectation that holds only pass and fail, if there is exactly one."""
     words: dict[str, set[str]] = {}
     for each in (a for a in assessments if a.expectation is not None):
         words.setdefault(each.assessment_name, set()).add(plain_word(str(each.value)))
@@ -89,7 +89,7 @@ def _field_of_verdicts(assessments: list[_Assessment]) -> str | None:
 
 
 def _opinions(given: Given, info: _TraceInfo, name: str | None, where: str) -> list[dict[str, Any]]:
-    """One for each person."""
+    """Return each person's label for the assessment called `name`."""
     found: dict[str | None, dict[str, Any]] = {}
     for said in info.assessments:
         is_theirs = said.assessment_name == name and not said.is_grade and said.valid is not False

@@ -1,4 +1,4 @@
-"""promptfoo's results, where Jev was a rubric's grader, a classifier or the provider under test."""
+"""Imports promptfoo results in which Jev graded a rubric, classified, or was itself tested."""
 
 import json
 from collections import defaultdict
@@ -14,7 +14,7 @@ from jevcal.files.json import parse_json, read_records
 from jevcal.files.models import Record, checked
 from jevcal.readers.importers.rows import Given, Rows, noul
 
-# A row's `failureReason`, where it is no failed assertion.
+# The `failureReason` of a row that met an error, rather than failing an assertion.
 _ERROR = 2
 
 
@@ -49,7 +49,10 @@ class _Component(Record):
         return self.assertion is not None and self.assertion.type == "human"
 
     def leaves(self) -> Iterator["_Component"]:
-        """A set's children are listed inside it, and again straight after it."""
+        """Yield each assertion once.
+
+        promptfoo lists the children of a set inside the set, and again straight after it.
+        """
         if not self.parts:
             yield self
         repeats: list[_Component] = []
@@ -111,7 +114,10 @@ def _result_rows(given: Given) -> list[_ResultRow]:
 
 
 def _question_namer(rows: Sequence[_ResultRow]) -> Callable[[_Assertion], str]:
-    """A metric names a question only if no other assertion of Jev's shares it."""
+    """Return a function that names the question of an assertion.
+
+    The name is the assertion's metric. If several assertions share it, their values are added.
+    """
     sharing: dict[str | None, set[tuple[str, str | None]]] = defaultdict(set)
     for leaf in (leaf for row in rows if row.grading for leaf in row.grading.leaves()):
         if (each := leaf.assertion) and each.type.endswith(("llm-rubric", "classifier")):
@@ -198,7 +204,7 @@ def _graded_rows(given: Given, rows: Rows) -> list[_GradedRow]:
 
 
 def _with_errors_as_missing(read: Sequence[_GradedRow]) -> Iterator[_GradedRow]:
-    """A row that met an error lacks a grade for each question that its prompt's other rows have."""
+    """Give a row that met an error a missing grade for each question asked of its prompt."""
     asked: dict[int, dict[str, _JevGrade]] = defaultdict(dict)
     for each in read:
         asked[each.row.prompt] |= {item.question: item for item in each.found if item.model}

@@ -20,7 +20,7 @@ COLUMNS = (
 
 @dataclass(frozen=True)
 class Given:
-    """The path, and what the user adds to what its format records."""
+    """The path to import, with the options that supply what its format doesn't record."""
 
     path: Path
     model: str | None = None
@@ -38,7 +38,7 @@ class Given:
         return self.model
 
     def judged(self, questions: Collection[str]) -> str | None:
-        """The question that a label on a whole row judges."""
+        """Return the question that a label judges, where the label is on a whole row."""
         if self.question in questions or (self.question is None and len(questions) < 2):
             return self.question or next(iter(questions), None)
         if self.question is not None:
@@ -75,7 +75,7 @@ class Rows:
     _runs: Counter[tuple[str, str, object]] = field(default_factory=Counter)
 
     def add(self, case_id: str, question: str, raw_answer: object, **columns: Any) -> None:
-        """An answer that is absent or impossible becomes a missing grade, never a number."""
+        """Add a row. An answer that is absent or impossible becomes a missing grade."""
         row = {"case_id": case_id, "question": question, **columns}
         self._runs[key := (case_id, question, row.get("model"))] += 1
         row.setdefault("run", self._runs[key] - 1)
@@ -87,12 +87,12 @@ class Rows:
         self.rows.append(row)
 
     def add_opinions(self, opinions: Sequence[Mapping[str, Any]]) -> None:
-        """Gives the last grade a row for each, all of one run."""
+        """Repeat the last row for each reviewer's opinion. The copies all belong to one run."""
         graded = self.rows.pop()
         self.rows += [{**graded, **each} for each in opinions] or [graded]
 
     def add_score(self, case_id: str, question: str, score: object, **columns: Any) -> None:
-        """A number is kept on whatever scale it has. Yes and no are 1 and 0."""
+        """Add a row for a score, which stays on its own scale. Yes and no become 1 and 0."""
         word = str(score).strip().lower()
         value = float(ANSWER_WORDS[word]) if word in ANSWER_WORDS else cells.number(word)
         if value is None:
@@ -113,7 +113,7 @@ def noul(probability: object) -> dict[str, object] | None:
 
 
 def at_path(value: Any, path: str) -> Any:
-    """By its own key if it has one, and else by dots. None where there is nothing."""
+    """Look up `path` as a whole key, or else as a dotted path. Return None if it is absent."""
     if isinstance(value, Mapping) and path in value:
         return value[path]
     first, dot, rest = path.partition(".")

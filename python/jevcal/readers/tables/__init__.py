@@ -1,1 +1,1 @@
-"""Grade tables and other sheets, from files and data frames."""
+"""Reads grade tables and other sheets from files and data frames."""

@@ -1,4 +1,4 @@
-"""What a grade table and its labels say about cases: group, side, origin, tags and state."""
+"""Reads each case's group, side, origin, tags and state from a grade table and its labels."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -44,7 +44,7 @@ def split_tags(text: str) -> list[str]:
 
 
 def _origin(text: str) -> str | None:
-    """A word that is nowhere near ours is the user's own."""
+    """Read an origin. A near miss is refused, and any other word is ignored as the user's own."""
     word = re.sub(r"[\s_-]", "", text.lower())
     if word not in _ORIGINS and (meant := near_miss(word, _ORIGINS)):
         raise CellError(f"{quoted(text)} is not an origin. Did you mean {_ORIGINS[meant]}?")
@@ -52,7 +52,10 @@ def _origin(text: str) -> str | None:
 
 
 class CaseDetails:
-    """Each of `sources` may give any column. They must agree where they both do."""
+    """Collects the details of cases from several tables.
+
+    Any table may give any column, but two tables that give the same one must agree.
+    """
 
     def __init__(self, sources: Sequence[CaseRows], ids: Sequence[str]) -> None:
         self._sources = sources
@@ -63,7 +66,10 @@ class CaseDetails:
     def _agreed_values(
         self, name: str, read: Callable[[str], Any], conflict: str, keys: Any = None
     ) -> Any:
-        """One value per case or, with `keys`, per key of a case."""
+        """Read a column as one value per case, and refuse rows that disagree.
+
+        With `keys`, such as the cases' groups, there is one value per key instead.
+        """
         values = np.full(len(self._ids), None, dtype=object)
         for table, cases in self._sources_with(name):
             column = table.parse(name, table.texts(name), read)
@@ -82,7 +88,7 @@ class CaseDetails:
         return values
 
     def _first_texts(self, name: str) -> dict[str, str]:
-        """Per case, its first cell that isn't empty."""
+        """Map each case to its first cell in this column that isn't empty."""
         found: dict[str, str] = {}
         for table, cases in self._sources_with(name):
             column = table.texts(name)
@@ -108,7 +114,7 @@ class CaseDetails:
             self.notes.append(Reason("group_looks_blank", message))
         blank = names.count(None)
         if self._sources_with("group") and blank and len(named) == len(names) - blank:
-            # As where a sheet names each group on its first row only, or by formulas with no value.
+            # The sheet may name each group on its first row only, or use formulas with no value.
             self.notes.append(
                 Reason(
                     "groups_left_blank",
@@ -121,7 +127,7 @@ class CaseDetails:
     def _with_duplicates_joined(
         self, groups: GroupCodes, origins: Sequence[str], settings: "Grouping | None"
     ) -> GroupCodes:
-        """With equal and near-equal states in one group, as in a suite."""
+        """Merge the groups that hold equal or nearly equal states, as a suite does."""
         from jevcal.data.config import Grouping
         from jevcal.data.grouping import Groupable, find_groups
 
@@ -181,7 +187,7 @@ class CaseDetails:
 
 
 def similar_names(kind: str, names: Sequence[str]) -> list[Reason]:
-    """Names that differ only in case, spaces or a spreadsheet's `.0`, and so count apart."""
+    """Warn of names that differ only in capitals, spaces or a spreadsheet's trailing `.0`."""
     frame = pl.DataFrame({"name": names}, schema={"name": pl.String})
     plain = pl.col("name").str.to_lowercase().str.replace_all(r"\s|\.0+$", "")
     alike = frame.filter(plain.is_duplicated()).sort(plain, "name")["name"].to_list()

@@ -1,4 +1,4 @@
-"""What the text of one cell means."""
+"""Parses the text of a cell as a number, a grade, an answer or a label."""
 
 import re
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ _NUMBER = re.compile(r"([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d{1,3})?)\s*(%?)",
 
 
 def number(text: str) -> float | None:
-    """With a decimal point or comma. None for anything else, a percentage included."""
+    """Parse a number with a decimal point or comma. Anything else, even a percentage, is None."""
     match = _NUMBER.fullmatch(text)
     return float(match[1].replace(",", ".")) if match and not match[2] else None
 
@@ -59,7 +59,7 @@ def _score(text: str, scale: Scale) -> float:
 
 
 def probabilities(table: Table, scale: Scale | None = None) -> Floats:
-    """Plain numbers are read all at once, and only the rest one by one."""
+    """Read the table's grades. Plain numbers are parsed all at once, and the rest one by one."""
     if NUMBERS not in table:
         return np.full(len(table), np.nan)
     if isinstance((column := table.frame[NUMBERS]).dtype, pl.Categorical):
@@ -100,7 +100,7 @@ def _label_of_rating(word: str, rating: float, question: Question, rule: PassRul
 def label(
     text: str, question: Question, words: Mapping[str, str], rule: PassRule | None = None
 ) -> Label | None:
-    """`words` maps the user's own, in the form of `plain_word`, to ours."""
+    """Parse a label. `words` maps the user's words, as `plain_word` spells them, to ours."""
     word = words.get(plain_word(text), text)
     if rule and (rating := number(word)) is not None:
         return _label_of_rating(word, rating, question, rule)

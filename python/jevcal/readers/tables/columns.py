@@ -1,4 +1,4 @@
-"""Which of a file's headers are the columns that we look for."""
+"""Matches a file's headers to the columns that we look for."""
 
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
@@ -23,18 +23,22 @@ def plain_name(header: object) -> str:
 
 
 def each(kind: str) -> str:
-    """A table with a column for each run has them under the keys `each run:NAME`."""
+    """Return the key prefix for columns that each hold one `kind`, as in `each run:NAME`."""
     return f"each {kind}"
 
 
 def base_of(key: str) -> str:
-    """The parts of a column that is made of several have the keys `case_id+0` and so on."""
+    """Strip the suffix from a key such as `case_id+0` (part of a column) or `each run:NAME`."""
     return re.split("[+:]", key)[0]
 
 
 @cache
 def _compiled(pattern: str) -> re.Pattern[str]:
-    """`run_*` also finds `Run 1`. One word keeps its case, or `Q*` would find `question`."""
+    """Compile a header pattern.
+
+    A pattern of several words ignores case and separators, so `run_*` also finds `Run 1`. A single
+    word keeps its case, or `Q*` would find `question`.
+    """
     words = re.split(IGNORED_IN_NAMES, pattern)
     text = IGNORED_IN_NAMES.join(map(re.escape, words))
     flags = re.S | re.I if len(words) > 1 else re.S
@@ -42,7 +46,11 @@ def _compiled(pattern: str) -> re.Pattern[str]:
 
 
 def name_in(header: object, pattern: str) -> str | None:
-    """`*` stands for any text, and `{}` for the part that is the name. Else all of it is."""
+    """Return the name that a header gives under `pattern`, or None if it doesn't match.
+
+    In the pattern, `*` stands for any text and `{}` for the name. Without `{}`, the whole header is
+    the name.
+    """
     text = str(header).strip()
     if "*" not in pattern and "{}" not in pattern:
         return pattern if plain_name(text) == plain_name(pattern) else None
@@ -56,16 +64,16 @@ def columns_found(headers: Iterable[object]) -> str:
 
 @dataclass(frozen=True)
 class Columns:
-    """The columns to look for. Of each tuple in `required`, one must be there."""
+    """The columns to look for. A table must have one name from each tuple in `required`."""
 
     required: Sequence[tuple[str, ...]]
     optional: Sequence[str] = ()
     renamed: Mapping[str, str] = field(default_factory=dict)
     # Per kind, the patterns of the columns that each hold one of that kind.
     spread: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # The option that renames them.
+    # The command-line option that renames these columns, for use in messages.
     option: str = "--column"
-    # Filled by `locate`: every header that it met.
+    # `locate` records here every header that it meets.
     met: dict[str, None] = field(default_factory=dict, compare=False)
 
     @property
@@ -78,7 +86,7 @@ class Columns:
         return [*parts, *(pattern for some in self.spread.values() for pattern in some)]
 
     def reaches_into(self, header: object) -> bool:
-        """Whether a dotted path leads into this column."""
+        """Whether one of the dotted paths that the user asked for leads into this column."""
         return any(
             name_in(header, path.partition(".")[0]) for path in self._asked_for if "." in path
         )
@@ -101,7 +109,7 @@ class Columns:
         for key, at in dict.fromkeys(self._spread_matches(headers)):
             found.setdefault(key, []).append(at)
         taken = {at for some in found.values() for at in some}
-        # Of two files, only one may need another name for a column.
+        # A renaming may apply to only one of two files, so our own name is still tried below.
         for ours in (name for name in self.names if name in self.renamed):
             parts = [places.get(plain_name(part), []) for part in self.renamed[ours].split("+")]
             if whole := places.get(plain_name(self.renamed[ours])):
@@ -120,7 +128,7 @@ class Columns:
         return plain_name(header) in met or met >= set(map(plain_name, header.split("+")))
 
     def near_misses(self, where: str) -> Iterator[Reason]:
-        """The ignored headers that look like a column which the file lacks."""
+        """Warn of each ignored header that looks like a column which the file lacks."""
         headers = list(self.met)
         found = self.matches(headers)
         used = {at for some in found.values() for at in some}
@@ -141,7 +149,7 @@ class Columns:
         return [choices[0] for choices in self.required if not present.intersection(choices)]
 
     def fit(self, headers: Sequence[object]) -> tuple[int, int, int]:
-        """Larger for a row that looks more like the header."""
+        """Score a row by how much it looks like the header. A higher score is a better fit."""
         found = self.matches(headers)
         return -len(self.lacking(found)), len(found), 0 if found else sum(h != "" for h in headers)
 

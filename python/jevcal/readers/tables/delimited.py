@@ -1,4 +1,4 @@
-"""CSV and its kin, as spreadsheets and scripts really save them."""
+"""Reads CSV and other delimited text, as spreadsheets and scripts really save it."""
 
 import csv
 import io
@@ -61,7 +61,7 @@ def _check_line_lengths(raw: Content, path: Path) -> None:
 def _read_quickly(
     raw: Content, path: Path, header: _HeaderRow, places: dict[str, int], *, has_numbers: bool
 ) -> Table | None:
-    """Anything unusual is left to the careful reader."""
+    """Read the table with the Rust core. Return None if it needs `_read_carefully`."""
     numbers = [places[NUMBERS]] if has_numbers else []
     split = _core.split_delimited(
         np.frombuffer(raw, np.uint8),

@@ -1,4 +1,4 @@
-"""A grade table's rows as the frame of grades: sorted, and each counted once."""
+"""Turns a grade table's rows into a sorted frame in which each grade counts once."""
 
 from typing import Any
 
@@ -20,11 +20,11 @@ _NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")
 
 
 def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason]) -> pl.DataFrame:
-    """Scripts often write 0 or 0.5 for a request that failed."""
+    """Blank the grades of rows with an error, where scripts often write 0 or 0.5."""
     texts = table.texts("error")
     errored = texts.where(lambda text: plain_word(text) not in _NO_ERROR)
     has_answer = (grades["probability"].is_not_null() | (grades["choice"] >= 0)).to_numpy()
-    # A case that has a refusal with no number has no placeholders: its grades came before that.
+    # If one of a case's refusals has no number, the numbers on its others are real grades.
     is_bare = pl.col("refused") & pl.col("probability").is_null()
     bare_refusal = is_bare.any().over("question", "case")
     if grades["refused"].any():
@@ -55,7 +55,7 @@ def _grades(table: Table, asked: Coded[Question]) -> Floats:
 
 
 def _copies_for_reviewers(table: Table, grades: pl.DataFrame) -> pl.Series:
-    """A row for each reviewer repeats the grade, which is still one run."""
+    """Flag the rows that only repeat a grade for another reviewer, and so are not new runs."""
     reviewers = table.names("reviewer")
     same = ["question", "case", "probability", "choice", "named"]
     rows = grades.with_columns(reviewer=reviewers.codes, named=reviewers.where(bool))
@@ -70,7 +70,7 @@ def grade_frame(
     answers: Coded[Answer | None],
     notes: list[Reason],
 ) -> tuple[Table, pl.DataFrame]:
-    """The rows that are grades, and what they say."""
+    """Return the table without reviewers' copies of rows, and the frame of its grades."""
     runs = table.parse("run", table.texts("run"), plain_word)
     order = sorted(set(runs.values), key=lambda run: (len(run), run))
     number_of = {run: number for number, run in enumerate(order)}
@@ -110,12 +110,15 @@ def _in_order(column: pl.Series, order: Codes) -> pl.Series:
         return column
     if nulls:
         return column.gather(order)
-    # Faster than `gather`, since NumPy asks the system for huge pages.
+    # This is faster than `gather`, since NumPy asks the system for huge pages.
     return pl.Series(column.name, looked_up(column.to_numpy(), order))
 
 
 def _stable_order(keys: NDArray[Any]) -> Codes:
-    """A case's runs are mostly neighbours, so each stretch of equal keys is sorted as one."""
+    """Return the stable sort order of `keys`.
+
+    A case's runs are mostly neighbours, so each stretch of equal keys is sorted as one item.
+    """
     starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])).astype(np.uint32)
     order = np.argsort(keys[starts], kind="stable")
     lengths = np.diff(starts, append=np.uint32(len(keys)))[order]

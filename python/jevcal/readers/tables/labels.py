@@ -1,4 +1,4 @@
-"""Labels from a grade table's own column, and from a second file."""
+"""Reads labels from a grade table's own column, and from a second file."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -19,7 +19,10 @@ from jevcal.stats.arrays import Floats
 
 
 def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
-    """A row for each key that has a value. Two values for one key are an error."""
+    """Return one row for each key that has a value.
+
+    A key with two different values raises an `InputError`, worded by the template `conflict`.
+    """
     if not len(keys):
         return np.empty(0, np.intp)
     # Runs repeat their case's values, so dropping neighbours first leaves far less to sort.
@@ -50,7 +53,10 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
 
 
 class Labelled(NamedTuple):
-    """`disputed` has the question and case of each that its reviewers left with no label."""
+    """The labels of a table, with its reviewers' opinions.
+
+    `disputed` lists each question and case that has no label because its reviewers disagree.
+    """
 
     labels: pl.DataFrame
     disputed: pl.DataFrame
@@ -67,7 +73,7 @@ class Labelled(NamedTuple):
 
 
 def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) -> Floats:
-    """A `rating` column's, or else labels that are ratings or a score's levels."""
+    """Read each row's rating from the `rating` column, or else from a label that is a number."""
     if "rating" in table or reading.pass_rule:
         texts = table.texts("rating" if "rating" in table else "label")
         return texts.map(cells.number).per_row(np.float64)
@@ -75,7 +81,7 @@ def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) ->
 
 
 def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadOptions) -> Labelled:
-    """`asked` and `cases` give each row's question and case."""
+    """Read a table's labels. `asked` and `cases` give each row's question and case."""
     words = {plain_word(str(k)): str(ours) for k, ours in (reading.label_words or {}).items()}
     rule = reading.pass_rule
     pairs = paired(asked, table.texts("label"))
@@ -103,7 +109,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
         return Labelled.of(frame_of(one_per_key(table, keys, labels, conflict)))
     names, reviewers = table.distinct("reviewer")
     is_labelled = labels.where(bool)
-    # A label with no name to it is no vote, so it must agree with all the others.
+    # A label without a reviewer is not a vote, so it must agree with all the case's other labels.
     is_unnamed = is_labelled & (names == "").to_numpy()[reviewers]
     alone = np.isin(keys, keys[is_unnamed])
     one_per_key(table.filter(alone), keys[alone], labels.take(alone), conflict)
@@ -123,7 +129,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
 
 
 def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
-    """The questions and cases of the rows that have a label."""
+    """Return the question and case of every row that has a label."""
     rows = table.filter(table.texts("label").where(lambda word: word.lower() not in cells.BLANKS))
     pairs = paired(rows.texts("question"), rows.texts("case_id")).values
     return {(question or only_question or "", case) for question, case in pairs}

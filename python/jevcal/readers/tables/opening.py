@@ -29,7 +29,7 @@ class Opened:
 
 
 def _with_usable_answers(table: Table) -> Table:
-    """Without an `answer` column of plain text, and with refusals as errors."""
+    """Turn refusals into errors, and drop an `answer` column that holds only plain text."""
     if "answer" not in table:
         return table
     texts, codes = table.distinct("answer")
@@ -54,7 +54,10 @@ def _label_columns(reading: ReadOptions) -> Columns:
 
 
 def _open_labels(source: Any, columns: Columns, reading: ReadOptions) -> Table | None:
-    """Labels in a column each are read apart, even from the grades' own file."""
+    """Open the labels as a table of their own, or return None if they need none.
+
+    They need one if they are in a second file, or spread over several columns of the grades' file.
+    """
     kind = kind_of(reading, WIDE_LABELS)
     if reading.labels is not None:
         table = open_table(reading.labels, columns, encoding=reading.encoding)
@@ -85,7 +88,10 @@ def _require_named_columns(
 
 
 def _require_one_row_each(table: Table) -> None:
-    """With no question column, a case's further rows may be runs, questions or other cases."""
+    """Refuse a table without a question column if nothing tells a case's rows apart.
+
+    Such rows could be repeated runs, other questions or other cases.
+    """
     keys = [name for name in ("case_id", "run", "model", "reviewer") if name in table]
     rows = pl.DataFrame({name: table.names(name).codes for name in keys})
     if "run" not in table and (repeated := rows.is_duplicated()).any():
@@ -115,7 +121,7 @@ def _rows_of_question(table: Table, question: str | None) -> Table:
 
 
 def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Opened:
-    """`known` are the questions that settings or thresholds name."""
+    """Open a grade table and its labels. `known` names the questions of settings or thresholds."""
     shape = next(shape for shape in SHAPES if shape.fits(reading))
     columns = shape.columns(reading)
     label_columns = _label_columns(reading)

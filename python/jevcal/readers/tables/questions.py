@@ -1,4 +1,4 @@
-"""What a grade table says about its questions: type, options, wording and meaning."""
+"""Reads each question's type, options, wording and meaning from a grade table."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -25,7 +25,7 @@ def _per_question(
 
 
 def _with_options(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Question:
-    """A question that no config describes has the options that its answers show."""
+    """Infer the options of a question that no config describes, from its answers and labels."""
     options = {
         name for a in answers for name in (*(a.probabilities or ()), a.choice) if name is not None
     }

@@ -29,7 +29,7 @@ from jevcal.readers.tables.table import (
 
 
 def _paths(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    """Everything inside a value, by its dotted path. A list's items go by number, from 0."""
+    """Yield everything inside a value with its dotted path. List items are numbered from 0."""
     for key, item in value.items() if isinstance(value, dict) else enumerate(value):
         yield f"{path}.{key}", item
         if isinstance(item, dict | list):
@@ -73,7 +73,7 @@ def _from_records(
 
 
 def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | None:
-    """The one list of rows that a single JSON object holds. None for JSON Lines."""
+    """Return the rows in a file that is a single JSON object, or None if it is JSON Lines."""
     first, _, rest = text.strip().partition("\n")
     if rest and (first.rstrip().endswith("}") or rest.startswith("{")):
         return None
@@ -91,7 +91,7 @@ def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | 
 
 
 def _sheet_cells(sheet: Any) -> list[list[Any]]:
-    """A merged cell is stored in its first place only, but stands for all the rows it spans."""
+    """Read a sheet's cells, copying each merged cell down into all the rows that it spans."""
     rows: list[list[Any]] = sheet.to_python(skip_empty_area=False) or [[]]
     for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
         for row in rows[top + 1 : bottom + 1] if left < len(rows[0]) else ():
@@ -100,7 +100,10 @@ def _sheet_cells(sheet: Any) -> list[list[Any]]:
 
 
 def _read_lines_quickly(path: Path, columns: Columns, *, has_numbers: bool = True) -> Table | None:
-    """For flat records that spell their keys alike. The rest is left to the careful reader."""
+    """Read JSON Lines with the Rust core, if the records are flat and spell their keys alike.
+
+    Return None for any other file, which is then read record by record.
+    """
     if not path.is_file():
         return None
     numbers = columns.renamed.get(NUMBERS, NUMBERS) if has_numbers else None
@@ -216,7 +219,7 @@ class _TableFile(NamedTuple):
     sheet: str | None
 
 
-# By the file's ending. Any other is read as delimited text.
+# The reader for each file extension. Any other file is read as delimited text.
 FORMATS: dict[str, Callable[[_TableFile], Table]] = {
     **dict.fromkeys(
         (".jsonl", ".ndjson", ".json"), lambda r: _read_json(r.path, r.columns, r.encoding)

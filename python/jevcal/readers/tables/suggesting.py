@@ -1,4 +1,4 @@
-"""For a table that did not load: options with which it probably would. They are only shown."""
+"""Suggests options for a table that did not load. They are shown to the user, never applied."""
 
 import os
 import re
@@ -31,7 +31,7 @@ _NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample)[_ -]?\d+"
 
 
 class _ColumnSurvey:
-    """A file's columns, each taken for at most one role."""
+    """Guesses the roles of a file's columns. `free` lists those that have no role yet."""
 
     def __init__(self, source: Any, reading: ReadOptions, sheet: str | None) -> None:
         everything = Columns([], spread={"column": ["*", "*.*"]})
@@ -68,7 +68,7 @@ class _ColumnSurvey:
         return name
 
     def take_all(self, pattern: str) -> list[str]:
-        """Two or more columns that are named alike, or else none."""
+        """Take all the free columns that match `pattern`, provided that there are at least two."""
         alike = [name for name in self.free if re.fullmatch(pattern, name, re.IGNORECASE)]
         if len(alike) < 2:
             return []
@@ -76,7 +76,7 @@ class _ColumnSurvey:
         return alike
 
     def take_ids(self, given: str | None, beside: list[str]) -> str | None:
-        """A column that is named like an id, or else the first few that tell the rows apart."""
+        """Take a column that is named like an id, or else the first few that tell rows apart."""
         if given and set(parts := given.split("+")) <= set(self.free):
             self.free = [name for name in self.free if name not in parts]
             return given
@@ -106,7 +106,7 @@ def _sum_to_one(survey: _ColumnSurvey, names: list[str]) -> bool:
 
 
 def _option_columns(survey: _ColumnSurvey, numeric: list[str]) -> Iterator[str]:
-    """Columns that differ only in a number, and sum to 1."""
+    """Suggest `--wide option` for columns that sum to 1 and differ in name only by a number."""
     patterns = [re.sub(r"\d+", "{}", name, count=1) for name in numeric]
     for pattern in dict.fromkeys(patterns):
         names = [name for name, own in zip(numeric, patterns, strict=True) if own == pattern]
@@ -121,7 +121,7 @@ def _option_columns(survey: _ColumnSurvey, numeric: list[str]) -> Iterator[str]:
 def _meaning_options(
     survey: _ColumnSurvey, names: list[str], reading: ReadOptions
 ) -> Iterator[str]:
-    """What the user has said of them stands, unless a score is off that scale."""
+    """Suggest `--yes-means` if it was not given, and `--scale` if a score is off the scale."""
     for name in names:
         given = reading.scale_of(name, name) or Scale(0, 1)
         if (values := survey.numbers(name)) is not None and not given.holds(values).all():

@@ -20,20 +20,20 @@ T = TypeVar("T")
 NUMBERS = "probability"
 # A table that was copied from Markdown ends in this.
 _FENCE = "```"
-# macOS spells accents in file names differently from a keyboard.
+# These columns are normalised, since macOS encodes accents in file names unlike typed text.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
 
 
 class CellError(ValueError):
-    """Gives the cause and the fix. The table adds the place."""
+    """A cell can't be read. The message gives the cause and fix, and the table adds the place."""
 
 
 class OffScaleError(CellError):
-    """A number that another scale would take."""
+    """A cell holds a number that would be valid on another scale."""
 
 
 def header_of(name: str) -> str:
-    """In a table that was wide: the key of the column that each row's value came from."""
+    """Name the column that records which header of a wide table each value of `name` had."""
     return f"header of {name}"
 
 
@@ -43,7 +43,10 @@ def categorical() -> pl.Categorical:
 
 @dataclass(frozen=True)
 class Table:
-    """`lines` numbers each row as the user's file does, in the unit `unit`."""
+    """A table of text whose rows remember their place in the user's file.
+
+    `lines` holds each row's number there, and `unit` says what it counts: lines, rows or items.
+    """
 
     name: str
     frame: pl.DataFrame
@@ -83,7 +86,10 @@ class Table:
         return {}
 
     def distinct(self, name: str) -> tuple[pl.Series, Codes]:
-        """Trimmed texts, and each row's position among them. Some may be in no row."""
+        """Return a column's trimmed texts, and each row's position among them.
+
+        Some of the texts may occur in no row.
+        """
         if name not in self:
             return pl.Series([""]), np.zeros(len(self), dtype=np.uint32)
         if name not in self._distinct:
@@ -104,7 +110,7 @@ class Table:
         return Coded(texts.to_list(), codes)
 
     def names(self, name: str, *, required: bool = False) -> Coded[str]:
-        """Sorted, with equal texts under one code and none that no row has."""
+        """Return a column whose values are sorted and distinct, and each occur in some row."""
         texts, codes = self.distinct(name)
         used = are_used(codes, len(texts)) if name in self else [True]
         names = texts.filter(used).unique().sort()
@@ -117,7 +123,7 @@ class Table:
         return coded
 
     def parse(self, name: str, column: Coded[Any], read: Callable[[Any], T]) -> Coded[T]:
-        """Reports the first row in the file whose value `read` refuses."""
+        """Apply `read` to each distinct value. An error names the first row that it refuses."""
         values: list[Any] = []
         refused: dict[int, CellError] = {}
         for code, text in enumerate(column.values):
@@ -138,7 +144,7 @@ class Table:
 
 def as_text(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        # The shortest decimal, so that float32's 0.7 is on a line at 0.7.
+        # Casting gives the shortest decimal, so float32's 0.7 lands on a line at 0.7.
         return column.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         return pl.Series([cell_text(_without_nulls(v)) for v in column.to_list()], dtype=pl.String)
@@ -146,7 +152,7 @@ def as_text(column: pl.Series) -> pl.Series:
 
 
 def _without_nulls(value: Any) -> Any:
-    """A struct column has the keys of all its rows in each."""
+    """Drop the null keys that polars adds to give all rows of a struct column the same keys."""
     if not isinstance(value, dict):
         return value
     return {key: _without_nulls(item) for key, item in value.items() if item is not None}
@@ -161,7 +167,7 @@ def table_of(
 
 
 def with_parts_joined(table: Table) -> Table:
-    """A column that is made of several gets their texts, with slashes between."""
+    """Build each column that is given in parts, by joining the parts' texts with slashes."""
     keys = [key for key in table.frame.columns if "+" in key and ":" not in key]
     for name in dict.fromkeys(map(base_of, keys)):
         own = [key for key in keys if base_of(key) == name]
@@ -179,7 +185,7 @@ def with_parts_joined(table: Table) -> Table:
 
 
 def coded_column(texts: Sequence[str | None], codes: Codes) -> pl.Series:
-    """A code past the last text is an empty cell."""
+    """Build a categorical column from texts and codes. A code past the last text means empty."""
     distinct = pl.Series([*texts, ""], dtype=pl.String).fill_null("").cast(dtype := categorical())
     places = distinct.to_physical().to_numpy()
     is_same = (places[:-1] == np.arange(len(texts))).all() and places[-1] == len(texts)

@@ -1,4 +1,4 @@
-"""The seam for a table's shape: each turns its own layout into one row per grade."""
+"""Lists the shapes that a table can have. Each turns its own layout into one row per grade."""
 
 from typing import Protocol
 

@@ -1,4 +1,4 @@
-"""One row per grade."""
+"""Reads a table that already has one row per grade."""
 
 import numpy as np
 
@@ -16,7 +16,7 @@ _OPTIONAL = [
 
 
 def _repeated_headers(table: Table, columns: Columns) -> Flags:
-    """As in files that were joined end to end."""
+    """Flag the rows that repeat the header, as happens when files are joined end to end."""
     found = np.ones(len(table), dtype=np.bool_)
     for name in ("question", "case_id"):
         if name in table and found.any():

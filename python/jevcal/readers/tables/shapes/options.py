@@ -1,4 +1,4 @@
-"""A column for each option's probability. Options that are numbers are a score's levels."""
+"""Reads a table with a column per option's probability. Numbered options are a score's levels."""
 
 import json
 from collections.abc import Mapping
@@ -18,7 +18,7 @@ from jevcal.readers.tables.table import NUMBERS, Table
 
 
 def _answer(chances: Mapping[str, float]) -> str:
-    # By name, so that the order of the columns settles no tie.
+    # Sorting by name keeps the order of the columns from breaking a tie.
     top = max(sorted(chances), key=chances.__getitem__)
     is_score = all(name.isdecimal() and int(name) < 255 for name in chances)
     picked = {"type": "score", "score": int(top)} if is_score else {"type": "choice", "choice": top}

@@ -1,4 +1,4 @@
-"""A column of grades for each grader, question or run."""
+"""Reads a table that has a column of grades for each grader, question or run."""
 
 from collections.abc import Collection
 from dataclasses import replace
@@ -24,14 +24,14 @@ def kind_of(reading: ReadOptions, among: Collection[str] = _KINDS) -> str | None
 
 
 def spread_columns(columns: Columns, reading: ReadOptions, kind: str) -> Columns:
-    """With these in the place of the one column of values."""
+    """Require a column for each `kind`, in place of the single column of values."""
     return replace(
         columns, required=[("case_id",), (each(kind),)], spread={kind: reading.spread[kind]}
     )
 
 
 def spread_keys(table: Table, kind: str) -> dict[str, str]:
-    """By the name of the grader, question, run or option that each holds."""
+    """Map the name of each grader, question, run or option to the key of its column."""
     return {key.partition(":")[2]: key for key in table.frame.columns if base_of(key) == each(kind)}
 
 
