@@ -37,11 +37,11 @@ FATAL = {
     "refused_client": "The service's firewall refuses this client. Ask the vendor.",
     "wrong_url": "Check the base URL: it must not end in /v1.",
     "unknown_model": (
-        "Check the model's name. The vendor's has three numbers, as in jev-1.14.0; OpenRouter's "
-        "is typesafe/jev-1.14, and Vercel's typesafe-ai/jev-1.14.0."
+        "Check the model's name. The vendor's names have three numbers, as in jev-1.14.0. "
+        "OpenRouter uses typesafe/jev-1.14, and Vercel uses typesafe-ai/jev-1.14.0."
     ),
     "unsupported": "This server can't give probabilities with this model and these settings.",
-    "outage": "A harmless request was blocked too, so this is no refusal of the case.",
+    "outage": "A harmless request was blocked too, so the case itself was not refused.",
 }
 
 

@@ -112,7 +112,7 @@ class Runner:
             self._stop(
                 "all_blocked",
                 "Every request was blocked, so a proxy may be refusing them all. Once that is "
-                "mended, use --new.",
+                "fixed, start again with --new.",
             )
         elif self._failures_in_a_row >= _FAILURES_IN_A_ROW and error.kind != "rejected":
             self._stop(
@@ -146,7 +146,7 @@ class Runner:
         # Without rounding, float error in the sum could stop a request that fits the budget.
         committed = round(tally.cost + price * (self._reserved + tokens), 12)
         if self.max_cost is not None and committed > self.max_cost:
-            self._stop("budget", f"The next request would pass the budget of ${self.max_cost:g}.")
+            self._stop("budget", f"The next request would exceed the budget of ${self.max_cost:g}.")
             return
         nonce = uuid.uuid4().hex if self.nonce else None
         self._reserved += tokens

@@ -261,7 +261,7 @@ def bootstrap(
     if len(ascending) * resamples > limits.CUTOFFS_TIMES_RESAMPLES:
         raise InputError(
             f"{len(ascending):,} cutoffs times {resamples:,} resamples is over the limit of "
-            f"{limits.CUTOFFS_TIMES_RESAMPLES:,}. Give fewer of either."
+            f"{limits.CUTOFFS_TIMES_RESAMPLES:,}. Give fewer cutoffs or fewer resamples."
         )
     arrays = given.values, codes, group_codes, ascending
     drawing: dict[str, Any] = {

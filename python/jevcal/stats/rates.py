@@ -42,7 +42,7 @@ class Rate:
     low, high : float or None
         The ends of the two-sided interval.
     upper_bound, lower_bound : float or None
-        The one-sided bounds, each at the full confidence level.
+        The one-sided bounds. They are corrected if several looks or pairs of lines were tried.
     count, of : int
         The numerator and the denominator.
     groups : int

@@ -16,5 +16,5 @@ ROUTES: dict[str, type[Route]] = {
 def route_of(service: Service) -> Route:
     if (route := ROUTES.get(service.route)) is None:
         advice = did_you_mean(service.route, ROUTES) or f"Give one of {listed(ROUTES)}."
-        raise InputError(f"jevcal.toml: {quoted(service.route)} is no route. {advice}")
+        raise InputError(f"jevcal.toml: {quoted(service.route)} is not a route. {advice}")
     return route(service.extra)

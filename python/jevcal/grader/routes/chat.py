@@ -96,7 +96,7 @@ def _answer(question: Question, odds: Mapping[str, float]) -> dict[str, Any]:
         option: odds.get(word.casefold(), 0) for word, option in _answer_words(question).items()
     }
     if (mass := sum(found.values())) < _LEAST_MASS:
-        raise BadAnswerError(f"the answers on offer have only {mass:.0%} of the probability")
+        raise BadAnswerError(f"the allowed answers have only {mass:.0%} of the probability")
     chances = {option: round(each / mass, 6) for option, each in found.items()}
     answer = {
         "type": question.type,

@@ -90,7 +90,7 @@ def read(given: Given) -> Rows:
     models = sorted({decision.model for decision in decisions})
     if not given.model and (aliases := [model for model in models if is_alias(model)]):
         rows.cautions.append(
-            f"huncho records the name that was asked for, and {listed(aliases)} is an alias. Say "
+            f"huncho records the requested model name, and {listed(aliases)} is an alias. Say "
             "which version answered with --model."
         )
     if given.model and (kept := [m for m in models if not is_alias(m) and m != given.model]):
@@ -98,6 +98,6 @@ def read(given: Given) -> Rows:
     rows.skipped["labels that match no decision"] += len(labels)
     if given.labels and (unnamed := sum(decision.id is None for decision in decisions)):
         rows.cautions.append(
-            f"{unnamed:,} of the decisions have no id, so no label can reach them."
+            f"{unnamed:,} of the decisions have no id, so no label can be matched to them."
         )
     return rows

@@ -68,7 +68,7 @@ def _from_archive(path: Path) -> tuple[Any, list[Any]]:
             header = member("header.json" if "header.json" in names else "_journal/start.json")
             return header, [member(n) for n in names if re.fullmatch(r"samples/.*\.json", n)]
     except (*_ARCHIVE_ERRORS, KeyError, RuntimeError, ValueError) as error:
-        raise InputError(f"{path}: not a whole Inspect log ({error}).") from None
+        raise InputError(f"{path}: not a complete Inspect log ({error}).") from None
 
 
 def _scores(sample: _LogSample) -> Iterator[tuple[str, Any]]:
@@ -138,5 +138,5 @@ def read(given: Given) -> Rows:
     if model is None:
         rows.cautions.append("The log has no grader role. Say which model graded with --model.")
     if header.status != "success":
-        rows.cautions.append(f"The log's status is {header.status}, so samples may be lacking.")
+        rows.cautions.append(f"The log's status is {header.status}, so samples may be missing.")
     return rows

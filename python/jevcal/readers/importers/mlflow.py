@@ -135,7 +135,7 @@ def read(given: Given) -> Rows:
                 rows.add_opinions(_opinions(given, info, label_names.get(name), where))
     if not any(row.get("label") for row in rows.rows):
         rows.cautions.append(
-            "No person's assessment has a scorer's name. Name the labels with --label-field "
+            "No human assessment is named after a scorer. Name the labels with --label-field "
             f"({listed(sorted(reviewed), 10) or 'there are none'})."
         )
     return rows

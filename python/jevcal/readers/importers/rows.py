@@ -34,7 +34,7 @@ class Given:
 
     def required_model(self, tool: str) -> str:
         if not self.model:
-            raise InputError(f"{tool} doesn't record which model answered. Say it with --model.")
+            raise InputError(f"{tool} doesn't record which model answered. Name it with --model.")
         return self.model
 
     def judged(self, questions: Collection[str]) -> str | None:
@@ -96,7 +96,7 @@ class Rows:
         word = str(score).strip().lower()
         value = float(ANSWER_WORDS[word]) if word in ANSWER_WORDS else cells.number(word)
         if value is None:
-            error = "no score" if score is None else f"the score {quoted(score)} is no number"
+            error = "no score" if score is None else f"the score {quoted(score)} is not a number"
             self.add(case_id, question, None, **columns | {"error": columns.get("error") or error})
             return
         self.add(case_id, question, noul(0), **columns)

@@ -118,8 +118,8 @@ class CaseDetails:
             self.notes.append(
                 Reason(
                     "groups_left_blank",
-                    f"No group is named twice, and {counted(blank, 'case')} have none, so each "
-                    "case counts on its own. Name the group on each of its cases.",
+                    f"No group is named twice, and {counted(blank, 'case')} have no group, so "
+                    "each case counts on its own. Name the group on each of its cases.",
                 )
             )
         return groups

@@ -160,7 +160,6 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
         )
     dropped = grades.filter(repeats)["row"].sort()
     message = (
-        f"Counted once: {counted(len(dropped), 'repeated row')}, the first at "
-        f"{table.where(dropped[0])}."
+        f"Left out {counted(len(dropped), 'repeated row')}, the first at {table.where(dropped[0])}."
     )
     return grades.filter(~repeats.fill_null(False)).drop("row"), [Reason("duplicate_rows", message)]

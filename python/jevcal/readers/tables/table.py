@@ -176,8 +176,8 @@ def with_parts_joined(table: Table) -> Table:
         joined = parts.select(pl.when(~is_empty).then(pl.concat_str(own, separator="/")))
         if joined.n_unique() < parts.n_unique():
             raise InputError(
-                f"{table.name}: two different rows both make one {name}, since their parts hold "
-                "slashes. Give a column of their own."
+                f"{table.name}: two different rows get the same {name} when their parts are "
+                f"joined, since the parts hold slashes. Give the {name} in a single column."
             )
         frame = table.frame.drop(own).with_columns(joined.to_series().alias(name))
         table = replace(table, frame=frame)

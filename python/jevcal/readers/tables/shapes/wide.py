@@ -56,7 +56,7 @@ class WideShape:
         kind = kind_of(reading) or ""
         if kind != "model" and kind in table:
             raise InputError(
-                f"{table.name}: has a {kind} column, so --wide {kind} can't name them too."
+                f"{table.name}: has a {kind} column, so --wide {kind} can't be used as well."
             )
         return stacked(long.SHAPE.to_long(table, reading), kind, names_to=kind, values_to=NUMBERS)
 
