@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 SOURCES := Cargo.toml Cargo.lock pyproject.toml constraints.txt $(wildcard rust/*.rs rust/*/*.rs)
 
-.PHONY: demo test test-live lint simulate bench check-installs mutate docs
+.PHONY: demo test test-live lint simulate bench check-installs mutate
 
 demo: .venv/.built
 	$(BIN)/jevcal demo
@@ -41,9 +41,6 @@ bench: .venv/.built .venv/.group-test .venv/.group-bench
 # Not part of CI. MUTANTS narrows it, as in MUTANTS="jevcal.gate.*".
 mutate: .venv/.built .venv/.group-test .venv/.group-mutate
 	.ci/mutate $(MUTANTS)
-
-docs: .venv/.built
-	$(BIN)/python -c "from jevcal.reasons import codes_page; print(codes_page(), end='')" > docs/reason-codes.md
 
 check-installs: .venv/.built .venv/.group-build
 	.ci/check-installs $(or $(KINDS),wheel sdist git)

@@ -23,7 +23,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
-pyo3::import_exception!(jevcal.errors, InputError);
+pyo3::import_exception!(jevcal.base.errors, InputError);
 
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(50);
 

@@ -43,7 +43,9 @@ def only_listed_codes(monkeypatch):
 
     monkeypatch.setattr(Reason, "__init__", record)
     yield
-    assert [code for code in made if not is_listed_code(code)] == [], "add it to reasons.py"
+    assert [code for code in made if not is_listed_code(code)] == [], (
+        "add it to docs/reason-codes.md"
+    )
 
 
 @pytest.fixture

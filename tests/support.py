@@ -20,7 +20,6 @@ import pytest
 import typer
 
 import jevcal
-from jevcal.base.reasons import CODES
 from jevcal.cli.main import app, main
 from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.suites.runs.files import log_paths
@@ -69,7 +68,8 @@ def refusal(*arguments):
     return done.err
 
 
-_LISTED = re.compile("|".join(re.sub("<.*>", r"\\w+", c) for some in CODES.values() for c in some))
+CODES = re.findall(r"(?m)^\| `(.*?)`", (ROOT / "docs" / "reason-codes.md").read_text("utf-8"))
+_LISTED = re.compile("|".join(re.sub("<.*>", r"\\w+", code) for code in CODES))
 
 
 def is_listed_code(code):

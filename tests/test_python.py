@@ -35,7 +35,7 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     function = getattr(jevcal, "import_grades" if name == "import" else name)
     assert function.__doc__
     if name == "sweep":
-        from jevcal.commands.sweep import sweep_source as function
+        from jevcal.results.sweeping import sweep_source as function
     parameters = inspect.signature(function).parameters
     taken = set(parameters)
     if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):

@@ -148,7 +148,8 @@ def test_format_1_opens_whole(stored):
 def test_format_2_opens_whole(tmp_path):
     suite = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
     labels = jevcal.labels(suite).questions["safe"]
-    assert (labels.current, labels.unlabelled, len(labels.disputed)) == (17, 1, 1)
+    assert (labels.current, labels.unlabelled, len(labels.disputed)) == (16, 1, 1)
+    assert labels.withdrawn == ("f6d3638baa6f",)
     assert (labels.agreement.cases, labels.agreement.agreed) == (3, 1)
     assert cli("run", suite, "--dry-run", "--json").json["plan"]["requests"] == 0
     assert cli("shadow", suite, "--json").json["changes"] == 1

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import polars as pl
 
@@ -42,33 +43,84 @@ def with_suggestions(source: Any, reading: ReadOptions) -> Iterator[None]:
         raise
 
 
-def open_suite(folder: Path, reading: ReadOptions) -> "Suite":
-    # Tables need none of the suites' models, which are slow to build.
-    from jevcal.suites.suite import Suite
+@dataclass(frozen=True)
+class Source:
+    """A table or a suite that has been read once, and gives datasets. Reading changes nothing."""
 
-    with with_suggestions(folder, reading):
-        return Suite(folder, reading.seed, reading.validation_share)
+    given: Any
+    options: ReadOptions
+    content: "GradeTable | Suite"
+    # The graders of all the tables that were opened together, which options may name.
+    graders: Sequence[str] = ()
+
+    @property
+    def suite(self) -> "Suite | None":
+        return None if isinstance(self.content, GradeTable) else self.content
+
+    def picking(self, **model_and_run: Any) -> Self:
+        return replace(self, options=replace(self.options, **model_and_run))
+
+    def dataset(
+        self,
+        *,
+        with_labels: bool = True,
+        needs_yes_means: bool = True,
+        any_wording: bool = False,
+        even_incomplete: bool = False,
+    ) -> Dataset:
+        """Gives the grades of the model and the run that the options pick.
+
+        With `any_wording`, a suite's grades for an older wording are used too. With
+        `even_incomplete`, its latest run is read even where an older one is complete.
+        """
+        if isinstance(self.content, GradeTable):
+            with with_suggestions(self.given, self.options):
+                return self.content.dataset(
+                    self.options.model,
+                    self.graders,
+                    with_labels=with_labels,
+                    needs_yes_means=needs_yes_means,
+                )
+        from jevcal.suites.grades import read_suite_grades
+
+        dataset = read_suite_grades(
+            self.content, self.options, any_wording=any_wording, even_incomplete=even_incomplete
+        )
+        if with_labels:
+            return replace(dataset, notes=(*dataset.notes, *self.content.history_notes))
+        return replace(dataset, labels=replace(dataset.labels, rows=dataset.labels.rows.clear()))
+
+    def each_model(self) -> list[Dataset]:
+        """Gives a dataset for every model, unless the options pick one."""
+        is_picked = self.options.model or self.options.run
+        models = [] if is_picked else self.content.models
+        return [self.picking(model=model).dataset() for model in models] or [self.dataset()]
 
 
-def load_tables(sources: Sequence[Any], readings: Sequence[ReadOptions]) -> list[Dataset]:
-    """An option may name a grader of any of them."""
-    tables = []
-    for source, reading in zip(sources, readings, strict=True):
-        with with_suggestions(source, reading):
-            tables.append(GradeTable(source, reading))
-    graders = [model for table in tables for model in table.models]
-    datasets = []
-    for source, reading in zip(sources, readings, strict=True):
-        with with_suggestions(source, reading):
-            datasets.append(tables.pop(0).dataset(reading.model, graders))
-    return datasets
+def open_source(given: Any, options: ReadOptions, unnamed: str | None = None) -> Source:
+    """`unnamed` is what to call the model of a table that names none."""
+    with with_suggestions(given, options):
+        if (folder := suite_folder(given)) is None:
+            return Source(given, options, GradeTable(given, options, unnamed))
+        # Tables need none of the suites' models, which are slow to build.
+        from jevcal.suites.suite import Suite
+
+        return Source(given, options, Suite(folder, options.seed, options.validation_share))
 
 
-def load(source: Any, reading: ReadOptions) -> tuple[Dataset, "Suite | None"]:
-    if (folder := suite_folder(source)) is None:
-        with with_suggestions(source, reading):
-            return GradeTable(source, reading).dataset(reading.model), None
-    from jevcal.suites.grades import read_suite_grades
+def together(sources: Sequence[Source]) -> list[Source]:
+    """Lets the options of each source name a grader of any of the tables."""
+    graders = [model for source in sources if not source.suite for model in source.content.models]
+    return [replace(source, graders=graders) for source in sources]
 
-    suite = open_suite(folder, reading)
-    return read_suite_grades(suite, reading), suite
+
+@contextmanager
+def recording(given: Any, options: ReadOptions) -> Iterator[Source]:
+    """Opens a source for a look. A suite stays locked meanwhile, so that it can record it."""
+    with ExitStack() as stack:
+        if folder := suite_folder(given):
+            from jevcal.suites.suite import editing
+
+            with with_suggestions(given, options):
+                stack.enter_context(editing(folder))
+        yield open_source(given, options)

@@ -11,9 +11,9 @@ import pytest
 
 import jevcal
 from jevcal.base import limits
-from jevcal.commands import grade as grade_module
 from jevcal.files.storage import locked
 from jevcal.grader.simulator.server import Reply
+from jevcal.production import grading as grade_module
 from support import (
     MODEL,
     Git,

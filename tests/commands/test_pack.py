@@ -5,10 +5,10 @@ from pathlib import Path
 import pytest
 
 import jevcal
-from jevcal.commands import pack as packing
-from jevcal.commands import run as running
 from jevcal.files.zstandard import zstd
+from jevcal.grader import suite_run as running
 from jevcal.suites.runs import log as run_log
+from jevcal.suites.runs import packing
 from support import add_cases, case, cli, codes, log_of, make_suite, merging_suite, refusal
 
 

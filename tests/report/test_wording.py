@@ -5,7 +5,7 @@ from xml.etree import ElementTree
 
 import pytest
 
-from jevcal.report import phrases
+from jevcal.data.shown_lines import shown_line
 from support import cli, rows_of, write_csv, write_jsonl
 
 LINES = "--yes-means", "pass", "--pass-line", 0.9, "--fail-line", 0.5
@@ -65,7 +65,7 @@ def test_a_missing_line_is_worded_and_junit_has_times(tmp_path):
     [(0.5, "0.50"), (0.125, "0.125"), (1 / 3, "about 0.3333"), (0.9999991234, "about 0.999999")],
 )
 def test_a_line_is_short_and_says_if_it_is_rounded(value, text):
-    assert phrases.line(value) == text
+    assert shown_line(value) == text
 
 
 def test_many_options_give_the_commonest_mistakes_and_no_matrix(tmp_path):

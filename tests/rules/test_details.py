@@ -10,8 +10,9 @@ from typesafe_sdk import Noul
 import jevcal
 from jevcal.base.reasons import Reason
 from jevcal.certify.whole_gate import Cap, mirrored
-from jevcal.gate.lines import Lines
-from jevcal.rules.rule import Certificate, rule_named
+from jevcal.gate.lines import ByVerdict, Lines
+from jevcal.rules.certificate import Certificate, Obstacle
+from jevcal.rules.rule import rule_named
 from jevcal.stats.arrays import GRID
 from jevcal.stats.walk import Shares
 from support import MODEL, both_sides, calibrated, frame_of, rows_of
@@ -76,16 +77,17 @@ def test_a_slipped_known_bad_case_is_named():
 
 
 def test_withholding_takes_both_claims_and_only_ever_lowers_a_verdict():
-    def withheld(verdict):
-        details = dict.fromkeys((field.name for field in fields(Certificate)), ())
+    def withheld(*obstacles):
+        details = dict.fromkeys((field.name for field in fields(Certificate)), (0, 0))
         given = Certificate(
-            **details | {"verdict": verdict, "may_block": True, "may_approve": True}
+            **details | {"obstacles": obstacles, "all_or_nothing": False, "bounds": ByVerdict(0, 0)}
         )
         found = given.withheld(Reason("ledger_incomplete", ""))
-        return found.verdict, found.may_block, found.may_approve
+        return found.verdict, found.grants("block"), found.grants("approve")
 
-    assert withheld("proven") == ("unproven", False, False)
-    assert withheld("failed") == ("failed", False, False)
+    assert withheld() == ("unproven", False, False)
+    final = Obstacle(Reason("escalation_over_budget", ""), (), is_final=True)
+    assert withheld(final) == ("failed", False, False)
 
 
 def test_mirroring_keeps_grades_on_the_grid():

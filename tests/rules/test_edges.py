@@ -5,7 +5,7 @@ import pytest
 
 import jevcal
 from jevcal.certify import drift
-from jevcal.certify.evidence import cases_of
+from jevcal.certify.evidence import select_evidence
 from jevcal.certify.whole_gate import Cap
 from jevcal.gate.lines import Lines
 from jevcal.rules.line_errors import LineErrors
@@ -20,7 +20,7 @@ from support import both_sides, calibrated, codes, frame_of, rows_of
 
 def evidence(fails, passes):
     result = jevcal.calibrate(frame_of(rows_of(fails, passes)), yes_means="pass", rule="exact")
-    return cases_of(result._dataset.asked["q"])
+    return select_evidence(result._dataset.by_question["q"])
 
 
 def lines_of(found):
@@ -97,7 +97,7 @@ def test_a_cap_leaves_a_stricter_line_and_tightens_a_looser_one():
 
 
 def drift_in(fails, passes, mode):
-    sample = evidence(fails, passes).evidence
+    sample = evidence(fails, passes).certified_on
     return list(drift.over_tolerance(sample, Lines("pass", 0.9, 0.5), Policy(), mode))
 
 
@@ -129,7 +129,7 @@ def test_a_known_bad_case_is_out_of_reach_only_if_no_line_could_fail_it():
 
 def provisional(fails, passes, policy, **certified):
     cases = evidence(fails, passes)
-    searches = Searches(cases.evidence, "pass", policy)
+    searches = Searches(cases.certified_on, "pass", policy)
     return _with_provisional(
         searches, LineErrors(cases, NO), **{"yes": None, "no": None} | certified
     )
@@ -141,7 +141,7 @@ def test_a_provisional_line_gives_way_to_a_certified_one_that_it_would_cross():
 
 
 def test_the_loosest_candidate_is_tried_though_no_case_lies_below_it():
-    searches = Searches(evidence([0.5], [0.9]).evidence, "pass", Policy(max_false_pass=1))
+    searches = Searches(evidence([0.5], [0.9]).certified_on, "pass", Policy(max_false_pass=1))
     assert searches.yes.observed().line == 0
 
 

@@ -47,3 +47,14 @@ def test_an_observed_rate_may_reach_its_tolerance_and_no_more(tmp_path, slips, c
     saved = tmp_path / "thresholds.toml"
     saved.write_text(saved.read_text().replace('"shadow"', '"block"'))
     cli("check", table, "--thresholds", saved, "--require", "observed", code=code)
+
+
+@pytest.mark.parametrize(
+    ("bad", "good", "gives"), [(70, 70, "would prove it"), (20, 40, "as a veto"), (8, 8, "either")]
+)
+def test_an_unproven_table_says_what_exact_would_give_it(bad, good, gives):
+    rows = rows_of([0.03] * bad, [0.97] * good)
+    found = calibrated(rows)
+    assert (found.verdict, gives in found.next_step) == ("unproven", True)
+    modes = {"would prove it": "block", "as a veto": "veto", "either": "shadow"}
+    assert calibrated(rows, rule="exact").mode == modes[gives]

@@ -276,7 +276,7 @@ def test_stale_labels_stay_stale_under_a_new_meaning_or_id(tmp_path, server):
     edit(tmp_path / "jevcal.toml", 'safe?"\nyes_means = "pass"', 'unsafe?"\nyes_means = "fail"')
     edit(tmp_path / "cases.jsonl", "c000", "renamed")
     for _ in range(2):
-        assert Suite(tmp_path).stale == {"q": ["c001", "renamed"]}
+        assert jevcal.labels(tmp_path).questions["q"].stale == ("c001", "renamed")
         server.run(tmp_path)
 
 

@@ -68,7 +68,7 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
     with settings.output.open("a", encoding="utf-8") as file:
         file.writelines(f"{name}={value}\n" for name, value in outputs.items())
     # Only our own words, since the runner obeys commands that it finds in the log.
-    flag = "::warning::" * (result.verdict == "escalate")
+    flag = "::warning::" if result.verdict == "escalate" else ""
     print(f"{flag}jevcal: {result.verdict}. The job's summary has the details.")
 
 

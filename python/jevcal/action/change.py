@@ -1,5 +1,6 @@
 """The gate on a pull request or in a merge queue. Nothing of the change is ever run."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -8,12 +9,12 @@ from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
-from jevcal.commands.grade import grade
 from jevcal.data.config import config_path, read_config
 from jevcal.gate.thresholds import MODES, SavedQuestion, read_thresholds
 from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable
+from jevcal.production.grading import GradeOptions, grade_change
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import fetch_whole, folder_id, has_commit, write_folder
@@ -48,12 +49,12 @@ def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
         return replace(result, notes=(*result.notes, reason))
     verdict: ActionVerdict = "shadow" if result.mode == "shadow" else "escalate"
     earlier = [result.reason] if result.reason else []
-    return replace(
-        result, verdict=verdict, approved=False, reason=reason, notes=(*result.notes, *earlier)
-    )
+    return replace(result, verdict=verdict, reason=reason, notes=(*result.notes, *earlier))
 
 
-def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResult) -> ActionResult:
+def _grade(
+    settings: ActionSettings, suite: Path, pull: Any, result: ActionResult, doubts: Sequence[Reason]
+) -> ActionResult:
     config = read_config(config_path(suite)).config
     revisions = f"{_BASE}..{pull['head']['sha']}"
     title = pull["title"] if config.git.pull_requests else None
@@ -66,8 +67,8 @@ def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResul
     if needs_key and variable(route.key_variable) is None:
         message = f"{route.key_variable} is not set, as for a fork, so nothing was graded."
         return _doubted(result, Reason("no_key", message))
-    graded = grade(
-        suite,
+    options = GradeOptions(
+        suite=suite,
         from_git=revisions,
         repo=settings.workspace,
         title=title,
@@ -75,12 +76,13 @@ def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResul
         shadow=result.mode == "shadow",
         journal=(journal := settings.scratch / JOURNAL),
     )
+    graded = grade_change(options, [*doubts, *result.notes])
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
         return _doubted(result, graded.error)
     if result.mode == "shadow":
         return result
-    return replace(result, verdict=cast(ActionVerdict, graded.verdict), approved=graded.approved)
+    return replace(result, verdict=cast(ActionVerdict, graded.verdict))
 
 
 def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
@@ -89,16 +91,13 @@ def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult
     if found.passed:
         return result
     message = "The base branch's lines no longer pass `jevcal check`, so they approve nothing."
-    return replace(
-        result, approved=False, notes=(*result.notes, Reason("lines_unchecked", message))
-    )
+    return replace(result, notes=(*result.notes, Reason("lines_unchecked", message)))
 
 
 def _with_new_files(
     settings: ActionSettings, commit: str, result: ActionResult, base: Path | None
 ) -> ActionResult:
-    """A change to the gate is never approved by the gate."""
-    result = replace(result, approved=False)
+    """Checks the suite as this commit leaves it."""
     try:
         suite = _suite_at(settings, commit, "new")
         is_looser = _loosens(base, suite)
@@ -150,14 +149,21 @@ def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
     before, after = (folder_id(repository, commit, settings.suite) for commit in (parted, head))
     if suite is None and after is None:
         raise InputError(f"{settings.suite}: no such folder on either branch. Check `suite`.")
+    edited = Reason("gate_edited", "A change to the gate is never approved by the gate.")
+    doubts = [] if before == after else [edited]
+    unchecked = None
     if suite is None:
         message = "The base branch has no suite yet, so nothing was graded."
         result = replace(result, reason=Reason("no_suite", message))
     else:
         try:
-            result = _grade(settings, suite, pull, result)
             if result.mode != "shadow":
                 result = _with_base_check(settings, suite, result)
+        except JevcalError as error:
+            doubts.append(unchecked := Reason("not_graded", str(error)))
+        try:
+            result = _grade(settings, suite, pull, result, doubts)
+            result = _doubted(result, unchecked) if unchecked else result
         except JevcalError as error:
             result = _doubted(result, Reason("not_graded", str(error)))
     if before == after:

@@ -14,13 +14,14 @@ from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, counted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
+from jevcal.certify.verification import needs_recalibration
 from jevcal.commands.calibrate import calibrate
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
-from jevcal.commands.run import RunOptions, run_suite
+from jevcal.commands.run import run
 from jevcal.data.config import config_path
+from jevcal.gate.thresholds import read_thresholds
 from jevcal.results.action import ActionResult
-from jevcal.rules.rule import rule_named
 from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
 
 
@@ -50,9 +51,8 @@ def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
 
 
 def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
-    options = RunOptions(new=True, model=settings.model, max_cost=settings.max_cost)
-    if not (run := run_suite(suite, options)).complete:
-        why = run.stopped or next(iter(run.notes), None)
+    if not (ran := run(suite, new=True, model=settings.model, max_cost=settings.max_cost)).complete:
+        why = ran.stopped or next(iter(ran.notes), None)
         message = f"The new run is incomplete. {why.message if why else ''}".strip()
         return replace(result, verdict="fail", reason=Reason("grades_missing", message))
     drift = compare(suite, suite)
@@ -61,7 +61,7 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
     if not drift.passed or settings.model or result.mode == "shadow":
         return result
     # Under the other rules, a new run that passes renews the age by itself.
-    if any(rule_named(q.rule or "bounded").holds_out for q in result.saved.values()):
+    if needs_recalibration(read_thresholds(suite / "thresholds.toml")):
         calibrate(suite).write_thresholds(suite / "thresholds.toml")
     found = check(suite, max_age_days=settings.max_age_days)
     return replace(result, new_check=found, verdict="pass" if found.passed else "fail")

@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
+from jevcal.data.dataset import QuestionData
+from jevcal.data.labels import LabelTable
 from jevcal.rules.policy import Policy
 from jevcal.stats import agreement
 from jevcal.stats.arrays import NO, YES, Flags, Floats, Resampling
@@ -21,7 +23,10 @@ _MOST_LEVELS = 21
 
 @dataclass(frozen=True, kw_only=True)
 class ReviewerVotes:
-    """One per reviewer and case. `rows` are positions in the sample, and a rating may be NaN."""
+    """Holds one vote per reviewer and case.
+
+    `rows` are places in the sample. A rating may be NaN.
+    """
 
     rows: NDArray[np.intp]
     reviewers: NDArray[np.object_]
@@ -31,7 +36,10 @@ class ReviewerVotes:
 
 @dataclass(frozen=True, kw_only=True)
 class Annotators:
-    """`cases` have two or more opinions. The rates grade one person by the majority of the rest."""
+    """Says how far reviewers agree, on the `cases` that have two or more opinions.
+
+    The three rates grade each person by the majority of the others.
+    """
 
     reviewers: int
     opinions: int
@@ -108,9 +116,18 @@ def _grader_against_labels(sample: Sample) -> Floats:
 
 
 def measure_annotators(
-    sample: Sample, opinions: ReviewerVotes, plan: Resampling
+    labels: LabelTable, data: QuestionData, plan: Resampling
 ) -> Annotators | None:
-    """None where no case has two opinions."""
+    """Measures the reviewers on these cases. Gives None where no case has two opinions."""
+    said = labels.opinions.filter(question=labels.questions.index(data.question.id))
+    said = said.filter(np.isin(said["case"].to_numpy(), data.rows))
+    sample = data.sample
+    opinions = ReviewerVotes(
+        rows=np.searchsorted(data.rows, said["case"].to_numpy()),
+        reviewers=said["reviewer"].to_numpy(),
+        votes=said["vote"].to_numpy(),
+        ratings=said["rating"].to_numpy(),
+    )
     if not (cases := int((np.bincount(opinions.rows) > 1).sum())):
         return None
     groups = sample.dense_groups

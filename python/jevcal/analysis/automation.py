@@ -97,8 +97,8 @@ def certify_automation(
         )
     errors = _errors(sample, np.inf if cutoff is None else cutoff)
     answers = (sample.choices >= 0).sum(axis=1)
-    asked = sample.per_group(np.where(sample.refused, max(answers.max(initial=1), 1), answers))
-    (rates,) = estimate([{"accepted": Ratio(errors.m, asked), "wrong": errors}], plan)
+    data = sample.per_group(np.where(sample.refused, max(answers.max(initial=1), 1), answers))
+    (rates,) = estimate([{"accepted": Ratio(errors.m, data), "wrong": errors}], plan)
     bound = optional(rule.upper_bound(errors, plan.confidence))
     return Automation(
         max_error=max_error,

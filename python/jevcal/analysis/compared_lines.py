@@ -7,7 +7,6 @@ from pathlib import Path
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.validation import share
 from jevcal.certify.evidence import tuned_lines
-from jevcal.certify.saved_lines import means_the_same
 from jevcal.data.dataset import QuestionData
 from jevcal.data.pairing import Matched
 from jevcal.data.read_options import PathLike
@@ -31,10 +30,10 @@ class GivenLines:
             (given[0], given[1]) if given else (None, None),
         )
 
-    def lines(self, asked: QuestionData) -> Lines | None:
-        question = asked.question
+    def lines(self, data: QuestionData) -> Lines | None:
+        question = data.question
         if self.file and (saved := self.file.questions.get(question.id)):
-            if not means_the_same(saved, question):
+            if not question.means_as_saved(saved):
                 raise InputError(
                     f"the thresholds for {quoted(question.id)} are for another yes_means, scale or "
                     "passing options. Calibrate again."

@@ -16,14 +16,14 @@ from jevcal.stats.paired import shift
 from jevcal.stats.rates import Ratio, resampled
 from jevcal.stats.sample import Sample
 
-Verdict = Literal["worse", "no_worse", "cannot_tell"]
+ComparisonVerdict = Literal["worse", "no_worse", "cannot_tell"]
 
 MIN_CHANGE = {name: m.min_change for name, m in MEASURES.items() if m.min_change is not None}
 
 
 @dataclass(frozen=True)
 class Change:
-    """`change` is new minus old. `worse_by_at_most` is the bound that meets the margin."""
+    """How one measure moved. `change` is new less old, and `worse_by_at_most` bounds any loss."""
 
     old: float | None
     new: float | None
@@ -39,7 +39,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Paired:
-    verdict: Verdict
+    verdict: ComparisonVerdict
     # Some measure is certainly better, and none is worse.
     better: bool
     cases: int
@@ -129,7 +129,7 @@ def _change(
     )
 
 
-def _verdict(changes: Mapping[str, Change], margin: float) -> Verdict:
+def _verdict(changes: Mapping[str, Change], margin: float) -> ComparisonVerdict:
     if any(change.worse for change in changes.values()):
         return "worse"
     held = [name for name in changes if MEASURES[name].held_to_margin] or ["accuracy"]

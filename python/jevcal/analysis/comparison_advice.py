@@ -11,11 +11,12 @@ from jevcal.base.reasons import Reason
 from jevcal.certify.drift import held_to
 from jevcal.certify.evidence import tuned_lines
 from jevcal.certify.saved_lines import saved_policy
-from jevcal.data.dataset import KNOWN_BAD, Dataset
+from jevcal.data.dataset import Dataset
+from jevcal.data.labels import KNOWN_BAD
 from jevcal.data.pairing import Matched
+from jevcal.data.shown_lines import both_lines
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import SavedQuestion
-from jevcal.report.phrases import both_lines
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import ERROR_RATES, MEASURES
 from jevcal.stats.split import TUNING
@@ -109,16 +110,6 @@ def advice_for(
                 "between requests?",
             )
         )
-    if pair.lines:
-        sides = zip((matched.old, matched.new), pair.lines, strict=True)
-        before, after = (KnownBad.of(side.part(KNOWN_BAD), lines) for side, lines in sides)
-        if slipped := sorted(set(after.not_failed) - set(before.not_failed)):
-            advice.append(
-                Reason(
-                    "known_bad_not_failed",
-                    f"At these lines, NEW no longer fails every known-bad case: {listed(slipped)}.",
-                )
-            )
     return advice, suggested
 
 
@@ -158,10 +149,11 @@ def notes_for(
             "old_not_calibrated",
             f"The lines are for {given.file.model}, but OLD is {old.model or 'unrecorded'}.",
         )
-    if old.repeats and new.repeats and new.repeats < old.repeats:
+    before, after = old.provenance.repeats, new.provenance.repeats
+    if before and after and after < before:
         yield Reason(
             "thinner_run",
-            f"NEW has {counted(new.repeats, 'repeat')} and OLD has {old.repeats}, so less of "
+            f"NEW has {counted(after, 'repeat')} and OLD has {before}, so less of "
             "NEW's spread is seen.",
         )
 
@@ -189,3 +181,14 @@ def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) ->
                 f"{title} rose from {percent(old)} to {percent(new)}, which breaks the tolerance "
                 f"of {percent(tolerance)}.",
             )
+
+
+def slipped_known_bad(matched: Matched, lines: tuple[Lines, Lines] | None) -> Iterator[Reason]:
+    if lines:
+        before = KnownBad.of(matched.old.part(KNOWN_BAD), lines[0])
+        after = KnownBad.of(matched.new.part(KNOWN_BAD), lines[1])
+        if slipped := sorted(set(after.not_failed) - set(before.not_failed)):
+            message = (
+                f"At these lines, NEW no longer fails every known-bad case: {listed(slipped)}."
+            )
+            yield Reason("known_bad_not_failed", message)

@@ -1,11 +1,11 @@
 """What the gate would do to a month's changes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
+import polars as pl
 from scipy.special import ndtri
 
 from jevcal.base.errors import InputError
@@ -13,15 +13,39 @@ from jevcal.base.result import optional
 from jevcal.base.validation import positive, share
 from jevcal.certify.gate_rates import GateRates
 from jevcal.data.dataset import Dataset
-from jevcal.results.outlook import Flow, Outlook
 from jevcal.stats.arrays import Floats
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
 
-if TYPE_CHECKING:
-    from jevcal.suites.suite import Suite
-
 # Of a number: its value and its interval's ends.
 Ends = Floats
+
+
+@dataclass(frozen=True, kw_only=True)
+class Flow:
+    """Numbers of changes, then hours, then the grader's cost in dollars."""
+
+    bad_let_through: Estimate | None
+    good_blocked: Estimate | None
+    to_a_person: Estimate | None
+    review_hours: Estimate | None
+    cost: Estimate | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    """Says what the gate would do to a team's changes.
+
+    `per_month` needs the share of bad changes, which is `given` or comes from the `journal`.
+    """
+
+    changes_per_month: float
+    bad_share: Estimate | None
+    bad_share_from: str | None
+    review_minutes: float | None
+    cost_per_month: Estimate | None
+    per_month: Flow | None
+    per_100_bad: Flow
+    per_100_good: Flow
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -83,16 +107,27 @@ def _flow(
     )
 
 
-def _sampled_share(suite: "Suite", confidence: float) -> Rate | None:
+def _sampled_share(dataset: Dataset, queued: Mapping[str, str], confidence: float) -> Rate | None:
     """Of the journal's changes that were picked at random and labelled, those that are bad."""
-    from jevcal.suites.production_sample import uniform_sample
+    labels = dataset.labels
+    bad, good = labels.whole_changes([n for n, q in dataset.questions.items() if q.yes_means])
+    picked = [state for state, why in queued.items() if why == "sampled"]
+    sample = labels.cases.with_columns(bad=bad).filter(
+        bad | good,
+        pl.col("state_hash").is_in(picked),
+        pl.col("origin") != "band",
+        ~pl.col("tags").list.contains("sought"),
+    )
+    found = sample.unique("state_hash", maintain_order=True)["bad"].to_numpy().astype(np.float64)
+    return without_resampling(Ratio(found, np.ones_like(found)), confidence) if len(found) else None
 
-    bad = np.array(uniform_sample(suite), dtype=np.float64)
-    return without_resampling(Ratio(bad, np.ones_like(bad)), confidence) if len(bad) else None
 
-
-def outlook(
-    gate: GateRates, traffic: Traffic, dataset: Dataset, suite: "Suite | None", confidence: float
+def monthly_outlook(
+    gate: GateRates,
+    traffic: Traffic,
+    dataset: Dataset,
+    queued: Mapping[str, str],
+    confidence: float,
 ) -> Outlook | None:
     if traffic.changes_per_month is None:
         return None
@@ -100,10 +135,10 @@ def outlook(
     if traffic.bad_share is not None:
         bad_share = np.full(3, traffic.bad_share)
         source = "given"
-    elif suite and (sampled := _sampled_share(suite, confidence)):
+    elif queued and (sampled := _sampled_share(dataset, queued, confidence)):
         bad_share = _ends(sampled)
         source = "journal"
-    cost = _cost(dataset.costs, confidence)
+    cost = _cost(dataset.provenance.costs, confidence)
     flow = partial(_flow, gate, cost=cost, minutes=traffic.review_minutes)
     return Outlook(
         changes_per_month=traffic.changes_per_month,

@@ -25,7 +25,7 @@ RANKED_MEASURES = ("auc", "brier", "variance", "decided", "accuracy")
 
 @dataclass(frozen=True, kw_only=True)
 class Entrant:
-    """`lines` has only those that are certified."""
+    """One grader's cases, with those of its lines that are certified."""
 
     sample: Sample
     lines: Lines
@@ -33,13 +33,15 @@ class Entrant:
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(Estimate):
-    """First less second. The interval is corrected for the number of tests."""
+    """The first grader's measure less the second's. The interval allows for the number of tests."""
 
     apart: bool
 
 
 @dataclass(frozen=True, kw_only=True)
 class Difference:
+    """Says how two graders differ on each measure, and whether any tested one sets them `apart`."""
+
     first: str
     second: str
     # On any measure that is tested.
@@ -53,7 +55,7 @@ class Difference:
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """By the table's `ranked_by`. The true rank lies from `best_rank` to `worst_rank`."""
+    """One grader's measures and rank. Its true rank lies from `best_rank` to `worst_rank`."""
 
     rank: int
     best_rank: int
@@ -70,7 +72,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True)
 class Standings:
-    """`graders` go from best to worst."""
+    """The graders on one set of cases, from best to worst by the measure in `ranked_by`."""
 
     cases: int
     groups: int
@@ -120,7 +122,7 @@ def _auc(sample: Sample, draws: Floats) -> _Drawn:
 
 
 class Contest:
-    """Row by row the same labelled cases, in the same groups."""
+    """Several graders on the same labelled cases, row by row and in the same groups."""
 
     def __init__(self, entrants: Mapping[str, Entrant], plan: Resampling) -> None:
         self._entrants = entrants

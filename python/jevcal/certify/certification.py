@@ -1,147 +1,196 @@
-"""Each question's lines and certificate: on its own, under the gate's cap, and by slices."""
+"""Certifies each question: on its own, under the gate's cap, and slice by slice.
 
-from collections.abc import Mapping
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING
+Each step gives a new value, and the later steps only narrow the lines and the claims.
+"""
 
-from jevcal.base.errors import listed
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Self
+
+from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.evidence import cases_of, changes_of, member_of, why_no_lines
+from jevcal.base.result import optional
+from jevcal.base.validation import one_of, share
+from jevcal.certify.evidence import select_evidence, why_no_lines
 from jevcal.certify.slices import Slice, measure_slices
 from jevcal.certify.whole_gate import Cap, Member, certify_cap
 from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.data.labels import BAND, sides_read
 from jevcal.data.slicing import slice_rows
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import mode_for
-from jevcal.rules.measures import ERROR_RATES
-from jevcal.rules.rule import CertifyOptions, Choice, Rule, rule_named
+from jevcal.gate.thresholds import Mode
+from jevcal.rules.certificate import BOTH_CLAIMS, Certificate, ClaimName, Obstacle
+from jevcal.rules.measures import ERROR_RATES, MeasureRequest
+from jevcal.rules.rule import CertifyOptions, Choice, Evidence, Rule, rule_named
 from jevcal.stats.arrays import Flags, Resampling
-from jevcal.stats.split import TUNING, VALIDATION
+from jevcal.stats.recalibrate import RECALIBRATION_METHODS
+from jevcal.stats.split import VALIDATION
 
-if TYPE_CHECKING:
-    from jevcal.suites.look_recorder import Looks
+# Counts the pairs of lines that were tried on a question's grades, these included.
+CountTries = Callable[[str, Lines], int]
 
 
 @dataclass(frozen=True, kw_only=True)
 class CalibrateOptions:
+    """The options of `calibrate` that are neither about reading nor about one question."""
+
     plan: Resampling
     tuning_only: bool
-    max_gate_false_fail: float | None
     by: str | None
     require_slices: bool
     recalibrate: str | None
     max_error: float | None
 
+    def __post_init__(self) -> None:
+        if self.recalibrate is not None:
+            one_of(self.recalibrate, "recalibrate", RECALIBRATION_METHODS)
+        if self.max_error is not None:
+            if self.tuning_only:
+                raise InputError("--tuning-only certifies nothing. Leave out --max-error.")
+            object.__setattr__(self, "max_error", share(self.max_error, "max_error", ends=False))
 
-class Judged:
-    """One question. The later steps narrow its lines and its certificate, and never widen them."""
 
-    def __init__(
-        self, asked: QuestionData, options: CalibrateOptions, looks: "Looks | None"
-    ) -> None:
-        self.asked = asked
-        self.looks = looks
-        self._tuning_only = options.tuning_only
-        self.obstacle = why_no_lines(asked)
-        self.cases = cases_of(asked, tuning_only=options.tuning_only)
-        self.terms = CertifyOptions(
-            policy=asked.question.policy, confidence=options.plan.confidence
-        )
-        self.rule: Rule = rule_named(self.terms.policy.rule)
-        self.slices: dict[str, Slice] = {}
-        self.warnings: list[Reason] = []
-        if self.obstacle:
-            nothing = asked.part()
-            self.cases = replace(self.cases, tuning=nothing, evidence=nothing, known_bad=nothing)
-            none = Lines(self.cases.yes_means, None, None)
-            self.choice = Choice(lines=none, observed=none)
-        else:
-            self.choice = self.rule.choose(self.cases, self.terms)
-        self.certify_at(self.choice.lines)
+@dataclass(frozen=True, kw_only=True)
+class Certified:
+    """One question, with its evidence, the lines that were chosen, and their certificate."""
 
-    def certify_at(self, lines: Lines) -> None:
-        self.lines = lines
-        self.terms = replace(self.terms, tries=self.looks.tries(lines) if self.looks else 1)
-        found = self.rule.certify(self.cases, lines, self.terms)
-        if self.obstacle:
-            missing = [self.cases.missing_reason()] if self.cases.missing else []
-            found = replace(found, verdict="unproven", reasons=(self.obstacle, *missing))
-        elif self._tuning_only:
-            unread = Reason("tuning_only", "Validation was not read, so nothing is proven.")
-            found = found.withheld(unread)
-            kept = (reason for reason in found.reasons[1:] if not reason.code.endswith("_labels"))
-            found = replace(found, reasons=(*kept, unread), proven_tolerances=None)
-        self.certificate = found
+    data: QuestionData
+    evidence: Evidence
+    choice: Choice
+    options: CertifyOptions
+    certificate: Certificate
+    tuning_only: bool
+    # Why the question can have no lines at all, if so.
+    no_lines: Reason | None
+    slices: dict[str, Slice] = field(default_factory=dict)
 
     @property
-    def is_gated(self) -> bool:
-        return self.certificate.may_block or self.certificate.may_approve
+    def rule(self) -> Rule:
+        return rule_named(self.options.policy.rule)
 
     @property
     def member(self) -> Member:
-        mode = mode_for(self.certificate.verdict, self.certificate.may_block)
-        return member_of(self.asked, self.lines, mode)
+        return Member(self.data, self.certificate.lines, self.certificate.mode)
+
+    @property
+    def is_gated(self) -> bool:
+        return self.certificate.grants("block") or self.certificate.grants("approve")
 
     @property
     def read(self) -> Flags:
-        return (
-            self.asked.within(TUNING)
-            if self._tuning_only
-            else self.asked.within(TUNING, VALIDATION)
+        """The sampled cases that this calibration may read."""
+        return self.data.within(*sides_read(self.tuning_only))
+
+    def withheld(self, reason: Reason, claims: tuple[ClaimName, ...] = BOTH_CLAIMS) -> Self:
+        return replace(self, certificate=self.certificate.withheld(reason, claims))
+
+    def parts_to_measure(self) -> dict[str, MeasureRequest]:
+        """The parts of the cases whose rates the result reports, by their key in it."""
+        baseline = optional(self.evidence.tuning.histogram.yes_share)
+        request = partial(MeasureRequest, lines=self.certificate.lines, baseline_rate=baseline)
+        band, validation = (
+            self.data.part() if self.no_lines else self.data.part(part)
+            for part in (BAND, VALIDATION)
         )
-
-    def withhold(self, reason: Reason, *, block: bool = True, approve: bool = True) -> None:
-        # A rule that holds cases out grants both claims together, or neither.
-        both = self.rule.holds_out
-        self.certificate = self.certificate.withheld(
-            reason, block=block or both, approve=approve or both
-        )
-
-    def examine_slices(self, dataset: Dataset, options: CalibrateOptions) -> None:
-        if self.obstacle:
-            return
-        read = self.read if self.rule.holds_out or self._tuning_only else self.asked.fresh
-        sample = self.asked.sample
-        found = slice_rows(dataset, self.asked, read & sample.labelled, options.by)
-        samples = {name: (by, sample.take(rows)) for name, (by, rows) in found.items()}
-        self.slices = measure_slices(samples, self.lines, self.terms)
-        broken = {name: s.over_tolerance for name, s in self.slices.items() if s.over_tolerance}
-        if broken and options.require_slices:
-            rates = {rate for each in broken.values() for rate in each}
-            self.withhold(
-                Reason("slices_required", f"Every slice must hold, and {listed(broken)} does not."),
-                block=ERROR_RATES.failed in rates,
-                approve=ERROR_RATES.passed in rates,
-            )
+        found = {"tuning": request(self.evidence.tuning), "band": request(band)}
+        if self.tuning_only:
+            return found
+        found["validation"] = request(validation, tries=self.options.tries)
+        if not self.rule.holds_out:
+            found["evidence"] = request(self.evidence.certified_on, bound=self.rule.upper_bound)
+        return found
 
 
-def _apply_cap(
-    dataset: Dataset, judged: Mapping[str, Judged], options: CalibrateOptions
-) -> Cap | None:
-    members = {name: each.member for name, each in judged.items() if each.is_gated}
-    if options.max_gate_false_fail is None or not members:
-        return None
-    cap = certify_cap(
-        changes_of(dataset), members, options.max_gate_false_fail, options.plan.confidence
+def _certify(
+    data: QuestionData, settings: CalibrateOptions, tries: CountTries, cap: Cap | None = None
+) -> Certified:
+    evidence = select_evidence(data, tuning_only=settings.tuning_only)
+    options = CertifyOptions(policy=data.question.policy, confidence=settings.plan.confidence)
+    rule = rule_named(options.policy.rule)
+    if no_lines := why_no_lines(data):
+        nothing = data.part()
+        evidence = replace(evidence, tuning=nothing, certified_on=nothing, known_bad=nothing)
+        none = Lines(evidence.yes_means, None, None)
+        choice = Choice(lines=none, observed=none)
+    else:
+        choice = rule.choose(evidence, options)
+    lines = cap.applied_to(choice.lines) if cap else choice.lines
+    if rule.holds_out:
+        options = replace(options, tries=tries(data.question.id, lines))
+    certificate = rule.certify(evidence, lines, options)
+    if no_lines:
+        reasons = [no_lines, evidence.missing_reason()] if evidence.missing else [no_lines]
+        certificate = replace(certificate, obstacles=tuple(map(Obstacle, reasons)))
+    elif settings.tuning_only:
+        unread = Obstacle(Reason("tuning_only", "Validation was not read, so nothing is proven."))
+        kept = (each for each in certificate.obstacles if not each.lacks_labels)
+        certificate = replace(certificate, obstacles=(*kept, unread), proven_tolerances=None)
+    return Certified(
+        data=data,
+        evidence=evidence,
+        choice=choice,
+        options=options,
+        certificate=certificate,
+        tuning_only=settings.tuning_only,
+        no_lines=no_lines,
     )
-    for name, each in judged.items():
-        # A stricter line could prove a held-out question, which the cap would then not cover.
-        if name not in members and each.rule.holds_out:
-            continue
-        if (capped := cap.applied_to(each.lines)) != each.lines:
-            each.certify_at(capped)
-        if cap.line is None and name in members:
-            each.withhold(cap.unproven_reason(), approve=False)
-    return cap
 
 
-def judge_all(
-    dataset: Dataset, options: CalibrateOptions, looks: Mapping[str, "Looks"]
-) -> tuple[dict[str, Judged], Cap | None]:
-    judged = {
-        name: Judged(asked, options, looks.get(name)) for name, asked in dataset.asked.items()
+def _under_cap(
+    found: Certified, cap: Cap, settings: CalibrateOptions, tries: CountTries
+) -> Certified:
+    is_member = found.data.question.id in cap.questions
+    # A stricter line could prove a held-out question, which the cap would then not cover.
+    if not is_member and found.rule.holds_out:
+        return found
+    if cap.applied_to(found.certificate.lines) != found.certificate.lines:
+        found = _certify(found.data, settings, tries, cap)
+    if cap.line is None and is_member:
+        return found.withheld(cap.unproven_reason(), ("block",))
+    return found
+
+
+def _with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) -> Certified:
+    if found.no_lines:
+        return found
+    sample = found.data.sample
+    read = found.read if found.rule.holds_out or found.tuning_only else found.data.fresh
+    places = slice_rows(dataset, found.data, read & sample.labelled, settings.by)
+    samples = {name: (by, sample.take(rows)) for name, (by, rows) in places.items()}
+    found = replace(found, slices=measure_slices(samples, found.certificate.lines, found.options))
+    broken = {name: s.over_tolerance for name, s in found.slices.items() if s.over_tolerance}
+    if not (broken and settings.require_slices):
+        return found
+    rates = {rate for each in broken.values() for rate in each}
+    claims = (
+        claim for claim, rate in zip(BOTH_CLAIMS, ERROR_RATES[::-1], strict=True) if rate in rates
+    )
+    reason = Reason("slices_required", f"Every slice must hold, and {listed(broken)} does not.")
+    return found.withheld(reason, tuple(claims))
+
+
+def certify_all(
+    dataset: Dataset, settings: CalibrateOptions, tries: CountTries = lambda *_: 1
+) -> tuple[dict[str, Certified], Cap | None]:
+    found = {name: _certify(data, settings, tries) for name, data in dataset.by_question.items()}
+    members = {name: each.member for name, each in found.items() if each.is_gated}
+    cap = None
+    if members and (tolerance := dataset.gate_policy.max_false_fail) is not None:
+        labels = dataset.labels
+        confidence = settings.plan.confidence
+        cap = certify_cap(
+            labels, members, tolerance=tolerance, confidence=confidence, groups=labels.groups
+        )
+        found = {name: _under_cap(each, cap, settings, tries) for name, each in found.items()}
+    return {name: _with_slices(each, dataset, settings) for name, each in found.items()}, cap
+
+
+def modes_under_rule(dataset: Dataset, settings: CalibrateOptions, rule: str) -> dict[str, Mode]:
+    """Gives the mode that each question would have under another rule."""
+    questions = {
+        name: replace(question, policy=replace(question.policy, rule=rule))
+        for name, question in dataset.questions.items()
     }
-    cap = _apply_cap(dataset, judged, options)
-    for each in judged.values():
-        each.examine_slices(dataset, options)
-    return judged, cap
+    found, _ = certify_all(replace(dataset, questions=questions), settings)
+    return {name: each.certificate.mode for name, each in found.items()}

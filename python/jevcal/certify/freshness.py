@@ -4,14 +4,15 @@ from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
-from jevcal.base.errors import counted
+from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.saved_lines import TOLERANCES, changed_git_settings
+from jevcal.certify.saved_lines import changed_git_settings
 from jevcal.data.dataset import Dataset
 from jevcal.gate.model_names import VIA, is_alias, is_moving
 from jevcal.gate.thresholds import Thresholds
 from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
 from jevcal.grader.routes import route_of
+from jevcal.rules.policy import TOLERANCES
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
@@ -62,18 +63,18 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
             f"The lines are for {calibrated}, but the grades are from "
             f"{dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
         )
-    elif pinned and _is_another(pinned, saved.model, dataset.requested_model):
+    elif pinned and _is_another(pinned, saved.model, dataset.provenance.requested_model):
         yield Reason(
             "model_changed",
             f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then "
             "calibrate again.",
         )
-    if dataset.known_bad_hash != saved.known_bad_hash:
+    if dataset.provenance.known_bad_hash != saved.known_bad_hash:
         yield Reason(
             "known_bad_changed",
             "The known-bad set is not the one that was calibrated. Run it, then calibrate again.",
         )
-    yield from changed_git_settings(saved, dataset.git_settings)
+    yield from changed_git_settings(saved, dataset.provenance.git_settings)
 
 
 def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
@@ -88,8 +89,8 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
             ),
         )
     for name in sorted(saved.questions.keys() & suite.config.questions.keys()):
-        asked = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)
-        if any(getattr(saved.questions[name], key) != value for key, value in asked.items()):
+        data = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)
+        if any(getattr(saved.questions[name], key) != value for key, value in data.items()):
             yield Reason(
                 "tolerances_differ",
                 f"jevcal.toml has other tolerances for {name}. The saved ones apply until you "
@@ -101,3 +102,12 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
             "jevcal.toml has another cap for the whole gate. The saved one applies until you "
             "calibrate again.",
         )
+
+
+def unrecorded_wordings(saved: Thresholds, dataset: Dataset) -> Iterator[Reason]:
+    worded = {name for name, question in saved.questions.items() if question.question_hash}
+    if unknown := [n for n, q in dataset.questions.items() if q.hash is None and n in worded]:
+        message = (
+            f"The table doesn't record the wording of {listed(unknown)}. Give it with --config."
+        )
+        yield Reason("wording_changed", message)

@@ -6,16 +6,18 @@ from typing import Any
 
 import numpy as np
 
-from jevcal.certify.whole_gate import Cap, Changes, Joint, Member
+from jevcal.certify.whole_gate import Cap, Joint, Member
+from jevcal.data.labels import LabelTable
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
 
 
 @dataclass(frozen=True, kw_only=True)
 class GateRates:
-    """Over `questions`, those that may block or approve, each in its mode.
+    """Says what the whole gate does to the labelled changes.
 
-    The last four rates take the labels of every question, shadow ones included.
+    `questions` are those that may block or approve, each in its mode. The first three rates use
+    their labels. The last four use the labels of every question, those in shadow included.
     """
 
     questions: tuple[str, ...]
@@ -30,18 +32,18 @@ class GateRates:
 
 
 def measure_gate(
-    changes: Changes,
+    labels: LabelTable,
     everyone: Mapping[str, Member],
     gated: Sequence[str],
     cap: Cap | None,
     plan: Resampling,
 ) -> GateRates:
-    gate = Joint(changes, [everyone[name] for name in gated])
-    whole = Joint(changes, list(everyone.values()))
+    gate = Joint(labels, [everyone[name] for name in gated])
+    whole = Joint(labels, list(everyone.values()))
     usable = gate.is_evidence if gated else whole.is_evidence
     found = gate.outcomes()
     passed = found.calls - found.failed - found.escalated
-    groups = np.unique(changes.groups[usable], return_inverse=True)[1]
+    groups = np.unique(labels.groups[usable], return_inverse=True)[1]
 
     def share(count: Any, of: Any, among: Flags, why: str) -> Ratio:
         x, m = (

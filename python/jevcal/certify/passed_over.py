@@ -1,54 +1,50 @@
-"""The runs that new lines would leave behind, so that asking until it passes doesn't go unseen."""
+"""Names the runs that new lines would leave behind, so that asking until it passes is seen."""
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from dataclasses import replace
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.certify import drift
-from jevcal.certify.certification import Judged
-from jevcal.certify.evidence import cases_of
+from jevcal.certify.certification import Certified
+from jevcal.certify.evidence import select_evidence
 from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.data.read_options import ReadOptions
 from jevcal.gate.thresholds import read_thresholds
 from jevcal.rules.known_bad import KnownBad
-from jevcal.suites.grades import read_suite_grades
-from jevcal.suites.runs.choice import calibrated_log
-from jevcal.suites.runs.files import log_paths
-from jevcal.suites.suite import Suite
+from jevcal.sources import Source
 
 
-def _runs_between(suite: Suite, reading: ReadOptions, dataset: Dataset) -> Iterator[Dataset]:
-    """This model's, after the calibrated run and before the one at hand."""
+def _runs_between(source: Source, dataset: Dataset) -> Iterator[Dataset]:
+    """This model's runs after the calibrated one, and before the one at hand."""
+    if (suite := source.suite) is None:
+        return
     # Neither a damaged file nor another model's log may keep a team from calibrating.
     calibrated = None
     with suppress(InputError):
-        calibrated = calibrated_log(suite, read_thresholds(suite.folder / "thresholds.toml"))
-    for run in (path.stem for path in log_paths(suite.folder)):
+        calibrated = suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
+    for run in suite.logs.names:
         if calibrated and calibrated < run < (dataset.run or ""):
             with suppress(InputError):
-                yield read_suite_grades(suite, replace(reading, model=dataset.model, run=run))
+                yield source.picking(model=dataset.model, run=run).dataset()
 
 
-def _contradictions(judged: Judged, asked: QuestionData) -> Iterator[str]:
-    if (mode := judged.member.mode) == "shadow":
-        return
-    cases = cases_of(asked)
-    yield from drift.over_tolerance(cases.evidence, judged.lines, judged.terms.policy, mode)
-    if KnownBad.of(cases.known_bad, judged.lines).not_failed:
-        yield "a known-bad case is not failed"
+def _contradictions(certified: Certified, data: QuestionData) -> Iterator[str]:
+    _, lines, mode = certified.member
+    if mode != "shadow":
+        evidence = select_evidence(data)
+        yield from drift.over_tolerance(evidence.certified_on, lines, data.question.policy, mode)
+        if KnownBad.of(evidence.known_bad, lines).not_failed:
+            yield "a known-bad case is not failed"
 
 
-def warn_of_runs_passed_over(
-    suite: Suite, reading: ReadOptions, dataset: Dataset, judged: Mapping[str, Judged]
-) -> None:
-    for run in _runs_between(suite, reading, dataset):
-        for name, each in judged.items():
-            each.warnings += (
-                Reason(
-                    "run_passed_over",
-                    f"In the earlier run {run.run}, {what}. New lines would leave that run behind.",
+def runs_passed_over(
+    source: Source, dataset: Dataset, found: Mapping[str, Certified]
+) -> Iterator[tuple[str, Reason]]:
+    """Gives each warning with the question that it is about."""
+    for run in _runs_between(source, dataset):
+        for name, certified in found.items():
+            for what in _contradictions(certified, run.by_question[name]):
+                message = (
+                    f"In the earlier run {run.run}, {what}. New lines would leave that run behind."
                 )
-                for what in _contradictions(each, run.asked[name])
-            )
+                yield name, Reason("run_passed_over", message)

@@ -1,185 +1,167 @@
-"""One saved question: is its certificate real, and has it been contradicted since?"""
+"""Checks one saved question: is its certificate real, and has anything contradicted it since?"""
 
-from collections.abc import Iterator
-from dataclasses import replace
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
 
 from jevcal.base.errors import counted
 from jevcal.base.reasons import Reason
 from jevcal.certify import drift
-from jevcal.certify.evidence import cases_of
-from jevcal.certify.saved_lines import means_the_same
+from jevcal.certify.evidence import select_evidence
 from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode, SavedQuestion
-from jevcal.results.amendments import Amendments
-from jevcal.results.check import QuestionCheck
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import MeasureRequest, measure
-from jevcal.rules.rule import CertifyOptions, against_blocking, rule_named
+from jevcal.rules.rule import CertifyOptions, Evidence, rule_named
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.split import VALIDATION
 
 if TYPE_CHECKING:
-    from jevcal.certify.history import History
+    from jevcal.certify.history import RunHistory
 
+# The obstacles that `check` reports under a code of their own. Any other is `not_proven`.
 _OWN_CAUSES = {"missing_grades": "grades_missing", "known_bad_not_failed": "known_bad_not_failed"}
-_AGAIN = "Run it, then calibrate again."
 
 
-class Examined:
-    """`certified` holds the cases that the certificate rests on, if they could be found."""
+@dataclass(frozen=True, kw_only=True)
+class Rechecked:
+    """What stands against one saved question. `data` holds the cases that it was judged on."""
 
-    def __init__(
-        self,
-        name: str,
-        saved: SavedQuestion,
-        newest: Dataset,
-        history: "History | None",
-        terms: CertifyOptions,
-    ) -> None:
-        self._name = name
-        self._saved = saved
-        self._newest = newest
-        self._history = history
-        self._terms = terms
-        self._rule = rule_named(terms.policy.rule)
-        # A shadow question's causes are shown as if it were to block.
-        self._mode: Mode = "veto" if saved.mode == "veto" else "block"
-        self.certified: QuestionData | None = None
-        self.notes: list[Reason] = []
-        self.causes = list(dict.fromkeys(self._causes()))
-        self._amendments = Amendments(
-            **newest.changed.get(name, {}), holds_without=self._holds_unamended()
-        )
-        self.notes += (Reason(r.code, f"{name}: {r.message}") for r in self._amendments.reasons())
+    options: CertifyOptions
+    causes: Sequence[Reason]
+    notes: Sequence[Reason] = ()
+    data: QuestionData | None = None
+    holds_unamended: bool = True
 
-    def _holds_unamended(self) -> bool:
-        if self.causes or self._history is None or self._newest.unamended is None:
-            return True
-        asked = self._newest.unamended.asked[self._name]
-        if not self._rule.holds_out:
-            from jevcal.certify.history import restricted
+    def measures(self, lines: Lines, plan: Resampling) -> dict[str, Any]:
+        """The rates on validation and, where the rule uses more, on all the evidence."""
+        requests = {}
+        if self.data:
+            rule = rule_named(self.options.policy.rule)
+            validation = self.data.part(VALIDATION)
+            requests["validation"] = MeasureRequest(validation, lines, tries=self.options.tries)
+            if not rule.holds_out:
+                evidence = select_evidence(self.data).certified_on
+                requests["evidence"] = MeasureRequest(evidence, lines, bound=rule.upper_bound)
+        measured = dict(zip(requests, measure(list(requests.values()), plan), strict=True))
+        return {"validation": None, "evidence": None, **measured}
 
-            own = self._history.own_cases(self._name) or {}
-            assert self._history.calibrated is not None
-            dataset = self._history.calibrated.unamended or self._history.calibrated
-            asked = restricted(dataset, dataset.asked[self._name], own, with_restored=True)
-        return not any(self._obstacles(self._with_policy(asked)))
 
-    def _causes(self) -> Iterator[Reason]:
-        if (asked := self._newest.asked.get(self._name)) is None:
-            yield Reason("grades_missing", "The source has no grades for this question.")
-        elif asked.question.hash not in (None, self._saved.question_hash) or not means_the_same(
-            self._saved, asked.question
-        ):
-            yield Reason(
-                "wording_changed",
-                f"Its wording, its scale or what counts as a pass is not what was calibrated. "
-                f"{_AGAIN}",
-            )
-        elif self._history is None:
-            yield from self._unproven(asked)
-        elif self._rule.holds_out:
-            self._terms = replace(self._terms, tries=self._history.tries(self._name))
-            yield from self._unproven(asked)
-            for run in self._history.since:
-                if run is not self._newest:
-                    yield from self._drifted(run, run.asked[self._name])
-        else:
-            yield from self._on_own_cases(self._history)
+@dataclass(frozen=True, kw_only=True)
+class _SavedClaim:
+    """What the thresholds claim of one question. A question in shadow is judged as if it acted."""
 
-    def _with_policy(self, asked: QuestionData) -> QuestionData:
-        return replace(asked, question=replace(asked.question, policy=self._terms.policy))
+    lines: Lines
+    mode: Mode
+    options: CertifyOptions
 
-    def _unproven(self, asked: QuestionData) -> Iterator[Reason]:
-        self.certified = self._with_policy(asked)
-        return self._obstacles(self.certified)
+    def evidence(self, data: QuestionData) -> Evidence:
+        return select_evidence(data.with_policy(self.options.policy))
 
-    def _obstacles(self, asked: QuestionData) -> Iterator[Reason]:
-        found = self._rule.certify(cases_of(asked), self._saved.lines, self._terms)
-        if found.verdict != "proven":
-            reasons = against_blocking(found.reasons) if self._mode == "veto" else found.reasons
-            yield from (Reason(_OWN_CAUSES.get(r.code, "not_proven"), r.message) for r in reasons)
+    def obstacles(self, data: QuestionData) -> list[Reason]:
+        rule = rule_named(self.options.policy.rule)
+        found = rule.certify(self.evidence(data), self.lines, self.options)
+        every = [each.reason for each in found.obstacles]
+        reasons = found.claim("block").obstacles if self.mode == "veto" else every
+        return [Reason(_OWN_CAUSES.get(r.code, "not_proven"), r.message) for r in reasons]
 
-    def _drifted(self, run: Dataset, asked: QuestionData) -> Iterator[Reason]:
-        cases = cases_of(self._with_policy(asked))
-        lines = self._saved.lines
-        found = list(drift.over_tolerance(cases.evidence, lines, self._terms.policy, self._mode))
-        if not cases.missing:
-            found += drift.no_longer_useful(cases.evidence, lines, self._terms, self._mode)
-        yield from (Reason("drifted", f"In run {run.run}, {what}.") for what in found)
-        if (known_bad := KnownBad.of(cases.known_bad, lines)).not_failed:
+    def drift_in(self, run: str | None, data: QuestionData) -> Iterator[Reason]:
+        evidence = self.evidence(data)
+        sample = evidence.certified_on
+        found = list(drift.over_tolerance(sample, self.lines, self.options.policy, self.mode))
+        if not evidence.missing:
+            found += drift.no_longer_useful(sample, self.lines, self.options, self.mode)
+        yield from (Reason("drifted", f"In run {run}, {what}.") for what in found)
+        if (known_bad := KnownBad.of(evidence.known_bad, self.lines)).not_failed:
             yield known_bad.slipped_reason()
 
-    def _on_own_cases(self, history: "History") -> Iterator[Reason]:
-        from jevcal.certify.history import changes_to, restricted
 
-        if (own := history.own_cases(self._name)) is None:
-            yield Reason(
-                "not_proven",
-                "The look that the file names for it is not in the suite's looks folder. Restore "
-                "that, or calibrate again.",
-            )
-            return
-        if (calibrated := history.calibrated) is None:
-            yield Reason(
-                "grades_missing",
-                f"The calibrated run {history.calibrated_run} is gone. Restore it, or calibrate "
-                "again.",
-            )
-            return
-        first = restricted(calibrated, calibrated.asked[self._name], own)
-        for what in changes_to(own, first, today=calibrated.asked[self._name]):
-            self.notes.append(Reason("evidence_changed", f"{self._name}: {what}"))
-        yield from self._unproven(first)
-        for run in history.since:
-            yield from self._drifted(run, restricted(run, run.asked[self._name], own))
-        if self._newest.model == calibrated.model:
-            asked = self._newest.asked[self._name]
-            yield from self._since_labelled(asked, restricted(self._newest, asked, own))
+def _on_newest(
+    name: str, claim: _SavedClaim, newest: Dataset, history: "RunHistory | None"
+) -> Rechecked:
+    data = newest.by_question[name]
+    causes = claim.obstacles(data)
+    for run in history.since if history else ():
+        if run is not newest:
+            causes += claim.drift_in(run.run, run.by_question[name])
+    holds = True
+    if not causes and newest.labels.has_amendments:
+        holds = not claim.obstacles(newest.counting("unamended").by_question[name])
+    data = data.with_policy(claim.options.policy)
+    return Rechecked(options=claim.options, causes=causes, data=data, holds_unamended=holds)
 
-    def _since_labelled(self, asked: QuestionData, own: QuestionData) -> Iterator[Reason]:
-        if (cases := cases_of(self._with_policy(own))).missing:
-            yield Reason("grades_missing", cases.missing_reason().message)
-        later = asked.sample.take(asked.fresh & ~own.fresh & asked.sample.labelled)
-        for what in drift.contradicted(later, self._saved.lines, self._terms, self._mode):
-            yield Reason("drifted", f"On the {counted(len(later), 'case')} labelled since, {what}.")
-        if waiting := later.names(later.incomplete):
-            self.notes.append(
-                Reason(
-                    "not_yet_asked",
-                    f"{self._name}: {counted(len(waiting), 'case')} labelled since the "
-                    "calibration lack grades. `jevcal run` gets them.",
-                )
-            )
 
-    def result(self, plan: Resampling) -> QuestionCheck:
-        saved = self._saved
-        policy = self._terms.policy
-        validation = evidence = None
-        if asked := self.certified:
-            requests = [
-                MeasureRequest(asked.part(VALIDATION), saved.lines, tries=self._terms.tries)
-            ]
-            if not self._rule.holds_out:
-                requests.append(
-                    MeasureRequest(
-                        cases_of(asked).evidence, saved.lines, bound=self._rule.upper_bound
-                    )
-                )
-            validation, *more = measure(requests, plan)
-            evidence = next(iter(more), None)
-        return QuestionCheck(
-            mode=saved.mode,
-            passed=not self.causes or saved.mode == "shadow",
-            causes=tuple(self.causes),
-            lines=saved.lines,
-            scale=self.certified.question.scale if self.certified else None,
-            validation=validation,
-            evidence=evidence,
-            amendments=self._amendments,
-            rule=policy.rule,
-            max_false_pass=policy.max_false_pass,
-            max_false_fail=policy.max_false_fail,
-            max_escalation=policy.max_escalation,
+def _on_own_cases(
+    name: str, claim: _SavedClaim, newest: Dataset, history: "RunHistory"
+) -> Rechecked:
+    from jevcal.suites.certified_cases import changes_to, restricted
+
+    if (own := history.own_cases(name)) is None:
+        message = (
+            "The look that the file names is not in the suite's looks folder. Restore it, or "
+            "calibrate again."
         )
+        return Rechecked(options=claim.options, causes=[Reason("not_proven", message)])
+    if (calibrated := history.calibrated) is None:
+        message = (
+            f"The calibrated run {history.calibrated_run} is gone. Restore it, or calibrate again."
+        )
+        return Rechecked(options=claim.options, causes=[Reason("grades_missing", message)])
+    first = restricted(calibrated, name, own)
+    changes = changes_to(own, first, today=calibrated.by_question[name])
+    notes = [Reason("evidence_changed", f"{name}: {what}") for what in changes]
+    causes = claim.obstacles(first)
+    for run in history.since:
+        causes += claim.drift_in(run.run, restricted(run, name, own))
+    if newest.model == calibrated.model:
+        today, kept = newest.by_question[name], restricted(newest, name, own)
+        if (evidence := claim.evidence(kept)).missing:
+            causes.append(Reason("grades_missing", evidence.missing_reason().message))
+        later = today.sample.take(today.fresh & ~kept.fresh & today.sample.labelled)
+        for what in drift.contradicted(later, claim.lines, claim.options, claim.mode):
+            causes.append(
+                Reason("drifted", f"On the {counted(len(later), 'case')} labelled since, {what}.")
+            )
+        if waiting := later.names(later.incomplete):
+            message = (
+                f"{name}: {counted(len(waiting), 'case')} labelled since the calibration lack "
+                "grades. `jevcal run` gets them."
+            )
+            notes.append(Reason("not_yet_asked", message))
+    holds = True
+    if not causes and newest.labels.has_amendments:
+        holds = not claim.obstacles(
+            restricted(calibrated.counting("unamended"), name, own, with_restored=True)
+        )
+    data = first.with_policy(claim.options.policy)
+    return Rechecked(
+        options=claim.options, causes=causes, notes=notes, data=data, holds_unamended=holds
+    )
+
+
+def recheck_question(
+    name: str,
+    saved: SavedQuestion,
+    newest: Dataset,
+    history: "RunHistory | None",
+    options: CertifyOptions,
+) -> Rechecked:
+    if (question := newest.questions.get(name)) is None:
+        message = "The source has no grades for this question."
+        return Rechecked(options=options, causes=[Reason("grades_missing", message)])
+    if question.hash not in (None, saved.question_hash) or not question.means_as_saved(saved):
+        message = (
+            "Its wording, its scale or what counts as a pass is not what was calibrated. Run it, "
+            "then calibrate again."
+        )
+        return Rechecked(options=options, causes=[Reason("wording_changed", message)])
+    holds_out = rule_named(options.policy.rule).holds_out
+    if history and holds_out:
+        options = replace(options, tries=history.tries(name))
+    claim = _SavedClaim(
+        lines=saved.lines, mode="veto" if saved.mode == "veto" else "block", options=options
+    )
+    if history and not holds_out:
+        return _on_own_cases(name, claim, newest, history)
+    return _on_newest(name, claim, newest, history)

@@ -7,9 +7,7 @@ from jevcal.base.reasons import Reason
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
-from jevcal.rules.policy import Policy
-
-TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
+from jevcal.rules.policy import TOLERANCES, Policy
 
 
 def saved_policy(saved: SavedQuestion) -> Policy:
@@ -22,7 +20,9 @@ def saved_policy(saved: SavedQuestion) -> Policy:
     )
 
 
-def with_saved(reading: ReadOptions, thresholds: Thresholds) -> ReadOptions:
+def with_saved(reading: ReadOptions, thresholds: Thresholds | None) -> ReadOptions:
+    if thresholds is None:
+        return reading
     fallback = {
         name: Question(
             name, yes_means=saved.lines.yes_means, passing=saved.passing, policy=saved_policy(saved)
@@ -35,17 +35,6 @@ def with_saved(reading: ReadOptions, thresholds: Thresholds) -> ReadOptions:
         seed=thresholds.seed,
         validation_share=thresholds.validation_share,
     )
-
-
-def means_the_same(saved: SavedQuestion, question: Question) -> bool:
-    if saved.scale != (str(question.scale) if question.scale else None):
-        return False
-    same_options = set(saved.passing or ()) == set(question.passing or ())
-    if question.type != "noul" and question.passing is None:
-        return set(saved.passing or [""]) <= set(question.options)
-    # A table may hold a choice's summed probability, with no word of its options.
-    summed_already = question.type == "noul" and question.request is None
-    return saved.lines.yes_means == question.yes_means and (same_options or summed_already)
 
 
 def changed_git_settings(saved: Thresholds, current: tuple[str, ...] | None) -> Iterator[Reason]:

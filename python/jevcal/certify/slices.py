@@ -15,7 +15,10 @@ from jevcal.stats.walk import Shares
 
 @dataclass(frozen=True, kw_only=True)
 class Slice:
-    """`over_tolerance` names the rates that are certainly above theirs."""
+    """A question's rates on one slice.
+
+    `over_tolerance` names those certainly above their tolerance.
+    """
 
     by: str
     cases: int

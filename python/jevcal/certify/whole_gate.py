@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
+from jevcal.data.dataset import QuestionData
+from jevcal.data.labels import LabelTable
 from jevcal.gate.lines import ByAnswer, Lines, YesMeans
 from jevcal.gate.thresholds import Mode
 from jevcal.rules import anytime, exact
@@ -20,24 +22,12 @@ from jevcal.stats.sample import Sample
 from jevcal.stats.walk import stops
 
 
-@dataclass(frozen=True, kw_only=True)
-class Member:
-    """One question. `rows` place its cases among all of the source's."""
+class Member(NamedTuple):
+    """One question of the gate, with the lines and the mode in which it acts."""
 
-    sample: Sample
-    rows: NDArray[np.intp]
-    is_evidence: Flags
+    data: QuestionData
     lines: Lines
     mode: Mode
-    rule: str
-
-
-@dataclass(frozen=True, kw_only=True)
-class Changes:
-    """All of a source's cases. A `partial` one has kept only some of its labels."""
-
-    groups: GroupCodes
-    partial: Flags
 
 
 def mirrored(grades: Any, yes_means: YesMeans) -> Any:
@@ -46,51 +36,42 @@ def mirrored(grades: Any, yes_means: YesMeans) -> Any:
 
 
 class Joint:
-    """Some questions' labels and runs, change by change. Run r of each makes one call."""
+    """Several questions' labels and runs, change by change. Run r of each makes one call."""
 
-    def __init__(self, changes: Changes, members: Sequence[Member]) -> None:
-        self._groups = changes.groups
+    def __init__(self, labels: LabelTable, members: Sequence[Member]) -> None:
         self._members = members
-        count = len(changes.groups)
-        width = max((member.sample.grades.shape[1] for member in members), default=1)
-        self.is_evidence = np.ones(count, np.bool_)
-        self.bad = np.zeros(count, np.bool_)
-        passes = np.zeros(count, np.intp)
-        runs = np.full(count, width)
-        for member in members:
-            sample = member.sample
-            is_bad = sample.is_bad(member.lines.yes_means)
-            self.is_evidence[member.rows] &= member.is_evidence
-            self.bad[member.rows] |= is_bad
-            passes[member.rows] += sample.labelled & ~is_bad
-            own = np.where(sample.run_counts > 0, sample.run_counts, width)
-            runs[member.rows] = np.minimum(runs[member.rows], own)
-        self.good = ~self.bad & np.where(changes.partial, passes > 0, passes == len(members))
+        names = [member.data.question.id for member in members]
+        self.bad, self.good = labels.whole_changes(names)
+        self.is_evidence = labels.in_view(*labels.questions)
+        width = max((member.data.sample.grades.shape[1] for member in members), default=1)
+        runs = np.full(len(labels.cases), width)
+        for data, *_ in members:
+            self.is_evidence[data.rows] &= data.is_evidence
+            own = np.where(data.sample.run_counts > 0, data.sample.run_counts, width)
+            runs[data.rows] = np.minimum(runs[data.rows], own)
         self.calls = np.arange(width) < runs[:, None]
 
     def _spread_out(self, member: Member) -> Floats:
         grades = np.full(self.calls.shape, np.nan)
-        grades[member.rows, : member.sample.grades.shape[1]] = member.sample.grades
+        grades[member.data.rows, : member.data.sample.grades.shape[1]] = member.data.sample.grades
         return grades
 
-    def worst_of_good(self) -> Sample:
+    def worst_of_good(self, groups: GroupCodes) -> Sample:
         """Each good change's worst grade per call, as a question where yes means pass."""
         worst = np.full(self.calls.shape, np.nan)
         for member in self._members:
             worst = np.fmin(worst, mirrored(self._spread_out(member), member.lines.yes_means))
         kept = self.good & self.is_evidence
         labels = np.full(int(kept.sum()), YES, np.uint8)
-        return Sample.of_grades(
-            np.where(self.calls, worst, np.nan)[kept], labels, self._groups[kept]
-        )
+        return Sample.of_grades(np.where(self.calls, worst, np.nan)[kept], labels, groups[kept])
 
-    def outcomes(self) -> "Outcomes":
+    def outcomes(self) -> "GateOutcomes":
         failed = np.zeros(self.calls.shape, np.bool_)
         doubted = np.zeros(self.calls.shape, np.bool_)
         graded = np.full(len(self.calls), not self._members)
         refused = np.zeros(len(self.calls), np.bool_)
         for member in self._members:
-            graded[member.rows] |= member.sample.run_counts > 0
+            graded[member.data.rows] |= member.data.sample.run_counts > 0
             if member.mode == "shadow":
                 continue
             grades = self._spread_out(member)
@@ -101,10 +82,10 @@ class Joint:
             failed |= decided.failed
             if member.mode == "block":
                 doubted |= ~np.isnan(grades) & ~decided.passed
-            refused[member.rows] |= member.sample.refused
+            refused[member.data.rows] |= member.data.sample.refused
         calls = self.calls & (graded | refused)[:, None]
         escalated = (doubted | refused[:, None]) & ~failed
-        return Outcomes(
+        return GateOutcomes(
             calls=calls.sum(axis=1),
             failed=(failed & calls).sum(axis=1),
             escalated=(escalated & calls).sum(axis=1),
@@ -113,7 +94,7 @@ class Joint:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Outcomes:
+class GateOutcomes:
     """Per change, its calls and how many of them the gate fails and escalates."""
 
     calls: NDArray[np.intp]
@@ -124,7 +105,10 @@ class Outcomes:
 
 @dataclass(frozen=True, kw_only=True)
 class Cap:
-    """`line` is the loosest fail line, where high is good; None if none can be certified."""
+    """The bound on good changes that the whole gate blocks.
+
+    `line` is the loosest certified fail line, on the scale where high is good, if there is one.
+    """
 
     tolerance: float
     questions: tuple[str, ...]
@@ -156,12 +140,17 @@ class Cap:
 
 
 def certify_cap(
-    changes: Changes, members: Mapping[str, Member], tolerance: float, confidence: float
+    labels: LabelTable,
+    members: Mapping[str, Member],
+    *,
+    tolerance: float,
+    confidence: float,
+    groups: GroupCodes,
 ) -> Cap:
     """Walks the good changes' worst grades like one more fail line."""
-    grows = any(rule_named(member.rule).allows_growth for member in members.values())
+    grows = any(rule_named(m.data.question.policy.rule).allows_growth for m in members.values())
     rule = anytime.RULE if grows else exact.RULE
-    worst = Joint(changes, list(members.values())).worst_of_good()
+    worst = Joint(labels, list(members.values())).worst_of_good(groups)
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
     candidates = worst.histogram.with_grid.grades
     held = candidates[candidates < stop]

@@ -1,26 +1,12 @@
 """The command as it was typed, with a table's suggested options in place of the wrong ones."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 _SHAPES = ("--grader", "--wide", "--label-column")
 _SUGGESTED_ROLES = ("case_id", "question", "run", "model", "reviewer", "label", "probability")
 # These take one grader only.
 _SINGLE = ("calibrate", "sweep", "diagnose")
-_NOT_OF_RANK = (
-    "--max-escalation",
-    "--start-pass-line",
-    "--start-fail-line",
-    "--max-gate-false-fail",
-    "--max-error",
-    "--changes-per-month",
-    "--bad-share",
-    "--review-minutes",
-    "--recalibrate",
-    "--validation-share",
-    "--cutoffs",
-    "--threshold",
-)
 
 
 def _kept(typed: Sequence[str], replaced: set[str]) -> Iterator[str]:
@@ -35,11 +21,12 @@ def _kept(typed: Sequence[str], replaced: set[str]) -> Iterator[str]:
             yield from (flag, value)
 
 
-def corrected(typed: Sequence[str], options: str) -> str:
+def corrected(typed: Sequence[str], options: str, flags: Mapping[str, set[str]]) -> str:
+    """`flags` gives, for each command, its flags that take a value."""
     command, *rest = typed
     suggested = shlex.split(options)
     replaced = {*_SHAPES, *suggested[::2]}
     if command in _SINGLE and suggested.count("--grader") > 1:
+        replaced |= flags[command] - flags["rank"] - {"--model", "--run"}
         command = "rank"
-        replaced |= set(_NOT_OF_RANK)
     return shlex.join(["jevcal", command, *_kept(rest, replaced), *suggested])

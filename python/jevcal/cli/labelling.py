@@ -4,92 +4,77 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from typer import Option
 
+import jevcal
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, printable
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
+from jevcal.cli.flags import Flag, passes_on, several
 from jevcal.cli.output import emit
 from jevcal.cli.process import collect_as_usual
 
-Reviewer = Annotated[
-    str,
-    Option(help="Your name, kept with each label. [default: git's user.name]", show_default=False),
-]
 
-
+@passes_on(
+    Flag("unlabelled", bool, "Also queue the suite's unlabelled cases, as --web does."),
+    Flag("overlap", float, "The share that a second reviewer gets too. [default: jevcal.toml's]"),
+    Flag(
+        "hints",
+        bool,
+        "Don't favour changes that were later reverted or fixed.",
+        name="--no-hints",
+        parse=lambda given, _: not given,
+    ),
+    Flag("sample_rate", float, "The share of the journal's changes to review.", default=0.1),
+    Flag("export", Path, "Write the queue as a CSV sheet."),
+    Flag("import_sheet", Path, "Read a filled-in sheet.", name="--import"),
+    o.REVIEWER,
+    o.JOURNAL,
+    o.ENCODING,
+)
 def review(
     suite: o.SuiteFolder = Path(),
+    *,
     web: Annotated[bool, Option("--web", help="Label in the browser, on a local page.")] = False,
-    port: Annotated[int, Option(help="For --web, on 127.0.0.1; 0 picks a free one.")] = 0,
-    unlabelled: Annotated[
-        bool, Option("--unlabelled", help="Also queue the suite's unlabelled cases, as --web does.")
-    ] = False,
-    overlap: Annotated[
-        float | None,
-        Option(help="The share that a second reviewer gets too. [default: jevcal.toml's]"),
-    ] = None,
-    no_hints: Annotated[
-        bool, Option("--no-hints", help="Don't favour changes that were reverted or fixed.")
-    ] = False,
-    sample_rate: Annotated[
-        float, Option(help="The share of all graded changes to review, beside the band's.")
-    ] = 0.1,
-    export: Annotated[
-        Path | None, Option(metavar="FILE", help="Write the queue as a CSV sheet.")
-    ] = None,
-    sheet: Annotated[
-        Path | None, Option("--import", metavar="FILE", help="Read a filled-in sheet.")
-    ] = None,
+    port: Annotated[int, Option(help="The page's port on 127.0.0.1. 0 picks a free one.")] = 0,
     second_look: Annotated[
         bool, Option("--second-look", help="List tuning labels that the grader contradicts.")
     ] = False,
-    reviewer: Reviewer = "",
-    journal: o.Journal = None,
-    encoding: o.Encoding = None,
     json: Annotated[bool, Option("--json", help="Print only JSON, and ask nothing.")] = False,
+    **options: Any,
 ) -> None:
     """Label changes, without seeing their grades."""
-    from jevcal.commands.review import review as review_by_sheet
-    from jevcal.commands.second_look import second_look as find_contradicted
     from jevcal.labelling.queue import QueueOptions
     from jevcal.labelling.session import Session
     from jevcal.report.labelling import review_blocks, second_look_blocks
 
-    if sum(map(bool, (export, sheet, web, second_look))) > 1:
+    sheets = [options["export"], options["import_sheet"]]
+    if sum(map(bool, (*sheets, web, second_look))) > 1:
         raise InputError("give only one of --export, --import, --web and --second-look.")
     if second_look:
-        found = find_contradicted(suite)
+        found = jevcal.second_look(suite)
         emit(found, second_look_blocks(found), json)
         return
-    options = QueueOptions(
-        reviewer=reviewer,
-        unlabelled=unlabelled or web,
-        overlap=overlap,
-        hints=not no_hints,
-        sample_rate=sample_rate,
-        journal=journal,
-    )
+    queue = from_arguments(QueueOptions, options, unlabelled=options["unlabelled"] or web)
     if web:
         from jevcal.web.server import serve
 
-        session = Session(suite, options, needs_name=True)
+        session = Session(suite, queue, needs_name=True)
         collect_as_usual()
         serve(session, port, lambda url: _announce(url, session.reviewer, stderr=json))
         result = session.result()
-    elif export or sheet or json:
-        result = review_by_sheet(
-            suite, export=export, import_sheet=sheet, encoding=encoding, **vars(options)
-        )
+    elif any(sheets) or json:
+        result = jevcal.review(suite, **options)
     else:
         from jevcal.cli.terminal_review import review_in_terminal
 
-        review_in_terminal(session := Session(suite, options))
+        review_in_terminal(session := Session(suite, queue))
         result = session.result()
-    emit(result, review_blocks(result, shows_unlabelled=options.unlabelled), json)
+    emit(result, review_blocks(result, shows_unlabelled=queue.unlabelled), json)
 
 
 def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
@@ -102,46 +87,36 @@ def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
+@passes_on(
+    Flag("keep", str, "Keep a reworded question's stale labels.", metavar="QUESTION"),
+    Flag(
+        "prune", str, "Drop a question's stale labels, but not their history.", metavar="QUESTION"
+    ),
+    Flag("withdraw", list[str], "Take a case out of the evidence.", metavar="CASE", parse=several),
+    Flag("restart_ledger", bool, "Accept that the ledger is lost."),
+    Flag("reason", str, "Why you withdraw a case or restart the ledger."),
+    o.REVIEWER,
+)
 def labels(
     suite: o.SuiteFolder = Path(),
-    keep: Annotated[
-        str | None, Option(metavar="QUESTION", help="It is the same check in new words.")
-    ] = None,
+    *,
     relabel: Annotated[
-        str | None, Option(metavar="QUESTION", help="Label its stale cases again, one by one.")
+        str | None, Option(metavar="QUESTION", help="Label a question's stale cases again.")
     ] = None,
-    prune: Annotated[
-        str | None, Option(metavar="QUESTION", help="Drop its stale labels, keeping their history.")
-    ] = None,
-    withdraw: Annotated[
-        list[str] | None, Option(metavar="CASE", help="Take a case out of the evidence.")
-    ] = None,
-    restart_ledger: Annotated[
-        bool, Option("--restart-ledger", help="Accept that the ledger is lost.")
-    ] = False,
-    reason: Annotated[str | None, Option(help="Why, for --withdraw and --restart-ledger.")] = None,
-    reviewer: Reviewer = "",
     json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Show the state of the labels, settle stale ones, and withdraw cases."""
     from jevcal.commands.labels import label_status
-    from jevcal.commands.labels import labels as tend_labels
     from jevcal.report.labelling import labels_blocks
 
-    if relabel and any((keep, prune, withdraw, restart_ledger, json)):
+    actions = (options[name] for name in ("keep", "prune", "withdraw", "restart_ledger"))
+    if relabel and (json or any(actions)):
         raise InputError("--relabel asks, so it takes no --json and no other action.")
     if relabel:
-        result = label_status(suite, _relabel(suite, relabel, reviewer))
+        result = label_status(suite, _relabel(suite, relabel, options["reviewer"]))
     else:
-        result = tend_labels(
-            suite,
-            keep=keep,
-            prune=prune,
-            withdraw=withdraw or (),
-            restart_ledger=restart_ledger,
-            reason=reason,
-            reviewer=reviewer,
-        )
+        result = jevcal.labels(suite, **options)
     emit(result, labels_blocks(result), json)
 
 

@@ -2,18 +2,40 @@
 
 import io
 import sys
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 from jevcal.base.errors import ServiceError, ShapeError
-from jevcal.cli import gates, labelling, measure, production, ranking, suite
+from jevcal.cli import gates, labelling, measure, production, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
 from jevcal.cli.process import start_quickly
 
+_TASKS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Try it out": (suite.demo, suite.simulate, measure.plan),
+    "Build a gate": (suite.init, suite.run, labelling.review, measure.calibrate),
+    "Run the gate": (production.grade, gates.check, gates.compare, production.shadow),
+    "Look after a suite": (labelling.labels, suite.groups, suite.pack),
+    "Study graders": (measure.rank, measure.sweep, measure.diagnose, suite.import_grades),
+}
+
+
+def _name(command: Callable[..., None]) -> str:
+    return command.__name__.removesuffix("_grades")
+
+
+class _ByTask(TyperGroup):
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        for task, commands in _TASKS.items():
+            with formatter.section(task):
+                formatter.write_dl([(_name(each), each.__doc__) for each in commands])
+
+
 app = typer.Typer(
+    cls=_ByTask,
     add_completion=False,
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -42,14 +64,22 @@ def _jevcal(
     """May this grade block a merge, and at which lines? Start with `jevcal demo`."""
 
 
-for _command in (
-    *(suite.demo, suite.init, suite.groups, suite.run, suite.pack),
-    *(measure.calibrate, measure.sweep, measure.diagnose, measure.plan, ranking.rank),
-    *(gates.compare, gates.check, production.grade, production.shadow),
-    *(labelling.review, labelling.labels, suite.simulate),
-):
-    app.command()(_command)
-app.command("import")(suite.import_grades)
+for _commands in _TASKS.values():
+    for _command in _commands:
+        app.command(_name(_command))(_command)
+
+
+def _valued_flags() -> dict[str, set[str]]:
+    commands = vars(typer.main.get_command(app))["commands"]
+    return {
+        name: {
+            flag
+            for each in command.params
+            if not getattr(each, "is_flag", True)
+            for flag in each.opts
+        }
+        for name, command in commands.items()
+    }
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -64,7 +94,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise
     except ShapeError as error:
         typed = sys.argv[1:] if arguments is None else arguments
-        complain(error.with_command(corrected(typed, error.options or "")))
+        complain(error.with_command(corrected(typed, error.options or "", _valued_flags())))
         sys.exit(BAD_INPUT)
     # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.
     except BaseException as error:

@@ -1,102 +1,115 @@
-"""Options that several commands share."""
+"""The arguments and the groups of options that several commands share. Each is declared once."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
-from jevcal.base.errors import InputError, quoted
+from jevcal.cli.flags import Flag, listed_options, pairs, yes_means_of
 from jevcal.rules import RULES
 
-Source = Annotated[Path, Argument(help="A grade table, or a suite's folder.", show_default=False)]
+SourcePath = Annotated[Path, Argument(help="A grade table, or a suite's folder.")]
 SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
-Repo = Annotated[Path, Option(metavar="DIR", help="The repository for --from-git.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Write the results' files here.")]
-NoStates = Annotated[bool, Option("--no-states", help="Leave the states out of report.html.")]
-Model = Annotated[str | None, Option(help="Which model's grades to read, if there are several.")]
-Run = Annotated[
-    str | None,
-    Option(
-        help="A suite's run log: its id, latest or previous. [default: the latest complete one]"
+Out = Annotated[Path | None, Option(metavar="DIR", help="Write the result's files to this folder.")]
+NoStates = Annotated[bool, Option("--no-states", help="Leave the changes' text out of the report.")]
+Junit = Annotated[Path | None, Option(metavar="FILE", help="Write the result as JUnit XML.")]
+Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the result as Markdown.")]
+
+pairs_flag = partial(Flag, kind=list[str], metavar="NAME=VALUE", parse=pairs)
+
+MODEL = Flag("model", str, "Which model's grades to read, if there are several.")
+RUN = Flag("run", str, "Which run to read: an id, latest or previous. [default: the latest whole]")
+CONFIDENCE = Flag("confidence", float, "Confidence level of intervals and bounds.", default=0.95)
+RESAMPLING = (
+    Flag("seed", int, "Seeds the split into tuning and validation, and the resampling.", default=0),
+    CONFIDENCE,
+    Flag("resamples", int, "How many resamples each interval is made from.", default=2000),
+)
+VALIDATION_SHARE = Flag("validation_share", float, "The share of groups held out.", default=0.5)
+TUNING_ONLY = Flag("tuning_only", bool, "Read only the tuning cases, and leave validation unread.")
+MAX_FALSE_PASS = Flag(
+    "max_false_pass", float, "The share of bad changes that may pass. [default: 0.05]"
+)
+MAX_FALSE_FAIL = Flag(
+    "max_false_fail", float, "The share of good changes that may fail. [default: 0.10]"
+)
+RULE = Flag(
+    "rule",
+    str,
+    "How lines are chosen and proven. [default: jevcal.toml's, or bounded]",
+    metavar="|".join(RULES),
+)
+BY = Flag(
+    "by", str, "Also give results for each tag, or each value of a column.", metavar="tags|COLUMN"
+)
+BAD_SHARE = Flag("bad_share", float, "The share of your changes that are bad.")
+THRESHOLDS = Flag("thresholds", Path, "The saved lines. [default: the suite's thresholds.toml]")
+JOURNAL = Flag("journal", Path, "The journal or, to read, a folder of them. [default: the suite's]")
+REPO = Flag("repo", Path, "The repository that --from-git reads.", default=Path())
+REVIEWER = Flag("reviewer", str, "Your name, kept with each label. [default: git's]", default="")
+SERVICE = (
+    Flag("model", str, "The model to ask. [default: jevcal.toml's]"),
+    Flag("base_url", str, "The grader's server. [default: TYPESAFE_BASE_URL, or the vendor's]"),
+    Flag("timeout", float, "How many seconds to wait for each reply. [default: 30]"),
+    Flag("retries", int, "How often to send a failed request again."),
+)
+
+YES_MEANS = Flag(
+    "yes_means",
+    list[str],
+    "Whether a high grade is a pass or a fail. QUESTION=fail says it for one question.",
+    metavar="pass|fail",
+    parse=yes_means_of,
+)
+LABEL_WORD = pairs_flag(
+    "label_words", help="Another word for a label, as in LGTM=pass.", name="--label-word"
+)
+ENCODING = Flag("encoding", str, "The table's text encoding. [default: utf-8]")
+LABEL_TABLE = (
+    YES_MEANS,
+    Flag("labels", Path, "A table of labels, with the columns case_id, question and label."),
+    pairs_flag(
+        "columns",
+        help=(
+            "Your name for one of jevcal's columns, as in label=truth. a+b joins two columns, "
+            "and a dotted path leads into JSON."
+        ),
+        name="--column",
     ),
-]
-Seed = Annotated[int, Option(help="Seeds the split and the resampling.")]
-Confidence = Annotated[float, Option(help="Of intervals and bounds.")]
-Resamples = Annotated[int, Option(help="For the intervals.")]
-ValidationShare = Annotated[float, Option(help="The share of groups that go to validation.")]
-TuningOnly = Annotated[bool, Option("--tuning-only", help="Leave validation unread.")]
-MaxFalsePass = Annotated[
-    float | None, Option(help="The share of bad changes that may pass. [default: 0.05]")
-]
-MaxFalseFail = Annotated[
-    float | None, Option(help="The share of good changes that may fail. [default: 0.10]")
-]
-Rule = Annotated[
-    str | None,
-    Option(
-        metavar="|".join(RULES),
-        help="How lines are chosen and proven. [default: jevcal.toml's, or bounded]",
+    LABEL_WORD,
+    ENCODING,
+    Flag("sheet", str, "Which sheet of a workbook to read."),
+)
+READING = (
+    *LABEL_TABLE,
+    Flag(
+        "passing",
+        list[str],
+        "The options of a choice, or the levels of a score, that pass.",
+        metavar="[QUESTION=]A,B",
+        parse=listed_options,
     ),
-]
-Thresholds = Annotated[
-    Path | None, Option(metavar="FILE", help="Saved lines. [default: a suite's thresholds.toml]")
-]
-Junit = Annotated[Path | None, Option(metavar="FILE", help="Write JUnit XML.")]
-Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write Markdown, for a job summary.")]
-Journal = Annotated[
-    Path | None,
-    Option(metavar="PATH", help="A file or, to read, a folder. [default: journal.jsonl]"),
-]
-AskedModel = Annotated[str | None, Option(help="The model to ask. [default: jevcal.toml's]")]
-BaseUrl = Annotated[
-    str | None,
-    Option(
-        metavar="URL",
-        help="Any /v1/systemone server. [default: TYPESAFE_BASE_URL, or the vendor's]",
+    Flag("config", Path, "A jevcal.toml with settings for a table and its questions."),
+    Flag("question", str, "Name a table's one question, or pick one of several."),
+    Flag("graders", list[str], "A column that holds one grader's grades.", name="--grader"),
+    pairs_flag(
+        "wide",
+        help=(
+            "The columns of a table that has one for each question, run, option, label or "
+            "reviewer, as in run=r1,r2 or run=run_* or option=p_{}."
+        ),
     ),
-]
-Timeout = Annotated[float | None, Option(help="Seconds to wait for each reply. [default: 30]")]
-Retries = Annotated[int | None, Option(help="How often to send a request again.")]
-YesMeans = Annotated[
-    list[str] | None,
-    Option(metavar="pass|fail", help="What yes means; QUESTION=fail sets one question's."),
-]
-Column = Annotated[
-    list[str] | None,
-    Option(metavar="OURS=YOURS", help="Your name for a column: a header, a+b, or a dotted path."),
-]
-LabelWord = Annotated[
-    list[str] | None,
-    Option(metavar="YOURS=OURS", help="Another word for a label, such as LGTM=pass."),
-]
-Labels = Annotated[
-    Path | None, Option(metavar="FILE", help="A table of labels: case_id, question, label.")
-]
-Encoding = Annotated[str | None, Option(help="A table's text encoding. [default: utf-8]")]
-Sheet = Annotated[str | None, Option(help="Which sheet of a workbook to read.")]
-
-
-def pairs(given: list[str] | None, option: str, *, bare: str | None = None) -> dict[str, str]:
-    """`NAME=VALUE` options. With `bare`, a value with no name gets that one."""
-    found: dict[str, str] = {}
-    for text in given or ():
-        name, equals, value = text.rpartition("=")
-        if not (value.strip() and (name.strip() or (bare and not equals))):
-            raise InputError(f"{option} is {quoted(text)}. Write it as NAME=VALUE.")
-        if found.setdefault(name.strip() or bare or "", value.strip()) != value.strip():
-            raise InputError(f"{option} is given twice, with different values. Keep one.")
-    return found
-
-
-def yes_means_of(given: list[str] | None) -> dict[str, str]:
-    return {name: word.lower() for name, word in pairs(given, "--yes-means", bare="*").items()}
-
-
-def numbers(text: str, option: str) -> list[float]:
-    try:
-        return [float(part) for part in text.split(",")]
-    except ValueError:
-        raise InputError(
-            f"{option} is {quoted(text)}. Give numbers with a decimal point, such as 0.5."
-        ) from None
+    Flag(
+        "scale",
+        list[str],
+        "The scale of grades that are scores. NAME=0:4 sets a grader's or a question's.",
+        metavar="LOW:HIGH",
+        parse=partial(pairs, bare="*"),
+    ),
+    pairs_flag("label_columns", help="Like --column, for --labels alone.", name="--label-column"),
+    Flag("label_scale", str, "The scale of labels that are ratings.", metavar="LOW:HIGH"),
+    Flag("pass_if", str, "The ratings that count as a pass, as in '>=3'."),
+    Flag("consensus", str, "Whether a label needs `unanimous` reviewers or a `majority`."),
+)

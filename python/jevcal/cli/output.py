@@ -48,6 +48,11 @@ def printing() -> Iterator[None]:
         raise JevcalError(f"the output can't be written: {error.strerror or error}.") from None
 
 
+def print_text(text: str) -> None:
+    with printing():
+        typer.echo(text.encode(), nl=False)
+
+
 def emit(
     result: "Result", blocks: Iterable["Block"], as_json: bool, afterwards: Iterable[str] = ()
 ) -> None:

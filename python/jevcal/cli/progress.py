@@ -6,7 +6,6 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from jevcal.report import phrases
 from jevcal.stats.progress import listener
 
 _SECONDS_BETWEEN_LINES = 5
@@ -30,13 +29,15 @@ def meter(title: str) -> Iterator[Callable[[float | None, str], None]]:
             task = bar.add_task("", total=None)
             yield lambda done, text: bar.update(task, total=1, completed=done, description=text)
         return
+    from jevcal.report.phrases import duration
+
     latest = [""]
     ended = threading.Event()
     started = time.monotonic()
 
     def tell() -> None:
         while not ended.wait(_SECONDS_BETWEEN_LINES):
-            so_far = f"{phrases.duration(time.monotonic() - started)} so far"
+            so_far = f"{duration(time.monotonic() - started)} so far"
             with suppress(OSError):
                 print(f"{title}: {latest[0] or so_far}", file=sys.stderr, flush=True)
 

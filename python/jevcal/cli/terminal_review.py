@@ -93,7 +93,7 @@ def review_in_terminal(session: Session, only_stale: str | None = None) -> None:
                 questions = [
                     q
                     for q in questions
-                    if q.id == only_stale and session.suite.is_stale(item.case, q.id)
+                    if q.id == only_stale and session.suite.statuses.is_stale(item.case, q.id)
                 ]
             if questions:
                 _show(

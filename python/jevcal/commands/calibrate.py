@@ -1,112 +1,69 @@
 """From grades and labels to lines and a verdict, per question."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Unpack
+from typing import Any, Unpack
 
-from jevcal.analysis.outlook import Traffic, outlook
-from jevcal.base.errors import InputError
+from jevcal.analysis.outlook import Traffic, monthly_outlook
+from jevcal.base.arguments import from_arguments
 from jevcal.base.reasons import Reason
-from jevcal.base.validation import one_of, share
-from jevcal.certify.certification import CalibrateOptions, Judged, judge_all
-from jevcal.certify.evidence import changes_of
+from jevcal.base.validation import share
+from jevcal.certify.advice import table_cautions
+from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
-from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions
+from jevcal.certify.look import Look, take_look
+from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
-from jevcal.results.question_calibration import question_result, requests_for
+from jevcal.results.question_calibration import question_result
 from jevcal.rules.measures import measure
-from jevcal.sources import load, suite_folder, with_suggestions
-from jevcal.stats import recalibrate as recalibration
+from jevcal.rules.policy import GatePolicy
+from jevcal.sources import Source, recording
 from jevcal.stats.arrays import Resampling
 
-if TYPE_CHECKING:
-    from jevcal.suites.suite import Suite
 
-
-def _notes(
-    judged: Mapping[str, Judged], suite: "Suite | None", options: CalibrateOptions
-) -> Iterator[Reason]:
-    if options.max_error is not None and not any(j.asked.question.options for j in judged.values()):
-        yield Reason("no_options", "--max-error is for choices and scores, and there are none.")
-    if suite or options.tuning_only:
-        return
-    if any(each.rule.holds_out for each in judged.values()):
-        yield Reason(
-            "looks_not_tracked",
-            "Looks at validation are not tracked for a bare table: the bounds hold for the first "
-            "lines you try.",
-        )
-    if options.max_error or not all(each.rule.holds_out for each in judged.values()):
-        yield Reason(
-            "wording_assumed",
-            "This assumes that no case helped to word the questions. Mark any that did with "
-            "split = tuning.",
-        )
-
-
-def _calibrate(
-    source: Any, reading: ReadOptions, options: CalibrateOptions, traffic: Traffic
+def _result(
+    look: Look, source: Source, settings: CalibrateOptions, traffic: Traffic
 ) -> Calibration:
-    dataset, suite = load(source, reading)
-    if options.max_gate_false_fail is None:
-        options = replace(options, max_gate_false_fail=dataset.max_gate_false_fail)
-    looks = {}
-    if suite is not None:
-        from jevcal.suites.look_recorder import Looks
-
-        suite.save()
-        if not options.tuning_only:
-            looks = {name: Looks(suite, dataset, asked) for name, asked in dataset.asked.items()}
-    judged, cap = judge_all(dataset, options, looks)
-    if suite and suite.gap and suite.gap.after_a_look:
-        for each in judged.values():
-            each.withhold(suite.gap.reason)
-    if suite and not options.tuning_only:
-        from jevcal.certify.passed_over import warn_of_runs_passed_over
-
-        warn_of_runs_passed_over(suite, reading, dataset, judged)
-    unamended = judge_all(dataset.unamended, options, looks)[0] if dataset.unamended else judged
-    sights = {name: each.record(judged[name].lines) for name, each in looks.items()}
-    requests = {name: requests_for(each, options) for name, each in judged.items()}
-    plan = options.plan
-    found = iter(measure([r for each in requests.values() for r in each.values()], plan))
-    measured = {name: {part: next(found) for part in parts} for name, parts in requests.items()}
-    gate = None
-    with_lines = {name: each.member for name, each in judged.items() if not each.obstacle}
-    if with_lines and not options.tuning_only:
-        gated = [name for name, each in judged.items() if each.is_gated]
-        gate = measure_gate(changes_of(dataset), with_lines, gated, cap, plan)
+    dataset, found, plan = look.dataset, look.questions, settings.plan
+    requests = {name: each.parts_to_measure() for name, each in found.items()}
+    rates = iter(measure([part for each in requests.values() for part in each.values()], plan))
+    measured = {name: {part: next(rates) for part in parts} for name, parts in requests.items()}
+    gate = outlook = None
+    members = {name: each.member for name, each in found.items() if not each.no_lines}
+    if members and not settings.tuning_only:
+        gated = [name for name, each in found.items() if each.is_gated]
+        gate = measure_gate(dataset.labels, members, gated, look.cap, plan)
+        queued = source.suite.queued if source.suite else {}
+        outlook = monthly_outlook(gate, traffic, dataset, queued, plan.confidence)
+    notes = []
+    if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
+        notes.append(
+            Reason("no_options", "--max-error is for choices and scores, and there are none.")
+        )
+    if not (source.suite or settings.tuning_only):
+        notes += table_cautions(found.values(), settings)
     return Calibration(
-        **sourced(dataset, *_notes(judged, suite, options)),
+        **sourced(dataset, *notes),
         _presenter=PRESENTER,
-        graded_at=dataset.graded_at,
-        known_bad_hash=dataset.known_bad_hash,
+        graded_at=dataset.provenance.graded_at,
+        known_bad_hash=dataset.provenance.known_bad_hash,
         seed=int(plan.seed),
-        validation_share=reading.validation_share,
+        validation_share=source.options.validation_share,
         confidence=plan.confidence,
         resamples=plan.resamples,
-        tuning_only=options.tuning_only,
-        looks_tracked=suite is not None,
-        max_gate_false_fail=options.max_gate_false_fail,
-        by=options.by,
+        tuning_only=settings.tuning_only,
+        looks_tracked=source.suite is not None,
+        max_gate_false_fail=dataset.gate_policy.max_false_fail,
+        by=settings.by,
         gate=gate,
-        outlook=outlook(gate, traffic, dataset, suite, plan.confidence) if gate else None,
-        questions={
-            name: question_result(
-                dataset,
-                each,
-                measured[name],
-                options,
-                look=sights.get(name),
-                unamended=unamended[name],
-            )
-            for name, each in judged.items()
-        },
+        outlook=outlook,
+        questions={name: question_result(look, name, measured[name], settings) for name in found},
     )
 
 
+@describes_read_options
 def calibrate(
     source: Any,
     *,
@@ -143,58 +100,64 @@ def calibrate(
 ) -> Calibration:
     """Finds each question's lines, and says whether it may block and approve changes.
 
-    `source` is a suite's folder, a grade table's path, or a pandas or polars frame. The options
-    are those of `jevcal calibrate`. On a suite, the look goes in its ledger.
-    """
-    plan = Resampling(resamples, confidence, seed)
-    if recalibrate is not None:
-        one_of(recalibrate, "recalibrate", recalibration.METHODS)
-    if max_gate_false_fail is not None:
-        max_gate_false_fail = share(max_gate_false_fail, "max_gate_false_fail")
-    if max_error is not None and tuning_only:
-        raise InputError("--tuning-only certifies nothing. Leave out --max-error.")
-    options = CalibrateOptions(
-        max_error=None if max_error is None else share(max_error, "max_error", ends=False),
-        plan=plan,
-        tuning_only=tuning_only,
-        max_gate_false_fail=max_gate_false_fail,
-        by=by,
-        require_slices=require_slices,
-        recalibrate=recalibrate,
-    )
-    traffic = Traffic(
-        changes_per_month=changes_per_month, bad_share=bad_share, review_minutes=review_minutes
-    )
-    policy = {
-        "max_false_pass": max_false_pass,
-        "max_false_fail": max_false_fail,
-        "max_escalation": max_escalation,
-        "rule": rule,
-        "start_pass_line": start_pass_line,
-        "start_fail_line": start_fail_line,
-    }
-    reading = ReadOptions(
-        yes_means=yes_means,
-        passing=passing,
-        config=config,
-        model=model,
-        run=run,
-        columns=columns,
-        label_words=label_words,
-        labels=labels,
-        encoding=encoding,
-        sheet=sheet,
-        by=by,
-        with_history=True,
-        seed=seed,
-        validation_share=validation_share,
-        policy=policy,
-        with_worded=max_error is not None,
-        **shape,
-    )
-    if (folder := suite_folder(source)) is None:
-        return _calibrate(source, reading, options, traffic)
-    from jevcal.suites.suite import editing
+    On a suite, the look at its evidence is recorded in the ledger.
 
-    with with_suggestions(folder, reading), editing(folder):
-        return _calibrate(source, reading, options, traffic)
+    Parameters
+    ----------
+    source : path or frame
+        A suite's folder, a grade table's path, or a pandas or polars frame.
+    max_false_pass, max_false_fail : float
+        The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
+    max_escalation : float
+        The share of changes that may go to a person.
+    max_gate_false_fail : float
+        The share of good changes that all questions together may block.
+    max_error : float
+        For choices and scores, the share of accepted answers that may be wrong.
+    by : str
+        Also gives the rates within each value of this column, or within each of the `"tags"`.
+    require_slices : bool
+        Withholds a claim if any slice is certainly over its tolerance.
+    changes_per_month, bad_share, review_minutes : float
+        For the outlook: how many changes come, the share that is bad, and how long a review takes.
+    rule : str
+        How lines are chosen and proven: `bounded`, `observed`, `exact` or `anytime`.
+    start_pass_line, start_fail_line : float
+        The lines that are kept until the labels support others.
+    validation_share : float
+        The share of groups that go to validation.
+    tuning_only : bool
+        Leaves validation unread, and so proves nothing.
+    recalibrate : "isotonic" or "sigmoid"
+        Also scores a map from the grades to better probabilities.
+    seed : int
+        Seeds the split into tuning and validation, and the resampling.
+    confidence : float
+        The confidence level of intervals and bounds.
+    resamples : int
+        How many resamples each interval is made from.
+    {read_options}
+
+    Returns
+    -------
+    Calibration
+
+    Examples
+    --------
+    >>> import polars as pl
+    >>> table = pl.DataFrame({"probability": [0.97, 0.03] * 70, "label": ["pass", "fail"] * 70})
+    >>> result = calibrate(table.with_row_index("case_id"), yes_means="pass", rule="exact")
+    >>> result.questions["grade"].verdict
+    'proven'
+    """
+    given = dict(locals())
+    settings = from_arguments(CalibrateOptions, given, plan=from_arguments(Resampling, given))
+    traffic = from_arguments(Traffic, given)
+    options = ReadOptions.of("calibrate", shape, given)
+    with recording(source, options) as opened:
+        dataset = opened.dataset()
+        if max_gate_false_fail is not None:
+            cap = share(max_gate_false_fail, "max_gate_false_fail")
+            dataset = replace(dataset, gate_policy=GatePolicy(max_false_fail=cap))
+        look = take_look(opened, dataset, settings)
+    return _result(look, opened, settings, traffic)

@@ -7,11 +7,12 @@ from jevcal.base.errors import ServiceError
 from jevcal.base.result import json_text
 from jevcal.base.text_files import read_settings
 from jevcal.commands.calibrate import calibrate
-from jevcal.commands.run import RunOptions, run_suite
+from jevcal.commands.run import run_suite
 from jevcal.data.read_options import PathLike
 from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
 from jevcal.grader.simulator.server import Simulator
+from jevcal.grader.suite_run import RunOptions
 from jevcal.results.calibration import Calibration
 from jevcal.suites import example, starter
 
@@ -58,7 +59,7 @@ def _run(folder: Path) -> None:
 
 
 def demo(folder: PathLike = "jevcal-demo") -> Calibration:
-    """Writes an example suite, has the simulator grade it, and calibrates it, as `jevcal demo`."""
+    """Writes an example suite in `folder`, simulates its grades, and gives its `Calibration`."""
     _run(place := Path(folder))
     result = calibrate(place)
     result.write_thresholds(place / "thresholds.toml")

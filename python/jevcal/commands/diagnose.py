@@ -5,13 +5,14 @@ from typing import Any, Unpack
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
-from jevcal.data.dataset import KNOWN_BAD, Dataset
-from jevcal.data.read_options import ReadOptions, TableOptions
+from jevcal.data.dataset import Dataset
+from jevcal.data.labels import KNOWN_BAD
+from jevcal.data.read_options import ReadOptions, TableOptions, describes_read_options
 from jevcal.data.scales import as_grade
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import sourced
-from jevcal.sources import load
+from jevcal.sources import open_source
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
 _LIMIT = Reason(
@@ -30,22 +31,38 @@ def _as_grade(threshold: float | None, dataset: Dataset) -> float:
     return share(as_grade(threshold, scale, "threshold"), "threshold")
 
 
+@describes_read_options
 def diagnose(
     source: Any, *, threshold: float | None = None, **options: Unpack[TableOptions]
 ) -> Diagnosis:
-    """How the grades are distributed, with no use of labels.
+    """Shows how the grades are distributed, and uses no labels.
 
-    `threshold` is 0.7, or that far up a scale. The options are those of `jevcal diagnose`.
+    Parameters
+    ----------
+    source : path or frame
+        A suite's folder, a grade table's path or a frame.
+    threshold : float
+        A grade at or above this fires. The default is 0.7, or that far up a scale.
+    {read_options}
+
+    Returns
+    -------
+    Diagnosis
+
+    Examples
+    --------
+    >>> diagnose("grades.csv").to_frame()  # doctest: +SKIP
     """
-    dataset, _ = load(source, ReadOptions(**options, with_labels=False, needs_yes_means=False))
+    opened = open_source(source, ReadOptions.of("diagnose", options, {}))
+    dataset = opened.dataset(with_labels=False, needs_yes_means=False)
     threshold = _as_grade(threshold, dataset)
     questions = {
-        name: describe(asked.sample.take(~asked.within(KNOWN_BAD)), threshold)
-        for name, asked in dataset.asked.items()
-        if asked.has_grades
+        name: describe(data.sample.take(~data.within(KNOWN_BAD)), threshold)
+        for name, data in dataset.by_question.items()
+        if data.has_grades
     }
     notes = [_LIMIT]
-    if skipped := [name for name in dataset.asked if name not in questions]:
+    if skipped := [name for name in dataset.by_question if name not in questions]:
         message = (
             f"{listed(skipped)}: a choice or score needs probabilities and --passing to have a "
             "grade."

@@ -3,39 +3,34 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
-from jevcal.base.result import JSON_SCHEMA
 from jevcal.data.config import GitSettings
-from jevcal.data.questions import Question
+from jevcal.data.questions import DEFAULT_QUESTION, Question
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
 from jevcal.readers.draft import Draft, add_commits, add_files, add_labels
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
-from jevcal.suites.audit.ledger import HintsEvent, LayoutEvent
-from jevcal.suites.suite import Suite, editing
+from jevcal.suites.acts import add_hints, convert_layout
+from jevcal.suites.suite import Suite
 from jevcal.suites.writer import writer_for
 
 
 def _save_hints(suite: Suite, draft: Draft) -> int:
     states = {case.id: case.state_hash for case in suite.cases} | draft.state_hashes()
-    new = {
-        states[name]: hints
-        for name, hints in draft.hints.items()
-        if name in states and not set(hints) <= set(suite.ledger.hints.get(states[name], ()))
-    }
-    with editing(suite.folder):
-        suite.ledger.add([HintsEvent(hints=new)] if new else [])
-    return len(new)
+    return add_hints(
+        suite, {states[name]: own for name, own in draft.hints.items() if name in states}
+    )
 
 
 def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -> NewSuite:
     questions = {}
-    for name in draft.questions or [starter.DEFAULT_QUESTION]:
+    for name in draft.questions or [DEFAULT_QUESTION]:
         yes_means = reading.settle(Question(name), str(folder)).yes_means
-        if name == starter.DEFAULT_QUESTION and yes_means != "fail":
+        if name == DEFAULT_QUESTION and yes_means != "fail":
             questions[name] = starter.DEFAULT_INSTRUCTIONS, "pass"
         else:
             questions[name] = "", yes_means or ""
@@ -47,10 +42,10 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -
             )
         )
     known_bad = []
-    if starter.DEFAULT_QUESTION in questions:
+    if DEFAULT_QUESTION in questions:
         known_bad = [
-            starter.known_bad_case(name, starter.DEFAULT_QUESTION, as_text=True)
-            for name in starter.KNOWN_BAD
+            starter.known_bad_case(name, DEFAULT_QUESTION, as_text=True)
+            for name in starter.KNOWN_BAD_EXAMPLES
         ]
     else:
         draft.notes.append(
@@ -74,7 +69,6 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -
     )
     labelled = sum(bool(case["labels"]) for case in draft.cases.values())
     return NewSuite(
-        schema=JSON_SCHEMA,
         folder=str(folder),
         cases=len(draft.cases),
         labelled=labelled,
@@ -103,7 +97,6 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
         replace_file(folder / case["state_file"], draft.states[case["state_file"]])
     writer_for(suite).add_cases(list(new.values()))
     return NewSuite(
-        schema=JSON_SCHEMA,
         folder=str(folder),
         cases=len(new),
         labelled=0,
@@ -115,13 +108,9 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
 
 
 def _convert(folder: Path) -> NewSuite:
-    """Nothing moves: what the suite holds is read as before, and only new things go elsewhere."""
-    with editing(folder):
-        suite = Suite(folder)
-        suite.ledger.add([] if suite.ledger.in_parts else [LayoutEvent()])
-    cases = [case for case in suite.cases if case.origin != "known_bad"]
+    convert_layout(suite := Suite(folder))
+    cases = suite.ordinary
     return NewSuite(
-        schema=JSON_SCHEMA,
         folder=str(folder),
         cases=len(cases),
         labelled=sum(bool(case.labels) for case in cases),
@@ -150,7 +139,36 @@ def init(
     encoding: str | None = None,
     sheet: str | None = None,
 ) -> NewSuite:
-    """Starts a suite, adds new commits to one, or converts one. The options are `jevcal init`'s."""
+    """Starts a suite, adds new commits to one, or converts one to the layout that merges.
+
+    Parameters
+    ----------
+    folder : path
+        Where the suite is written.
+    from_dir, labels : path
+        A folder with one change in each file, and a table of their labels.
+    from_git, repo : str, path
+        A range of commits, such as `main~400..main`, and their repository.
+    pull_requests : bool
+        Makes a case of each step of the main line, with its title, instead of each commit.
+    include, exclude : sequence of str
+        Patterns, as in `.gitignore`, for the files that a case holds.
+    add : bool
+        Adds the range's new commits to an existing suite.
+    convert : bool
+        Gives an older suite the layout that merges.
+    yes_means, columns, label_words, encoding, sheet
+        Say how to read the table of labels, as in `calibrate`.
+
+    Returns
+    -------
+    NewSuite
+
+    Examples
+    --------
+    >>> init("grader", from_git="main~400..main", pull_requests=True).cases  # doctest: +SKIP
+    400
+    """
     git = checked(
         GitSettings,
         {"pull_requests": pull_requests, "include": include, "exclude": exclude},
@@ -168,15 +186,7 @@ def init(
     if add and from_git is not None:
         return _extend(Path(folder), Path(repo), from_git, git)
     sheet_path = None if labels is None else Path(labels)
-    reading = ReadOptions(
-        yes_means=yes_means,
-        columns=columns,
-        label_words=label_words,
-        labels=sheet_path,
-        encoding=encoding,
-        sheet=sheet,
-        needs_yes_means=False,
-    )
+    reading = from_arguments(ReadOptions, locals(), labels=sheet_path)
     draft = Draft()
     if from_dir:
         names = add_files(draft, Path(from_dir), sheet_path)

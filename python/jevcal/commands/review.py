@@ -2,12 +2,12 @@
 
 from pathlib import Path
 
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
 from jevcal.data.read_options import PathLike
 from jevcal.labelling.queue import QueueOptions
-from jevcal.labelling.session import Session
+from jevcal.labelling.session import Reviewed, Session
 from jevcal.labelling.sheet import read_sheet, write_sheet
-from jevcal.results.labelling import Reviewed
 
 
 def review(
@@ -23,24 +23,42 @@ def review(
     journal: PathLike | None = None,
     encoding: str | None = None,
 ) -> Reviewed:
-    """Says what waits for a reviewer, or writes that as a sheet, or reads a filled-in one.
+    """Says what waits for a reviewer, or writes that as a sheet, or reads a filled-in sheet.
 
-    The options are those of `jevcal review`.
+    Parameters
+    ----------
+    suite : path
+        The suite's folder.
+    export, import_sheet : path
+        The CSV sheet to write, or to read.
+    encoding : str
+        The text encoding of the sheet that is read.
+    unlabelled : bool
+        Also queues the suite's unlabelled cases.
+    reviewer : str
+        Your name, which is kept with each label. The default is git's `user.name`.
+    overlap : float
+        The share of changes that a second reviewer gets too.
+    hints : bool
+        Whether the queue favours changes that were later reverted or fixed.
+    sample_rate : float
+        The share of the journal's changes to review, beside those in the band.
+    journal : path
+        A journal, or a folder of journals, if it is not the suite's own.
+
+    Returns
+    -------
+    Reviewed
+
+    Examples
+    --------
+    >>> review("grader", export="sheet.csv", unlabelled=True).waiting  # doctest: +SKIP
     """
     if export and import_sheet:
         raise InputError("give only one of --export, --import, --web and --second-look.")
-    options = QueueOptions(
-        reviewer=reviewer,
-        unlabelled=unlabelled,
-        overlap=overlap,
-        hints=hints,
-        sample_rate=sample_rate,
-        journal=None if journal is None else Path(journal),
-    )
-    session = Session(Path(suite), options)
+    session = Session(Path(suite), from_arguments(QueueOptions, locals()))
     if export:
         write_sheet(session, Path(export))
-        return session.result(Path(export))
     if import_sheet:
         read_sheet(session, Path(import_sheet), encoding)
-    return session.result()
+    return session.result(Path(export) if export else None)

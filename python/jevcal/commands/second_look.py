@@ -5,7 +5,7 @@ import numpy as np
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.results.labelling import Contradiction, SecondLook
 from jevcal.results.origin import sourced
-from jevcal.sources import load
+from jevcal.sources import open_source
 from jevcal.stats.arrays import YES
 from jevcal.stats.split import TUNING
 
@@ -14,16 +14,17 @@ _SURE_YES = 0.9
 
 
 def second_look(suite: PathLike) -> SecondLook:
-    """The tuning labels that the grader contradicts, as `jevcal review --second-look` lists.
+    """Lists the tuning labels of the `suite` that the grader confidently contradicts.
 
-    Never validation's: fixing only the labels that the grader disputes would flatter it.
+    It never lists validation's, since fixing only the labels that the grader disputes would flatter
+    it. The result is a `SecondLook`.
     """
-    dataset, _ = load(suite, ReadOptions())
+    dataset = open_source(suite, ReadOptions()).dataset().counting("today")
     found = []
-    for name, asked in dataset.asked.items():
-        tuning = asked.part(TUNING)
+    for name, data in dataset.by_question.items():
+        tuning = data.part(TUNING)
         mean = tuning.spread.mean
-        bad = tuning.is_bad(asked.question.polarity)
+        bad = tuning.is_bad(data.question.polarity)
         for row in np.flatnonzero(
             np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
         ):

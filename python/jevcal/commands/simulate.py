@@ -10,7 +10,19 @@ from jevcal.grader.simulator.server import FAULTS, Behaviour, Simulator
 def simulate(
     *, port: int = 0, faults: Mapping[str, float] | None = None, delay: float = 0, seed: int = 0
 ) -> Simulator:
-    """Serves at its `url` inside a `with` block. The options are those of `jevcal simulate`."""
+    """Gives a simulated grader, which serves at its `url` inside a `with` block.
+
+    Parameters
+    ----------
+    port : int
+        The port on 127.0.0.1. With 0, a free one is picked.
+    faults : mapping
+        The chance of each kind of failure, such as `{"429": 0.1}`.
+    delay : float
+        How many seconds to wait before each reply.
+    seed : int
+        Seeds the noise between repeats, and the faults.
+    """
     chances = {name: share(chance, name) for name, chance in (faults or {}).items()}
     if unknown := [name for name in chances if name not in FAULTS]:
         raise InputError(f"--fault {quoted(unknown[0])}: give one of {listed(FAULTS, 10)}.")

@@ -1,95 +1,83 @@
-"""The table per cutoff for a source's questions."""
+"""`jevcal.sweep`, which is both the command and the function on arrays."""
 
+import os
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack, overload
 
-import numpy as np
+from jevcal.stats import sweep as on_arrays
 
-from jevcal.base.errors import InputError, listed
-from jevcal.base.reasons import Reason
-from jevcal.certify.evidence import why_no_lines
-from jevcal.data.read_options import ReadOptions, TableOptions
-from jevcal.data.scales import as_grade
-from jevcal.results.exploring import SweepTables
-from jevcal.results.origin import sourced
-from jevcal.sources import load
-from jevcal.stats.arrays import Resampling, ascending_cutoffs
-from jevcal.stats.curve import curve_of
-from jevcal.stats.sample import Sample
-from jevcal.stats.split import TUNING, VALIDATION
+if TYPE_CHECKING:
+    from jevcal.data.read_options import TableOptions
+    from jevcal.results.exploring import SweepTables
 
-_MOST_CUTOFFS = 512
+    class SweepOptions(TableOptions, total=False):
+        tuning_only: bool
+        seed: int
+        validation_share: float
+        confidence: float
+        resamples: int
 
 
-def _stacked(samples: Sequence[Sample]) -> Sample:
-    width = max(sample.grades.shape[1] for sample in samples)
-    grades = [
-        np.pad(s.grades, [(0, 0), (0, width - s.grades.shape[1])], constant_values=np.nan)
-        for s in samples
-    ]
-    labels, groups, refused, incomplete = (
-        np.concatenate([getattr(sample, name) for sample in samples])
-        for name in ("labels", "groups", "refused", "incomplete")
-    )
-    return replace(
-        Sample.of_grades(np.concatenate(grades), labels, groups),
-        refused=refused,
-        incomplete=incomplete,
-    )
+def _is_path(value: Any) -> bool:
+    return isinstance(value, str | os.PathLike)
 
 
-def sweep_source(
-    source: Any,
-    *,
-    cutoffs: Sequence[float] | None = None,
-    tuning_only: bool = False,
-    seed: int = 0,
-    validation_share: float = 0.5,
-    confidence: float = 0.95,
-    resamples: int = 2000,
-    **options: Unpack[TableOptions],
-) -> SweepTables:
-    """A suite is always swept on tuning alone, so that this is never a look at validation."""
-    if cutoffs is not None and len(cutoffs) > _MOST_CUTOFFS:
-        raise InputError(
-            f"{len(cutoffs):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."
-        )
-    plan = Resampling(resamples, confidence, seed)
-    dataset, suite = load(
-        source, ReadOptions(**options, seed=seed, validation_share=validation_share)
-    )
-    sides = (TUNING,) if tuning_only or suite else (TUNING, VALIDATION)
-    chosen = None
-    samples = []
-    curves = {}
-    notes = []
-    for name, asked in dataset.asked.items():
-        if obstacle := why_no_lines(asked):
-            notes.append(Reason(obstacle.code, f"{name}: {obstacle.message}"))
-            continue
-        if cutoffs:
-            scale = asked.question.scale
-            chosen = ascending_cutoffs([as_grade(c, scale, "a cutoff") for c in cutoffs])[0]
-        samples.append(sample := asked.part(*sides))
-        curves[name] = curve_of(sample, asked.question.polarity, plan, chosen)
-        if missing := sample.names(sample.incomplete):
-            notes.append(
-                Reason("missing_grades", f"{name}: grades are missing for {listed(missing)}.")
-            )
-    if not curves:
-        raise InputError(
-            f"{dataset.source}: nothing to sweep. {notes[0].message} Try `jevcal diagnose` or "
-            "`jevcal calibrate`."
-        )
-    meanings = {curve.yes_means for curve in curves.values()}
-    scales = {dataset.questions[name].scale for name in curves}
-    together = len(curves) > 1 and len(meanings) == len(scales) == 1
-    return SweepTables(
-        **sourced(dataset, *notes),
-        tuning_only=len(sides) == 1,
-        confidence=plan.confidence,
-        resamples=plan.resamples,
-        questions=curves,
-        pooled=curve_of(_stacked(samples), meanings.pop(), plan, chosen) if together else None,
-    )
+@overload
+def sweep(
+    grades: Any, labels: Any, /, *, yes_means: str | Sequence[str], cutoffs: Any = None
+) -> on_arrays.Sweep: ...
+@overload
+def sweep(
+    grades: Any, *, cutoffs: Any = None, **options: "Unpack[SweepOptions]"
+) -> "SweepTables": ...
+def sweep(
+    grades: Any, labels: Any = None, *, yes_means: Any = None, cutoffs: Any = None, **options: Any
+) -> Any:
+    """Gives the errors at each cutoff, and the escalations at each pair of lines.
+
+    Given a path, or a frame with no array of labels, it is `jevcal sweep`, with its options.
+
+    Given arrays of grades and labels, it has agreement, false passes, false fails, precision and
+    recall, with no intervals. The answer is yes when grade >= cutoff. Cutoffs default to every
+    distinct grade, ascending. Rates count single runs, and are NaN where no run has the label they
+    need. Precision and recall are those of the fail verdicts.
+
+    `escalation_rate[i, j]` is the share of graded cases left undecided by `lines[i]` and
+    `lines[j]`, in either order. `lines` are the cutoffs, ascending, or the 0.01 grid where there
+    are more than 512.
+
+    Parameters
+    ----------
+    grades : array, path or frame
+        The grades, or a source. A suite is swept on its tuning cases alone.
+    labels : array, path or frame
+        Each case's true answer, as 1 or 0. For a source, a separate table of labels.
+    yes_means : "pass" or "fail"
+        Whether a high grade means a good change or a fault.
+    cutoffs : sequence of float
+        The cutoffs at which to count.
+    **options
+        For a source: `tuning_only`, `seed`, `validation_share`, `confidence`, `resamples` and the
+        options for reading it, all as in `calibrate`.
+
+    Returns
+    -------
+    Sweep for arrays, and SweepTables for a source
+
+    Examples
+    --------
+    >>> sweep([0.9, 0.8, 0.1], [1, 0, 0], yes_means="pass").false_pass_rate.tolist()
+    [1.0, 0.5, 0.0]
+    """
+    has_table_of_labels = _is_path(labels) or "case_id" in getattr(labels, "columns", ())
+    is_frame = hasattr(type(grades), "columns")
+    if not _is_path(grades) and not (
+        is_frame and (options or labels is None or has_table_of_labels)
+    ):
+        if options:
+            raise TypeError(f"sweep() on arrays has no option {next(iter(options))!r}")
+        return on_arrays.sweep(grades, labels, yes_means=yes_means, cutoffs=cutoffs)
+    from jevcal.results.sweeping import sweep_source
+
+    given = None if cutoffs is None else list(cutoffs)
+    return sweep_source(grades, cutoffs=given, labels=labels, yes_means=yes_means, **options)

@@ -16,7 +16,7 @@ from jevcal.data.questions import Question
 from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
 from jevcal.files.models import Name, Settings, Share, checked
 from jevcal.gate.lines import YesMeans
-from jevcal.rules.policy import Policy
+from jevcal.rules.policy import GatePolicy, Policy
 
 _MOST_OPTIONS = 255
 _MOST_LEVELS = 10
@@ -139,6 +139,10 @@ class Grouping(Settings):
 class GateSettings(Settings):
     max_false_fail: Share | None = None
 
+    @property
+    def policy(self) -> GatePolicy:
+        return GatePolicy(max_false_fail=self.max_false_fail)
+
 
 class ReviewSettings(Settings):
     overlap: Share = 0
@@ -156,7 +160,7 @@ class GitSettings(Settings):
     def in_words(self) -> tuple[str, ...]:
         """As `thresholds.toml` records them."""
         return (
-            *["pull_requests"] * self.pull_requests,
+            *(["pull_requests"] if self.pull_requests else []),
             *(f"include {pattern}" for pattern in self.include),
             *(f"exclude {pattern}" for pattern in self.exclude),
         )
@@ -200,20 +204,20 @@ class Setup:
     def __init__(self, path: Path, config: Config, *, for_table: bool) -> None:
         self.path = path
         self.config = config
-        self.asked = dict[str, Question]()
+        self.questions = dict[str, Question]()
         for name, settings in config.questions.items():
             try:
-                question = self.asked[name] = settings.question(name, for_table=for_table)
+                question = self.questions[name] = settings.question(name, for_table=for_table)
                 if question.yes_means:
                     question.policy.start(question.yes_means)
             except InputError as error:
                 raise InputError(f"{path}, question {quoted(name)}: {error}") from None
-        if not self.asked and not (for_table and config.table):
+        if not self.questions and not (for_table and config.table):
             raise InputError(f"{path}: has no questions. Add a [questions.<id>] table for each.")
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        return {name: question.hash or "" for name, question in self.asked.items()}
+        return {name: question.hash or "" for name, question in self.questions.items()}
 
 
 def read_config(path: Path, *, for_table: bool = False) -> Setup:

@@ -1,7 +1,7 @@
-"""The three frames that every source becomes, and each question's cases as arrays."""
+"""The dataset that every source becomes, and one question's cases as arrays."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property
 from typing import Any, Self
@@ -13,19 +13,16 @@ from numpy.typing import NDArray
 from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
+from jevcal.data.labels import KNOWN_BAD, LabelTable, View
 from jevcal.data.questions import Question
 from jevcal.files.coded import are_used, looked_up
-from jevcal.gate.model_names import is_simulated
 from jevcal.gate.states import StateShape
+from jevcal.rules.policy import GatePolicy, Policy
+from jevcal.rules.rule import rule_named
 from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
-from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
 
-SIDES = {"tuning": TUNING, "validation": VALIDATION}
-BAND = 2
-KNOWN_BAD = 3
-
-# `case` and `question` are positions, and `choice` and `option` a position among the options or -1.
+# `case` and `question` are positions, and `choice` is a position among the options, or -1.
 GRADE_COLUMNS: Any = {
     "question": pl.UInt32,
     "case": pl.UInt32,
@@ -36,23 +33,6 @@ GRADE_COLUMNS: Any = {
     "top": pl.Float64,
     "refused": pl.Boolean,
 }
-LABEL_COLUMNS: Any = {
-    "question": pl.UInt32,
-    "case": pl.UInt32,
-    "verdict": pl.String,
-    "option": pl.Int32,
-    "reason": pl.String,
-}
-
-
-# What each named reviewer said, where a question has several. `vote` is a verdict or an option.
-OPINION_COLUMNS: Any = {
-    "question": pl.UInt32,
-    "case": pl.UInt32,
-    "reviewer": pl.String,
-    "vote": pl.String,
-    "rating": pl.Float64,
-}
 
 
 class NoGradesError(InputError):
@@ -61,7 +41,10 @@ class NoGradesError(InputError):
 
 @dataclass(frozen=True)
 class QuestionData:
-    """The cases of one question. `rows` are their positions, and `parts` where each belongs."""
+    """The cases of one question.
+
+    `rows` are their places in the dataset, and `parts` their sides.
+    """
 
     question: Question
     sample: Sample
@@ -73,9 +56,6 @@ class QuestionData:
     # Sampled cases that had no part in the wording.
     fresh: Flags
 
-    def evidence(self, *, holds_out: bool) -> Flags:
-        return self.within(VALIDATION) if holds_out else self.fresh
-
     @property
     def labelled(self) -> Flags:
         return self.sample.labelled | (self.sample.labelled_options >= 0)
@@ -84,135 +64,101 @@ class QuestionData:
         return np.isin(np.arange(KNOWN_BAD + 1), parts)[self.parts]
 
     def part(self, *parts: int) -> Sample:
-        """The cases there that have a pass or fail label."""
+        """The cases in these parts that have a pass or fail label."""
         return self.sample.take(self.within(*parts) & self.sample.labelled)
 
+    def take(self, chosen: NDArray[Any]) -> Self:
+        return replace(
+            self,
+            sample=self.sample.take(chosen),
+            rows=self.rows[chosen],
+            parts=self.parts[chosen],
+            fresh=self.fresh[chosen],
+        )
 
-@dataclass(frozen=True)
-class Dataset:
-    """One model's grades from one run log, with one wording per question.
+    def with_policy(self, policy: Policy) -> Self:
+        return replace(self, question=replace(self.question, policy=policy))
 
-    `cases` is sorted by id, and has `id`, `group` (a number), `side`, `origin` and `tags`. A
-    table's has `marked_tuning` and maybe `slice`, and a suite's has `state_hash`.
-    `grades` is sorted by question, case and run, and has a row for each run that should exist.
-    """
+    @property
+    def is_evidence(self) -> Flags:
+        """The cases that the question's rule certifies on."""
+        return rule_named(self.question.policy.rule).selects(self.parts, self.fresh)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """Says where a dataset's grades came from, and under which settings they were made."""
 
     source: str
-    questions: Mapping[str, Question]
-    cases: pl.DataFrame
-    grades: pl.DataFrame
-    labels: pl.DataFrame
     model: str | None = None
     run: str | None = None
     graded_at: datetime | None = None
     known_bad_hash: str | None = None
-    notes: tuple[Reason, ...] = ()
-    states: Mapping[str, Any] = field(default_factory=dict)
-    # Per question: validation cases that a rewording used up.
-    spent: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    # Per question: cases that were graded under another wording.
-    worded: Mapping[str, Sequence[str]] = field(default_factory=dict)
     requested_model: str | None = None
     repeats: int | None = None
     state_shape: StateShape | None = None
     git_settings: tuple[str, ...] | None = None
-    # Per question: the missed cases that were changed after a look, by what became of them.
-    changed: Mapping[str, Mapping[str, tuple[str, ...]]] = field(default_factory=dict)
-    disputed: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    withdrawn: Sequence[str] = ()
-    unamended: "Dataset | None" = None
-    max_gate_false_fail: float | None = None
     # In dollars: the cost of one request for each graded case.
     costs: Sequence[float] = ()
-    ungraded: Mapping[str, Sequence[str]] = field(default_factory=dict)
-    opinions: pl.DataFrame = field(default_factory=lambda: pl.DataFrame(schema=OPINION_COLUMNS))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Dataset:
+    """Holds one model's grades from one run, with one wording per question, and their labels.
+
+    `grades` is sorted by question, case and run, and has a row for each run that should exist.
+    """
+
+    questions: Mapping[str, Question]
+    gate_policy: GatePolicy
+    states: Mapping[str, Any]
+    grades: pl.DataFrame
+    labels: LabelTable
+    provenance: Provenance
+    notes: tuple[Reason, ...] = ()
 
     @property
-    def simulated(self) -> bool:
-        return is_simulated(self.model)
+    def cases(self) -> pl.DataFrame:
+        return self.labels.cases
+
+    @property
+    def model(self) -> str | None:
+        return self.provenance.model
+
+    @property
+    def run(self) -> str | None:
+        return self.provenance.run
+
+    def counting(self, view: View) -> Self:
+        """The same grades, with the labels that count in this view."""
+        return replace(self, labels=replace(self.labels, view=view))
 
     @cached_property
-    def ids(self) -> NDArray[np.object_]:
-        return self.cases["id"].to_numpy()
-
-    @cached_property
-    def groups(self) -> NDArray[np.uint32]:
-        return self.cases["group"].to_numpy()
-
-    def with_split(self, seed: int, validation_share: float) -> Self:
-        labels = self.labels.filter(pl.col("verdict").is_not_null())
-        strata = (labels["question"] * 2 + (labels["verdict"] == "pass")).to_numpy()
-        sides = assign_split(self.cases, labels["case"].to_numpy(), strata, seed, validation_share)
-        return replace(
-            self,
-            cases=self.cases.with_columns(
-                side=sides, marked_tuning=(pl.col("side") == TUNING).any().over("group")
-            ),
-        )
-
-    @cached_property
-    def _parts(self) -> NDArray[np.int8]:
-        origin = self.cases["origin"].to_numpy()
-        apart = [origin == "band", origin == "known_bad"]
-        return np.select(apart, [BAND, KNOWN_BAD], self.cases["side"].to_numpy()).astype(np.int8)
-
-    @cached_property
-    def asked(self) -> dict[str, QuestionData]:
-        return {name: self._asked(at, q) for at, (name, q) in enumerate(self.questions.items())}
-
-    @cached_property
-    def _starts(self) -> list[int]:
-        """Where each question's grades start, and the last one's end."""
+    def by_question(self) -> dict[str, QuestionData]:
         positions = np.arange(len(self.questions) + 1, dtype=np.uint32)
-        return list(self.grades["question"].to_numpy().searchsorted(positions).tolist())
+        starts = self.grades["question"].to_numpy().searchsorted(positions).tolist()
+        return {
+            name: self._question_data(question, self.grades[starts[at] : starts[at + 1]])
+            for at, (name, question) in enumerate(self.questions.items())
+        }
 
-    def _in_groups_of(self, ids: Sequence[str]) -> Flags:
-        if not ids:
-            return np.zeros(len(self.ids), dtype=np.bool_)
-        return np.isin(self.groups, self.cases.filter(pl.col("id").is_in(list(ids)))["group"])
-
-    def _asked(self, position: int, question: Question) -> QuestionData:
-        grades = self.grades[self._starts[position] : self._starts[position + 1]]
-        labels = self.labels.filter(question=position)
-        present = are_used(grades["case"].to_numpy(), len(self.ids))
+    def _question_data(self, question: Question, grades: pl.DataFrame) -> QuestionData:
+        if not (shown := self.labels.in_view(question.id)).all():
+            grades = grades.filter(shown[grades["case"].to_numpy()])
+        labels = self.labels.counted(question.id)
+        present = are_used(grades["case"].to_numpy(), len(self.cases))
         present[labels["case"].to_numpy()] = True
-        rows = np.flatnonzero(present)
         has_grades = question.type == "noul" or grades["probability"].count() > 0
-        sample = _sample(self, question, grades, labels, present, has_grades)
-        parts = self._parts[rows]
-        spent = self._in_groups_of(self.spent.get(question.id, ()))[rows]
-        parts[spent & (parts == VALIDATION)] = TUNING
-        worded = self._in_groups_of(self.worded.get(question.id, ()))[rows]
-        if "marked_tuning" in self.cases.columns:
-            worded |= self.cases["marked_tuning"].to_numpy()[rows]
-        fresh = (parts == VALIDATION) | ((parts == TUNING) & ~spent & ~worded)
+        parts, fresh = self.labels.placement(question.id)
         return QuestionData(
             question=question,
-            sample=sample,
-            rows=rows,
-            parts=parts,
+            sample=_sample(self, question, grades, labels, present, has_grades),
+            rows=np.flatnonzero(present),
+            parts=parts[present],
             has_grades=has_grades,
-            ungraded=self.ungraded.get(question.id, ()),
-            fresh=fresh,
+            ungraded=self.labels.ungraded.get(question.id, ()),
+            fresh=fresh[present],
         )
-
-
-def assign_split(
-    cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
-) -> Sides:
-    """Each case's side, keeping those already set. Case `labelled[i]` is in stratum `strata[i]`."""
-    groups = cases["group"].to_numpy()
-    sampled = (cases["origin"] == "sampled").to_numpy()
-    # A group draws its lot by its first case, so its name and the row order never matter.
-    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
-    given = cases["side"].to_numpy()
-    fixed = np.full(len(first), FREE, dtype=np.int8)
-    fixed[groups[given == VALIDATION]] = VALIDATION
-    fixed[groups[given == TUNING]] = TUNING
-    holds = np.zeros((int(strata.max(initial=0)) + 1, len(first)), dtype=np.bool_)
-    holds[strata[sampled[labelled]], groups[labelled[sampled[labelled]]]] = True
-    names = cases["id"].gather(first).to_list()
-    return split_groups(names, holds, fixed, seed=seed, validation_share=share)[groups]
 
 
 def _sample(
@@ -239,7 +185,8 @@ def _sample(
     incomplete[case[~answered & ~refusals]] = True
     if (width := int(runs.max(initial=1))) > limits.RUNS:
         raise InputError(
-            f"{dataset.source}: case {quoted(dataset.ids[present][runs.argmax()])} has {width:,} "
+            f"{dataset.provenance.source}: case "
+            f"{quoted(dataset.labels.ids[present][runs.argmax()])} has {width:,} "
             f"runs of {quoted(question.id)}, over the limit of {limits.RUNS:,}. Check the case ids."
         )
 
@@ -260,10 +207,10 @@ def _sample(
     codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
     return Sample(
-        ids=dataset.ids[present],
+        ids=dataset.labels.ids[present],
         grades=padded("probability", np.nan, np.float64),
         labels=codes,
-        groups=dataset.groups[present],
+        groups=dataset.labels.groups[present],
         refused=refused,
         incomplete=(incomplete | (runs == 0)) & ~refused,
         choices=padded("choice", -1, np.int32),

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
-from jevcal.data.dataset import BAND, Dataset, QuestionData
+from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.data.labels import BAND
 from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes, LabelCodes
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.sample import Sample
@@ -35,50 +36,49 @@ def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
     )
 
 
-def joint_groups(old: Dataset, new: Dataset, places: NDArray[np.int64]) -> GroupCodes:
-    """Per old case. Cases that either side holds together stay together."""
-    first = int(old.groups.max(initial=0)) + 1
+def joint_groups(old: GroupCodes, new: GroupCodes, places: NDArray[np.int64]) -> GroupCodes:
+    """Gives each old case a group. Cases that either side holds together stay together."""
+    first = int(old.max(initial=0)) + 1
     shared = places >= 0
-    links = np.column_stack([old.groups[shared], first + new.groups[places[shared]]])
-    count = first + int(new.groups.max(initial=0)) + 1
-    return components(count, links.astype(np.int64))[old.groups]
+    links = np.column_stack([old[shared], first + new[places[shared]]])
+    return components(first + int(new.max(initial=0)) + 1, links.astype(np.int64))[old]
 
 
 def answered(sample: Sample) -> Flags:
     return sample.answered | sample.refused
 
 
-def _in_terms_of(asked: QuestionData, other: QuestionData, labels: LabelCodes) -> LabelCodes:
-    same = asked.question.polarity == other.question.polarity
+def _in_terms_of(data: QuestionData, other: QuestionData, labels: LabelCodes) -> LabelCodes:
+    same = data.question.polarity == other.question.polarity
     return labels if same else np.where(labels == UNLABELLED, labels, labels ^ 1)
 
 
-def _option_names(asked: QuestionData) -> NDArray[np.object_]:
-    return np.array([*asked.question.options, None], dtype=object)[asked.sample.labelled_options]
+def _option_names(data: QuestionData) -> NDArray[np.object_]:
+    return np.array([*data.question.options, None], dtype=object)[data.sample.labelled_options]
 
 
-def _with_labels_of(asked: QuestionData, other: QuestionData) -> QuestionData:
-    own = asked.sample.labels
-    theirs = _in_terms_of(asked, other, other.sample.labels)
+def _with_labels_of(data: QuestionData, other: QuestionData) -> QuestionData:
+    own = data.sample.labels
+    theirs = _in_terms_of(data, other, other.sample.labels)
     conflict = (own != theirs) & (own != UNLABELLED) & (theirs != UNLABELLED)
-    options = asked.sample.labelled_options
-    both = (asked.sample.labelled_options >= 0) & (other.sample.labelled_options >= 0)
-    if asked.question.options:
-        conflict |= both & (_option_names(asked) != _option_names(other))
+    options = data.sample.labelled_options
+    both = (data.sample.labelled_options >= 0) & (other.sample.labelled_options >= 0)
+    if data.question.options:
+        conflict |= both & (_option_names(data) != _option_names(other))
         # An option that this grader never picked has a number that matches no answer.
-        mine = {name: at for at, name in enumerate(asked.question.options)}
+        mine = {name: at for at, name in enumerate(data.question.options)}
         numbers = np.array(
             [*(mine.get(name, len(mine)) for name in other.question.options), -1], np.int32
         )
         options = np.where(options >= 0, options, numbers[other.sample.labelled_options])
     if conflict.any():
         raise InputError(
-            f"the sources label {listed(map(quoted, asked.sample.names(conflict)))} differently "
+            f"the sources label {listed(map(quoted, data.sample.names(conflict)))} differently "
             "for "
-            f"question {quoted(asked.question.id)}. Give both the same labels."
+            f"question {quoted(data.question.id)}. Give both the same labels."
         )
     labels = np.where(own == UNLABELLED, theirs, own)
-    return replace(asked, sample=replace(asked.sample, labels=labels, labelled_options=options))
+    return replace(data, sample=replace(data.sample, labels=labels, labelled_options=options))
 
 
 def match(
@@ -96,10 +96,10 @@ def match(
     kept = np.flatnonzero(graded & there)
     parts = np.where(new.parts[at[kept]] == BAND, np.int8(BAND), old.parts[kept])
 
-    def cut(asked: QuestionData, rows: NDArray[np.intp]) -> QuestionData:
-        sample = replace(asked.sample.take(rows), groups=groups[old.rows[kept]])
+    def cut(data: QuestionData, rows: NDArray[np.intp]) -> QuestionData:
+        sample = replace(data.sample.take(rows), groups=groups[old.rows[kept]])
         return replace(
-            asked, sample=sample, rows=asked.rows[rows], parts=parts, fresh=old.fresh[kept]
+            data, sample=sample, rows=data.rows[rows], parts=parts, fresh=old.fresh[kept]
         )
 
     before = cut(old, kept)
@@ -133,26 +133,18 @@ def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionDa
     """Each dataset's answers on the cases that all of them answered in full."""
     first, *others = datasets
     places = [places_in(other, first) for other in others]
+    groups = first.labels.groups
     for dataset, own in zip(others, places, strict=True):
-        groups = joint_groups(first, dataset, own)
-        first = replace(first, cases=first.cases.with_columns(group=groups))
-    base = _whole(datasets[0].asked[question])
-    rest = [_whole(other.asked[question]) for other in others]
+        groups = joint_groups(groups, dataset.labels.groups, own)
+    base = _whole(datasets[0].by_question[question])
+    rest = [_whole(other.by_question[question]) for other in others]
     for other, own in zip(rest, places, strict=True):
-        matched = match(base, other, own, first.groups)
+        matched = match(base, other, own, groups)
         theirs = other.fresh[np.searchsorted(other.rows, matched.new.rows)]
         base = replace(matched.old, fresh=matched.old.fresh & theirs)
     pairs = zip(rest, places, strict=True)
-    return [base, *(match(base, other, own, first.groups).new for other, own in pairs)]
+    return [base, *(match(base, other, own, groups).new for other, own in pairs)]
 
 
-def _whole(asked: QuestionData) -> QuestionData:
-    kept = np.flatnonzero(asked.sample.answered & ~asked.sample.incomplete)
-    return replace(
-        asked,
-        sample=asked.sample.take(kept),
-        rows=asked.rows[kept],
-        parts=asked.parts[kept],
-        fresh=asked.fresh[kept],
-        ungraded=(),
-    )
+def _whole(data: QuestionData) -> QuestionData:
+    return replace(data.take(data.sample.answered & ~data.sample.incomplete), ungraded=())

@@ -11,8 +11,11 @@ from jevcal.base.hashing import compact_json
 from jevcal.data.scales import Scale
 from jevcal.gate.answers import Answer
 from jevcal.gate.lines import YesMeans
+from jevcal.gate.thresholds import SavedQuestion
 from jevcal.rules.policy import Policy
 
+# The question of a suite that names none.
+DEFAULT_QUESTION = "safe"
 ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 LABEL_WORDS = ("pass", "fail", *ANSWER_WORDS)
 
@@ -68,6 +71,17 @@ class Question:
         request = self.request or {}
         wording = request.get("instructions") or request.get("criteria") or ""
         return wording if isinstance(wording, str) else compact_json(wording)
+
+    def means_as_saved(self, saved: SavedQuestion) -> bool:
+        """Whether a grade means the same as when these lines were saved."""
+        if saved.scale != (str(self.scale) if self.scale else None):
+            return False
+        same_options = set(saved.passing or ()) == set(self.passing or ())
+        if self.type != "noul" and self.passing is None:
+            return set(saved.passing or [""]) <= set(self.options)
+        # A table may hold a choice's summed probability, with no word of its options.
+        summed_already = self.type == "noul" and self.request is None
+        return saved.lines.yes_means == self.yes_means and (same_options or summed_already)
 
     def option_named(self, text: str) -> str | None:
         """A score's level goes by its number or by its description."""

@@ -1,10 +1,12 @@
 """The options that say how to read a source, and how they meet a question's own settings."""
 
+import inspect
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypedDict
+from typing import Any, Self, TypedDict, TypeVar
 
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of, share
@@ -21,10 +23,11 @@ CONSENSUS = ("unanimous", "majority")
 WIDE_GRADES = ("question", "run", "option")
 WIDE_LABELS = ("label", "reviewer")
 GivenScale = str | Sequence[float]
+Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class ShapeOptions(TypedDict, total=False):
-    """The command line's options for a table that is not one row per probability."""
+    """The options for a table that is not one row per probability."""
 
     question: str | None
     graders: Sequence[str] | None
@@ -37,7 +40,37 @@ class ShapeOptions(TypedDict, total=False):
 
 
 class TableOptions(ShapeOptions, total=False):
-    """The command line's options for reading a source."""
+    """The options for reading a source, which several public functions share.
+
+    yes_means : "pass", "fail" or a mapping by question or grader
+        Whether a high grade means a good change or a fault.
+    passing : mapping
+        For each choice or score, the options or levels that pass.
+    model, run : str
+        Which model's grades to read, and which of a suite's runs: its id, `latest` or `previous`.
+    config : path
+        A `jevcal.toml` with settings for a table and its questions.
+    columns, label_columns : mapping
+        Your name for each of jevcal's columns, in the table and in the table of labels.
+    labels : path or frame
+        A separate table of labels, with `case_id`, `question` and `label`.
+    label_words : mapping
+        Further words for labels, such as `{"LGTM": "pass"}`.
+    question : str
+        Names a table's one question, or picks one of several.
+    graders : sequence of str
+        Columns that each hold one grader's grades.
+    wide : mapping
+        For a table with a column per question, run, option, label or reviewer, those columns.
+    scale, label_scale : "low:high" or a pair
+        The scale of grades that are scores, and of labels that are ratings.
+    pass_if : str
+        The ratings that pass, such as `">=3"`.
+    consensus : "unanimous" or "majority"
+        How several reviewers' labels become one.
+    encoding, sheet : str
+        A table's text encoding, and which sheet of a workbook to read.
+    """
 
     yes_means: str | Mapping[str, str] | None
     passing: Mapping[str, Sequence[object]] | None
@@ -59,6 +92,8 @@ ONLY_FOR_TABLES = (
 
 @dataclass(frozen=True, kw_only=True)
 class ReadOptions:
+    """Says how to read a source. `TableOptions` describes the options that users give."""
+
     yes_means: str | Mapping[str, str] | None = None
     passing: Mapping[str, Sequence[object]] | None = None
     config: PathLike | None = None
@@ -85,14 +120,6 @@ class ReadOptions:
     policy: Mapping[str, Any] = field(default_factory=dict)
     # Settings from a `thresholds.toml`, for questions that have none of their own.
     fallback: Mapping[str, Question] = field(default_factory=dict)
-    needs_yes_means: bool = True
-    with_labels: bool = True
-    any_wording: bool = False
-    even_incomplete: bool = False
-    # Whether cases that were changed after a look count as they were.
-    with_history: bool = False
-    # Whether to find the cases that had a part in the wording, even if no rule needs them.
-    with_worded: bool = False
 
     def __post_init__(self) -> None:
         share(self.validation_share, "validation_share", ends=False)
@@ -103,6 +130,14 @@ class ReadOptions:
         for kind in self.wide or ():
             one_of(kind, "--wide's kind", (*WIDE_GRADES, *WIDE_LABELS))
         one_of(self.consensus or CONSENSUS[0], "--consensus", CONSENSUS)
+
+    @classmethod
+    def of(cls, function: str, further: Mapping[str, Any], arguments: Mapping[str, Any]) -> Self:
+        """Builds the options from a public function's named `arguments` and `further` keywords."""
+        for name in sorted(further.keys() - TableOptions.__annotations__.keys()):
+            raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+        policy = {name: arguments[name] for name in vars(Policy()) if name in arguments}
+        return from_arguments(cls, {**arguments, **further}, policy=policy)
 
     def is_given(self, option: str) -> bool:
         value = getattr(self, option)
@@ -175,13 +210,23 @@ class ReadOptions:
                 f"but fail by {said['fail']}. Remove the one that is wrong."
             )
         yes_means: Any = next(iter(said), saved.yes_means)
-        if yes_means is None and self.needs_yes_means:
-            raise InputError(
-                f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
-                "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "
-                "a fault (or a yes_means column, or --config)."
-            )
         return replace(question, yes_means=yes_means)
+
+
+def require_yes_means(question: Question, where: str) -> None:
+    if question.type == "noul" and question.yes_means is None:
+        raise InputError(
+            f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
+            "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "
+            "a fault (or a yes_means column, or --config)."
+        )
+
+
+def describes_read_options(function: Function) -> Function:
+    """Puts the shared description where a docstring says `{read_options}`."""
+    described = (inspect.getdoc(TableOptions) or "").partition("\n\n")[2]
+    function.__doc__ = (inspect.getdoc(function) or "").replace("{read_options}", described)
+    return function
 
 
 class ModelChoiceError(InputError):

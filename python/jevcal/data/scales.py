@@ -15,6 +15,8 @@ _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": ope
 
 @dataclass(frozen=True)
 class Scale:
+    """The lowest and the highest score of a grader that gives no probabilities."""
+
     low: float
     high: float
 

@@ -1,31 +1,44 @@
 """A question's cases by tag, and by a table's column."""
 
+from dataclasses import dataclass
+
 import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.gate.lines import Lines
-from jevcal.results.calibration import TagSlice
 from jevcal.stats.arrays import Flags
 
 _MOST_TAGS = 30
 
 
+@dataclass(frozen=True, kw_only=True)
+class TagSlice:
+    """A question's counts within one tag. All count runs, except `cases` and `escalated`."""
+
+    cases: int
+    false_passes: int
+    fail_runs: int
+    false_fails: int
+    pass_runs: int
+    escalated: int
+
+
 def tag_counts(
-    dataset: Dataset, asked: QuestionData, read: np.ndarray, lines: Lines
+    dataset: Dataset, data: QuestionData, read: np.ndarray, lines: Lines
 ) -> dict[str, TagSlice]:
     if not dataset.cases["tags"].count():
         return {}
-    tags = dataset.cases["tags"].gather(asked.rows).to_frame().with_row_index("row")
+    tags = dataset.cases["tags"].gather(data.rows).to_frame().with_row_index("row")
     tagged = (
-        tags.filter(read & asked.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
+        tags.filter(read & data.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
     )
     common = (
         tagged.group_by("tags").len().sort("len", "tags", descending=[True, False])[:_MOST_TAGS]
     )
     slices = {}
     for tag in common["tags"]:
-        t = asked.sample.take(tagged.filter(tags=tag)["row"].to_numpy()).totals(lines)
+        t = data.sample.take(tagged.filter(tags=tag)["row"].to_numpy()).totals(lines)
         slices[tag] = TagSlice(
             cases=int(t.cases.sum()),
             false_passes=int(t.bad_passed.sum()),
@@ -38,7 +51,7 @@ def tag_counts(
 
 
 def slice_rows(
-    dataset: Dataset, asked: QuestionData, read: Flags, by: str | None
+    dataset: Dataset, data: QuestionData, read: Flags, by: str | None
 ) -> dict[str, tuple[str, NDArray[np.intp]]]:
     """Each slice's column and cases. A tag that is also a value of the column gets a prefix."""
     columns = {"slice": by or "slice", "tags": "tags"}
@@ -46,7 +59,7 @@ def slice_rows(
     for column, title in columns.items():
         if column not in dataset.cases.columns or not dataset.cases[column].count():
             continue
-        values = dataset.cases[column].gather(asked.rows).to_frame("value").with_row_index("row")
+        values = dataset.cases[column].gather(data.rows).to_frame("value").with_row_index("row")
         values = values.filter(read).drop_nulls()
         if column == "tags":
             values = values.explode("value").drop_nulls().unique(maintain_order=True)

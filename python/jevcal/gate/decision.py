@@ -1,14 +1,16 @@
-"""The decision rule. Standard library only."""
+"""Decides on one change. `decide` is the only place that grants approval."""
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
 from jevcal.gate.answers import BadAnswerError, read_answer
+from jevcal.gate.doubts import Escalation, withholds_approval
 from jevcal.gate.lines import GateVerdict
 from jevcal.gate.model_names import is_moving
 from jevcal.gate.states import StateShape, is_empty
@@ -20,6 +22,8 @@ IN_BAND = "the grade is in the band"
 
 @dataclass(frozen=True)
 class QuestionDecision:
+    """One question's verdict on a change, with its grade and, if it escalates, the reason."""
+
     verdict: GateVerdict
     mode: str
     grade: float | None
@@ -35,7 +39,10 @@ class QuestionDecision:
 
 @dataclass(frozen=True)
 class Decision:
-    """An overall `verdict` of pass is only no objection, unless the change is `approved` too."""
+    """The gate's answer.
+
+    A `verdict` of pass is only no objection, unless `approved` is true too.
+    """
 
     verdict: GateVerdict
     questions: Mapping[str, QuestionDecision]
@@ -79,6 +86,57 @@ def _is_calibrated(saved: SavedQuestion, asked: Any) -> bool:
     return content_hash(request) == saved.question_hash
 
 
+def _doubts_about(thresholds: Thresholds, model: object, state: object) -> Iterator[Reason]:
+    calibrated = thresholds.model
+    if calibrated is not None and model != calibrated:
+        message = f"{model or 'no model'} answered, but the lines are for {calibrated}"
+        yield Escalation("model_changed", message)
+    if state is not None and is_empty(state):
+        yield Escalation("empty_states", "the state is empty")
+    elif state is not None and (shape := thresholds.state_shape) and not shape.fits(state):
+        message = f"the state is {StateShape.of([state])}, but the lines are for {shape}"
+        yield Escalation("other_shape", message)
+    # With no name, or behind an alias, the model may not be the one that was calibrated.
+    if calibrated is None or is_moving(calibrated):
+        yield Reason("alias", "the lines are for no fixed version of a model")
+
+
+def decide(
+    thresholds: Thresholds,
+    reply: Mapping[str, Any],
+    doubts: Iterable[Reason] = (),
+    *,
+    state: object = None,
+    questions: Mapping[str, Any] | None = None,
+) -> Decision:
+    """Gives the verdict on a reply.
+
+    It approves only a certified pass that nothing puts in doubt.
+    """
+    model = reply.get("model")
+    answers = reply["answers"] if isinstance(reply.get("answers"), Mapping) else {}
+    doubts = [*doubts, *_doubts_about(thresholds, model, state)]
+    escalation = next((doubt for doubt in doubts if isinstance(doubt, Escalation)), None)
+    decisions = {}
+    for name, question in thresholds.questions.items():
+        decision = _decide_answer(question, answers.get(name))
+        if escalation:
+            decision = replace(decision, verdict="escalate", reason=escalation.message)
+        elif questions is not None and not _is_calibrated(question, questions.get(name)):
+            decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
+        decisions[name] = decision
+    verdict = "escalate" if escalation else overall(each.objection for each in decisions.values())
+    # A mode that was set by hand can block, but only a certificate approves.
+    may_approve = any(
+        question.mode == "block"
+        and question.may_approve is not False
+        and question.verdict not in ("unproven", "failed")
+        for question in thresholds.questions.values()
+    )
+    approved = verdict == "pass" and may_approve and not withholds_approval(doubts)
+    return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)
+
+
 class Gate:
     """Applies saved lines to API replies: `Gate.load("thresholds.toml").decide(reply).verdict`."""
 
@@ -87,28 +145,16 @@ class Gate:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Reads the `thresholds.toml` at `path`."""
         thresholds = read_thresholds(Path(path))
         if not thresholds.questions:
             raise InputError(f"{path}: has no questions. Write it with `jevcal calibrate`.")
         return cls(thresholds)
 
-    def _doubt(self, model: object, state: object) -> str | None:
-        """Why no grade of this reply can be trusted."""
-        calibrated = self._thresholds.model
-        if calibrated is not None and model != calibrated:
-            return f"{model or 'no model'} answered, but the lines are for {calibrated}"
-        if state is None:
-            return None
-        if is_empty(state):
-            return "the state is empty"
-        if (shape := self._thresholds.state_shape) and not shape.fits(state):
-            return f"the state is {StateShape.of([state])}, but the lines are for {shape}"
-        return None
-
     def decide(
         self, reply: Any, *, state: object = None, questions: Mapping[str, Any] | None = None
     ) -> Decision:
-        """Takes the reply as a dict or as the official SDK's object.
+        """Decides on one `reply`, which is a dict or the official SDK's object.
 
         A missing or impossible answer escalates its question. A reply from any model but the
         calibrated one escalates everything. A reply doesn't say what was asked: give the request's
@@ -117,26 +163,4 @@ class Gate:
         body = reply.model_dump() if hasattr(reply, "model_dump") else reply
         if not isinstance(body, Mapping):
             raise InputError(f"a reply must be a dict or the SDK's object, not {quoted(reply)}.")
-        model = body.get("model")
-        answers = body["answers"] if isinstance(body.get("answers"), Mapping) else {}
-        doubt = self._doubt(model, state)
-        decisions = {}
-        for name, question in self._thresholds.questions.items():
-            decision = _decide_answer(question, answers.get(name))
-            if doubt:
-                decision = replace(decision, verdict="escalate", reason=doubt)
-            elif questions is not None and not _is_calibrated(question, questions.get(name)):
-                decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
-            decisions[name] = decision
-        verdict = "escalate" if doubt else overall(each.objection for each in decisions.values())
-        # A mode that was set by hand can block, but only a certificate approves.
-        may_approve = any(
-            question.mode == "block"
-            and question.may_approve is not False
-            and question.verdict not in ("unproven", "failed")
-            for question in self._thresholds.questions.values()
-        )
-        # With no name, or behind an alias, the model may not be the one that was calibrated.
-        is_pinned = self._thresholds.model is not None and not is_moving(self._thresholds.model)
-        approved = verdict == "pass" and may_approve and is_pinned
-        return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)
+        return decide(self._thresholds, body, state=state, questions=questions)

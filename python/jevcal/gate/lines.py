@@ -39,7 +39,10 @@ def _swapped(pair: tuple[T, T], yes_means: YesMeans) -> tuple[T, T]:
 
 @dataclass(frozen=True)
 class Lines:
-    """Both inclusive, on the grade's own scale. A line that is None decides nothing."""
+    """A question's pass line and fail line.
+
+    Both are inclusive, and one that is None decides nothing.
+    """
 
     yes_means: YesMeans
     pass_line: float | None

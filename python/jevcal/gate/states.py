@@ -1,12 +1,9 @@
 """Whether a state is empty, and whether it has the shape of those that were calibrated."""
 
-import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
 from jevcal.base.errors import listed
-
-_BINARY_FILE = re.compile(r"^(Binary files .* differ|GIT binary patch)$", re.MULTILINE)
 
 
 def is_empty(state: object) -> bool:
@@ -16,10 +13,6 @@ def is_empty(state: object) -> bool:
     if isinstance(state, list):
         return all(map(is_empty, state))
     return state is None or (isinstance(state, str) and not state.strip())
-
-
-def names_a_binary_file(diff: str) -> bool:
-    return _BINARY_FILE.search(diff) is not None
 
 
 @dataclass(frozen=True)

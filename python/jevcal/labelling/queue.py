@@ -3,20 +3,19 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
 from jevcal.data.questions import Question
+from jevcal.data.read_options import PathLike
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
-from jevcal.suites.audit.changed import changed_after_looks
-from jevcal.suites.audit.ledger import QueuedEvent
+from jevcal.suites.acts import remember_picks
 from jevcal.suites.cases.case import Case, free_id
 from jevcal.suites.journal import Entry, journal_path, once_each, read_journal
-from jevcal.suites.suite import Suite, editing
+from jevcal.suites.suite import Suite
 
 # Not the split's seed, or being sampled would decide a change's side too.
 _SAMPLE_SEED = -1
@@ -34,7 +33,7 @@ class QueueOptions:
     overlap: float | None = None
     hints: bool = True
     sample_rate: float = 0.1
-    journal: Path | None = None
+    journal: PathLike | None = None
 
 
 @dataclass(kw_only=True)
@@ -86,7 +85,7 @@ class Queue:
         ):
             # The sample takes band cases too: without them it would not be uniform.
             picked = "sampled" if draw < rate else "band" if entry.in_band else None
-            if key not in known and (origin := self.suite.ledger.queued.get(key) or picked):
+            if key not in known and (origin := self.suite.queued.get(key) or picked):
                 taken.add(name := free_id(entry.id, key, taken))
                 yield Case(
                     id=name,
@@ -103,7 +102,7 @@ class Queue:
     def _held(self) -> dict[str, dict[str, Sequence[str]]]:
         held: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
         for name, question in self.suite.questions.items():
-            for each in changed_after_looks(self.suite, question):
+            for each in self.suite.history.changed_after_looks(question):
                 if each.now and each.status == "held" and each.how in ("relabelled", "edited"):
                     held[each.now.state_hash][name] = each.missed.reviewers
         return held
@@ -119,13 +118,13 @@ class Queue:
         for (key, case), draw in zip(
             cases.items(), _draws(list(cases), _OVERLAP_SEED), strict=True
         ):
-            if key not in suite.ledger.withdrawn:
+            if not suite.statuses.is_withdrawn(case):
                 yield Item(
                     case=case,
                     entry=self.entries.get(key),
                     is_new=key not in known,
                     in_overlap=draw < self._overlap,
-                    is_sought=self.options.hints and key in suite.ledger.hints,
+                    is_sought=self.options.hints and key in suite.hints,
                     held=held.get(key, {}),
                 )
 
@@ -168,8 +167,8 @@ class Queue:
         case = item.case
         me = self.options.reviewer
         if not (opinions := case.opinions.get(name)):
-            return self.options.unlabelled or item.is_new or item.key in self.suite.ledger.queued
-        if self.suite.is_stale(case, name):
+            return self.options.unlabelled or item.is_new or item.key in self.suite.queued
+        if self.suite.statuses.is_stale(case, name):
             return True
         history = case.history[name]
         if not me or any(said.is_by(me) for said in history):
@@ -192,8 +191,4 @@ class Queue:
         ]
 
     def remember(self, items: Sequence[Item]) -> None:
-        """Fixes why each change was picked from the journal, whatever sample rate comes later."""
-        ledger = self.suite.ledger
-        if new := {i.key: i.case.origin for i in items if i.is_new and i.key not in ledger.queued}:
-            with editing(self.suite.folder):
-                ledger.add([QueuedEvent.model_validate({"origins": new})])
+        remember_picks(self.suite, {item.key: item.case.origin for item in items if item.is_new})

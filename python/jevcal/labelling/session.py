@@ -8,19 +8,34 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jevcal.base.errors import InputError, quoted
-from jevcal.base.result import JSON_SCHEMA
+from jevcal.base.reasons import Reason
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.questions import require_question
-from jevcal.labelling.progress import GroupCounts
+from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.readers.git.repository import Repository
-from jevcal.results.labelling import Reviewed
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
 from jevcal.suites.writer import NewOpinion, Undo, writer_for
 
 
+@result_type
+class Reviewed(Result):
+    """The result of `review`: what still waits, what was added, and each question's progress."""
+
+    schema: int = JSON_SCHEMA
+    waiting: int
+    disputes: int
+    unlabelled: int
+    questions: dict[str, LabelProgress]
+    added_cases: int = 0
+    added_labels: int = 0
+    exported: str | None = None
+    notes: tuple[Reason, ...] = ()
+
+
 class Verdicts(NamedTuple):
-    """For one change, by question."""
+    """A reviewer's answers about one change, by question."""
 
     item: Item
     words: Mapping[str, str]
@@ -62,11 +77,13 @@ def _case_line(item: Item) -> dict[str, Any]:
 
 
 class Session:
+    """One reviewer's pass over the queue. Every answer is on disk as soon as it is given."""
+
     def __init__(self, folder: Path, options: QueueOptions, *, needs_name: bool = False) -> None:
         self.suite = Suite(folder)
         # Labels that merge must say whose they are.
         self.reviewer = options.reviewer.strip()
-        if not self.reviewer and (needs_name or self.suite.ledger.in_parts):
+        if not self.reviewer and (needs_name or self.suite.merges):
             self.reviewer = default_reviewer(folder)
         self.queue = Queue(self.suite, replace(options, reviewer=self.reviewer))
         self._writer = writer_for(self.suite)
@@ -114,7 +131,7 @@ class Session:
             name: said
             for name, opinions in item.case.opinions.items()
             for said in opinions
-            if said.is_by(self.reviewer) and not self.suite.is_stale(item.case, name)
+            if said.is_by(self.reviewer) and not self.suite.statuses.is_stale(item.case, name)
         }
 
     def reveal(self, item: Item) -> list[str]:
@@ -124,7 +141,7 @@ class Session:
         """
         if item.key in self.waiting or item.held or not self.own_answers(item):
             return []
-        said = list(self.suite.ledger.hints.get(item.key, ()))
+        said = list(self.suite.hints.get(item.key, ()))
         for name, opinions in item.case.opinions.items():
             said += (in_words(each, name) for each in opinions if not each.is_by(self.reviewer))
         if item.entry:
@@ -151,7 +168,7 @@ class Session:
                 reason=given.reason.strip() or None,
                 reviewer=given.reviewer or self.reviewer or None,
                 blind=not (given.settles or item.key in self._revealed),
-                settles=given.settles or self.suite.is_stale(item.case, name),
+                settles=given.settles or self.suite.statuses.is_stale(item.case, name),
                 sought=item.is_sought,
             )
             yield NewOpinion(item.case, name, said)
@@ -195,7 +212,6 @@ class Session:
                 (suite := Suite(self.suite.folder)).save()
             self.queue.notes += suite.notes
         return Reviewed(
-            schema=JSON_SCHEMA,
             waiting=len(self.waiting | self.disputes),
             disputes=len(self.disputes),
             unlabelled=sum(
@@ -211,7 +227,7 @@ class Session:
 
 
 def in_words(said: Opinion, question: str = "") -> str:
-    about = f" for {question}" * bool(question)
-    return f"{said.reviewer or 'Someone'} said {said.word}{about}" + f": {said.reason}" * bool(
-        said.reason
+    about = f" for {question}" if question else ""
+    return f"{said.reviewer or 'Someone'} said {said.word}{about}" + (
+        f": {said.reason}" if said.reason else ""
     )

@@ -48,7 +48,7 @@ def _rows(
                 " Settle this dispute: "
                 f"{'; '.join(map(in_words, item.case.opinions[question.id]))}."
             )
-        key = _review_id(item.key, question) + _SETTLES * settles
+        key = _review_id(item.key, question) + (_SETTLES if settles else "")
         yield key, item.case.id, question.id, asks, change, "", "", reviewer
 
 
@@ -81,7 +81,7 @@ def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
         if (each.reviewer or "").casefold() == reviewer
     ]
     # Unnamed opinions may be anyone's, so none replaces another.
-    return not session.suite.is_stale(case, question.id) and any(
+    return not session.suite.statuses.is_stale(case, question.id) and any(
         (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
         and each.settles >= given.settles
         for each in (own[-1:] if reviewer else own)

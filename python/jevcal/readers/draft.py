@@ -10,7 +10,7 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_text
 from jevcal.data.config import GitSettings
-from jevcal.data.questions import Question, plain_word
+from jevcal.data.questions import DEFAULT_QUESTION, Question, plain_word
 from jevcal.data.read_options import ReadOptions
 from jevcal.data.states import state_text
 from jevcal.files.coded import paired
@@ -22,7 +22,6 @@ from jevcal.readers.tables.cases import split_tags
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
 from jevcal.readers.tables.table import CellError, Table
-from jevcal.suites import starter
 
 _ID_COLUMNS = ("case_id", "id", "file")
 
@@ -76,9 +75,7 @@ def add_files(draft: Draft, folder: Path, sheet: Path | None) -> dict[str, str]:
 
 def _read_labels(table: Table, reading: ReadOptions, draft: Draft) -> list[str | None]:
     words = {plain_word(theirs): ours for theirs, ours in (reading.label_words or {}).items()}
-    names = table.parse(
-        "question", table.texts("question"), lambda text: text or starter.DEFAULT_QUESTION
-    )
+    names = table.parse("question", table.texts("question"), lambda text: text or DEFAULT_QUESTION)
 
     def verdict(pair: tuple[str, str]) -> str | None:
         name, text = pair
@@ -134,9 +131,7 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
             opinion = {"verdict": verdict} | {
                 name: given[name] for name in ("reason", "reviewer") if name in given
             }
-            case["labels"].setdefault(given.get("question", starter.DEFAULT_QUESTION), []).append(
-                opinion
-            )
+            case["labels"].setdefault(given.get("question", DEFAULT_QUESTION), []).append(opinion)
     if strays:
         message = (
             f"{table.name}: {counted(len(strays), 'label')} matched no file: {listed(strays)}."

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Iterator
 
+from jevcal.analysis.outlook import Flow, Outlook
 from jevcal.base.errors import counted, listed, percent
 from jevcal.certify.gate_rates import GateRates
 from jevcal.gate.thresholds import MODES
 from jevcal.report import phrases
 from jevcal.report.blocks import Fact
 from jevcal.results.calibration import Calibration
-from jevcal.results.outlook import Flow, Outlook
 from jevcal.stats.rates import Estimate
 
 BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended", "run_passed_over")

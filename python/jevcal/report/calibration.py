@@ -7,14 +7,17 @@ from jevcal.analysis.annotators import Annotators
 from jevcal.analysis.automation import Automation
 from jevcal.base.errors import at_most, counted, listed, number, percent
 from jevcal.base.result import SIMULATED
+from jevcal.certify.advice import PUBLISHED_VARIANCES
 from jevcal.data.scales import Scale, as_score
+from jevcal.data.shown_lines import both_lines, shown_line
 from jevcal.gate.lines import Lines
 from jevcal.report import phrases
 from jevcal.report.answers import BESIDE_THE_VERDICT, answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
-from jevcal.results.calibration import PUBLISHED_VARIANCES, Calibration, QuestionCalibration
+from jevcal.results.calibration import Calibration
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import Sourced
+from jevcal.results.question_calibration import QuestionCalibration
 from jevcal.stats.distribution import CaseSpread, Distribution
 from jevcal.stats.rates import Rate
 
@@ -54,7 +57,9 @@ def legend(result: Calibration) -> str:
             f"--rule exact would use every case. {sure}"
         )
     spends = (
-        " To try other wordings without spending cases, use --tuning-only." * result.looks_tracked
+        " To try other wordings without spending cases, use --tuning-only."
+        if result.looks_tracked
+        else ""
     )
     return f"Counts are of the cases that had no part in the wording. {sure}{spends}"
 
@@ -80,7 +85,7 @@ def distribution_facts(
     if threshold is not None:
         yield (
             "Fire rate",
-            f"{percent(found.fire_rate)} of grades are {phrases.line(threshold, scale)} or more",
+            f"{percent(found.fire_rate)} of grades are {shown_line(threshold, scale)} or more",
         )
     if found.mean_variance is not None:
         yield (
@@ -98,20 +103,21 @@ def distribution_facts(
 
 def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
     if q.evidence:
-        unsure = phrases.uncertified_lines(q.reasons)
+        unsure = [f"the {kind} line" for kind in q._provisional]
         yield (
             "Lines",
-            phrases.both_lines(q.lines, q.scale)
-            + f" (provisional: {' and '.join(unsure)})" * bool(unsure),
+            both_lines(q.lines, q.scale)
+            + (f" (provisional: {' and '.join(unsure)})" if unsure else ""),
         )
         return
     yield (
         "Lines",
-        phrases.both_lines(q.lines, q.scale) + " (tuning can't justify looser ones)" * q.kept_start,
+        both_lines(q.lines, q.scale)
+        + (" (tuning can't justify looser ones)" if q.kept_start else ""),
     )
     observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
     if q.kept_start and observed != q.lines:
-        yield "", f"by observed rates alone (unproven): {phrases.both_lines(observed, q.scale)}"
+        yield "", f"by observed rates alone (unproven): {both_lines(observed, q.scale)}"
 
 
 def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -121,8 +127,7 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         q.shown_part.capitalize(),
         f"{counted(shown.cases, 'case')} in {counted(shown.groups, 'group')}; agreement "
         f"{percent(shown.agreement.value)} with {percent(shown.escalation_rate.value)} undecided"
-        + f" ({listed(shown.escalated_cases, 2)})"
-        * bool(shown.escalated_cases),
+        + (f" ({listed(shown.escalated_cases, 2)})" if shown.escalated_cases else ""),
     )
     yield "False passes", f"{phrases.errors(shown, 'pass')} (tolerance {percent(q.max_false_pass)})"
     yield "False fails", f"{phrases.errors(shown, 'fail')} (tolerance {percent(q.max_false_fail)})"
@@ -164,7 +169,7 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
     )
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})
-        ungraded = f"; {len(q.known_bad.missing)} not graded yet" * bool(q.known_bad.missing)
+        ungraded = f"; {len(q.known_bad.missing)} not graded yet" if q.known_bad.missing else ""
         yield "Known-bad", f"{caught} of {q.known_bad.cases} failed in every run{ungraded}"
 
 
@@ -185,7 +190,7 @@ def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
             errors(s.false_pass_rate),
             errors(s.false_fail_rate),
             percent(s.escalation_rate.value),
-            "over tolerance" * bool(s.over_tolerance),
+            ("over tolerance" if s.over_tolerance else ""),
         ]
         for name, s in slices[:_SLICES_SHOWN]
     ]
@@ -211,7 +216,7 @@ def _automation_fact(found: Automation) -> Fact:
         return "Automation", f"none at {percent(found.max_error)} wrong. {found.reason.message}"
     return (
         "Automation",
-        f"accept a top probability >= {phrases.line(found.cutoff)}: that is "
+        f"accept a top probability >= {shown_line(found.cutoff)}: that is "
         f"{phrases.interval(found.accepted_rate)} of answers, with at most "
         f"{percent(found.max_error)} of them wrong ({percent(found.error_rate.value)} here)",
     )
@@ -276,7 +281,7 @@ def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
         return [name, q.verdict, q.mode, "n/a", "n/a", "n/a"]
     errors = (phrases.brief_errors(q.shown, kind) for kind in ("pass", "fail"))
     return [
-        name + " (tuning)" * (q.shown is q.tuning),
+        name + (" (tuning)" if q.shown is q.tuning else ""),
         q.verdict,
         q.mode,
         *errors,

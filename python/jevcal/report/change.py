@@ -2,8 +2,7 @@
 
 import itertools
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import PurePosixPath
@@ -14,9 +13,8 @@ from pygments.lexers import JsonLexer, find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 
 from jevcal.base.errors import printable
+from jevcal.diffs.parser import FileDiff, looks_like_a_diff, parse_diff
 
-_HUNK = re.compile(r"@@+ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@")
-_DIFF = re.compile(r"^(?:diff --git |@@ -\d|[+-].*\n[ +-]|[ +-].*\n[+-])", re.MULTILINE)
 # What a file's title already says.
 _IN_THE_TITLE = ("diff --git ", "index ", "--- ", "+++ ")
 _KINDS = {"+": "added", "-": "removed", " ": "context"}
@@ -62,81 +60,24 @@ def _shown(text: str) -> str:
     return printable(text, keep="\t")
 
 
-class _DiffReader:
-    """Reads git's diffs by their hunks' counts, and loose fragments by each line's mark."""
-
-    def __init__(self, title: str) -> None:
-        self.sections = [Section("text", title)]
-        self._numbers: list[int] | None = None
-        self._left = [0, 0]
-        self._in_header = False
-
-    def _start(self, title: str) -> None:
-        self.sections.append(Section("diff", title))
-        self._numbers = None
-        self._left = [0, 0]
-
-    def _marked(self, text: str) -> Line:
-        numbers: list[int | None] = [None, None]
-        for side, marks in enumerate(("- ", "+ ")):
-            if self._numbers and text[0] in marks:
-                numbers[side] = self._numbers[side]
-                self._numbers[side] += 1
-                self._left[side] -= 1
-        return Line(_KINDS[text[0]], _shown(text[1:]), *numbers)
-
-    def _header(self, text: str, following: str) -> bool:
-        """Whether the line belongs to a file's header."""
-        starts_plain = (
-            text.startswith("--- ") and following.startswith("+++ ") and max(self._left) <= 0
-        )
-        if text.startswith("diff --git "):
-            self._start(_shown(text.rpartition(" b/")[2] if " b/" in text else text[11:]))
-        elif starts_plain and not self._in_header:
-            name = text[4:] if following.startswith("+++ /dev/null") else following[4:]
-            self._start(_shown(re.sub(r"^[ab]/|\t.*", "", name)))
-        elif (
-            not self._in_header
-            or _HUNK.match(text)
-            or (text[:1] in _KINDS and not text.startswith(_IN_THE_TITLE))
-        ):
-            return False
-        if not text.startswith(_IN_THE_TITLE):
-            self.sections[-1].lines.append(Line("note", _shown(text)))
-        return True
-
-    def add(self, text: str, following: str, *, has_files: bool) -> None:
-        self._in_header = self._header(text, following)
-        if self._in_header:
-            return
-        hunk = _HUNK.match(text)
-        if self.sections[-1].kind == "text":
-            if has_files or not (hunk or text[:1] in _KINDS):
-                self.sections[-1].lines.append(Line("context", _shown(text)))
-                return
-            self._start(self.sections[-1].title)
-        if hunk:
-            self._numbers = [int(hunk[1]), int(hunk[3])]
-            self._left = [int(hunk[2] or 1), int(hunk[4] or 1)]
-        is_marked = text[:1] in _KINDS
-        self.sections[-1].lines.append(
-            self._marked(text) if is_marked else Line("note", _shown(text))
-        )
+def _file_lines(file: FileDiff) -> Iterator[Line]:
+    yield from (Line("note", _shown(t)) for t in file.header if not t.startswith(_IN_THE_TITLE))
+    for hunk in file.hunks:
+        if hunk.header:
+            yield Line("note", _shown(hunk.header))
+        for text, old, new in hunk.numbered():
+            kind = _KINDS.get(text[:1])
+            yield Line(kind, _shown(text[1:]), old, new) if kind else Line("note", _shown(text))
 
 
 def _text_sections(text: str, title: str) -> list[Section]:
-    lines = text.removesuffix("\n").split("\n")
-    if not (_DIFF.search(text) or (title == "diff" and text[:1] in _KINDS)):
+    if not (looks_like_a_diff(text) or (title == "diff" and text[:1] in _KINDS)):
+        lines = text.removesuffix("\n").split("\n")
         return [Section("text", title, [Line("context", _shown(line)) for line in lines])]
-    reader = _DiffReader(title)
-    # Only then can the lines before the first file be a title, whatever they start with.
-    has_files = text.startswith("diff --git ") or "\ndiff --git " in text
-    for line, following in zip(lines, [*lines[1:], ""], strict=True):
-        reader.add(line, following, has_files=has_files)
-    lead, *files = reader.sections
-    while lead.lines and not lead.lines[-1].text.strip():
-        lead.lines.pop()
-    return [lead, *files] if lead.lines else files
+    diff = parse_diff(text)
+    files = [Section("diff", _shown(f.path or title), list(_file_lines(f))) for f in diff.files]
+    lead = [Line("context", _shown(line)) for line in "\n".join(diff.lead).rstrip().split("\n")]
+    return [Section("text", title, lead), *files] if "".join(diff.lead).strip() else files
 
 
 def _json_section(value: Any, title: str) -> Section:

@@ -20,13 +20,13 @@ def _rows(line: Line, digits: int, is_diff: bool, width: int) -> Iterator[Text]:
         if digits
         else ""
     )
-    mark = _MARKS[line.kind] * is_diff
+    mark = _MARKS[line.kind] if is_diff else ""
     room = max(width - len(numbers) - len(mark) - 2, 10)
     for at, part in enumerate(chop_cells(line.text.expandtabs(4), room) or [""]):
         gutter = " " * len(numbers) if at else numbers
         yield Text.assemble(
             (gutter, "dim"),
-            (mark + f"{_CONTINUED} " * bool(at) + part, _COLOURS.get(line.kind, "")),
+            (mark + (f"{_CONTINUED} " if at else "") + part, _COLOURS.get(line.kind, "")),
         )
 
 

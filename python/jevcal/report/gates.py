@@ -2,13 +2,15 @@
 
 from collections.abc import Iterator
 
+from jevcal.analysis.compared_questions import QuestionComparison
 from jevcal.analysis.comparison import Change, Paired
 from jevcal.base.errors import counted, listed, number, percent
 from jevcal.base.result import SIMULATED
+from jevcal.data.shown_lines import both_lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.results.check import Check, QuestionCheck
-from jevcal.results.comparison import Comparison, QuestionComparison
+from jevcal.results.comparison import Comparison
 from jevcal.rules.measures import MEASURES
 
 
@@ -31,7 +33,7 @@ def _change_row(name: str, change: Change) -> list[str]:
         old,
         new,
         moved,
-        "worse" if change.worse else "better" * change.better,
+        "worse" if change.worse else ("better" if change.better else ""),
     ]
 
 
@@ -51,15 +53,15 @@ def changes_table(paired: Paired, title: str = "Measure") -> Grid:
 def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
     yield "Paired", f"{counted(q.cases, 'case')} in {counted(q.groups, 'group')}"
     if q.old_lines and q.new_lines:
-        old = phrases.both_lines(q.old_lines, q._matched.old.question.scale)
-        new = phrases.both_lines(q.new_lines, q._matched.new.question.scale)
+        old = both_lines(q.old_lines, q._matched.old.question.scale)
+        new = both_lines(q.new_lines, q._matched.new.question.scale)
         yield (
             "Lines",
             old
-            + f"; NEW: {new}" * (new != old)
-            + " (a veto: only the fail line acts)" * (q.mode == "veto"),
+            + (f"; NEW: {new}" if new != old else "")
+            + (" (a veto: only the fail line acts)" if q.mode == "veto" else ""),
         )
-        names = f" ({listed(q.changed_cases, 3)})" * bool(q.changed_cases)
+        names = f" ({listed(q.changed_cases, 3)})" if q.changed_cases else ""
         noise = (
             "one run can't show repeat noise"
             if q.changed_by_noise is None
@@ -98,7 +100,7 @@ def comparison_headline(result: Comparison) -> str:
 def comparison_legend(result: Comparison) -> str:
     at_lines = any(question.old_lines for question in result.questions.values())
     held = "agreement and in both error rates" if at_lines else "accuracy"
-    return f"Lines from {result.lines_from}. " * at_lines + (
+    return (f"Lines from {result.lines_from}. " if at_lines else "") + (
         f"Changes in rates are in points, with {percent(result.confidence)} intervals. "
         f"no_worse rules out a loss of {percent(result.margin)} in {held}."
     )
@@ -112,7 +114,7 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
             for name, g in (("OLD", result.old), ("NEW", result.new))
         ]
     )
-    yield f"{SIMULATED} " * result.simulated + comparison_headline(result)
+    yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
         yield Facts(list(comparison_facts(question)))
@@ -125,7 +127,7 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
 
 
 def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
-    yield "Lines", f"{phrases.both_lines(q.lines, q.scale)}, by the rule {q.rule}"
+    yield "Lines", f"{both_lines(q.lines, q.scale)}, by the rule {q.rule}"
     tolerances = [
         ("pass", "False passes", q.max_false_pass),
         ("fail", "False fails", q.max_false_fail),
@@ -154,7 +156,7 @@ def check_blocks(result: Check) -> Iterator[Block]:
     grades = phrases.grades_from(result.model, result.run)
     yield (
         f"{result.thresholds} against {result.source} ({grades})."
-        + f" {SIMULATED}" * result.simulated
+        + (f" {SIMULATED}" if result.simulated else "")
     )
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
@@ -163,7 +165,7 @@ def check_blocks(result: Check) -> Iterator[Block]:
             yield Heading(f"{name} (shadow mode, never fails the check)")
         else:
             yield Heading(
-                name + " (veto mode)" * (question.mode == "veto"),
+                name + (" (veto mode)" if question.mode == "veto" else ""),
                 "passed" if question.passed else "failed",
             )
         yield Facts(list(_checked_facts(question)))

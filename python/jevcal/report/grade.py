@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 
 from jevcal.base.result import SIMULATED
-from jevcal.report import phrases
+from jevcal.data.shown_lines import shown_line
+from jevcal.production.grading import GradeResult
 from jevcal.report.blocks import Block, Grid, Heading, notes
-from jevcal.results.grade import GradeResult
 
 
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
     # A pass that approves nothing is never called one.
     verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
-    yield Heading(result.id + " (shadow: nothing is blocked)" * result.shadow, verdict)
+    yield Heading(result.id + (" (shadow: nothing is blocked)" if result.shadow else ""), verdict)
     rows = [
-        [name, q.verdict, phrases.line(q.grade), q.mode, q.reason or ""]
+        [name, q.verdict, shown_line(q.grade), q.mode, q.reason or ""]
         for name, q in result.questions.items()
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from jevcal.base.errors import at_most, counted, listed, number, percent, printable
 from jevcal.base.result import SIMULATED
+from jevcal.data.shown_lines import both_lines, one_line, shown_line
 from jevcal.data.states import readable
 from jevcal.report import calibration, gates, phrases, ranking
 from jevcal.report.answers import answers
@@ -113,6 +114,9 @@ def render_html(result: Reported, shown: Exhibits) -> str:
     )
     environment.globals.update(
         phrases=phrases,
+        one_line=one_line,
+        both_lines=both_lines,
+        shown_line=shown_line,
         SIMULATED=SIMULATED,
         words=calibration,
         answers=answers,

@@ -27,7 +27,10 @@ def _xml(gate: str, tests: Sequence[_Test], simulated: bool) -> str:
     totals = {key: str(count) for key, count in counts.items()} | {"time": "0"}
     root = ElementTree.Element("testsuites", totals)
     suite = ElementTree.SubElement(
-        root, "testsuite", totals, name=f"jevcal {gate}" + " (simulated grades)" * simulated
+        root,
+        "testsuite",
+        totals,
+        name=f"jevcal {gate}" + (" (simulated grades)" if simulated else ""),
     )
     for name, outcome, reasons in tests:
         case = ElementTree.SubElement(
@@ -49,7 +52,7 @@ def check_junit(result: Check) -> str:
         _Test("the calibration is current", "failure" if result.causes else None, result.causes)
     ]
     for name, question in result.questions.items():
-        shadow = [Reason("shadow", "In shadow mode.")] * (question.mode == "shadow")
+        shadow = [Reason("shadow", "In shadow mode.")] if question.mode == "shadow" else []
         tests.append(
             _Test(
                 name,
@@ -71,3 +74,7 @@ def compare_junit(result: Comparison) -> str:
         for name, q in result.questions.items()
     ]
     return _xml("compare", tests, result.simulated)
+
+
+def junit_of(result: Check | Comparison) -> str:
+    return check_junit(result) if isinstance(result, Check) else compare_junit(result)

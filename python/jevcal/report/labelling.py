@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, number
 from jevcal.base.result import SIMULATED
+from jevcal.labelling.session import Reviewed
 from jevcal.report.blocks import Block, Facts, Grid, notes
-from jevcal.results.labelling import LabelStatus, Reviewed, SecondLook
+from jevcal.results.labelling import LabelStatus, SecondLook
 from jevcal.stats.agreement import Agreement
 
 
@@ -33,11 +34,11 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
             f"Added {counted(result.added_cases, 'case')} and "
             f"{counted(result.added_labels, 'label')}. "
         )
-        disputed = f", {result.disputes:,} of them disputed" * bool(result.disputes)
+        disputed = f", {result.disputes:,} of them disputed" if result.disputes else ""
         yield (
-            added * bool(result.added_labels)
+            (added if result.added_labels else "")
             + f"Waiting for review: {counted(result.waiting, 'change')}{disputed}."
-            + " Next: `jevcal run`." * bool(result.added_labels)
+            + (" Next: `jevcal run`." if result.added_labels else "")
         )
     if result.unlabelled and not shows_unlabelled:
         yield (
@@ -58,7 +59,7 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
 
 def second_look_blocks(result: SecondLook) -> Iterator[Block]:
     yield (
-        f"{SIMULATED} " * result.simulated + "The grader confidently contradicts "
+        (f"{SIMULATED} " if result.simulated else "") + "The grader confidently contradicts "
         f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
     )
     if result.contradicted:
@@ -77,22 +78,13 @@ def labels_blocks(result: LabelStatus) -> Iterator[Block]:
     rows = [
         [
             name,
-            *(
-                f"{n:,}"
-                for n in (
-                    q.current,
-                    q.unlabelled,
-                    len(q.stale),
-                    len(q.disputed),
-                    q.spent,
-                    len(q.held),
-                )
-            ),
+            *(f"{n:,}" for n in (q.current, q.unlabelled, len(q.stale), len(q.disputed))),
+            *(f"{n:,}" for n in (len(q.withdrawn), q.spent, len(q.held))),
         ]
         for name, q in result.questions.items()
     ]
     yield Grid(
-        ["Question", "Current", "Unlabelled", "Stale", "Disputed", "Spent", "Held as first seen"],
+        ["Question", "Current", "Unlabelled", "Stale", "Disputed", "Withdrawn", "Spent", "Held"],
         rows,
     )
     if agreed := [

@@ -1,42 +1,13 @@
 """Numbers in the words that every output shares."""
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import at_most, counted, number, percent
-from jevcal.base.reasons import Reason
 from jevcal.data.scales import Scale
-from jevcal.gate.lines import Lines
 
 if TYPE_CHECKING:
     from jevcal.rules.measures import Measures
     from jevcal.stats.rates import Estimate, Rate
-
-
-def line(value: float | None, scale: Scale | None = None) -> str:
-    """A rounded line says so, since a grade may lie between it and the real one."""
-    if value is None:
-        return "none"
-    if scale:
-        short = f"{scale.score(value):.5g}"
-        return short if float(short) == scale.score(value) else f"about {short}"
-    if round(value, 2) == value:
-        return f"{value:.2f}"
-    rounded = next((text for digits in range(4, 9) if (text := f"{value:.{digits}g}") != "1"), "1")
-    return rounded if float(rounded) == value else f"about {rounded}"
-
-
-def one_line(lines: Lines, kind: str, scale: Scale | None = None) -> str:
-    value = lines.pass_line if kind == "pass" else lines.fail_line
-    sign = ">=" if kind == lines.yes_means else "<" if lines.pass_line == lines.fail_line else "<="
-    return "none" if value is None else f"{sign} {line(value, scale)}"
-
-
-def both_lines(lines: Lines, scale: Scale | None = None) -> str:
-    said = {kind: one_line(lines, kind, scale) for kind in ("pass", "fail")}
-    return ", ".join(
-        f"no {kind} line" if text == "none" else f"{kind} {text}" for kind, text in said.items()
-    )
 
 
 def interval(rate: "Rate") -> str:
@@ -74,7 +45,7 @@ def errors(measures: "Measures", kind: str) -> str:
         return f"n/a: {rate.reason}"
     runs = f" ({rate.count:,} of {rate.of:,} runs)" if rate.of != changes else ""
     noun = counted(changes, "bad change" if kind == "pass" else "good change")
-    groups = f", from {counted(rate.groups, 'group')}" * few_groups(rate, changes)
+    groups = f", from {counted(rate.groups, 'group')}" if few_groups(rate, changes) else ""
     return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
 
 
@@ -105,12 +76,3 @@ def duration(seconds: float | None) -> str:
     if seconds < 120:
         return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
     return f"{seconds / 60:.0f} min" if seconds < 7200 else f"{seconds / 3600:.1f} h"
-
-
-def uncertified_lines(reasons: Iterable[Reason]) -> list[str]:
-    codes = {reason.code for reason in reasons}
-    return [
-        f"the {kind} line"
-        for kind, label in (("pass", "fail"), ("fail", "pass"))
-        if codes & {f"false_{kind}_unproven", f"no_{label}_labels"}
-    ]

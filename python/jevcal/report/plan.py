@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from jevcal.base.errors import at_most, counted, percent
+from jevcal.certify.planning import LabelPlan, Plan
 from jevcal.report.blocks import Block, Grid, Heading
-from jevcal.results.plan import LabelPlan, Plan
 
 
 def _count(count: int | None) -> str:
@@ -13,15 +13,17 @@ def _count(count: int | None) -> str:
 
 def _table(result: Plan, plan: LabelPlan) -> Grid:
     columns = {"Errors seen": [str(need.errors) for need in plan.needs]}
-    if result.holds_out:
+    if not result.uses_every_label:
         columns["In validation"] = [_count(need.in_validation) for need in plan.needs]
-    columns["In all" if result.holds_out else "Needed"] = [
+    columns["Needed" if result.uses_every_label else "In all"] = [
         _count(need.in_all) for need in plan.needs
     ]
     if result.bad_share is not None:
         columns["Changes to label"] = [_count(need.changes) for need in plan.needs]
     if plan.available is not None:
-        held = f" ({plan.available_in_validation:,} in validation)" * result.holds_out
+        held = (
+            "" if result.uses_every_label else f" ({plan.available_in_validation:,} in validation)"
+        )
         columns[f"Your {plan.available:,}{held} prove"] = [
             at_most(need.proven_by_available) for need in plan.needs
         ]
@@ -30,8 +32,10 @@ def _table(result: Plan, plan: LabelPlan) -> Grid:
 
 def plan_blocks(result: Plan) -> Iterator[Block]:
     if result.changes_to_label:
-        to_block = f"{_count(result.changes_to_block)} changes to block bad ones, and " * (
-            result.changes_to_block != result.changes_to_label
+        to_block = (
+            f"{_count(result.changes_to_block)} changes to block bad ones, and "
+            if result.changes_to_block != result.changes_to_label
+            else ""
         )
         yield (
             f"If {percent(result.bad_share)} of your changes are bad and the grader makes no "
@@ -49,6 +53,6 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
     )
     yield (
         f"By the rule {result.rule}, with {percent(result.confidence)} "
-        f"confidence{held * result.holds_out}. "
+        f"confidence{'' if result.uses_every_label else held}. "
         "Cases must be independent: repeats and near-duplicates count once."
     )

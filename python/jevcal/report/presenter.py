@@ -3,9 +3,9 @@
 from typing import Any
 
 
-class Presenter:
+class LazyPresenter:
     def figures(self, result: Any, question: str) -> dict[str, dict[str, Any]]:
-        from jevcal.analysis.charts import charts
+        from jevcal.report.exhibits import charts
 
         figures: dict[str, dict[str, Any]] = charts(result, question)["figures"]
         return figures
@@ -16,9 +16,9 @@ class Presenter:
         return TABLES[format](result)
 
     def html(self, result: Any, *, with_states: bool) -> str:
-        from jevcal.analysis.charts import html_report
+        from jevcal.report.exhibits import html_report
 
         return html_report(result, with_states=with_states)
 
 
-PRESENTER = Presenter()
+PRESENTER = LazyPresenter()

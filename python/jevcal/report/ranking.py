@@ -6,8 +6,8 @@ from itertools import pairwise
 from jevcal.analysis.ranking import TESTED, Standing, Standings
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
+from jevcal.data.shown_lines import both_lines
 from jevcal.files.csv import csv_text
-from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
@@ -57,7 +57,7 @@ def standings_grid(result: Ranking, question: str, table: Standings) -> Grid:
             _rank(standing),
             *(
                 _shown(m, getattr(standing, m))
-                + "*" * (m == "brier" and question in result.graders[name].scales)
+                + ("*" if m == "brier" and question in result.graders[name].scales else "")
                 for m in measures
             ),
         ]
@@ -110,7 +110,7 @@ def caption(result: Ranking, question: str, part: str | None) -> str:
 
 def lines_facts(result: Ranking, question: str) -> Iterator[Fact]:
     for name, entrant in result.questions[question]._entrants.items():
-        yield name, phrases.both_lines(entrant.lines, result.graders[name].scales.get(question))
+        yield name, both_lines(entrant.lines, result.graders[name].scales.get(question))
 
 
 def headline(result: Ranking) -> str:
@@ -125,14 +125,16 @@ def legend(result: Ranking) -> str:
         for q in result.questions.values()
     )
     return (
-        "Tuning cases only. "
-        * result.tuning_only
+        ("Tuning cases only. " if result.tuning_only else "")
         + f"Intervals are {percent(result.confidence)}, by group. Those of differences are paired, "
         "and corrected for their number. "
         f"Decided is the share of cases settled at lines that the rule {result.rule} certifies for "
         f"{' or '.join(tolerances)}."
-        + " * Brier of a rescaled score."
-        * any(g.scales for g in result.graders.values())
+        + (
+            " * Brier of a rescaled score."
+            if any(g.scales for g in result.graders.values())
+            else ""
+        )
     )
 
 
@@ -154,7 +156,9 @@ def ranking_blocks(result: Ranking) -> Iterator[Block]:
 def _table_blocks(result: Ranking) -> Iterator[Block]:
     for name, whole in result.questions.items():
         for part, table in [(None, whole), *whole.slices.items()]:
-            yield Heading(caption(result, name, part) + ", simulated grades" * result.simulated)
+            yield Heading(
+                caption(result, name, part) + (", simulated grades" if result.simulated else "")
+            )
             yield standings_grid(result, name, table)
     yield from (note.message for note in result.notes if note.code in _ABOUT_THE_TABLES)
     yield legend(result)

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
+from jevcal.production.shadow import VERDICTS, Performance, ShadowReport
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
-from jevcal.results.shadow import VERDICTS, Performance, ShadowReport
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
 
@@ -32,7 +32,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
         f"{phrases.interval(agreement)}, with {percent(result.undecided_share)} undecided by "
         "either."
     )
-    yield f"{SIMULATED} " * result.simulated + (
+    yield (f"{SIMULATED} " if result.simulated else "") + (
         agreed
         if agreement.of
         else "No change was decided by both. Record the old grader with `jevcal grade "

@@ -114,7 +114,7 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         f"Sent {counted(result.requests, 'request')} in {phrases.duration(result.seconds)}: "
         f"{result.tokens:,} tokens, {_cost(result.cost, result.plan)}."
     )
-    yield sent + f" {SIMULATED}" * result.simulated
+    yield sent + (f" {SIMULATED}" if result.simulated else "")
     yield from notes(result.notes)
     source = result.plan.source
     if result.stopped and result.stopped.code == "all_blocked":

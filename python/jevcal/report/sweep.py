@@ -6,9 +6,9 @@ import numpy as np
 
 from jevcal.base.errors import counted, percent
 from jevcal.data.scales import Scale
+from jevcal.data.shown_lines import shown_line
 from jevcal.files.csv import csv_text
 from jevcal.gate.lines import ByAnswer
-from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.calibration import title
 from jevcal.results.exploring import RATES, SweepTables
@@ -46,7 +46,7 @@ def _tables(
         ],
         [
             [
-                phrases.line(float(curve.cutoffs[at]), scale),
+                shown_line(float(curve.cutoffs[at]), scale),
                 *(_with_interval(getattr(curve, rate), at) for rate in RATES),
                 f"{missed.of - missed.count[at]:,} of {missed.of:,}",
                 percent(curve.precision[at]),
@@ -57,7 +57,7 @@ def _tables(
     shown = np.flatnonzero(
         np.isin(curve.lines, _TENTHS) | (every_cutoff and len(curve.lines) <= 12)
     )
-    names = {at: phrases.line(float(curve.lines[at]), scale) for at in shown}
+    names = {at: shown_line(float(curve.lines[at]), scale) for at in shown}
     rows = [
         [
             names[low],

@@ -7,9 +7,9 @@ from typing import Literal
 
 from jevcal.base.reasons import Reason
 from jevcal.gate.thresholds import SavedQuestion
+from jevcal.production.grading import GradeResult
 from jevcal.results.check import Check
 from jevcal.results.comparison import Comparison
-from jevcal.results.grade import GradeResult
 
 ActionVerdict = Literal["pass", "fail", "escalate", "shadow"]
 
@@ -19,7 +19,6 @@ class ActionResult:
     """`reason` says why a verdict is not simply the grader's."""
 
     verdict: ActionVerdict
-    approved: bool = False
     mode: str = "shadow"
     reason: Reason | None = None
     graded: GradeResult | None = None
@@ -31,3 +30,7 @@ class ActionResult:
     notes: Sequence[Reason] = ()
     journal: Path | None = None
     renewed: Path | None = None
+
+    @property
+    def approved(self) -> bool:
+        return self.verdict == "pass" and self.graded is not None and self.graded.approved

@@ -1,20 +1,23 @@
 """The result of `check`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from typing import Any
 
 from jevcal.base.reasons import Reason
-from jevcal.base.result import Result, result_type
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
+from jevcal.certify.recheck import Rechecked
+from jevcal.data.amendments import Amendments
 from jevcal.data.scales import Scale
 from jevcal.gate.lines import Lines
-from jevcal.results.amendments import Amendments
+from jevcal.gate.thresholds import SavedQuestion
 from jevcal.rules.measures import Measures
+from jevcal.stats.arrays import Resampling
 
 
 @dataclass(frozen=True, kw_only=True)
 class QuestionCheck:
-    """A question in shadow mode can't block a merge, so its causes don't fail the check."""
+    """Says whether one question's saved lines still hold. In shadow, its causes fail nothing."""
 
     mode: str
     passed: bool
@@ -32,7 +35,9 @@ class QuestionCheck:
 
 @result_type
 class Check(Result):
-    schema: int
+    """The result of `check`. `passed` needs no `causes` here, and none in a question that acts."""
+
+    schema: int = JSON_SCHEMA
     passed: bool
     source: str
     thresholds: str
@@ -56,3 +61,19 @@ class Check(Result):
             **{name: [getattr(q, name) for q in each] for name in ("mode", "rule", "passed")},
             "causes": [", ".join(cause.code for cause in q.causes) for q in each],
         }
+
+
+def question_check(
+    saved: SavedQuestion, found: Rechecked, amendments: Amendments, plan: Resampling
+) -> QuestionCheck:
+    return QuestionCheck(
+        mode=saved.mode,
+        passed=not found.causes or saved.mode == "shadow",
+        causes=tuple(dict.fromkeys(found.causes)),
+        lines=saved.lines,
+        scale=found.data.question.scale if found.data else None,
+        **found.measures(saved.lines, plan),
+        amendments=replace(amendments, holds_without=found.holds_unamended),
+        rule=found.options.policy.rule,
+        **found.options.policy.limits,
+    )

@@ -3,12 +3,10 @@
 from dataclasses import dataclass
 from typing import Any
 
-from jevcal.analysis.comparison import Paired
+from jevcal.analysis.compared_questions import QuestionComparison
 from jevcal.base.reasons import Reason
-from jevcal.base.result import result_type
+from jevcal.base.result import JSON_SCHEMA, result_type
 from jevcal.data.dataset import Dataset
-from jevcal.data.pairing import Matched
-from jevcal.gate.lines import Lines
 from jevcal.results.presented import Presented
 
 
@@ -19,25 +17,11 @@ class Grader:
     run: str | None
 
 
-@dataclass(frozen=True, kw_only=True)
-class QuestionComparison(Paired):
-    """The measures are those of the sampled cases. `verdict` allows for `band` too."""
-
-    reasons: tuple[Reason, ...]
-    advice: tuple[Reason, ...]
-    mode: str | None
-    old_lines: Lines | None
-    new_lines: Lines | None
-    suggested_lines: Lines | None
-    band: Paired | None
-    missing_cases: tuple[str, ...]
-    passed: bool
-    _matched: Matched
-
-
 @result_type
 class Comparison(Presented):
-    schema: int
+    """The result of `compare`: `worse`, `no_worse` or `cannot_tell`, in all and per question."""
+
+    schema: int = JSON_SCHEMA
     verdict: str
     better: bool
     passed: bool

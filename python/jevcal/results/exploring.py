@@ -15,6 +15,8 @@ _PARTS = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
 
 @result_type
 class Diagnosis(Sourced, Presented):
+    """The result of `diagnose`: how each question's grades are distributed."""
+
     threshold: float
     questions: dict[str, Distribution]
 
@@ -29,7 +31,10 @@ class Diagnosis(Sourced, Presented):
 
 @result_type
 class SweepTables(Sourced):
-    """`pooled` takes the questions together, where yes means the same for all."""
+    """The result of `sweep` on a source.
+
+    `pooled` joins the questions, if yes means the same for all.
+    """
 
     tuning_only: bool
     confidence: float

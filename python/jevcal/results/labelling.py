@@ -1,35 +1,11 @@
-"""The results of `review` and `labels`."""
+"""The results of `labels` and of `review --second-look`."""
 
 from dataclasses import dataclass
 
 from jevcal.base.reasons import Reason
-from jevcal.base.result import Result, result_type
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.results.origin import Sourced
 from jevcal.stats.agreement import Agreement
-
-
-@dataclass(frozen=True, kw_only=True)
-class LabelProgress:
-    """Groups that can be evidence, and how many a grader with no errors needs."""
-
-    bad: int
-    bad_needed: int | None
-    good: int
-    good_needed: int | None
-    agreement: Agreement
-
-
-@result_type
-class Reviewed(Result):
-    schema: int
-    waiting: int
-    disputes: int
-    unlabelled: int
-    questions: dict[str, LabelProgress]
-    added_cases: int = 0
-    added_labels: int = 0
-    exported: str | None = None
-    notes: tuple[Reason, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,11 +18,17 @@ class QuestionLabels:
     agreement: Agreement
     # MissedCase in a look and changed since, so still counted as they were.
     held: tuple[str, ...]
+    withdrawn: tuple[str, ...]
+    # The labels that a verdict counts: `current`, with the held ones as they were first seen.
+    bad: int
+    good: int
 
 
 @result_type
 class LabelStatus(Result):
-    schema: int
+    """The result of `labels`: how many labels of each status every question has."""
+
+    schema: int = JSON_SCHEMA
     source: str
     questions: dict[str, QuestionLabels]
     notes: tuple[Reason, ...]
@@ -62,4 +44,6 @@ class Contradiction:
 
 @result_type
 class SecondLook(Sourced):
+    """The result of `second_look`: the tuning labels that the grader confidently contradicts."""
+
     contradicted: tuple[Contradiction, ...]

@@ -6,11 +6,12 @@ from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.dataset import Dataset
 from jevcal.data.scales import Scale
+from jevcal.gate.model_names import is_simulated
 
 
 @result_type
 class Sourced(Result):
-    schema: int
+    schema: int = JSON_SCHEMA
     source: str
     model: str | None
     simulated: bool
@@ -25,10 +26,9 @@ class Sourced(Result):
 
 def sourced(dataset: Dataset, *notes: Reason) -> dict[str, Any]:
     return {
-        "schema": JSON_SCHEMA,
-        "source": dataset.source,
+        "source": dataset.provenance.source,
         "model": dataset.model,
-        "simulated": dataset.simulated,
+        "simulated": is_simulated(dataset.model),
         "run": dataset.run,
         "notes": (*dataset.notes, *notes),
         "_dataset": dataset,

@@ -1,190 +1,241 @@
-"""One judged question as its part of the result."""
+"""One question's part of the result of `calibrate`."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
+from dataclasses import dataclass, replace
 
-import numpy as np
-
-from jevcal.analysis import advice
-from jevcal.analysis.annotators import Annotators, ReviewerVotes, measure_annotators
+from jevcal.analysis.annotators import Annotators, measure_annotators
 from jevcal.analysis.automation import Automation, certify_automation
-from jevcal.base.errors import counted
+from jevcal.base.errors import counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
-from jevcal.certify.certification import CalibrateOptions, Judged
-from jevcal.data.dataset import BAND, KNOWN_BAD, Dataset
-from jevcal.data.scales import as_score
-from jevcal.data.slicing import tag_counts
-from jevcal.gate.thresholds import MODES, mode_for
-from jevcal.results.amendments import Amendments
-from jevcal.results.calibration import QuestionCalibration
-from jevcal.rules.measures import MeasureRequest, Measures
-from jevcal.stats.accuracy import measure_options
-from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
-from jevcal.stats.recalibrate import recalibrate
-from jevcal.stats.split import TUNING, VALIDATION
+from jevcal.certify.advice import next_step, rate_warnings, what_exact_gives
+from jevcal.certify.certification import CalibrateOptions
+from jevcal.certify.look import Look
+from jevcal.certify.slices import Slice
+from jevcal.data.amendments import Amendments
+from jevcal.data.labels import SIDES
+from jevcal.data.scales import Scale, as_score
+from jevcal.data.slicing import TagSlice, tag_counts
+from jevcal.gate.lines import Lines, YesMeans
+from jevcal.gate.thresholds import MODES, Mode, SavedQuestion
+from jevcal.rules.certificate import Certificate, Verdict
+from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.measures import Measures
+from jevcal.rules.policy import Policy
+from jevcal.stats.accuracy import Coverage, measure_options
+from jevcal.stats.distribution import DEFAULT_THRESHOLD, Distribution, describe
+from jevcal.stats.rates import Rate
+from jevcal.stats.recalibrate import Recalibration, recalibrate
 
 
-def requests_for(judged: Judged, options: CalibrateOptions) -> dict[str, MeasureRequest]:
-    asked = judged.asked
-    cases = judged.cases
-    nothing = asked.part()
-    request = partial(
-        MeasureRequest, lines=judged.lines, baseline_rate=optional(cases.tuning.histogram.yes_share)
-    )
-    found = {
-        "tuning": request(cases.tuning),
-        "band": request(nothing if judged.obstacle else asked.part(BAND)),
-    }
-    if judged.rule.holds_out:
-        return found | {"validation": request(cases.evidence, tries=judged.terms.tries)}
-    if options.tuning_only:
-        return found | {"validation": request(nothing)}
-    return found | {
-        "validation": request(nothing if judged.obstacle else asked.part(VALIDATION)),
-        "evidence": request(cases.evidence, bound=judged.rule.upper_bound),
-    }
+@dataclass(frozen=True, kw_only=True, repr=False)
+class QuestionCalibration:
+    """Says what one question may do, at which lines, and what that rests on.
 
+    `verdict` is `proven`, `unproven` or `failed`, with its `reasons` and the `next_step`.
+    `may_block` and `may_approve` are the two claims, and `mode` is what they allow in the gate.
+    `tuning`, `validation`, `evidence` and `band` hold the rates on those parts of the cases.
+    """
 
-def _history(dataset: Dataset, judged: Judged) -> Iterator[Reason]:
-    name = judged.asked.question.id
-    if spent := dataset.spent.get(name):
-        cases = counted(len(spent), "validation case" if judged.rule.holds_out else "case")
-        yield Reason(
-            "validation_spent",
-            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
-            "fresh ones.",
+    verdict: Verdict
+    reasons: tuple[Reason, ...]
+    next_step: str
+    warnings: tuple[Reason, ...]
+    type: str
+    yes_means: YesMeans | None
+    passing: tuple[str, ...] | None
+    question_hash: str | None
+    rule: str
+    may_block: bool
+    may_approve: bool
+    mode: Mode
+    max_false_pass: float
+    max_false_fail: float
+    max_escalation: float | None
+    pass_line: float | None
+    fail_line: float | None
+    observed_pass_line: float | None
+    observed_fail_line: float | None
+    # Where a starting line was kept: the cases could not support any other.
+    kept_start: bool
+    lines_tried: int
+    baseline_rate: float | None
+    mean_variance: float | None
+    labels_needed: dict[str, int | None]
+    proven_tolerances: dict[str, float | None] | None
+    unlabelled: int
+    disputed: int
+    tuning: Measures
+    validation: Measures | None
+    # Under a rule that holds nothing out: every case that had no part in the wording.
+    evidence: Measures | None
+    band: Measures | None
+    known_bad: KnownBad
+    amendments: Amendments
+    tags: dict[str, TagSlice]
+    slices: dict[str, Slice]
+    accuracy: Rate | None
+    confusion: dict[str, dict[str, int]] | None
+    coverage: tuple[Coverage, ...] | None
+    distribution: Distribution | None
+    recalibration: Recalibration | None
+    annotators: Annotators | None
+    automation: Automation | None
+    # For scores that were rescaled: their scale, and the lines on it.
+    scale: Scale | None
+    pass_score: float | None
+    fail_score: float | None
+    _provisional: tuple[str, ...]
+    _look: str | None
+
+    @property
+    def lines(self) -> Lines:
+        return Lines(self.yes_means or "pass", self.pass_line, self.fail_line)
+
+    @property
+    def shown(self) -> Measures:
+        """What the verdict rests on, or tuning where that is all there is."""
+        judged = self.evidence or self.validation
+        return judged if judged and judged.cases else self.tuning
+
+    @property
+    def shown_part(self) -> str:
+        if self.shown is self.tuning:
+            return "tuning"
+        return "evidence" if self.evidence else "validation"
+
+    @property
+    def has_rates(self) -> bool:
+        """False with no labels, and for answers that give only accuracy."""
+        return self.shown.cases > 0
+
+    def __repr__(self) -> str:
+        return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
+
+    def _summary(self) -> str:
+        assert self.validation is not None
+        cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
+        judged = self.evidence or self.validation
+        return (
+            f"{cases}, {'' if self.evidence else 'validation '}agreement "
+            f"{percent(judged.agreement.value)} "
+            f"with {percent(judged.escalation_rate.value)} undecided"
         )
-    elif not judged.rule.holds_out and dataset.worded.get(name):
-        unused = judged.asked.within(TUNING) & judged.asked.labelled & ~judged.asked.fresh
-        if unused.any():
-            yield Reason(
-                "tuning_spent",
-                f"{counted(int(unused.sum()), 'tuning case')} helped to word it, and are no "
-                "evidence.",
-            )
-    if (tries := judged.terms.tries) > 1:
-        yield Reason(
-            "lines_tried",
-            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
-            "for that.",
+
+    def _saved(self) -> SavedQuestion:
+        saved = SavedQuestion(
+            lines=self.lines,
+            mode=self.mode,
+            passing=self.passing,
+            question_hash=self.question_hash,
+            max_false_pass=self.max_false_pass,
+            max_false_fail=self.max_false_fail,
+            max_escalation=self.max_escalation,
+            verdict=self.verdict,
+            scale=str(self.scale) if self.scale else None,
         )
-    if judged.looks:
-        yield from judged.looks.warnings()
+        if self.evidence is None:
+            return saved
+        return replace(
+            saved,
+            rule=self.rule,
+            may_block=self.may_block,
+            may_approve=self.may_approve,
+            look=self._look,
+        )
 
 
-def _annotators(dataset: Dataset, judged: Judged, options: CalibrateOptions) -> Annotators | None:
-    if not len(dataset.opinions):
-        return None
-    asked = judged.asked
-    said = dataset.opinions.filter(question=list(dataset.questions).index(asked.question.id))
-    read = asked.rows[judged.read]
-    if not len(said := said.filter(np.isin(said["case"].to_numpy(), read))):
-        return None
-    opinions = ReviewerVotes(
-        rows=np.searchsorted(read, said["case"].to_numpy()),
-        reviewers=said["reviewer"].to_numpy(),
-        votes=said["vote"].to_numpy(),
-        ratings=said["rating"].to_numpy(),
-    )
-    return measure_annotators(asked.sample.take(judged.read), opinions, options.plan)
-
-
-def _automation(judged: Judged, options: CalibrateOptions) -> Automation | None:
-    asked = judged.asked
-    if options.max_error is None or not asked.question.options:
-        return None
-    evidence = asked.sample.take(asked.fresh & (asked.sample.labelled_options >= 0))
-    return certify_automation(
-        evidence, options.max_error, grows=judged.rule.allows_growth, plan=options.plan
-    )
+def _provisional(certificate: Certificate, policy: Policy) -> Iterator[str]:
+    """The kinds of line whose bound is unknown or over its tolerance."""
+    lines = (certificate.lines.pass_line, certificate.lines.fail_line)
+    each = zip(("pass", "fail"), lines, certificate.bounds, policy.tolerances, strict=True)
+    for kind, line, bound, tolerance in each:
+        if bound is None or (line is not None and bound > tolerance):
+            yield kind
 
 
 def question_result(
-    dataset: Dataset,
-    judged: Judged,
-    measured: Mapping[str, Measures],
-    options: CalibrateOptions,
-    *,
-    look: str | None,
-    unamended: Judged,
+    look: Look, name: str, measured: Mapping[str, Measures], settings: CalibrateOptions
 ) -> QuestionCalibration:
-    asked = judged.asked
-    question = asked.question
-    certificate = judged.certificate
-    sample = asked.sample.take(judged.read)
-    validation = None if options.tuning_only else measured["validation"]
+    found = look.questions[name]
+    data, certificate = found.data, found.certificate
+    question, lines = data.question, certificate.lines
+    policy = question.policy
+    labels = look.dataset.labels
+    sample = data.sample.take(found.read)
     evidence = measured.get("evidence")
-    warnings = [reason for name, each in judged.slices.items() for reason in each.warnings(name)]
-    if not judged.obstacle:
-        sides = {"tuning": measured["tuning"], "validation": validation}
-        warnings += advice.warnings(asked, sides, evidence, sample.mean_variance)
-    disputed = set(dataset.disputed.get(question.id, ())).intersection(
-        asked.sample.names(~asked.labelled)
-    )
-    amendments = Amendments(
-        **dataset.changed.get(question.id, {}),
-        holds_without=MODES.index(unamended.member.mode) >= MODES.index(judged.member.mode),
-    )
+    warnings = [reason for part, each in found.slices.items() for reason in each.warnings(part)]
+    if not found.no_lines:
+        sides = {side: measured.get(side) for side in SIDES}
+        warnings += rate_warnings(data, sides, evidence, sample.mean_variance)
+    holds_without = MODES.index(look.unamended[name]) >= MODES.index(certificate.mode)
+    amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()
-    if annotators := _annotators(dataset, judged, options):
-        warnings += annotators.warnings(question.policy)
-    picked = measure_options(sample, question.options, options.plan) if question.options else None
-    recalibration = None
-    if options.recalibrate:
-        held = requests_for(judged, options)["validation"].sample
+    annotators = None
+    if len(labels.opinions) and (
+        annotators := measure_annotators(labels, data.take(found.read), settings.plan)
+    ):
+        warnings += annotators.warnings(policy)
+    step = next_step(found, warnings, evidence or measured["tuning"])
+    if name in look.under_exact:
+        step += f" {what_exact_gives(look.under_exact[name])}"
+    picked = measure_options(sample, question.options, settings.plan) if question.options else None
+    recalibration = automation = None
+    if settings.recalibrate:
+        held = found.parts_to_measure().get("validation")
+        validation = held.sample if held else data.part()
         recalibration = recalibrate(
-            options.recalibrate, judged.cases.tuning.histogram, held.histogram
+            settings.recalibrate, found.evidence.tuning.histogram, validation.histogram
         )
+    if settings.max_error is not None and question.options:
+        chosen = data.sample.take(data.fresh & (data.sample.labelled_options >= 0))
+        grows = found.rule.allows_growth
+        automation = certify_automation(chosen, settings.max_error, grows=grows, plan=settings.plan)
+    has_only_grades = found.no_lines and data.has_grades
     return QuestionCalibration(
         verdict=certificate.verdict,
         reasons=certificate.reasons,
-        next_step=advice.next_step(judged, warnings, evidence or measured["tuning"]),
-        warnings=(*warnings, *judged.warnings, *_history(dataset, judged)),
+        next_step=step,
+        warnings=(*warnings, *look.warnings[name]),
         type=question.type,
         yes_means=question.yes_means,
         passing=question.passing,
         question_hash=question.hash,
-        rule=question.policy.rule,
-        may_block=certificate.may_block,
-        may_approve=certificate.may_approve,
-        mode=mode_for(certificate.verdict, certificate.may_block),
-        max_false_pass=question.policy.max_false_pass,
-        max_false_fail=question.policy.max_false_fail,
-        max_escalation=question.policy.max_escalation,
-        pass_line=judged.lines.pass_line,
-        fail_line=judged.lines.fail_line,
-        observed_pass_line=judged.choice.observed.pass_line,
-        observed_fail_line=judged.choice.observed.fail_line,
-        kept_start=judged.choice.kept_start,
-        lines_tried=judged.terms.tries,
-        baseline_rate=optional(judged.cases.tuning.histogram.yes_share),
+        rule=policy.rule,
+        may_block=certificate.grants("block"),
+        may_approve=certificate.grants("approve"),
+        mode=certificate.mode,
+        **policy.limits,
+        pass_line=lines.pass_line,
+        fail_line=lines.fail_line,
+        observed_pass_line=found.choice.observed.pass_line,
+        observed_fail_line=found.choice.observed.fail_line,
+        kept_start=found.choice.kept_start,
+        lines_tried=found.options.tries,
+        baseline_rate=optional(found.evidence.tuning.histogram.yes_share),
         mean_variance=sample.mean_variance,
         labels_needed=certificate.labels_needed,
         proven_tolerances=certificate.proven_tolerances,
-        unlabelled=int((~asked.labelled & ~asked.within(KNOWN_BAD)).sum())
-        - len({*disputed, *dataset.withdrawn}),
-        disputed=len(disputed),
+        unlabelled=int((labels.unlabelled(name)[data.rows] & ~data.labelled).sum()),
+        disputed=int(labels.having(name, "disputed").sum()),
         tuning=measured["tuning"],
-        validation=validation,
+        validation=measured.get("validation"),
         evidence=evidence,
         band=measured["band"] if measured["band"].cases else None,
         amendments=amendments,
         known_bad=certificate.known_bad,
-        tags={} if judged.obstacle else tag_counts(dataset, asked, judged.read, judged.lines),
-        slices=judged.slices,
+        tags={} if found.no_lines else tag_counts(look.dataset, data, found.read, lines),
+        slices=found.slices,
         accuracy=picked.accuracy if picked else None,
         confusion=picked.confusion if picked else None,
         coverage=picked.coverage if picked else None,
-        distribution=describe(sample, DEFAULT_THRESHOLD)
-        if judged.obstacle and asked.has_grades
-        else None,
+        distribution=describe(sample, DEFAULT_THRESHOLD) if has_only_grades else None,
         recalibration=recalibration,
         annotators=annotators,
-        automation=_automation(judged, options),
+        automation=automation,
         scale=question.scale,
-        pass_score=as_score(judged.lines.pass_line, question.scale),
-        fail_score=as_score(judged.lines.fail_line, question.scale),
-        _holds_out=judged.rule.holds_out,
-        _look=look,
+        pass_score=as_score(lines.pass_line, question.scale),
+        fail_score=as_score(lines.fail_line, question.scale),
+        _provisional=tuple(_provisional(certificate, policy)),
+        _look=look.snapshots.get(name),
     )

@@ -3,21 +3,14 @@
 from dataclasses import dataclass
 from typing import Any
 
-from jevcal.analysis.ranking import RANKED_MEASURES, Entrant, Standings
+from jevcal.analysis.ranked_questions import QuestionRanking
+from jevcal.analysis.ranking import RANKED_MEASURES
 from jevcal.base.reasons import Reason
-from jevcal.base.result import columns_of, result_type
+from jevcal.base.result import JSON_SCHEMA, columns_of, result_type
 from jevcal.base.validation import one_of
 from jevcal.data.scales import Scale
 from jevcal.results.comparison import Grader
 from jevcal.results.presented import Presented
-
-
-@dataclass(frozen=True, kw_only=True)
-class QuestionRanking(Standings):
-    max_false_pass: float
-    max_false_fail: float
-    slices: dict[str, Standings]
-    _entrants: dict[str, Entrant]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,7 +21,9 @@ class RankedGrader(Grader):
 
 @result_type
 class Ranking(Presented):
-    schema: int
+    """The result of `rank`: the graders, and a `QuestionRanking` for each question."""
+
+    schema: int = JSON_SCHEMA
     simulated: bool
     rule: str
     confidence: float

@@ -4,12 +4,16 @@ from dataclasses import dataclass
 from typing import Literal
 
 from jevcal.base.reasons import Reason
-from jevcal.base.result import Result, result_type
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
+from jevcal.labelling.composition import Composition, Group
+from jevcal.suites.runs.packing import PackedFile
 
 
 @result_type
 class NewSuite(Result):
-    schema: int
+    """The result of `init`: what was written to the suite's folder."""
+
+    schema: int = JSON_SCHEMA
     folder: str
     cases: int
     labelled: int
@@ -21,42 +25,10 @@ class NewSuite(Result):
 
 
 @result_type
-class Imported(Result):
-    schema: int
-    out: str
-    rows: int
-    cases: int
-    labelled_cases: int
-    missing_grades: int
-    questions: tuple[str, ...]
-    skipped: dict[str, int]
-    notes: tuple[Reason, ...]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Composition:
-    cases: int
-    groups: int
-    validation_groups: int
-    known_bad: int
-    production_failures: int
-    escalations: int
-    labels: dict[str, dict[str, int]]
-    joined: int
-
-
-@dataclass(frozen=True, kw_only=True)
-class Group:
-    """`joined` is true where jevcal put together what the user's own groups kept apart."""
-
-    side: str
-    joined: bool
-    cases: tuple[str, ...]
-
-
-@result_type
 class Groups(Result):
-    schema: int
+    """The result of `groups`: the `total` number of groups, and those that hold several cases."""
+
+    schema: int = JSON_SCHEMA
     source: str
     similarity: float
     total: int
@@ -86,9 +58,9 @@ class RunPlan:
 
 @result_type
 class RunResult(Result):
-    """`complete` is about the whole suite, and `remaining` about what was planned."""
+    """The result of `run`. `complete` is about the whole suite, and `remaining` about the plan."""
 
-    schema: int
+    schema: int = JSON_SCHEMA
     plan: RunPlan
     dry_run: bool
     pilot: bool
@@ -107,17 +79,27 @@ class RunResult(Result):
     notes: tuple[Reason, ...]
 
 
-@dataclass(frozen=True, kw_only=True)
-class PackedFile:
-    path: str
-    bytes_before: int
-    bytes_after: int
-
-
 @result_type
 class Packed(Result):
-    schema: int
+    """The result of `pack`: each file that was packed or unpacked, with its sizes."""
+
+    schema: int = JSON_SCHEMA
     source: str
     unpacked: bool
     files: tuple[PackedFile, ...]
+    notes: tuple[Reason, ...]
+
+
+@result_type
+class Imported(Result):
+    """The result of `import_grades`: what the new grade table holds, and what was skipped."""
+
+    schema: int = JSON_SCHEMA
+    out: str
+    rows: int
+    cases: int
+    labelled_cases: int
+    missing_grades: int
+    questions: tuple[str, ...]
+    skipped: dict[str, int]
     notes: tuple[Reason, ...]

@@ -33,11 +33,11 @@ def _line(search: Search, growth: float, confidence: float) -> Found:
 
 
 class Bounded(HeldOut):
-    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice:
-        searches = Searches(cases.tuning, cases.yes_means, terms.policy)
-        growth = cases.validation_groups / max(cases.tuning.group_count, 1)
-        yes = _line(searches.yes, growth, terms.confidence)
-        no = _line(searches.no, growth, terms.confidence)
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice:
+        searches = Searches(evidence.tuning, evidence.yes_means, options.policy)
+        growth = evidence.validation_groups / max(evidence.tuning.group_count, 1)
+        yes = _line(searches.yes, growth, options.confidence)
+        no = _line(searches.no, growth, options.confidence)
         if kept_start := bool({yes.basis, no.basis} & {"start", "no_labels"}):
             yes = yes._replace(line=searches.yes.no_looser_than_start(yes.line))
             no = no._replace(line=searches.no.no_looser_than_start(no.line))

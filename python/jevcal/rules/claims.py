@@ -1,6 +1,6 @@
 """What a question may do at given lines. Blocking and approving are granted apart."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -10,11 +10,12 @@ from jevcal.base.errors import at_most, counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines
+from jevcal.rules.certificate import Certificate, ClaimName, Obstacle
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
 from jevcal.rules.measures import MEASURES, Tallied
-from jevcal.rules.rule import WITHIN_TOLERANCE, Certificate, CertifyOptions, Evidence
+from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import LABEL_CODES
 from jevcal.stats.bounds import lower_bound
 from jevcal.stats.rates import Ratio
@@ -27,11 +28,12 @@ class Bounds(Protocol):
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None: ...
 
 
-class _Line(NamedTuple):
+class _LineEvidence(NamedTuple):
     """`kind` is the verdict that the line gives, and `label` that of the cases it can get wrong."""
 
     kind: str
     label: str
+    claim: ClaimName
     side: LineErrors
     value: float | None
     errors: Ratio
@@ -39,77 +41,86 @@ class _Line(NamedTuple):
 
 
 class Claims:
+    """Works out the certificate of a rule that tests its lines in order."""
+
     def __init__(
-        self, bounds: Bounds, cases: Evidence, lines: Lines, terms: CertifyOptions
+        self, bounds: Bounds, evidence: Evidence, lines: Lines, options: CertifyOptions
     ) -> None:
         self._bounds = bounds
-        self._cases = cases
+        self._evidence = evidence
         self._lines = lines
-        self._terms = terms
-        self._tallied = Tallied.at(cases.evidence, lines)
-        self._known_bad = KnownBad.of(cases.known_bad, lines)
-        self._budget = terms.policy.escalation_budget
-        labels = LABEL_CODES.by_verdict(cases.yes_means)
-        self._pass = _Line(
+        self._options = options
+        self._tallied = Tallied.at(evidence.certified_on, lines)
+        self._known_bad = KnownBad.of(evidence.known_bad, lines)
+        self._budget = options.policy.escalation_budget
+        labels = LABEL_CODES.by_verdict(evidence.yes_means)
+        self._pass = _LineEvidence(
             kind="pass",
             label="fail",
-            side=LineErrors(cases, labels.failed),
+            claim="approve",
+            side=LineErrors(evidence, labels.failed),
             value=lines.pass_line,
             errors=MEASURES["false_pass_rate"].ratio(self._tallied),
-            tolerance=terms.policy.max_false_pass,
+            tolerance=options.policy.max_false_pass,
         )
-        self._fail = _Line(
+        self._fail = _LineEvidence(
             kind="fail",
             label="pass",
-            side=LineErrors(cases, labels.passed),
+            claim="block",
+            side=LineErrors(evidence, labels.passed),
             value=lines.fail_line,
             errors=MEASURES["false_fail_rate"].ratio(self._tallied),
-            tolerance=terms.policy.max_false_fail,
+            tolerance=options.policy.max_false_fail,
         )
 
-    def _bound(self, errors: Ratio) -> float:
-        if self._terms.accept_observed:
-            return float(errors.sums.rate)
-        return self._bounds.upper_bound(errors, self._terms.confidence)
+        self._bounds_found = {k.kind: self._bound(k.errors) for k in (self._pass, self._fail)}
 
-    def _least_tolerance(self, line: _Line) -> float | None:
+    def _bound(self, errors: Ratio) -> float:
+        if self._options.accept_observed:
+            return float(errors.sums.rate)
+        return self._bounds.upper_bound(errors, self._options.confidence)
+
+    def _least_tolerance(self, line: _LineEvidence) -> float | None:
         return optional(self._bound(line.side.errors(line.side.strictest)))
 
-    def _uncertified(self, line: _Line) -> Iterator[Reason]:
+    def _uncertified(self, line: _LineEvidence) -> Iterator[Obstacle]:
         changes = "bad" if line.label == "fail" else "good"
         allowed = percent(line.tolerance)
         if not line.errors.m.any():
-            yield Reason(f"no_{line.label}_labels", f"The evidence has no graded {changes} change.")
-        elif line.value is None:
-            yield Reason(
-                f"no_{line.kind}_line", f"No {line.kind} line keeps its errors within {allowed}."
+            message = f"The evidence has no graded {changes} change."
+            yield Obstacle(
+                Reason(f"no_{line.label}_labels", message), (line.claim,), lacks_labels=True
             )
-        elif (bound := self._bound(line.errors)) > line.tolerance:
+        elif line.value is None:
+            message = f"No {line.kind} line keeps its errors within {allowed}."
+            yield Obstacle(Reason(f"no_{line.kind}_line", message), (line.claim,))
+        elif (bound := self._bounds_found[line.kind]) > line.tolerance:
             groups = counted(line.errors.sums.groups, f"{changes} group")
             best = self._least_tolerance(line)
             proves = at_most(bound)
             if at_most(best) != proves:
                 proves = f"{at_most(best)} at best ({proves} at this line)"
-            yield Reason(
-                f"false_{line.kind}_unproven",
+            message = (
                 f"With {groups}, the set proves a false-{line.kind} tolerance of {proves}, "
-                f"and you ask for {allowed}.",
+                f"and you ask for {allowed}."
             )
+            yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
 
     def _no_better_than_chance(self) -> Iterator[Reason]:
-        totals = (self._tallied.totals, self._cases.known_bad.totals(self._lines))
+        totals = (self._tallied.totals, self._evidence.known_bad.totals(self._lines))
         caught = Ratio(
             np.concatenate([each.bad_failed for each in totals]),
             np.concatenate([each.bad for each in totals]),
         )
-        least: float = Shares.of(caught).exact_lower(self._terms.confidence)
-        if self._terms.accept_observed and caught.m.any():
+        least: float = Shares.of(caught).exact_lower(self._options.confidence)
+        if self._options.accept_observed and caught.m.any():
             least = caught.sums.rate
         if least <= self._fail.tolerance:
             yield Reason(
                 "no_better_than_chance",
-                f"It is sure to fail only {percent(least)} of bad changes, which is no more than "
-                f"the {percent(self._fail.tolerance)} of good ones that it may fail.",
+                f"It caught {Shares.of(caught).total:,.0f} of "
+                f"{counted(caught.sums.groups, 'bad change')}: "
+                "too few to show that it beats chance.",
             )
 
     def _too_few_decided(self) -> Iterator[Reason]:
@@ -123,7 +134,7 @@ class Claims:
 
     @cached_property
     def _searches(self) -> Searches:
-        return Searches(self._cases.evidence, self._cases.yes_means, self._terms.policy)
+        return Searches(self._evidence.certified_on, self._evidence.yes_means, self._options.policy)
 
     @property
     def _loosest(self) -> ByVerdict[float | None]:
@@ -131,21 +142,21 @@ class Claims:
         found = ByAnswer(
             yes=self._searches.yes.observed().line, no=self._searches.no.observed().line
         )
-        return found.by_verdict(self._cases.yes_means)
+        return found.by_verdict(self._evidence.yes_means)
 
     def _hopeless(self) -> Iterator[Reason]:
         """What more labels can't be expected to mend."""
         if self._known_bad.not_failed and self._fail.errors.m.any():
-            loosest = Lines(self._cases.yes_means, None, self._loosest.failed)
-            if KnownBad.of(self._cases.known_bad, loosest).not_failed:
+            loosest = Lines(self._evidence.yes_means, None, self._loosest.failed)
+            if KnownBad.of(self._evidence.known_bad, loosest).not_failed:
                 yield Reason(
                     "known_bad_out_of_reach",
                     "No fail line within tolerance would fail every known-bad case.",
                 )
         if self._fail.errors.m.any() and self._pass.errors.m.any():
-            at_best = Tallied.at(self._cases.evidence, self._searches.observed())
+            at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
             sums = MEASURES["escalation_rate"].ratio(at_best).sums
-            least = float(lower_bound(sums.rate, sums.effective_size, self._terms.confidence))
+            least = float(lower_bound(sums.rate, sums.effective_size, self._options.confidence))
             if least > self._budget:
                 yield Reason(
                     "escalation_over_budget",
@@ -153,16 +164,15 @@ class Claims:
                     f"over the budget of {percent(self._budget)}.",
                 )
 
-    def _needed(self, line: _Line, aim: float | None) -> int | None:
+    def _needed(self, line: _LineEvidence, aim: float | None) -> int | None:
         """To certify a line that makes the right decisions of `aim`."""
         side = line.side
         target = side.strictest if aim is None else side.pulled_back(aim, side.strictest)
         errors = side.errors(target)
-        return self._bounds.groups_needed(errors, line.tolerance, self._terms.confidence)
+        return self._bounds.groups_needed(errors, line.tolerance, self._options.confidence)
 
-    def _labels_needed(self, obstacles: Sequence[Reason]) -> dict[str, int | None]:
+    def _labels_needed(self, *, too_strict: bool) -> dict[str, int | None]:
         needed = {line.label: self._needed(line, line.value) for line in (self._pass, self._fail)}
-        too_strict = any(reason.code != "missing_grades" for reason in obstacles)
         if too_strict and needed == {"fail": 0, "pass": 0}:
             # Both lines are certified, but decide too little: aim for what they could decide.
             return {
@@ -173,27 +183,35 @@ class Claims:
 
     def certified_lines(self) -> Lines:
         kept = (None if any(self._uncertified(k)) else k.value for k in (self._pass, self._fail))
-        return Lines(self._cases.yes_means, *kept)
+        return Lines(self._evidence.yes_means, *kept)
+
+    def _against_claims(self) -> Iterator[Obstacle]:
+        if self._known_bad.not_failed:
+            yield Obstacle(self._known_bad.slipped_reason())
+        yield from list(self._uncertified(self._fail)) or (
+            Obstacle(reason, ("block",)) for reason in self._no_better_than_chance()
+        )
+        if uncertified := list(self._uncertified(self._pass)):
+            yield from uncertified
+        elif not self._tallied.totals.good_passed.any():
+            reason = Reason("passes_nothing", "Its pass line passes no good change.")
+            yield Obstacle(reason, ("approve",))
 
     def certificate(self) -> Certificate:
-        common = [self._cases.missing_reason()] if self._cases.missing else []
-        if self._known_bad.not_failed:
-            common.append(self._known_bad.slipped_reason())
-        blocking = list(self._uncertified(self._fail)) or list(self._no_better_than_chance())
-        approving = list(self._uncertified(self._pass))
-        if not approving and not self._tallied.totals.good_passed.any():
-            approving.append(Reason("passes_nothing", "Its pass line passes no good change."))
-        obstacles = (*common, *blocking, *approving, *self._too_few_decided())
-        hopeless = tuple(self._hopeless()) if obstacles else ()
-        if hopeless:
-            obstacles = tuple(reason for reason in obstacles if reason.code != "too_few_decided")
+        missing = [Obstacle(self._evidence.missing_reason())] if self._evidence.missing else []
+        against = list(self._against_claims())
+        undecided = [Obstacle(reason, ()) for reason in self._too_few_decided()]
+        is_proven = not (missing or against or undecided)
+        final = [] if is_proven else [Obstacle(r, (), is_final=True) for r in self._hopeless()]
         return Certificate(
-            verdict="failed" if hopeless else "unproven" if obstacles else "proven",
-            may_block=not (common or blocking),
-            may_approve=not (common or approving),
-            reasons=hopeless + obstacles or (WITHIN_TOLERANCE,),
+            lines=self._lines,
+            bounds=ByVerdict(*map(optional, self._bounds_found.values())),
+            obstacles=(*final, *missing, *against, *([] if final else undecided)),
+            all_or_nothing=False,
             known_bad=self._known_bad,
-            labels_needed=self._labels_needed(obstacles),
+            labels_needed=self._labels_needed(
+                too_strict=bool(against or (undecided and not final))
+            ),
             proven_tolerances={
                 f"max_false_{line.kind}": self._least_tolerance(line)
                 for line in (self._pass, self._fail)

@@ -1,136 +1,81 @@
 """Whether validation proves lines that were chosen on tuning, with the reasons in plain words."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
-from functools import cached_property
-from typing import Any
+from collections.abc import Iterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.base.errors import at_most, percent
 from jevcal.base.reasons import Reason
-from jevcal.gate.lines import Lines
+from jevcal.base.result import optional
+from jevcal.gate.lines import ByVerdict, Lines
+from jevcal.rules.certificate import Certificate, ClaimName, Obstacle
 from jevcal.rules.known_bad import KnownBad
-from jevcal.rules.measures import ratios_at
-from jevcal.rules.rule import WITHIN_TOLERANCE, Certificate, CertifyOptions, Evidence
+from jevcal.rules.measures import ERROR_RATES, ratios_at
+from jevcal.rules.policy import Policy
+from jevcal.rules.rule import CertifyOptions, Evidence
+from jevcal.stats.arrays import Flags
 from jevcal.stats.bounds import Sums, groups_needed, lower_bound, upper_bound
 from jevcal.stats.rates import Ratio, corrected
+from jevcal.stats.split import VALIDATION
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Errors:
-    """One kind of error: the verdict that was wrong, on cases with the other label."""
-
-    kind: str
-    label: str
-    per_group: Ratio
-    tolerance: float
-    confidence: float
-
-    @cached_property
-    def _sums(self) -> Sums:
-        return self.per_group.sums
-
-    def _bound(self, bound: Callable[..., Any]) -> float:
-        return float(bound(self._sums.rate, self._sums.effective_size, self.confidence))
-
-    def failure(self) -> Iterator[Reason]:
-        if (least := self._bound(lower_bound)) > self.tolerance:
-            yield Reason(
-                f"false_{self.kind}_above_tolerance",
-                f"The false-{self.kind} rate is at least {percent(least)}, above the "
-                f"tolerance of {percent(self.tolerance)}.",
-            )
-
-    def gap(self, *, accept_observed: bool) -> Iterator[Reason]:
-        if not self._sums.m:
-            plural = "passes" if self.kind == "pass" else "fails"
-            yield Reason(
-                f"no_{self.label}_labels",
-                f"Validation has no graded case labelled {self.label}, so false {plural} can't "
-                "be measured.",
-            )
-            return
-        rate = self._sums.rate if accept_observed else self._bound(upper_bound)
-        if rate > self.tolerance >= self._bound(lower_bound):
-            found = (
-                percent(rate) if accept_observed else f"proven only to be at most {at_most(rate)}"
-            )
-            yield Reason(
-                f"false_{self.kind}_unproven",
-                f"The false-{self.kind} rate is {found}, and the tolerance is "
-                f"{percent(self.tolerance)}.",
-            )
-
-
-class _Validation:
-    def __init__(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> None:
-        self._cases = cases
-        self._lines = lines
-        self._policy = terms.policy
-        self._accept_observed = terms.accept_observed
-        ratios = ratios_at(cases.evidence, lines)
-        self._escalated = ratios["escalation_rate"].sums.rate
-        tuning = cases.tuning
-        self._tuning_has_fails = tuning.run_counts[tuning.is_bad(lines.yes_means)].any()
-        self.known_bad = KnownBad.of(cases.known_bad, lines)
-        self.errors = [
-            _Errors(
-                kind=kind,
-                label=label,
-                per_group=ratios[f"false_{kind}_rate"],
-                tolerance=tolerance,
-                confidence=corrected(terms.confidence, terms.tries),
-            )
-            for kind, label, tolerance in (
-                ("pass", "fail", terms.policy.max_false_pass),
-                ("fail", "pass", terms.policy.max_false_fail),
-            )
-        ]
-
-    def failures(self) -> Iterator[Reason]:
-        for errors in self.errors:
-            yield from errors.failure()
-        budget = self._policy.max_escalation
-        if budget is not None and self._escalated > budget:
-            yield Reason(
-                "escalation_over_budget",
-                f"{percent(self._escalated)} of cases go to a person, over the budget of "
-                f"{percent(budget)}.",
-            )
-        if self._lines.pass_line is None and self._tuning_has_fails:
-            allowed = percent(self._policy.max_false_pass)
-            yield Reason(
-                "no_pass_line", f"No pass line keeps tuning's false passes within {allowed}."
-            )
-        if self.known_bad.not_failed:
-            yield self.known_bad.slipped_reason()
-
-    def gaps(self) -> Iterator[Reason]:
-        if self._lines.pass_line is None and not self._tuning_has_fails:
-            yield Reason("no_pass_line", "There is no pass line.")
-        if self._lines.fail_line is None:
-            allowed = percent(self._policy.max_false_fail)
-            yield Reason(
-                "no_fail_line", f"No fail line keeps tuning's false fails within {allowed}."
-            )
-        for errors in self.errors:
-            yield from errors.gap(accept_observed=self._accept_observed)
-        if self._cases.missing:
-            yield self._cases.missing_reason()
-        over_usual = (
-            self._policy.max_escalation is None and self._escalated > self._policy.escalation_budget
+def _rate_obstacles(
+    kind: str, sums: Sums, tolerance: float, options: CertifyOptions
+) -> Iterator[Obstacle]:
+    """Says what stands against one error rate. `kind` is the verdict that is wrongly given."""
+    confidence = corrected(options.confidence, options.tries)
+    claims: tuple[ClaimName] = ("approve",) if kind == "pass" else ("block",)
+    least = float(lower_bound(sums.rate, sums.effective_size, confidence))
+    most = float(upper_bound(sums.rate, sums.effective_size, confidence))
+    allowed = f"the tolerance is {percent(tolerance)}"
+    if not sums.m:
+        label, plural = ("fail", "passes") if kind == "pass" else ("pass", "fails")
+        message = (
+            f"Validation has no graded case labelled {label}, so false {plural} can't be measured."
         )
-        if self._escalated == 1 or over_usual:
-            yield Reason(
-                "too_few_decided",
-                f"It decides too little: {percent(self._escalated)} of cases go to a person.",
-            )
+        yield Obstacle(Reason(f"no_{label}_labels", message), claims, lacks_labels=True)
+    elif least > tolerance:
+        message = f"The false-{kind} rate is at least {percent(least)}, and {allowed}."
+        yield Obstacle(Reason(f"false_{kind}_above_tolerance", message), claims, is_final=True)
+    elif (sums.rate if options.accept_observed else most) > tolerance:
+        proven = f"proven only to be at most {at_most(most)}"
+        found = percent(sums.rate) if options.accept_observed else proven
+        message = f"The false-{kind} rate is {found}, and {allowed}."
+        yield Obstacle(Reason(f"false_{kind}_unproven", message), claims)
+
+
+def _line_obstacles(evidence: Evidence, lines: Lines, policy: Policy) -> Iterator[Obstacle]:
+    if lines.pass_line is None:
+        has_fails = bool(evidence.tuning.run_counts[evidence.tuning.is_bad(lines.yes_means)].any())
+        message = (
+            f"No pass line keeps tuning's false passes within {percent(policy.max_false_pass)}."
+        )
+        reason = Reason("no_pass_line", message if has_fails else "There is no pass line.")
+        yield Obstacle(reason, ("approve",), is_final=has_fails)
+    if lines.fail_line is None:
+        message = (
+            f"No fail line keeps tuning's false fails within {percent(policy.max_false_fail)}."
+        )
+        yield Obstacle(Reason("no_fail_line", message), ("block",))
+
+
+def _escalation_obstacles(escalated: float, policy: Policy) -> Iterator[Obstacle]:
+    said = f"{percent(escalated)} of cases go to a person"
+    is_over = escalated > policy.escalation_budget
+    if is_over and policy.max_escalation is not None:
+        message = f"{said}, over the budget of {percent(policy.max_escalation)}."
+        yield Obstacle(Reason("escalation_over_budget", message), (), is_final=True)
+    if escalated == 1 or (is_over and policy.max_escalation is None):
+        yield Obstacle(Reason("too_few_decided", f"It decides too little: {said}."), ())
 
 
 class HeldOut:
     holds_out = True
     allows_growth = False
+
+    def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
+        return np.equal(parts, VALIDATION)
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float:
         sums = errors.sums
@@ -140,25 +85,39 @@ class HeldOut:
         return float(upper_bound(errors / cases, cases, confidence))
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
-        """They are taken to be of the median size."""
+        """Further groups are taken to be of the median size."""
         sizes = errors.m[errors.m > 0]
         size = float(np.median(sizes)) if len(sizes) else 1.0
         return groups_needed(errors.sums, size, tolerance, confidence)
 
-    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate:
-        validation = _Validation(cases, lines, terms)
-        failures = tuple(validation.failures())
-        gaps = tuple(validation.gaps())
+    def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
+        ratios = ratios_at(evidence.certified_on, lines)
+        policy = options.policy
+        false_pass, false_fail = (ratios[name] for name in ERROR_RATES)
+        known_bad = KnownBad.of(evidence.known_bad, lines)
+        rates = [
+            *_rate_obstacles("pass", false_pass.sums, policy.max_false_pass, options),
+            *_rate_obstacles("fail", false_fail.sums, policy.max_false_fail, options),
+        ]
+        of_lines = list(_line_obstacles(evidence, lines, policy))
+        escalation = list(_escalation_obstacles(ratios["escalation_rate"].sums.rate, policy))
+        obstacles = [each for each in (*rates, *escalation, *of_lines) if each.is_final]
+        if known_bad.not_failed:
+            obstacles.append(Obstacle(known_bad.slipped_reason(), is_final=True))
+        missing = [Obstacle(evidence.missing_reason())] if evidence.missing else []
+        obstacles += (
+            each for each in (*of_lines, *rates, *missing, *escalation) if not each.is_final
+        )
+        confidence = corrected(options.confidence, options.tries)
+        bounds = (optional(self.upper_bound(each, confidence)) for each in (false_pass, false_fail))
         return Certificate(
-            verdict="failed" if failures else "unproven" if gaps else "proven",
-            may_block=not (failures or gaps),
-            may_approve=not (failures or gaps),
-            reasons=failures + gaps or (WITHIN_TOLERANCE,),
-            known_bad=validation.known_bad,
+            lines=lines,
+            bounds=ByVerdict(*bounds),
+            obstacles=tuple(obstacles),
+            all_or_nothing=True,
+            known_bad=known_bad,
             labels_needed={
-                errors.label: self.groups_needed(
-                    errors.per_group, errors.tolerance, errors.confidence
-                )
-                for errors in validation.errors
+                "fail": self.groups_needed(false_pass, policy.max_false_pass, confidence),
+                "pass": self.groups_needed(false_fail, policy.max_false_fail, confidence),
             },
         )

@@ -13,8 +13,8 @@ class LineErrors:
     Inside, grades and lines carry a sign by which a stricter line is always a higher one.
     """
 
-    def __init__(self, cases: Evidence, label: int) -> None:
-        self._cases = cases
+    def __init__(self, evidence: Evidence, label: int) -> None:
+        self._evidence = evidence
         self.label = label
         self._sign = 1 if label == NO else -1
 
@@ -31,7 +31,7 @@ class LineErrors:
         return float(past[:: self._sign][0]) if len(past) else None
 
     def errors(self, line: float) -> Ratio:
-        sample = self._cases.evidence
+        sample = self._evidence.certified_on
         own = sample.labels == self.label
         is_past = sample.grades >= line if self.label == NO else sample.grades <= line
         wrong = np.einsum("cr->c", is_past, dtype=np.uint32)
@@ -46,7 +46,10 @@ class LineErrors:
         if not self.is_stricter(limit, line):
             return line
         pulled = self._sign * limit
-        for histogram in (self._cases.evidence.histogram, self._cases.known_bad.histogram):
+        for histogram in (
+            self._evidence.certified_on.histogram,
+            self._evidence.known_bad.histogram,
+        ):
             others = histogram.yes if self.label == NO else histogram.no
             past = self._stricter_than(line, histogram.grades, or_equal=True)
             right = self._sign * histogram.grades[past]

@@ -137,7 +137,10 @@ ERROR_RATES = ByVerdict(passed="false_pass_rate", failed="false_fail_rate")
 
 @dataclass(frozen=True)
 class Measures:
-    """A field that is named after a measure is filled from its definition above."""
+    """A question's rates and counts on one set of cases, at one pair of lines.
+
+    A field that is named after a measure is filled from that measure's definition.
+    """
 
     cases: int
     groups: int

@@ -6,8 +6,8 @@ from jevcal.rules.rule import CertifyOptions, Choice, Evidence
 
 
 class Observed(HeldOut):
-    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice:
-        searches = Searches(cases.tuning, cases.yes_means, terms.policy)
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice:
+        searches = Searches(evidence.tuning, evidence.yes_means, options.policy)
         lines = searches.observed()
         has_both_labels = searches.yes.has_labels and searches.no.has_labels
         return Choice(lines=lines, observed=lines, kept_start=not has_both_labels)

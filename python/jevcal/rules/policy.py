@@ -1,11 +1,14 @@
-"""What a team asks of one question. Standard library only."""
+"""What a team asks of each question, and of the whole gate."""
 
 from dataclasses import dataclass
+from typing import Any
 
 from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of, share
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.rules import RULES
+
+TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,11 @@ class Policy:
         return ByVerdict(passed=self.max_false_pass, failed=self.max_false_fail)
 
     @property
+    def limits(self) -> dict[str, Any]:
+        """The tolerances, under the names that results and thresholds give them."""
+        return {name: getattr(self, name) for name in TOLERANCES}
+
+    @property
     def escalation_budget(self) -> float:
         """Half of the cases, where none is set."""
         return 0.5 if self.max_escalation is None else self.max_escalation
@@ -45,3 +53,10 @@ class Policy:
             )
         except InputError as error:
             raise InputError(f"start_pass_line and start_fail_line: {error}") from None
+
+
+@dataclass(frozen=True)
+class GatePolicy:
+    """What a team asks of all its questions together."""
+
+    max_false_fail: float | None = None

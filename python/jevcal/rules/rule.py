@@ -1,32 +1,33 @@
 """The seam for rules: what each is given, and what it answers."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib import import_module
-from typing import Literal, Protocol, Self
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of
 from jevcal.gate.lines import Lines, YesMeans
 from jevcal.rules import RULES
-from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.certificate import Certificate
 from jevcal.rules.policy import Policy
+from jevcal.stats.arrays import Flags
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
-
-Verdict = Literal["proven", "unproven", "failed"]
-WITHIN_TOLERANCE = Reason("within_tolerance", "Both error rates are within tolerance.")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """One question's labelled cases, by the part that they play."""
+    """The labelled cases of one question that a rule works with, by the part that each plays."""
 
     yes_means: YesMeans
     tuning: Sample
     # What the rule certifies on: validation, or every case that had no part in the wording.
-    evidence: Sample
+    certified_on: Sample
     known_bad: Sample
     # The labelled groups to expect in validation, worked out without reading its labels.
     validation_groups: int
@@ -39,7 +40,7 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """`observed` are the lines by observed rates alone."""
+    """The lines that a rule chose, and the `observed` ones that rates alone would give."""
 
     lines: Lines
     observed: Lines
@@ -56,53 +57,18 @@ class CertifyOptions:
     accept_observed: bool = False
 
 
-# What a fail line alone must be free of.
-_BLOCKING_OBSTACLES = (
-    "missing_grades",
-    "known_bad_not_failed",
-    "no_pass_labels",
-    "no_fail_line",
-    "false_fail_unproven",
-    "false_fail_above_tolerance",
-    "no_better_than_chance",
-)
-
-
-def against_blocking(reasons: Iterable[Reason]) -> list[Reason]:
-    return [reason for reason in reasons if reason.code in _BLOCKING_OBSTACLES]
-
-
-@dataclass(frozen=True, kw_only=True)
-class Certificate:
-    verdict: Verdict
-    may_block: bool
-    may_approve: bool
-    reasons: tuple[Reason, ...]
-    known_bad: KnownBad
-    labels_needed: dict[str, int | None]
-    # The least tolerances at which this evidence certifies any line.
-    proven_tolerances: dict[str, float | None] | None = None
-
-    def withheld(self, reason: Reason, *, block: bool = True, approve: bool = True) -> Self:
-        """Without the named claims, for a reason that lies outside the rule."""
-        return replace(
-            self,
-            verdict="unproven" if self.verdict == "proven" else self.verdict,
-            may_block=self.may_block and not block,
-            may_approve=self.may_approve and not approve,
-            reasons=(reason, *(r for r in self.reasons if r != WITHIN_TOLERANCE)),
-        )
-
-
 class Rule(Protocol):
     # Whether lines are chosen on tuning and certified on validation alone.
     holds_out: bool
     # Whether its bounds stay valid when a growing set is looked at again and again.
     allows_growth: bool
 
-    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice: ...
+    def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
+        """Says which cases are evidence, from their parts and their share in the wording."""
 
-    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate: ...
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice: ...
+
+    def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate: ...
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float: ...
 

@@ -8,13 +8,15 @@ import math
 from abc import ABC, abstractmethod
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.gate.lines import ByAnswer, Lines
+from jevcal.rules.certificate import Certificate
 from jevcal.rules.claims import Claims
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches, midway
-from jevcal.rules.rule import Certificate, CertifyOptions, Choice, Evidence
-from jevcal.stats.arrays import NO
+from jevcal.rules.rule import CertifyOptions, Choice, Evidence
+from jevcal.stats.arrays import NO, Flags
 from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
@@ -23,6 +25,9 @@ from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
 
 class Sequential(ABC):
     holds_out = False
+
+    def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
+        return fresh
 
     @abstractmethod
     def test(self, groups: int, tolerance: float, confidence: float) -> Budget | Mixture:
@@ -70,36 +75,38 @@ class Sequential(ABC):
             test=self.test(groups, tolerance, confidence) if tolerance < 1 else Budget(math.inf),
         )
 
-    def choose(self, cases: Evidence, terms: CertifyOptions) -> Choice:
-        searches = Searches(cases.evidence, cases.yes_means, terms.policy)
-        known_bad = cases.known_bad.histogram.grades
-        candidates = cases.evidence.histogram.with_grid.including(known_bad).grades
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice:
+        searches = Searches(evidence.certified_on, evidence.yes_means, options.policy)
+        known_bad = evidence.known_bad.histogram.grades
+        candidates = evidence.certified_on.histogram.with_grid.including(known_bad).grades
         both = (searches.yes, searches.no)
-        walks = [self.walk(cases.evidence, s.label, s.tolerance, terms.confidence) for s in both]
+        walks = [
+            self.walk(evidence.certified_on, s.label, s.tolerance, options.confidence) for s in both
+        ]
         certified = []
         for search, stop in zip(both, stops(walks), strict=True):
-            side = LineErrors(cases, search.label)
+            side = LineErrors(evidence, search.label)
             reached = side.loosest_past(candidates, stop)
             certified.append(None if reached is None else side.pulled_back(reached, search.start))
         yes, no = certified
         if yes is not None and no is not None:
             if no > yes:
-                yes = no = midway(candidates, yes, no, cases.yes_means)
+                yes = no = midway(candidates, yes, no, evidence.yes_means)
         else:
-            yes, no = _with_provisional(searches, LineErrors(cases, NO), yes=yes, no=no)
+            yes, no = _with_provisional(searches, LineErrors(evidence, NO), yes=yes, no=no)
         return Choice(
-            lines=Lines.from_answers(cases.yes_means, yes=yes, no=no),
+            lines=Lines.from_answers(evidence.yes_means, yes=yes, no=no),
             observed=searches.observed(),
             kept_start=None in certified,
         )
 
-    def certified_lines(self, cases: Evidence, terms: CertifyOptions) -> Lines:
+    def certified_lines(self, evidence: Evidence, options: CertifyOptions) -> Lines:
         """Those of `choose`, without any that is only provisional."""
-        lines = self.choose(cases, terms).lines
-        return Claims(self, cases, lines, terms).certified_lines()
+        lines = self.choose(evidence, options).lines
+        return Claims(self, evidence, lines, options).certified_lines()
 
-    def certify(self, cases: Evidence, lines: Lines, terms: CertifyOptions) -> Certificate:
-        return Claims(self, cases, lines, terms).certificate()
+    def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
+        return Claims(self, evidence, lines, options).certificate()
 
 
 def _with_provisional(

@@ -4,12 +4,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import expit, logit
 
 from jevcal.base.result import optional
 from jevcal.stats.arrays import GRID, Floats, ratio
 from jevcal.stats.scores import Histogram
 
-METHODS = ("isotonic", "sigmoid")
+RECALIBRATION_METHODS = ("isotonic", "sigmoid")
 # Half a step of the grid, so that grades of 0 and 1 have a finite logit.
 _CLIP = 0.005
 
@@ -27,22 +28,29 @@ class Recalibration:
 
 def _logits(grades: Floats) -> Floats:
     clipped = grades.clip(_CLIP, 1 - _CLIP)
-    return np.asarray(np.log(clipped / (1 - clipped))[:, None])
+    return np.asarray(logit(clipped))
 
 
 def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:
-    from sklearn.isotonic import IsotonicRegression
-    from sklearn.linear_model import LogisticRegression
+    from scipy.optimize import isotonic_regression, minimize
 
-    weights = np.concatenate([tuning.no, tuning.yes])
-    grades = np.tile(tuning.grades, 2)[weights > 0]
-    answers = np.repeat([0, 1], len(tuning.grades))[weights > 0]
-    weights = weights[weights > 0]
+    used = tuning.no + tuning.yes > 0
+    grades, no, yes = tuning.grades[used], tuning.no[used], tuning.yes[used]
     if method == "isotonic":
-        steps = IsotonicRegression(out_of_bounds="clip").fit(grades, answers, weights)
-        return lambda given: np.asarray(steps.predict(given))
-    curve = LogisticRegression().fit(_logits(grades), answers, weights)
-    return lambda given: np.asarray(curve.predict_proba(_logits(given))[:, 1])
+        steps = isotonic_regression(yes / (no + yes), weights=no + yes).x
+        return lambda given: np.interp(given, grades, steps)
+    logits = _logits(grades)
+
+    def loss(line: Floats) -> tuple[float, Floats]:
+        """The log loss and its gradient. A ridge on the slope keeps the fit finite."""
+        slope, intercept = line
+        scores = slope * logits + intercept
+        errors = (no + yes) * expit(scores) - yes
+        value = (no * np.logaddexp(0, scores) + yes * np.logaddexp(0, -scores)).sum()
+        return value + slope**2 / 2, np.array([errors @ logits + slope, errors.sum()])
+
+    slope, intercept = minimize(loss, np.zeros(2), jac=True, method="BFGS").x
+    return lambda given: np.asarray(expit(slope * _logits(given) + intercept))
 
 
 def _brier(of: Histogram, probabilities: Floats) -> float | None:

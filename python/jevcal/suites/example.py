@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
+from jevcal.suites.starter import template
+
 _NOUNS = (
     "invoice order parcel refund coupon ticket tenant ledger wallet badge route shift quota "
     "batch lease claim meter voucher seat permit"
@@ -14,38 +16,7 @@ _VERBS = (
 )
 _FIELDS = "owner region amount status currency weight source channel version deadline label vendor"
 
-CONFIG = """\
-# An example suite. Its changes are generated and labelled by construction,
-# and its grader is simulated: nothing here measures Jev.
-model = "simulated-1.0.0"
-repeats = 5
-
-[service]
-requests_per_second = 2000
-tokens_per_second = 10_000_000
-concurrency = 4
-
-[gate]
-max_false_fail = 0.10
-
-[questions.keeps_checks]
-type = "noul"
-instructions = "Does `diff` keep every check that guards against bad input?"
-yes_means = "pass"
-rule = "anytime"
-
-[questions.leaks_secret]
-type = "noul"
-instructions = "Does `diff` write a password or a token to a log?"
-yes_means = "fail"
-rule = "anytime"
-
-[questions.matches_summary]
-type = "noul"
-instructions = "Do the numbers and dates in `diff` match `summary`?"
-yes_means = "pass"
-rule = "anytime"
-"""
+CONFIG = template("demo.toml")
 _YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": True}
 
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
+from jevcal.data.read_options import PathLike
 from jevcal.files.models import Record, checked
 from jevcal.files.storage import appending, locked, read_log
 from jevcal.gate.decision import IN_BAND, overall
@@ -65,8 +66,8 @@ class Entry(RequestRecord):
         return self.verdict if self.acting else self.verdict_of_all
 
 
-def journal_path(folder: Path, given: Path | None) -> Path:
-    return given or folder / "journal.jsonl"
+def journal_path(folder: Path, given: PathLike | None) -> Path:
+    return Path(given) if given else folder / "journal.jsonl"
 
 
 def journal_files(path: Path) -> list[Path]:

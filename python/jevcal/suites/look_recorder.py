@@ -1,16 +1,14 @@
 """Keeps count of the looks at a suite's evidence, and of what each saw."""
 
-from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.files.storage import WriteError
 from jevcal.gate.lines import Lines
-from jevcal.rules.rule import rule_named
+from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.arrays import Flags
 from jevcal.stats.split import TUNING
 from jevcal.suites.audit.ledger import LookEvent
@@ -19,19 +17,18 @@ from jevcal.suites.cases.case import Case
 from jevcal.suites.suite import Suite
 
 
-class Looks:
-    """One question's, on one run's grades."""
+class LookRecorder:
+    """Records each time that a question's evidence is read, and what that look saw."""
 
-    def __init__(self, suite: Suite, dataset: Dataset, asked: QuestionData) -> None:
+    def __init__(self, suite: Suite, dataset: Dataset, data: QuestionData) -> None:
         self._suite = suite
         self._dataset = dataset
-        self._asked = asked
-        self._question = asked.question
-        self._rule = rule_named(asked.question.policy.rule)
-        evidence = asked.evidence(holds_out=self._rule.holds_out) & asked.labelled
-        self._read = evidence & asked.sample.answered
+        self._data = data
+        self._question = data.question
+        evidence = data.is_evidence & data.labelled
+        self._read = evidence & data.sample.answered
         self._counted = (
-            evidence & asked.sample.labelled & (asked.sample.answered | asked.sample.refused)
+            evidence & data.sample.labelled & (data.sample.answered | data.sample.refused)
         )
 
     def _event(self, lines: Lines, cases: dict[str, str], saw: str | None = None) -> LookEvent:
@@ -50,14 +47,14 @@ class Looks:
 
     def tries(self, lines: Lines) -> int:
         """How many pairs of lines have been tried on these grades, this one included."""
-        if not (self._rule.holds_out and self._read.any()):
+        if not self._read.any():
             return 1
         return len(self._suite.ledger.attempts(self._event(lines, {})))
 
     def _own_cases(self, among: Flags) -> dict[int, Case]:
         """By position in the sample. A restored case is not among the suite's."""
         cases = self._suite.cases
-        rows = self._asked.rows.tolist()
+        rows = self._data.rows.tolist()
         return {
             at: cases[rows[at]] for at in np.flatnonzero(among).tolist() if rows[at] < len(cases)
         }
@@ -65,13 +62,13 @@ class Looks:
     @cached_property
     def _labels(self) -> list[Any]:
         return list(
-            np.where(self._asked.sample.is_bad(self._question.polarity), "fail", "pass").tolist()
+            np.where(self._data.sample.is_bad(self._question.polarity), "fail", "pass").tolist()
         )
 
     def _seen(self) -> dict[str, SeenCase]:
-        sample = self._asked.sample
+        sample = self._data.sample
         rows = np.flatnonzero(self._counted)
-        states = self._dataset.cases["state_hash"].gather(self._asked.rows[rows]).to_list()
+        states = self._dataset.cases["state_hash"].gather(self._data.rows[rows]).to_list()
         first: dict[int, str] = {}
         each = zip(
             rows.tolist(), sample.ids[rows], states, sample.groups[rows].tolist(), strict=True
@@ -82,18 +79,18 @@ class Looks:
         }
 
     def _missed(self, lines: Lines) -> dict[str, MissedCase]:
-        """Those not yet on record, or that are now graded worse than on record."""
-        sample = self._asked.sample
+        """Misgraded cases that no earlier look recorded, or recorded with better grades."""
+        sample = self._data.sample
         outcomes = sample.outcomes(lines)
         wrong = outcomes.false_pass | outcomes.false_fail | outcomes.escalated
-        known = self._suite.sights.missed(self._question, self._suite.questions)
+        known = self._suite.looks.missed(self._question, self._suite.questions)
         found = {}
         for at, case in self._own_cases(wrong & self._counted).items():
             missed = MissedCase(
                 state_hash=case.state_hash,
                 label=self._labels[at],
                 grades=sample.grades[at, : sample.run_counts[at]].tolist(),
-                side="tuning" if self._asked.parts[at] == TUNING else "validation",
+                side="tuning" if self._data.parts[at] == TUNING else "validation",
                 group=case.group,
                 reviewers=[
                     said.reviewer for said in case.opinions[self._question.id] if said.reviewer
@@ -104,43 +101,42 @@ class Looks:
                 found[case.id] = missed
         return found
 
-    def warnings(self) -> Iterator[Reason]:
-        if self._rule.holds_out or self._rule.allows_growth:
-            return
-        sights = self._suite.sights
-        own = (
-            k
-            for k in self._suite.ledger.looks
-            if k.grades[:2] == (self._question.id, self._question.hash)
-        )
-        first = next((len(sights.cases(k.saw) or k.cases) for k in own), None)
-        if first and (now := int(self._counted.sum())) > first:
-            yield Reason(
-                "set_grown",
-                f"The set has grown from {first:,} to {now:,} cases since an earlier look. exact "
-                'holds only for a size that was fixed beforehand: use rule = "anytime".',
-            )
+    def tries_behind(self, saved: Thresholds, run: str | None) -> int:
+        """How many pairs of lines had been tried when the saved ones were found in this run."""
+        ledger = self._suite.ledger
+        question = saved.questions[self._question.id]
+        behind = ledger.looks_behind(self._question.id, question, saved.model)
+        if look := next((each for each in behind if each.run == run), None):
+            return len(ledger.attempts(look, only_before=True))
+        return self.tries(question.lines)
+
+    def sizes(self) -> tuple[int | None, int]:
+        """How many cases the first look at this wording saw, and how many there are now."""
+        wording = self._question.id, self._question.hash
+        own = (look for look in self._suite.ledger.looks if look.grades[:2] == wording)
+        first = next((len(self._suite.looks.cases(look.saw) or look.cases) for look in own), None)
+        return first, int(self._counted.sum())
 
     def record(self, lines: Lines) -> str | None:
-        """Gives the name of what was seen. The caller is `editing` the suite."""
+        """Records the look, and gives its snapshot's name. The caller is `editing` the suite."""
         if not self._read.any():
             return None
         suite = self._suite
         cases = list(self._own_cases(self._read).values())
         earlier = set(suite.ledger.seen(self._question, cases, reworded=False))
-        known = set(suite.sights.all)
-        saw = suite.sights.add(
+        known = set(suite.looks.all)
+        saw = suite.looks.add(
             self._question,
             self._seen(),
             self._missed(lines),
-            suite.ledger.latest_sight(self._question),
+            suite.ledger.latest_snapshot(self._question),
         )
         new = {case.id: case.state_hash for case in cases if case.id not in earlier}
         try:
             suite.ledger.add([self._event(lines, cases=new, saw=saw)])
         except WriteError:
-            # A sight with no look would read as a ledger that was shortened.
+            # A snapshot with no look would read as a ledger that was shortened.
             if saw not in known:
-                suite.sights.remove(saw)
+                suite.looks.remove(saw)
             raise
         return saw

@@ -1,8 +1,9 @@
 """A suite's folder: its questions, cases, groups and saved split."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,18 +14,21 @@ from jevcal.base.errors import counted, did_you_mean, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.config import config_path, read_config
-from jevcal.data.dataset import SIDES, assign_split
 from jevcal.data.grouping import Groupable, find_groups
+from jevcal.data.labels import SIDES, LabelTable, assign_split
 from jevcal.data.questions import Question
 from jevcal.files.storage import locked
 from jevcal.gate.states import is_empty
+from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
-from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_sights
+from jevcal.suites.audit.changed import CaseHistory, CaseIndex
+from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_snapshots
 from jevcal.suites.audit.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
 from jevcal.suites.audit.looks import LookSnapshots
 from jevcal.suites.cases.case import Case, read_cases
 from jevcal.suites.cases.label_files import LabelFiles
-from jevcal.suites.runs.coverage import RunCoverage
+from jevcal.suites.label_table import LabelStatuses, build_label_table
+from jevcal.suites.runs.choice import baseline_log, calibrated_log, logged_models
 from jevcal.suites.runs.logs import RunLogs
 
 
@@ -44,84 +48,94 @@ def _groupable(case: Case) -> Groupable:
 
 
 class Suite:
+    """Reads a suite's folder once. Only `save`, the writers and the acts change it."""
+
     def __init__(self, folder: Path, seed: int = 0, validation_share: float = 0.5) -> None:
         self.folder = folder
         self._seed = seed
         self._validation_share = validation_share
         self.setup = read_config(config_path(folder))
         self.config = self.setup.config
-        self.questions = self.setup.asked
+        self.questions = self.setup.questions
         self.notes: list[Reason] = []
         self.label_files = LabelFiles(folder, self.notes)
         self.cases = read_cases(folder, self.questions, self.label_files)
         self.ledger = Ledger(folder, self.notes)
-        self.sights = LookSnapshots(folder)
-        self.logs = RunLogs(folder)
+        self.looks = LookSnapshots(folder)
+        self.logs = RunLogs(folder, self.cases, self.setup.hashes)
+        self.statuses = LabelStatuses(self.cases, self.questions, self.ledger)
+        self._tables: dict[object, tuple[LabelTable, pl.DataFrame]] = {}
         self.notes += self._label_notes()
 
     @cached_property
     def gap(self) -> LedgerGap | None:
-        return find_gap(self.folder, self.ledger, self.sights, self._ordinary, self.setup.hashes)
+        return find_gap(self.folder, self.ledger, self.looks, self.ordinary, self.setup.hashes)
+
+    @property
+    def merges(self) -> bool:
+        """Whether jevcal adds to this suite only in new files, so that branches merge cleanly."""
+        return self.ledger.in_parts
+
+    @property
+    def hints(self) -> Mapping[str, Sequence[str]]:
+        """By state hash, why git's history suggests that a change is bad."""
+        return self.ledger.hints
+
+    @property
+    def queued(self) -> Mapping[str, str]:
+        """By state hash, why a change was picked from the journal: `sampled` or `band`."""
+        return self.ledger.queued
+
+    @property
+    def models(self) -> list[str]:
+        return logged_models(self.logs)
+
+    def calibrated_run(self, saved: Thresholds) -> str | None:
+        return saved.run or calibrated_log(self.logs, self.ledger.runs_behind(saved), saved)
+
+    def baseline_run(self, before: str, saved: Thresholds | None) -> str:
+        if saved is None:
+            return baseline_log(self.logs, before, None, None)
+        return baseline_log(self.logs, before, self.calibrated_run(saved), saved.model)
 
     @cached_property
-    def graded_in_other_words(self) -> dict[str, list[str]]:
-        return self.logs.graded_in_other_words(self.cases, self.setup.hashes)
+    def history(self) -> CaseHistory:
+        return CaseHistory(
+            index=CaseIndex(self.cases),
+            frame=self.frame,
+            questions=self.questions,
+            ledger=self.ledger,
+            looks=self.looks,
+        )
 
-    def coverage(self, path: Path) -> RunCoverage:
-        return RunCoverage(self.cases, self.setup.hashes).read(self.logs[path])
+    @cached_property
+    def history_notes(self) -> list[Reason]:
+        return [*self.history.notes(), *([self.gap.reason] if self.gap else [])]
 
-    def spent(self, question: Question) -> list[str]:
+    def _spent(self, question: Question) -> list[str]:
         """The cases that a look read under another wording, by the ledger or the looks folder."""
         found = set(self.ledger.seen(question, self.cases, reworded=True))
-        for name in unmatched_sights(self.ledger, self.sights) & set(self.sights.all):
-            sight = self.sights.all[name]
-            if sight.question == question.id and sight.question_hash != question.hash:
-                found.update(sight.cases)
+        for name in unmatched_snapshots(self.ledger, self.looks) & set(self.looks.all):
+            snapshot = self.looks.all[name]
+            if snapshot.question == question.id and snapshot.question_hash != question.hash:
+                found.update(snapshot.cases)
         return [case.id for case in self.cases if case.id in found]
 
-    @cached_property
-    def _on_record(self) -> dict[str, Case]:
-        """The cases with every label in the ledger under today's wording, as nearly all are."""
-        hashes = self.setup.hashes
-        wording_of = self.ledger.wording_of
-        return {
-            case.id: case
-            for case in self.cases
-            if all(wording_of(case, name) == hashes[name] for name in case.labels)
-        }
+    def labels_for(self, questions: Mapping[str, Question]) -> tuple[LabelTable, pl.DataFrame]:
+        """Gives the label table under these settings, and the grades of its restored cases."""
+        key = tuple((q.id, q.yes_means, q.passing, q.policy.rule) for q in questions.values())
+        if key not in self._tables:
+            table, grades = build_label_table(self.history, self.statuses, questions)
+            spent = {name: self._spent(question) for name, question in questions.items()}
+            self._tables[key] = replace(table, spent=spent, worded=self.logs.worded), grades
+        return self._tables[key]
 
     @property
-    def _not_on_record(self) -> list[Case]:
-        return [case for case in self._ordinary if self._on_record.get(case.id) is not case]
-
-    @cached_property
-    def stale(self) -> dict[str, list[str]]:
-        """Per question, the cases whose label was given against another wording."""
-        found = defaultdict(list)
-        for case in self._not_on_record:
-            for name in case.labels:
-                if self.is_stale(case, name):
-                    found[name].append(case.id)
-        return dict(found)
-
-    def is_stale(self, case: Case, question: str) -> bool:
-        """By the ledger's wording for the label, and by that of each opinion that records one."""
-        today = self.questions[question].hash
-        if question not in case.labels or case.origin == "known_bad":
-            return False
-        if (recorded := self.ledger.wording_of(case, question)) == today:
-            return False
-        wordings = {said.question_hash or recorded for said in case.opinions[question]}
-        return bool(wordings - {None, today})
-
-    def verdict_of(self, case: Case, question: str) -> str | None:
-        """None for a label that is absent, disputed or stale."""
-        if question not in case.labels or self.is_stale(case, question):
-            return None
-        return case.labels[question].verdict
+    def labels(self) -> LabelTable:
+        return self.labels_for(self.questions)[0]
 
     @property
-    def _ordinary(self) -> list[Case]:
+    def ordinary(self) -> list[Case]:
         return [case for case in self.cases if case.origin != "known_bad"]
 
     @property
@@ -132,7 +146,7 @@ class Suite:
         return content_hash(known) if known else None
 
     def _label_notes(self) -> Iterator[Reason]:
-        if disputed := [f"{case.id} ({name})" for case in self.cases for name in case.disputed]:
+        if disputed := [f"{case.id} ({name})" for case, name in self.statuses.disputed()]:
             yield Reason(
                 "disputed_labels",
                 "Reviewers disagree, so these stay out until `jevcal review` settles them: "
@@ -175,12 +189,13 @@ class Suite:
             set(self.config.grouping.keep_apart) - {case.id for case in self.cases}
         ):
             yield Reason("unknown_cases", f"keep_apart names no such case: {listed(unknown)}.")
-        for name, cases in self.stale.items():
-            yield Reason(
-                "stale_labels",
-                f"{name} was reworded, so {counted(len(cases), 'label')} went stale and stay out. "
-                "Keep, relabel or prune them with `jevcal labels`.",
-            )
+        for name in self.questions:
+            if stale := self.statuses.stale(name):
+                yield Reason(
+                    "stale_labels",
+                    f"{name} was reworded, so {counted(len(stale), 'label')} went stale and stay "
+                    "out. Keep, relabel or prune them with `jevcal labels`.",
+                )
 
     @cached_property
     def frame(self) -> pl.DataFrame:
@@ -250,14 +265,13 @@ class Suite:
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
                 band = [case.id for case in cases if case.id in new and case.origin == "band"]
                 yield SideEvent.model_validate({"side": side, "cases": new, "band": band})
-        candidates = self._not_on_record
         for name, wording in self.setup.hashes.items():
             cases = [
                 c
-                for c in candidates
+                for c in self.statuses.unrecorded
                 if name in c.labels
                 and self.ledger.wording_of(c, name) != wording
-                and not self.is_stale(c, name)
+                and not self.ledger.is_stale(c, self.questions[name])
             ]
             if labels := {case.id: case.typed(name) for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)

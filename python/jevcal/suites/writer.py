@@ -108,7 +108,7 @@ class _InPlace:
         # Only an amendment needs to be known as blind.
         if not case.history.get(question):
             new.pop("blind", None)
-        if self._suite.is_stale(case, question):
+        if self._suite.ledger.is_stale(case, self._suite.questions[question]):
             self._archive(case, question, labels.pop(question))
             new.pop("settles", None)
             labels |= {question: new} if said.word else {}

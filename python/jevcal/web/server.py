@@ -9,11 +9,11 @@ from pathlib import Path
 
 import uvicorn
 
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
 from jevcal.data.read_options import PathLike
 from jevcal.labelling.queue import QueueOptions
-from jevcal.labelling.session import Session
-from jevcal.results.labelling import Reviewed
+from jevcal.labelling.session import Reviewed, Session
 from jevcal.web.app import make_app
 
 
@@ -49,15 +49,32 @@ def review_page(
     journal: PathLike | None = None,
     announce: Callable[[str], object] = print,
 ) -> Reviewed:
-    """Serves `jevcal review --web` until Ctrl-C. `announce` is given the page's address."""
-    options = QueueOptions(
-        reviewer=reviewer,
-        unlabelled=True,
-        overlap=overlap,
-        hints=hints,
-        sample_rate=sample_rate,
-        journal=None if journal is None else Path(journal),
-    )
+    """Serves the review page on loopback until Ctrl-C, as `jevcal review --web` does.
+
+    Parameters
+    ----------
+    suite : path
+        The suite's folder.
+    port : int
+        The port on 127.0.0.1. With 0, a free one is picked.
+    announce : callable
+        Is given the page's address.
+    reviewer : str
+        Your name, which is kept with each label. The default is git's `user.name`.
+    overlap : float
+        The share of changes that a second reviewer gets too.
+    hints : bool
+        Whether the queue favours changes that were later reverted or fixed.
+    sample_rate : float
+        The share of the journal's changes to review, beside those in the band.
+    journal : path
+        A journal, or a folder of journals, if it is not the suite's own.
+
+    Returns
+    -------
+    Reviewed
+    """
+    options = from_arguments(QueueOptions, locals(), unlabelled=True)
     session = Session(Path(suite), options, needs_name=True)
     serve(session, port, announce)
     return session.result()

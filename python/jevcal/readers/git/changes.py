@@ -7,10 +7,10 @@ from functools import partial
 
 from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
-from jevcal.gate.states import names_a_binary_file
+from jevcal.diffs.parser import MARKS, FileDiff, parse_diff
+from jevcal.gate.doubts import Harmless
 from jevcal.readers.git.repository import Repository
 
-_FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)
 _CARRIAGE_RETURN = "\u240d"
 _REMARKS = {
@@ -29,14 +29,11 @@ class GitChange:
     remarks: tuple[str, ...]
 
 
-def _with_line_ends_shown(file: str) -> str:
+def _with_line_ends_shown(file: FileDiff) -> str:
     """Where every line ends in CR LF, that is no part of the change. Any other CR is."""
-    lines = [
-        line for line in file.partition("\n@@")[2].split("\n")[1:] if line[:1] in ("+", "-", " ")
-    ]
-    if all(line.endswith("\r") for line in lines):
-        file = file.replace("\r\n", "\n")
-    return file.replace("\r", _CARRIAGE_RETURN)
+    is_uniform = all(line.endswith("\r") for line in file.lines if line[:1] in MARKS)
+    text = file.text.replace("\r\n", "\n") if is_uniform else file.text
+    return text.replace("\r", _CARRIAGE_RETURN)
 
 
 def change_between(
@@ -51,12 +48,11 @@ def change_between(
     raw = repository.diff(base, head, "--unified=3", paths=paths)
     text = raw.decode(errors="backslashreplace")
     # Git abbreviates a hash by the number of objects in the clone.
-    diff = "".join(
-        map(_with_line_ends_shown, _FILE_START.split(_FULL_INDEX.sub(r"index \1..\2", text)))
-    )
+    files = parse_diff(_FULL_INDEX.sub(r"index \1..\2", text)).files
+    diff = "".join(map(_with_line_ends_shown, files))
     names = partial(repository.diff, base, head, "--name-only", "--no-renames")
     found = {
-        "binary_files": names_a_binary_file(diff),
+        "binary_files": any(file.is_binary for file in files),
         "not_utf8": text.encode() != raw,
         "paths_left_out": paths and names() != names(paths=paths),
     }
@@ -70,4 +66,6 @@ def change_between(
 def remarks_on(changes: Sequence[GitChange]) -> Iterator[Reason]:
     for code, remark in _REMARKS.items():
         if ids := [change.id for change in changes if code in change.remarks]:
-            yield Reason(code, f"{remark}: {listed(ids)}.")
+            # Bytes that are spelt out are still read by the grader.
+            kind = Harmless if code == "not_utf8" else Reason
+            yield kind(code, f"{remark}: {listed(ids)}.")

@@ -1,12 +1,11 @@
 """Changes that history suggests were bad: reverted, or rewritten by a fix. Never labels."""
 
-import codecs
-import os
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
 from jevcal.data.config import GitSettings
+from jevcal.diffs.parser import parse_diff
 from jevcal.readers.git.history import PULL_NUMBER, pathspecs, title_of
 from jevcal.readers.git.repository import Commit, Repository
 
@@ -14,9 +13,6 @@ _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
 _REVERT_TITLE = re.compile(r'Revert "(.*)"')
 _FIX = re.compile(r"\b(fix(e[sd])?|bug(fix)?|hotfix|regression)\b", re.IGNORECASE)
 _COSMETIC = re.compile(r"\b(typos?|spelling|lint(ing)?|format(ting)?|docs?)\b", re.IGNORECASE)
-_OLD_SIDE = re.compile(
-    r'^diff --git .*\n(?:[a-z].*\n)*--- ("a/.*"|a/.*?)\t?$|^@@ -(\d+)(?:,(\d+))? ', re.MULTILINE
-)
 # A fix that touches more files than this is a clean-up, and says little about any of them.
 _MOST_FILES_IN_A_FIX = 20
 
@@ -52,15 +48,11 @@ def _rewritten_lines(
 ) -> dict[str, list[str]]:
     """Per file, the ranges of its earlier lines, as `git blame` takes them."""
     diff = repository.diff(fix.parents[0], fix.id, "--unified=0", paths=paths)
-    found: dict[str, list[str]] = {}
-    ranges: list[str] = []
-    for name, start, count in _OLD_SIDE.findall(diff.decode(errors="replace")):
-        if name:
-            # Git quotes a name that is not ASCII, with its bytes in octal.
-            raw = codecs.decode(name.strip('"'), "unicode_escape").encode("latin-1")
-            ranges = found.setdefault(os.fsdecode(raw[2:]), [])
-        elif count != "0":
-            ranges.append(f"-L{start},+{count or 1}")
+    found = {
+        file.old_path: [f"-L{h.old_start},+{h.old_count}" for h in file.hunks if h.old_count]
+        for file in parse_diff(diff.decode(errors="replace")).files
+        if file.old_path
+    }
     return {name: ranges for name, ranges in found.items() if ranges}
 
 

@@ -52,7 +52,7 @@ class GitHistory:
 
 def read_history(repository: Repository, revisions: str, settings: GitSettings) -> GitHistory:
     """A change per commit or, for pull requests, per step of the main line."""
-    commits = repository.commits(revisions, *["--first-parent"] * settings.pull_requests)
+    commits = repository.commits(revisions, *(["--first-parent"] if settings.pull_requests else []))
     cut_off = [commit for commit in commits if repository.is_cut_off(commit)]
     merges = [c for c in commits if len(c.parents) > 1 and not settings.pull_requests]
     skipped = {commit.id for commit in (*cut_off, *merges)}
@@ -76,7 +76,7 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
         )
         notes.append(Reason("shallow_clone", message))
     if empty := sum(not change.state for change in found):
-        kept = " that the path filters keep" * bool(pathspecs(settings))
+        kept = " that the path filters keep" if pathspecs(settings) else ""
         notes.append(
             Reason("empty_commits", f"Skipped {counted(empty, 'commit')} with no changes{kept}.")
         )

@@ -116,7 +116,7 @@ class Repository:
             "--porcelain",
             "--no-textconv",
             "--ignore-revs-file=",
-            *["--first-parent"] * main_line,
+            *(["--first-parent"] if main_line else []),
         ]
         with suppress(InputError):
             found = self.run("-C", self._git_dir, "blame", *options, *ranges, commit, "--", file)

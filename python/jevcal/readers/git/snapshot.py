@@ -31,7 +31,7 @@ def has_commit(repository: Repository, commit: str) -> bool:
 def fetch_whole(repository: Repository, *refspecs: str) -> None:
     """With all history, since a shallow clone can't tell where two branches parted."""
     is_shallow = repository.text("rev-parse", "--is-shallow-repository") == "true"
-    deepen = ["--unshallow"] * is_shallow
+    deepen = ["--unshallow"] if is_shallow else []
     repository.run(
         "fetch", "--quiet", "--no-tags", *deepen, "--end-of-options", "origin", *refspecs
     )

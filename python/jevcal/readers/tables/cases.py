@@ -10,7 +10,7 @@ import polars as pl
 
 from jevcal.base.errors import InputError, counted, listed, near_miss, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import SIDES
+from jevcal.data.labels import SIDES
 from jevcal.data.states import state_text
 from jevcal.files.coded import Codes
 from jevcal.files.json import parse_json

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
+from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS
 
 KEY = ["question", "case"]
 

@@ -1,6 +1,7 @@
 """Reads a grade table into a dataset."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -11,9 +12,16 @@ import polars as pl
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import Dataset
+from jevcal.data.dataset import Dataset, Provenance
+from jevcal.data.labels import LabelTable, assign_split
 from jevcal.data.questions import Question
-from jevcal.data.read_options import EVERY_QUESTION, ReadOptions, one_model, unknown_version
+from jevcal.data.read_options import (
+    EVERY_QUESTION,
+    ReadOptions,
+    one_model,
+    require_yes_means,
+    unknown_version,
+)
 from jevcal.files.coded import Coded, paired
 from jevcal.gate.model_names import is_moving
 from jevcal.readers.tables import cells
@@ -23,6 +31,8 @@ from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, lab
 from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
 from jevcal.readers.tables.table import Table
+from jevcal.rules.policy import GatePolicy
+from jevcal.stats.split import TUNING
 
 _RESCALED = Reason(
     "rescaled",
@@ -113,26 +123,37 @@ def _labels(
     cases: Coded[str],
     reading: ReadOptions,
 ) -> tuple[Labelled, list[Reason]]:
-    if not reading.with_labels:
-        return Labelled.of(), []
     own = label_frame(table, asked, cases.codes, reading)
     if second is None or not len(second):
         return own, []
     return join_labels(own, second, reading, asked.values, cases.values)
 
 
-def _disputes(
-    found: Labelled, questions: Sequence[str], ids: Sequence[str]
-) -> dict[str, list[str]]:
-    disputes: dict[str, list[str]] = {name: [] for name in questions}
-    for question, case in found.disputed.unique().sort("question", "case").iter_rows():
-        disputes[questions[question]].append(ids[case])
-    return disputes
+def _label_table(
+    found: Labelled, cases: pl.DataFrame, questions: Sequence[str], reading: ReadOptions
+) -> LabelTable:
+    verdicts = found.labels.filter(pl.col("verdict").is_not_null())
+    strata = (verdicts["question"] * 2 + (verdicts["verdict"] == "pass")).to_numpy()
+    labelled = verdicts["case"].to_numpy()
+    sides = assign_split(cases, labelled, strata, reading.seed, reading.validation_share)
+    current = found.labels.with_columns(status=pl.lit("current"))
+    disputed = found.disputed.unique().join(current, on=["question", "case"], how="anti")
+    rows = pl.concat([current, disputed.with_columns(status=pl.lit("disputed"))], how="diagonal")
+    return LabelTable(
+        questions=tuple(questions),
+        cases=cases.with_columns(side=sides),
+        rows=rows.with_columns(seen_as=pl.lit(None, pl.String)),
+        opinions=found.opinions,
+        # Only a case that the table itself marks as tuning is taken to have helped the wording.
+        worded=dict.fromkeys(questions, cases.filter(side=TUNING)["id"].to_list()),
+    )
 
 
-def _label_notes(disputes: Mapping[str, Sequence[str]], reading: ReadOptions) -> Iterator[Reason]:
-    if said := [f"{case} ({name})" for name, cases in disputes.items() for case in cases]:
-        advice = " --consensus majority keeps most." * (reading.consensus != "majority")
+def _label_notes(labels: LabelTable, reading: ReadOptions) -> Iterator[Reason]:
+    disputed = labels.rows.filter(status="disputed").sort("question", "case")
+    pairs = disputed.select("question", "case").iter_rows()
+    if said := [f"{labels.ids[case]} ({labels.questions[at]})" for at, case in pairs]:
+        advice = "" if reading.consensus == "majority" else " --consensus majority keeps most."
         yield Reason(
             "disputed_labels",
             f"Reviewers disagree, so these stay out: {listed(said, 10)}. They may be the hard "
@@ -156,7 +177,7 @@ class GradeTable:
 
             setup = read_config(Path(reading.config), for_table=True)
             reading = with_table_settings(reading, setup)
-            self._known = setup.asked
+            self._known = setup.questions
             self._config = setup.config
         self.reading = reading
         self._opened = open_grades(source, reading, self._known or reading.fallback)
@@ -164,8 +185,15 @@ class GradeTable:
         self.models = [name for name in self._models.values if name]
         self.models = self.models or ([unnamed] if unnamed else [])
 
-    def dataset(self, wanted: str | None, graders: Collection[str] = ()) -> Dataset:
-        """`graders` are those of other sources, for which options may be given too."""
+    def dataset(
+        self,
+        wanted: str | None,
+        graders: Collection[str],
+        *,
+        with_labels: bool,
+        needs_yes_means: bool,
+    ) -> Dataset:
+        """Reads one model's grades. Options may also name the other sources' `graders`."""
         whole = self._opened.grades
         second = self._opened.labels
         notes = list(self._opened.notes)
@@ -182,14 +210,12 @@ class GradeTable:
         texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
         answers = table.parse("answer", texts, lambda p: cells.answer(p[1], known.get(p[0])))
         asked = Coded(questions_of(table, names, answers, known, reading, model), names.codes)
+        for question in asked.values if needs_yes_means else ():
+            require_yes_means(question, table.name)
         grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
-        found, unmatched = _labels(table, second, asked, cases, reading)
-        disputes = _disputes(found, names.values, cases.values)
-        notes += [*repeated, *unmatched, *_label_notes(disputes, reading)]
-        if reading.question is None and (absent := [n for n in known if n not in names.values]):
-            notes.append(
-                Reason("ungraded_questions", f"The table has no grades for {listed(absent)}.")
-            )
+        found, unmatched = (
+            _labels(table, second, asked, cases, reading) if with_labels else (Labelled.of(), [])
+        )
         elsewhere = [other for other in (whole, second) if other is not None and other is not table]
         sources = [
             CaseRows(table, cases.codes),
@@ -197,27 +223,30 @@ class GradeTable:
         ]
         described = CaseDetails(sources, cases.values)
         frame = described.frame(self._config.grouping if self._config else None)
+        labels = _label_table(found, frame, names.values, reading)
+        notes += [*repeated, *unmatched, *_label_notes(labels, reading)]
+        if reading.question is None and (absent := [n for n in known if n not in names.values]):
+            message = f"The table has no grades for {listed(absent)}."
+            notes.append(Reason("ungraded_questions", message))
         notes += [*described.notes, *_several_states(table, cases, names)]
         notes += [*similar_names("questions", names.values), *similar_names("ids", cases.values)]
         if any(question.scale for question in asked.values):
             notes.append(_RESCALED)
         if model and is_moving(model):
             notes.append(unknown_version(model))
-        graded_at = _graded_at(table, notes)
-        known_bad = _known_bad(table, frame, found.labels) if reading.with_labels else []
-        return Dataset(
+        known_bad = _known_bad(table, frame, found.labels) if with_labels else []
+        provenance = Provenance(
             source=table.name,
-            questions={question.id: question for question in asked.values},
-            cases=frame,
-            grades=grades,
-            labels=found.labels,
-            opinions=found.opinions,
             model=model,
+            graded_at=_graded_at(table, notes),
             known_bad_hash=content_hash(known_bad) if known_bad else None,
-            max_gate_false_fail=self._config.gate.max_false_fail if self._config else None,
-            notes=tuple(notes),
-            graded_at=graded_at,
-            disputed=disputes,
+        )
+        return Dataset(
+            questions={question.id: question for question in asked.values},
+            gate_policy=self._config.gate.policy if self._config else GatePolicy(),
             states=described.states,
-            ungraded=_ungraded(elsewhere, names, cases),
-        ).with_split(reading.seed, reading.validation_share)
+            grades=grades,
+            labels=replace(labels, ungraded=_ungraded(elsewhere, names, cases)),
+            provenance=provenance,
+            notes=tuple(notes),
+        )

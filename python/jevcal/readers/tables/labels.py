@@ -8,7 +8,7 @@ import polars as pl
 
 from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import LABEL_COLUMNS, OPINION_COLUMNS
+from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded, joint_key, paired

@@ -75,7 +75,7 @@ def _rates(q: Data) -> Figure:
 def _bars(label: str, counts: list[int]) -> Figure:
     """As shares of each label's runs, or a rare label would not be seen at all."""
     colour = COLOURS["fail" if label == "fail" else "pass"]
-    pattern = {"shape": "/" * (label == "fail"), "size": 5, "solidity": 0.4}
+    pattern = {"shape": ("/" if label == "fail" else ""), "size": 5, "solidity": 0.4}
     return {
         "type": "bar",
         "name": f"labelled {label} ({sum(counts):,})",

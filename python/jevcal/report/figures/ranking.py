@@ -32,7 +32,10 @@ def _forest(table: Standings, measure: str) -> Figure:
         "error_x": error_bars(list(found.values())),
         "hovertemplate": "%{y}: %{x:.3g}<extra></extra>",
     }
-    xaxis = {"title": {"text": TITLES[measure]}, "tickformat": ".0%" * (measure == "decided")}
+    xaxis = {
+        "title": {"text": TITLES[measure]},
+        "tickformat": (".0%" if measure == "decided" else ""),
+    }
     return figure(
         [trace], xaxis=xaxis, yaxis={"autorange": "reversed", "type": "category", "dtick": 1}
     )

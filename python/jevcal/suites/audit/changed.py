@@ -3,25 +3,26 @@
 This guards against self-deception: whoever rewrites the ledger and the looks can undo it.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from functools import cached_property
+
+import numpy as np
+import polars as pl
 
 from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
+from jevcal.data.labels import Status
 from jevcal.data.questions import Question
 from jevcal.rules.rule import rule_named
 from jevcal.stats.split import TUNING
-from jevcal.suites.audit.looks import MissedCase
+from jevcal.suites.audit.ledger import Ledger
+from jevcal.suites.audit.looks import LookSnapshots, MissedCase
 from jevcal.suites.cases.case import Case
-from jevcal.suites.suite import Suite
-
-Status = Literal["held", "amended", "withdrawn"]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Changed:
+class ChangedCase:
     """A case that the grader missed in a look, and that is no longer what it was then."""
 
     case_id: str
@@ -31,22 +32,30 @@ class Changed:
     # What it has become, if anything.
     now: Case | None
 
+    @property
+    def restored_id(self) -> str:
+        return f"{self.case_id} (as seen: {self.missed.label}, {self.missed.state_hash[:6]})"
 
-def _how(
-    suite: Suite, case: Case, missed: MissedCase, question: Question, sides: Mapping[str, int]
-) -> str | None:
-    if case.state_hash != missed.state_hash:
-        return "edited"
-    if suite.verdict_of(case, question.id) != missed.label:
-        return "relabelled"
-    left_validation = missed.side == "validation" and sides[case.id] == TUNING
-    if case.origin != "sampled" or (left_validation and rule_named(question.policy.rule).holds_out):
-        return "moved"
-    return "regrouped" if case.group not in (None, missed.group) else None
+
+class CaseIndex:
+    """Finds what a recorded case has become. A renamed case is known by its state."""
+
+    def __init__(self, cases: Iterable[Case]) -> None:
+        self.by_id = {case.id: case for case in cases}
+        self.by_state: dict[str, list[Case]] = {}
+        for case in self.by_id.values():
+            self.by_state.setdefault(case.state_hash, []).append(case)
+
+    def find(self, case_id: str, state_hash: str | None) -> list[Case]:
+        """The unchanged case, or else those with its state, or else the one that has its id."""
+        named = [self.by_id[case_id]] if case_id in self.by_id else []
+        if named and named[0].state_hash == state_hash:
+            return named
+        return self.by_state.get(state_hash or "", named)
 
 
 def _is_amended(case: Case, missed: MissedCase, question: Question) -> bool:
-    """By a named reviewer who had no part in the first label, and who saw no grade."""
+    """Whether a named reviewer, who saw no grade and gave no earlier label, made the change."""
     return any(
         said.blind
         and said.reviewer
@@ -57,86 +66,93 @@ def _is_amended(case: Case, missed: MissedCase, question: Question) -> bool:
     )
 
 
-def changed_after_looks(suite: Suite, question: Question) -> list[Changed]:
-    if not (records := suite.sights.missed(question, suite.questions)):
-        return []
-    by_id = {case.id: case for case in suite.cases}
-    by_state = defaultdict(list)
-    for each in suite.cases:
-        by_state[each.state_hash].append(each)
-    sides = dict(suite.frame.select("id", "side").iter_rows())
-    found = []
-    for (name, state, _), missed in sorted(records.items(), key=lambda pair: pair[0]):
-        same_id = [by_id[name]] if name in by_id else []
-        # A renamed case is known by its state.
-        candidates = [c for c in same_id if c.state_hash == state] or by_state[state] or same_id
-        hows = [_how(suite, case, missed, question, sides) for case in candidates]
-        now = next(iter(candidates), None)
-        status: Status = "held"
-        if state in suite.ledger.withdrawn:
-            status = "withdrawn"
-        elif None in hows:
-            continue
-        elif now is not None and _is_amended(now, missed, question):
-            status = "amended"
-        how = "deleted" if now is None else hows[0] or "withdrawn"
-        found.append(Changed(case_id=name, missed=missed, how=how, status=status, now=now))
-    return found
+@dataclass(frozen=True, kw_only=True)
+class CaseHistory:
+    """Sets a suite's cases beside what its ledger and its looks recorded of them."""
 
+    index: CaseIndex
+    # Each case's id, group and side.
+    frame: pl.DataFrame
+    questions: Mapping[str, Question]
+    ledger: Ledger
+    looks: LookSnapshots
 
-def _relabelled(suite: Suite) -> Iterator[str]:
-    by_state = {case.state_hash: case for case in suite.cases}
-    by_id = {case.id: case for case in suite.cases}
-    # A renamed case is known by its state, even where another has taken its id.
-    for case_id, state in suite.ledger.first_states.items():
-        if state in by_state and (case_id not in by_id or by_id[case_id].state_hash != state):
-            by_id[case_id] = by_state[state]
-    questions = {(name, question.hash): question for name, question in suite.questions.items()}
-    for (name, wording, case_id), word in suite.ledger.first_labels.items():
-        question = questions.get((name, wording))
-        case = by_id.get(case_id)
-        if word and question and case and case.labels.get(name) != question.label(word):
-            yield case_id
+    @cached_property
+    def _in_tuning(self) -> set[str]:
+        return set(self.frame.filter(side=TUNING)["id"])
 
+    def _how(self, case: Case, missed: MissedCase, question: Question) -> str | None:
+        if case.state_hash != missed.state_hash:
+            return "edited"
+        label = None if self.ledger.is_stale(case, question) else case.labels.get(question.id)
+        if label is None or label.verdict != missed.label:
+            return "relabelled"
+        left_validation = missed.side == "validation" and case.id in self._in_tuning
+        uses_tuning = rule_named(question.policy.rule).selects(np.array(TUNING), np.array(True))
+        if case.origin != "sampled" or (left_validation and not uses_tuning):
+            return "moved"
+        return "regrouped" if case.group not in (None, missed.group) else None
 
-def _parted_groups(suite: Suite) -> int:
-    """How many more groups the cases that looks have seen now make."""
-    groups = dict(suite.frame.select("id", "group").iter_rows())
-    parted: dict[tuple[str, str], set[int]] = defaultdict(set)
-    for name, sight in suite.sights.all.items():
-        for case, seen in sight.cases.items():
-            if seen and case in groups:
-                _, _, group = seen
-                parted[name, group].add(groups[case])
-    per_sight = Counter[str]()
-    for (name, _), now in parted.items():
-        per_sight[name] += len(now) - 1
-    return max(per_sight.values(), default=0)
+    def changed_after_looks(self, question: Question) -> Iterator[ChangedCase]:
+        records = self.looks.missed(question, self.questions)
+        for (name, state, _), missed in sorted(records.items(), key=lambda pair: pair[0]):
+            candidates = self.index.find(name, state)
+            hows = [self._how(case, missed, question) for case in candidates]
+            now = next(iter(candidates), None)
+            status: Status = "held"
+            if state in self.ledger.withdrawn:
+                status = "withdrawn"
+            elif None in hows:
+                continue
+            elif now is not None and _is_amended(now, missed, question):
+                status = "amended"
+            how = "deleted" if now is None else hows[0] or "withdrawn"
+            yield ChangedCase(case_id=name, missed=missed, how=how, status=status, now=now)
 
+    def was_missed(self, case: Case) -> bool:
+        """Whether any look recorded a wrong grade for this case, under its id or its state."""
+        return not self.looks.missed_marks.isdisjoint((case.id, case.state_hash))
 
-def change_notes(suite: Suite) -> Iterator[Reason]:
-    """Grades can be read without a look, so every change since the first `run` is named."""
-    ids = {case.id: case.state_hash for case in suite.cases}
-    states = set(ids.values())
-    gone = [name for name, state in suite.ledger.first_states.items() if state not in states]
-    sampled = {case.state_hash for case in suite.cases if case.origin == "sampled"}
-    kinds = {
-        "removed": [name for name in gone if name not in ids],
-        "edited": [name for name in gone if name in ids],
-        "relabelled": list(dict.fromkeys(_relabelled(suite))),
-        "taken out of the sample": [
-            case.id
-            for case in suite.cases
-            if case.origin != "sampled"
-            and case.state_hash not in sampled
-            and (case.id in suite.sights.ever_seen or case.state_hash in suite.ledger.once_sampled)
-        ],
-        "withdrawn": list(dict.fromkeys(e.case_id for e in suite.ledger.withdrawn.values())),
-    }
-    said = [f"{len(names):,} {kind} ({listed(names, 3)})" for kind, names in kinds.items() if names]
-    if parted := _parted_groups(suite):
-        said.append(f"groups parted into {parted:,} more")
-    if said:
-        yield Reason(
-            "evidence_changed", f"Cases changed since they were first recorded: {'; '.join(said)}."
+    def _relabelled(self) -> Iterator[str]:
+        for (name, wording, case_id), word in self.ledger.first_labels.items():
+            if word and (question := self.questions.get(name)) and question.hash == wording:
+                found = self.index.find(case_id, self.ledger.first_states.get(case_id))
+                if found and found[-1].labels.get(name) != question.label(word):
+                    yield case_id
+
+    def _parted_groups(self) -> int:
+        """How many more groups the cases that looks have seen now make."""
+        groups = dict(self.frame.select("id", "group").iter_rows())
+        each = (
+            {
+                (seen[2], groups[case])
+                for case, seen in snapshot.cases.items()
+                if seen and case in groups
+            }
+            for snapshot in self.looks.all.values()
         )
+        return max((len(pairs) - len({then for then, _ in pairs}) for pairs in each), default=0)
+
+    def notes(self) -> Iterator[Reason]:
+        """Grades can be read without a look, so every change since the first `run` is named."""
+        ledger = self.ledger
+        by_id = self.index.by_id
+        gone = [name for name, s in ledger.first_states.items() if s not in self.index.by_state]
+        kinds = {
+            "removed": [name for name in gone if name not in by_id],
+            "edited": [name for name in gone if name in by_id],
+            "relabelled": list(dict.fromkeys(self._relabelled())),
+            "taken out of the sample": [
+                case.id
+                for case in by_id.values()
+                if all(each.origin != "sampled" for each in self.index.by_state[case.state_hash])
+                and (case.id in self.looks.ever_seen or case.state_hash in ledger.once_sampled)
+            ],
+            "withdrawn": list(dict.fromkeys(each.case_id for each in ledger.withdrawn.values())),
+        }
+        said = [f"{len(ids):,} {kind} ({listed(ids, 3)})" for kind, ids in kinds.items() if ids]
+        if parted := self._parted_groups():
+            said.append(f"groups parted into {parted:,} more")
+        if said:
+            message = f"Cases changed since they were first recorded: {'; '.join(said)}."
+            yield Reason("evidence_changed", message)

@@ -31,9 +31,9 @@ class LedgerGap:
         )
 
 
-def unmatched_sights(ledger: Ledger, sights: LookSnapshots) -> set[str]:
+def unmatched_snapshots(ledger: Ledger, looks: LookSnapshots) -> set[str]:
     """Looks that only one of the ledger and the looks folder knows."""
-    return {look.saw for look in ledger.looks if look.saw} ^ set(sights.all)
+    return {look.saw for look in ledger.looks if look.saw} ^ set(looks.all)
 
 
 def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, str]) -> bool:
@@ -53,16 +53,16 @@ def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, s
 def find_gap(
     folder: Path,
     ledger: Ledger,
-    sights: LookSnapshots,
+    looks: LookSnapshots,
     cases: Sequence[Case],
     hashes: Mapping[str, str],
 ) -> LedgerGap | None:
     accepted = {name for restart in ledger.restarts for name in restart.sights}
-    if lost := unmatched_sights(ledger, sights) - accepted:
+    if lost := unmatched_snapshots(ledger, looks) - accepted:
         return LedgerGap(
             f"it and the looks folder disagree on {counted(len(lost), 'look')}",
             after_a_look=True,
-            in_ledger=bool(lost & set(sights.all)),
+            in_ledger=bool(lost & set(looks.all)),
         )
     if _has_lines_with_no_look(folder, ledger, hashes):
         return LedgerGap("it lacks the look that thresholds.toml came from", after_a_look=True)

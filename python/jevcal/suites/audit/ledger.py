@@ -12,7 +12,7 @@ from jevcal.base.reasons import Reason
 from jevcal.data.questions import Question
 from jevcal.files.models import Moment, Record, checked, now
 from jevcal.files.storage import appending, new_part, parts_in, read_log
-from jevcal.gate.thresholds import SavedQuestion
+from jevcal.gate.thresholds import SavedQuestion, Thresholds
 from jevcal.suites.cases.case import Case
 
 
@@ -43,7 +43,10 @@ class WordingEvent(Event):
 
 
 class LookEvent(Event):
-    """`cases` lists those that no earlier look at this wording had read. `saw` names a sight."""
+    """`cases` lists those that no earlier look at this wording had read.
+
+    `saw` names its snapshot.
+    """
 
     event: str = "look"
     question: str
@@ -218,6 +221,15 @@ class Ledger:
         )
         return found[1] if found and found[0] == case.typed(question) else None
 
+    def is_stale(self, case: Case, question: Question) -> bool:
+        """Whether the label was given against another wording, by the ledger or by its opinions."""
+        if question.id not in case.labels or case.origin == "known_bad":
+            return False
+        if (recorded := self.wording_of(case, question.id)) == question.hash:
+            return False
+        wordings = {said.question_hash or recorded for said in case.opinions[question.id]}
+        return bool(wordings - {None, question.hash})
+
     @property
     def questions_looked_at(self) -> set[str]:
         return {look.question for look in self.looks}
@@ -232,7 +244,12 @@ class Ledger:
             and (look.pass_line, look.fail_line) == lines
         ]
 
-    def latest_sight(self, question: Question) -> str | None:
+    def runs_behind(self, saved: Thresholds) -> set[str | None]:
+        """The runs at which a look found any of these saved lines."""
+        each = (self.looks_behind(name, q, saved.model) for name, q in saved.questions.items())
+        return {look.run for looks in each for look in looks}
+
+    def latest_snapshot(self, question: Question) -> str | None:
         own = (k for k in reversed(self.looks) if k.grades[:2] == (question.id, question.hash))
         return next((look.saw for look in own if look.saw), None)
 

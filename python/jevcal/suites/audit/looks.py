@@ -22,7 +22,7 @@ _STATE_LENGTH = 12
 
 
 class SeenCase(NamedTuple):
-    """`group` is the id of the first case in the group."""
+    """A case as a look saw it. `group` is the id of the first case in its group."""
 
     state: str
     label: str
@@ -51,7 +51,10 @@ class MissedCase(Record):
 
 
 class LookSnapshot(Record):
-    """`cases` holds what differs from the sight that it `extends`; None is a case that left."""
+    """What one look saw. `cases` holds only what differs from the snapshot that it `extends`.
+
+    A case that is None has left the evidence since.
+    """
 
     question: str
     question_hash: str
@@ -71,16 +74,22 @@ class LookSnapshots:
         found = {}
         for path in sorted(self._folder.glob("[!.]*.json")):
             raw = parse_json(read_text(path), path, is_shallow=True)
-            sight = checked(LookSnapshot, raw, path)
+            snapshot = checked(LookSnapshot, raw, path)
             if raw.get("schema") != LOG_SCHEMA:
                 raise InputError(f"{path}: has another schema. Upgrade jevcal.")
             if content_hash(raw)[:_ID_LENGTH] == path.stem:
-                found[path.stem] = sight
+                found[path.stem] = snapshot
         return found
 
     @cached_property
     def ever_seen(self) -> set[str]:
-        return {case for sight in self.all.values() for case in sight.cases}
+        return {case for snapshot in self.all.values() for case in snapshot.cases}
+
+    @cached_property
+    def missed_marks(self) -> set[str]:
+        """The ids and the state hashes of every case that a look found misgraded."""
+        pairs = (pair for snapshot in self.all.values() for pair in snapshot.missed.items())
+        return {mark for name, missed in pairs for mark in (name, missed.state_hash)}
 
     def cases(self, name: str | None) -> dict[str, SeenCase] | None:
         """Everything that this look saw; None if part of its record is lost."""
@@ -90,20 +99,22 @@ class LookSnapshots:
     def _merged(self, name: str | None) -> dict[str, Any] | None:
         chain = []
         while name is not None:
-            if (sight := self.all.get(name)) is None:
+            if (snapshot := self.all.get(name)) is None:
                 return None
-            chain.append(sight)
-            name = sight.extends
-        merged = {case: seen for sight in reversed(chain) for case, seen in sight.cases.items()}
+            chain.append(snapshot)
+            name = snapshot.extends
+        merged = {
+            case: seen for snapshot in reversed(chain) for case, seen in snapshot.cases.items()
+        }
         return {case: seen for case, seen in merged.items() if seen}
 
     def of(self, question: Question, asked: Collection[str]) -> list[LookSnapshot]:
         """Those of this wording and meaning, under its id or one that is no longer asked."""
         return [
-            sight
-            for sight in self.all.values()
-            if (sight.question_hash, sight.meaning) == (question.hash, meaning_of(question))
-            and (sight.question == question.id or sight.question not in asked)
+            snapshot
+            for snapshot in self.all.values()
+            if (snapshot.question_hash, snapshot.meaning) == (question.hash, meaning_of(question))
+            and (snapshot.question == question.id or snapshot.question not in asked)
         ]
 
     def missed(
@@ -111,8 +122,8 @@ class LookSnapshots:
     ) -> dict[tuple[str, str, str], MissedCase]:
         """By id, state and label: each one's worst record."""
         found: dict[tuple[str, str, str], MissedCase] = {}
-        for sight in self.of(question, asked):
-            for case, missed in sight.missed.items():
+        for snapshot in self.of(question, asked):
+            for case, missed in snapshot.missed.items():
                 key = case, missed.state_hash, missed.label
                 if key not in found or missed.replaces(found[key], question.polarity):
                     found[key] = missed
@@ -136,7 +147,7 @@ class LookSnapshots:
         changes |= {case: seen for case, seen in cases.items() if before.get(case) != seen}
         if extends and not changes and not missed:
             return extends
-        sight = LookSnapshot(
+        snapshot = LookSnapshot(
             question=question.id,
             question_hash=question.hash or "",
             meaning=meaning_of(question),
@@ -144,10 +155,10 @@ class LookSnapshots:
             cases=dict(changes),
             missed=dict(missed),
         )
-        raw = {"schema": LOG_SCHEMA, **sight.as_json()}
+        raw = {"schema": LOG_SCHEMA, **snapshot.as_json()}
         name = content_hash(raw)[:_ID_LENGTH]
         replace_file(self._folder / f"{name}.json", json_line(raw))
-        self.all[name] = sight
+        self.all[name] = snapshot
         return name
 
 

@@ -11,7 +11,7 @@ from jevcal.files.models import Name, Record
 
 
 class Opinion(Record):
-    """One opinion. The keys after `reviewer` are written by `review`."""
+    """What one person said about a case. `review` writes the keys after `reviewer`."""
 
     verdict: Annotated[str | None, BeforeValidator(cell_text)]
     reason: str | None = None

@@ -1,7 +1,7 @@
 """A run log's usable answers for today's states, under each model and wording."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -11,23 +11,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, quoted
+from jevcal.data.config import Config
 from jevcal.data.dataset import GRADE_COLUMNS
 from jevcal.data.questions import Graded, Question, graded
 from jevcal.files.coded import Coded, paired
 from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.gate.model_names import VIA, is_simulated
+from jevcal.suites.cases.case import Case
 from jevcal.suites.runs.log import RunLog
 from jevcal.suites.runs.records import RequestRecord
-from jevcal.suites.suite import Suite
 
 
-class Origin(NamedTuple):
+class AnswerOrigin(NamedTuple):
     model: str | None
     question: str
     wording: str
 
 
-class _Found(NamedTuple):
+class _AnsweredRows(NamedTuple):
     """The log's rows, and what each answered."""
 
     rows: NDArray[np.intp]
@@ -44,20 +45,23 @@ def _as_it_was(question: Question, wording: str, meant: Any) -> Question:
 
 
 class Answers:
-    def __init__(self, suite: Suite, log: RunLog, questions: Mapping[str, Question]) -> None:
-        self._suite = suite
+    def __init__(
+        self, log: RunLog, cases: Sequence[Case], questions: Mapping[str, Question], config: Config
+    ) -> None:
+        self._case_count = len(cases)
+        self._service = config.service
         self._log = log
         self._questions = questions
-        self._places = log.places(suite.cases)
+        self._places = log.places(cases)
         self._runs = log["run"].per_row(np.intp)
-        self.repeats: int = log["repeats"].at(-1) if len(log) else suite.config.repeats
+        self.repeats: int = log["repeats"].at(-1) if len(log) else config.repeats
         self.with_nonce = bool(len(log)) and log["nonce"].at(-1) is not None
         self.requested_model: str | None = log["requested_model"].at(-1) if len(log) else None
         self.meant: dict[tuple[str, str], Question] = {}
         found = [pair for question in questions.values() for pair in self._read(question)]
         self._found = dict(sorted(found, key=lambda pair: pair[1].rows[0]))
 
-    def _read(self, question: Question) -> Iterator[tuple[Origin, _Found]]:
+    def _read(self, question: Question) -> Iterator[tuple[AnswerOrigin, _AnsweredRows]]:
         log = self._log
         name = question.id
         rows = np.flatnonzero(log.answered(name) & (self._places >= 0))
@@ -69,11 +73,13 @@ class Answers:
             wording, meant = asked.values[code]
             self.meant[name, wording] = meant
         grades = self._graded(question, paired(asked, log.answers(name).take(rows)), rows)
-        origins = paired(log["model"].take(rows), asked).map(lambda p: Origin(p[0], name, p[1][0]))
+        origins = paired(log["model"].take(rows), asked).map(
+            lambda p: AnswerOrigin(p[0], name, p[1][0])
+        )
         for origin in dict.fromkeys(origins.values):
             own = origins.where(origin.__eq__) & grades.where(lambda each: each != Graded())
             if own.any():
-                yield origin, _Found(rows[own], grades.take(own))
+                yield origin, _AnsweredRows(rows[own], grades.take(own))
 
     def _graded(self, question: Question, given: Coded[Any], rows: Any) -> Coded[Graded]:
         """An impossible answer to an older wording is only left out."""
@@ -94,18 +100,18 @@ class Answers:
         return Coded(values, given.codes)
 
     @property
-    def origins(self) -> list[Origin]:
+    def origins(self) -> list[AnswerOrigin]:
         """In the order in which they first appear."""
         return list(self._found)
 
-    def first_at(self, origin: Origin) -> datetime:
+    def first_at(self, origin: AnswerOrigin) -> datetime:
         first: datetime = self._log["at"].at(self._found[origin].rows[0])
         return first
 
     def costs(self) -> list[float]:
         """In dollars: each case's last request for all the questions, where the price is known."""
         log = self._log
-        service = self._suite.config.service
+        service = self._service
 
         def cost(model: str | None, usage: dict[str, Any]) -> float:
             outcome = RequestRecord.model_construct(usage=usage, at=None)
@@ -132,12 +138,12 @@ class Answers:
                 refused[name].append(self._places[row])
         return refused
 
-    def _frame(self, position: int, found: _Found, refused: list[int]) -> pl.DataFrame:
+    def _frame(self, position: int, found: _AnsweredRows, refused: list[int]) -> pl.DataFrame:
         """A row for each run that should exist. Later runs, from when there were more, count."""
         runs = self._runs[found.rows]
         width = max(self.repeats, int(runs.max(initial=0)) + 1)
         unanswered = len(found.grades.values)
-        codes = np.full((len(self._suite.cases), width), unanswered, np.uint32)
+        codes = np.full((self._case_count, width), unanswered, np.uint32)
         # Backwards, so that of two answers to one request the first stays.
         codes[self._places[found.rows][::-1], runs[::-1]] = found.grades.codes[::-1]
         cases, runs = np.nonzero((codes != unanswered) | (np.arange(width) < self.repeats))
@@ -150,8 +156,10 @@ class Answers:
 
     def grades(self, model: str | None, wordings: Mapping[str, str]) -> pl.DataFrame:
         refused = self._refused(wordings)
-        nothing = _Found(np.empty(0, np.intp), Coded([], np.empty(0, np.uint32)))
+        nothing = _AnsweredRows(np.empty(0, np.intp), Coded([], np.empty(0, np.uint32)))
         return pl.concat(
-            self._frame(at, self._found.get(Origin(model, name, wording), nothing), refused[name])
+            self._frame(
+                at, self._found.get(AnswerOrigin(model, name, wording), nothing), refused[name]
+            )
             for at, (name, wording) in enumerate(wordings.items())
         )

@@ -3,10 +3,12 @@
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 
 from jevcal.files.json import parse_json
 from jevcal.suites.cases.case import Case
+from jevcal.suites.runs.coverage import RunCoverage
 from jevcal.suites.runs.files import files_of, log_paths, log_stretches
 from jevcal.suites.runs.log import RunLog
 
@@ -24,9 +26,22 @@ def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
 
 
 class RunLogs:
-    def __init__(self, folder: Path) -> None:
-        self._folder = folder
+    def __init__(self, folder: Path, cases: Sequence[Case], hashes: Mapping[str, str]) -> None:
+        self.folder = folder
+        self.cases = cases
+        self._hashes = hashes
         self._read: dict[Path, RunLog] = {}
+
+    @property
+    def paths(self) -> list[Path]:
+        return log_paths(self.folder)
+
+    @property
+    def names(self) -> list[str]:
+        return [path.stem for path in self.paths]
+
+    def coverage(self, path: Path) -> RunCoverage:
+        return RunCoverage(self.cases, self._hashes).read(self[path])
 
     def __getitem__(self, path: Path) -> RunLog:
         if path not in self._read:
@@ -43,14 +58,12 @@ class RunLogs:
             asked = [parse_json(text.decode(errors="replace"), path) for text in found]
         return all(hashes.get(name) == wording for each in asked for name, wording in each.items())
 
-    def graded_in_other_words(
-        self, cases: Sequence[Case], hashes: Mapping[str, str]
-    ) -> dict[str, list[str]]:
+    @cached_property
+    def worded(self) -> dict[str, list[str]]:
         """Per question, the cases that any log has answers for under another wording."""
+        hashes = self._hashes
         marks: dict[str, set[str]] = defaultdict(set)
-        logs = (
-            self[path] for path in log_paths(self._folder) if not self._holds_only(path, hashes)
-        )
+        logs = (self[path] for path in self.paths if not self._holds_only(path, hashes))
         for log, name in ((each, name) for each in logs for name in each.questions):
             wordings = log["question_hashes"]
             for code, asked in enumerate(wordings.values):
@@ -65,7 +78,7 @@ class RunLogs:
                     for today in others if found else ():
                         marks[today] |= found
         return {
-            name: [case.id for case in cases if case.id in found or case.state_hash in found]
+            name: [case.id for case in self.cases if case.id in found or case.state_hash in found]
             for name, found in marks.items()
         }
 

@@ -1,19 +1,16 @@
-"""What a suite is made of, and what it lacks, before any money is spent."""
+"""What a suite is made of, and which labels and cases it lacks, before any money is spent."""
 
 from collections.abc import Iterator, Mapping
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.reasons import Reason
-from jevcal.base.result import JSON_SCHEMA
+from jevcal.certify.evidence import can_be_evidence, groups_needed_without_errors
+from jevcal.data.labels import LabelTable
 from jevcal.data.questions import Question
-from jevcal.data.read_options import PathLike
 from jevcal.grader.tokens import TokenEstimate
-from jevcal.results.suite import Composition, Group, Groups
-from jevcal.rules.rule import rule_named
-from jevcal.stats.rates import Ratio
 from jevcal.suites.cases.case import Case
 from jevcal.suites.suite import Suite
 
@@ -21,7 +18,31 @@ _FAILURE_TAGS = {"production_failure", "production", "incident"}
 _ESCALATION_TAGS = {"escalation", "escalated"}
 
 
-def _groups(suite: Suite) -> list[Group]:
+@dataclass(frozen=True, kw_only=True)
+class Composition:
+    cases: int
+    groups: int
+    validation_groups: int
+    known_bad: int
+    production_failures: int
+    escalations: int
+    labels: dict[str, dict[str, int]]
+    joined: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Group:
+    """Cases that count as one.
+
+    `joined` is true where jevcal, and not the user, put them together.
+    """
+
+    side: str
+    joined: bool
+    cases: tuple[str, ...]
+
+
+def groups_of(suite: Suite) -> list[Group]:
     return [
         Group(
             side=side,
@@ -32,38 +53,14 @@ def _groups(suite: Suite) -> list[Group]:
     ]
 
 
-def groups(suite: PathLike) -> Groups:
-    """Which of a suite's cases count as one, as `jevcal groups` shows."""
-    return _listed(Suite(Path(suite)))
-
-
-def _listed(suite: Suite) -> Groups:
-    groups = _groups(suite)
-    several = sorted(
-        (group for group in groups if len(group.cases) > 1), key=lambda group: -len(group.cases)
-    )
-    similarity = suite.config.grouping.similarity
-    return Groups(
-        schema=JSON_SCHEMA,
-        source=str(suite.folder),
-        similarity=similarity,
-        total=len(groups),
-        groups=tuple(several),
-        notes=tuple(suite.notes),
-    )
-
-
 def _tagged(case: Case, tags: set[str]) -> bool:
     return any(tag.lower().replace("-", "_").replace(" ", "_") in tags for tag in case.tags)
 
 
-def _verdict(case: Case, question: str) -> str | None:
-    return case.labels[question].verdict if question in case.labels else None
-
-
 def composition(suite: Suite) -> Composition:
-    groups = _groups(suite)
-    cases = [case for case in suite.cases if case.origin != "known_bad"]
+    groups = groups_of(suite)
+    cases = suite.ordinary
+    ordinary = ~suite.labels.has_origin("known_bad")
     return Composition(
         cases=len(cases),
         groups=len(groups),
@@ -73,7 +70,7 @@ def composition(suite: Suite) -> Composition:
         escalations=sum(case.origin == "band" or _tagged(case, _ESCALATION_TAGS) for case in cases),
         labels={
             name: {
-                word: sum(_verdict(case, name) == word for case in cases)
+                word: int((suite.labels.verdicts(name, word) & ordinary).sum())
                 for word in ("pass", "fail")
             }
             for name in suite.questions
@@ -82,21 +79,14 @@ def composition(suite: Suite) -> Composition:
     )
 
 
-def _too_few_fails(suite: Suite, question: Question) -> Iterator[Reason]:
-    tolerance = question.policy.max_false_pass
-    rule = rule_named(question.policy.rule)
-    held = sum(
-        (side == "validation" or not rule.holds_out)
-        and any(c.origin == "sampled" and _verdict(c, question.id) == "fail" for c in cases)
-        for side, cases in suite.members()
-    )
-    needed = rule.groups_needed(Ratio(np.empty(0), np.empty(0)), tolerance, 0.95)
-    if needed and held < needed:
+def _too_few_fails(labels: LabelTable, question: Question) -> Iterator[Reason]:
+    is_bad = labels.verdicts(question.id, "fail") & can_be_evidence(labels, question)
+    have = len(np.unique(labels.groups[is_bad]))
+    if (needed := groups_needed_without_errors(question.policy).passed) and have < needed:
         yield Reason(
             "too_few_fails",
-            f"{question.id}: {'validation' if rule.holds_out else 'the suite'} has "
-            f"{counted(held, 'group')} labelled fail, and proving {percent(tolerance)} takes "
-            f"{needed}." + " With fewer, it can still become a veto." * (not rule.holds_out),
+            f"{question.id}: the evidence has {counted(have, 'group')} labelled fail, and "
+            f"approving at {percent(question.policy.max_false_pass)} takes {needed}.",
         )
 
 
@@ -122,7 +112,7 @@ def shortcomings(
                 "perfect.",
             )
         else:
-            yield from _too_few_fails(suite, question)
+            yield from _too_few_fails(suite.labels, question)
     if not made_of.known_bad:
         yield Reason(
             "no_known_bad",

@@ -1,14 +1,22 @@
 """What to tell a team about one question beside its verdict: warnings, and the next step."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.certification import Judged
+from jevcal.certify.certification import CalibrateOptions, Certified
 from jevcal.data.dataset import QuestionData
-from jevcal.results.calibration import PUBLISHED_VARIANCES
+from jevcal.data.labels import LabelTable
+from jevcal.gate.thresholds import Mode
 from jevcal.rules.measures import Measures
+from jevcal.stats.split import TUNING
 
+if TYPE_CHECKING:
+    from jevcal.suites.look_recorder import LookRecorder
+
+# Mean variance between repeats: in LangChain's test of Jev, and in the jev-lint recordings.
+PUBLISHED_VARIANCES = (0.0000149, 0.0001)
 _FAR_HIGHER_VARIANCE = 10 * max(PUBLISHED_VARIANCES)
 _INVERTED_AUC = 0.4
 _WEAK_AUC = 0.8
@@ -21,13 +29,13 @@ def _side_warnings(side: str, measures: Measures) -> Iterator[Reason]:
             yield Reason(f"{side}_has_no_{label}", f"The {side} side has no case labelled {label}.")
 
 
-def warnings(
-    asked: QuestionData,
+def rate_warnings(
+    data: QuestionData,
     both: Mapping[str, Measures | None],
     evidence: Measures | None,
     variance: float | None,
 ) -> Iterator[Reason]:
-    """With `evidence`, each group counts once and the sides don't matter."""
+    """Warns of what makes the rates suspect. Where there is `evidence`, the sides don't matter."""
     sides = {side: measures for side, measures in both.items() if measures}
     validation = None if evidence else sides.get("validation")
     ranked = [side for side in sides.values() if side.auc is not None]
@@ -35,13 +43,13 @@ def warnings(
         sum(s.cases for s in ranked), 1
     )
     if ranked and auc < _INVERTED_AUC:
-        setting = "the passing options" if asked.question.passing else "yes_means"
+        setting = "the passing options" if data.question.passing else "yes_means"
         yield Reason(
             "inverted", f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
         )
     for side, measures in () if evidence else sides.items():
         yield from _side_warnings(side, measures)
-    runs = asked.sample.run_counts[~asked.sample.incomplete & ~asked.sample.refused]
+    runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]
     if len(runs) and runs.min() < runs.max():
         yield Reason(
             "uneven_runs",
@@ -87,17 +95,17 @@ def _more_labels(needed: Mapping[str, int | None], labels: Sequence[str]) -> str
     return f"{' and '.join(kinds)} {noun}" if kinds else ""
 
 
-def _labelling_step(judged: Judged) -> str:
-    certificate = judged.certificate
+def _labelling_step(certified: Certified) -> str:
+    certificate = certified.certificate
     needed = certificate.labels_needed
     if None in needed.values():
         return "A tolerance of 0 can never be proven: set one above it."
     both = _more_labels(needed, ("fail", "pass"))
-    if certificate.may_block:
+    if certificate.grants("block"):
         return f"Use it as a veto. To approve too, it needs {both or 'more labels of both kinds'}."
     if not both:
         return "Keep it in shadow, and label more cases of both kinds."
-    if judged.rule.holds_out:
+    if certified.rule.holds_out:
         return f"Keep it in shadow. Validation needs {both}."
     if needed["pass"] and needed["fail"]:
         return (
@@ -107,9 +115,9 @@ def _labelling_step(judged: Judged) -> str:
     return f"Keep it in shadow. It needs {both}."
 
 
-def next_step(judged: Judged, found: Sequence[Reason], ranked: Measures) -> str:
+def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -> str:
     """`found` are the warnings, and `ranked` the cases whose AUC may be read."""
-    certificate = judged.certificate
+    certificate = certified.certificate
     codes = {reason.code for reason in (*certificate.reasons, *found)}
     if certificate.verdict == "proven":
         return "It may block merges at these lines."
@@ -127,13 +135,73 @@ def next_step(judged: Judged, found: Sequence[Reason], ranked: Measures) -> str:
     if step := next((text for code, text in steps.items() if code in codes), None):
         return step
     if certificate.verdict == "failed":
-        use = "Use it only as a veto" if certificate.may_block else "Keep it out of the gate"
+        use = "Use it only as a veto" if certificate.grants("block") else "Keep it out of the gate"
         return f"{use}: reword the question, or improve the state."
     if "tuning_only" in codes:
         return "When the wording is settled, calibrate without --tuning-only."
     weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
     # At the starting lines, or at certified ones, a wide band shows a lack of labels.
-    wide = "too_few_decided" in codes and judged.rule.holds_out and not judged.choice.kept_start
-    if not certificate.may_block and (weak or wide or "no_fail_line" in codes):
+    wide = (
+        "too_few_decided" in codes and certified.rule.holds_out and not certified.choice.kept_start
+    )
+    if not certificate.grants("block") and (weak or wide or "no_fail_line" in codes):
         return "Keep it in shadow, and reword it so that it separates good changes from bad."
-    return _labelling_step(judged)
+    return _labelling_step(certified)
+
+
+def what_exact_gives(mode: Mode) -> str:
+    gives = {
+        "block": "would prove it",
+        "veto": "would let it block as a veto, but not approve",
+        "shadow": "would not let it block either",
+    }
+    return f"`--rule exact` uses both halves of the labels, and {gives[mode]}."
+
+
+def history_warnings(
+    certified: Certified, labels: LabelTable, recorder: "LookRecorder | None"
+) -> Iterator[Reason]:
+    """Says what earlier looks and wordings have cost the question."""
+    data = certified.data
+    rule = certified.rule
+    unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
+    if spent := labels.spent.get(data.question.id):
+        cases = counted(len(spent), "validation case" if rule.holds_out else "case")
+        yield Reason(
+            "validation_spent",
+            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
+            "fresh ones.",
+        )
+    elif unused and not rule.holds_out and "state_hash" in labels.cases.columns:
+        message = f"{counted(unused, 'tuning case')} helped to word it, and are no evidence."
+        yield Reason("tuning_spent", message)
+    if (tries := certified.options.tries) > 1:
+        yield Reason(
+            "lines_tried",
+            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
+            "for that.",
+        )
+    if recorder and not (rule.holds_out or rule.allows_growth):
+        first, now = recorder.sizes()
+        if first and now > first:
+            yield Reason(
+                "set_grown",
+                f"The set has grown from {first:,} to {now:,} cases since an earlier look. exact "
+                'holds only for a size that was fixed beforehand: use rule = "anytime".',
+            )
+
+
+def table_cautions(found: Collection[Certified], settings: CalibrateOptions) -> Iterator[Reason]:
+    """Says what a table, which has no ledger, leaves to trust."""
+    if any(each.rule.holds_out for each in found):
+        yield Reason(
+            "looks_not_tracked",
+            "Looks at validation are not tracked for a bare table: the bounds hold for the first "
+            "lines you try.",
+        )
+    if settings.max_error or not all(each.rule.holds_out for each in found):
+        yield Reason(
+            "wording_assumed",
+            "This assumes that no case helped to word the questions. Mark any that did with "
+            "split = tuning.",
+        )

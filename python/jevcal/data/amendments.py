@@ -9,7 +9,12 @@ from jevcal.base.reasons import Reason
 
 @dataclass(frozen=True, kw_only=True)
 class Amendments:
-    """`held` cases count as they were seen. `holds_without` restores the other two kinds too."""
+    """Names the cases that the grader missed in a look, and that were changed afterwards.
+
+    `held` cases still count as the look saw them. `amended` ones were settled by a second reviewer,
+    and `withdrawn` ones were taken out with a reason. `holds_without` says whether the verdict
+    would stand if those two kinds were held too.
+    """
 
     held: tuple[str, ...] = ()
     amended: tuple[str, ...] = ()

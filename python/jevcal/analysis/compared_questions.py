@@ -1,0 +1,169 @@
+"""Compares two datasets question by question, at the lines in use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from jevcal.analysis.compared_lines import GivenLines, lines_in_use
+from jevcal.analysis.comparison import Pair, Paired, compare_pairs
+from jevcal.analysis.comparison_advice import (
+    advice_for,
+    broken_tolerances,
+    reasons_for,
+    slipped_known_bad,
+)
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
+from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.data.labels import BAND, sides_read
+from jevcal.data.pairing import Matched, joint_groups, match, places_in
+from jevcal.gate.lines import Lines
+from jevcal.gate.thresholds import SavedQuestion
+from jevcal.stats.arrays import Resampling
+
+
+@dataclass(frozen=True, kw_only=True)
+class QuestionComparison(Paired):
+    """Says how NEW differs from OLD on one question.
+
+    The measures are those of the sampled cases, and the `verdict` allows for the `band` too.
+    """
+
+    reasons: tuple[Reason, ...]
+    advice: tuple[Reason, ...]
+    mode: str | None
+    old_lines: Lines | None
+    new_lines: Lines | None
+    suggested_lines: Lines | None
+    band: Paired | None
+    missing_cases: tuple[str, ...]
+    passed: bool
+    _matched: Matched
+
+
+@dataclass(frozen=True, kw_only=True)
+class CompareOptions:
+    plan: Resampling
+    # The lines that were given for OLD, and for NEW.
+    given: tuple[GivenLines, GivenLines]
+    margin: float
+    min_change: dict[str, float]
+    tuning_only: bool
+
+
+def _usable(old: QuestionData, new: QuestionData | None, given: GivenLines) -> QuestionData | None:
+    """Answers without probabilities do for accuracy, but not where lines are in use."""
+    needs_grades = (
+        old.has_grades
+        and old.question.yes_means
+        and (given.lines(old) or not (old.sample.labelled_options >= 0).any())
+    )
+    return None if new and needs_grades and not new.has_grades else new
+
+
+def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> Pair:
+    rows = matched.old.within(*parts) & matched.old.labelled
+    return Pair(matched.old.sample.take(rows), matched.new.sample.take(rows), lines)
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Compared:
+    """One question's matched cases. `lines` are as given, and the pairs' are as they would act."""
+
+    matched: Matched
+    saved: SavedQuestion | None
+    lines: tuple[Lines, Lines] | None
+    pair: Pair
+    band: Pair | None
+
+    @classmethod
+    def of(
+        cls, matched: Matched, given: Sequence[GivenLines], sides: Sequence[int], confidence: float
+    ) -> "_Compared":
+        file = given[0].file
+        saved = file.questions.get(matched.old.question.id) if file else None
+        lines = acting = lines_in_use(matched, given, confidence)
+        if lines and saved and saved.mode == "veto":
+            acting = lines[0].as_veto(), lines[1].as_veto()
+        band = _pair(matched, acting, BAND)
+        return cls(
+            matched=matched,
+            saved=saved,
+            lines=lines,
+            pair=_pair(matched, acting, *sides),
+            band=band if len(band.old) else None,
+        )
+
+
+def _question(
+    compared: _Compared,
+    main: Paired,
+    band: Paired | None,
+    options: CompareOptions,
+    unpaired: Sequence[Reason],
+) -> QuestionComparison:
+    matched, margin = compared.matched, options.margin
+    worse = {
+        name for paired in (main, band) if paired for name, c in paired.measures.items() if c.worse
+    }
+    advice, suggested = advice_for(
+        matched, replace(compared.pair, lines=compared.lines), worse, options.plan.confidence
+    )
+    broken = list(broken_tolerances(compared.pair, compared.saved, margin))
+    doubted = bool(matched.missing or broken)
+    verdict = "worse" if worse else "cannot_tell" if doubted or unpaired else main.verdict
+    reasons = [
+        reason
+        for reason in reasons_for(main, band, matched.missing, margin)
+        if verdict == main.verdict or reason.code not in ("within_margin", "too_little_evidence")
+    ]
+    mode = compared.saved.mode if compared.saved else None
+    slipped = list(slipped_known_bad(matched, compared.lines))
+    has_slipped = mode in ("block", "veto") and slipped
+    old_lines, new_lines = compared.lines or (None, None)
+    return QuestionComparison(
+        **vars(
+            replace(
+                main, verdict=verdict, better=main.better and not (worse or doubted or unpaired)
+            )
+        ),
+        reasons=(*broken, *unpaired, *reasons),
+        advice=(*advice, *slipped),
+        mode=mode,
+        old_lines=old_lines,
+        new_lines=new_lines,
+        suggested_lines=suggested,
+        band=band,
+        missing_cases=matched.missing,
+        passed=not (worse or doubted or has_slipped),
+        _matched=matched,
+    )
+
+
+def compare_questions(
+    old: Dataset, new: Dataset, options: CompareOptions, unpaired: Sequence[Reason]
+) -> dict[str, QuestionComparison]:
+    """`unpaired` says why the two may not have been given the same changes, if so."""
+    places = places_in(new, old)
+    groups = joint_groups(old.labels.groups, new.labels.groups, places)
+    sides = sides_read(options.tuning_only)
+    confidence = options.plan.confidence
+    each = {}
+    for name, data in old.by_question.items():
+        other = _usable(data, new.by_question.get(name), options.given[0])
+        each[name] = _Compared.of(
+            match(data, other, places, groups), options.given, sides, confidence
+        )
+    bands = {name: compared.band for name, compared in each.items() if compared.band}
+    pairs = [*(compared.pair for compared in each.values()), *bands.values()]
+    results = compare_pairs(pairs, options.plan, options.margin, options.min_change)
+    of_bands = dict(zip(bands, results[len(each) :], strict=True))
+    found = {
+        name: _question(compared, main, of_bands.get(name), options, unpaired)
+        for (name, compared), main in zip(each.items(), results, strict=False)
+    }
+    if not any(q.cases or q.band or q.missing_cases for q in found.values()):
+        raise InputError(
+            "OLD and NEW share no graded, labelled case, so there is nothing to compare. Check "
+            "the labels and the ids."
+        )
+    return found

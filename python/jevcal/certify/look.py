@@ -1,0 +1,74 @@
+"""One look at a source's evidence: its certificates, and what a suite records of it."""
+
+from dataclasses import dataclass
+
+from jevcal.base.reasons import Reason
+from jevcal.certify.advice import history_warnings
+from jevcal.certify.certification import CalibrateOptions, Certified, certify_all, modes_under_rule
+from jevcal.certify.passed_over import runs_passed_over
+from jevcal.certify.whole_gate import Cap
+from jevcal.data.dataset import Dataset
+from jevcal.gate.lines import Lines
+from jevcal.gate.thresholds import Mode
+from jevcal.sources import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Look:
+    """Holds everything that one calibration established, before any of it is measured."""
+
+    dataset: Dataset
+    questions: dict[str, Certified]
+    cap: Cap | None
+    # Per question: what to warn of, and the name of the snapshot of what was seen.
+    warnings: dict[str, list[Reason]]
+    snapshots: dict[str, str | None]
+    # Per question: its mode if nothing had been amended, and for a table its mode under `exact`.
+    unamended: dict[str, Mode]
+    under_exact: dict[str, Mode]
+
+
+def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> Look:
+    """Certifies every question. A suite must have been opened for `recording`."""
+    suite = source.suite
+    recorders = {}
+    if suite is not None:
+        from jevcal.suites.look_recorder import LookRecorder
+
+        suite.save()
+        if not settings.tuning_only:
+            recorders = {n: LookRecorder(suite, dataset, d) for n, d in dataset.by_question.items()}
+
+    def tries(name: str, lines: Lines) -> int:
+        return recorders[name].tries(lines) if recorders else 1
+
+    found, cap = certify_all(dataset, settings, tries)
+    if suite and suite.gap and suite.gap.after_a_look:
+        found = {name: each.withheld(suite.gap.reason) for name, each in found.items()}
+    unamended = found
+    if dataset.labels.has_amendments:
+        unamended, _ = certify_all(dataset.counting("unamended"), settings, tries)
+    warnings: dict[str, list[Reason]] = {name: [] for name in found}
+    for name, warning in runs_passed_over(source, dataset, found) if recorders else ():
+        warnings[name].append(warning)
+    for name, each in found.items():
+        warnings[name] += history_warnings(each, dataset.labels, recorders.get(name))
+    # On a suite, trying another rule would be a look that nothing records.
+    tries_exact = not (suite or settings.tuning_only) and any(map(_lacks_labels, found.values()))
+    under_exact = modes_under_rule(dataset, settings, "exact") if tries_exact else {}
+    return Look(
+        dataset=dataset,
+        questions=found,
+        cap=cap,
+        warnings=warnings,
+        snapshots={n: each.record(found[n].certificate.lines) for n, each in recorders.items()},
+        unamended={name: each.certificate.mode for name, each in unamended.items()},
+        under_exact={
+            name: mode for name, mode in under_exact.items() if _lacks_labels(found[name])
+        },
+    )
+
+
+def _lacks_labels(found: Certified) -> bool:
+    is_unproven = found.certificate.verdict == "unproven" and not found.no_lines
+    return is_unproven and found.options.policy.rule == "bounded"

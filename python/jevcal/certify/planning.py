@@ -1,0 +1,138 @@
+"""Works out how many labels a tolerance needs, and what a number of labels can prove."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from jevcal.base.result import JSON_SCHEMA, Result, optional, result_type
+from jevcal.base.validation import share, whole_number
+from jevcal.rules.policy import Policy
+from jevcal.rules.rule import Rule, rule_named
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.rates import Ratio
+
+
+@dataclass(frozen=True, kw_only=True)
+class Need:
+    """Independent cases needed if validation shows this many errors; None if none would do."""
+
+    errors: int
+    in_validation: int | None
+    in_all: int | None
+    # The changes to label, good and bad, to find that many.
+    changes: int | None
+    proven_by_available: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class LabelPlan:
+    tolerance: float
+    available: int | None
+    available_in_validation: int | None
+    needs: tuple[Need, ...]
+
+
+@result_type
+class Plan(Result):
+    """The result of `plan`: how many labels of each kind a rule needs, under `labels`.
+
+    `changes_to_block` and `changes_to_label` are the changes to label in all, for a veto and for a
+    full proof, if the grader makes no error. They need `bad_share`.
+    """
+
+    schema: int = JSON_SCHEMA
+    confidence: float
+    validation_share: float
+    labels: dict[str, LabelPlan]
+    rule: str
+    holds_out: bool
+    bad_share: float | None
+    # In all, if the grader makes no error: to block, and to approve too.
+    changes_to_block: int | None
+    changes_to_label: int | None
+
+    @property
+    def uses_every_label(self) -> bool:
+        return not self.holds_out
+
+
+_ERRORS_SHOWN = (0, 1, 2, 5)
+
+
+_MOST_LABELS = 10**9
+
+
+def _scaled(count: int | None, part: float | None) -> int | None:
+    return None if count is None or not part else math.ceil(round(count / part, 9))
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Planner:
+    rule: Rule
+    confidence: float
+    # The share of the labels that the rule certifies on.
+    part: float
+
+    def for_label(
+        self, tolerance: float, available: int | None, label_share: float | None
+    ) -> LabelPlan:
+        held = None if available is None else int(round(available * self.part, 9))
+
+        def need(errors: int) -> Need:
+            clean = self.rule.groups_needed(
+                Ratio(np.ones(errors), np.ones(errors)), tolerance, self.confidence
+            )
+            cases = None if clean is None else clean + errors
+            bound = None
+            if held and held >= errors:
+                bound = optional(self.rule.bound_of_singles(errors, held, self.confidence))
+            in_all = _scaled(cases, self.part)
+            return Need(
+                errors=errors,
+                in_validation=cases,
+                in_all=in_all,
+                changes=_scaled(in_all, label_share),
+                proven_by_available=bound,
+            )
+
+        return LabelPlan(
+            tolerance=tolerance,
+            available=available,
+            available_in_validation=held,
+            needs=tuple(map(need, _ERRORS_SHOWN)),
+        )
+
+
+def plan_labels(
+    policy: Policy,
+    *,
+    fails: int | None,
+    passes: int | None,
+    bad_share: float | None,
+    validation_share: float,
+    confidence: float,
+) -> Plan:
+    Resampling(confidence=confidence)
+    found = rule_named(policy.rule)
+    part = share(validation_share, "validation_share", ends=False)
+    for name, count in (("fails", fails), ("passes", passes)):
+        whole_number(count or 0, name, 0, _MOST_LABELS)
+    good_share = None if bad_share is None else 1 - share(bad_share, "bad_share", ends=False)
+    planner = _Planner(rule=found, confidence=confidence, part=part if found.holds_out else 1)
+    labels = {
+        "fail": planner.for_label(policy.max_false_pass, fails, bad_share),
+        "pass": planner.for_label(policy.max_false_fail, passes, good_share),
+    }
+    for_bad, for_good = (label.needs[0].changes for label in labels.values())
+    both = max(for_bad, for_good) if for_bad and for_good else None
+    return Plan(
+        confidence=confidence,
+        validation_share=part,
+        labels=labels,
+        rule=policy.rule,
+        holds_out=found.holds_out,
+        bad_share=bad_share,
+        changes_to_block=both if found.holds_out else for_good,
+        changes_to_label=both,
+    )

@@ -1,0 +1,119 @@
+"""Checks a whole `thresholds.toml` against a source. Nothing is written."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+import numpy as np
+
+from jevcal.base.errors import listed, percent
+from jevcal.base.reasons import Reason
+from jevcal.certify import freshness
+from jevcal.certify.freshness import CLOCK_SKEW
+from jevcal.certify.recheck import Rechecked, recheck_question
+from jevcal.certify.saved_lines import saved_policy
+from jevcal.certify.whole_gate import Member, certify_cap
+from jevcal.data.dataset import Dataset, NoGradesError
+from jevcal.data.labels import LabelTable
+from jevcal.data.read_options import ModelChoiceError
+from jevcal.gate.thresholds import Thresholds
+from jevcal.rules.rule import CertifyOptions, rule_named
+from jevcal.sources import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Verification:
+    """What stands against the file as a whole, and against each of its questions."""
+
+    causes: Sequence[Reason]
+    graded_at: datetime | None
+    newest: Dataset | None = None
+    calibrated_run: str | None = None
+    notes: Sequence[Reason] = ()
+    questions: Mapping[str, Rechecked] = field(default_factory=dict)
+
+
+def _over_the_cap(
+    saved: Thresholds, labels: LabelTable, found: Mapping[str, Rechecked]
+) -> Iterator[Reason]:
+    members = {
+        name: Member(data, saved.questions[name].lines, saved.questions[name].mode)
+        for name in dict.fromkeys((*(saved.gate_questions or ()), *saved.acting))
+        if name in found and (data := found[name].data)
+    }
+    # A question whose cases could not be found has a cause of its own.
+    if saved.max_gate_false_fail is None or not saved.acting or set(saved.acting) - set(members):
+        return
+    # The cap is judged in the certificate's own groups, where it recorded them.
+    first = next(iter(members.values())).data
+    groups = labels.groups + np.uint32(first.sample.groups.max(initial=0) + 1)
+    groups[first.rows] = first.sample.groups
+    tolerance = saved.max_gate_false_fail
+    cap = certify_cap(
+        labels, members, tolerance=tolerance, confidence=saved.confidence, groups=groups
+    )
+    if loose := [name for name in saved.acting if not cap.allows(saved.questions[name].lines)]:
+        yield Reason(
+            "not_proven",
+            f"At the fail lines of {listed(loose)}, the whole gate is not proven to block at most "
+            f"{percent(cap.tolerance)} of good changes.",
+        )
+
+
+def needs_recalibration(saved: Thresholds) -> bool:
+    """Whether a newer run renews these lines only through a new calibration."""
+    return any(rule_named(saved_policy(each).rule).holds_out for each in saved.questions.values())
+
+
+def _graded_at(saved: Thresholds, own: datetime | None, *, has_newer_run: bool) -> datetime | None:
+    """The grades' own date. The file's can only make it older, unless a newer run renewed it."""
+    if has_newer_run and not needs_recalibration(saved):
+        return own
+    if own is None or saved.graded_at is None or saved.graded_at > datetime.now(UTC) + CLOCK_SKEW:
+        return saved.graded_at
+    return min(own, saved.graded_at)
+
+
+def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verification:
+    suite = source.suite
+    try:
+        newest = source.dataset(needs_yes_means=False, even_incomplete=True)
+    except NoGradesError as error:
+        return Verification(
+            causes=[Reason("grades_missing", str(error))], graded_at=saved.graded_at
+        )
+    except ModelChoiceError as error:
+        if source.options.model is not None or suite is None:
+            raise
+        return Verification(causes=[Reason("model_changed", str(error))], graded_at=saved.graded_at)
+    notes = list(newest.notes)
+    causes = list(freshness.changed_grader(saved, newest, suite))
+    history = None
+    if suite is not None:
+        from jevcal.certify.history import RunHistory
+
+        history = RunHistory(source, suite, saved, newest)
+        causes += history.thinner_run()
+        if suite.gap:
+            notes.remove(suite.gap.reason)
+            causes.append(suite.gap.reason)
+        notes += freshness.unsaved_settings(saved, suite)
+    found = {}
+    for name, question in saved.questions.items():
+        options = CertifyOptions(
+            policy=saved_policy(question),
+            confidence=saved.confidence,
+            accept_observed=accept_observed,
+        )
+        found[name] = recheck_question(name, question, newest, history, options)
+    if not accept_observed:
+        causes += _over_the_cap(saved, newest.labels, found)
+    has_newer_run = bool(history and history.since)
+    return Verification(
+        causes=[*causes, *freshness.unrecorded_wordings(saved, newest)],
+        graded_at=_graded_at(saved, newest.provenance.graded_at, has_newer_run=has_newer_run),
+        newest=newest,
+        calibrated_run=history.calibrated_run if history else None,
+        notes=notes,
+        questions=found,
+    )

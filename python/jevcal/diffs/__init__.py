@@ -1,0 +1,1 @@
+"""Unified diffs. This package needs only the standard library."""

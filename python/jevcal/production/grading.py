@@ -1,0 +1,251 @@
+"""Grades one change at the saved lines, gathers the doubts about it, and journals the decision."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any
+
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
+from jevcal.base.result import JSON_SCHEMA, Result, result_type
+from jevcal.certify.saved_lines import changed_git_settings
+from jevcal.data.config import Service, Setup, config_path, read_config, service_settings
+from jevcal.data.questions import Question
+from jevcal.data.read_options import PathLike, unknown_version
+from jevcal.data.states import check_state
+from jevcal.files.storage import UnreadableRecordError
+from jevcal.gate.decision import Decision, QuestionDecision, decide
+from jevcal.gate.doubts import Escalation, Harmless
+from jevcal.gate.model_names import is_alias, is_simulated
+from jevcal.gate.states import StateShape, is_empty
+from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
+from jevcal.grader.client import Client
+from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
+from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.grader.waiting import wait_for
+from jevcal.production.change import has_binary_file, state_from_git
+from jevcal.suites.cases.state_shapes import other_shape
+from jevcal.suites.journal import Entry, JournalGrade, OldGrade, add_entry, journal_path
+from jevcal.suites.runs.records import RequestRecord
+
+# Someone is waiting on this one request, unlike a run's.
+_RETRIES = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class GradeOptions:
+    """The options of `grade`, which describes them."""
+
+    suite: PathLike
+    state: Any = None
+    from_git: str | None = None
+    repo: PathLike = "."
+    title: str | None = None
+    id: str | None = None
+    shadow: bool = False
+    old: OldGrade = field(default_factory=OldGrade)
+    thresholds: PathLike | None = None
+    journal: PathLike | None = None
+    model: str | None = None
+    base_url: str | None = None
+    timeout: float | None = None
+    retries: int | None = None
+
+
+@result_type
+class GradeResult(Result):
+    """The result of `grade`. Only `approved` lets a change go without review.
+
+    `verdict` counts the questions in block and veto mode, and `verdict_of_all` counts every one.
+    """
+
+    schema: int = JSON_SCHEMA
+    id: str
+    verdict: str
+    approved: bool
+    verdict_of_all: str
+    shadow: bool
+    model: str | None
+    simulated: bool
+    questions: Mapping[str, QuestionDecision]
+    error: Reason | None
+    service_failed: bool
+    journal: str
+    notes: tuple[Reason, ...]
+
+
+def lines_in_force(
+    setup: Setup, path: Path | None, *, shadow: bool, notes: list[Reason]
+) -> Thresholds:
+    usual = setup.path.with_name("thresholds.toml")
+    if path is not None or usual.exists():
+        thresholds = read_thresholds(path or usual)
+    elif shadow:
+        notes.append(
+            Harmless(
+                "starting_lines",
+                "There is no thresholds.toml yet, so these are the starting lines.",
+            )
+        )
+        starts = {
+            name: SavedQuestion(
+                lines=q.policy.start(q.yes_means),
+                mode="shadow",
+                passing=q.passing,
+                question_hash=q.hash,
+            )
+            for name, q in setup.questions.items()
+            if q.yes_means
+        }
+        thresholds = Thresholds(model=None, graded_at=None, known_bad_hash=None, questions=starts)
+    else:
+        raise InputError(
+            f"{usual}: not there yet. Write it with `jevcal calibrate --write`, or grade with "
+            "--shadow."
+        )
+    if not thresholds.questions:
+        raise InputError(
+            f"{path or usual}: no question has lines. Give one yes_means or passing, and calibrate."
+        )
+    if not shadow and not thresholds.acting:
+        notes.append(
+            Harmless(
+                "nothing_blocks", "No question is in block or veto mode, so none can stop a change."
+            )
+        )
+    return thresholds
+
+
+def _decide(
+    saved: Thresholds, setup: Setup, state: Any, record: RequestRecord, doubts: Sequence[Reason]
+) -> Decision:
+    """Decides as `Gate` does, with what only the suite and the request can tell."""
+    calibrated = {
+        name: question.request
+        for name, question in setup.questions.items()
+        if name in saved.questions and question.means_as_saved(saved.questions[name])
+    }
+    failures = []
+    if record.error:
+        failures.append(Escalation(record.error.kind, record.error.message))
+    if saved.model is None and saved.acting:
+        message = "the thresholds name no model, so they may be for another"
+        failures.append(Escalation("model_changed", message))
+    reply = {"model": record.model, "answers": {n: record.answers[n] for n in record.answered}}
+    decision = decide(saved, reply, [*failures, *doubts], state=state, questions=calibrated)
+    # An unusable answer has escalated already, and the record knows better why.
+    questions = {
+        name: replace(found, reason=record.errors[name])
+        if name in record.errors and not failures
+        else found
+        for name, found in decision.questions.items()
+    }
+    return replace(decision, questions=questions)
+
+
+def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) -> Iterator[Reason]:
+    if model and is_alias(model):
+        yield Harmless(**vars(unknown_version(model)))
+    # A file of the second schema has the shape itself, and its gate escalates.
+    if saved.state_shape is None and (usual := other_shape(folder, state)):
+        yield Reason(
+            "other_shape",
+            f"The state is {StateShape.of([state])}, but the suite's are {usual}, so its grades "
+            "say little and approve nothing. Check --json-state.",
+        )
+
+
+def _record(path: Path, entry: Entry) -> Iterator[Reason]:
+    """The verdict stands, whatever becomes of the journal."""
+    try:
+        try:
+            add_entry(path, entry)
+        except UnreadableRecordError:
+            add_entry(path, entry.model_copy(update={"state": None}))
+            yield Reason(
+                "not_journalled",
+                "The change is too large for the journal, which has only its verdict.",
+            )
+    except InputError as error:
+        yield Reason("not_journalled", f"The verdict is not in the journal. {error}")
+
+
+async def _ask(
+    endpoint: Endpoint, service: Service, state: Any, model: str, questions: list[Question]
+) -> dict[str, Any]:
+    async with Client(endpoint, service) as client:
+        return await client.ask(state, model, questions, tokens=0)
+
+
+def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeResult:
+    """`doubts` are what the caller knows against approving the change."""
+    folder = Path(options.suite)
+    setup = read_config(config_path(folder))
+    configured = setup.config.service
+    endpoint = Endpoint.find(options.base_url, configured)
+    notes: list[Reason] = []
+    state, from_git = options.state, options.from_git
+    if (state is None) == (from_git is None) or (options.title and from_git is None):
+        raise InputError("give a change or --from-git, and --title only with --from-git.")
+    if from_git is not None:
+        state = state_from_git(setup, Path(options.repo), from_git, options.title, notes)
+    path = Path(options.thresholds) if options.thresholds else None
+    saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
+    if from_git is not None:
+        notes += changed_git_settings(saved, setup.config.git.in_words)
+    state_hash = check_state(state, "the change")
+    if is_empty(state):
+        raise InputError(
+            "the state is empty, so there is no change to grade. Check how it was made."
+        )
+    service = service_settings(
+        configured.model_copy(update={"retries": min(configured.retries, _RETRIES)}),
+        {"timeout": options.timeout, "retries": options.retries},
+    )
+    model = choose_model(service, options.model, setup.config.model)
+    if not (priced := has_price(service, options.base_url, model)):
+        service = without_price(service)
+    questions = list(setup.questions.values())
+    started = time.perf_counter()
+    record = RequestRecord(
+        **wait_for(_ask(endpoint, service, state, model, questions)), state_hash=state_hash
+    )
+    notes += _cautions(folder, saved, state, record.model)
+    if from_git is None and has_binary_file(state):
+        notes.append(Reason("binary_files", "The change has a binary file, which no grader reads."))
+    if options.shadow:
+        doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
+    decision = _decide(saved, setup, state, record, [*doubts, *notes])
+    estimate = 0 if record.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
+    entry = Entry(
+        **dict(record),
+        id=(options.id or state_hash[:12]).encode(errors="backslashreplace").decode(),
+        state=state,
+        shadow=options.shadow,
+        verdict=decision.verdict,
+        approved=decision.approved,
+        questions={name: JournalGrade(**asdict(q)) for name, q in decision.questions.items()},
+        seconds=round(time.perf_counter() - started, 3),
+        cost=record.charge(service, record.input_tokens or estimate),
+        priced=priced or "cost" in record.usage,
+        old=options.old,
+    )
+    notes += _record(journal := journal_path(folder, options.journal), entry)
+    error = None
+    if failure := record.error:
+        error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())
+    return GradeResult(
+        id=entry.id,
+        verdict=decision.verdict,
+        approved=decision.approved,
+        verdict_of_all=entry.verdict_of_all,
+        shadow=options.shadow,
+        model=record.model,
+        simulated=is_simulated(record.model),
+        questions=decision.questions,
+        error=error,
+        service_failed=error is not None and not record.refused,
+        journal=str(journal),
+        notes=tuple(notes),
+    )

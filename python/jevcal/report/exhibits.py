@@ -1,0 +1,119 @@
+"""Picks what a report shows of a result: each question's charts, and its cases."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from jevcal.analysis.charts import (
+    distribution_charts,
+    listed_cases,
+    paired_points,
+    ranking_curves,
+    tuning_charts,
+)
+from jevcal.base.result import plain
+from jevcal.data.labels import KNOWN_BAD, sides_read
+from jevcal.report.figures.grades import grade_figures
+from jevcal.report.figures.ranking import ranking_figures
+from jevcal.report.html import Exhibits, Reported, render_html
+from jevcal.results.calibration import Calibration
+from jevcal.results.comparison import Comparison
+from jevcal.results.exploring import Diagnosis
+from jevcal.results.ranking import Ranking
+from jevcal.stats.arrays import Flags, Resampling
+from jevcal.stats.sample import Sample
+from jevcal.stats.split import TUNING, VALIDATION
+
+_MOST_CHARTED_QUESTIONS = 30
+_ONLY_DRAWN = ("rates", "bins", "spread", "reliability", "points")
+_SCORES = ("reliability", "brier", "brier_low", "brier_high", "baseline_brier")
+
+
+def _numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str, Any]:
+    data = result._dataset.by_question[name]
+    if isinstance(result, Diagnosis):
+        sample = data.sample.take(~data.within(KNOWN_BAD))
+        return distribution_charts(sample) | {"threshold": result.threshold}
+    sides = sides_read(result.tuning_only)
+    if isinstance(result, Comparison):
+        compared = result.questions[name]
+        found = {key: plain(getattr(compared, key)) for key in ("old_lines", "new_lines")}
+        if compared.old_lines:
+            old, new = compared._matched.old.part(*sides), compared._matched.new.part(*sides)
+            found["points"] = paired_points(old, new, compared.old_lines.yes_means)
+        return {"changes": plain(compared.measures), **found}
+    question = result.questions[name]
+    if not question.has_rates:
+        return distribution_charts(data.sample.take(data.within(*sides))) if data.has_grades else {}
+    plan = Resampling(min(result.resamples, 2000), result.confidence, result.seed)
+    return {
+        **tuning_charts(data.part(TUNING), question.lines, plan),
+        **{key: plain(getattr(question.shown, key)) for key in _SCORES},
+        "recalibrated": question.recalibration and question.recalibration.brier,
+        "chosen": plain(question.lines),
+    }
+
+
+def charts(result: Reported, name: str) -> dict[str, Any]:
+    """A question's `figures`, and what its sliders look up."""
+    if isinstance(result, Ranking):
+        table = result.questions[name]
+        curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})
+        return {"figures": ranking_figures(table, curves)}
+    numbers = _numbers(result, name)
+    for_sliders = {key: value for key, value in numbers.items() if key not in _ONLY_DRAWN}
+    return for_sliders | {"figures": grade_figures(numbers)}
+
+
+def _listed(result: Calibration | Comparison | Diagnosis, name: str) -> Iterator[dict[str, Any]]:
+    dataset = result._dataset
+    data = dataset.by_question[name]
+    sample = data.sample
+
+    def named(among: Sample, ids: Any) -> Flags:
+        wanted = set(ids)
+        return np.array([case in wanted for case in among.ids], dtype=np.bool_)
+
+    if isinstance(result, Diagnosis):
+        found = result.questions[name]
+        unusual = named(
+            sample,
+            (case.case_id for case in (*found.furthest_from_median, *found.least_repeatable)),
+        )
+        kinds = {
+            "unusual": unusual,
+            "missing": sample.incomplete,
+            "fired": sample.spread.maximum >= result.threshold,
+        }
+        return listed_cases(dataset, data, kinds, ~data.within(KNOWN_BAD))
+    unread = (VALIDATION,) if result.tuning_only else ()
+    if isinstance(result, Comparison):
+        compared = result.questions[name]
+        old = compared._matched.old
+        new = compared._matched.new
+        kinds = {"changed": named(old.sample, compared.changed_cases)}
+        return listed_cases(dataset, old, kinds, ~old.within(*unread), new.sample)
+    question = result.questions[name]
+    outcomes = sample.outcomes(question.lines)
+    kinds = {
+        "known_bad": named(sample, question.known_bad.not_failed),
+        "false_pass": outcomes.false_pass,
+        "false_fail": outcomes.false_fail,
+        "missing": sample.incomplete,
+        "escalated": outcomes.escalated,
+    }
+    return listed_cases(dataset, data, kinds, ~data.within(*unread))
+
+
+def html_report(result: Reported, *, with_states: bool = True) -> str:
+    names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
+    drawn = {name: charts(result, name) for name in names}
+    if isinstance(result, Ranking):
+        return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
+    shown = Exhibits(
+        charts=drawn,
+        cases={name: _listed(result, name) for name in names},
+        states=result._dataset.states if with_states else None,
+    )
+    return render_html(result, shown)

@@ -1,0 +1,94 @@
+"""Writes another tool's grades as a grade table."""
+
+from pathlib import Path
+
+from jevcal.base.errors import InputError, counted, listed
+from jevcal.base.reasons import Reason
+from jevcal.base.result import plain
+from jevcal.data.questions import Question
+from jevcal.data.read_options import ReadOptions
+from jevcal.files.csv import csv_text
+from jevcal.files.json import json_line
+from jevcal.files.storage import replace_file
+from jevcal.readers.importers.formats import reader_of
+from jevcal.readers.importers.rows import COLUMNS, Given
+from jevcal.results.suite import Imported
+
+
+def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) -> Imported:
+    read = reader_of(tool)
+    if out.suffix.lower() not in (".csv", ".jsonl"):
+        raise InputError(f"{out}: give --out a name that ends in .csv or .jsonl.")
+    if out.exists():
+        raise InputError(
+            f"{out}: already exists, and was left alone. Remove it, or pick another name."
+        )
+    found = read(given)
+    rows = found.rows
+    skipped = {what: count for what, count in found.skipped.items() if count}
+    if not rows:
+        seen = listed(f"{what}: {count}" for what, count in skipped.items())
+        raise InputError(
+            " ".join(
+                [f"{given.path}: holds no grades in the {tool} format.", *found.cautions, seen]
+            ).strip()
+        )
+    reading.check_names(questions := tuple(dict.fromkeys(row["question"] for row in rows)))
+    nouls = {row["question"] for row in rows if "probability" in row}
+    for row in (row for row in rows if row["question"] in nouls):
+        row["yes_means"] = (
+            reading.settle(Question(row["question"]), tool, row.get("yes_means")).yes_means
+            or found.usual_yes_means
+        )
+        if found.has_answers_as_labels and row["yes_means"] and row.get("label"):
+            label = Question(row["question"], yes_means=row["yes_means"]).label(row["label"])
+            row["label"] = label.word if label else row["label"]
+    notes = [Reason("caution", message) for message in found.cautions]
+    if unsaid := sorted(
+        {row["question"] for row in rows if row["question"] in nouls and not row["yes_means"]}
+    ):
+        notes.append(
+            Reason(
+                "needs_yes_means",
+                f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, "
+                "here or to `jevcal calibrate`.",
+            )
+        )
+    # A grade has a row for each person who labelled its case.
+    missing = {
+        (row["case_id"], row["question"], row.get("model"), row["run"]): row
+        for row in rows
+        if "probability" not in row and "answer" not in row
+    }
+    if first := next(iter(missing.values()), None):
+        notes.append(
+            Reason(
+                "missing_grades",
+                f"Kept as missing: {counted(len(missing), 'grade')}. The first is "
+                f"{first['case_id']}: {first['error']}.",
+            )
+        )
+    columns = [
+        name
+        for name in COLUMNS
+        if name == "probability" or any(row.get(name) is not None for row in rows)
+    ]
+    table = [[plain(row.get(name)) for name in columns] for row in rows]
+    is_csv = out.suffix.lower() == ".csv"
+    replace_file(
+        out,
+        csv_text(columns, table)
+        if is_csv
+        else "".join(json_line(dict(zip(columns, row, strict=True))) for row in table),
+    )
+    labelled = {row["case_id"] for row in rows if row.get("label") is not None}
+    return Imported(
+        out=str(out),
+        rows=len(rows),
+        cases=len({row["case_id"] for row in rows}),
+        labelled_cases=len(labelled),
+        missing_grades=len(missing),
+        questions=questions,
+        skipped=skipped,
+        notes=tuple(notes),
+    )

@@ -1,0 +1,75 @@
+"""What the evidence proves about one question at given lines."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple, Self
+
+from jevcal.base.reasons import Reason
+from jevcal.gate.lines import ByVerdict, Lines
+from jevcal.gate.thresholds import Mode, mode_for
+from jevcal.rules.known_bad import KnownBad
+
+Verdict = Literal["proven", "unproven", "failed"]
+ClaimName = Literal["block", "approve"]
+BOTH_CLAIMS: tuple[ClaimName, ...] = ("block", "approve")
+
+
+class Obstacle(NamedTuple):
+    """Keeps a question from being proven, and stands against the `claims` that it names."""
+
+    reason: Reason
+    claims: tuple[ClaimName, ...] = BOTH_CLAIMS
+    # More labels can't be expected to remove it, so the verdict is `failed`.
+    is_final: bool = False
+    # It says only that the evidence has no label of one kind.
+    lacks_labels: bool = False
+
+
+class Claim(NamedTuple):
+    """One thing that a question may do, with the upper bound on its errors in doing so."""
+
+    bound: float | None
+    obstacles: tuple[Reason, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Certificate:
+    """Says whether a question may block and approve at these lines, and if not, why."""
+
+    lines: Lines
+    # The upper bounds on the shares of bad changes passed, and of good changes failed.
+    bounds: ByVerdict[float | None]
+    obstacles: tuple[Obstacle, ...]
+    # Under such a rule, any obstacle at all withholds both claims.
+    all_or_nothing: bool
+    known_bad: KnownBad
+    labels_needed: dict[str, int | None]
+    # The least tolerances at which this evidence certifies any line.
+    proven_tolerances: dict[str, float | None] | None = None
+
+    def claim(self, name: ClaimName) -> Claim:
+        return Claim(
+            bound=self.bounds.failed if name == "block" else self.bounds.passed,
+            obstacles=tuple(each.reason for each in self.obstacles if name in each.claims),
+        )
+
+    def grants(self, name: ClaimName) -> bool:
+        return not (self.obstacles if self.all_or_nothing else self.claim(name).obstacles)
+
+    @property
+    def verdict(self) -> Verdict:
+        if any(each.is_final for each in self.obstacles):
+            return "failed"
+        return "unproven" if self.obstacles else "proven"
+
+    @property
+    def mode(self) -> Mode:
+        return mode_for(self.verdict, self.grants("block"))
+
+    @property
+    def reasons(self) -> tuple[Reason, ...]:
+        proven = Reason("within_tolerance", "Both error rates are within tolerance.")
+        return tuple(each.reason for each in self.obstacles) or (proven,)
+
+    def withheld(self, reason: Reason, claims: tuple[ClaimName, ...] = BOTH_CLAIMS) -> Self:
+        """The same certificate without these claims, for a reason that lies outside the rule."""
+        return replace(self, obstacles=(Obstacle(reason, claims), *self.obstacles))

@@ -1,0 +1,102 @@
+"""The acts that people take on a suite. The ledger records each of them."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from jevcal.base.errors import InputError, did_you_mean, quoted
+from jevcal.data.questions import require_question
+from jevcal.suites.audit.gaps import unmatched_snapshots
+from jevcal.suites.audit.ledger import (
+    HintsEvent,
+    LayoutEvent,
+    QueuedEvent,
+    RestartEvent,
+    WithdrawnEvent,
+    WordingEvent,
+)
+from jevcal.suites.cases.opinions import Opinion
+from jevcal.suites.suite import Suite, editing
+from jevcal.suites.writer import NewOpinion, writer_for
+
+
+def keep_stale_labels(folder: Path, question: str) -> int:
+    """Declares that a question's stale labels hold for its new wording, and counts them."""
+    with editing(folder):
+        require_question(question, (suite := Suite(folder)).questions)
+        if words := {case.id: case.typed(question) for case in suite.statuses.stale(question)}:
+            wording = suite.setup.hashes[question]
+            suite.ledger.add([WordingEvent(question=question, question_hash=wording, labels=words)])
+    return len(words)
+
+
+def prune_stale_labels(folder: Path, question: str) -> int:
+    """Drops a question's stale labels. They stay in `archive.jsonl`, or under `labels/`."""
+    require_question(question, (suite := Suite(folder)).questions)
+    cases = suite.statuses.stale(question)
+    dropped = Opinion(verdict=None, settles=True)
+    writer_for(suite).add([NewOpinion(case, question, dropped) for case in cases])
+    return len(cases)
+
+
+def _require_reason(reason: str | None, option: str) -> str:
+    if not (reason and reason.strip()):
+        raise InputError(f"{option} needs --reason, which is kept in the ledger.")
+    return reason.strip()
+
+
+def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer: str) -> int:
+    """Takes cases out of the evidence: as a look saw them, if they have changed since."""
+    reason = _require_reason(reason, "--withdraw")
+    with editing(folder):
+        suite = Suite(folder)
+        changed = [
+            each for q in suite.questions.values() for each in suite.history.changed_after_looks(q)
+        ]
+        current = {case.id: case.state_hash for case in suite.ordinary}
+        events = []
+        for name in dict.fromkeys(case_ids):
+            states = {each.missed.state_hash for each in changed if each.case_id == name}
+            if not states and name not in current:
+                advice = did_you_mean(name, current) or "Give its id."
+                raise InputError(f"{folder}: has no case {quoted(name)} to withdraw. {advice}")
+            events += [
+                WithdrawnEvent(
+                    case_id=name, state_hash=state, reason=reason, reviewer=reviewer or None
+                )
+                for state in sorted(states or [current[name]])
+            ]
+        suite.save()
+        suite.ledger.add(events)
+    return len(set(case_ids))
+
+
+def accept_lost_ledger(folder: Path, reason: str | None) -> None:
+    reason = _require_reason(reason, "--restart-ledger")
+    with editing(folder):
+        if not (suite := Suite(folder)).gap:
+            raise InputError(f"{folder}: its ledger is whole, so there is nothing to restart.")
+        suite.save()
+        lost = sorted(unmatched_snapshots(suite.ledger, suite.looks))
+        suite.ledger.add([RestartEvent(reason=reason, sights=lost)])
+
+
+def convert_layout(suite: Suite) -> None:
+    """Nothing moves: what the suite holds is read as before, and only new things go elsewhere."""
+    with editing(suite.folder):
+        suite.ledger.add([] if suite.merges else [LayoutEvent()])
+
+
+def add_hints(suite: Suite, hints: Mapping[str, list[str]]) -> int:
+    """Records hints by state hash, and counts the states for which any was new."""
+    known = suite.hints
+    new = {state: own for state, own in hints.items() if set(own) - set(known.get(state, ()))}
+    with editing(suite.folder):
+        suite.ledger.add([HintsEvent(hints=new)] if new else [])
+    return len(new)
+
+
+def remember_picks(suite: Suite, origins: Mapping[str, str]) -> None:
+    """Records why each state was picked from the journal, whatever sample rate comes later."""
+    if new := {state: why for state, why in origins.items() if state not in suite.queued}:
+        with editing(suite.folder):
+            suite.ledger.add([QueuedEvent.model_validate({"origins": new})])

@@ -1,0 +1,64 @@
+"""Stores a run log as Zstandard, and restores it.
+
+Each new form is whole on disk before the old one goes, and readers take either or both.
+"""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from jevcal.base.errors import InputError
+from jevcal.files.storage import replace_file, writing
+from jevcal.files.zstandard import zstd
+from jevcal.suites.runs.files import log_content, packed, unpacked
+
+_LEVEL = 12
+
+
+# A case's lines lie a whole pass over the suite apart. Plain `zstd -d` allows this window.
+_WINDOW_LOG = 27
+
+
+@dataclass(frozen=True, kw_only=True)
+class PackedFile:
+    path: str
+    bytes_before: int
+    bytes_after: int
+
+
+def _compressed(content: bytes) -> bytes:
+    option = zstd.CompressionParameter
+    options: dict[int, int] = {
+        option.compression_level: _LEVEL,
+        option.window_log: _WINDOW_LOG,
+        option.checksum_flag: 1,
+    }
+    found: bytes = zstd.compress(content, options=options)
+    return found
+
+
+def convert_log(file: Path, *, unpack: bool) -> PackedFile | None:
+    old, new = (packed(file), file) if unpack else (file, packed(file))
+    if not old.exists():
+        return None
+    with log_content(file) as content:
+        whole = bytes(content)
+    before = old.stat().st_size
+    replace_file(new, whole if unpack else _compressed(whole))
+    with writing(old):
+        if not unpack and unpacked(new) != whole:
+            new.unlink()
+            raise InputError(f"{file}: did not come back the same, and was left alone.")
+        _flush_names(new.parent)
+        old.unlink()
+    return PackedFile(path=str(new), bytes_before=before, bytes_after=new.stat().st_size)
+
+
+def _flush_names(folder: Path) -> None:
+    """Or a power cut could keep the removal of the old name, and lose the new one."""
+    if os.name == "posix":
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)

@@ -1,0 +1,73 @@
+"""The rules of the package's structure that import-linter can't hold."""
+
+import ast
+import inspect
+import re
+from collections import Counter
+
+import pytest
+import typer
+
+import jevcal
+from jevcal.cli.main import app
+from jevcal.data.read_options import TableOptions
+from support import ROOT
+
+PACKAGE = ROOT / "python" / "jevcal"
+SOURCES = {
+    path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py*") if path.suffix != ".pyc"
+}
+FUNCTIONS = [name for name in jevcal.__all__ if inspect.isfunction(getattr(jevcal, name))]
+
+
+def folders_with(pattern):
+    found = (path for path, text in SOURCES.items() if re.search(pattern, text))
+    return {path.relative_to(PACKAGE).parts[0] for path in found}
+
+
+def test_only_the_rules_and_certify_know_that_cases_are_held_out():
+    assert folders_with("holds_out") == {"rules", "certify"}
+
+
+def test_only_suites_touches_the_ledger_and_the_looks():
+    assert folders_with(r"\w\.(ledger|looks)\b") == {"suites"}
+
+
+def test_no_two_classes_share_a_name():
+    nodes = (node for text in SOURCES.values() for node in ast.walk(ast.parse(text)))
+    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
+    assert [name for name, count in names.items() if count > 1] == []
+
+
+def test_every_export_has_a_docstring_of_its_own():
+    # A dataclass with none is given its signature as one.
+    docs = {name: getattr(jevcal, name).__doc__ or "" for name in jevcal.__all__}
+    assert [name for name, doc in docs.items() if not doc or doc.startswith(f"{name}(")] == []
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_every_keyword_is_described(name):
+    function = getattr(jevcal, name)
+    parameters = inspect.signature(function).parameters.values()
+    keywords = {each.name for each in parameters if each.kind is not each.VAR_KEYWORD}
+    if name != "sweep" and len(keywords) < len(parameters):
+        keywords |= set(TableOptions.__annotations__)
+    assert keywords - set(re.findall(r"\w+", function.__doc__)) == set()
+
+
+def test_every_flag_has_a_sentence_of_help():
+    commands = typer.main.get_command(app).commands.values()
+    helps = {(c.name, each.name): each.help or "" for c in commands for each in c.params}
+    assert [key for key, text in helps.items() if not re.match(r"\w.{10,}\.", text)] == []
+
+
+@pytest.mark.parametrize(
+    "keyword", ["any_wording", "with_history", "fallback", "policy", "yes_mens"]
+)
+@pytest.mark.parametrize("name", ["calibrate", "check", "compare", "diagnose", "rank", "sweep"])
+def test_an_unknown_keyword_is_refused_in_the_functions_own_name(name, keyword):
+    sources = ["a.csv", "b.csv"] if name == "compare" else ["a.csv"]
+    with pytest.raises(
+        TypeError, match=rf"^{name}\(\) got an unexpected keyword argument '{keyword}'"
+    ):
+        getattr(jevcal, name)(*sources, **{keyword: True})
