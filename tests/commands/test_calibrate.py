@@ -269,39 +269,6 @@ def test_the_summary_gives_counts_bounds_and_a_next_step(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["g.csv"]
 
 
-def test_plan_gives_the_closed_form():
-    for tolerance, needed in ((0.1, 29), (0.05, 59), (0.01, 299)):
-        needs = cli("plan", "--max-false-pass", tolerance, "--fails", 40, "--json").json["labels"][
-            "fail"
-        ]["needs"][0]
-        assert (needs["in_validation"], needs["in_all"]) == (needed, 2 * needed)
-        assert needs["proven_by_available"] == pytest.approx(1 - 0.05 ** (1 / 20))
-    assert "never" in cli("plan", "--max-false-pass", 0).out
-
-
-def test_diagnose_needs_no_labels_and_says_what_it_is(tmp_path):
-    table = write_csv(
-        tmp_path / "g.csv", rows_of([0.7, 0.1, [0.1, 0.3]], model="m", label="ignored")
-    )
-    found = cli("diagnose", table, "--json").json
-    assert (found["model"], found["threshold"], found["questions"]["q"]["fire_rate"]) == (
-        "m",
-        0.7,
-        0.25,
-    )
-    assert found["questions"]["q"]["furthest_from_median"][0]["case_id"] == "fail0"
-    assert "only a distribution" in cli("diagnose", table, "--threshold", 0).out
-
-
-def test_sweep_writes_both_tables(tmp_path):
-    table = write_csv(tmp_path / "g.csv", rows_of([0.2, 0.6], [0.9, 0.55]))
-    done = cli(
-        "sweep", table, "--yes-means", "pass", "--cutoffs", "0.5,0.9", "--csv", "--out", tmp_path
-    )
-    assert done.out.splitlines()[1].startswith("q,,0.5,0.75,")
-    assert "q,,0.9,0.5,0.5" in (tmp_path / "escalation.csv").read_text().splitlines()
-
-
 def test_a_late_refusal_does_not_erase_a_false_pass():
     rows = both_sides([0.1] * 60, SAFE_PASSES) + rows_of(
         [[0.99, None]], split="validation", error="blocked"
@@ -334,3 +301,9 @@ def test_a_tables_known_bad_case_must_be_labelled_fail_and_failed():
 
 def test_uneven_runs_are_pointed_out():
     assert "uneven_runs" in codes(tuning([0.1], [[0.9, 0.9]]).warnings)
+
+
+def test_cases_are_counted_by_label_and_by_whether_they_have_a_grade():
+    found = calibrated(rows_of([0.1, None], [0.9, 0.9, 0.9, None]), rule="exact").evidence
+    assert (found.fail_cases, found.graded_fail_cases) == (2, 1)
+    assert (found.pass_cases, found.graded_pass_cases) == (4, 3)

@@ -230,3 +230,23 @@ def test_a_tables_lines_are_shown_on_its_scale(tmp_path):
     cli("calibrate", table, "--yes-means", "pass", "--scale", "0:4", "--out", tmp_path)
     found = jevcal.check(table, thresholds=tmp_path / "thresholds.toml", scale="0:4")
     assert str(found.questions["q"].scale) == "0:4"
+
+
+def test_check_shows_its_terms_and_takes_the_date_from_the_grades(proven):
+    cli("calibrate", proven, "--write", "--confidence", 0.83, "--max-false-pass", 0.37)
+    assert all(
+        text in cli("check", proven).out for text in ("83% confidence", "tolerance 37%", "31 days")
+    )
+    write_jsonl(
+        log_of(proven), [r | {"at": "2020-01-01T00:00:00Z"} for r in read_jsonl(log_of(proven))]
+    )
+    assert causes(proven) == {"too_old"}
+
+
+def test_a_table_can_date_its_grades(tmp_path):
+    table = write_csv(
+        tmp_path / "g.csv", both_sides([0.1] * 60, [0.95] * 60, graded_at="2020-01-01")
+    )
+    cli("calibrate", table, "--yes-means", "pass", "--out", tmp_path)
+    set_key(tmp_path, "graded_at", datetime.now(UTC).isoformat())
+    assert causes(table, "--thresholds", tmp_path / "thresholds.toml") == {"too_old"}

@@ -10,10 +10,12 @@ import jevcal
 from support import (
     Server,
     answer,
+    bad_changes,
     cli,
     codes,
     edit,
     frame_of,
+    grading,
     noisy_rows,
     refusal,
     rows_of,
@@ -260,3 +262,10 @@ def test_refusals_and_edited_states_are_named_as_such():
     assert codes(compared(slipping(0), refused).advice) == ["refused"]
     old, new = (frame_of(slipping(0, 3, state=state)) for state in "ab")
     assert "states_differ" in codes(jevcal.compare(old, new, yes_means="pass").notes)
+
+
+def test_a_regression_is_still_worse_after_another_run(proven):
+    with grading(bad_changes(range(1, 99, 2))) as server:
+        for _ in range(2):
+            server.run(proven, "--new")
+            assert cli("compare", proven, proven, "--json", code=1).json["verdict"] == "worse"

@@ -13,7 +13,7 @@ import pytest
 import jevcal
 from jevcal.files.storage import locked
 from jevcal.grader import client
-from jevcal.grader.simulator.server import Behaviour
+from jevcal.grader.simulator.server import Behaviour, Reply
 from support import (
     Server,
     answer,
@@ -236,3 +236,10 @@ def test_a_proxy_that_blocks_everything_stops_the_run(tmp_path):
     with Server(behaviour=Behaviour(blocked_text="change")) as server:
         assert "--new" in server.run(make_suite(tmp_path, 100), code=3).out
     assert len(server.bodies) < 30
+
+
+def test_an_outage_refuses_no_case(tmp_path, server):
+    suite = make_suite(tmp_path, 6)
+    with Server(lambda *_: Reply(403, "<html>Forbidden</html>")) as outage:
+        assert outage.run(suite, "--json", code=3).json["stopped"]["code"] == "outage"
+    assert server.run(suite, "--json").json["requests"] == 12

@@ -58,3 +58,24 @@ def test_an_unproven_table_says_what_exact_would_give_it(bad, good, gives):
     assert (found.verdict, gives in found.next_step) == ("unproven", True)
     modes = {"would prove it": "block", "as a veto": "veto", "either": "shadow"}
     assert calibrated(rows, rule="exact").mode == modes[gives]
+
+
+@pytest.mark.parametrize(("validation", "pass_line"), [(20_000, 0.11), (400, 0.61)])
+def test_a_larger_validation_side_lets_tuning_allow_more_errors(validation, pass_line):
+    """Five errors in 200 don't prove 5% on tuning itself."""
+    rows = rows_of([0.1] * 195 + [0.6] * 5, [0.05] * 30 + [0.95] * 170, split="tuning")
+    rows += rows_of([0.1] * validation, [0.95] * 60, prefix="v", split="validation")
+    assert calibrated(rows).lines.pass_line == pass_line
+
+
+@pytest.mark.parametrize(("passes", "kept"), [([0.9] * 4, False), ([], True)])
+def test_observed_keeps_its_start_only_where_tuning_lacks_a_label(passes, kept):
+    rows = rows_of([0.1] * 4, passes, split="tuning")
+    rows += rows_of([0.1], [0.9], prefix="v", split="validation")
+    assert calibrated(rows, rule="observed").kept_start is kept
+
+
+@pytest.mark.parametrize(("cases", "is_proven"), [(80, True), (5, False)])
+def test_a_held_out_rule_grants_both_claims_only_with_a_proof(cases, is_proven):
+    found = calibrated(both_sides([0.05] * cases, [0.95] * cases))
+    assert (found.may_block, found.may_approve) == (is_proven, is_proven)

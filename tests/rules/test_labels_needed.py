@@ -1,9 +1,12 @@
 """`labels_needed` counts further groups of the median size."""
 
+import numpy as np
 import pytest
 from scipy.stats import beta
 
 import jevcal
+from jevcal.rules.rule import rule_named
+from jevcal.stats.rates import Ratio
 from support import calibrated, frame_of
 
 
@@ -55,3 +58,14 @@ def test_a_large_group_of_errors_is_outweighed_by_groups_of_the_median_size(rule
         resamples=20,
     ).gate.cap
     assert cap.labels_needed == (60 / 0.125 - 60 - sum(sizes)) / median
+
+
+@pytest.mark.parametrize("rule", ["exact", "bounded"])
+def test_groups_still_needed_are_of_the_median_size_of_those_with_runs(rule):
+    def needed(sizes):
+        wrong = [400] + [0] * (len(sizes) - 1)
+        errors = Ratio(np.array(wrong, float), np.array(sizes, float))
+        return rule_named(rule).groups_needed(errors, 0.05, 0.95)
+
+    assert needed([400, 4, 4]) == needed([400, 4, 4, 0, 0, 0, 0])
+    assert needed([400, 4, 4]) < needed([400, 2, 2]) < needed([400, 1, 1])

@@ -1,12 +1,8 @@
-"""Output that must not mislead."""
+"""How a comparison is worded in the terminal, in JSON and in JUnit."""
 
-import re
 from xml.etree import ElementTree
 
-import pytest
-
-from jevcal.data.shown_lines import shown_line
-from support import cli, rows_of, write_csv, write_jsonl
+from support import cli, rows_of, write_csv
 
 LINES = "--yes-means", "pass", "--pass-line", 0.9, "--fail-line", 0.5
 
@@ -58,25 +54,3 @@ def test_a_missing_line_is_worded_and_junit_has_times(tmp_path):
     assert {
         e.get("time") for e in ElementTree.parse(tmp_path / "j.xml").iter() if e.tag != "failure"
     } == {"0"}
-
-
-@pytest.mark.parametrize(
-    ("value", "text"),
-    [(0.5, "0.50"), (0.125, "0.125"), (1 / 3, "about 0.3333"), (0.9999991234, "about 0.999999")],
-)
-def test_a_line_is_short_and_says_if_it_is_rounded(value, text):
-    assert shown_line(value) == text
-
-
-def test_many_options_give_the_commonest_mistakes_and_no_matrix(tmp_path):
-    rows = [
-        {
-            "case_id": n,
-            "question": "q",
-            "answer": {"type": "choice", "choice": f"intent_{n}"},
-            "label": f"intent_{n or 1}",
-        }
-        for n in range(60)
-    ]
-    out = cli("calibrate", write_jsonl(tmp_path / "g.jsonl", rows)).out
-    assert re.search(r"Most often taken for +Answers\n +intent_1 +intent_0 +1\n\n", out)

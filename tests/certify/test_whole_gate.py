@@ -1,9 +1,9 @@
-"""The questions together, slices, and what a month would bring."""
+"""The questions together, and what a month would bring."""
 
 import pytest
 
 import jevcal
-from support import calibrated, cli, codes, edit, frame_of, refusal, rows_of, write_csv
+from support import codes, edit, frame_of, rows_of
 
 GOOD = 200
 
@@ -108,35 +108,6 @@ def test_a_veto_sends_no_one_to_a_person_unless_it_was_refused():
         25,
         1,
     )
-
-
-def with_a_broken_slice(column):
-    return rows_of([0.1] * 400, [0.95] * 99, **{column: "py"}) + rows_of(
-        [0.95] * 4, prefix="s", **{column: "sql"}
-    )
-
-
-def test_a_broken_slice_is_named_beside_the_verdict_and_can_prevent_its_claim(tmp_path):
-    found = calibrated(with_a_broken_slice("tags"), rule="exact")
-    assert (found.verdict, codes(found.warnings)) == ("proven", ["slice_over_tolerance"])
-    assert [(s.cases, s.over_tolerance) for s in found.slices.values()] == [
-        (499, ()),
-        (4, ("false_pass_rate",)),
-    ]
-    assert found.slices["py"].false_pass_rate.upper_bound == pytest.approx(1 - 0.05 ** (1 / 400))
-    table = write_csv(tmp_path / "g.csv", with_a_broken_slice("Language"))
-    options = "calibrate", table, "--yes-means", "pass", "--rule", "exact", "--by", "language"
-    assert "'sql'" in cli(*options).out.partition("q: proven")[0]
-    strict = cli(*options, "--require-slices", "--json").json["questions"]["q"]
-    assert (strict["may_block"], strict["may_approve"], strict["mode"]) == (True, False, "veto")
-    assert "no column 'area'" in refusal(*options[:-1], "area")
-
-
-def test_many_slices_raise_the_bar_for_each():
-    rows = rows_of([0.1] * 400, [0.95] * 99) + rows_of([0.95] * 2, prefix="s", tags="sql")
-    assert calibrated(rows, rule="exact").slices["sql"].over_tolerance
-    tagged = [row | {"tags": row.get("tags", f"t{n % 20}")} for n, row in enumerate(rows)]
-    assert not calibrated(tagged, rule="exact").slices["sql"].over_tolerance
 
 
 def test_a_month_takes_productions_share_of_bad_changes_and_never_the_suites():

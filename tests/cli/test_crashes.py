@@ -1,0 +1,38 @@
+"""A crash or a closed pipe is never taken for a failed gate."""
+
+import os
+import subprocess
+import sys
+
+import pytest
+
+from jevcal.production import grading as grade_module
+
+
+class PanicError(BaseException):
+    """What PyO3 raises for a panic is no `Exception` either."""
+
+
+@pytest.mark.parametrize("error", [ZeroDivisionError, PanicError])
+def test_an_unforeseen_error_is_one_line_and_never_a_failed_gate(
+    proven, server, monkeypatch, error
+):
+    def crash(*_):
+        raise error
+
+    monkeypatch.delenv("JEVCAL_DEBUG")
+    monkeypatch.setattr(grade_module, "_decide", crash)
+    assert server.grade(proven, "good", code=2).err.count("\n") == 1
+    assert error.__name__ in server.grade(proven, "good", "--shadow").err
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX pipe")
+@pytest.mark.parametrize("options", [[], ["--json"]])
+def test_a_closed_pipe_is_not_a_failed_gate(options):
+    reading, writing = os.pipe()
+    os.close(reading)
+    done = subprocess.run(
+        [sys.executable, "-m", "jevcal", "plan", *options], stdout=writing, stderr=subprocess.PIPE
+    )
+    os.close(writing)
+    assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
