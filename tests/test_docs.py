@@ -42,7 +42,9 @@ def bash(script, folder, **variables):
 
 
 @needs_bash
-@pytest.mark.parametrize("guide", ["lifecycle.md", "getting-started.md", "research.md"])
+@pytest.mark.parametrize(
+    "guide", ["lifecycle.md", "getting-started.md", "research.md", "concepts.md"]
+)
 def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
