@@ -1,1 +1,1 @@
-"""Studies of a dataset that grant nothing: comparisons, rankings, outlooks and charts."""
+"""Studies a dataset without certifying it: comparisons, rankings, outlooks and charts."""

@@ -1,4 +1,4 @@
-"""How far the people behind the labels agree, and whether that can carry a tolerance."""
+"""Measures how far reviewers agree, and whether their labels can support a tolerance."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -17,7 +17,7 @@ from jevcal.stats.rates import Estimate, Rate, Ratio, estimate
 from jevcal.stats.sample import Sample
 
 KAPPA_CUTOFF = 0.5
-# With more distinct ratings than this, they are no levels.
+# Ratings with more distinct values than this are not treated as ordered levels.
 _MOST_LEVELS = 21
 
 
@@ -25,7 +25,7 @@ _MOST_LEVELS = 21
 class ReviewerVotes:
     """Holds one vote per reviewer and case.
 
-    `rows` are places in the sample. A rating may be NaN.
+    `rows` are the cases' positions in the sample. A vote that has no rating has NaN there.
     """
 
     rows: NDArray[np.intp]
@@ -38,7 +38,7 @@ class ReviewerVotes:
 class Annotators:
     """Says how far reviewers agree, on the `cases` that have two or more opinions.
 
-    The three rates grade each person by the majority of the others.
+    The three rates compare each reviewer's vote with the majority of the other reviewers.
     """
 
     reviewers: int
@@ -46,7 +46,7 @@ class Annotators:
     cases: int
     alpha: Estimate
     ordinal_alpha: Estimate | None
-    # Between the grader and the consensus.
+    # The agreement between the grader and the reviewers' consensus.
     kappa: Estimate
     disagreement_rate: Rate
     false_pass_rate: Rate
@@ -100,7 +100,7 @@ def _against_the_rest(sample: Sample, opinions: ReviewerVotes) -> dict[str, Rati
 
 
 def _grader_against_labels(sample: Sample) -> Floats:
-    """Per case, its runs by label and by answer. Without verdicts, by option."""
+    """Counts each case's runs by label and by answer, or by option if there are no verdicts."""
     if sample.labelled.any() and sample.run_counts.any():
         answers = np.where(sample.grades >= KAPPA_CUTOFF, YES, NO)
         answers[np.isnan(sample.grades)] = -1
@@ -118,7 +118,7 @@ def _grader_against_labels(sample: Sample) -> Floats:
 def measure_annotators(
     labels: LabelTable, data: QuestionData, plan: Resampling
 ) -> Annotators | None:
-    """Measures the reviewers on these cases. Gives None where no case has two opinions."""
+    """Measures the reviewers' agreement, or returns None if no case has two opinions."""
     said = labels.opinions.filter(question=labels.questions.index(data.question.id))
     said = said.filter(np.isin(said["case"].to_numpy(), data.rows))
     sample = data.sample

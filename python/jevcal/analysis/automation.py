@@ -1,4 +1,4 @@
-"""How many of a choice's or a score's answers can be accepted unseen, by their top probability."""
+"""Finds the top probability from which a choice's or a score's answers need no review."""
 
 from dataclasses import dataclass, replace
 
@@ -21,9 +21,10 @@ _ERRORS_AT_THE_START = 2
 
 @dataclass(frozen=True, kw_only=True)
 class Automation:
-    """Of the answers whose top probability is `cutoff` or more, at most `max_error` are wrong.
+    """Certifies that at most `max_error` of the accepted answers are wrong.
 
-    With no `cutoff`, nothing is accepted and `reason` says why.
+    An answer is accepted if its top probability is `cutoff` or more. If `cutoff` is None, no answer
+    is accepted and `reason` says why.
     """
 
     max_error: float
@@ -44,7 +45,10 @@ def _errors(sample: Sample, cutoff: float) -> Ratio:
 
 
 def _candidates(sample: Sample, groups: int) -> Floats:
-    """Strictest first, from the one that accepts so many groups. No label is read."""
+    """Lists the cutoffs to test, from the strictest that accepts `groups` groups to the loosest.
+
+    The labels play no part in this choice.
+    """
     highest = np.full(sample.group_count, -1.0)
     np.fmax.at(highest, sample.dense_groups, np.fmax.reduce(sample.tops, axis=1, initial=-1))
     if len(highest) < groups or (start := np.sort(highest)[-groups]) < 0:
@@ -68,7 +72,7 @@ def _walk(
 def certify_automation(
     sample: Sample, max_error: float, *, grows: bool, plan: Resampling
 ) -> Automation:
-    """`sample` is the evidence that is labelled with an option."""
+    """Certifies a cutoff on `sample`, which is the evidence that is labelled with an option."""
     rule = anytime.RULE if grows else exact.RULE
     two = np.ones(_ERRORS_AT_THE_START)
     clean = rule.groups_needed(Ratio(two, two), max_error, plan.confidence)

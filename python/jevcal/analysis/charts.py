@@ -1,4 +1,4 @@
-"""The numbers behind a report's charts and sliders, and its cases in order of interest."""
+"""Computes the numbers behind a report's charts and sliders, and orders its cases."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -54,7 +54,7 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
     }
     cases = int(((tuning.run_counts > 0) | tuning.refused).sum())
     escalated = np.rint(np.nan_to_num(curve.escalation_rate) * cases).astype(int)
-    # With both lines on one grade, yes wins it.
+    # If both lines are on the same grade, that grade counts as yes.
     on_one_line = (
         ByVerdict(curve.false_pass_rate, curve.false_fail_rate).by_answer(lines.yes_means).no.count
     )
@@ -89,7 +89,7 @@ def ranking_curves(entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Any]]
         histogram = entrant.sample.histogram
         yes_means = entrant.lines.yes_means
         runs = ByAnswer(yes=histogram.yes, no=histogram.no).by_verdict(yes_means)
-        # From the grade that is surest of a fault.
+        # The curve starts at the grade that is surest of a fault.
         order = ByAnswer(yes=1, no=-1).by_verdict(yes_means).passed
         good, bad = (np.append(0, ratio(part[::order].cumsum(), part.sum())) for part in runs)
         shown = _evenly(len(good))
@@ -109,7 +109,7 @@ def listed_cases(
     shown: Flags,
     new: Sample | None = None,
 ) -> Iterator[dict[str, Any]]:
-    """Those of the first kind first, and those of no kind last."""
+    """Yields the `shown` cases in the order of `kinds`, and those of no kind last."""
     sample = data.sample
     question = data.question
     rank = np.select(list(kinds.values()), range(len(kinds)), len(kinds))

@@ -1,4 +1,4 @@
-"""The lines at which two graders are compared."""
+"""Chooses the lines at which two graders are compared."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -25,7 +25,8 @@ from jevcal.stats.arrays import Resampling
 class QuestionComparison(Paired):
     """Says how NEW differs from OLD on one question.
 
-    The measures are those of the sampled cases, and the `verdict` allows for the `band` too.
+    The measures cover the sampled cases. The `verdict` also takes account of the cases that came
+    from the `band`.
     """
 
     reasons: tuple[Reason, ...]
@@ -51,7 +52,7 @@ class CompareOptions:
 
 
 def _usable(old: QuestionData, new: QuestionData | None, given: GivenLines) -> QuestionData | None:
-    """Answers without probabilities do for accuracy, but not where lines are in use."""
+    """Returns NEW's data, or None if the comparison needs probabilities that NEW lacks."""
     needs_grades = (
         old.has_grades
         and old.question.yes_means
@@ -67,7 +68,11 @@ def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> P
 
 @dataclass(frozen=True, kw_only=True)
 class _Compared:
-    """One question's matched cases. `lines` are as given, and the pairs' are as they would act."""
+    """Holds one question's matched cases, ready to be compared.
+
+    `lines` are the lines as given. `pair` and `band` hold them as they act in the gate, which
+    differs for a veto.
+    """
 
     matched: Matched
     saved: SavedQuestion | None
@@ -142,7 +147,10 @@ def _question(
 def compare_questions(
     old: Dataset, new: Dataset, options: CompareOptions, unpaired: Sequence[Reason]
 ) -> dict[str, QuestionComparison]:
-    """`unpaired` says why the two may not have been given the same changes, if so."""
+    """Compares NEW with OLD on each of OLD's questions.
+
+    `unpaired` holds any reasons to doubt that the two were given the same changes.
+    """
     places = places_in(new, old)
     groups = joint_groups(old.labels.groups, new.labels.groups, places)
     sides = sides_read(options.tuning_only)

@@ -1,4 +1,4 @@
-"""Two graders on the same cases: what changed, and whether that is more than chance."""
+"""Tests whether two graders differ on the same cases by more than chance."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -23,7 +23,10 @@ MIN_CHANGE = {name: m.min_change for name, m in MEASURES.items() if m.min_change
 
 @dataclass(frozen=True)
 class Change:
-    """How one measure moved. `change` is new less old, and `worse_by_at_most` bounds any loss."""
+    """Says how one measure moved from OLD to NEW.
+
+    `change` is the new value minus the old, and `worse_by_at_most` is a bound on any loss.
+    """
 
     old: float | None
     new: float | None
@@ -56,7 +59,10 @@ def _only(sample: Sample, kept: np.ndarray) -> Sample:
 
 @dataclass(frozen=True)
 class Pair:
-    """Row by row the same labelled cases, in the same groups. Without lines, only accuracy."""
+    """Holds two graders' samples of the same labelled cases, in the same order and groups.
+
+    Without `lines`, only their accuracy can be compared.
+    """
 
     old: Sample
     new: Sample
@@ -68,7 +74,10 @@ class Pair:
 
     @cached_property
     def _trimmed(self) -> list[Sample]:
-        """With equal numbers of runs. A case that one grader refused keeps a run of the other's."""
+        """Trims both samples to the same number of runs for each case.
+
+        Where one grader refused a case, the other keeps one run of it.
+        """
         return [sample.trimmed(np.maximum(self._runs, 1)) for sample in (self.old, self.new)]
 
     def _side(self, sample: Sample, trimmed: Sample, lines: Lines | None) -> dict[str, Ratio]:
@@ -90,7 +99,10 @@ class Pair:
         return {name: (old[name], new[name]) for name in old}
 
     def changed(self) -> tuple[tuple[str, ...], int | None]:
-        """The cases with a new verdict, and how many differ between halves of the old runs."""
+        """Names the cases whose verdict changed, and estimates how many noise alone changes.
+
+        The estimate counts the cases on which two halves of OLD's runs disagree.
+        """
         if self.lines is None:
             return (), None
         old, new = (
@@ -140,7 +152,7 @@ def _verdict(changes: Mapping[str, Change], margin: float) -> ComparisonVerdict:
 def compare_pairs(
     pairs: Sequence[Pair], plan: Resampling, margin: float, min_change: Mapping[str, float]
 ) -> list[Paired]:
-    """The test is corrected for every measure of every pair."""
+    """Compares each pair, with a correction for the number of measures tested in all of them."""
     tests = sum(len(pair.ratios) for pair in pairs)
     z = float(ndtri(1 - (1 - plan.confidence) / max(tests, 1)))
     results = []

@@ -1,4 +1,4 @@
-"""Why a comparison has its verdict, and what to do about it."""
+"""Explains a comparison's verdict, and advises what to do about it."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -21,7 +21,7 @@ from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import ERROR_RATES, MEASURES
 from jevcal.stats.split import TUNING
 
-# Past this fall in AUC, no line can bring back what was lost.
+# If the AUC falls by more than this, moving the lines can't make up for it.
 _RANKS_WORSE = 0.02
 
 
@@ -159,7 +159,7 @@ def notes_for(
 
 
 def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) -> Iterator[Reason]:
-    """A test can miss a rise that the team's own tolerance doesn't allow."""
+    """Reports error rates that rose above their tolerance, which a paired test can miss."""
     if saved is None or pair.lines is None:
         return
     # A provisional line sits at its tolerance, which repeat noise alone would break.
@@ -168,7 +168,7 @@ def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) ->
     for name, tolerance in held_to(saved_policy(saved), saved.mode).items():
         title = MEASURES[name].title
         old, new = (each.sums.rate for each in pair.ratios[name])
-        # Such a pass line can't show a rise, so this counts the bad changes that aren't failed.
+        # A line that passes nothing can't show a rise, so count the bad changes not failed.
         if name == ERROR_RATES.passed and passes_nothing and new <= tolerance:
             title = "Bad changes that aren't failed"
             as_veto = replace(pair, lines=(pair.lines[0].as_veto(), pair.lines[1].as_veto()))

@@ -1,4 +1,4 @@
-"""What the gate would do to a month's changes."""
+"""Forecasts what the gate would do to a month's changes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -16,13 +16,13 @@ from jevcal.data.dataset import Dataset
 from jevcal.stats.arrays import Floats
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
 
-# Of a number: its value and its interval's ends.
+# An array of three: a value, and the low and high ends of its interval.
 Ends = Floats
 
 
 @dataclass(frozen=True, kw_only=True)
 class Flow:
-    """Numbers of changes, then hours, then the grader's cost in dollars."""
+    """Estimates where some changes end up, the hours of review, and the grader's cost in dollars."""
 
     bad_let_through: Estimate | None
     good_blocked: Estimate | None
@@ -65,7 +65,7 @@ class Traffic:
 
 
 def _ends(rate: Rate) -> Ends:
-    """A rate that could not be measured may be anything."""
+    """Returns a rate's value and interval, which is 0 to 1 if the rate could not be measured."""
     return np.array([np.nan, 0, 1] if rate.value is None else [rate.value, rate.low, rate.high])
 
 
@@ -85,7 +85,10 @@ def _cost(costs: Sequence[float], confidence: float) -> Ends | None:
 def _flow(
     gate: GateRates, changes: float, bad_share: Ends, cost: Ends | None, minutes: float | None
 ) -> Flow:
-    """Each interval takes the worst of its parts' ends together, so it errs on the wide side."""
+    """Estimates what the gate does to this many changes.
+
+    Each interval combines the worst ends of its inputs' intervals, so it errs on the wide side.
+    """
 
     def mixed(of_bad: Ends, of_good: Ends) -> Ends:
         # A kind of change that never comes adds nothing, even if its rate is unknown.
@@ -108,7 +111,7 @@ def _flow(
 
 
 def _sampled_share(dataset: Dataset, queued: Mapping[str, str], confidence: float) -> Rate | None:
-    """Of the journal's changes that were picked at random and labelled, those that are bad."""
+    """Estimates the share of bad changes from the journal's labelled random sample."""
     labels = dataset.labels
     bad, good = labels.whole_changes([n for n, q in dataset.questions.items() if q.yes_means])
     picked = [state for state, why in queued.items() if why == "sampled"]

@@ -1,4 +1,4 @@
-"""Any number of graders on the same cases: each one's measures, and which differ beyond chance."""
+"""Ranks any number of graders on the same cases, and tests which differ beyond chance."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -18,14 +18,14 @@ from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
 from jevcal.stats.sample import Sample
 
-# `decided` is not: much of its difference is the luck of each grader's lines.
+# `decided` is not tested, since it depends largely on the luck of each grader's lines.
 TESTED = ("auc", "brier", "variance", "accuracy")
 RANKED_MEASURES = ("auc", "brier", "variance", "decided", "accuracy")
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entrant:
-    """One grader's cases, with those of its lines that are certified."""
+    """Holds one grader's cases, and those of its lines that are certified."""
 
     sample: Sample
     lines: Lines
@@ -33,7 +33,10 @@ class Entrant:
 
 @dataclass(frozen=True, kw_only=True)
 class Gap(Estimate):
-    """The first grader's measure less the second's. The interval allows for the number of tests."""
+    """Estimates the first grader's measure minus the second's.
+
+    The interval is corrected for the number of tests.
+    """
 
     apart: bool
 
@@ -44,7 +47,6 @@ class Difference:
 
     first: str
     second: str
-    # On any measure that is tested.
     apart: bool
     auc: Gap
     brier: Gap
@@ -55,7 +57,10 @@ class Difference:
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """One grader's measures and rank. Its true rank lies from `best_rank` to `worst_rank`."""
+    """Holds one grader's measures and rank.
+
+    Its true rank lies between `best_rank` and `worst_rank`.
+    """
 
     rank: int
     best_rank: int
@@ -72,7 +77,7 @@ class Standing:
 
 @dataclass(frozen=True, kw_only=True)
 class Standings:
-    """The graders on one set of cases, from best to worst by the measure in `ranked_by`."""
+    """Lists the graders on one set of cases, from best to worst by the measure in `ranked_by`."""
 
     cases: int
     groups: int
@@ -83,12 +88,12 @@ class Standings:
 
 @dataclass(frozen=True, kw_only=True)
 class _Drawn:
-    """A measure's value, its value in each resample, and the effective groups behind it."""
+    """Holds a measure's value, its value in each resample, and its effective number of groups."""
 
     value: float
     draws: Floats
     size: float
-    # For a share, whose interval is widened as a rate's is.
+    # Only a share has sums, which widen its interval in the same way as a rate's.
     sums: Sums | None = None
 
     def estimate(self, confidence: float) -> Estimate:
@@ -102,7 +107,10 @@ class _Drawn:
 
 
 def _ratios(entrant: Entrant, runs: NDArray[np.intp]) -> dict[str, Ratio]:
-    """More runs leave more cases undecided, so for that each grader keeps equally many."""
+    """Returns a grader's measures as sums per group.
+
+    More runs leave more cases undecided, so `decided` uses the same `runs` for every grader.
+    """
     tallied = Tallied.at(entrant.sample, entrant.lines)
     trimmed = Tallied.at(entrant.sample.trimmed(runs), entrant.lines)
     undecided = MEASURES["escalation_rate"].ratio(trimmed)
@@ -116,13 +124,13 @@ def _auc(sample: Sample, draws: Floats) -> _Drawn:
     totals = sample.totals(None)
     size = np.min([Ratio(runs, runs).sums.size_limit for runs in (totals.bad, totals.good)])
     value = np.nan if (found := sample.histogram.auc()) is None else found
-    # With no overlap at all, every resample agrees. It then counts as a share of the rarer label.
+    # An AUC of 0 or 1 is the same in every resample, so it is bounded as a share instead.
     whole = Sums(groups=size, m=size, mm=size, x=value * size, xx=value * size, xm=value * size)
     return _Drawn(value=value, draws=draws, size=size, sums=whole if value in (0, 1) else None)
 
 
 class Contest:
-    """Several graders on the same labelled cases, row by row and in the same groups."""
+    """Compares several graders on the same labelled cases, in the same order and groups."""
 
     def __init__(self, entrants: Mapping[str, Entrant], plan: Resampling) -> None:
         self._entrants = entrants
@@ -182,7 +190,7 @@ class Contest:
         return Difference(first=first, second=second, apart=apart, **gaps)
 
     def standings(self, tests: int) -> Standings:
-        """`tests` counts those of every table that shares the risk with this one."""
+        """Ranks the graders, correcting for the number of `tests` in all tables ranked together."""
         drawn = self._drawn
         by = "accuracy" if self._graders_with("accuracy") > self._graders_with("auc") else "auc"
         merit = {name: round(np.nan_to_num(drawn[name][by].value, nan=-1), 12) for name in drawn}

@@ -1,4 +1,4 @@
-"""What every result shares: plain dictionaries, frames, a short repr and a notebook view."""
+"""Gives every result a plain dictionary, a frame, a short repr and a notebook view."""
 
 import json
 import math
@@ -19,7 +19,7 @@ _ROWS_SHOWN = 25
 
 
 def plain(value: Any) -> Any:
-    """Only what JSON can hold. NaN becomes None, and fields named `_...` stay out."""
+    """Converts a value to JSON types, with None for NaN and without private fields."""
     if isinstance(value, float):
         return float(value) if math.isfinite(value) else None
     if value is None or isinstance(value, str | int):
@@ -44,7 +44,7 @@ def optional(value: Any) -> float | None:
 
 
 def _is_array(value: Any) -> bool:
-    """Without importing NumPy, which `grade` never needs."""
+    """Recognises an array without importing NumPy, which `jevcal grade` never needs."""
     return getattr(value, "ndim", 0) > 0
 
 
@@ -66,11 +66,11 @@ class Result:
                 value.flags.writeable = False
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as JSON types, with None for what is undefined."""
+        """Returns the result as JSON types, with None for what is undefined."""
         return dict(plain(self))
 
     def to_frame(self) -> "pl.DataFrame":
-        """The result as a polars frame, with null for what is undefined."""
+        """Returns the result as a polars frame, with null for what is undefined."""
         import polars as pl
 
         return pl.DataFrame(self._columns(), strict=False).fill_nan(None)

@@ -1,4 +1,4 @@
-"""What to tell a team about one question beside its verdict: warnings, and the next step."""
+"""Words the warnings and the next step that go with a question's verdict."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
@@ -15,7 +15,7 @@ from jevcal.stats.split import TUNING
 if TYPE_CHECKING:
     from jevcal.suites.look_recorder import LookRecorder
 
-# Mean variance between repeats: in LangChain's test of Jev, and in the jev-lint recordings.
+# The mean variance between Jev's repeats in LangChain's test, and in the jev-lint recordings.
 PUBLISHED_VARIANCES = (0.0000149, 0.0001)
 _FAR_HIGHER_VARIANCE = 10 * max(PUBLISHED_VARIANCES)
 _INVERTED_AUC = 0.4
@@ -35,7 +35,10 @@ def rate_warnings(
     evidence: Measures | None,
     variance: float | None,
 ) -> Iterator[Reason]:
-    """Warns of what makes the rates suspect. Where there is `evidence`, the sides don't matter."""
+    """Warns of anything that makes the measured rates suspect.
+
+    A rule that has its own `evidence` holds nothing out, so it gets no warnings about the split.
+    """
     sides = {side: measures for side, measures in both.items() if measures}
     validation = None if evidence else sides.get("validation")
     ranked = [side for side in sides.values() if side.auc is not None]
@@ -116,7 +119,10 @@ def _labelling_step(certified: Certified) -> str:
 
 
 def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -> str:
-    """`found` are the warnings, and `ranked` the cases whose AUC may be read."""
+    """Says what the team should do next about a question.
+
+    `found` holds its warnings, and `ranked` the measures of the cases whose AUC may be read.
+    """
     certificate = certified.certificate
     codes = {reason.code for reason in (*certificate.reasons, *found)}
     if certificate.verdict == "proven":
@@ -140,7 +146,7 @@ def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -
     if "tuning_only" in codes:
         return "When the wording is settled, calibrate without --tuning-only."
     weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
-    # At the starting lines, or at certified ones, a wide band shows a lack of labels.
+    # At starting or certified lines, a wide band points to too few labels, not to the wording.
     wide = (
         "too_few_decided" in codes and certified.rule.holds_out and not certified.choice.kept_start
     )
@@ -161,7 +167,7 @@ def what_exact_gives(mode: Mode) -> str:
 def history_warnings(
     certified: Certified, labels: LabelTable, recorder: "LookRecorder | None"
 ) -> Iterator[Reason]:
-    """Says what earlier looks and wordings have cost the question."""
+    """Warns where earlier looks or wordings have weakened a question's evidence."""
     data = certified.data
     rule = certified.rule
     unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
@@ -192,7 +198,7 @@ def history_warnings(
 
 
 def table_cautions(found: Collection[Certified], settings: CalibrateOptions) -> Iterator[Reason]:
-    """Says what a table, which has no ledger, leaves to trust."""
+    """States the assumptions that can't be checked for a table, which has no ledger."""
     if any(each.rule.holds_out for each in found):
         yield Reason(
             "looks_not_tracked",

@@ -1,4 +1,4 @@
-"""What the whole gate does to the labelled changes."""
+"""Measures what the whole gate does to the labelled changes."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass

@@ -15,7 +15,10 @@ from jevcal.stats.rates import Ratio
 
 @dataclass(frozen=True, kw_only=True)
 class Need:
-    """Independent cases needed if validation shows this many errors; None if none would do."""
+    """Says how many independent cases prove the tolerance if this many `errors` are seen.
+
+    A count is None if no number of cases would be enough.
+    """
 
     errors: int
     in_validation: int | None
@@ -35,10 +38,10 @@ class LabelPlan:
 
 @result_type
 class Plan(Result):
-    """The result of `plan`: how many labels of each kind a rule needs, under `labels`.
+    """Holds the result of `plan`: how many labels of each kind a rule needs, under `labels`.
 
-    `changes_to_block` and `changes_to_label` are the changes to label in all, for a veto and for a
-    full proof, if the grader makes no error. They need `bad_share`.
+    `changes_to_block` is the number of changes to label for a veto, and `changes_to_label` the
+    number for a full proof. Both assume that the grader makes no error, and need `bad_share`.
     """
 
     schema: int = JSON_SCHEMA
@@ -48,7 +51,6 @@ class Plan(Result):
     rule: str
     holds_out: bool
     bad_share: float | None
-    # In all, if the grader makes no error: to block, and to approve too.
     changes_to_block: int | None
     changes_to_label: int | None
 

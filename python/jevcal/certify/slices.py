@@ -1,4 +1,4 @@
-"""A question's errors within each tag, or each value of a column."""
+"""Measures a question's errors within each tag, or within each value of a column."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -15,9 +15,9 @@ from jevcal.stats.walk import Shares
 
 @dataclass(frozen=True, kw_only=True)
 class Slice:
-    """A question's rates on one slice.
+    """Holds a question's rates on one slice of its cases.
 
-    `over_tolerance` names those certainly above their tolerance.
+    `over_tolerance` names the rates that exceed their tolerance by more than chance explains.
     """
 
     by: str
@@ -42,7 +42,10 @@ class Slice:
 def measure_slices(
     samples: Mapping[str, tuple[str, Sample]], lines: Lines, terms: CertifyOptions
 ) -> dict[str, Slice]:
-    """`samples` gives each slice's column and cases. The tests are corrected for their number."""
+    """Measures each slice, with a correction for the number of tests.
+
+    `samples` maps each slice's name to its column and its cases.
+    """
     ratios = {name: ratios_at(sample, lines) for name, (_, sample) in samples.items()}
     tests = sum(bool(each[rate].m.any()) for each in ratios.values() for rate in ERROR_RATES)
     confidence = corrected(terms.confidence, tests)

@@ -1,1 +1,1 @@
-"""Questions, settings and the dataset that every source becomes."""
+"""Defines questions, settings, and the dataset that every source is read into."""

@@ -1,4 +1,4 @@
-"""What became of the cases that the grader missed, and that were changed after a look."""
+"""Accounts for the cases that the grader got wrong, and that were changed after a look."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""The dataset that every source becomes, and one question's cases as arrays."""
+"""Defines the dataset that every source is read into, and one question's cases as arrays."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -41,9 +41,10 @@ class NoGradesError(InputError):
 
 @dataclass(frozen=True)
 class QuestionData:
-    """The cases of one question.
+    """Holds the cases of one question.
 
-    `rows` are their places in the dataset, and `parts` their sides.
+    `rows` gives each case's position in the dataset. `parts` says whether it is a tuning,
+    validation, band or known-bad case.
     """
 
     question: Question
@@ -64,7 +65,7 @@ class QuestionData:
         return np.isin(np.arange(KNOWN_BAD + 1), parts)[self.parts]
 
     def part(self, *parts: int) -> Sample:
-        """The cases in these parts that have a pass or fail label."""
+        """Returns the cases in these parts that have a pass or fail label."""
         return self.sample.take(self.within(*parts) & self.sample.labelled)
 
     def take(self, chosen: NDArray[Any]) -> Self:
@@ -81,7 +82,7 @@ class QuestionData:
 
     @property
     def is_evidence(self) -> Flags:
-        """The cases that the question's rule certifies on."""
+        """Flags the cases that the question's rule certifies on."""
         return rule_named(self.question.policy.rule).selects(self.parts, self.fresh)
 
 
@@ -130,7 +131,7 @@ class Dataset:
         return self.provenance.run
 
     def counting(self, view: View) -> Self:
-        """The same grades, with the labels that count in this view."""
+        """Returns the same grades, with the labels that count in this view."""
         return replace(self, labels=replace(self.labels, view=view))
 
     @cached_property

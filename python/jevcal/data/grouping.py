@@ -11,7 +11,7 @@ from jevcal.stats.near_duplicates import components, similar_pairs
 
 
 def _texts(state: Any) -> Iterator[str]:
-    """Keys are left out, since every case has the same ones."""
+    """Yields the values in a state, but not its keys, which are the same for every case."""
     if isinstance(state, dict | list):
         for part in state.values() if isinstance(state, dict) else state:
             yield from _texts(part)
@@ -20,7 +20,10 @@ def _texts(state: Any) -> Iterator[str]:
 
 
 class Groupable(NamedTuple):
-    """`group` is the user's own name for it. A case with no state is compared with none."""
+    """Holds what is needed to put a case in a group.
+
+    `group` is the user's own name for the group. A case with no state is never a near-duplicate.
+    """
 
     id: str
     group: object
@@ -29,7 +32,7 @@ class Groupable(NamedTuple):
 
 
 def find_groups(cases: Sequence[Groupable], settings: Grouping) -> NDArray[np.uint32]:
-    """A group number per case. Equal states always share one."""
+    """Returns a group number for each case, which cases with equal states always share."""
     first: dict[tuple[str, object], int] = {}
     links = [
         (first.setdefault((kind, name), at), at)

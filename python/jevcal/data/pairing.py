@@ -18,7 +18,10 @@ from jevcal.stats.sample import Sample
 
 @dataclass(frozen=True)
 class Matched:
-    """`old` and `new` hold the same cases. `missing` were graded in OLD, but not fully in NEW."""
+    """Holds OLD's and NEW's data on the cases that they share.
+
+    `missing` names the cases that were graded in OLD, but not fully in NEW.
+    """
 
     old: QuestionData
     new: QuestionData
@@ -27,7 +30,7 @@ class Matched:
 
 
 def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
-    """Each old case's position among the new ones, or -1."""
+    """Returns each old case's position among the new cases, or -1 if NEW lacks it."""
     theirs = new.cases.select("id", place=pl.int_range(pl.len()))
     return (
         old.cases.join(theirs, on="id", how="left", maintain_order="left")["place"]
@@ -37,7 +40,7 @@ def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
 
 
 def joint_groups(old: GroupCodes, new: GroupCodes, places: NDArray[np.int64]) -> GroupCodes:
-    """Gives each old case a group. Cases that either side holds together stay together."""
+    """Gives each old case a group, keeping together the cases that OLD or NEW groups together."""
     first = int(old.max(initial=0)) + 1
     shared = places >= 0
     links = np.column_stack([old[shared], first + new[places[shared]]])
@@ -113,7 +116,10 @@ def match(
 
 
 def differing_states(old: Dataset, new: Dataset) -> list[str]:
-    """The ids that stand for another state in NEW. Ids that were only dealt anew are refused."""
+    """Lists the ids whose state differs between OLD and NEW.
+
+    If a state has only moved to another id, the ids can't be paired, and this raises `InputError`.
+    """
     differing = [
         name
         for name, state in old.states.items()
@@ -130,7 +136,7 @@ def differing_states(old: Dataset, new: Dataset) -> list[str]:
 
 
 def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionData]:
-    """Each dataset's answers on the cases that all of them answered in full."""
+    """Returns each dataset's answers on the cases that all of them answered in full."""
     first, *others = datasets
     places = [places_in(other, first) for other in others]
     groups = first.labels.groups

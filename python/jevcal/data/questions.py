@@ -1,4 +1,4 @@
-"""A question's settings, and what a label's word means for it."""
+"""Defines a question's settings, and what the word in a label means for that question."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -22,14 +22,17 @@ LABEL_WORDS = ("pass", "fail", *ANSWER_WORDS)
 
 @lru_cache(maxsize=4096)
 def plain_word(text: str) -> str:
-    """`PASS` is pass, and a spreadsheet's `1.0` or `1,00` is 1."""
+    """Normalises a label's word, so that `PASS` is pass and a spreadsheet's `1.0` is 1."""
     word = normalize("NFC", text.strip().lower())
     whole, _, decimals = word.replace(",", ".").partition(".")
     return whole if whole.isdecimal() and not decimals.strip("0") else word
 
 
 class Label(NamedTuple):
-    """`verdict` is None for an option of a question that has no passing options."""
+    """Holds what a label says: a verdict, an option, or both.
+
+    `verdict` is None if the label names an option and the question has no passing options.
+    """
 
     verdict: str | None
     option: str | None = None
@@ -40,13 +43,16 @@ class Label(NamedTuple):
 
     @property
     def vote(self) -> str:
-        """What reviewers must agree on."""
+        """Returns the part of the label on which reviewers must agree."""
         return self.verdict or self.option or ""
 
 
 @dataclass(frozen=True)
 class Question:
-    """With `passing`, the grade is the chance of those options, so yes means pass."""
+    """Holds one question's wording and settings.
+
+    If `passing` is set, the grade is the summed probability of those options, so yes means pass.
+    """
 
     id: str
     type: str = "noul"
@@ -56,14 +62,14 @@ class Question:
     policy: Policy = field(default_factory=Policy)
     request: Mapping[str, Any] | None = None
     hash: str | None = None
-    # A score's, from its answers, where no request describes it.
+    # The names of a score's levels, taken from its answers if no request describes them.
     level_names: Mapping[str, str] = field(default_factory=dict)
-    # That of a table's scores, which were rescaled to grades from 0 to 1.
+    # The original scale of a table's scores, which were rescaled to grades from 0 to 1.
     scale: Scale | None = None
 
     @property
     def polarity(self) -> YesMeans:
-        """For laying out labels, which a question with no `yes_means` may have too."""
+        """Returns `yes_means`, or "pass" if it is unset, so that labels can always be encoded."""
         return self.yes_means or "pass"
 
     @property
@@ -73,18 +79,18 @@ class Question:
         return wording if isinstance(wording, str) else compact_json(wording)
 
     def means_as_saved(self, saved: SavedQuestion) -> bool:
-        """Whether a grade means the same as when these lines were saved."""
+        """Says whether a grade still means what it did when these lines were saved."""
         if saved.scale != (str(self.scale) if self.scale else None):
             return False
         same_options = set(saved.passing or ()) == set(self.passing or ())
         if self.type != "noul" and self.passing is None:
             return set(saved.passing or [""]) <= set(self.options)
-        # A table may hold a choice's summed probability, with no word of its options.
+        # A table may hold a choice's summed probability, without naming its options.
         summed_already = self.type == "noul" and self.request is None
         return saved.lines.yes_means == self.yes_means and (same_options or summed_already)
 
     def option_named(self, text: str) -> str | None:
-        """A score's level goes by its number or by its description."""
+        """Finds the option that `text` names, which for a score may be a level's description."""
         if text in self.options:
             return text
         names = [(option, option) for option in self.options]
@@ -113,7 +119,7 @@ class Question:
         return {}
 
     def label(self, text: str) -> Label | None:
-        """None if the word means nothing for this question."""
+        """Reads a word as a label, or returns None if it means nothing for this question."""
         if text not in self._labels:
             self._labels[text] = self._read_label(text)
         return self._labels[text]
@@ -141,7 +147,7 @@ def require_question(name: str, questions: Collection[str]) -> None:
 
 
 class Graded(NamedTuple):
-    """One answer, as the columns of a dataset's grades."""
+    """Holds one answer in the form of a row of a dataset's grades."""
 
     probability: float | None = None
     choice: int = -1

@@ -1,4 +1,4 @@
-"""The options that say how to read a source, and how they meet a question's own settings."""
+"""Defines the options for reading a source, and merges them with a question's settings."""
 
 import inspect
 import os
@@ -19,7 +19,7 @@ PathLike = str | os.PathLike[str]
 
 EVERY_QUESTION = "*"
 CONSENSUS = ("unanimous", "majority")
-# What a table may have a column for each of.
+# A wide table has one column for each question, run, option, label or reviewer.
 WIDE_GRADES = ("question", "run", "option")
 WIDE_LABELS = ("label", "reviewer")
 GivenScale = str | Sequence[float]
@@ -27,7 +27,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class ShapeOptions(TypedDict, total=False):
-    """The options for a table that is not one row per probability."""
+    """Lists the options for a table that does not have one row per probability."""
 
     question: str | None
     graders: Sequence[str] | None
@@ -40,7 +40,7 @@ class ShapeOptions(TypedDict, total=False):
 
 
 class TableOptions(ShapeOptions, total=False):
-    """The options for reading a source, which several public functions share.
+    """Lists the options for reading a source, which several public functions share.
 
     yes_means : "pass", "fail" or a mapping by question or grader
         Whether a high grade means a good change or a fault.
@@ -116,7 +116,7 @@ class ReadOptions:
     by: str | None = None
     seed: int = 0
     validation_share: float = 0.5
-    # Tolerances and rules that were given, which beat those of a `jevcal.toml`.
+    # Tolerances and rules that were given, which override those of a `jevcal.toml`.
     policy: Mapping[str, Any] = field(default_factory=dict)
     # Settings from a `thresholds.toml`, for questions that have none of their own.
     fallback: Mapping[str, Question] = field(default_factory=dict)
@@ -145,7 +145,7 @@ class ReadOptions:
 
     @property
     def spread(self) -> dict[str, list[str]]:
-        """Per kind, the patterns of its columns. A grader's column is a model's."""
+        """Returns the column patterns for each kind of wide column, with graders as models."""
         given = {**(self.wide or {}), "model": self.graders}
         return {
             kind: [part.strip() for part in (each.split(",") if isinstance(each, str) else each)]
@@ -167,7 +167,7 @@ class ReadOptions:
         return PassRule.of(self.pass_if, self.label_scale)
 
     def for_grader(self, model: str | None, models: Collection[str]) -> Self:
-        """`yes_means` may name a grader, for all of its questions."""
+        """Returns the options for one grader, whose name may be a key of `yes_means`."""
         meanings = {name: word for name, word in self._yes_means.items() if name not in models}
         if own := self._yes_means.get(model or "") if model in models else None:
             meanings = {EVERY_QUESTION: own}
@@ -185,7 +185,7 @@ class ReadOptions:
                 require_question(name, questions)
 
     def settle(self, question: Question, where: str, in_table: str | None = None) -> Question:
-        """The question with these options applied. Sources of `yes_means` must agree."""
+        """Applies these options to a question, and refuses conflicting values of `yes_means`."""
         given = {name: value for name, value in self.policy.items() if value is not None}
         for name in given.keys() & {"start_pass_line", "start_fail_line"}:
             given[name] = as_grade(given[name], question.scale, name)

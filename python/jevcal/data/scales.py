@@ -1,4 +1,4 @@
-"""Scores that are not probabilities, and ratings that are not verdicts."""
+"""Converts scores on any scale to grades, and ratings to verdicts."""
 
 import operator
 import re
@@ -7,7 +7,7 @@ from typing import Any, Self
 
 from jevcal.base.errors import InputError, quoted
 
-# Of the scale's length: how far past an end a score may lie through rounding error.
+# Rounding error may put a score past an end by this share of the scale's length.
 _SLACK = 1e-5
 _NUMBER = r"\s*([-+]?(?:\d+\.?\d*|\.\d+))\s*"
 _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": operator.lt}
@@ -15,14 +15,14 @@ _COMPARISONS = {">=": operator.ge, ">": operator.gt, "<=": operator.le, "<": ope
 
 @dataclass(frozen=True)
 class Scale:
-    """The lowest and the highest score of a grader that gives no probabilities."""
+    """Holds the lowest and the highest score of a grader that gives no probabilities."""
 
     low: float
     high: float
 
     @classmethod
     def of(cls, given: object, option: str) -> Self:
-        """From `0:4`, or a pair of numbers."""
+        """Reads a scale from text such as `0:4`, or from a pair of numbers."""
         text = ":".join(map(str, given)) if isinstance(given, list | tuple) else str(given)
         ends = re.fullmatch(f"{_NUMBER}:{_NUMBER}", text)
         if not ends or not float(ends[1]) < float(ends[2]):
@@ -39,7 +39,7 @@ class Scale:
         return (scores >= self.low - slack) & (scores <= self.high + slack)
 
     def grade(self, scores: Any) -> Any:
-        """From 0 to 1, but for rounding error."""
+        """Rescales scores to grades, which lie from 0 to 1 apart from rounding error."""
         return (scores - self.low) / (self.high - self.low)
 
     def score(self, grade: float) -> float:
@@ -51,7 +51,7 @@ def as_score(grade: float | None, scale: Scale | None) -> float | None:
 
 
 def as_grade(value: float, scale: Scale | None, option: str) -> float:
-    """An option's line, which is given on the scores' own scale."""
+    """Converts a line that the user gave on the scores' own scale to a grade."""
     if scale is None:
         return value
     if not scale.low <= value <= scale.high:
@@ -61,7 +61,7 @@ def as_grade(value: float, scale: Scale | None, option: str) -> float:
 
 @dataclass(frozen=True)
 class PassRule:
-    """Which ratings pass."""
+    """Says which ratings count as a pass."""
 
     scale: Scale
     comparison: str

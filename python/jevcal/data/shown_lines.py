@@ -1,11 +1,11 @@
-"""Lines in the words that every output shares."""
+"""Formats pass lines and fail lines in the same way for every output."""
 
 from jevcal.data.scales import Scale
 from jevcal.gate.lines import Lines
 
 
 def shown_line(value: float | None, scale: Scale | None = None) -> str:
-    """A rounded line says so, since a grade may lie between it and the real one."""
+    """Formats a line, with "about" if it was rounded, since a grade may lie in the gap."""
     if value is None:
         return "none"
     if scale:

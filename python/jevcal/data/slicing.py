@@ -1,4 +1,4 @@
-"""A question's cases by tag, and by a table's column."""
+"""Divides a question's cases by tag, and by the values of a table's column."""
 
 from dataclasses import dataclass
 
@@ -14,7 +14,10 @@ _MOST_TAGS = 30
 
 @dataclass(frozen=True, kw_only=True)
 class TagSlice:
-    """A question's counts within one tag. All count runs, except `cases` and `escalated`."""
+    """Holds a question's counts within one tag.
+
+    `cases` and `escalated` count cases. The other fields count runs.
+    """
 
     cases: int
     false_passes: int
@@ -53,7 +56,10 @@ def tag_counts(
 def slice_rows(
     dataset: Dataset, data: QuestionData, read: Flags, by: str | None
 ) -> dict[str, tuple[str, NDArray[np.intp]]]:
-    """Each slice's column and cases. A tag that is also a value of the column gets a prefix."""
+    """Maps each slice's name to its column and its rows.
+
+    A tag that has the same name as a value of the column gets the prefix `tag:`.
+    """
     columns = {"slice": by or "slice", "tags": "tags"}
     found: dict[str, tuple[str, NDArray[np.intp]]] = {}
     for column, title in columns.items():

@@ -1,4 +1,4 @@
-"""A state: what is sent for a case, and how a person reads it."""
+"""Checks and formats a state, which is what the grader is sent for a case."""
 
 import json
 from typing import Any
@@ -12,12 +12,12 @@ _MOST_NESTING = 60
 
 
 def state_text(text: str) -> str:
-    """With plain line ends, so that a Windows checkout sends and hashes the same state."""
+    """Normalises line ends, so that a Windows checkout sends and hashes the same state."""
     return text.replace("\r\n", "\n")
 
 
 def check_state(state: Any, where: str) -> str:
-    """The state's hash, if the API can take it."""
+    """Checks that the API can take a state, and returns the state's hash."""
     if not isinstance(state, str | dict | list):
         raise InputError(
             f"{where}: the state is {quoted(state)}. Give text, an object or an array."
@@ -33,7 +33,7 @@ def check_state(state: Any, where: str) -> str:
 
 
 def readable(state: Any) -> str:
-    """With its texts unescaped."""
+    """Formats a state for a person to read, with its texts unescaped."""
     if isinstance(state, dict):
         return "\n".join(f"{key}:\n{readable(part)}" for key, part in state.items())
     return state if isinstance(state, str) else json.dumps(state, ensure_ascii=False, indent=1)

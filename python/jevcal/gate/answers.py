@@ -1,4 +1,4 @@
-"""One answer of the API: whether it is possible, and its grade. Standard library only."""
+"""Checks one answer from the API and computes its grade, with the standard library only."""
 
 from collections.abc import Collection, Mapping
 from decimal import Decimal
@@ -30,11 +30,11 @@ class Answer(NamedTuple):
 
     @property
     def top(self) -> float | None:
-        """The probability of the option that was picked."""
+        """Returns the probability of the option that was picked."""
         return self.probabilities.get(self.choice or "", 0.0) if self.probabilities else None
 
     def grade(self, passing: Collection[str] | None) -> float | None:
-        """P(yes) for a noul; otherwise the summed probability of the passing options."""
+        """Returns a noul's probability of yes, or else the sum over the passing options."""
         if self.type == "noul":
             return self.noul
         if not passing or not self.probabilities:
@@ -44,7 +44,7 @@ class Answer(NamedTuple):
 
 
 def _exact_sum(probabilities: Collection[float]) -> Decimal:
-    """In floats 0.1 + 0.2 is off the grid, and would miss a line at 0.3."""
+    """Adds in decimal, because in floats 0.1 + 0.2 would miss a line at 0.3."""
     return sum((Decimal(repr(p)) for p in probabilities), Decimal(0))
 
 
@@ -90,7 +90,7 @@ def _level(score: object, chances: Mapping[str, float] | None, levels: int | Non
 def read_answer(
     raw: object, expected_type: str | None = None, options: Collection[str] | None = None
 ) -> Answer:
-    """Checks an answer object. A score's `choice` is its most probable level."""
+    """Checks and reads an answer, taking a score's most probable level as its `choice`."""
     if not isinstance(raw, Mapping):
         raise BadAnswerError("the answer is missing" if raw is None else "the answer is no object")
     if is_refusal(raw):

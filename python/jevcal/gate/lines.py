@@ -1,4 +1,4 @@
-"""The pass line and the fail line, and which answer each stands for. Standard library only."""
+"""Defines the pass line and the fail line, with the standard library only."""
 
 import math
 from dataclasses import dataclass, replace
@@ -32,16 +32,16 @@ class ByVerdict(NamedTuple, Generic[T]):
 
 
 def _swapped(pair: tuple[T, T], yes_means: YesMeans) -> tuple[T, T]:
-    """The one place where yes and no become pass and fail, and back."""
+    """Turns (yes, no) into (pass, fail) or back, which is done nowhere else."""
     first, second = pair
     return (first, second) if yes_means == "pass" else (second, first)
 
 
 @dataclass(frozen=True)
 class Lines:
-    """A question's pass line and fail line.
+    """Holds a question's pass line and fail line.
 
-    Both are inclusive, and one that is None decides nothing.
+    Both lines are inclusive. A line that is None decides nothing.
     """
 
     yes_means: YesMeans
@@ -76,7 +76,7 @@ class Lines:
         return "escalate"
 
     def as_veto(self) -> "Lines":
-        """As a veto acts: whatever the fail line doesn't fail goes on."""
+        """Returns the lines as a veto applies them: every grade that is not failed passes."""
         if self.fail_line is None or self.fail_line == self.pass_line:
             return self
         # Where yes means fail, yes wins the line itself.

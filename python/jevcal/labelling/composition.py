@@ -1,4 +1,4 @@
-"""What a suite is made of, and which labels and cases it lacks, before any money is spent."""
+"""Describes what a suite holds and what it lacks, before any money is spent on it."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -32,9 +32,9 @@ class Composition:
 
 @dataclass(frozen=True, kw_only=True)
 class Group:
-    """Cases that count as one.
+    """Names cases that count as one.
 
-    `joined` is true where jevcal, and not the user, put them together.
+    `joined` is true if jevcal put them together, and false if the user did.
     """
 
     side: str

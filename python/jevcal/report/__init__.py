@@ -1,1 +1,1 @@
-"""Shows results, and computes none."""
+"""Presents results to people, and computes none of them."""

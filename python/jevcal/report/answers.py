@@ -1,4 +1,4 @@
-"""The lead's questions, answered at the top: what may be switched on, and what is left."""
+"""Words the top of a calibration's report: what may be switched on, and what is left to do."""
 
 from collections.abc import Callable, Iterator
 

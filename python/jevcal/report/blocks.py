@@ -1,4 +1,4 @@
-"""A report as plain text in blocks, which the terminal and Markdown each show their own way."""
+"""Defines the blocks of plain text that the terminal, Markdown and LaTeX each render."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""`calibrate`, `diagnose` and `plan` in words."""
+"""Puts the results of `calibrate` and `diagnose` into words."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -150,7 +150,7 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
 
 
 def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
-    """What the report adds to the terminal's."""
+    """Yields the facts that the HTML report shows and the terminal leaves out."""
     if not q.has_rates:
         return
     shown = q.shown
@@ -248,7 +248,7 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
 
 
 def _confusion_table(confusion: Mapping[str, Mapping[str, int]]) -> Grid:
-    """With too many options for a matrix, the commonest mistakes."""
+    """Tabulates labels against answers, or lists the commonest mistakes if that is too wide."""
     used = [
         o
         for o, row in confusion.items()

@@ -1,4 +1,4 @@
-"""A state as sections of numbered lines, for the page and the terminal. No line is left out."""
+"""Splits a state into sections of numbered lines, for the review page and the terminal."""
 
 import itertools
 import json
@@ -15,7 +15,7 @@ from pygments.token import Comment, Keyword, Name, Number, String
 from jevcal.base.errors import printable
 from jevcal.diffs.parser import FileDiff, looks_like_a_diff, parse_diff
 
-# What a file's title already says.
+# These header lines only repeat what the file's title says.
 _IN_THE_TITLE = ("diff --git ", "index ", "--- ", "+++ ")
 _KINDS = {"+": "added", "-": "removed", " ": "context"}
 _STYLES = {
@@ -27,7 +27,7 @@ _STYLES = {
     Name.Class: "name",
     Name.Tag: "name",
 }
-# Past these, colouring would make the reviewer wait.
+# Above these sizes, colouring would make the reviewer wait.
 _MOST_COLOURED_LINES = 2000
 _MOST_COLOURED_CHARACTERS = 100_000
 
@@ -35,7 +35,10 @@ Span = tuple[str, str]
 
 
 class Line(NamedTuple):
-    """`kind` is added, removed, context, or a note such as a hunk's header."""
+    """Holds one line of a change, with its old and new line numbers.
+
+    `kind` is added, removed, context, or note (for a line such as a hunk's header).
+    """
 
     kind: str
     text: str
@@ -45,7 +48,10 @@ class Line(NamedTuple):
 
 @dataclass
 class Section:
-    """`kind` is diff, text or json. A diff's `title` is its file."""
+    """Holds one part of a state, whose `kind` is diff, text or json.
+
+    The `title` of a diff is the path of its file.
+    """
 
     kind: str
     title: str
@@ -56,7 +62,7 @@ class Section:
 
 
 def _shown(text: str) -> str:
-    """With control and direction characters spelt out, so that code reads as it runs."""
+    """Spells out control and direction characters, so that code reads the way it runs."""
     return printable(text, keep="\t")
 
 
@@ -126,7 +132,7 @@ def _spans(lexer: Lexer, lines: Sequence[str]) -> list[list[Span]]:
 
 
 def coloured(section: Section) -> list[list[Span]]:
-    """Each line as spans of a style and a text."""
+    """Returns each line of a section as spans, which are pairs of a style and a text."""
     lines = section.lines
     found: list[list[Span]] = [[("", line.text)] for line in lines]
     if (
@@ -141,7 +147,7 @@ def coloured(section: Section) -> list[list[Span]]:
         if section.kind == "json"
         else _lexer(f"file{file.suffix}" if file.suffix else file.name)
     )
-    # Hunk by hunk, so that a string that opens in one can't colour the next.
+    # Each hunk is coloured alone, so that a string that opens in one can't colour the next.
     for is_note, places in itertools.groupby(
         range(len(lines)), lambda at: lines[at].kind == "note"
     ):

@@ -1,4 +1,7 @@
-"""A change in the terminal. A wrapped line keeps its mark, so that it can't read as another."""
+"""Shows a change in the terminal.
+
+A wrapped line repeats its + or - mark, so that its rest can't be mistaken for another line.
+"""
 
 from collections.abc import Iterator
 from typing import Any

@@ -56,7 +56,7 @@ def _numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[st
 
 
 def charts(result: Reported, name: str) -> dict[str, Any]:
-    """A question's `figures`, and what its sliders look up."""
+    """Returns a question's `figures`, and the numbers that its sliders look up."""
     if isinstance(result, Ranking):
         table = result.questions[name]
         curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})

@@ -1,4 +1,4 @@
-"""`compare` and `check` in words."""
+"""Puts the results of `compare` and `check` into words."""
 
 from collections.abc import Iterator
 

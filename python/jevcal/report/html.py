@@ -1,4 +1,4 @@
-"""`report.html`: one file that works offline."""
+"""Renders `report.html`, a single file that works offline."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -26,14 +26,17 @@ Reported = Calibration | Comparison | Diagnosis | Ranking
 
 _MOST_BYTES = 9_500_000
 _LONGEST_STATE = 6_000
-# What the rest of the page takes, generously.
+# These are generous estimates of the page's size without its data.
 _PAGE_BYTES = 60_000
 _BYTES_PER_QUESTION = 9_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class Exhibits:
-    """Per charted question, its numbers and its cases. `states` is None to leave them out."""
+    """Holds the charts and the cases of each question that is charted.
+
+    `states` is None if the user asked to leave the states out.
+    """
 
     charts: Mapping[str, dict[str, Any]]
     cases: Mapping[str, Iterator[dict[str, Any]]]
@@ -60,7 +63,7 @@ def _in_turn(
 
 
 def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any], list[str]]:
-    """As much as fits, and a sentence for each thing that was left out."""
+    """Returns the data that fits in `room` bytes, and a sentence for each thing left out."""
     names = list(result.questions)
     left_out = []
     charted: dict[str, dict[str, Any]] = {

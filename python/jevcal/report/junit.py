@@ -1,4 +1,4 @@
-"""The two gates' results as JUnit XML."""
+"""Writes the results of `check` and `compare` as JUnit XML."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

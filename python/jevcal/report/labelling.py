@@ -1,4 +1,4 @@
-"""`review` and `labels` in words."""
+"""Puts the results of `review` and `labels` into words."""
 
 from collections.abc import Iterator
 

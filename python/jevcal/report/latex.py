@@ -1,4 +1,4 @@
-"""Tables as LaTeX, with the `booktabs` package."""
+"""Renders tables as LaTeX, for the `booktabs` package."""
 
 from collections.abc import Iterable, Sequence
 
@@ -46,7 +46,7 @@ def _table(grid: Grid, caption: str) -> str:
 
 
 def latex(blocks: Iterable[Block]) -> str:
-    """Each grid, with the heading before it as its caption. Other text becomes comments."""
+    """Renders each grid as a table, captioned by the heading before it, and text as comments."""
     parts = []
     caption = ""
     for block in blocks:

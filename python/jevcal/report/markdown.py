@@ -1,4 +1,4 @@
-"""Blocks as Markdown, for a job summary or a pull request."""
+"""Renders blocks as Markdown, for a job summary or a pull request."""
 
 import re
 from collections.abc import Iterable, Sequence

@@ -1,4 +1,4 @@
-"""Numbers in the words that every output shares."""
+"""Formats rates, costs and times in the same way for every output."""
 
 from typing import TYPE_CHECKING
 
@@ -28,14 +28,14 @@ def brier(scale: Scale | None) -> str:
 
 
 def error_counts(measures: "Measures", kind: str) -> tuple["Rate", int, int]:
-    """The rate, the changes with this error in any run, and those that could have had it."""
+    """Returns an error rate, how many changes had the error in any run, and how many could have."""
     if kind == "pass":
         return measures.false_pass_rate, len(measures.false_pass_cases), measures.graded_fail_cases
     return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases
 
 
 def few_groups(rate: "Rate", changes: int) -> bool:
-    """Whether a reader needs the number of groups to make sense of the bound."""
+    """Says whether the groups are so few that a reader needs their number to follow the bound."""
     return rate.groups < 0.8 * changes
 
 

@@ -1,4 +1,4 @@
-"""`plan` in words."""
+"""Puts the result of `plan` into words."""
 
 from collections.abc import Iterator
 

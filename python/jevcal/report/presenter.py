@@ -1,4 +1,4 @@
-"""Draws a result when it is asked to. Until then, nothing that draws is imported."""
+"""Draws a result on request, and imports the drawing code only then."""
 
 from typing import Any
 

@@ -1,4 +1,4 @@
-"""`rank` in words and tables."""
+"""Puts the result of `rank` into words and tables."""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise

@@ -1,4 +1,4 @@
-"""`shadow` in words."""
+"""Puts the result of `shadow` into words."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""The commands that build and run a suite, in words."""
+"""Puts the results of `init`, `import`, `groups`, `run` and `pack` into words."""
 
 from collections.abc import Iterator
 

@@ -1,4 +1,4 @@
-"""`sweep` as tables and as CSV."""
+"""Shows the result of `sweep` as tables and as CSV."""
 
 from collections.abc import Iterator
 

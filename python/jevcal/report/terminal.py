@@ -1,4 +1,4 @@
-"""Prints blocks. Users' text is never markup, and its control characters are spelt out."""
+"""Prints blocks, never reading users' text as markup and spelling out its control characters."""
 
 from collections.abc import Iterable
 
@@ -23,7 +23,7 @@ _LONGEST_WHOLE_NAME = 34
 
 class _Console(Console):
     def on_broken_pipe(self) -> None:
-        """Rich would exit with 1, which is a gate's."""
+        """Raises an error, because Rich would exit with 1, the code of a failed gate."""
         raise BrokenPipeError("the pipe is closed")
 
 

@@ -1,1 +1,1 @@
-"""What the commands return."""
+"""Defines the results that the commands return."""

@@ -1,4 +1,4 @@
-"""The result of `compare`."""
+"""Defines the result of `compare`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +19,10 @@ class Grader:
 
 @result_type
 class Comparison(Presented):
-    """The result of `compare`: `worse`, `no_worse` or `cannot_tell`, in all and per question."""
+    """Holds the result of `compare`, with a verdict overall and one for each question.
+
+    A verdict is `worse`, `no_worse` or `cannot_tell`.
+    """
 
     schema: int = JSON_SCHEMA
     verdict: str

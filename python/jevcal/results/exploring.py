@@ -1,4 +1,4 @@
-"""The results of `diagnose` and `sweep`."""
+"""Defines the results of `diagnose` and `sweep`."""
 
 from typing import Any
 
@@ -15,7 +15,7 @@ _PARTS = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
 
 @result_type
 class Diagnosis(Sourced, Presented):
-    """The result of `diagnose`: how each question's grades are distributed."""
+    """Holds the result of `diagnose`: how each question's grades are distributed."""
 
     threshold: float
     questions: dict[str, Distribution]
@@ -31,9 +31,9 @@ class Diagnosis(Sourced, Presented):
 
 @result_type
 class SweepTables(Sourced):
-    """The result of `sweep` on a source.
+    """Holds the result of `sweep` on a source: each question's rates at each cutoff.
 
-    `pooled` joins the questions, if yes means the same for all.
+    `pooled` covers all the questions together, if they share their `yes_means` and their scale.
     """
 
     tuning_only: bool
@@ -43,7 +43,10 @@ class SweepTables(Sourced):
     pooled: Curve | None
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each question and cutoff. With a scale, `score` is the cutoff on it."""
+        """Returns a row for each question and cutoff.
+
+        If the grades were rescaled, `score` gives the cutoff on the original scale.
+        """
         has_scores = any(map(self.scale_of, self.questions))
         rows = []
         for name, curve in self.questions.items():

@@ -1,4 +1,4 @@
-"""The results of `labels` and of `review --second-look`."""
+"""Defines the results of `labels` and of `review --second-look`."""
 
 from dataclasses import dataclass
 
@@ -16,7 +16,7 @@ class QuestionLabels:
     spent: int
     unlabelled: int
     agreement: Agreement
-    # MissedCase in a look and changed since, so still counted as they were.
+    # Cases that the grader got wrong in a look and that changed since. They count as they were.
     held: tuple[str, ...]
     withdrawn: tuple[str, ...]
     # The labels that a verdict counts: `current`, with the held ones as they were first seen.
@@ -26,7 +26,7 @@ class QuestionLabels:
 
 @result_type
 class LabelStatus(Result):
-    """The result of `labels`: how many labels of each status every question has."""
+    """Holds the result of `labels`: how many labels of each status every question has."""
 
     schema: int = JSON_SCHEMA
     source: str
@@ -44,6 +44,6 @@ class Contradiction:
 
 @result_type
 class SecondLook(Sourced):
-    """The result of `second_look`: the tuning labels that the grader confidently contradicts."""
+    """Holds the result of `second_look`: tuning labels that the grader confidently contradicts."""
 
     contradicted: tuple[Contradiction, ...]

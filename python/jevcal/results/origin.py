@@ -1,4 +1,4 @@
-"""Where a result's grades came from."""
+"""Records where a result's grades came from."""
 
 from typing import Any
 
@@ -20,7 +20,7 @@ class Sourced(Result):
     _dataset: Dataset
 
     def scale_of(self, question: str) -> Scale | None:
-        """That of its scores, if they were rescaled."""
+        """Returns the original scale of a question's scores, or None if they were not rescaled."""
         return self._dataset.questions[question].scale
 
 

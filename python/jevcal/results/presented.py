@@ -1,4 +1,4 @@
-"""Results that have charts and a report."""
+"""Gives a result its charts and its HTML report."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Presenter(Protocol):
-    """The command hands one to its result, which lies below the code that draws."""
+    """Draws a result, which gets one from its command since it may not import drawing code."""
 
     def figures(self, result: Any, question: str) -> dict[str, dict[str, Any]]: ...
 
@@ -28,7 +28,10 @@ class Presented(Result):
     _presenter: Presenter
 
     def figures(self, question: str | None = None) -> dict[str, "Figure"]:
-        """One question's charts as Plotly figures, by name. Name it if there are several."""
+        """Returns one question's charts as Plotly figures, by name.
+
+        `question` may be left out if the result has only one.
+        """
         from plotly.graph_objects import Figure
 
         names = list(vars(self)["questions"])

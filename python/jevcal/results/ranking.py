@@ -1,4 +1,4 @@
-"""The result of `rank`."""
+"""Defines the result of `rank`."""
 
 from dataclasses import dataclass
 from typing import Any
@@ -15,13 +15,13 @@ from jevcal.results.presented import Presented
 
 @dataclass(frozen=True, kw_only=True)
 class RankedGrader(Grader):
-    # Per question whose scores were rescaled.
+    # The original scale of each question whose scores were rescaled.
     scales: dict[str, Scale]
 
 
 @result_type
 class Ranking(Presented):
-    """The result of `rank`: the graders, and a `QuestionRanking` for each question."""
+    """Holds the result of `rank`: the graders, and a `QuestionRanking` for each question."""
 
     schema: int = JSON_SCHEMA
     simulated: bool
@@ -39,7 +39,7 @@ class Ranking(Presented):
         return {"graders": len(self.graders), "questions": len(self.questions)}
 
     def rows(self) -> list[dict[str, Any]]:
-        """One for each question, slice and grader."""
+        """Returns a row for each question, slice and grader."""
         return [
             {
                 "question": question,
@@ -63,6 +63,6 @@ class Ranking(Presented):
         return columns_of(self.rows())
 
     def table(self, format: str = "markdown") -> str:
-        """The ranking as `csv`, `markdown` or `latex`."""
+        """Returns the ranking as a table in `csv`, `markdown` or `latex`."""
         one_of(format, "the format", ("csv", "markdown", "latex"))
         return self._presenter.table(self, format)

@@ -1,4 +1,4 @@
-"""The results of `init`, `import`, `groups`, `run` and `pack`."""
+"""Defines the results of `init`, `import`, `groups`, `run` and `pack`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -11,7 +11,7 @@ from jevcal.suites.runs.packing import PackedFile
 
 @result_type
 class NewSuite(Result):
-    """The result of `init`: what was written to the suite's folder."""
+    """Holds the result of `init`: what was written to the suite's folder."""
 
     schema: int = JSON_SCHEMA
     folder: str
@@ -26,7 +26,7 @@ class NewSuite(Result):
 
 @result_type
 class Groups(Result):
-    """The result of `groups`: the `total` number of groups, and those that hold several cases."""
+    """Holds the result of `groups`: their `total` number, and those that have several cases."""
 
     schema: int = JSON_SCHEMA
     source: str
@@ -38,7 +38,7 @@ class Groups(Result):
 
 @dataclass(frozen=True, kw_only=True)
 class RunPlan:
-    """What is still to be asked. Tokens, and so cost and time, are estimates."""
+    """Says which requests a run still has to send, and estimates their tokens, cost and time."""
 
     source: str
     run: str
@@ -58,7 +58,11 @@ class RunPlan:
 
 @result_type
 class RunResult(Result):
-    """The result of `run`. `complete` is about the whole suite, and `remaining` about the plan."""
+    """Holds the result of `run`.
+
+    `complete` says whether the whole suite is graded. `remaining` counts the planned requests that
+    are still to be sent.
+    """
 
     schema: int = JSON_SCHEMA
     plan: RunPlan
@@ -81,7 +85,7 @@ class RunResult(Result):
 
 @result_type
 class Packed(Result):
-    """The result of `pack`: each file that was packed or unpacked, with its sizes."""
+    """Holds the result of `pack`: each file that was packed or unpacked, with its sizes."""
 
     schema: int = JSON_SCHEMA
     source: str
@@ -92,7 +96,7 @@ class Packed(Result):
 
 @result_type
 class Imported(Result):
-    """The result of `import_grades`: what the new grade table holds, and what was skipped."""
+    """Holds the result of `import_grades`: what the new table has, and what was skipped."""
 
     schema: int = JSON_SCHEMA
     out: str

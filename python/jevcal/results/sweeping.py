@@ -50,7 +50,10 @@ def sweep_source(
     resamples: int = 2000,
     **options: Unpack[TableOptions],
 ) -> SweepTables:
-    """A suite is always swept on tuning alone, so that this is never a look at validation."""
+    """Measures each of a source's questions at each cutoff.
+
+    A suite is always swept on its tuning cases alone, so a sweep is never a look at validation.
+    """
     if cutoffs is not None and len(cutoffs) > _MOST_CUTOFFS:
         raise InputError(
             f"{len(cutoffs):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."

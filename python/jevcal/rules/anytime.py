@@ -1,11 +1,11 @@
-"""`rule = "anytime"`: for a set that grows, and is calibrated again and again."""
+"""Implements `rule = "anytime"`, for a set that grows and is calibrated again and again."""
 
 from jevcal.rules.sequential import Sequential
 from jevcal.stats.walk import Mixture, Shares, boundary
 
 
 def mixture(confidence: float) -> Mixture:
-    """Most of the weight is on a grader that is far within its tolerance."""
+    """Returns the rule's test, which puts most weight on a grader far within its tolerance."""
     return Mixture(
         shares=(0, 0.25, 0.5, 0.75, 0.9),
         weights=(0.5, 0.25, 0.15, 0.07, 0.03),

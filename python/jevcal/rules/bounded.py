@@ -1,4 +1,4 @@
-"""`rule = "bounded"`: lines leave their starts only as far as validation should prove."""
+"""Implements `rule = "bounded"`, which loosens lines only as far as validation should prove."""
 
 from jevcal.rules.held_out import HeldOut
 from jevcal.rules.line_search import Found, Search, Searches
@@ -11,7 +11,10 @@ _TESTED_AT_ONCE = 4096
 
 
 def _first_proven(search: Search, confidence: float, growth: float | None = None) -> float | None:
-    """With `growth`, as forecast for a sample that is so many times as large."""
+    """Returns the loosest candidate whose upper bound is within tolerance.
+
+    With `growth`, the bound is forecast for a sample that is that many times as large.
+    """
     for first in range(0, len(search.hopeful), _TESTED_AT_ONCE):
         rate, size = (part[first : first + _TESTED_AT_ONCE] for part in search.rates_and_sizes)
         if growth is not None:

@@ -1,4 +1,4 @@
-"""What the evidence proves about one question at given lines."""
+"""Defines the certificate, which says what the evidence proves about a question's lines."""
 
 from dataclasses import dataclass, replace
 from typing import Literal, NamedTuple, Self
@@ -18,14 +18,14 @@ class Obstacle(NamedTuple):
 
     reason: Reason
     claims: tuple[ClaimName, ...] = BOTH_CLAIMS
-    # More labels can't be expected to remove it, so the verdict is `failed`.
+    # A final obstacle is one that more labels are unlikely to remove. The verdict is `failed`.
     is_final: bool = False
-    # It says only that the evidence has no label of one kind.
+    # True if the obstacle is only that the evidence has no label of one kind.
     lacks_labels: bool = False
 
 
 class Claim(NamedTuple):
-    """One thing that a question may do, with the upper bound on its errors in doing so."""
+    """Holds the error bound and the obstacles for one use of a question: to block or to approve."""
 
     bound: float | None
     obstacles: tuple[Reason, ...]
@@ -39,7 +39,7 @@ class Certificate:
     # The upper bounds on the shares of bad changes passed, and of good changes failed.
     bounds: ByVerdict[float | None]
     obstacles: tuple[Obstacle, ...]
-    # Under such a rule, any obstacle at all withholds both claims.
+    # If this is true, any obstacle at all withholds both claims.
     all_or_nothing: bool
     known_bad: KnownBad
     labels_needed: dict[str, int | None]
@@ -71,5 +71,5 @@ class Certificate:
         return tuple(each.reason for each in self.obstacles) or (proven,)
 
     def withheld(self, reason: Reason, claims: tuple[ClaimName, ...] = BOTH_CLAIMS) -> Self:
-        """The same certificate without these claims, for a reason that lies outside the rule."""
+        """Returns the certificate without these claims, for a reason that lies outside the rule."""
         return replace(self, obstacles=(Obstacle(reason, claims), *self.obstacles))

@@ -1,4 +1,4 @@
-"""`rule = "exact"`: for a set whose size was fixed beforehand."""
+"""Implements `rule = "exact"`, for a set whose size was fixed beforehand."""
 
 from jevcal.rules.sequential import Sequential
 from jevcal.stats.walk import Budget, Shares

@@ -1,4 +1,4 @@
-"""Whether validation proves lines that were chosen on tuning, with the reasons in plain words."""
+"""Tests whether validation proves the lines that were chosen on tuning, and says why not."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ from jevcal.stats.split import VALIDATION
 def _rate_obstacles(
     kind: str, sums: Sums, tolerance: float, options: CertifyOptions
 ) -> Iterator[Obstacle]:
-    """Says what stands against one error rate. `kind` is the verdict that is wrongly given."""
+    """Yields the obstacles to proving the false-pass or the false-fail rate, as `kind` says."""
     confidence = corrected(options.confidence, options.tries)
     claims: tuple[ClaimName] = ("approve",) if kind == "pass" else ("block",)
     least = float(lower_bound(sums.rate, sums.effective_size, confidence))
@@ -85,7 +85,7 @@ class HeldOut:
         return float(upper_bound(errors / cases, cases, confidence))
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
-        """Further groups are taken to be of the median size."""
+        """Counts the further error-free groups needed, assuming that each has the median size."""
         sizes = errors.m[errors.m > 0]
         size = float(np.median(sizes)) if len(sizes) else 1.0
         return groups_needed(errors.sums, size, tolerance, confidence)

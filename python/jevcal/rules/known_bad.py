@@ -1,4 +1,4 @@
-"""Cases that a question must fail in every run."""
+"""Checks the known-bad cases, which a question must fail in every run."""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,4 @@
-"""One line's side of the evidence: the runs that it can get wrong, and those it can get right."""
+"""Counts one line's errors on the evidence, and tightens the line where that costs nothing."""
 
 import numpy as np
 
@@ -8,9 +8,9 @@ from jevcal.stats.rates import Ratio
 
 
 class LineErrors:
-    """For the line whose errors are on runs with this label.
+    """Works with the line whose errors are on runs with this label.
 
-    Inside, grades and lines carry a sign by which a stricter line is always a higher one.
+    Internally, grades and lines are multiplied by a sign, so that stricter always means higher.
     """
 
     def __init__(self, evidence: Evidence, label: int) -> None:
@@ -42,7 +42,7 @@ class LineErrors:
         return 1.0 if self.label == NO else 0.0
 
     def pulled_back(self, line: float, limit: float) -> float:
-        """Stricter, up to `limit`, as long as no right decision is lost."""
+        """Tightens a line towards `limit`, as far as it can without losing a right decision."""
         if not self.is_stricter(limit, line):
             return line
         pulled = self._sign * limit

@@ -14,14 +14,18 @@ from jevcal.stats.sample import Sample
 
 
 class Found(NamedTuple):
-    """`basis` is one of the bounded rule's three steps, the observed rate, or no way at all."""
+    """Holds a line, and the `basis` on which it was chosen.
+
+    `expected`, `bounded` and `start` are the bounded rule's three steps. `observed` means that the
+    observed rate chose it, and `no_labels` that there was nothing to go by.
+    """
 
     line: float | None
     basis: Literal["expected", "bounded", "start", "observed", "no_labels"]
 
 
 class Search:
-    """For one line, whose errors are on runs with this label. Candidates go loosest first."""
+    """Searches, from loosest to strictest, for the line whose errors are on runs with this label."""
 
     def __init__(self, sample: Sample, *, label: int, tolerance: float, start: float) -> None:
         self.sample = sample
@@ -41,7 +45,7 @@ class Search:
 
     @cached_property
     def rates_and_sizes(self) -> tuple[Floats, Floats]:
-        """The error rate and the effective size at each hopeful candidate."""
+        """Returns the error rate and the effective size at each hopeful candidate."""
         sums = error_sums(self.sample, self.hopeful[:: self._order].copy(), self.label)
         return sums.rate[:: self._order], sums.effective_size[:: self._order]
 
@@ -57,13 +61,13 @@ class Search:
 
 def midway(candidates: Floats, low: float, high: float, yes_means: YesMeans) -> float:
     between = candidates[(candidates >= low) & (candidates <= high)]
-    # Of two that are equally near the middle, the one that passes less.
+    # If two candidates are equally near the middle, the one that passes less wins.
     between = ByAnswer(yes=between[::-1], no=between).by_verdict(yes_means).passed
     return float(between[np.abs(between - (high + low) / 2).round(14).argmin()])
 
 
 class Searches:
-    """The searches for the yes line and the no line, on one sample."""
+    """Holds the searches for the yes line and the no line, on one sample."""
 
     def __init__(self, sample: Sample, yes_means: YesMeans, policy: Policy) -> None:
         self._yes_means = yes_means
@@ -76,7 +80,7 @@ class Searches:
         self.no = Search(sample, label=YES, tolerance=tolerances.no, start=start.no)
 
     def settle(self, yes: Found, no: Found) -> Lines:
-        """Lines that meet or cross become one cutoff, which is no looser than either."""
+        """Joins two lines into a pair, or into one cutoff no looser than either if they cross."""
         if yes.line is None or no.line is None or no.line <= yes.line:
             return Lines.from_answers(self._yes_means, yes=yes.line, no=no.line)
         if "no_labels" in (yes.basis, no.basis):

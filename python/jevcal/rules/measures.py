@@ -1,4 +1,4 @@
-"""Every measure, defined once, and what they come to on one set of cases at one pair of lines."""
+"""Defines every measure once, and computes them for a set of cases at a pair of lines."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
@@ -22,17 +22,17 @@ class Measure:
     title: str
     better: Literal["higher", "lower"]
     ratio: Callable[["Tallied"], Ratio]
-    # `compare` tests the measures that have one. A smaller change is never called worse.
+    # `compare` tests only the measures that set this, and never calls a smaller change worse.
     min_change: float | None = None
     held_to_margin: bool = False
     is_share: bool = True
-    # Two graders are then compared on equal numbers of runs.
+    # If more runs raise the measure, two graders are compared on equal numbers of runs.
     grows_with_runs: bool = False
     needs_options: bool = False
 
     @property
     def worsening(self) -> int:
-        """The sign of a change for the worse."""
+        """Returns the sign of a change for the worse."""
         return -1 if self.better == "higher" else 1
 
 
@@ -137,7 +137,7 @@ ERROR_RATES = ByVerdict(passed="false_pass_rate", failed="false_fail_rate")
 
 @dataclass(frozen=True)
 class Measures:
-    """A question's rates and counts on one set of cases, at one pair of lines.
+    """Holds a question's rates and counts on one set of cases, at one pair of lines.
 
     A field that is named after a measure is filled from that measure's definition.
     """
@@ -179,7 +179,7 @@ def ratios_at(sample: Sample, lines: Lines) -> dict[str, Ratio]:
 
 
 class MeasureRequest(NamedTuple):
-    """Labelled cases to measure. The bounds are corrected for `tries` pairs of lines."""
+    """Names labelled cases to measure, with bounds corrected for `tries` pairs of lines."""
 
     sample: Sample
     lines: Lines
@@ -234,7 +234,7 @@ def with_bounds(
 
 
 def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
-    """All in one go, so that requests with equally many groups share their draws."""
+    """Measures all requests at once, so that those with equally many groups share resamples."""
     ratios = [ratios_at(request.sample, request.lines) for request in requests]
     rates = estimate(ratios, plan, [request.tries for request in requests])
     for request, per_group, found in zip(requests, ratios, rates, strict=True):

@@ -1,4 +1,4 @@
-"""`rule = "observed"`: the loosest lines whose rates on tuning are within tolerance."""
+"""Implements `rule = "observed"`, which picks the loosest lines within tolerance on tuning."""
 
 from jevcal.rules.held_out import HeldOut
 from jevcal.rules.line_search import Searches

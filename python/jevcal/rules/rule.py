@@ -1,4 +1,4 @@
-"""The seam for rules: what each is given, and what it answers."""
+"""Defines the interface of a rule: what it is given, and what it returns."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ from jevcal.stats.sample import Sample
 
 @dataclass(frozen=True, kw_only=True)
 class Evidence:
-    """The labelled cases of one question that a rule works with, by the part that each plays."""
+    """Holds the labelled cases of one question, divided by the part that they play for a rule."""
 
     yes_means: YesMeans
     tuning: Sample
@@ -40,7 +40,7 @@ class Evidence:
 
 @dataclass(frozen=True, kw_only=True)
 class Choice:
-    """The lines that a rule chose, and the `observed` ones that rates alone would give."""
+    """Holds the lines that a rule chose, and the `observed` ones that rates alone would give."""
 
     lines: Lines
     observed: Lines
@@ -51,9 +51,9 @@ class Choice:
 class CertifyOptions:
     policy: Policy
     confidence: float
-    # The pairs of lines that were tried on these grades.
+    # How many pairs of lines were tried on these grades.
     tries: int = 1
-    # Whether rates as seen stand in for their upper bounds.
+    # Whether the observed rates stand in for their upper bounds.
     accept_observed: bool = False
 
 
@@ -64,7 +64,7 @@ class Rule(Protocol):
     allows_growth: bool
 
     def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
-        """Says which cases are evidence, from their parts and their share in the wording."""
+        """Flags the cases that are evidence, given their parts and which of them are `fresh`."""
 
     def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice: ...
 
@@ -75,7 +75,7 @@ class Rule(Protocol):
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float: ...
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
-        """Further groups with no error that would prove the tolerance. None if no number would."""
+        """Counts the further error-free groups that would prove the tolerance, or returns None."""
 
 
 def rule_named(name: str) -> Rule:

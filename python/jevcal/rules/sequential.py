@@ -1,4 +1,4 @@
-"""Lines that are tested in order, strictest first, on every case that had no part in the wording.
+"""Tests lines in order, strictest first, on every case that had no part in the wording.
 
 Errors only grow as a line loosens, so the tests cost no confidence and no case is held out
 (fixed-sequence testing: Bates et al. 2021, Angelopoulos et al. 2021).
@@ -31,7 +31,7 @@ class Sequential(ABC):
 
     @abstractmethod
     def test(self, groups: int, tolerance: float, confidence: float) -> Budget | Mixture:
-        """`holds`, in the form that the core walks with."""
+        """Returns the test that `holds` applies, in the form that the Rust core takes."""
 
     @abstractmethod
     def holds(self, errors: Shares, tolerance: float, confidence: float) -> bool: ...
@@ -40,7 +40,7 @@ class Sequential(ABC):
     def least_tolerance(self, errors: Shares, confidence: float) -> float: ...
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float:
-        """The least tolerance that holds. The observed rate must be within it too."""
+        """Returns the least tolerance that the errors prove, or their observed rate if higher."""
         if not errors.m.any():
             return math.nan
         return float(max(self.least_tolerance(Shares.of(errors), confidence), errors.sums.rate))
@@ -101,7 +101,7 @@ class Sequential(ABC):
         )
 
     def certified_lines(self, evidence: Evidence, options: CertifyOptions) -> Lines:
-        """Those of `choose`, without any that is only provisional."""
+        """Returns the lines that `choose` gives, with None for any that is only provisional."""
         lines = self.choose(evidence, options).lines
         return Claims(self, evidence, lines, options).certified_lines()
 
@@ -112,7 +112,11 @@ class Sequential(ABC):
 def _with_provisional(
     searches: Searches, yes_side: LineErrors, *, yes: float | None, no: float | None
 ) -> ByAnswer[float | None]:
-    """A line with no certificate is its start, tightened to its tolerance and past the other."""
+    """Fills in a provisional line for each line that could not be certified.
+
+    It is the starting line, tightened until its observed rate is within tolerance and it does not
+    cross the other line.
+    """
     if no is None:
         no = searches.no.no_looser_than_start(searches.no.observed().line)
         if no is not None and yes is not None:
@@ -120,6 +124,6 @@ def _with_provisional(
     if yes is None:
         yes = searches.yes.no_looser_than_start(searches.yes.observed().line)
         if yes is not None and no is not None and yes < no:
-            # Not onto it, where yes would win a grade from the certified line.
+            # It must lie past the certified line, since yes would win a grade that they shared.
             yes = yes_side.loosest_past(searches.candidates, no)
     return ByAnswer(yes=yes, no=no)

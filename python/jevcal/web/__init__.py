@@ -1,1 +1,1 @@
-"""The review page: a local server, and the one page that it serves."""
+"""Serves the review page from a local server."""

@@ -1,4 +1,7 @@
-"""The page's routes, behind a guard. No route reads a file, so none can serve one."""
+"""Defines the review page's routes and their guard.
+
+No route reads a file, so none can be made to serve one.
+"""
 
 import secrets
 from base64 import b64encode
@@ -32,7 +35,7 @@ class _Action(Record):
 
 
 def _page() -> tuple[str, str]:
-    """The page with its style and script inline, and a policy that allows only those two."""
+    """Returns the page with its style and script inline, and a policy that allows only those."""
     folder = files("jevcal.web") / "page"
     html, style, *scripts = (
         (folder / name).read_text("utf-8")
@@ -51,7 +54,7 @@ def _page() -> tuple[str, str]:
 
 
 class _Actions:
-    """Each takes what the page sent, and gives what it shows next."""
+    """Handles the page's requests, each by a method that returns what the page shows next."""
 
     def __init__(self, session: Session) -> None:
         self._session = session
@@ -115,7 +118,10 @@ def make_app(session: Session, token: str, port: int) -> Starlette:
     actions = _Actions(session)
 
     def is_allowed(request: Request) -> bool:
-        """Host stops DNS rebinding, Origin other sites, and the token other local users."""
+        """Checks Host against DNS rebinding, Origin against other sites, and the token.
+
+        The token keeps out other users of the same machine.
+        """
         host = request.headers.get("host")
         is_page = request.scope["path"] == "/"
         given = (

@@ -25,14 +25,14 @@ def serve(session: Session, port: int, announce: Callable[[str], object]) -> Non
             f"can't listen on port {port}: {error}. Pick another with --port."
         ) from None
     with listener, suppress(KeyboardInterrupt):
-        # Or each reply's body would wait for the acknowledgement of its headers.
+        # Without this, each reply's body would wait for the acknowledgement of its headers.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         port = listener.getsockname()[1]
         token = secrets.token_urlsafe(24)
         config = uvicorn.Config(
             make_app(session, token, port), log_level="warning", lifespan="off", proxy_headers=False
         )
-        # A pass of the collector over a large suite would hold up a change.
+        # Garbage collection over a large suite would delay showing the next change.
         gc.freeze()
         announce(f"http://127.0.0.1:{port}/?token={token}")
         uvicorn.Server(config).run([listener])

@@ -1,4 +1,4 @@
-"""What the page is told. Nothing that must stay hidden is ever sent to it."""
+"""Builds the data for the review page, which is never sent what the reviewer must not see."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +11,7 @@ from jevcal.report.change import Section, coloured, sections_of
 from jevcal.report.labelling import agreement_in_words, towards
 from jevcal.suites.cases.opinions import Opinion
 
-# Lines that come with the change. The page fetches the other sections once it has drawn these.
+# This many lines are sent with a change. The page fetches the rest once it has drawn them.
 _LINES_AT_ONCE = 300
 _FOLDED_FROM = 400
 _MOST_UNFOLDED = 3000

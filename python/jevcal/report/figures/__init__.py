@@ -1,1 +1,1 @@
-"""Charts as Plotly's plain dictionaries, for the report and for Python alike."""
+"""Builds charts as Plotly's plain dictionaries, for both the report and the Python API."""

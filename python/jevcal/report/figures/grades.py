@@ -1,4 +1,4 @@
-"""The charts of one grader's question, and of one against another."""
+"""Draws the charts of one grader on one question, and those that compare two graders."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -73,7 +73,7 @@ def _rates(q: Data) -> Figure:
 
 
 def _bars(label: str, counts: list[int]) -> Figure:
-    """As shares of each label's runs, or a rare label would not be seen at all."""
+    """Draws one label's histogram as shares of its own runs, so that a rare label is visible."""
     colour = COLOURS["fail" if label == "fail" else "pass"]
     pattern = {"shape": ("/" if label == "fail" else ""), "size": 5, "solidity": 0.4}
     return {

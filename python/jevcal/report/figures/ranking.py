@@ -1,4 +1,4 @@
-"""The charts of many graders: a forest plot for each measure, and their curves overlaid."""
+"""Draws a ranking's charts: a forest plot for each measure, and the graders' curves."""
 
 from collections.abc import Mapping
 from itertools import cycle

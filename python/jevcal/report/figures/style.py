@@ -1,4 +1,4 @@
-"""What all charts share. The report's script swaps these colours for those of a dark page."""
+"""Holds the style that all charts share, whose colours the report swaps on a dark page."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
@@ -20,7 +20,7 @@ _CLEAR = "rgba(0,0,0,0)"
 
 
 def plain_text(text: str) -> str:
-    """Plotly reads tags in names and hover text."""
+    """Escapes text, because Plotly reads HTML tags in names and hover text."""
     return "".join(f"&#{ord(mark)};" if mark in "&<>" else mark for mark in printable(text))
 
 
@@ -45,7 +45,10 @@ def across(axis: str, at: float) -> Figure:
 
 
 def line_shapes(lines: Data | None, axis: str) -> Iterator[Figure]:
-    """Named, so that the report's sliders can move them. A line that is None is hidden."""
+    """Draws the pass line and the fail line, hiding one that is None.
+
+    The shapes have names so that the report's sliders can move them.
+    """
     anchors = {"x": ("left", "top"), "y": ("right", "bottom")}[axis]
     for kind, dash, position in (
         (("pass", "dash", "end"), ("fail", "dot", "middle")) if lines else ()
