@@ -54,7 +54,7 @@ class Annotators:
 
     def warnings(self, policy: Policy) -> Iterator[Reason]:
         said = [
-            f"{does} {percent(rate.value)} of what the rest {others} (tolerance "
+            f"{does} {percent(rate.value)} of the cases that the others {others} (tolerance "
             f"{percent(tolerance)})"
             for rate, tolerance, does, others in (
                 (self.false_pass_rate, policy.max_false_pass, "passes", "fail"),

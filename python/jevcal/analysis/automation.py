@@ -96,8 +96,8 @@ def certify_automation(
         first = _errors(sample, candidates[0])
         reason = Reason(
             "error_unproven",
-            f"Even of its surest answers {percent(first.sums.rate)} are wrong, which proves only "
-            f"{at_most(rule.upper_bound(first, plan.confidence))}.",
+            f"Even among its surest answers, {percent(first.sums.rate)} are wrong, so their error "
+            f"rate may be as high as {at_most(rule.upper_bound(first, plan.confidence))}.",
         )
     errors = _errors(sample, np.inf if cutoff is None else cutoff)
     answers = (sample.choices >= 0).sum(axis=1)

@@ -65,7 +65,7 @@ def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple
     tuning = matched.new.part(TUNING)
     lines = tuned_lines(matched.new, confidence)
     fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
-    where = f"tuning alone gives {both_lines(lines, matched.new.question.scale)}"
+    where = f"the tuning cases alone give {both_lines(lines, matched.new.question.scale)}"
     if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
         return Reason(
             "reword", f"Moving the lines won't be enough ({where}). Reword the question."
@@ -106,8 +106,8 @@ def advice_for(
         advice.append(
             Reason(
                 "check_state",
-                "Repeats vary more. Look at the state: is it long, ambiguous, or changing "
-                "between requests?",
+                "NEW's repeats vary more than OLD's. Look at the state: is it long, ambiguous, "
+                "or changing between requests?",
             )
         )
     return advice, suggested
@@ -122,9 +122,15 @@ def notes_for(
 ) -> Iterator[Reason]:
     yield from dict.fromkeys((*old.notes, *new.notes))
     if extra := max(matched.only_in_new for matched in matches.values()):
-        yield Reason("only_in_new", f"Left out, having no grades in OLD: {counted(extra, 'case')}.")
+        yield Reason(
+            "only_in_new",
+            f"The comparison leaves out {counted(extra, 'case')} that OLD did not grade.",
+        )
     if added := [name for name in new.questions if name not in old.questions]:
-        yield Reason("new_questions", f"Left out, being only in NEW: {listed(added)}.")
+        yield Reason(
+            "new_questions",
+            f"The comparison leaves out the questions that only NEW has: {listed(added)}.",
+        )
     if given.file and (
         tuned := [
             name
@@ -141,8 +147,8 @@ def notes_for(
     if reworded and not tuning_only:
         yield Reason(
             "wordings_differ",
-            f"The wording of {listed(reworded)} differs. While choosing one, use --tuning-only to "
-            "keep validation unread.",
+            f"The wording of {listed(reworded)} differs. While you are choosing a wording, use "
+            "--tuning-only to keep validation unread.",
         )
     if given.file and given.file.model not in (None, old.model):
         yield Reason(
@@ -153,8 +159,8 @@ def notes_for(
     if before and after and after < before:
         yield Reason(
             "thinner_run",
-            f"NEW has {counted(after, 'repeat')} and OLD has {before}, so less of "
-            "NEW's spread is seen.",
+            f"NEW has {counted(after, 'repeat')} and OLD has {before}, so the comparison sees "
+            "less of how NEW's grades vary.",
         )
 
 

@@ -22,7 +22,7 @@ Ends = Floats
 
 @dataclass(frozen=True, kw_only=True)
 class Flow:
-    """Estimates where some changes end up, the hours of review, and the grader's cost in dollars."""
+    """Estimates where changes end up, the hours of review, and the grader's cost in dollars."""
 
     bad_let_through: Estimate | None
     good_blocked: Estimate | None

@@ -56,14 +56,14 @@ def rate_warnings(
     if len(runs) and runs.min() < runs.max():
         yield Reason(
             "uneven_runs",
-            f"Cases have from {runs.min()} to {runs.max()} runs. Those with more weigh more, and "
-            "escalate more often.",
+            f"Cases have from {runs.min()} to {runs.max()} runs. A case with more runs weighs "
+            "more in the rates, and escalates more often.",
         )
     if variance is not None and variance > _FAR_HIGHER_VARIANCE:
         yield Reason(
             "high_variance",
             f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
-            "wording or the state before the lines.",
+            "wording or the state before you adjust the lines.",
         )
     if refused := [name for side in sides.values() for name in side.refused_cases]:
         yield Reason(
@@ -82,8 +82,9 @@ def rate_warnings(
         ):
             yield Reason(
                 "large_groups",
-                f"A few large groups make the {rate.groups:,} with a {label} label worth only "
-                f"{rate.effective_size:,.0f} independent cases. Thinning them helps.",
+                f"The {rate.groups:,} groups with a {label} label are worth only "
+                f"{rate.effective_size:,.0f} independent cases, because a few of them are large. "
+                "It helps to keep fewer cases from those.",
             )
 
 
@@ -112,8 +113,8 @@ def _labelling_step(certified: Certified) -> str:
         return f"Keep it in shadow. Validation needs {both}."
     if needed["pass"] and needed["fail"]:
         return (
-            f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}; to approve "
-            f"too, {needed['fail']:,} more bad."
+            f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}. To approve "
+            f"too, it also needs {counted(needed['fail'], 'more bad change')}."
         )
     return f"Keep it in shadow. It needs {both}."
 
@@ -175,12 +176,12 @@ def history_warnings(
         cases = counted(len(spent), "validation case" if rule.holds_out else "case")
         yield Reason(
             "validation_spent",
-            f"It was reworded after a look at {cases}, which now count as tuning. Proof needs "
-            "fresh ones.",
+            f"It was reworded after a look at {cases}, which now count as tuning. A proof needs "
+            "cases that no look has read.",
         )
     elif unused and not rule.holds_out and "state_hash" in labels.cases.columns:
-        message = f"{counted(unused, 'tuning case')} helped to word it, and are no evidence."
-        yield Reason("tuning_spent", message)
+        cases = counted(unused, "tuning case")
+        yield Reason("tuning_spent", f"{cases} helped to word the question, so can't be evidence.")
     if (tries := certified.options.tries) > 1:
         yield Reason(
             "lines_tried",
@@ -192,8 +193,8 @@ def history_warnings(
         if first and now > first:
             yield Reason(
                 "set_grown",
-                f"The set has grown from {first:,} to {now:,} cases since an earlier look. exact "
-                'holds only for a size that was fixed beforehand: use rule = "anytime".',
+                f"The set has grown from {first:,} to {now:,} cases since an earlier look. The "
+                'rule exact needs a size that was fixed beforehand: use rule = "anytime".',
             )
 
 
@@ -202,8 +203,8 @@ def table_cautions(found: Collection[Certified], settings: CalibrateOptions) -> 
     if any(each.rule.holds_out for each in found):
         yield Reason(
             "looks_not_tracked",
-            "Looks at validation are not tracked for a bare table: the bounds hold for the first "
-            "lines you try.",
+            "Looks at validation are not tracked for a bare table: the bounds hold only for the "
+            "first lines that you try.",
         )
     if settings.max_error or not all(each.rule.holds_out for each in found):
         yield Reason(

@@ -35,7 +35,8 @@ class Slice:
             yield Reason(
                 "slice_over_tolerance",
                 f"In the slice {quoted(name)}, {percent(rate.value)} of {wrong} "
-                f"({counted(rate.groups, 'group')}), which is over the tolerance beyond chance.",
+                f"({counted(rate.groups, 'group')}), which exceeds the tolerance by more than "
+                "chance explains.",
             )
 
 

@@ -77,8 +77,7 @@ def _with_labels_of(data: QuestionData, other: QuestionData) -> QuestionData:
     if conflict.any():
         raise InputError(
             f"the sources label {listed(map(quoted, data.sample.names(conflict)))} differently "
-            "for "
-            f"question {quoted(data.question.id)}. Give both the same labels."
+            f"for question {quoted(data.question.id)}. Give both the same labels."
         )
     labels = np.where(own == UNLABELLED, theirs, own)
     return replace(data, sample=replace(data.sample, labels=labels, labelled_options=options))

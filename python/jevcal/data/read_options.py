@@ -247,5 +247,5 @@ def unknown_version(model: str) -> Reason:
     return Reason(
         "version_unknown",
         f"The replies name their model {model}, an alias with no version, so a new version would "
-        "go unnoticed. Pin one, on a route that reports it.",
+        "go unnoticed. Pin a version, and use a route whose replies name it.",
     )

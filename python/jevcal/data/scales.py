@@ -80,7 +80,7 @@ class PassRule:
         rule = cls(Scale.of(scale, "--label-scale"), parts[1], float(parts[2]))
         if rule.verdict(rule.scale.low) == rule.verdict(rule.scale.high):
             raise InputError(
-                f"--pass-if {quoted(pass_if)} gives every rating on {rule.scale} one verdict."
+                f"--pass-if {quoted(pass_if)} gives every rating on {rule.scale} the same verdict."
             )
         return rule
 

@@ -92,7 +92,9 @@ def read_answer(
 ) -> Answer:
     """Checks and reads an answer, taking a score's most probable level as its `choice`."""
     if not isinstance(raw, Mapping):
-        raise BadAnswerError("the answer is missing" if raw is None else "the answer is no object")
+        raise BadAnswerError(
+            "the answer is missing" if raw is None else "the answer is not an object"
+        )
     if is_refusal(raw):
         raise BadAnswerError("the model refused to answer")
     kind = raw.get("type") or expected_type or next((key for key in _TYPES if key in raw), None)

@@ -85,8 +85,9 @@ def _too_few_fails(labels: LabelTable, question: Question) -> Iterator[Reason]:
     if (needed := groups_needed_without_errors(question.policy).passed) and have < needed:
         yield Reason(
             "too_few_fails",
-            f"{question.id}: the evidence has {counted(have, 'group')} labelled fail, and "
-            f"approving at {percent(question.policy.max_false_pass)} takes {needed}.",
+            f"{question.id}: the evidence has {counted(have, 'group')} labelled fail, and it "
+            f"takes {needed} to approve changes at a false-pass tolerance of "
+            f"{percent(question.policy.max_false_pass)}.",
         )
 
 
@@ -97,13 +98,14 @@ def shortcomings(
     if long := [name for name, tokens in state_tokens.items() if estimate.too_long(tokens)]:
         yield Reason(
             "too_long",
-            f"Probably over the context limit, and will escalate unless shortened: {listed(long)}.",
+            "These cases are probably over the context limit, and will escalate unless "
+            f"shortened: {listed(long)}.",
         )
     for name, question in suite.questions.items():
         if not question.yes_means:
             yield Reason(
                 "no_passing_options",
-                f"{name} has no passing = [...], so it will get only accuracy.",
+                f"{name} has no passing = [...], so only its accuracy can be measured.",
             )
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
             yield Reason(

@@ -63,7 +63,7 @@ def _whole_gate(gate: GateRates) -> Iterator[Fact]:
         "The whole gate",
         f"It blocks {percent(gate.false_fail_rate.value)} of good changes{promise}, lets through "
         f"{percent(gate.false_pass_rate.value)} of the bad ones that it checks for, and sends "
-        f"{percent(gate.escalation_rate.value)} to a person.",
+        f"{percent(gate.escalation_rate.value)} of changes to a person.",
     )
     if gate.unguarded_rate.value != gate.false_pass_rate.value:
         yield (
@@ -94,7 +94,7 @@ def _people(flow: Flow) -> str:
 def _outlook(found: Outlook) -> Iterator[Fact]:
     changes = counted(found.changes_per_month, "change")
     if (month := found.per_month) and found.bad_share:
-        source = "as given" if found.bad_share_from == "given" else "by the journal's sample"
+        source = "(as you gave)" if found.bad_share_from == "given" else "(in the journal's sample)"
         yield "Each month", f"Of {changes}, with {percent(found.bad_share.value)} bad {source}:"
         yield (
             "",

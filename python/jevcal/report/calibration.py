@@ -57,11 +57,11 @@ def legend(result: Calibration) -> str:
             f"--rule exact would use every case. {sure}"
         )
     spends = (
-        " To try other wordings without spending cases, use --tuning-only."
+        " To try other wordings without using up this evidence, use --tuning-only."
         if result.looks_tracked
         else ""
     )
-    return f"Counts are of the cases that had no part in the wording. {sure}{spends}"
+    return f"Counts are of the cases that had no part in wording the questions. {sure}{spends}"
 
 
 def distribution_facts(
@@ -207,13 +207,17 @@ def _annotator_facts(found: Annotators) -> Iterator[Fact]:
         f"{phrases.estimate(found.alpha)}"
         + (f", or {phrases.estimate(ordinal)} on their ratings" if ordinal else ""),
     )
-    yield "", f"one disagrees with the rest on {phrases.interval(found.disagreement_rate)}"
-    yield "Grader's kappa", f"{phrases.estimate(found.kappa)}, against their consensus"
+    yield "", f"a reviewer disagrees with the others on {phrases.interval(found.disagreement_rate)}"
+    yield "Grader's kappa", f"{phrases.estimate(found.kappa)}, against the reviewers' consensus"
 
 
 def _automation_fact(found: Automation) -> Fact:
     if found.reason:
-        return "Automation", f"none at {percent(found.max_error)} wrong. {found.reason.message}"
+        return (
+            "Automation",
+            f"no cutoff certifies an error rate of {percent(found.max_error)}. "
+            f"{found.reason.message}",
+        )
     return (
         "Automation",
         f"accept a top probability >= {shown_line(found.cutoff)}: that is "

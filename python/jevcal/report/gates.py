@@ -69,7 +69,7 @@ def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
         )
         yield "New verdicts", f"{counted(len(q.changed_cases), 'case')}{names}; {noise}"
     if q.variance_ratio is not None:
-        yield "Variance", f"{number(q.variance_ratio, 2)} times the old"
+        yield "Variance", f"{number(q.variance_ratio, 2)} times OLD's"
     yield "Why", " ".join(reason.message for reason in q.reasons)
     yield from (("Next", advice.message) for advice in q.advice)
 
@@ -92,7 +92,8 @@ def comparison_headline(result: Comparison) -> str:
         said.append(f"NEW is better at {listed(better)}.")
     if result.passed and result.verdict == "cannot_tell":
         said.append(
-            "WARNING: these labels can't tell whether NEW is worse, so this is no all-clear."
+            "WARNING: these labels can't tell whether NEW is worse, so passing doesn't show that "
+            "it is safe."
         )
     return " ".join(said)
 
@@ -101,8 +102,8 @@ def comparison_legend(result: Comparison) -> str:
     at_lines = any(question.old_lines for question in result.questions.values())
     held = "agreement and in both error rates" if at_lines else "accuracy"
     return (f"Lines from {result.lines_from}. " if at_lines else "") + (
-        f"Changes in rates are in points, with {percent(result.confidence)} intervals. "
-        f"no_worse rules out a loss of {percent(result.margin)} in {held}."
+        f"Changes in rates are in percentage points, with {percent(result.confidence)} intervals. "
+        f"The verdict no_worse rules out a loss of {percent(result.margin)} in {held}."
     )
 
 

@@ -92,7 +92,7 @@ def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any],
             else:
                 without_state.add(key)
     if shown.states is None:
-        left_out.append("The states, as asked.")
+        left_out.append("The cases' states, as you asked.")
     elif without_state:
         left_out.append(f"The states of {counted(len(without_state), 'listed case')}.")
     colours = {value: name for name, value in COLOURS.items()}

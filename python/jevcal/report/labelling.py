@@ -60,7 +60,8 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
 def second_look_blocks(result: SecondLook) -> Iterator[Block]:
     yield (
         (f"{SIMULATED} " if result.simulated else "") + "The grader confidently contradicts "
-        f"{counted(len(result.contradicted), 'tuning label')}. Either may be wrong."
+        f"{counted(len(result.contradicted), 'tuning label')}. Either the grader or the label may "
+        "be wrong."
     )
     if result.contradicted:
         yield Grid(
@@ -95,6 +96,6 @@ def labels_blocks(result: LabelStatus) -> Iterator[Block]:
         yield Facts(agreed)
     if stale := [name for name, question in result.questions.items() if question.stale]:
         yield (
-            f"Stale labels stay out. If only the words changed, use --keep {stale[0]}; otherwise "
-            "--relabel or --prune."
+            "Stale labels are not counted. If the question was reworded but means the same, use "
+            f"--keep {stale[0]}. Otherwise use --relabel or --prune."
         )

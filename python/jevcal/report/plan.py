@@ -39,8 +39,8 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
         )
         yield (
             f"If {percent(result.bad_share)} of your changes are bad and the grader makes no "
-            "error, "
-            f"label about {to_block}{counted(result.changes_to_label, 'change')} for a full proof."
+            f"error, label about {to_block}{counted(result.changes_to_label, 'change')} for a "
+            "full proof."
         )
     for (label, plan), kind in zip(result.labels.items(), ("pass", "fail"), strict=True):
         yield Heading(
@@ -52,7 +52,7 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
         "every case"
     )
     yield (
-        f"By the rule {result.rule}, with {percent(result.confidence)} "
+        f"These counts are for the rule {result.rule}, with {percent(result.confidence)} "
         f"confidence{'' if result.uses_every_label else held}. "
         "Cases must be independent: repeats and near-duplicates count once."
     )

@@ -126,8 +126,8 @@ def legend(result: Ranking) -> str:
     )
     return (
         ("Tuning cases only. " if result.tuning_only else "")
-        + f"Intervals are {percent(result.confidence)}, by group. Those of differences are paired, "
-        "and corrected for their number. "
+        + f"Intervals have {percent(result.confidence)} confidence, and count each group once. "
+        "The intervals of differences are paired, and corrected for the number of tests. "
         f"Decided is the share of cases settled at lines that the rule {result.rule} certifies for "
         f"{' or '.join(tolerances)}."
         + (

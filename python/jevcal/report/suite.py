@@ -24,8 +24,8 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
     }[result.done]
     if result.hinted:
         yield (
-            f"Later reverted or fixed: {counted(result.hinted, 'change')}. The review queue "
-            "favours those."
+            f"The history hints at a fault in {counted(result.hinted, 'change')}, later reverted "
+            "or fixed. The review queue favours hinted changes eight to one."
         )
     yield from notes(result.notes)
     if result.done == "added" and result.cases:
@@ -56,8 +56,8 @@ def groups_blocks(result: Groups) -> Iterator[Block]:
         ]
         yield Grid(["Side", "Joined as", "Size", "Cases"], rows)
         yield (
-            "--json lists them all. To overrule, put a case in keep_apart or raise similarity, "
-            "under [grouping] in jevcal.toml."
+            "--json lists them all. To split up near-duplicates, put a case in keep_apart or "
+            "raise similarity, under [grouping] in jevcal.toml."
         )
     yield from notes(result.notes)
 
@@ -126,7 +126,7 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
             "the same command again, without --new, to resume."
         )
     elif len(result.models) > 1:
-        yield "The run is incomplete for each of its models. Start another with --new."
+        yield "Several models answered, and none answered it all. Start another run with --new."
     elif result.complete:
         yield (
             f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. If you may "
@@ -157,8 +157,7 @@ def packed_blocks(result: Packed) -> Iterator[Block]:
     if result.files:
         yield (
             f"{'Unpacked' if result.unpacked else 'Packed'} {counted(len(result.files), 'file')} "
-            "in "
-            f"{result.source}, from {number(before / 1e6)} MB to {number(after / 1e6)} MB."
+            f"in {result.source}, from {number(before / 1e6)} MB to {number(after / 1e6)} MB."
         )
     else:
         yield f"{result.source} has no run log to {'unpack' if result.unpacked else 'pack'}."

@@ -85,13 +85,13 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     side = (
         "Tuning cases only."
         if result.tuning_only
-        else "All cases: lines picked here need fresh cases to prove them."
+        else "These tables use all cases, so it takes fresh ones to prove lines picked here."
     )
     yield (
         f"{side} The answer is yes at or above a cutoff. Rates count single runs, with "
         f"{percent(result.confidence)} intervals. "
-        "Escalated is the share of cases undecided between the lower line (down) and the upper "
-        "(across)."
+        "The Escalated table gives the share of cases left undecided, with the lower line in its "
+        "rows and the upper line in its columns."
     )
 
 

@@ -64,7 +64,7 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
         notes.append(
             Reason(
                 "missing_grades",
-                f"Kept as missing: {counted(len(missing), 'grade')}. The first is "
+                f"The table records {counted(len(missing), 'grade')} as missing. The first is "
                 f"{first['case_id']}: {first['error']}.",
             )
         )

@@ -25,7 +25,7 @@ class Found(NamedTuple):
 
 
 class Search:
-    """Searches, from loosest to strictest, for the line whose errors are on runs with this label."""
+    """Searches, loosest first, for the line whose errors are on runs with this label."""
 
     def __init__(self, sample: Sample, *, label: int, tolerance: float, start: float) -> None:
         self.sample = sample

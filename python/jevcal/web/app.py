@@ -148,7 +148,7 @@ def make_app(session: Session, token: str, port: int) -> Starlette:
             try:
                 return JSONResponse(act(_Action.model_validate_json(await request.body())))
             except ValidationError:
-                return JSONResponse({"error": "the request is not the page's."}, 400)
+                return JSONResponse({"error": "the review page sends no such request."}, 400)
             except JevcalError as error:
                 return JSONResponse({"error": str(error)}, 400)
 
