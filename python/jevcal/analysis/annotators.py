@@ -73,11 +73,8 @@ class Annotators:
 
 def _counts(rows: NDArray[np.intp], codes: NDArray[np.intp], cases: int) -> Floats:
     width = int(codes.max(initial=0)) + 1
-    return (
-        np.bincount(rows * width + codes, minlength=cases * width)
-        .reshape(-1, width)
-        .astype(np.float64)
-    )
+    counts = np.bincount(rows * width + codes, minlength=cases * width)
+    return counts.reshape(-1, width).astype(np.float64)
 
 
 def _against_the_rest(sample: Sample, opinions: ReviewerVotes) -> dict[str, Ratio]:

@@ -57,7 +57,7 @@ def _candidates(sample: Sample, groups: int) -> Floats:
     return np.union1d(cutoffs[(cutoffs < start) & (cutoffs >= np.nanmin(sample.tops))], start)[::-1]
 
 
-def _walk(
+def _loosest_certified(
     rule: Sequential, sample: Sample, candidates: Floats, max_error: float, confidence: float
 ) -> float | None:
     reached = None
@@ -92,7 +92,9 @@ def certify_automation(
             f"It takes {groups:,} groups to certify {percent(max_error)}, and there are "
             f"{sample.group_count:,}.",
         )
-    elif (cutoff := _walk(rule, sample, candidates, max_error, plan.confidence)) is None:
+    elif (
+        cutoff := _loosest_certified(rule, sample, candidates, max_error, plan.confidence)
+    ) is None:
         first = _errors(sample, candidates[0])
         reason = Reason(
             "error_unproven",

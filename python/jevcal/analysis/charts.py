@@ -19,7 +19,7 @@ _BIN_EDGES = GRID[::2]
 _GRADES_SHOWN = 20
 
 
-def _short(values: Any) -> Any:
+def _rounded(values: Any) -> Any:
     return plain(np.round(values, 4))
 
 
@@ -29,15 +29,18 @@ def _bins(grades: Floats) -> list[int]:
     return list(np.bincount(places, minlength=len(_BIN_EDGES) - 1).tolist())
 
 
-def _evenly(count: int) -> Any:
+def _evenly_spaced_rows(count: int) -> Any:
     return np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(np.intp)
 
 
 def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
     graded = np.flatnonzero(sample.run_counts)
-    rows = graded[np.argsort(sample.spread.mean[graded], kind="stable")][_evenly(len(graded))]
+    rows = graded[np.argsort(sample.spread.mean[graded], kind="stable")][
+        _evenly_spaced_rows(len(graded))
+    ]
     ends = {
-        name: _short(getattr(sample.spread, name)[rows]) for name in ("mean", "minimum", "maximum")
+        name: _rounded(getattr(sample.spread, name)[rows])
+        for name in ("mean", "minimum", "maximum")
     }
     return {"ids": sample.ids[rows].tolist(), "bad": bad[rows].tolist(), "of": len(graded), **ends}
 
@@ -61,7 +64,7 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
     return {
         "lines": candidates.tolist(),
         "rates": {
-            name: {end: _short(getattr(r, end)) for end in ("value", "low", "high")}
+            name: {end: _rounded(getattr(r, end)) for end in ("value", "low", "high")}
             for name, r in rates.items()
         },
         "false_yes": false_yes,
@@ -92,8 +95,8 @@ def ranking_curves(entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Any]]
         # The curve starts at the grade that is surest of a fault.
         order = ByAnswer(yes=1, no=-1).by_verdict(yes_means).passed
         good, bad = (np.append(0, ratio(part[::order].cumsum(), part.sum())) for part in runs)
-        shown = _evenly(len(good))
-        found["roc"][name] = {"x": _short(good[shown]), "y": _short(bad[shown])}
+        shown = _evenly_spaced_rows(len(good))
+        found["roc"][name] = {"x": _rounded(good[shown]), "y": _rounded(bad[shown])}
         bins = [each for each in histogram.reliability() if each.count]
         found["reliability"][name] = {
             "x": [each.mean_grade for each in bins],
@@ -122,15 +125,14 @@ def listed_cases(
 
     labelled = sample.labelled
     for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
+        tags = dataset.cases["tags"][int(data.rows[row])]
         case = {
             "id": sample.ids[row],
             "side": _PARTS[data.parts[row]],
             "evidence": bool(data.fresh[row]),
             "label": ("fail" if bad[row] else "pass") if labelled[row] else None,
             "reason": reasons.get(data.rows[row]),
-            "tags": list(tags)
-            if (tags := dataset.cases["tags"][int(data.rows[row])]) is not None
-            else None,
+            "tags": None if tags is None else list(tags),
             "grades": grades(sample, row),
             "range": plain([sample.spread.minimum[row], sample.spread.maximum[row]]),
             "new": None if new is None else grades(new, row),
@@ -140,11 +142,11 @@ def listed_cases(
 
 
 def paired_points(old: Sample, new: Sample, yes_means: YesMeans) -> dict[str, Any]:
-    rows = _evenly(len(old))
+    rows = _evenly_spaced_rows(len(old))
     return {
         "ids": old.ids[rows].tolist(),
         "of": len(old),
         "bad": old.is_bad(yes_means)[rows].tolist(),
-        "old": _short(old.spread.mean[rows]),
-        "new": _short(new.spread.mean[rows]),
+        "old": _rounded(old.spread.mean[rows]),
+        "new": _rounded(new.spread.mean[rows]),
     }

@@ -99,7 +99,7 @@ class _Compared:
         )
 
 
-def _question(
+def _question_comparison(
     compared: _Compared,
     main: Paired,
     band: Paired | None,
@@ -125,12 +125,9 @@ def _question(
     slipped = list(slipped_known_bad(matched, compared.lines))
     has_slipped = mode in ("block", "veto") and slipped
     old_lines, new_lines = compared.lines or (None, None)
+    better = main.better and not (worse or doubted or unpaired)
     return QuestionComparison(
-        **vars(
-            replace(
-                main, verdict=verdict, better=main.better and not (worse or doubted or unpaired)
-            )
-        ),
+        **vars(replace(main, verdict=verdict, better=better)),
         reasons=(*broken, *unpaired, *reasons),
         advice=(*advice, *slipped),
         mode=mode,
@@ -166,7 +163,7 @@ def compare_questions(
     results = compare_pairs(pairs, options.plan, options.margin, options.min_change)
     of_bands = dict(zip(bands, results[len(each) :], strict=True))
     found = {
-        name: _question(compared, main, of_bands.get(name), options, unpaired)
+        name: _question_comparison(compared, main, of_bands.get(name), options, unpaired)
         for (name, compared), main in zip(each.items(), results, strict=False)
     }
     if not any(q.cases or q.band or q.missing_cases for q in found.values()):

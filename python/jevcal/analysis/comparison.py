@@ -53,7 +53,7 @@ class Paired:
     changed_by_noise: int | None
 
 
-def _only(sample: Sample, kept: np.ndarray) -> Sample:
+def _keep_runs(sample: Sample, kept: np.ndarray) -> Sample:
     return replace(sample, grades=np.where(kept, sample.grades, np.nan))
 
 
@@ -81,7 +81,7 @@ class Pair:
         return [sample.trimmed(np.maximum(self._runs, 1)) for sample in (self.old, self.new)]
 
     def _side(self, sample: Sample, trimmed: Sample, lines: Lines | None) -> dict[str, Ratio]:
-        shared = _only(sample, self._runs[:, None] > 0)
+        shared = _keep_runs(sample, self._runs[:, None] > 0)
         refused = self.old.refused | self.new.refused
         shared = replace(shared, labelled_options=np.where(refused, -1, sample.labelled_options))
         has_options = self.old.choices.size and self.new.choices.size
@@ -111,7 +111,9 @@ class Pair:
         run = np.arange(self.old.grades.shape[1])
         half = self.old.run_counts[:, None] // 2
         halves = (run < half, (run >= half) & (run < 2 * half))
-        first, second = (_only(self.old, kept).outcomes(self.lines[0]).verdicts for kept in halves)
+        first, second = (
+            _keep_runs(self.old, kept).outcomes(self.lines[0]).verdicts for kept in halves
+        )
         return self.old.names(old != new), int((first != second).sum()) if half.any() else None
 
 

@@ -61,7 +61,9 @@ def reasons_for(
         )
 
 
-def _lines_or_words(matched: Matched, in_use: Lines, confidence: float) -> tuple[Reason, Lines]:
+def _move_lines_or_reword(
+    matched: Matched, in_use: Lines, confidence: float
+) -> tuple[Reason, Lines]:
     tuning = matched.new.part(TUNING)
     lines = tuned_lines(matched.new, confidence)
     fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
@@ -98,7 +100,7 @@ def advice_for(
         )
         worse = worse - {"escalation_rate"}
     if pair.lines and worse - {"variance", "accuracy"}:
-        step, suggested = _lines_or_words(matched, pair.lines[1], confidence)
+        step, suggested = _move_lines_or_reword(matched, pair.lines[1], confidence)
         advice.append(step)
     elif "accuracy" in worse:
         advice.append(Reason("reword", "Reword the question or its options."))
@@ -131,13 +133,8 @@ def notes_for(
             "new_questions",
             f"The comparison leaves out the questions that only NEW has: {listed(added)}.",
         )
-    if given.file and (
-        tuned := [
-            name
-            for name, q in old.questions.items()
-            if q.yes_means and name not in given.file.questions
-        ]
-    ):
+    with_lines = [name for name, question in old.questions.items() if question.yes_means]
+    if given.file and (tuned := [name for name in with_lines if name not in given.file.questions]):
         yield Reason(
             "no_saved_lines",
             f"The thresholds lack {listed(tuned)}, so those lines were chosen on OLD's tuning "

@@ -23,10 +23,12 @@ _WEAK_AUC = 0.8
 _FEW_LARGE_GROUPS = 0.5
 
 
-def _side_warnings(side: str, measures: Measures) -> Iterator[Reason]:
-    for label, count in (("fail", measures.fail_cases), ("pass", measures.pass_cases)):
-        if not count:
-            yield Reason(f"{side}_has_no_{label}", f"The {side} side has no case labelled {label}.")
+def _split_warnings(sides: Mapping[str, Measures]) -> Iterator[Reason]:
+    for side, measures in sides.items():
+        for label, count in (("fail", measures.fail_cases), ("pass", measures.pass_cases)):
+            if not count:
+                message = f"The {side} side has no case labelled {label}."
+                yield Reason(f"{side}_has_no_{label}", message)
 
 
 def rate_warnings(
@@ -40,18 +42,16 @@ def rate_warnings(
     A rule that has its own `evidence` holds nothing out, so it gets no warnings about the split.
     """
     sides = {side: measures for side, measures in both.items() if measures}
-    validation = None if evidence else sides.get("validation")
     ranked = [side for side in sides.values() if side.auc is not None]
-    auc = sum((side.auc or 0) * side.cases for side in ranked) / max(
-        sum(s.cases for s in ranked), 1
-    )
+    cases = max(sum(side.cases for side in ranked), 1)
+    auc = sum((side.auc or 0) * side.cases for side in ranked) / cases
     if ranked and auc < _INVERTED_AUC:
         setting = "the passing options" if data.question.passing else "yes_means"
         yield Reason(
             "inverted", f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
         )
-    for side, measures in () if evidence else sides.items():
-        yield from _side_warnings(side, measures)
+    if not evidence:
+        yield from _split_warnings(sides)
     runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]
     if len(runs) and runs.min() < runs.max():
         yield Reason(
@@ -71,19 +71,15 @@ def rate_warnings(
             f"The service refused {counted(len(refused), 'case')}, counted as escalated: "
             f"{listed(refused)}.",
         )
-    for label, rate in (
-        (("fail", validation.false_pass_rate), ("pass", validation.false_fail_rate))
-        if validation
-        else ()
-    ):
-        if (
-            rate.effective_size is not None
-            and rate.effective_size < _FEW_LARGE_GROUPS * rate.groups
-        ):
+    if evidence or not (validation := sides.get("validation")):
+        return
+    for label, rate in (("fail", validation.false_pass_rate), ("pass", validation.false_fail_rate)):
+        size = rate.effective_size
+        if size is not None and size < _FEW_LARGE_GROUPS * rate.groups:
             yield Reason(
                 "large_groups",
                 f"The {rate.groups:,} groups with a {label} label are worth only "
-                f"{rate.effective_size:,.0f} independent cases, because a few of them are large. "
+                f"{size:,.0f} independent cases, because a few of them are large. "
                 "It helps to keep fewer cases from those.",
             )
 

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -69,41 +70,38 @@ def _scaled(count: int | None, part: float | None) -> int | None:
     return None if count is None or not part else math.ceil(round(count / part, 9))
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Planner:
-    rule: Rule
-    confidence: float
-    # The share of the labels that the rule certifies on.
-    part: float
+def _label_plan(
+    rule: Rule,
+    confidence: float,
+    part: float,
+    tolerance: float,
+    available: int | None,
+    label_share: float | None,
+) -> LabelPlan:
+    """Plans for one kind of label, of which the rule certifies on the share `part`."""
+    held = None if available is None else int(round(available * part, 9))
 
-    def for_label(
-        self, tolerance: float, available: int | None, label_share: float | None
-    ) -> LabelPlan:
-        held = None if available is None else int(round(available * self.part, 9))
-
-        def need(errors: int) -> Need:
-            clean = self.rule.groups_needed(
-                Ratio(np.ones(errors), np.ones(errors)), tolerance, self.confidence
-            )
-            cases = None if clean is None else clean + errors
-            bound = None
-            if held and held >= errors:
-                bound = optional(self.rule.bound_of_singles(errors, held, self.confidence))
-            in_all = _scaled(cases, self.part)
-            return Need(
-                errors=errors,
-                in_validation=cases,
-                in_all=in_all,
-                changes=_scaled(in_all, label_share),
-                proven_by_available=bound,
-            )
-
-        return LabelPlan(
-            tolerance=tolerance,
-            available=available,
-            available_in_validation=held,
-            needs=tuple(map(need, _ERRORS_SHOWN)),
+    def need(errors: int) -> Need:
+        clean = rule.groups_needed(Ratio(np.ones(errors), np.ones(errors)), tolerance, confidence)
+        cases = None if clean is None else clean + errors
+        bound = None
+        if held and held >= errors:
+            bound = optional(rule.bound_of_singles(errors, held, confidence))
+        in_all = _scaled(cases, part)
+        return Need(
+            errors=errors,
+            in_validation=cases,
+            in_all=in_all,
+            changes=_scaled(in_all, label_share),
+            proven_by_available=bound,
         )
+
+    return LabelPlan(
+        tolerance=tolerance,
+        available=available,
+        available_in_validation=held,
+        needs=tuple(map(need, _ERRORS_SHOWN)),
+    )
 
 
 def plan_labels(
@@ -121,10 +119,10 @@ def plan_labels(
     for name, count in (("fails", fails), ("passes", passes)):
         whole_number(count or 0, name, 0, _MOST_LABELS)
     good_share = None if bad_share is None else 1 - share(bad_share, "bad_share", ends=False)
-    planner = _Planner(rule=found, confidence=confidence, part=part if found.holds_out else 1)
+    plan_for = partial(_label_plan, found, confidence, part if found.holds_out else 1)
     labels = {
-        "fail": planner.for_label(policy.max_false_pass, fails, bad_share),
-        "pass": planner.for_label(policy.max_false_fail, passes, good_share),
+        "fail": plan_for(policy.max_false_pass, fails, bad_share),
+        "pass": plan_for(policy.max_false_fail, passes, good_share),
     }
     for_bad, for_good = (label.needs[0].changes for label in labels.values())
     both = max(for_bad, for_good) if for_bad and for_good else None

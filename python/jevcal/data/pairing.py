@@ -11,7 +11,7 @@ from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.labels import BAND
-from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes, LabelCodes
+from jevcal.stats.arrays import UNLABELLED, Flags, GroupCodes
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.sample import Sample
 
@@ -32,11 +32,8 @@ class Matched:
 def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
     """Returns each old case's position among the new cases, or -1 if NEW lacks it."""
     theirs = new.cases.select("id", place=pl.int_range(pl.len()))
-    return (
-        old.cases.join(theirs, on="id", how="left", maintain_order="left")["place"]
-        .fill_null(-1)
-        .to_numpy()
-    )
+    joined = old.cases.join(theirs, on="id", how="left", maintain_order="left")
+    return joined["place"].fill_null(-1).to_numpy()
 
 
 def joint_groups(old: GroupCodes, new: GroupCodes, places: NDArray[np.int64]) -> GroupCodes:
@@ -51,18 +48,15 @@ def answered(sample: Sample) -> Flags:
     return sample.answered | sample.refused
 
 
-def _in_terms_of(data: QuestionData, other: QuestionData, labels: LabelCodes) -> LabelCodes:
-    same = data.question.polarity == other.question.polarity
-    return labels if same else np.where(labels == UNLABELLED, labels, labels ^ 1)
-
-
 def _option_names(data: QuestionData) -> NDArray[np.object_]:
     return np.array([*data.question.options, None], dtype=object)[data.sample.labelled_options]
 
 
 def _with_labels_of(data: QuestionData, other: QuestionData) -> QuestionData:
     own = data.sample.labels
-    theirs = _in_terms_of(data, other, other.sample.labels)
+    theirs = other.sample.labels
+    if data.question.polarity != other.question.polarity:
+        theirs = np.where(theirs == UNLABELLED, theirs, theirs ^ 1)
     conflict = (own != theirs) & (own != UNLABELLED) & (theirs != UNLABELLED)
     options = data.sample.labelled_options
     both = (data.sample.labelled_options >= 0) & (other.sample.labelled_options >= 0)
@@ -141,8 +135,8 @@ def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionDa
     groups = first.labels.groups
     for dataset, own in zip(others, places, strict=True):
         groups = joint_groups(groups, dataset.labels.groups, own)
-    base = _whole(datasets[0].by_question[question])
-    rest = [_whole(other.by_question[question]) for other in others]
+    base = _fully_answered(first.by_question[question])
+    rest = [_fully_answered(other.by_question[question]) for other in others]
     for other, own in zip(rest, places, strict=True):
         matched = match(base, other, own, groups)
         theirs = other.fresh[np.searchsorted(other.rows, matched.new.rows)]
@@ -151,5 +145,5 @@ def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionDa
     return [base, *(match(base, other, own, groups).new for other, own in pairs)]
 
 
-def _whole(data: QuestionData) -> QuestionData:
+def _fully_answered(data: QuestionData) -> QuestionData:
     return replace(data.take(data.sample.answered & ~data.sample.incomplete), ungraded=())

@@ -198,11 +198,10 @@ class ReadOptions:
         if question.type != "noul":
             return question.with_passing([passing] if isinstance(passing, str) else passing)
         sources = {
-            "--yes-means": self._yes_means.get(question.id),
+            "--yes-means": self._yes_means.get(question.id) or self._yes_means.get(EVERY_QUESTION),
             "its settings": question.yes_means,
             "the yes_means column": in_table,
         }
-        sources["--yes-means"] = sources["--yes-means"] or self._yes_means.get(EVERY_QUESTION)
         said = {word: source for source, word in sources.items() if word}
         if len(said) > 1:
             raise InputError(

@@ -113,11 +113,5 @@ def read_answer(
             raise BadAnswerError(f"the choice {quoted(raw.get('choice'))} was never offered")
     confidence = raw.get("confidence")
     confidence = None if confidence is None else _probability(confidence, "confidence")
-    return Answer(
-        type=kind,
-        noul=None,
-        choice=choice,
-        confidence=confidence,
-        probabilities=chances,
-        legend=legend if isinstance(legend := raw.get("legend"), Mapping) else None,
-    )
+    legend = raw["legend"] if isinstance(raw.get("legend"), Mapping) else None
+    return Answer(kind, choice=choice, confidence=confidence, probabilities=chances, legend=legend)

@@ -29,27 +29,23 @@ def _switch_on(result: Calibration) -> Iterator[Fact]:
     yield from zip(["Switch on today", ""], said, strict=False)
 
 
-def _left(result: Calibration) -> Iterator[Fact]:
+def _left_to_do(result: Calibration) -> Iterator[Fact]:
     by_step: dict[str, list[str]] = {}
     for name, question in result.questions.items():
         if question.verdict != "proven":
             by_step.setdefault(question.next_step, []).append(name)
     for at, (step, names) in enumerate(by_step.items()):
         yield "" if at else "Left to do", f"{listed(names, 12)}: {step}"
+    noisy = []
     for name, question in result.questions.items():
         for warning in question.warnings:
             if warning.code in BESIDE_THE_VERDICT:
                 yield "Watch out", f"{name}: {warning.message}"
-    noisy = [
-        name
-        for name, question in result.questions.items()
-        if any(warning.code == "labels_too_noisy" for warning in question.warnings)
-    ]
+            elif warning.code == "labels_too_noisy":
+                noisy.append(name)
     if noisy:
-        yield (
-            "Watch out",
-            f"{listed(noisy, 12)}: The labels are too noisy to support the tolerance.",
-        )
+        which = listed(noisy, 12)
+        yield "Watch out", f"{which}: The labels are too noisy to support the tolerance."
 
 
 def _whole_gate(gate: GateRates) -> Iterator[Fact]:
@@ -79,16 +75,16 @@ def _amount(value: float | None) -> str:
     return f"{value:,.0f}" if value >= 10 else f"{value:.1f}".removesuffix(".0")
 
 
-def _about(found: Estimate | None, show: Callable[[float | None], str] = _amount) -> str:
+def _with_interval(found: Estimate | None, show: Callable[[float | None], str] = _amount) -> str:
     if found is None:
         return "n/a"
     value, low, high = map(show, (found.value, found.low, found.high))
     return value if low == high else f"{value} ({low} to {high})"
 
 
-def _people(flow: Flow) -> str:
-    hours = f", taking {_about(flow.review_hours)} hours" if flow.review_hours else ""
-    return f"{_about(flow.to_a_person)} sent to a person{hours}"
+def _sent_to_people(flow: Flow) -> str:
+    hours = f", taking {_with_interval(flow.review_hours)} hours" if flow.review_hours else ""
+    return f"{_with_interval(flow.to_a_person)} sent to a person{hours}"
 
 
 def _outlook(found: Outlook) -> Iterator[Fact]:
@@ -96,19 +92,25 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
     if (month := found.per_month) and found.bad_share:
         source = "(as you gave)" if found.bad_share_from == "given" else "(in the journal's sample)"
         yield "Each month", f"Of {changes}, with {percent(found.bad_share.value)} bad {source}:"
-        yield (
-            "",
-            f"{_about(month.bad_let_through)} bad ones let through, {_about(month.good_blocked)} "
-            "good ones blocked,",
+        let_through, blocked = (
+            _with_interval(month.bad_let_through),
+            _with_interval(month.good_blocked),
         )
-        yield "", f"{_people(month)}."
+        yield "", f"{let_through} bad ones let through, {blocked} good ones blocked,"
+        yield "", f"{_sent_to_people(month)}."
     else:
         bad = found.per_100_bad
         good = found.per_100_good
-        yield "Per 100 bad", f"{_about(bad.bad_let_through)} let through, {_people(bad)}."
-        yield "Per 100 good", f"{_about(good.good_blocked)} blocked, {_people(good)}."
+        yield (
+            "Per 100 bad",
+            f"{_with_interval(bad.bad_let_through)} let through, {_sent_to_people(bad)}.",
+        )
+        yield (
+            "Per 100 good",
+            f"{_with_interval(good.good_blocked)} blocked, {_sent_to_people(good)}.",
+        )
         yield "", "For figures per month, give production's share of bad changes with --bad-share."
-    cost = _about(found.cost_per_month, phrases.dollars) if found.cost_per_month else None
+    cost = _with_interval(found.cost_per_month, phrases.dollars) if found.cost_per_month else None
     yield (
         "Cost",
         f"{cost} a month to grade {changes}." if cost else "Unknown: the grades record no tokens.",
@@ -118,7 +120,7 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
 def answers(result: Calibration) -> list[Fact]:
     return [
         *(() if result.tuning_only else _switch_on(result)),
-        *_left(result),
+        *_left_to_do(result),
         *(_whole_gate(result.gate) if result.gate else ()),
         *(_outlook(result.outlook) if result.outlook else ()),
     ]

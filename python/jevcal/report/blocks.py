@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from jevcal.base.reasons import Reason
 
+Fact = tuple[str, str]
+
 
 @dataclass(frozen=True)
 class Heading:
@@ -14,7 +16,7 @@ class Heading:
 
 @dataclass(frozen=True)
 class Facts:
-    rows: Sequence[tuple[str, str]]
+    rows: Sequence[Fact]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,3 @@ Block = str | Heading | Facts | Grid
 def notes(given: Iterable[Reason]) -> list[Block]:
     rows = [("Note", note.message) for note in given]
     return [Facts(rows)] if rows else []
-
-
-Fact = tuple[str, str]

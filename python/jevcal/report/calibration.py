@@ -36,15 +36,10 @@ def title(result: Sourced) -> Iterator[Block]:
 
 
 def headline(result: Calibration) -> str:
-    verdicts = [question.verdict for question in result.questions.values()]
-    counts = ", ".join(
-        f"{verdicts.count(v)} {v}" for v in ("proven", "unproven", "failed") if v in verdicts
-    )
-    return (
-        f"{sum(q.may_block for q in result.questions.values())} of "
-        f"{counted(len(verdicts), 'question')} may block a merge "
-        f"({counts})."
-    )
+    each = result.questions.values()
+    counts = phrases.tally([q.verdict for q in each], ("proven", "unproven", "failed"))
+    blocking = sum(q.may_block for q in each)
+    return f"{blocking} of {counted(len(each), 'question')} may block a merge ({counts})."
 
 
 def legend(result: Calibration) -> str:
@@ -102,19 +97,12 @@ def distribution_facts(
 
 
 def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
+    lines = both_lines(q.lines, q.scale)
     if q.evidence:
-        unsure = [f"the {kind} line" for kind in q._provisional]
-        yield (
-            "Lines",
-            both_lines(q.lines, q.scale)
-            + (f" (provisional: {' and '.join(unsure)})" if unsure else ""),
-        )
+        unsure = " and ".join(f"the {kind} line" for kind in q._provisional)
+        yield "Lines", f"{lines} (provisional: {unsure})" if unsure else lines
         return
-    yield (
-        "Lines",
-        both_lines(q.lines, q.scale)
-        + (" (tuning can't justify looser ones)" if q.kept_start else ""),
-    )
+    yield "Lines", f"{lines} (tuning can't justify looser ones)" if q.kept_start else lines
     observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
     if q.kept_start and observed != q.lines:
         yield "", f"by observed rates alone (unproven): {both_lines(observed, q.scale)}"
@@ -175,11 +163,9 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
 
 def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
     def errors(rate: Rate) -> str:
-        return (
-            "n/a"
-            if rate.value is None
-            else f"{percent(rate.value)}, max {at_most(rate.upper_bound)}"
-        )
+        if rate.value is None:
+            return "n/a"
+        return f"{percent(rate.value)}, max {at_most(rate.upper_bound)}"
 
     slices = [pair for pair in q.slices.items() if with_tags or pair[1].by != "tags"]
     slices.sort(key=lambda pair: (not pair[1].over_tolerance, -pair[1].cases))
@@ -190,12 +176,12 @@ def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
             errors(s.false_pass_rate),
             errors(s.false_fail_rate),
             percent(s.escalation_rate.value),
-            ("over tolerance" if s.over_tolerance else ""),
+            "over tolerance" if s.over_tolerance else "",
         ]
         for name, s in slices[:_SLICES_SHOWN]
     ]
     if rows:
-        title = "Slice" + f" ({len(rows)} of {len(slices):,})" * (len(slices) > len(rows))
+        title = f"Slice ({len(rows)} of {len(slices):,})" if len(slices) > len(rows) else "Slice"
         yield Grid([title, "Cases", "Bad passed", "Good failed", "Undecided", ""], rows)
 
 
@@ -284,13 +270,8 @@ def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
     if not q.has_rates:
         return [name, q.verdict, q.mode, "n/a", "n/a", "n/a"]
     errors = (phrases.brief_errors(q.shown, kind) for kind in ("pass", "fail"))
-    return [
-        name + (" (tuning)" if q.shown is q.tuning else ""),
-        q.verdict,
-        q.mode,
-        *errors,
-        percent(q.shown.escalation_rate.value),
-    ]
+    title = f"{name} (tuning)" if q.shown is q.tuning else name
+    return [title, q.verdict, q.mode, *errors, percent(q.shown.escalation_rate.value)]
 
 
 def calibration_blocks(result: Calibration) -> Iterator[Block]:

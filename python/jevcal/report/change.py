@@ -61,34 +61,34 @@ class Section:
         return sum(line.kind == kind for line in self.lines)
 
 
-def _shown(text: str) -> str:
+def _visible(text: str) -> str:
     """Spells out control and direction characters, so that code reads the way it runs."""
     return printable(text, keep="\t")
 
 
 def _file_lines(file: FileDiff) -> Iterator[Line]:
-    yield from (Line("note", _shown(t)) for t in file.header if not t.startswith(_IN_THE_TITLE))
+    yield from (Line("note", _visible(t)) for t in file.header if not t.startswith(_IN_THE_TITLE))
     for hunk in file.hunks:
         if hunk.header:
-            yield Line("note", _shown(hunk.header))
+            yield Line("note", _visible(hunk.header))
         for text, old, new in hunk.numbered():
             kind = _KINDS.get(text[:1])
-            yield Line(kind, _shown(text[1:]), old, new) if kind else Line("note", _shown(text))
+            yield Line(kind, _visible(text[1:]), old, new) if kind else Line("note", _visible(text))
 
 
 def _text_sections(text: str, title: str) -> list[Section]:
     if not (looks_like_a_diff(text) or (title == "diff" and text[:1] in _KINDS)):
         lines = text.removesuffix("\n").split("\n")
-        return [Section("text", title, [Line("context", _shown(line)) for line in lines])]
+        return [Section("text", title, [Line("context", _visible(line)) for line in lines])]
     diff = parse_diff(text)
-    files = [Section("diff", _shown(f.path or title), list(_file_lines(f))) for f in diff.files]
-    lead = [Line("context", _shown(line)) for line in "\n".join(diff.lead).rstrip().split("\n")]
+    files = [Section("diff", _visible(f.path or title), list(_file_lines(f))) for f in diff.files]
+    lead = [Line("context", _visible(line)) for line in "\n".join(diff.lead).rstrip().split("\n")]
     return [Section("text", title, lead), *files] if "".join(diff.lead).strip() else files
 
 
 def _json_section(value: Any, title: str) -> Section:
     lines = json.dumps(value, ensure_ascii=False, indent=2).split("\n")
-    return Section("json", title, [Line("context", _shown(line)) for line in lines])
+    return Section("json", title, [Line("context", _visible(line)) for line in lines])
 
 
 def sections_of(state: Any) -> list[Section]:
@@ -100,9 +100,9 @@ def sections_of(state: Any) -> list[Section]:
         section
         for key, value in state.items()
         for section in (
-            _text_sections(value, _shown(key))
+            _text_sections(value, _visible(key))
             if isinstance(value, str)
-            else [_json_section(value, _shown(key))]
+            else [_json_section(value, _visible(key))]
         )
     ]
 

@@ -18,11 +18,7 @@ _CONTINUED = "\u21aa"
 
 
 def _rows(line: Line, digits: int, is_diff: bool, width: int) -> Iterator[Text]:
-    numbers = (
-        " ".join(f"{number or '':>{digits}}" for number in (line.old, line.new)) + " "
-        if digits
-        else ""
-    )
+    numbers = f"{line.old or '':>{digits}} {line.new or '':>{digits}} " if digits else ""
     mark = _MARKS[line.kind] if is_diff else ""
     room = max(width - len(numbers) - len(mark) - 2, 10)
     for at, part in enumerate(chop_cells(line.text.expandtabs(4), room) or [""]):

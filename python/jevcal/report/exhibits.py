@@ -30,7 +30,7 @@ _ONLY_DRAWN = ("rates", "bins", "spread", "reliability", "points")
 _SCORES = ("reliability", "brier", "brier_low", "brier_high", "baseline_brier")
 
 
-def _numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str, Any]:
+def _chart_numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str, Any]:
     data = result._dataset.by_question[name]
     if isinstance(result, Diagnosis):
         sample = data.sample.take(~data.within(KNOWN_BAD))
@@ -61,12 +61,14 @@ def charts(result: Reported, name: str) -> dict[str, Any]:
         table = result.questions[name]
         curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})
         return {"figures": ranking_figures(table, curves)}
-    numbers = _numbers(result, name)
+    numbers = _chart_numbers(result, name)
     for_sliders = {key: value for key, value in numbers.items() if key not in _ONLY_DRAWN}
     return for_sliders | {"figures": grade_figures(numbers)}
 
 
-def _listed(result: Calibration | Comparison | Diagnosis, name: str) -> Iterator[dict[str, Any]]:
+def _cases_to_list(
+    result: Calibration | Comparison | Diagnosis, name: str
+) -> Iterator[dict[str, Any]]:
     dataset = result._dataset
     data = dataset.by_question[name]
     sample = data.sample
@@ -77,12 +79,9 @@ def _listed(result: Calibration | Comparison | Diagnosis, name: str) -> Iterator
 
     if isinstance(result, Diagnosis):
         found = result.questions[name]
-        unusual = named(
-            sample,
-            (case.case_id for case in (*found.furthest_from_median, *found.least_repeatable)),
-        )
+        unusual = (*found.furthest_from_median, *found.least_repeatable)
         kinds = {
-            "unusual": unusual,
+            "unusual": named(sample, (case.case_id for case in unusual)),
             "missing": sample.incomplete,
             "fired": sample.spread.maximum >= result.threshold,
         }
@@ -91,9 +90,8 @@ def _listed(result: Calibration | Comparison | Diagnosis, name: str) -> Iterator
     if isinstance(result, Comparison):
         compared = result.questions[name]
         old = compared._matched.old
-        new = compared._matched.new
         kinds = {"changed": named(old.sample, compared.changed_cases)}
-        return listed_cases(dataset, old, kinds, ~old.within(*unread), new.sample)
+        return listed_cases(dataset, old, kinds, ~old.within(*unread), compared._matched.new.sample)
     question = result.questions[name]
     outcomes = sample.outcomes(question.lines)
     kinds = {
@@ -113,7 +111,7 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
         return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
     shown = Exhibits(
         charts=drawn,
-        cases={name: _listed(result, name) for name in names},
+        cases={name: _cases_to_list(result, name) for name in names},
         states=result._dataset.states if with_states else None,
     )
     return render_html(result, shown)

@@ -23,44 +23,27 @@ def _change_row(name: str, change: Change) -> list[str]:
         return f"{100 * value:+.1f}" if is_share else f"{value:+.2g}"
 
     old, new = (percent(v) if is_share else number(v, 2) for v in (change.old, change.new))
-    moved = (
-        "n/a"
-        if change.change is None
-        else f"{signed(change.change)} ({signed(change.low)} to {signed(change.high)})"
-    )
-    return [
-        MEASURES[name].title,
-        old,
-        new,
-        moved,
-        "worse" if change.worse else ("better" if change.better else ""),
-    ]
+    moved = signed(change.change)
+    if change.change is not None:
+        moved += f" ({signed(change.low)} to {signed(change.high)})"
+    remark = "worse" if change.worse else "better" if change.better else ""
+    return [MEASURES[name].title, old, new, moved, remark]
 
 
 def changes_table(paired: Paired, title: str = "Measure") -> Grid:
-    return Grid(
-        [title, "Old", "New", "Change (interval)", ""],
-        # Agreement says little without the share undecided beside it.
-        [
-            _change_row(name, paired.measures[name])
-            for name in sorted(
-                paired.measures, key=lambda n: n not in ("agreement", "escalation_rate")
-            )
-        ],
-    )
+    # Agreement says little without the share undecided beside it.
+    names = sorted(paired.measures, key=lambda name: name not in ("agreement", "escalation_rate"))
+    rows = [_change_row(name, paired.measures[name]) for name in names]
+    return Grid([title, "Old", "New", "Change (interval)", ""], rows)
 
 
-def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
+def comparison_facts(q: QuestionComparison) -> Iterator[Fact]:
     yield "Paired", f"{counted(q.cases, 'case')} in {counted(q.groups, 'group')}"
     if q.old_lines and q.new_lines:
         old = both_lines(q.old_lines, q._matched.old.question.scale)
         new = both_lines(q.new_lines, q._matched.new.question.scale)
-        yield (
-            "Lines",
-            old
-            + (f"; NEW: {new}" if new != old else "")
-            + (" (a veto: only the fail line acts)" if q.mode == "veto" else ""),
-        )
+        lines = old if new == old else f"{old}; NEW: {new}"
+        yield "Lines", f"{lines} (a veto: only the fail line acts)" if q.mode == "veto" else lines
         names = f" ({listed(q.changed_cases, 3)})" if q.changed_cases else ""
         noise = (
             "one run can't show repeat noise"
@@ -76,10 +59,7 @@ def comparison_facts(q: QuestionComparison) -> Iterator[tuple[str, str]]:
 
 def comparison_headline(result: Comparison) -> str:
     each = result.questions.values()
-    verdicts = [question.verdict for question in each]
-    counts = ", ".join(
-        f"{verdicts.count(v)} {v}" for v in ("worse", "cannot_tell", "no_worse") if v in verdicts
-    )
+    counts = phrases.tally([q.verdict for q in each], ("worse", "cannot_tell", "no_worse"))
     codes = {reason.code for q in each if not q.passed for reason in (*q.reasons, *q.advice)}
     remarks = {
         "missing_cases": "NEW lacks some cases.",
@@ -109,12 +89,8 @@ def comparison_legend(result: Comparison) -> str:
 
 def comparison_blocks(result: Comparison) -> Iterator[Block]:
     yield Heading("jevcal compare", result.verdict)
-    yield Facts(
-        [
-            (name, f"{g.source} ({phrases.grades_from(g.model, g.run)})")
-            for name, g in (("OLD", result.old), ("NEW", result.new))
-        ]
-    )
+    graders = {"OLD": result.old, "NEW": result.new}.items()
+    yield Facts([(n, f"{g.source} ({phrases.grades_from(g.model, g.run)})") for n, g in graders])
     yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
@@ -133,7 +109,7 @@ def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
         ("pass", "False passes", q.max_false_pass),
         ("fail", "False fails", q.max_false_fail),
     ]
-    for kind, title, tolerance in tolerances[q.mode == "veto" :]:
+    for kind, title, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
         measured = q.evidence or q.validation
         found = phrases.errors(measured, kind) if measured else "not measured"
         yield title, f"{found} (tolerance {percent(tolerance)})"
@@ -142,7 +118,7 @@ def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
     yield from ((cause.code, cause.message) for cause in q.causes)
 
 
-def _terms(result: Check) -> str:
+def _check_settings(result: Check) -> str:
     cap = result.max_gate_false_fail
     dated = f" The grades are from {result.graded_at:%Y-%m-%d}." if result.graded_at else ""
     return (
@@ -155,23 +131,19 @@ def _terms(result: Check) -> str:
 def check_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
     grades = phrases.grades_from(result.model, result.run)
-    yield (
-        f"{result.thresholds} against {result.source} ({grades})."
-        + (f" {SIMULATED}" if result.simulated else "")
-    )
+    simulated = f" {SIMULATED}" if result.simulated else ""
+    yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
     for name, question in result.questions.items():
         if question.mode == "shadow":
             yield Heading(f"{name} (shadow mode, never fails the check)")
         else:
-            yield Heading(
-                name + (" (veto mode)" if question.mode == "veto" else ""),
-                "passed" if question.passed else "failed",
-            )
+            title = f"{name} (veto mode)" if question.mode == "veto" else name
+            yield Heading(title, "passed" if question.passed else "failed")
         yield Facts(list(_checked_facts(question)))
     yield from notes(result.notes)
-    yield _terms(result)
+    yield _check_settings(result)
     if result.require == "observed":
         yield (
             "Observed rates were accepted in place of proof: the true rates may be as high as "

@@ -23,6 +23,7 @@ from jevcal.results.exploring import Diagnosis
 from jevcal.results.ranking import Ranking
 
 Reported = Calibration | Comparison | Diagnosis | Ranking
+CaseStreams = Mapping[str, Iterator[dict[str, Any]]]
 
 _MOST_BYTES = 9_500_000
 _LONGEST_STATE = 6_000
@@ -39,7 +40,7 @@ class Exhibits:
     """
 
     charts: Mapping[str, dict[str, Any]]
-    cases: Mapping[str, Iterator[dict[str, Any]]]
+    cases: CaseStreams
     states: Mapping[str, Any] | None
 
 
@@ -47,22 +48,20 @@ def _json(value: Any) -> Markup:
     return htmlsafe_json_dumps(value, separators=(",", ":"), allow_nan=False)
 
 
-def _state(state: Any) -> str:
+def _state_text(state: Any) -> str:
     text = readable(state)
-    cut = f"\n[Cut at {_LONGEST_STATE:,} of {len(text):,} characters.]" * (
-        len(text) > _LONGEST_STATE
-    )
-    return printable(text[:_LONGEST_STATE], keep="\n\t") + cut
+    shown = printable(text[:_LONGEST_STATE], keep="\n\t")
+    if len(text) > _LONGEST_STATE:
+        shown += f"\n[Cut at {_LONGEST_STATE:,} of {len(text):,} characters.]"
+    return shown
 
 
-def _in_turn(
-    streams: Mapping[str, Iterator[dict[str, Any]]],
-) -> Iterator[tuple[str, dict[str, Any]]]:
+def _in_turn(streams: CaseStreams) -> Iterator[tuple[str, dict[str, Any]]]:
     for cases in zip_longest(*streams.values()):
         yield from ((name, case) for name, case in zip(streams, cases, strict=True) if case)
 
 
-def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any], list[str]]:
+def _page_data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any], list[str]]:
     """Returns the data that fits in `room` bytes, and a sentence for each thing left out."""
     names = list(result.questions)
     left_out = []
@@ -85,10 +84,12 @@ def _data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any],
             break
         charted[name]["cases_listed"].append(case)
         if (key := case["id"]) in known and key not in states and key not in without_state:
-            if (size := len(_json([key, text := _state(known[key])]))) < min(room, room_for_states):
+            if (size := len(_json([key, text := _state_text(known[key])]))) < min(
+                room, room_for_states
+            ):
                 states[key] = text
-                room = room - size
-                room_for_states = room_for_states - size
+                room -= size
+                room_for_states -= size
             else:
                 without_state.add(key)
     if shown.states is None:
@@ -141,7 +142,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         - _PAGE_BYTES
         - _BYTES_PER_QUESTION * len(result.questions)
     )
-    data, left_out = _data(result, shown, room)
+    data, left_out = _page_data(result, shown, room)
     page = environment.get_template(f"{type(result).__name__.lower()}.html")
     return page.render(
         result=result,

@@ -1,6 +1,6 @@
 """Writes the results of `check` and `compare` as JUnit XML."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
@@ -26,12 +26,8 @@ def _xml(gate: str, tests: Sequence[_Test], simulated: bool) -> str:
     }
     totals = {key: str(count) for key, count in counts.items()} | {"time": "0"}
     root = ElementTree.Element("testsuites", totals)
-    suite = ElementTree.SubElement(
-        root,
-        "testsuite",
-        totals,
-        name=f"jevcal {gate}" + (" (simulated grades)" if simulated else ""),
-    )
+    title = f"jevcal {gate} (simulated grades)" if simulated else f"jevcal {gate}"
+    suite = ElementTree.SubElement(root, "testsuite", totals, name=title)
     for name, outcome, reasons in tests:
         case = ElementTree.SubElement(
             suite, "testcase", classname=f"jevcal.{gate}", name=printable(name), time="0"
@@ -47,34 +43,23 @@ def _xml(gate: str, tests: Sequence[_Test], simulated: bool) -> str:
     return ElementTree.tostring(root, "unicode", xml_declaration=False) + "\n"
 
 
-def check_junit(result: Check) -> str:
-    tests = [
-        _Test("the calibration is current", "failure" if result.causes else None, result.causes)
-    ]
+def _check_tests(result: Check) -> Iterator[_Test]:
+    yield _Test("the calibration is current", "failure" if result.causes else None, result.causes)
     for name, question in result.questions.items():
-        shadow = [Reason("shadow", "In shadow mode.")] if question.mode == "shadow" else []
-        tests.append(
-            _Test(
-                name,
-                "skipped" if shadow else None if question.passed else "failure",
-                [*shadow, *question.causes],
-            )
-        )
-    return _xml("check", tests, result.simulated)
+        if question.mode == "shadow":
+            yield _Test(name, "skipped", [Reason("shadow", "In shadow mode."), *question.causes])
+        else:
+            yield _Test(name, None if question.passed else "failure", question.causes)
 
 
-def compare_junit(result: Comparison) -> str:
+def _comparison_tests(result: Comparison) -> Iterator[_Test]:
     unsure = "failure" if result.strict else "skipped"
-    tests = [
-        _Test(
-            name,
-            "failure" if not q.passed else unsure if q.verdict == "cannot_tell" else None,
-            (*q.reasons, *q.advice),
-        )
-        for name, q in result.questions.items()
-    ]
-    return _xml("compare", tests, result.simulated)
+    for name, q in result.questions.items():
+        outcome = "failure" if not q.passed else unsure if q.verdict == "cannot_tell" else None
+        yield _Test(name, outcome, (*q.reasons, *q.advice))
 
 
 def junit_of(result: Check | Comparison) -> str:
-    return check_junit(result) if isinstance(result, Check) else compare_junit(result)
+    if isinstance(result, Check):
+        return _xml("check", list(_check_tests(result)), result.simulated)
+    return _xml("compare", list(_comparison_tests(result)), result.simulated)

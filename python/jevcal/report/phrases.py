@@ -51,9 +51,13 @@ def errors(measures: "Measures", kind: str) -> str:
 
 def brief_errors(measures: "Measures", kind: str) -> str:
     rate, wrong, changes = error_counts(measures, kind)
-    return (
-        "n/a" if rate.value is None else f"{wrong:,}/{changes:,}, max {at_most(rate.upper_bound)}"
-    )
+    if rate.value is None:
+        return "n/a"
+    return f"{wrong:,}/{changes:,}, max {at_most(rate.upper_bound)}"
+
+
+def tally(verdicts: list[str], order: tuple[str, ...]) -> str:
+    return ", ".join(f"{verdicts.count(each)} {each}" for each in order if each in verdicts)
 
 
 def per_hundred(share: float | None) -> str:

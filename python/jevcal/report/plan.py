@@ -13,11 +13,12 @@ def _count(count: int | None) -> str:
 
 def _table(result: Plan, plan: LabelPlan) -> Grid:
     columns = {"Errors seen": [str(need.errors) for need in plan.needs]}
-    if not result.uses_every_label:
+    in_all = [_count(need.in_all) for need in plan.needs]
+    if result.uses_every_label:
+        columns["Needed"] = in_all
+    else:
         columns["In validation"] = [_count(need.in_validation) for need in plan.needs]
-    columns["Needed" if result.uses_every_label else "In all"] = [
-        _count(need.in_all) for need in plan.needs
-    ]
+        columns["In all"] = in_all
     if result.bad_share is not None:
         columns["Changes to label"] = [_count(need.changes) for need in plan.needs]
     if plan.available is not None:

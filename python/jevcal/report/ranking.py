@@ -26,7 +26,7 @@ _MOST_PAIRS = 6
 _ABOUT_THE_TABLES = ("cases_not_shared", "not_ranked", "states_differ")
 
 
-def _shown(measure: str, found: Estimate, sign: str = "") -> str:
+def _estimate_text(measure: str, found: Estimate, sign: str = "") -> str:
     def one(value: float) -> str:
         if measure in ("decided", "accuracy"):
             return f"{value:{sign}.1%}"
@@ -40,8 +40,9 @@ def _shown(measure: str, found: Estimate, sign: str = "") -> str:
 
 
 def _rank(standing: Standing) -> str:
-    span = f" ({standing.best_rank} to {standing.worst_rank})"
-    return str(standing.rank) + span * (standing.best_rank < standing.worst_rank)
+    if standing.best_rank < standing.worst_rank:
+        return f"{standing.rank} ({standing.best_rank} to {standing.worst_rank})"
+    return str(standing.rank)
 
 
 def measures_of(table: Standings) -> list[str]:
@@ -56,7 +57,7 @@ def standings_grid(result: Ranking, question: str, table: Standings) -> Grid:
             name,
             _rank(standing),
             *(
-                _shown(m, getattr(standing, m))
+                _estimate_text(m, getattr(standing, m))
                 + ("*" if m == "brier" and question in result.graders[name].scales else "")
                 for m in measures
             ),
@@ -72,7 +73,7 @@ def differences_grid(table: Standings, *, every_pair: bool) -> Grid:
     rows = [
         [
             f"{each.first} less {each.second}",
-            *(_shown(m, getattr(each, m), "+") for m in measures),
+            *(_estimate_text(m, getattr(each, m), "+") for m in measures),
             ", ".join(TITLES[m] for m in measures if getattr(each, m).apart) or "can't tell",
         ]
         for each in table.differences
@@ -124,17 +125,13 @@ def legend(result: Ranking) -> str:
         f"{percent(q.max_false_pass)} false passes and {percent(q.max_false_fail)} false fails"
         for q in result.questions.values()
     )
+    has_scales = any(grader.scales for grader in result.graders.values())
     return (
         ("Tuning cases only. " if result.tuning_only else "")
         + f"Intervals have {percent(result.confidence)} confidence, and count each group once. "
         "The intervals of differences are paired, and corrected for the number of tests. "
         f"Decided is the share of cases settled at lines that the rule {result.rule} certifies for "
-        f"{' or '.join(tolerances)}."
-        + (
-            " * Brier of a rescaled score."
-            if any(g.scales for g in result.graders.values())
-            else ""
-        )
+        f"{' or '.join(tolerances)}." + (" * Brier of a rescaled score." if has_scales else "")
     )
 
 
@@ -154,11 +151,10 @@ def ranking_blocks(result: Ranking) -> Iterator[Block]:
 
 
 def _table_blocks(result: Ranking) -> Iterator[Block]:
+    simulated = ", simulated grades" if result.simulated else ""
     for name, whole in result.questions.items():
         for part, table in [(None, whole), *whole.slices.items()]:
-            yield Heading(
-                caption(result, name, part) + (", simulated grades" if result.simulated else "")
-            )
+            yield Heading(caption(result, name, part) + simulated)
             yield standings_grid(result, name, table)
     yield from (note.message for note in result.notes if note.code in _ABOUT_THE_TABLES)
     yield legend(result)

@@ -39,27 +39,11 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
         "--old-verdict`."
     )
     names = [*(f"{action}, per 100" for action in _ACTIONS), "Median time", "Mean cost"]
-    names += (
-        [
-            f"Right, of {result.labelled:,} labelled",
-            "Bad ones passed",
-            "Good ones failed",
-            "Undecided",
-        ]
-        if result.labelled
-        else []
-    )
-    yield Grid(
-        ["", "Jev", "Old grader"],
-        list(
-            zip(
-                names,
-                _column(result.jev, result.labelled),
-                _column(result.old, result.labelled),
-                strict=True,
-            )
-        ),
-    )
+    if labelled := result.labelled:
+        names.append(f"Right, of {labelled:,} labelled")
+        names += ["Bad ones passed", "Good ones failed", "Undecided"]
+    columns = (names, _column(result.jev, labelled), _column(result.old, labelled))
+    yield Grid(["", "Jev", "Old grader"], list(zip(*columns, strict=True)))
     if result.paired:
         yield Grid(
             ["Jev \\ old", *VERDICTS],
@@ -68,13 +52,11 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     facts = []
     of_all = result.per_hundred_if_all_block
     if of_all != result.jev.per_hundred:
-        facts.append(
-            (
-                "If all blocked",
-                f"with every question in block mode, {of_all['fail']:.1f} per 100 would be "
-                f"blocked and {of_all['escalate']:.1f} sent to a person",
-            )
+        outcome = (
+            f"with every question in block mode, {of_all['fail']:.1f} per 100 would be blocked "
+            f"and {of_all['escalate']:.1f} sent to a person"
         )
+        facts.append(("If all blocked", outcome))
     if result.disagreements:
         facts.append(("They differ on", listed(row.id for row in result.disagreements)))
     if not result.labelled:

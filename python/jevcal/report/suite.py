@@ -72,37 +72,21 @@ def run_plan_blocks(plan: RunPlan) -> Iterator[Block]:
         f"{'Resuming' if plan.resumed else 'New'} run {plan.run} of {plan.source}, asking "
         f"{plan.requested_model}"
     )
-    yield Facts(
-        [
-            (
-                "Suite",
-                f"{counted(made_of.cases, 'case')} in {counted(made_of.groups, 'group')}, and "
-                f"{made_of.known_bad:,} known-bad",
-            ),
-            (
-                "Tagged",
-                f"{counted(made_of.production_failures, 'production failure')}, "
-                f"{counted(made_of.escalations, 'earlier escalation')}",
-            ),
-            (
-                "Labels",
-                "; ".join(
-                    f"{name}: {n['pass']:,} pass, {n['fail']:,} fail"
-                    for name, n in made_of.labels.items()
-                ),
-            ),
-            (
-                "To ask",
-                f"{counted(plan.requests, 'request')} ({counted(plan.cases, 'case')}, "
-                f"{counted(plan.repeats, 'repeat')})",
-            ),
-            (
-                "Estimate",
-                f"{plan.tokens:,} tokens, {_cost(plan.cost, plan)}, "
-                f"{phrases.duration(plan.seconds)}",
-            ),
-        ]
+    labels = (
+        f"{name}: {n['pass']:,} pass, {n['fail']:,} fail" for name, n in made_of.labels.items()
     )
+    facts = {
+        "Suite": f"{counted(made_of.cases, 'case')} in {counted(made_of.groups, 'group')}, and "
+        f"{made_of.known_bad:,} known-bad",
+        "Tagged": f"{counted(made_of.production_failures, 'production failure')}, "
+        f"{counted(made_of.escalations, 'earlier escalation')}",
+        "Labels": "; ".join(labels),
+        "To ask": f"{counted(plan.requests, 'request')} ({counted(plan.cases, 'case')}, "
+        f"{counted(plan.repeats, 'repeat')})",
+        "Estimate": f"{plan.tokens:,} tokens, {_cost(plan.cost, plan)}, "
+        f"{phrases.duration(plan.seconds)}",
+    }
+    yield Facts(list(facts.items()))
     yield from notes(plan.notes)
 
 

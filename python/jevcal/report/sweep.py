@@ -97,7 +97,7 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
 
 def cutoffs_csv(result: SweepTables) -> str:
     rows = result.rows()
-    return csv_text(list(rows[0]), (list(row.values()) for row in rows))
+    return csv_text(list(rows[0]), (row.values() for row in rows))
 
 
 def escalation_csv(result: SweepTables) -> str:

@@ -59,18 +59,12 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
     previous = None
     with out.capture() as captured:
         for block in blocks:
-            if (
-                previous is not None
-                and block != ""
-                and not (isinstance(previous, Heading) and not isinstance(block, Heading))
-            ):
+            is_under_heading = isinstance(previous, Heading) and not isinstance(block, Heading)
+            if previous is not None and block != "" and not is_under_heading:
                 out.print()
             if isinstance(block, Heading):
-                verdict = (
-                    (f": {block.verdict}", _STYLE_OF.get(block.verdict, ""))
-                    if block.verdict
-                    else ""
-                )
+                style = _STYLE_OF.get(block.verdict or "", "")
+                verdict = (f": {block.verdict}", style) if block.verdict else ""
                 out.print(Text.assemble((printable(block.text), "bold"), verdict))
             elif isinstance(block, str):
                 out.print(Text(printable(block, keep="\n\t")))

@@ -5,7 +5,7 @@ from typing import Any
 
 from jevcal.analysis.compared_questions import QuestionComparison
 from jevcal.base.reasons import Reason
-from jevcal.base.result import JSON_SCHEMA, result_type
+from jevcal.base.result import JSON_SCHEMA, columns_of, result_type
 from jevcal.data.dataset import Dataset
 from jevcal.results.presented import Presented
 
@@ -55,4 +55,4 @@ class Comparison(Presented):
             for name, question in self.questions.items()
             for measure, change in question.measures.items()
         ]
-        return {key: [row[key] for row in rows] for key in (rows[0] if rows else ())}
+        return columns_of(rows) if rows else {}

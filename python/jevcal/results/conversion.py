@@ -28,14 +28,12 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
     skipped = {what: count for what, count in found.skipped.items() if count}
     if not rows:
         seen = listed(f"{what}: {count}" for what, count in skipped.items())
-        raise InputError(
-            " ".join(
-                [f"{given.path}: holds no grades in the {tool} format.", *found.cautions, seen]
-            ).strip()
-        )
+        problem = f"{given.path}: holds no grades in the {tool} format."
+        raise InputError(" ".join([problem, *found.cautions, seen]).strip())
     reading.check_names(questions := tuple(dict.fromkeys(row["question"] for row in rows)))
     nouls = {row["question"] for row in rows if "probability" in row}
-    for row in (row for row in rows if row["question"] in nouls):
+    noul_rows = [row for row in rows if row["question"] in nouls]
+    for row in noul_rows:
         row["yes_means"] = (
             reading.settle(Question(row["question"]), tool, row.get("yes_means")).yes_means
             or found.usual_yes_means
@@ -44,9 +42,7 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
             label = Question(row["question"], yes_means=row["yes_means"]).label(row["label"])
             row["label"] = label.word if label else row["label"]
     notes = [Reason("caution", message) for message in found.cautions]
-    if unsaid := sorted(
-        {row["question"] for row in rows if row["question"] in nouls and not row["yes_means"]}
-    ):
+    if unsaid := sorted({row["question"] for row in noul_rows if not row["yes_means"]}):
         notes.append(
             Reason(
                 "needs_yes_means",

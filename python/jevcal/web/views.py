@@ -46,7 +46,7 @@ def _sections(state: Any) -> Iterator[dict[str, Any]]:
         }
 
 
-def _question(
+def _question_view(
     question: Question, item: Item, own: Opinion | None, *, settles: bool
 ) -> dict[str, Any]:
     criteria = (question.request or {}).get("criteria")
@@ -66,7 +66,7 @@ def _question(
     }
 
 
-def _change(session: Session, item: Item, *, settles: bool) -> dict[str, Any]:
+def _change_view(session: Session, item: Item, *, settles: bool) -> dict[str, Any]:
     own = session.own_answers(item)
     questions = session.queue.disputed_questions(item)
     if not settles:
@@ -77,7 +77,7 @@ def _change(session: Session, item: Item, *, settles: bool) -> dict[str, Any]:
     return {
         "key": item.key,
         "id": printable(item.case.id),
-        "questions": [_question(q, item, own.get(q.id), settles=settles) for q in questions],
+        "questions": [_question_view(q, item, own.get(q.id), settles=settles) for q in questions],
         "sections": list(_sections(item.case.state)),
         "revealed": [] if settles else list(map(printable, session.reveal(item))),
     }
@@ -89,7 +89,7 @@ def page_state(session: Session, item: Item | None, *, settles: bool) -> dict[st
         "settles": settles,
         "waiting": len(session.waiting),
         "disputes": len(session.disputes),
-        "change": item and _change(session, item, settles=settles),
+        "change": item and _change_view(session, item, settles=settles),
         "progress": [
             {
                 "question": name,

@@ -27,7 +27,7 @@ _RATES = (
 )
 
 
-def _thinned(points: Data) -> str:
+def _thinning_note(points: Data) -> str:
     shown = len(points["ids"])
     return f" ({shown} of {points['of']:,}, evenly picked)" if points["of"] > shown else ""
 
@@ -75,7 +75,7 @@ def _rates(q: Data) -> Figure:
 def _bars(label: str, counts: list[int]) -> Figure:
     """Draws one label's histogram as shares of its own runs, so that a rare label is visible."""
     colour = COLOURS["fail" if label == "fail" else "pass"]
-    pattern = {"shape": ("/" if label == "fail" else ""), "size": 5, "solidity": 0.4}
+    pattern = {"shape": "/" if label == "fail" else "", "size": 5, "solidity": 0.4}
     return {
         "type": "bar",
         "name": f"labelled {label} ({sum(counts):,})",
@@ -149,7 +149,10 @@ def _spread(q: Data) -> Figure:
         traces.append(trace | {"showlegend": "chosen" in q, "error_y": bars})
     return figure(
         traces,
-        xaxis={"title": {"text": f"cases by mean grade{_thinned(cases)}"}, "showticklabels": False},
+        xaxis={
+            "title": {"text": f"cases by mean grade{_thinning_note(cases)}"},
+            "showticklabels": False,
+        },
         yaxis=grade_axis("grade"),
         shapes=list(line_shapes(q.get("chosen"), "y")),
     )
@@ -221,7 +224,7 @@ def _points(q: Data) -> Figure:
     points = q["points"]
     return figure(
         [trace for _, trace in _case_traces(points, points["old"], points["new"])],
-        xaxis=grade_axis(f"old grade{_thinned(points)}"),
+        xaxis=grade_axis(f"old grade{_thinning_note(points)}"),
         yaxis=grade_axis("new grade"),
         shapes=[diagonal(), *line_shapes(q["old_lines"], "x"), *line_shapes(q["new_lines"], "y")],
     )

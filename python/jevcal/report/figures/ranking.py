@@ -34,7 +34,7 @@ def _forest(table: Standings, measure: str) -> Figure:
     }
     xaxis = {
         "title": {"text": TITLES[measure]},
-        "tickformat": (".0%" if measure == "decided" else ""),
+        "tickformat": ".0%" if measure == "decided" else "",
     }
     return figure(
         [trace], xaxis=xaxis, yaxis={"autorange": "reversed", "type": "category", "dtick": 1}

@@ -29,13 +29,8 @@ def grade_axis(title: str) -> Figure:
 
 
 def diagonal() -> Figure:
-    ends = {"x0": 0, "y0": 0, "x1": 1, "y1": 1}
-    return {
-        "type": "line",
-        "layer": "below",
-        "line": {"color": COLOURS["muted"], "width": 1},
-        **ends,
-    }
+    line = {"color": COLOURS["muted"], "width": 1}
+    return {"type": "line", "layer": "below", "line": line, "x0": 0, "y0": 0, "x1": 1, "y1": 1}
 
 
 def across(axis: str, at: float) -> Figure:
@@ -49,11 +44,11 @@ def line_shapes(lines: Data | None, axis: str) -> Iterator[Figure]:
 
     The shapes have names so that the report's sliders can move them.
     """
+    if not lines:
+        return
     anchors = {"x": ("left", "top"), "y": ("right", "bottom")}[axis]
-    for kind, dash, position in (
-        (("pass", "dash", "end"), ("fail", "dot", "middle")) if lines else ()
-    ):
-        at = (lines or {})[f"{kind}_line"]
+    for kind, dash, position in (("pass", "dash", "end"), ("fail", "dot", "middle")):
+        at = lines[f"{kind}_line"]
         yield across(axis, at or 0) | {
             "name": f"{kind} {axis}",
             "visible": at is not None,
