@@ -90,7 +90,7 @@ def _sent_to_people(flow: Flow) -> str:
 def _outlook(found: Outlook) -> Iterator[Fact]:
     changes = counted(found.changes_per_month, "change")
     if (month := found.per_month) and found.bad_share:
-        source = "(as you gave)" if found.bad_share_from == "given" else "(in the journal's sample)"
+        source = "(your figure)" if found.bad_share_from == "given" else "(in the journal's sample)"
         yield "Each month", f"Of {changes}, with {percent(found.bad_share.value)} bad {source}:"
         let_through, blocked = (
             _with_interval(month.bad_let_through),

@@ -1,4 +1,4 @@
-// The sliders and the lists of cases. Every count is looked up; none is worked out here.
+// Runs the sliders and the lists of cases. Every count is looked up; none is worked out here.
 
 const DATA = JSON.parse(document.getElementById("data").textContent);
 const STATES = new Map(DATA.states);

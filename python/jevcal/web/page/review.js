@@ -1,4 +1,4 @@
-// The keys, the questions, and the talk with the server. The page moves on only after its reply.
+// Handles keys, shows questions and calls the server. The page moves on only after a reply.
 
 const TOKEN = new URLSearchParams(location.search).get("token");
 const byId = (id) => document.getElementById(id);
