@@ -14,6 +14,9 @@ inputs:
   comment:
     description: Keep one comment on the pull request.
     default: "true"
+  base-branches:
+    description: Branches, beside the default one, against which a change may be approved.
+    default: ""
   max-age-days:
     description: How old the calibration may be.
     default: "31"
@@ -37,6 +40,9 @@ outputs:
   mode:
     description: The strongest mode of any question on the base branch.
     value: ${{ steps.gate.outputs.mode }}
+  commit:
+    description: The commit that the verdict is about. Merge that commit, and no later one.
+    value: ${{ steps.gate.outputs.commit }}
   reason:
     description: A reason code, where the verdict is not simply the grader's.
     value: ${{ steps.gate.outputs.reason }}
@@ -45,7 +51,7 @@ runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v7
+      uses: actions/setup-python@5fda3b95a4ea91299a34e894583c3862153e4b97 # v7.0.0
       with:
         python-version: "3.12"
         update-environment: false
@@ -64,7 +70,7 @@ runs:
         echo "scratch=$(mktemp -d "$RUNNER_TEMP/jevcal-XXXXXX")" >> "$GITHUB_OUTPUT"
 
     - id: cache
-      uses: actions/cache/restore@v5
+      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/jevcal-env
         key: ${{ steps.source.outputs.key }}
@@ -81,7 +87,7 @@ runs:
 
     # Saved here, since a cache that waits for the end of the job is lost when the gate fails.
     - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@v5
+      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
       with:
         path: ${{ runner.temp }}/jevcal-env
         key: ${{ steps.source.outputs.key }}
@@ -94,6 +100,7 @@ runs:
         JEVCAL_ESCALATION: ${{ inputs.escalation }}
         JEVCAL_REVEAL: ${{ inputs.reveal }}
         JEVCAL_COMMENT: ${{ inputs.comment }}
+        JEVCAL_BASE_BRANCHES: ${{ inputs.base-branches }}
         JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
         JEVCAL_MAX_COST: ${{ inputs.max-cost }}
         JEVCAL_MODEL: ${{ inputs.model }}
@@ -103,13 +110,17 @@ runs:
       run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
 
     - if: always() && steps.gate.outputs.journal != ''
-      uses: actions/upload-artifact@v7
+      # A full quota, or Enterprise Server, must not fail a job that passed.
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.gate.outputs.tag }}-journal-${{ github.job }}-${{ github.run_attempt }}
         path: ${{ steps.gate.outputs.journal }}
 
     - if: always() && steps.gate.outputs.renewed != ''
-      uses: actions/upload-artifact@v7
+      # A full quota, or Enterprise Server, must not fail a job that passed.
+      continue-on-error: true
+      uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
         name: ${{ steps.gate.outputs.tag }}-renewed-${{ github.run_attempt }}
         path: ${{ steps.gate.outputs.renewed }}

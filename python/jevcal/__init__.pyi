@@ -42,7 +42,6 @@ from jevcal.gate.lines import Lines as Lines
 from jevcal.labelling.session import Reviewed as Reviewed
 from jevcal.production.grading import GradeResult as GradeResult
 from jevcal.production.shadow import ShadowReport as ShadowReport
-from jevcal.results.suite import Imported as Imported
 from jevcal.results.calibration import Calibration as Calibration
 from jevcal.results.check import Check as Check
 from jevcal.results.check import QuestionCheck as QuestionCheck
@@ -54,6 +53,7 @@ from jevcal.results.labelling import SecondLook as SecondLook
 from jevcal.results.question_calibration import QuestionCalibration as QuestionCalibration
 from jevcal.results.ranking import Ranking as Ranking
 from jevcal.results.suite import Groups as Groups
+from jevcal.results.suite import Imported as Imported
 from jevcal.results.suite import NewSuite as NewSuite
 from jevcal.results.suite import Packed as Packed
 from jevcal.results.suite import RunResult as RunResult

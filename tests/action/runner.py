@@ -41,7 +41,10 @@ class _Handler(BaseHTTPRequestHandler):
             self._send(200, api.comments[page : page + 1], more)
         elif url.path.endswith("/artifacts"):
             self._send(200, {"artifacts": api.artifacts})
+        elif "/pulls/" in url.path and api.head:
+            self._send(200, {"head": {"sha": api.head}})
         elif url.path.endswith("/zip"):
+            api.downloads += 1
             self._send(200, api.archives[int(url.path.split("/")[-2])])
         else:
             self._send(403, {})
@@ -54,7 +57,7 @@ class _Handler(BaseHTTPRequestHandler):
         if self.command == "PATCH":
             api.comments[int(self.path.rpartition("/")[2]) - 1]["body"] = body
         else:
-            api.add_comment(BOT, body)
+            api.add_comment(api.login, body)
         return self._send(200, {})
 
     do_PATCH = do_POST
@@ -69,6 +72,7 @@ class Api(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments, self.artifacts, self.archives = [], [], []
         self.is_read_only = False
+        self.login, self.head, self.downloads = BOT, None, 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
     def add_comment(self, login, body):
@@ -103,7 +107,7 @@ class Hub:
         self.api = Api()
         self.variables = {"TYPESAFE_BASE_URL": grader_url, "TYPESAFE_API_KEY": "key"}
 
-    def pull_request(self, title, files, *, fork=False, **inputs):
+    def pull_request(self, title, files, *, fork=False, base="main", **inputs):
         git = self.git
         git("checkout", "-qB", "change", "main")
         head = git("rev-parse", git.commit("A commit", files))
@@ -115,7 +119,7 @@ class Hub:
         pull = {
             "number": 7,
             "title": title,
-            "base": {"ref": "main"},
+            "base": {"ref": base},
             "head": {
                 "sha": head,
                 "ref": "$(false)",

@@ -1,13 +1,14 @@
 """The Action's own steps, on a scratch repository, against the simulator and a mock of GitHub."""
 
 import json
+import re
 import shutil
 import zipfile
 from io import BytesIO
 from types import SimpleNamespace
 
 import pytest
-from runner import BOT, Hub
+from runner import ACTION, BOT, Hub
 
 import jevcal
 from jevcal.action.github import GitHub
@@ -79,7 +80,7 @@ def test_a_pull_request_cannot_loosen_its_own_gate(hub):
     assert outcome(done) == (1, "fail", "false", "check_failed")
     assert "not_proven" in done.summary
     harmless = {"grader/thresholds.toml": lines + "# Reviewed.\n"}
-    assert outcome(hub.pull_request("good idea", harmless)) == (0, "pass", "false", "")
+    assert outcome(hub.pull_request("good idea", harmless)) == (0, "pass", "false", "empty_change")
     settings = (hub.suite / "jevcal.toml").read_text()
     blind = {"grader/jevcal.toml": settings.replace("*.lock", "*.py")}
     assert hub.pull_request("good idea", blind).reason == "check_failed"
@@ -136,11 +137,16 @@ def test_a_title_stays_text(hub, server):
 
 
 def test_a_merge_queue_checks_and_does_not_comment(hub, server):
-    def queued():
-        group = {name: hub.git("rev-parse", "main") for name in ("base_sha", "head_sha")}
-        return outcome(hub.job("merge_group", {"merge_group": group}))
+    def queued(**inputs):
+        group = {
+            "base_sha": hub.git("rev-parse", "main~"),
+            "head_sha": hub.git("rev-parse", "main"),
+        }
+        return outcome(hub.job("merge_group", {"merge_group": group}, **inputs))
 
-    assert queued() == (0, "pass", "false", "merge_queue")
+    hub.git.commit("Change", CHANGE)
+    # An expired calibration stops no pull request, and so it must not stop the queue.
+    assert queued() == queued(max_age_days="1e-9") == (0, "pass", "false", "merge_queue")
     edit(hub.suite / "jevcal.toml", "Is it safe?", "Is it fine?")
     hub.git.commit("Reword")
     assert queued() == (1, "fail", "false", "check_failed")
@@ -177,3 +183,59 @@ def test_a_long_comment_is_cut_to_what_github_takes(hub):
     settings = SimpleNamespace(repository="o/r", token="", api_url=hub.api.url)
     GitHub(settings).put_comment(7, "<!-- ours -->", "x" * 70_000)
     assert len(hub.api.comments[0]["body"]) == 65_536
+
+
+def test_only_the_default_branch_and_named_ones_are_approved_against(hub):
+    hub.git("branch", "side")
+    done = hub.pull_request("good idea", CHANGE, base="side")
+    assert (outcome(done), "base-branches" in done.summary) == ((0, "pass", "false", ""), True)
+    assert (
+        hub.pull_request("good idea", CHANGE, base="side", base_branches="a, side").approved
+        == "true"
+    )
+
+
+def test_an_apps_one_comment_names_its_commit_and_an_older_run_leaves_it(hub):
+    hub.api.login = "gatekeeper[bot]"
+    hub.pull_request("good idea", CHANGE)
+    hub.api.head = (failed := hub.pull_request("bad idea", {"b.py": "1"})).commit
+    hub.pull_request("good idea", CHANGE)
+    (comment,) = hub.api.comments
+    assert ("failed" in comment["body"], failed.commit[:12] in comment["body"]) == (True, True)
+
+
+def test_the_change_that_mends_a_broken_suite_needs_only_a_person(hub):
+    lines = (hub.suite / "thresholds.toml").read_text()
+    hub.git.commit("Break", {"grader/thresholds.toml": lines + "typo = 1\n"})
+    done = hub.pull_request("good idea", {"grader/thresholds.toml": lines}, escalation="flag")
+    assert outcome(done) == (0, "escalate", "false", "gate_loosened")
+
+
+def test_a_change_that_leaves_a_red_run_behind_is_a_loosening(hub, server, tmp_path):
+    with grading(bad_changes(range(1, 60, 2))) as drifted:
+        drifted.run(hub.suite, "--new")
+    hub.git.commit("A red run")
+    copy = shutil.copytree(hub.suite, tmp_path / "copy")
+    server.run(copy, "--new")
+    cli("calibrate", copy, "--write")
+    files = {
+        f"grader/{p.relative_to(copy)}": p.read_bytes() for p in copy.rglob("*") if p.is_file()
+    }
+    done = hub.pull_request("good idea", files)
+    assert (done.reason, "drifted" in done.summary) == ("gate_loosened", True)
+
+
+def test_upkeep_downloads_each_artifact_once(hub):
+    hub.pull_request("good idea", CHANGE)
+    renewed = hub.job("schedule", {}).workspace / "grader"
+    hub.git.commit("Renew", {"grader/journal.jsonl": (renewed / "journal.jsonl").read_text()})
+    hub.job("schedule", {})
+    assert hub.api.downloads == 1
+
+
+def test_nested_actions_are_pinned_and_no_upload_can_fail_the_job():
+    used = [step for step in ACTION["runs"]["steps"] if "uses" in step]
+    assert all(re.search("@[0-9a-f]{40}$", step["uses"]) for step in used)
+    assert [step.get("continue-on-error") for step in used if "upload" in step["uses"]] == [
+        True
+    ] * 2

@@ -310,4 +310,4 @@ def test_a_note_says_when_the_certified_groups_are_no_longer_apart(certified):
     joined = [each | {"group": "one"} for each in cases[:10]]
     write_jsonl(certified / "cases.jsonl", [*joined, *cases[10:]])
     (said,) = (note.message for note in jevcal.check(certified).notes if "joined" in note.message)
-    assert "9 of the 136 groups" in said
+    assert "136 groups were since joined into 127" in said

@@ -140,11 +140,12 @@ def assert_least_cap(suite, *, over, at_most):
     assert codes(jevcal.check(suite).causes) == OVER
 
 
-def test_groups_that_were_joined_since_count_as_the_certificate_had_them(tmp_path):
+def test_groups_that_were_joined_since_count_as_one(tmp_path):
     suite = capped_suite(tmp_path, 80)
-    write_jsonl(suite / "cases.jsonl", [case(n, group=f"g{n // 4}") for n in range(80)])
     # 40 clean groups prove 7.22%, and 39 only 7.39%.
     assert_least_cap(suite, over=0.072, at_most=0.073)
+    write_jsonl(suite / "cases.jsonl", [case(n, group=f"g{max(n, 2)}") for n in range(80)])
+    assert_least_cap(suite, over=0.073, at_most=0.074)
 
 
 def test_groups_that_were_parted_since_count_as_the_certificate_had_them(tmp_path):
@@ -173,6 +174,5 @@ def test_a_change_that_is_restored_for_one_question_only_is_a_group_of_its_own(t
     with Server(b_blocks_one) as server:
         server.run(make_suite(tmp_path, cases, questions=questions, repeats=1))
     cli("calibrate", tmp_path, "--max-gate-false-fail", 0.2, "--write", "--resamples", 20)
-    joined = [each | {"group": f"g{n // 4}"} for n, each in enumerate(cases)]
-    write_jsonl(tmp_path / "cases.jsonl", joined[1:])
+    write_jsonl(tmp_path / "cases.jsonl", cases[1:])
     assert_least_cap(tmp_path, over=0.113, at_most=0.114)

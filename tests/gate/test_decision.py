@@ -12,14 +12,14 @@ from typesafe_sdk import Noul
 import jevcal
 from support import MODEL, both_sides, edit, frame_of, rows_of
 
-GOOD = both_sides([0.1] * 60, [0.95] * 60, model="m")
+GOOD = both_sides([0.1] * 60, [0.95] * 60, model="m-1.0.0")
 
 
 def write(path, rows=GOOD):
     return jevcal.calibrate(frame_of(rows), yes_means="pass", resamples=20).write_thresholds(path)
 
 
-def reply(model="m", **grades):
+def reply(model="m-1.0.0", **grades):
     return {
         "model": model,
         "answers": {name: {"type": "noul", "noul": grade} for name, grade in grades.items()},
@@ -28,7 +28,10 @@ def reply(model="m", **grades):
 
 @pytest.fixture
 def path(tmp_path):
-    write(tmp_path / "thresholds.toml", GOOD + rows_of([0.1], [0.95], question="weak", model="m"))
+    write(
+        tmp_path / "thresholds.toml",
+        GOOD + rows_of([0.1], [0.95], question="weak", model="m-1.0.0"),
+    )
     return tmp_path / "thresholds.toml"
 
 
@@ -114,7 +117,7 @@ def test_a_noul_is_no_answer_to_a_choice(path):
 
 def test_lines_that_name_no_model_judge_any_reply_but_approve_none(path):
     assert jevcal.Gate.load(path).decide(reply(q=0.99)).approved
-    edit(path, 'model = "m"\n', "")
+    edit(path, 'model = "m-1.0.0"\n', "")
     gate = jevcal.Gate.load(path)
     decisions = [gate.decide(reply("other", q=grade)) for grade in (0.99, 0.0)]
     assert [(each.verdict, each.approved) for each in decisions] == [
@@ -138,7 +141,7 @@ def test_approval_takes_block_mode_and_a_certificate_that_does_not_deny_it(
     tmp_path, mode, certificate, approved
 ):
     question = {"mode": mode, "yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5}
-    saved = {"schema": 2, "model": "m", "questions": {"q": question | certificate}}
+    saved = {"schema": 2, "model": "m-1.0.0", "questions": {"q": question | certificate}}
     (tmp_path / "t.toml").write_text(tomlkit.dumps(saved))
     decision = jevcal.Gate.load(tmp_path / "t.toml").decide(reply(q=0.99))
     assert (decision.verdict, decision.approved) == ("pass", approved)
@@ -151,7 +154,7 @@ def test_another_model_escalates_even_when_every_question_is_in_shadow(path):
     for model, named in (("other", "other"), (None, "no model")):
         decision = gate.decide(reply(model, q=0.99))
         assert decision.verdict == "escalate"
-        assert decision.questions["q"].reason == f"{named} answered, but the lines are for m"
+        assert decision.questions["q"].reason == f"{named} answered, but the lines are for m-1.0.0"
 
 
 def test_the_gate_reads_a_reply_that_is_an_object(path):
@@ -164,7 +167,7 @@ def test_the_gate_reads_a_reply_that_is_an_object(path):
 
 def test_a_choice_is_no_answer_to_a_noul(path):
     choice = {"type": "choice", "choice": "yes", "probabilities": {"yes": 0.99, "no": 0.01}}
-    decision = jevcal.Gate.load(path).decide({"model": "m", "answers": {"q": choice}})
+    decision = jevcal.Gate.load(path).decide({"model": "m-1.0.0", "answers": {"q": choice}})
     assert decision.verdict == "escalate"
     assert "noul" in decision.questions["q"].reason
 

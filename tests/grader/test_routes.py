@@ -67,7 +67,7 @@ def completion(odds, **more):
     choice = {
         "index": 0,
         "finish_reason": "stop",
-        "message": {"role": "assistant", "content": "x"},
+        "message": {"role": "assistant", "content": listed[0]["token"]},
         "logprobs": {"content": tokens},
     }
     body = {
@@ -167,7 +167,7 @@ def test_each_route_grades_all_three_types_and_resumes(tmp_path, script, path, k
         completion({"Maybe": 0.9}),
         completion({"Well": 0.55, "yes": 0.25, "no": 0.2}),
         completion({"yes": 0.9}, logprobs=None),
-        completion({"yes": 0.9}, message={"role": "assistant", "refusal": "No."}),
+        completion({"yes": 0.9}, message={"role": "assistant", "content": "No"}),
         Reply(200, {"model": "judge-1.0", "choices": [{"logprobs": {"content": [{"token": 1}]}}]}),
         Reply(200, {"model": "judge-1.0", "choices": []}),
     ],
@@ -194,7 +194,13 @@ def test_a_label_that_is_not_listed_is_flagged(tmp_path):
     with Server(lambda *_: completion({"yes": 0.9})) as server:
         server.run(suite := routed(tmp_path, "chat", 1, noul("q")))
     answer = read_jsonl(log_of(suite))[0]["answers"]["q"]
-    assert answer == {"type": "noul", "noul": 1, "label_mass": 0.9, "truncated": True}
+    assert answer == {
+        "type": "noul",
+        "noul": 1,
+        "label_mass": 0.9,
+        "truncated": True,
+        "unlisted": 0.1,
+    }
 
 
 def failed(code):

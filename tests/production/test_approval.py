@@ -61,14 +61,12 @@ def test_grade_check_and_gate_agree_on_what_cannot_be_verified(certified, server
     )
     set_key(certified, key, None)
     cli("check", certified, code=1)
-    server.grade(certified, "good", code=4)
-    if key == "question_hash":
-        assert (
-            jevcal.Gate.load(certified / "thresholds.toml")
-            .decide(reply(), questions=REQUEST)
-            .verdict
-            == "escalate"
-        )
+    graded = server.grade(certified, "good", "--json", code=None).json
+    decided = jevcal.Gate.load(certified / "thresholds.toml").decide(reply(), questions=REQUEST)
+    expected = "escalate" if key == "question_hash" else "pass", False
+    assert (
+        (graded["verdict"], graded["approved"]) == (decided.verdict, decided.approved) == expected
+    )
 
 
 def test_the_gate_sees_another_wording_if_it_is_given_the_request(certified):

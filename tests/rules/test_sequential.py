@@ -221,10 +221,11 @@ def test_a_missing_grade_withholds_both_claims_but_only_in_the_evidence():
         assert (found.may_block, found.may_approve) == (claims, claims)
 
 
-def test_blocking_must_beat_chance_and_known_bad_cases_count_towards_it():
+def test_blocking_must_beat_chance_on_real_changes():
     rows = rows_of([0.1], [0.95] * 50)
-    assert "no_better_than_chance" in codes(calibrated(rows, rule="exact").reasons)
-    assert calibrated(rows + rows_of([0.1], prefix="k", origin="known_bad"), rule="exact").may_block
+    planted = rows_of([0.1], prefix="k", origin="known_bad")
+    assert "no_better_than_chance" in codes(calibrated(rows + planted, rule="exact").reasons)
+    assert calibrated(rows + rows_of([0.1], prefix="k"), rule="exact").may_block
 
 
 def test_a_line_is_not_pulled_back_past_a_known_bad_case():

@@ -93,7 +93,7 @@ def test_commits_become_unlabelled_cases(tmp_path):
 @pytest.mark.parametrize(
     ("line", "said"),
     [
-        (case(0), "also at"),
+        (case(0, state="another"), "also at"),
         ({"id": "x"}, "state or a state_file"),
         ({"id": "x", "state": 5}, "Give text"),
         ({"id": "x", "state_file": "../elsewhere.diff"}, "outside the suite"),

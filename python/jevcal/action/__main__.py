@@ -38,9 +38,11 @@ def _job(settings: ActionSettings) -> ActionResult:
 
 def _comment(settings: ActionSettings, result: ActionResult) -> ActionResult:
     text = markdown(action_blocks(result, reveal=settings.reveal))
-    number = settings.event()["pull_request"]["number"]
+    pull = settings.event()["pull_request"]
     try:
-        GitHub(settings).put_comment(number, f"<!-- {suite_tag(settings)} -->", text)
+        # A slow run for an older commit must not replace a newer verdict.
+        if (github := GitHub(settings)).head_of(pull["number"]) in (None, pull["head"]["sha"]):
+            github.put_comment(pull["number"], f"<!-- {suite_tag(settings)} -->", text)
     except httpx.HTTPError:
         message = (
             "No comment could be written. That takes `pull-requests: write`, which forks lack."
@@ -60,6 +62,7 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
         "verdict": result.verdict,
         "approved": str(result.approved).lower(),
         "mode": result.mode,
+        "commit": result.commit or "",
         "reason": result.reason.code if result.reason else "",
         "journal": result.journal or "",
         "renewed": result.renewed or "",

@@ -1,28 +1,37 @@
 """The gate on a pull request or in a merge queue. Nothing of the change is ever run."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
 from jevcal.action.settings import ActionSettings
-from jevcal.base.errors import InputError, JevcalError
+from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
-from jevcal.data.config import config_path, read_config
-from jevcal.gate.thresholds import MODES, SavedQuestion, read_thresholds
+from jevcal.data.config import Setup, config_path, read_config
+from jevcal.gate.thresholds import MODES, SavedQuestion, Thresholds, read_thresholds
 from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable
 from jevcal.production.grading import GradeOptions, grade_change
+from jevcal.production.loosening import loosenings
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
-from jevcal.readers.git.snapshot import fetch_whole, folder_id, has_commit, write_folder
+from jevcal.readers.git.snapshot import (
+    default_branch,
+    fetch_whole,
+    folder_id,
+    has_commit,
+    write_folder,
+)
 from jevcal.results.action import ActionResult, ActionVerdict
 from jevcal.suites.suite import Suite
 
 JOURNAL = "journal.jsonl"
 _BASE = "refs/jevcal/base"
+# With only these causes, a red check says that its grades are old or few, not that they are wrong.
+_UPKEEP_CAUSES = {"too_old", "thinner_run"}
 
 
 def saved_questions(suite: Path | None) -> dict[str, SavedQuestion]:
@@ -52,14 +61,16 @@ def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
     return replace(result, verdict=verdict, reason=reason, notes=(*result.notes, *earlier))
 
 
-def _grade(
-    settings: ActionSettings, suite: Path, pull: Any, result: ActionResult, doubts: Sequence[Reason]
-) -> ActionResult:
+def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResult) -> ActionResult:
+    """Every note of the `result` so far is a doubt against approving."""
     config = read_config(config_path(suite)).config
     revisions = f"{_BASE}..{pull['head']['sha']}"
     title = pull["title"] if config.git.pull_requests else None
-    if not read_range(Repository(settings.workspace), revisions, config.git, title).state:
-        message = "It changes no file that the suite's path filters keep, so nothing was graded."
+    repository = Repository(settings.workspace)
+    if not read_range(repository, revisions, config.git, title, [settings.suite]).state:
+        message = (
+            "It changes only the suite, or files that its filters leave out, so nothing was graded."
+        )
         return replace(result, reason=Reason("empty_change", message))
     route = route_of(config.service)
     is_fork = (pull["head"]["repo"] or {}).get("full_name") != settings.repository
@@ -69,6 +80,7 @@ def _grade(
         return _doubted(result, Reason("no_key", message))
     options = GradeOptions(
         suite=suite,
+        suite_in_repo=settings.suite,
         from_git=revisions,
         repo=settings.workspace,
         title=title,
@@ -76,22 +88,60 @@ def _grade(
         shadow=result.mode == "shadow",
         journal=(journal := settings.scratch / JOURNAL),
     )
-    graded = grade_change(options, [*doubts, *result.notes])
+    graded = grade_change(options, result.notes)
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
         return _doubted(result, graded.error)
-    if result.mode == "shadow":
-        return result
-    return replace(result, verdict=cast(ActionVerdict, graded.verdict))
+    return (
+        result
+        if result.mode == "shadow"
+        else replace(result, verdict=cast(ActionVerdict, graded.verdict))
+    )
 
 
 def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
-    found = check(suite, max_age_days=settings.max_age_days)
-    result = replace(result, base_check=found)
-    if found.passed:
+    if result.mode == "shadow":
         return result
+    try:
+        found = check(suite, max_age_days=settings.max_age_days)
+    except JevcalError as error:
+        return replace(result, notes=(*result.notes, Reason("lines_unchecked", str(error))))
     message = "The base branch's lines no longer pass `jevcal check`, so they approve nothing."
-    return replace(result, notes=(*result.notes, Reason("lines_unchecked", message)))
+    notes = [] if found.passed else [Reason("lines_unchecked", message)]
+    return replace(result, base_check=found, notes=(*result.notes, *notes))
+
+
+def _other_base(settings: ActionSettings, pull: Any) -> Iterator[Reason]:
+    """An approval against a side branch would outlive a change of base."""
+    repository = settings.event().get("repository") or pull["base"].get("repo") or {}
+    default = repository.get("default_branch") or default_branch(Repository(settings.workspace))
+    if (base := pull["base"]["ref"]) not in (default, *settings.base_branches):
+        yield Reason(
+            "other_base",
+            f"Its base is {base}, and only changes to the default branch, or to one that "
+            "`base-branches` names, are approved.",
+        )
+
+
+def _gate_of(suite: Path) -> tuple[Thresholds, Setup]:
+    return read_thresholds(suite / "thresholds.toml"), read_config(config_path(suite))
+
+
+def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> list[str]:
+    if base is None or result.mode == "shadow":
+        return []
+    try:
+        found = loosenings(_gate_of(base), _gate_of(suite)) if suite else ["the whole suite"]
+    except InputError:
+        return ["its files, which are missing or can't be compared with the base branch's"]
+    old = result.base_check
+    causes = (
+        [*old.causes, *(c for q in old.questions.values() if not q.passed for c in q.causes)]
+        if old
+        else []
+    )
+    objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES)
+    return [*found, *(f"the objection {code}, which it leaves behind" for code in objections)]
 
 
 def _with_new_files(
@@ -100,7 +150,6 @@ def _with_new_files(
     """Checks the suite as this commit leaves it."""
     try:
         suite = _suite_at(settings, commit, "new")
-        is_looser = _loosens(base, suite)
         if suite and strongest_mode(suite) != "shadow":
             result = replace(result, new_check=check(suite, max_age_days=settings.max_age_days))
         elif suite:
@@ -110,33 +159,31 @@ def _with_new_files(
     if result.new_check and not result.new_check.passed:
         message = "The suite, as this change leaves it, does not pass `jevcal check`."
         return replace(result, verdict="fail", reason=Reason("check_failed", message))
-    if is_looser:
-        message = "It loosens the gate: a question's mode or tolerance, or what is graded."
+    if changed := _loosened(base, suite, result):
+        message = (
+            f"It may loosen the gate, so a person must accept it. It changes {listed(changed, 8)}."
+        )
         return _doubted(result, Reason("gate_loosened", message))
     return result
 
 
-def _is_looser(new: SavedQuestion | None, old: SavedQuestion) -> bool:
-    if new is None or new.mode == "shadow":
-        return True
-    return (new.max_false_pass or 0) > (old.max_false_pass or 0)
-
-
-def _loosens(base: Path | None, suite: Path | None) -> bool:
-    acting = {name: q for name, q in saved_questions(base).items() if q.mode != "shadow"}
-    if base is None or not acting:
-        return False
-    kept = saved_questions(suite)
-    if suite is None or any(_is_looser(kept.get(name), old) for name, old in acting.items()):
-        return True
-    return read_config(config_path(base)).config.git != read_config(config_path(suite)).config.git
-
-
-def _start(settings: ActionSettings, base: str) -> tuple[Path | None, ActionResult]:
+def _start(settings: ActionSettings, base: str, commit: str) -> tuple[Path | None, ActionResult]:
     suite = _suite_at(settings, base, "base")
-    mode = strongest_mode(suite)
+    try:
+        mode, saved = strongest_mode(suite), saved_questions(suite)
+    except InputError:
+        # Unreadable lines may have been anything, so the gate is taken to be on.
+        mode, saved = "block", {}
     verdict: ActionVerdict = "shadow" if mode == "shadow" else "pass"
-    return suite, ActionResult(verdict=verdict, mode=mode, saved=saved_questions(suite))
+    return suite, ActionResult(verdict=verdict, mode=mode, saved=saved, commit=commit)
+
+
+def _edits_suite(settings: ActionSettings, suite: Path | None, base: str, head: str) -> bool:
+    repository = Repository(settings.workspace)
+    before, after = (folder_id(repository, commit, settings.suite) for commit in (base, head))
+    if suite is None and after is None:
+        raise InputError(f"{settings.suite}: no such folder on either branch. Check `suite`.")
+    return before != after
 
 
 def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
@@ -144,29 +191,19 @@ def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
     head = pull["head"]["sha"]
     # The branch's tip, since the event's base may be from before the gate was tightened.
     fetch_whole(repository, f"+refs/heads/{pull['base']['ref']}:{_BASE}", head)
-    suite, result = _start(settings, _BASE)
-    parted = repository.text("merge-base", _BASE, head)
-    before, after = (folder_id(repository, commit, settings.suite) for commit in (parted, head))
-    if suite is None and after is None:
-        raise InputError(f"{settings.suite}: no such folder on either branch. Check `suite`.")
-    edited = Reason("gate_edited", "A change to the gate is never approved by the gate.")
-    doubts = [] if before == after else [edited]
-    unchecked = None
+    suite, result = _start(settings, _BASE, head)
+    edits_suite = _edits_suite(settings, suite, repository.text("merge-base", _BASE, head), head)
     if suite is None:
         message = "The base branch has no suite yet, so nothing was graded."
         result = replace(result, reason=Reason("no_suite", message))
     else:
+        result = replace(result, notes=tuple(_other_base(settings, pull)))
+        result = _with_base_check(settings, suite, result)
         try:
-            if result.mode != "shadow":
-                result = _with_base_check(settings, suite, result)
-        except JevcalError as error:
-            doubts.append(unchecked := Reason("not_graded", str(error)))
-        try:
-            result = _grade(settings, suite, pull, result, doubts)
-            result = _doubted(result, unchecked) if unchecked else result
+            result = _grade(settings, suite, pull, result)
         except JevcalError as error:
             result = _doubted(result, Reason("not_graded", str(error)))
-    if before == after:
+    if not edits_suite:
         return result
     # Only this event's own commit is the change merged with its base.
     is_merged = settings.event_name == "pull_request" and has_commit(repository, settings.commit)
@@ -175,11 +212,12 @@ def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
 
 def gate_merge_group(settings: ActionSettings, group: Any) -> ActionResult:
     """Its pull requests have been graded, and a person may have accepted a loosening."""
-    fetch_whole(Repository(settings.workspace), group["base_sha"], group["head_sha"])
-    suite, result = _start(settings, group["base_sha"])
-    if suite is None and not folder_id(
-        Repository(settings.workspace), group["head_sha"], settings.suite
-    ):
-        raise InputError(f"{settings.suite}: no such folder on either branch. Check `suite`.")
+    base, head = group["base_sha"], group["head_sha"]
+    fetch_whole(Repository(settings.workspace), base, head)
+    suite, result = _start(settings, base, head)
     reason = Reason("merge_queue", "In a merge queue the suite is checked, and nothing is graded.")
-    return _with_new_files(settings, group["head_sha"], replace(result, reason=reason), base=None)
+    result = replace(result, reason=reason)
+    # As on a pull request, a red check that the changes did not cause stops none of them.
+    if not _edits_suite(settings, suite, base, head) and suite:
+        return _with_base_check(settings, suite, result)
+    return _with_new_files(settings, head, result, base=None)

@@ -1,4 +1,4 @@
-"""The two things that the Action asks of GitHub's API: its comment, and its artifacts."""
+"""What the Action asks of GitHub's API: its comment, a pull request's head, and its artifacts."""
 
 import io
 import zipfile
@@ -10,7 +10,6 @@ import httpx
 
 from jevcal.action.settings import ActionSettings
 
-_WORKFLOW_BOT = "github-actions[bot]"
 _MOST_COMMENT_CHARACTERS = 65_536
 CUT = "\n\nThe rest was cut off."
 
@@ -34,11 +33,18 @@ class GitHub:
             yield response.json()
             url = response.links.get("next", {}).get("url")
 
-    def _own_name(self) -> str:
-        # The workflow's own token may not ask who it is.
+    def _own_name(self) -> str | None:
+        """None for a workflow's or an App's token, which may not ask who it is."""
         with suppress(httpx.HTTPStatusError):
             return str(self._http.get("/user").raise_for_status().json()["login"])
-        return _WORKFLOW_BOT
+        return None
+
+    def head_of(self, number: int) -> str | None:
+        """The commit that a pull request is at now, if the token may ask."""
+        with suppress(httpx.HTTPStatusError, KeyError, TypeError):
+            pull = self._http.get(f"{self._repository}/pulls/{number}").raise_for_status().json()
+            return str(pull["head"]["sha"])
+        return None
 
     def put_comment(self, number: int, marker: str, text: str) -> None:
         """Anyone can write the marker, so ours is known by its author too."""
@@ -46,17 +52,18 @@ class GitHub:
         if len(body) > _MOST_COMMENT_CHARACTERS:
             body = body[: _MOST_COMMENT_CHARACTERS - len(CUT)] + CUT
         author = self._own_name()
-        ours = (
-            comment["id"]
-            for page in self._pages(f"/issues/{number}/comments")
-            for comment in page
-            if (comment["user"] or {}).get("login") == author and comment["body"].startswith(marker)
-        )
-        if earlier := next(ours, None):
-            method, path = "PATCH", f"/issues/comments/{earlier}"
-        else:
-            method, path = "POST", f"/issues/{number}/comments"
-        self._http.request(method, self._repository + path, json={"body": body}).raise_for_status()
+        for comment in (
+            each for page in self._pages(f"/issues/{number}/comments") for each in page
+        ):
+            login = (comment["user"] or {}).get("login", "")
+            # No person's name ends like an App's.
+            is_ours = login == author if author else login.endswith("[bot]")
+            if is_ours and comment["body"].startswith(marker):
+                url = f"{self._repository}/issues/comments/{comment['id']}"
+                if self._http.patch(url, json={"body": body}).is_success:
+                    return
+        url = f"{self._repository}/issues/{number}/comments"
+        self._http.post(url, json={"body": body}).raise_for_status()
 
     def artifacts(self, prefix: str) -> list[int]:
         """Never a fork's, which can upload what it likes."""

@@ -19,6 +19,7 @@ class ActionSettings(BaseModel):
     max_age_days: float = Field(alias="JEVCAL_MAX_AGE_DAYS", gt=0)
     max_cost: float | None = Field(None, alias="JEVCAL_MAX_COST", ge=0)
     model: str | None = Field(None, alias="JEVCAL_MODEL")
+    base_branches: list[str] = Field([], alias="JEVCAL_BASE_BRANCHES")
     token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
     scratch: Path = Field(alias="JEVCAL_SCRATCH")
 
@@ -38,6 +39,11 @@ class ActionSettings(BaseModel):
         if path.is_absolute() or ".." in path.parts or not path.parts:
             raise ValueError("must be a folder inside the repository, such as grader")
         return str(path)
+
+    @field_validator("base_branches", mode="before")
+    @classmethod
+    def _names(cls, given: str) -> list[str]:
+        return given.replace(",", " ").split()
 
     @classmethod
     def from_environment(cls) -> Self:

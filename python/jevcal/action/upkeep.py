@@ -1,5 +1,6 @@
 """The scheduled job: collects the journal, looks for drift, and renews the grades."""
 
+import math
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -15,13 +16,15 @@ from jevcal.base.errors import InputError, JevcalError, counted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.certify.verification import needs_recalibration
-from jevcal.commands.calibrate import calibrate
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
 from jevcal.commands.run import run
-from jevcal.data.config import config_path
+from jevcal.data.config import config_path, read_config
+from jevcal.data.read_options import ReadOptions
+from jevcal.files.thresholds import move_to_run
 from jevcal.gate.thresholds import read_thresholds
 from jevcal.results.action import ActionResult
+from jevcal.sources import open_source
 from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
 
 
@@ -33,14 +36,19 @@ def suite_tag(settings: ActionSettings) -> str:
 def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
     github = GitHub(settings)
     journal = journal_path(suite, None)
-    known = {entry.identity for entry in entries_in(journal, [])}
+    entries = entries_in(journal, [])
+    known = {entry.identity for entry in entries}
+    collected = {entry.artifact for entry in entries}
     downloaded = settings.scratch / JOURNAL
     new: dict[object, Entry] = {}
     unread = 0
-    for artifact in github.artifacts(f"{suite_tag(settings)}-journal-"):
+    # Each download is a request, and a workflow's token has 1,000 an hour.
+    for artifact in set(github.artifacts(f"{suite_tag(settings)}-journal-")) - collected:
         try:
             downloaded.write_bytes(github.file_in(artifact, JOURNAL))
-            new |= {e.identity: e for e in entries_in(downloaded, []) if e.identity not in known}
+            for entry in entries_in(downloaded, []):
+                if entry.identity not in known:
+                    new[entry.identity] = entry.model_copy(update={"artifact": artifact})
         except (httpx.HTTPError, zipfile.BadZipFile, KeyError, InputError):
             unread += 1
     for entry in sorted(new.values(), key=lambda entry: entry.at):
@@ -50,8 +58,31 @@ def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
         yield Reason("not_collected", f"{counted(unread, 'artifact')} could not be read.")
 
 
+def _cure(error: httpx.HTTPError) -> str:
+    if not isinstance(error, httpx.HTTPStatusError):
+        return "GitHub did not answer."
+    response = error.response
+    if response.status_code == 429 or response.headers.get("x-ratelimit-remaining") == "0":
+        return "The token has reached its rate limit, so run the job again in an hour."
+    return "Grant the job `actions: read`."
+
+
 def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
-    if not (ran := run(suite, new=True, model=settings.model, max_cost=settings.max_cost)).complete:
+    """Asks the suite again. The lines, the terms and the modes stay exactly as they were saved."""
+    config = read_config(config_path(suite)).config
+    max_cost = settings.max_cost
+    if max_cost is not None and not (
+        config.service.names_a_price or config.service.route == "systemone"
+    ):
+        message = (
+            "This route has no price, so `max-cost` could not limit the run. Set one under "
+            "[service]."
+        )
+        max_cost, result = (
+            None,
+            replace(result, notes=(*result.notes, Reason("price_unknown", message))),
+        )
+    if not (ran := run(suite, new=True, model=settings.model, max_cost=max_cost)).complete:
         why = ran.stopped or next(iter(ran.notes), None)
         message = f"The new run is incomplete. {why.message if why else ''}".strip()
         return replace(result, verdict="fail", reason=Reason("grades_missing", message))
@@ -60,9 +91,11 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
     # Another model is only tried: moving to it is a person's decision.
     if not drift.passed or settings.model or result.mode == "shadow":
         return result
+    path = suite / "thresholds.toml"
     # Under the other rules, a new run that passes renews the age by itself.
-    if needs_recalibration(read_thresholds(suite / "thresholds.toml")):
-        calibrate(suite).write_thresholds(suite / "thresholds.toml")
+    if needs_recalibration(read_thresholds(path)) and check(suite, max_age_days=math.inf).passed:
+        newest = open_source(suite, ReadOptions()).dataset().provenance
+        move_to_run(path, newest.run, newest.graded_at)
     found = check(suite, max_age_days=settings.max_age_days)
     return replace(result, new_check=found, verdict="pass" if found.passed else "fail")
 
@@ -74,9 +107,10 @@ def keep_up(settings: ActionSettings) -> ActionResult:
         suite = shutil.copytree(suite, settings.scratch / "trial")
     try:
         notes = list(_collect(settings, suite))
-    except httpx.HTTPError:
-        message = "The journal's artifacts can't be listed. Grant the job `actions: read`."
-        notes = [Reason("not_collected", message)]
+    except httpx.HTTPError as error:
+        notes = [
+            Reason("not_collected", f"The journal's artifacts can't be listed. {_cure(error)}")
+        ]
     mode = strongest_mode(suite)
     result = ActionResult(
         verdict="shadow" if mode == "shadow" else "pass",

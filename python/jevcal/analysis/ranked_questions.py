@@ -130,4 +130,17 @@ def rank_questions(
         )
         for name, standings in zip(wholes, overall, strict=True)
     }
+    notes += (
+        Reason(
+            "inverted",
+            f"{name}: the grades of {grader} run against the labels (AUC "
+            f"{standing.auc.value:.2f}). "
+            f"Check what yes means for it, as in --yes-means {grader}=fail.",
+        )
+        for name, table in found.items()
+        for grader, standing in table.graders.items()
+        if standing.auc.high is not None
+        and standing.auc.value is not None
+        and (standing.auc.high < 0.5 or standing.auc.value < 0.4)
+    )
     return found, list(dict.fromkeys(notes))

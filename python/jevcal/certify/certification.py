@@ -126,6 +126,9 @@ def _certify(
         unread = Obstacle(Reason("tuning_only", "Validation was not read, so nothing is proven."))
         kept = (each for each in certificate.obstacles if not each.lacks_labels)
         certificate = replace(certificate, obstacles=(*kept, unread), proven_tolerances=None)
+    if not data.question.in_gate:
+        reason = Reason("not_in_gate", "It has in_gate = false, so its grades are only recorded.")
+        certificate = certificate.withheld(reason)
     return Certified(
         data=data,
         evidence=evidence,
@@ -140,13 +143,11 @@ def _certify(
 def _under_cap(
     found: Certified, cap: Cap, settings: CalibrateOptions, tries: CountTries
 ) -> Certified:
-    is_member = found.data.question.id in cap.questions
-    # A stricter line could prove a held-out question, which the cap would then not cover.
-    if not is_member and found.rule.holds_out:
+    if found.data.question.id not in cap.questions:
         return found
     if cap.applied_to(found.certificate.lines) != found.certificate.lines:
         found = _certify(found.data, settings, tries, cap)
-    if cap.line is None and is_member:
+    if cap.line is None and found.is_gated:
         return found.withheld(cap.unproven_reason(), ("block",))
     return found
 
@@ -174,9 +175,17 @@ def certify_all(
     dataset: Dataset, settings: CalibrateOptions, tries: CountTries = lambda *_: 1
 ) -> tuple[dict[str, Certified], Cap | None]:
     found = {name: _certify(data, settings, tries) for name, data in dataset.by_question.items()}
-    members = {name: each.member for name, each in found.items() if each.is_gated}
+    # Picking the questions that did well, and certifying on the same labels, would flatter the cap.
+    members = {
+        n: each.member
+        for n, each in found.items()
+        if each.data.question.in_gate and not each.no_lines
+    }
     cap = None
-    if members and (tolerance := dataset.gate_policy.max_false_fail) is not None:
+    if (
+        any(each.is_gated for each in found.values())
+        and (tolerance := dataset.gate_policy.max_false_fail) is not None
+    ):
         labels = dataset.labels
         confidence = settings.plan.confidence
         cap = certify_cap(

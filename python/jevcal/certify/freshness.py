@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.saved_lines import changed_git_settings
+from jevcal.data.config import changed_git_settings
 from jevcal.data.dataset import Dataset
 from jevcal.gate.model_names import VIA, is_alias, is_moving
 from jevcal.gate.thresholds import Thresholds
@@ -74,7 +74,10 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
             "known_bad_changed",
             "The known-bad set is not the one that was calibrated. Run it, then calibrate again.",
         )
-    yield from changed_git_settings(saved, dataset.provenance.git_settings)
+    if suite:
+        # Thresholds of the first schema don't record `[git]`, but the ledger may.
+        recorded = suite.git_settings if saved.git_settings is None else saved.git_settings
+        yield from changed_git_settings(recorded, suite.config.git.in_words)
 
 
 def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:

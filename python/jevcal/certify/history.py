@@ -4,14 +4,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 
-from jevcal.base.errors import counted
+from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset
 from jevcal.data.read_options import ModelChoiceError
 from jevcal.gate.thresholds import Thresholds
 from jevcal.sources import Source
-from jevcal.suites.certified_cases import OwnCases, cases_behind
 from jevcal.suites.look_recorder import LookRecorder
+from jevcal.suites.record import CertificateRecord
 from jevcal.suites.suite import Suite
 
 
@@ -24,6 +24,7 @@ class RunHistory:
         self._source = source.picking(model=saved.model)
         self._newest = newest
         self.calibrated_run = suite.calibrated_run(saved)
+        self.record = CertificateRecord(suite, saved, newest.questions)
 
     def _read(self, run: str | None) -> Dataset | None:
         """None if the log is gone, or has nothing from the calibrated model."""
@@ -58,5 +59,25 @@ class RunHistory:
         recorder = LookRecorder(self.suite, self._newest, self._newest.by_question[name])
         return recorder.tries_behind(self.saved, self.calibrated_run)
 
-    def own_cases(self, name: str) -> OwnCases | None:
-        return cases_behind(self.suite, self.saved.questions[name])
+    def lost_runs(self) -> Iterator[Reason]:
+        if lost := self.suite.lost_runs(after=self.calibrated_run):
+            yield Reason(
+                "grades_missing",
+                f"The log of run {listed(lost)} is gone, and may have contradicted the lines. "
+                "Restore it, or calibrate again.",
+            )
+
+    @cached_property
+    def certified(self) -> Dataset | None:
+        """The record of what the certificate's looks saw, with the calibrated run's grades."""
+        return self.calibrated and self.record.as_certified(self.calibrated)
+
+    @cached_property
+    def watched(self) -> list[Dataset]:
+        """The recorded cases in each later run, whatever has become of them since."""
+        return [self.record.watched(run) for run in self.since]
+
+    @cached_property
+    def labelled_since(self) -> list[Dataset]:
+        runs = [self.calibrated, *self.since] if self.calibrated else self.since
+        return [found for run in runs if (found := self.record.labelled_since(run))]

@@ -1,16 +1,43 @@
 """One look at a source's evidence: its certificates, and what a suite records of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 
+from jevcal.base.errors import counted
 from jevcal.base.reasons import Reason
 from jevcal.certify.advice import history_warnings
-from jevcal.certify.certification import CalibrateOptions, Certified, certify_all, modes_under_rule
+from jevcal.certify.certification import (
+    CalibrateOptions,
+    Certified,
+    CountTries,
+    certify_all,
+    modes_under_rule,
+)
 from jevcal.certify.passed_over import runs_passed_over
 from jevcal.certify.whole_gate import Cap
 from jevcal.data.dataset import Dataset
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode
 from jevcal.sources import Source
+
+
+@dataclass(frozen=True, kw_only=True)
+class Hinted:
+    """Says how many cases of the evidence were sought for their hints, and if the verdict needs
+    them.
+    """
+
+    cases: int
+    holds_without: bool
+
+    @property
+    def warning(self) -> Reason:
+        return Reason(
+            "rests_on_hints",
+            f"The evidence has {counted(self.cases, 'case')} that the queue favoured for their "
+            "hints, which can flatter a grader. The verdict "
+            f"{'holds' if self.holds_without else 'does NOT hold'} without them.",
+        )
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -26,6 +53,7 @@ class Look:
     # Per question: its mode if nothing had been amended, and for a table its mode under `exact`.
     unamended: dict[str, Mode]
     under_exact: dict[str, Mode]
+    hinted: dict[str, Hinted]
 
 
 def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> Look:
@@ -33,7 +61,7 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
     suite = source.suite
     recorders = {}
     if suite is not None:
-        from jevcal.suites.look_recorder import LookRecorder
+        from jevcal.suites.look_recorder import LookRecorder, save_looks
 
         suite.save()
         if not settings.tuning_only:
@@ -56,12 +84,18 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
     # On a suite, trying another rule would be a look that nothing records.
     tries_exact = not (suite or settings.tuning_only) and any(map(_lacks_labels, found.values()))
     under_exact = modes_under_rule(dataset, settings, "exact") if tries_exact else {}
+    snapshots: dict[str, str | None] = {}
+    if suite and recorders:
+        events = {n: each.draft(found[n].certificate.lines) for n, each in recorders.items()}
+        save_looks(suite, events.values())
+        snapshots = {name: event.saw for name, event in events.items() if event}
     return Look(
         dataset=dataset,
         questions=found,
         cap=cap,
         warnings=warnings,
-        snapshots={n: each.record(found[n].certificate.lines) for n, each in recorders.items()},
+        snapshots=snapshots,
+        hinted=_hinted(dataset, found, settings, tries),
         unamended={name: each.certificate.mode for name, each in unamended.items()},
         under_exact={
             name: mode for name, mode in under_exact.items() if _lacks_labels(found[name])
@@ -72,3 +106,26 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
 def _lacks_labels(found: Certified) -> bool:
     is_unproven = found.certificate.verdict == "unproven" and not found.no_lines
     return is_unproven and found.options.policy.rule == "bounded"
+
+
+def _hinted(
+    dataset: Dataset, found: Mapping[str, Certified], settings: CalibrateOptions, tries: CountTries
+) -> dict[str, Hinted]:
+    sought = dataset.labels.sought
+    counts = {
+        name: int((sought[each.data.rows] & each.data.is_evidence & each.data.labelled).sum())
+        for name, each in found.items()
+        if each.is_gated and sought.any()
+    }
+    if not any(counts.values()):
+        return {}
+    others, _ = certify_all(
+        replace(dataset, labels=dataset.labels.without(sought)), settings, tries
+    )
+    return {
+        name: Hinted(
+            cases=count, holds_without=others[name].certificate.covers(found[name].certificate)
+        )
+        for name, count in counts.items()
+        if count
+    }

@@ -11,18 +11,21 @@ from jevcal.certify.evidence import select_evidence
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.gate.thresholds import read_thresholds
 from jevcal.rules.known_bad import KnownBad
-from jevcal.sources import Source
+from jevcal.sources import Source, open_source
+
+
+def _calibrated_run(source: Source) -> str | None:
+    # Neither a damaged file nor another model's log may keep a team from calibrating.
+    with suppress(InputError):
+        if suite := source.suite:
+            return suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
+    return None
 
 
 def _runs_between(source: Source, dataset: Dataset) -> Iterator[Dataset]:
     """This model's runs after the calibrated one, and before the one at hand."""
-    if (suite := source.suite) is None:
-        return
-    # Neither a damaged file nor another model's log may keep a team from calibrating.
-    calibrated = None
-    with suppress(InputError):
-        calibrated = suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
-    for run in suite.logs.names:
+    calibrated = _calibrated_run(source)
+    for run in source.suite.logs.names if source.suite else ():
         if calibrated and calibrated < run < (dataset.run or ""):
             with suppress(InputError):
                 yield source.picking(model=dataset.model, run=run).dataset()
@@ -41,6 +44,9 @@ def runs_passed_over(
     source: Source, dataset: Dataset, found: Mapping[str, Certified]
 ) -> Iterator[tuple[str, Reason]]:
     """Gives each warning with the question that it is about."""
+    for lost in source.suite.lost_runs(after=_calibrated_run(source)) if source.suite else ():
+        message = f"The log of run {lost} is gone, so nobody can tell what new lines leave behind."
+        yield from ((name, Reason("run_passed_over", message)) for name in found)
     for run in _runs_between(source, dataset):
         for name, certified in found.items():
             for what in _contradictions(certified, run.by_question[name]):
@@ -48,3 +54,21 @@ def runs_passed_over(
                     f"In the earlier run {run.run}, {what}. New lines would leave that run behind."
                 )
                 yield name, Reason("run_passed_over", message)
+
+
+def with_shown_errors_held(source: Source, dataset: Dataset) -> Source:
+    """Holds the errors that `check` showed since the calibration, if their cases changed."""
+    from jevcal.certify.history import RunHistory
+
+    with suppress(InputError):
+        if suite := source.suite:
+            saved = read_thresholds(suite.folder / "thresholds.toml")
+            history = RunHistory(source, suite, saved, dataset)
+            runs = [history.calibrated, *history.since] if history.calibrated else history.since
+            if (
+                (suite.history_notes or suite.known_bad_hash != saved.known_bad_hash)
+                and history.record.own
+                and history.record.hold_misses(runs)
+            ):
+                return open_source(source.given, source.options)
+    return source

@@ -1,4 +1,8 @@
-"""Checks one saved question: is its certificate real, and has anything contradicted it since?"""
+"""Checks one saved question: is its certificate real, and has anything contradicted it since?
+
+The certificate is recomputed from its record. Later runs, later labels and today's cases can each
+add an objection, and none of them can take one away.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -15,10 +19,12 @@ from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import MeasureRequest, measure
 from jevcal.rules.rule import CertifyOptions, Evidence, rule_named
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.sample import Sample
 from jevcal.stats.split import VALIDATION
 
 if TYPE_CHECKING:
     from jevcal.certify.history import RunHistory
+    from jevcal.suites.record import OwnCases
 
 # The obstacles that `check` reports under a code of their own. Any other is `not_proven`.
 _OWN_CAUSES = {"missing_grades": "grades_missing", "known_bad_not_failed": "known_bad_not_failed"}
@@ -76,6 +82,41 @@ class _SavedClaim:
         if (known_bad := KnownBad.of(evidence.known_bad, self.lines)).not_failed:
             yield known_bad.slipped_reason()
 
+    def contradictions(self, later: Sample) -> Iterator[Reason]:
+        for what in drift.contradicted(later, self.lines, self.options, self.mode):
+            yield Reason("drifted", f"On the {counted(len(later), 'case')} labelled since, {what}.")
+
+
+def _against_the_record(name: str, claim: _SavedClaim, history: "RunHistory") -> Iterator[Reason]:
+    """What no edit of today's cases can change."""
+    if name not in history.record.own:
+        return
+    if history.record.own[name] and history.certified:
+        yield from claim.obstacles(history.certified.by_question[name])
+    for today, recorded in zip(history.since, history.watched, strict=True):
+        data = recorded.by_question[name]
+        yield from (drifted := list(claim.drift_in(recorded.run, data)))
+        is_whole = not claim.evidence(today.by_question[name]).missing
+        if is_whole and not drifted and rule_named(claim.options.policy.rule).holds_out:
+            # Under such a rule, each run must prove the lines anew.
+            yield from claim.obstacles(data.take(~data.sample.incomplete))
+    for recorded in history.labelled_since:
+        yield from claim.contradictions(recorded.by_question[name].part(VALIDATION))
+
+
+def _missing_share(name: str, own: "OwnCases", today: Dataset) -> tuple[list[Reason], list[Reason]]:
+    """Gives the cause, or else the note, for the certificate's cases that are no longer there."""
+    from jevcal.suites.record import restricted
+
+    if (gone := len(own) - int(restricted(today, name, own).fresh.sum())) <= 0:
+        return [], []
+    what = (
+        f"{gone:,} of the {len(own):,} cases that it was certified on were since changed or removed"
+    )
+    if 2 * gone > len(own):
+        return [Reason("evidence_changed", f"{what}. Restore them, or calibrate again.")], []
+    return [], [Reason("evidence_changed", f"{name}: {what}, and it must hold without them too.")]
+
 
 def _on_newest(
     name: str, claim: _SavedClaim, newest: Dataset, history: "RunHistory | None"
@@ -95,9 +136,9 @@ def _on_newest(
 def _on_own_cases(
     name: str, claim: _SavedClaim, newest: Dataset, history: "RunHistory"
 ) -> Rechecked:
-    from jevcal.suites.certified_cases import changes_to, restricted
+    from jevcal.suites.record import restricted
 
-    if (own := history.own_cases(name)) is None:
+    if (own := history.record.own.get(name)) is None:
         message = (
             "The look that the file names is not in the suite's looks folder. Restore it, or "
             "calibrate again."
@@ -109,9 +150,16 @@ def _on_own_cases(
         )
         return Rechecked(options=claim.options, causes=[Reason("grades_missing", message)])
     first = restricted(calibrated, name, own)
-    changes = changes_to(own, first, today=calibrated.by_question[name])
-    notes = [Reason("evidence_changed", f"{name}: {what}") for what in changes]
     causes = claim.obstacles(first)
+    notes = []
+    then = {seen.group for seen in own.values()}
+    if first.fresh.sum() == len(own) and (now := first.sample.take(first.fresh).group_count) < len(
+        then
+    ):
+        message = (
+            f"{name}: its {len(then):,} groups were since joined into {now:,}, and are judged so."
+        )
+        notes.append(Reason("evidence_changed", message))
     for run in history.since:
         causes += claim.drift_in(run.run, restricted(run, name, own))
     if newest.model == calibrated.model:
@@ -119,10 +167,7 @@ def _on_own_cases(
         if (evidence := claim.evidence(kept)).missing:
             causes.append(Reason("grades_missing", evidence.missing_reason().message))
         later = today.sample.take(today.fresh & ~kept.fresh & today.sample.labelled)
-        for what in drift.contradicted(later, claim.lines, claim.options, claim.mode):
-            causes.append(
-                Reason("drifted", f"On the {counted(len(later), 'case')} labelled since, {what}.")
-            )
+        causes += claim.contradictions(later)
         if waiting := later.names(later.incomplete):
             message = (
                 f"{name}: {counted(len(waiting), 'case')} labelled since the calibration lack "
@@ -162,6 +207,13 @@ def recheck_question(
     claim = _SavedClaim(
         lines=saved.lines, mode="veto" if saved.mode == "veto" else "block", options=options
     )
-    if history and not holds_out:
-        return _on_own_cases(name, claim, newest, history)
-    return _on_newest(name, claim, newest, history)
+    if history is None:
+        return _on_newest(name, claim, newest, None)
+    found = (_on_newest if holds_out else _on_own_cases)(name, claim, newest, history)
+    causes, notes = _missing_share(
+        name, history.record.own.get(name) or {}, history.calibrated or newest
+    )
+    # One objection of each kind is enough, and today's says best what to do.
+    told = {cause.code for cause in found.causes}
+    recorded = (each for each in _against_the_record(name, claim, history) if each.code not in told)
+    return replace(found, causes=[*found.causes, *causes, *recorded], notes=[*notes, *found.notes])

@@ -1,9 +1,7 @@
 """Reads a source with the settings that a `thresholds.toml` saved for it."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
-from jevcal.base.reasons import Reason
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
@@ -35,12 +33,3 @@ def with_saved(reading: ReadOptions, thresholds: Thresholds | None) -> ReadOptio
         seed=thresholds.seed,
         validation_share=thresholds.validation_share,
     )
-
-
-def changed_git_settings(saved: Thresholds, current: tuple[str, ...] | None) -> Iterator[Reason]:
-    if None not in (saved.git_settings, current) and saved.git_settings != current:
-        yield Reason(
-            "git_settings_changed",
-            "[git] in jevcal.toml is not what was calibrated, so the grader would see other parts "
-            "of a change. Restore it, or calibrate again.",
-        )

@@ -12,13 +12,14 @@ from jevcal.certify import freshness
 from jevcal.certify.freshness import CLOCK_SKEW
 from jevcal.certify.recheck import Rechecked, recheck_question
 from jevcal.certify.saved_lines import saved_policy
-from jevcal.certify.whole_gate import Member, certify_cap
+from jevcal.certify.whole_gate import Joint, Member, certify_cap
 from jevcal.data.dataset import Dataset, NoGradesError
 from jevcal.data.labels import LabelTable
 from jevcal.data.read_options import ModelChoiceError
 from jevcal.gate.thresholds import Thresholds
 from jevcal.rules.rule import CertifyOptions, rule_named
 from jevcal.sources import Source
+from jevcal.stats.arrays import ratio
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -60,6 +61,43 @@ def _over_the_cap(
         )
 
 
+def _cap_broken_in(run: Dataset, saved: Thresholds) -> Iterator[Reason]:
+    """Each question may stay within its own tolerance while their errors add up past the cap."""
+    members = [
+        Member(run.by_question[name], saved.questions[name].lines, saved.questions[name].mode)
+        for name in saved.acting
+        if name in run.questions
+    ]
+    if (cap := saved.max_gate_false_fail) is None or not members:
+        return
+    joint = Joint(run.labels, members)
+    planned = joint.calls[joint.good].sum()
+    if (rate := ratio(joint.outcomes().failed[joint.good].sum(), planned)) > cap:
+        yield Reason(
+            "drifted",
+            f"In run {run.run}, the whole gate blocks {percent(rate)} of good changes, over its "
+            f"cap of {percent(cap)}.",
+        )
+
+
+def _picked_cap(saved: Thresholds, dataset: Dataset) -> Iterator[Reason]:
+    left_out = [
+        name
+        for name, each in saved.questions.items()
+        if each.lines.fail_line is not None
+        and name not in (saved.gate_questions or saved.questions)
+        and name in dataset.questions
+        and dataset.questions[name].in_gate
+    ]
+    if left_out:
+        yield Reason(
+            "cap_picked",
+            f"The gate's cap leaves out {listed(left_out)}, for how they did on these same labels, "
+            "so it may be too hopeful. Calibrate again, with in_gate = false for any that "
+            "you drop.",
+        )
+
+
 def needs_recalibration(saved: Thresholds) -> bool:
     """Whether a newer run renews these lines only through a new calibration."""
     return any(rule_named(saved_policy(each).rule).holds_out for each in saved.questions.values())
@@ -93,7 +131,7 @@ def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verif
         from jevcal.certify.history import RunHistory
 
         history = RunHistory(source, suite, saved, newest)
-        causes += history.thinner_run()
+        causes += (*history.thinner_run(), *history.lost_runs())
         if suite.gap:
             notes.remove(suite.gap.reason)
             causes.append(suite.gap.reason)
@@ -108,10 +146,15 @@ def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verif
         found[name] = recheck_question(name, question, newest, history, options)
     if not accept_observed:
         causes += _over_the_cap(saved, newest.labels, found)
+    for run in history.watched if history else ():
+        causes += _cap_broken_in(run, saved)
+    notes += _picked_cap(saved, newest)
     has_newer_run = bool(history and history.since)
     return Verification(
         causes=[*causes, *freshness.unrecorded_wordings(saved, newest)],
-        graded_at=_graded_at(saved, newest.provenance.graded_at, has_newer_run=has_newer_run),
+        graded_at=None
+        if newest.provenance.has_unreadable_dates
+        else _graded_at(saved, newest.provenance.graded_at, has_newer_run=has_newer_run),
         newest=newest,
         calibrated_run=history.calibrated_run if history else None,
         notes=notes,

@@ -65,6 +65,17 @@ class Joint:
         labels = np.full(int(kept.sum()), YES, np.uint8)
         return Sample.of_grades(np.where(self.calls, worst, np.nan)[kept], labels, groups[kept])
 
+    def most_wrong_at(self, line: float) -> str | None:
+        """The question that fails the most good changes at this line, where high is good."""
+        counted = self.calls & (self.good & self.is_evidence)[:, None]
+        errors = {
+            m.data.question.id: (
+                mirrored(self._spread_out(m), m.lines.yes_means)[counted] <= line
+            ).sum()
+            for m in self._members
+        }
+        return max(errors, key=errors.__getitem__) if any(errors.values()) else None
+
     def outcomes(self) -> "GateOutcomes":
         failed = np.zeros(self.calls.shape, np.bool_)
         doubted = np.zeros(self.calls.shape, np.bool_)
@@ -115,6 +126,8 @@ class Cap:
     line: float | None
     upper_bound: float | None
     labels_needed: int | None
+    # The question whose grades on good changes keep the line from being looser.
+    set_by: str | None = None
 
     def applied_to(self, lines: Lines) -> Lines:
         if self.line is None or lines.fail_line is None:
@@ -126,6 +139,12 @@ class Cap:
     def allows(self, lines: Lines) -> bool:
         return self.line is not None and self.applied_to(lines) == lines
 
+    @property
+    def in_words(self) -> str:
+        if self.set_by is None or len(self.questions) < 2:
+            return ""
+        return f" {self.set_by} sets the cap: `in_gate = false` would take it out."
+
     def unproven_reason(self) -> Reason:
         more = (
             f" It needs {counted(self.labels_needed, 'more good change')}."
@@ -135,7 +154,7 @@ class Cap:
         return Reason(
             "gate_cap_unproven",
             f"The whole gate is not proven to block at most {percent(self.tolerance)} of the "
-            f"changes that are labelled pass for {listed(self.questions)}.{more}",
+            f"changes that are labelled pass for {listed(self.questions)}.{more}{self.in_words}",
         )
 
 
@@ -150,7 +169,8 @@ def certify_cap(
     """Walks the good changes' worst grades like one more fail line."""
     grows = any(rule_named(m.data.question.policy.rule).allows_growth for m in members.values())
     rule = anytime.RULE if grows else exact.RULE
-    worst = Joint(labels, list(members.values())).worst_of_good(groups)
+    joint = Joint(labels, list(members.values()))
+    worst = joint.worst_of_good(groups)
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
     candidates = worst.histogram.with_grid.grades
     held = candidates[candidates < stop]
@@ -162,4 +182,5 @@ def certify_cap(
         line=line,
         upper_bound=optional(rule.upper_bound(errors, confidence)),
         labels_needed=rule.groups_needed(errors, tolerance, confidence),
+        set_by=joint.most_wrong_at(stop),
     )

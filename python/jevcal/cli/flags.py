@@ -62,16 +62,23 @@ def passes_on(*flags: Flag) -> Callable[[Callable[..., None]], Callable[..., Non
     return decorate
 
 
-def pairs(given: list[str] | None, option: str, *, bare: str | None = None) -> dict[str, str]:
+def pairs(
+    given: list[str] | None, option: str, *, bare: str | None = None, ours_first: bool = False
+) -> dict[str, str]:
     """Reads `NAME=VALUE` options. With `bare`, a value that has no name gets that one."""
     found: dict[str, str] = {}
     for text in given or ():
-        name, equals, value = text.rpartition("=")
+        name, equals, value = text.partition("=") if ours_first else text.rpartition("=")
         if not (value.strip() and (name.strip() or (bare and not equals))):
             raise InputError(f"{option} is {quoted(text)}. Write it as NAME=VALUE.")
         if found.setdefault(name.strip() or bare or "", value.strip()) != value.strip():
             raise InputError(f"{option} is given twice, with different values. Keep one.")
     return found
+
+
+def column_names(given: list[str] | None, option: str) -> dict[str, str]:
+    """A header may itself hold an equals sign."""
+    return pairs(given, option, ours_first=True)
 
 
 def yes_means_of(given: list[str] | None, option: str) -> dict[str, str]:

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 
-from jevcal.base.errors import ServiceError, ShapeError
+from jevcal.base.errors import InputError, ServiceError, ShapeError
 from jevcal.cli import gates, labelling, measure, production, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
@@ -25,6 +25,26 @@ _TASKS: dict[str, tuple[Callable[..., None], ...]] = {
 
 def _name(command: Callable[..., None]) -> str:
     return command.__name__.removesuffix("_grades")
+
+
+class _OnceEach(TyperCommand):
+    """Refuses two values for a flag that takes one, where the last would silently win."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        valued = {flag: each for each in self.params if _takes_a_value(each) for flag in each.opts}
+        given: dict[str, str] = {}
+        words = iter(args)
+        for word in words:
+            flag, joined, value = word.partition("=")
+            if flag in valued:
+                value = value if joined else next(words, "")
+                if not valued[flag].multiple and given.setdefault(flag, value) != value:
+                    raise InputError(f"{flag} is given twice, with different values. Keep one.")
+        return super().parse_args(ctx, args)
+
+
+def _takes_a_value(parameter: Any) -> bool:
+    return not getattr(parameter, "is_flag", True)
 
 
 class _ByTask(TyperGroup):
@@ -66,18 +86,13 @@ def _jevcal(
 
 for _commands in _TASKS.values():
     for _command in _commands:
-        app.command(_name(_command))(_command)
+        app.command(_name(_command), cls=_OnceEach)(_command)
 
 
 def _valued_flags() -> dict[str, set[str]]:
     commands = vars(typer.main.get_command(app))["commands"]
     return {
-        name: {
-            flag
-            for each in command.params
-            if not getattr(each, "is_flag", True)
-            for flag in each.opts
-        }
+        name: {flag for each in command.params if _takes_a_value(each) for flag in each.opts}
         for name, command in commands.items()
     }
 

@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from jevcal.cli.flags import Flag, listed_options, pairs, yes_means_of
+from jevcal.cli.flags import Flag, column_names, listed_options, pairs, yes_means_of
 from jevcal.rules import RULES
 
 SourcePath = Annotated[Path, Argument(help="A grade table, or a suite's folder.")]
@@ -73,10 +73,12 @@ LABEL_TABLE = (
     pairs_flag(
         "columns",
         help=(
-            "Your name for one of jevcal's columns, as in label=truth. a+b joins two columns, "
+            "Your name for one of jevcal's columns, as in label=truth. #1 is the first, a+b "
+            "joins two, "
             "and a dotted path leads into JSON."
         ),
         name="--column",
+        parse=column_names,
     ),
     LABEL_WORD,
     ENCODING,
@@ -108,7 +110,12 @@ READING = (
         metavar="LOW:HIGH",
         parse=partial(pairs, bare="*"),
     ),
-    pairs_flag("label_columns", help="Like --column, for --labels alone.", name="--label-column"),
+    pairs_flag(
+        "label_columns",
+        help="Like --column, for --labels alone.",
+        name="--label-column",
+        parse=column_names,
+    ),
     Flag("label_scale", str, "The scale of labels that are ratings.", metavar="LOW:HIGH"),
     Flag("pass_if", str, "The ratings that count as a pass, as in '>=3'."),
     Flag("consensus", str, "Whether a label needs `unanimous` reviewers or a `majority`."),

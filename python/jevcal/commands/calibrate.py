@@ -12,13 +12,13 @@ from jevcal.certify.advice import table_cautions
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
 from jevcal.certify.look import Look, take_look
+from jevcal.certify.passed_over import with_shown_errors_held
 from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
 from jevcal.results.question_calibration import question_result
 from jevcal.rules.measures import measure
-from jevcal.rules.policy import GatePolicy
 from jevcal.sources import Source, recording
 from jevcal.stats.arrays import Resampling
 
@@ -156,8 +156,10 @@ def calibrate(
     options = ReadOptions.of("calibrate", shape, given)
     with recording(source, options) as opened:
         dataset = opened.dataset()
+        if opened.suite and (held := with_shown_errors_held(opened, dataset)) is not opened:
+            opened, dataset = held, held.dataset()
         if max_gate_false_fail is not None:
             cap = share(max_gate_false_fail, "max_gate_false_fail")
-            dataset = replace(dataset, gate_policy=GatePolicy(max_false_fail=cap))
+            dataset = replace(dataset, gate_policy=replace(dataset.gate_policy, max_false_fail=cap))
         look = take_look(opened, dataset, settings)
     return _result(look, opened, settings, traffic)

@@ -1,5 +1,6 @@
 """Whether saved lines are still proven and current."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -73,6 +74,9 @@ def check(
         raise InputError(f"--max-age-days is {max_age_days}. Give 0 or more.")
     saved = read_thresholds(path := _thresholds_path(source, thresholds))
     plan = Resampling(confidence=saved.confidence)
+    scales = {name: each.scale for name, each in saved.questions.items() if each.scale}
+    if scales and not (reading.scale or reading.config or suite_folder(source)):
+        reading = replace(reading, scale=scales)
     opened = open_source(source, with_saved(reading, saved))
     found = verify(opened, saved, accept_observed=require == "observed")
     causes = list(too_old(found.graded_at, max_age_days))

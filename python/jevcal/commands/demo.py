@@ -17,8 +17,9 @@ from jevcal.results.calibration import Calibration
 from jevcal.suites import example, starter
 
 _CASES = 400
-# A demo that was made before suites named their rule is resumed too.
-_WITH_NO_RULE = re.sub(r'rule = ".*"\n|\[gate\]\n.*\n\n', "", example.CONFIG)
+# A demo that an earlier version wrote is resumed too.
+_ALL_IN_GATE = example.CONFIG.replace("in_gate = false\n", "")
+_DEMOS = (example.CONFIG, _ALL_IN_GATE, re.sub(r'rule = ".*"\n|\[gate\]\n.*\n\n', "", _ALL_IN_GATE))
 _KNOWN_BAD = {
     "planted-approval": "keeps_checks",
     "moved-count": "matches_summary",
@@ -44,7 +45,7 @@ def _for_the_guide() -> dict[str, str]:
 def _run(folder: Path) -> None:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
-    if not (config.is_file() and read_settings(config) in (example.CONFIG, _WITH_NO_RULE)):
+    if not (config.is_file() and read_settings(config) in _DEMOS):
         known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
         starter.write_suite(
             folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()

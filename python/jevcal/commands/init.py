@@ -12,6 +12,7 @@ from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
 from jevcal.readers.draft import Draft, add_commits, add_files, add_labels
+from jevcal.readers.git.repository import Repository
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
 from jevcal.suites.acts import add_hints, convert_layout
@@ -66,6 +67,7 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -
         draft.cases.values(),
         known_bad,
         draft.states,
+        git=git if draft.is_from_git else None,
     )
     labelled = sum(bool(case["labels"]) for case in draft.cases.values())
     return NewSuite(
@@ -85,7 +87,11 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
             "--add builds states as [git] in jevcal.toml says, so that all are alike. Leave out "
             "--pull-requests, --include and --exclude."
         )
-    add_commits(draft := Draft(), repository, revisions, suite.config.git)
+    if suite.git_settings != suite.config.git.in_words:
+        raise InputError(
+            f"{folder}: [git] is not what built its cases. Restore it before adding more."
+        )
+    add_commits(draft := Draft(), Repository(repository, suite=folder), revisions, suite.config.git)
     states = {case.state_hash for case in suite.cases}
     ids = {case.id for case in suite.cases}
     new = {
@@ -193,7 +199,7 @@ def init(
         if labels:
             add_labels(draft, names, reading)
     elif from_git is not None:
-        add_commits(draft, Path(repo), from_git, git)
+        add_commits(draft, Repository(Path(repo), suite=Path(folder)), from_git, git)
     else:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
     return _start(Path(folder), draft, reading, git)

@@ -20,7 +20,7 @@ from jevcal.suites.suite import Suite
 def label_status(folder: Path, *notes: Reason) -> LabelStatus:
     suite = Suite(folder)
     table = suite.labels
-    ordinary = ~table.has_origin("known_bad")
+    ordinary = table.ordinary
     questions = {
         name: QuestionLabels(
             current=int((table.having(name, "current", "amended", "held") & ordinary).sum()),
@@ -36,7 +36,9 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
         )
         for name, question in suite.questions.items()
     }
-    return LabelStatus(source=str(folder), questions=questions, notes=notes)
+    return LabelStatus(
+        source=str(folder), questions=questions, notes=(*notes, *suite.orphaned_labels)
+    )
 
 
 def labels(

@@ -21,6 +21,9 @@ def pack(suite: PathLike, *, unpack: bool = False) -> Packed:
     config_path(folder)
     notes = []
     with locked(lock_path(folder), wait=0, busy="`jevcal run` is writing here"):
+        # The drafts of a `pack` that was killed.
+        for draft in (folder / "runs").rglob(".*.tmp"):
+            draft.unlink()
         paths = log_paths(folder)
         is_open = paths and not unpack and any(file.exists() for file in files_of(paths[-1]))
         if is_open and not Suite(folder).logs.coverage(paths[-1]).complete:

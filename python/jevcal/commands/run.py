@@ -28,6 +28,7 @@ from jevcal.grader.suite_run import (
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.results.suite import RunPlan, RunResult
+from jevcal.suites.acts import record_run
 from jevcal.suites.runs.files import files_of, lock_path, log_paths, packed
 from jevcal.suites.suite import Suite, editing
 
@@ -114,6 +115,7 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
         is_closed = suite.merges or packed(path).exists() or len(files_of(path)) > 1
         file = new_part(path.with_suffix("")) if plan.resumed and is_closed else path
         with watcher.get().asking() as on_progress, appending(file) as log:
+            record_run(suite, path.stem)
             runner = Runner(
                 endpoint=endpoint,
                 service=service,

@@ -1,6 +1,6 @@
 """`jevcal.toml`: the model, the questions and what the team asks of each."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +11,7 @@ from pydantic import Field, JsonValue
 from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
+from jevcal.base.reasons import Reason
 from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.data.questions import Question
 from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
@@ -35,6 +36,7 @@ class QuestionSettings(Settings):
     rule: str | None = None
     start_pass_line: Share | None = None
     start_fail_line: Share | None = None
+    in_gate: bool = True
 
     def _options(self) -> tuple[str, ...]:
         criteria = self.criteria
@@ -77,7 +79,9 @@ class QuestionSettings(Settings):
 
     def question(self, name: str, *, for_table: bool) -> Question:
         given = self.model_dump(include=set(vars(Policy())), exclude_none=True)
-        question = Question(name, self.type, self.yes_means, policy=Policy(**given))
+        question = Question(
+            name, self.type, self.yes_means, policy=Policy(**given), in_gate=self.in_gate
+        )
         if self.type == "noul" and self.passing is not None:
             if not for_table or "type" in self.model_fields_set:
                 raise InputError("passing is for a choice or a score. A noul takes yes_means.")
@@ -89,7 +93,7 @@ class QuestionSettings(Settings):
         if for_table and (
             self.criteria is None and (self.type != "noul" or self.instructions is None)
         ):
-            return Question(name, yes_means=self.yes_means, passing=passing, policy=question.policy)
+            return replace(question, type="noul", passing=passing)
         if self.type == "noul" and self.yes_means is None and not for_table:
             raise InputError(
                 'needs yes_means = "pass" if yes is a good change, or "fail" if it is a fault.'
@@ -103,6 +107,7 @@ class QuestionSettings(Settings):
             passing=None,
             options=options,
             policy=question.policy,
+            in_gate=self.in_gate,
             request=request,
             hash=content_hash(request),
         )
@@ -138,10 +143,12 @@ class Grouping(Settings):
 
 class GateSettings(Settings):
     max_false_fail: Share | None = None
+    # A model whose name shows no version, and which the team knows not to change.
+    vouch_for: Name | None = None
 
     @property
     def policy(self) -> GatePolicy:
-        return GatePolicy(max_false_fail=self.max_false_fail)
+        return GatePolicy(max_false_fail=self.max_false_fail, vouch_for=self.vouch_for)
 
 
 class ReviewSettings(Settings):
@@ -263,3 +270,14 @@ def config_path(folder: Path) -> Path:
 def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
     chosen = {name: value for name, value in given.items() if value is not None}
     return checked(Service, saved.model_dump(exclude_unset=True) | chosen, "the options")
+
+
+def changed_git_settings(
+    calibrated: tuple[str, ...] | None, today: tuple[str, ...]
+) -> Iterator[Reason]:
+    if calibrated not in (None, today):
+        yield Reason(
+            "git_settings_changed",
+            "[git] in jevcal.toml is not what was calibrated, so the grader would see other parts "
+            "of a change. Restore it, or calibrate again.",
+        )

@@ -94,6 +94,8 @@ class Provenance:
     model: str | None = None
     run: str | None = None
     graded_at: datetime | None = None
+    # A table's dates may be there and yet be unreadable, which is not the same as having none.
+    has_unreadable_dates: bool = False
     known_bad_hash: str | None = None
     requested_model: str | None = None
     repeats: int | None = None

@@ -1,9 +1,9 @@
 """The label table: the one answer to which labels count, and whether a whole change is bad."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple
+from typing import Any, Literal, NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,6 +17,8 @@ SIDES = {"tuning": TUNING, "validation": VALIDATION}
 # Beside the two sides, a case may belong to one of these parts. Neither is ever evidence.
 BAND = 2
 KNOWN_BAD = 3
+# The tag of a case that was labelled early because of its hints.
+SOUGHT = "sought"
 
 Status = Literal["current", "stale", "disputed", "withdrawn", "held", "amended"]
 View = Literal["counted", "unamended", "today"]
@@ -140,6 +142,22 @@ class LabelTable:
         found = np.zeros(len(self.cases), np.bool_)
         found[chosen["case"].to_numpy()] = True
         return found
+
+    @property
+    def ordinary(self) -> Flags:
+        """The cases that are not known-bad ones, today's or restored."""
+        return np.asarray(
+            ~self.has_origin("known_bad") & (self.cases["side"] != KNOWN_BAD).to_numpy()
+        )
+
+    def without(self, left_out: Flags) -> Self:
+        """The same table, as if these cases had no labels."""
+        return replace(self, rows=self.rows.filter(~left_out[self.rows["case"].to_numpy()]))
+
+    @property
+    def sought(self) -> Flags:
+        """The cases that the review queue favoured for their hints."""
+        return self.cases["tags"].list.contains(SOUGHT).fill_null(False).to_numpy()
 
     def unlabelled(self, question: str) -> Flags:
         return ~(self.having(question) | self.has_origin("known_bad") | self.has_origin("restored"))

@@ -66,6 +66,8 @@ class Question:
     level_names: Mapping[str, str] = field(default_factory=dict)
     # The original scale of a table's scores, which were rescaled to grades from 0 to 1.
     scale: Scale | None = None
+    # A question outside the gate is asked and measured, but never acts.
+    in_gate: bool = True
 
     @property
     def polarity(self) -> YesMeans:

@@ -80,6 +80,11 @@ class FileDiff:
         return self._path("to", "+++ ", 1) or self.old_path
 
     @property
+    def paths(self) -> set[str]:
+        """Its names before and after the change."""
+        return {path for path in (self.old_path, self.path) if path}
+
+    @property
     def lines(self) -> list[str]:
         """The lines of all its hunks, without their headers."""
         return [line for hunk in self.hunks for line in hunk.lines]
@@ -100,6 +105,10 @@ class Diff:
 
     lead: list[str] = field(default_factory=list)
     files: list[FileDiff] = field(default_factory=list)
+
+    @property
+    def text(self) -> str:
+        return "".join([*(f"{line}\n" for line in self.lead), *(file.text for file in self.files)])
 
 
 def looks_like_a_diff(text: str) -> bool:
@@ -139,8 +148,3 @@ def parse_diff(text: str) -> Diff:
             old_left -= line[:1] in ("-", " ")
             new_left -= line[:1] in ("+", " ")
     return diff
-
-
-def names_a_binary_file(text: str) -> bool:
-    diff = parse_diff(text)
-    return any(file.is_binary for file in diff.files) or any(map(_BINARY.fullmatch, diff.lead))

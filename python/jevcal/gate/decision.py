@@ -10,9 +10,8 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.gate.answers import BadAnswerError, read_answer
-from jevcal.gate.doubts import Escalation, withholds_approval
+from jevcal.gate.doubts import Escalation, version_doubt, withholds_approval
 from jevcal.gate.lines import GateVerdict
-from jevcal.gate.model_names import is_moving
 from jevcal.gate.states import StateShape, is_empty
 from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
 
@@ -97,8 +96,8 @@ def _doubts_about(thresholds: Thresholds, model: object, state: object) -> Itera
         message = f"the state is {StateShape.of([state])}, but the lines are for {shape}"
         yield Escalation("other_shape", message)
     # With no name, or behind an alias, the model may not be the one that was calibrated.
-    if calibrated is None or is_moving(calibrated):
-        yield Reason("alias", "the lines are for no fixed version of a model")
+    if not thresholds.model_is_known:
+        yield version_doubt(calibrated)
 
 
 def decide(
@@ -126,14 +125,7 @@ def decide(
             decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
         decisions[name] = decision
     verdict = "escalate" if escalation else overall(each.objection for each in decisions.values())
-    # A mode that was set by hand can block, but only a certificate approves.
-    may_approve = any(
-        question.mode == "block"
-        and question.may_approve is not False
-        and question.verdict not in ("unproven", "failed")
-        for question in thresholds.questions.values()
-    )
-    approved = verdict == "pass" and may_approve and not withholds_approval(doubts)
+    approved = verdict == "pass" and thresholds.may_approve and not withholds_approval(doubts)
     return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)
 
 

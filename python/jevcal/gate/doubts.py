@@ -15,3 +15,13 @@ class Escalation(Reason):
 
 def withholds_approval(doubts: Iterable[Reason]) -> bool:
     return not all(isinstance(doubt, Harmless) for doubt in doubts)
+
+
+def version_doubt(model: str | None) -> Reason:
+    if model is None:
+        return Reason("version_unknown", "The lines name no model, so they approve nothing.")
+    return Reason(
+        "version_unknown",
+        f"The name {model} shows no fixed version, so its lines approve nothing. Pin a version or, "
+        "if you know that this model never changes, name it in `vouch_for` under [gate].",
+    )

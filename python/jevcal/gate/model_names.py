@@ -5,6 +5,10 @@ import re
 _MOVING = re.compile(r"(?:^|[-:/_@])(?:latest|preview)$|(?:^|/)jev$", re.IGNORECASE)
 
 
+# Three numbers, a date, a digest, or two numbers that end the name. OpenAI's gpt-4.1 is an alias.
+_FIXED_VERSION = re.compile(
+    r"\d+\.\d+\.\d+|20\d\d-?\d\d-?\d\d|sha256[:-][0-9a-f]{12}|(?<!gpt)[-@]v?\d+\.\d+$"
+)
 # Joins a model's name to the route that it was asked by.
 VIA = " via "
 
@@ -21,3 +25,8 @@ def is_alias(model: str) -> bool:
 
 def is_simulated(model: str | None) -> bool:
     return "simulated" in (model or "")
+
+
+def is_pinned(model: str) -> bool:
+    """Whether the name is known to stand for one version. `gpt-4.1` and `qwen2.5:7b` can move."""
+    return not is_moving(model) and _FIXED_VERSION.search(model.partition(VIA)[0]) is not None

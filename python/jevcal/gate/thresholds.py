@@ -10,6 +10,7 @@ from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.gate.answers import is_probability
 from jevcal.gate.lines import Lines
+from jevcal.gate.model_names import is_pinned
 from jevcal.gate.states import StateShape
 
 # A file takes the second schema only if it uses what that added, so that older gates refuse it.
@@ -59,6 +60,22 @@ class Thresholds:
     state_kinds: tuple[str, ...] | None = None
     state_keys: tuple[str, ...] | None = None
     git_settings: tuple[str, ...] | None = None
+    model_is_vouched: bool | None = None
+
+    @property
+    def may_approve(self) -> bool:
+        """A mode that was set by hand can block, but only a certificate approves."""
+        return any(
+            question.mode == "block"
+            and question.may_approve is not False
+            and question.verdict not in ("unproven", "failed")
+            for question in self.questions.values()
+        )
+
+    @property
+    def model_is_known(self) -> bool:
+        """Whether the model's name is sure to mean the version that was calibrated."""
+        return self.model is not None and (is_pinned(self.model) or self.model_is_vouched is True)
 
     @property
     def acting(self) -> list[str]:
@@ -170,6 +187,7 @@ def read_thresholds(path: Path) -> Thresholds:
         graded_at=graded_at,
         known_bad_hash=document.get("known_bad_hash"),
         run=document.get("run"),
+        model_is_vouched=document.get("model_is_vouched") is True or None,
         questions=questions,
         **method,
     )

@@ -127,7 +127,7 @@ class Client:
         request_id = response.headers.get(route.request_id_header)
         received = Response(response.status_code, text, failures.retry_after(response.headers))
         return _Attempt(
-            failure=route.failure(received),
+            failure=route.failure(received) or route.cut_short(request, received),
             response=received,
             latency_ms=round((time.perf_counter() - started) * 1000, 1),
             request_id=scrubbed(request_id) if request_id and is_secret else request_id,

@@ -20,13 +20,22 @@ _NO_SUCH_MODEL = re.compile(
     r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I
 )
 _CONTENT_REFUSED = re.compile(r"<!doctype|<html|moderation|guardrail|flagged", re.I)
+_FILTERED = re.compile(
+    r"content_filter|content_policy|ResponsibleAIPolicy|content management policy|invalid_prompt|"
+    r"PROHIBITED_CONTENT",
+    re.I,
+)
+_NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low", re.I)
 _TOO_LONG = re.compile(
     r"max_tokens_exceeded|context_length_exceeded|maximum context length|"
-    r"exceeds the (available )?context (size|window)",
+    r"exceeds the (available )?context (size|window)|tokens exceed the (configured )?limit|"
+    r"(prompt|input) is too long|token count.{0,40}exceeds|string_above_max_length",
     re.I,
 )
 _UNSUPPORTED = re.compile(
-    r"unsupported (parameter|value)|logprobs.{0,60}(not supported|must be)", re.I
+    r"unsupported (parameter|value)|not allowed to request logprobs|"
+    r"logprobs.{0,60}(not supported|not enabled|must be)",
+    re.I,
 )
 NO_LOGPROBS = "the reply has no logprobs"
 RETRIED = ("rate_limited", "unavailable", "timeout", "connection")
@@ -40,7 +49,10 @@ FATAL = {
         "Check the model's name. The vendor's names have three numbers, as in jev-1.14.0. "
         "OpenRouter uses typesafe/jev-1.14, and Vercel uses typesafe-ai/jev-1.14.0."
     ),
-    "unsupported": "This server can't give probabilities with this model and these settings.",
+    "unsupported": (
+        "This server can't give probabilities with this model and these settings. If it refuses "
+        "max_tokens, set extra = { max_completion_tokens = 16 } under [service]."
+    ),
     "outage": "A harmless request was blocked too, so the case itself was not refused.",
 }
 
@@ -53,7 +65,9 @@ class Response(NamedTuple):
 
 def parsed(text: str) -> dict[str, Any]:
     with suppress(InputError):
-        if isinstance(body := parse_json(text, "the reply"), dict):
+        body = parse_json(text, "the reply")
+        # Gemini wraps an error in an array.
+        if isinstance(body := body[0] if isinstance(body, list) and body else body, dict):
             return dict(plain(body))
     return {}
 
@@ -79,16 +93,28 @@ def _kind_of_403(detail: str, text: str) -> str:
     return "no_credit" if is_about_money else "bad_key"
 
 
+def _error_codes(body: Mapping[str, Any]) -> str:
+    """Extract the words for programs that OpenAI, and servers like it, put beside a message."""
+    error = body.get("error")
+    return (
+        " ".join(str(error.get(key)) for key in ("code", "type")) if isinstance(error, dict) else ""
+    )
+
+
 def _kind(response: Response, detail: str) -> str:
     status = response.status
+    if status < 500 and _NO_QUOTA.search(detail):
+        return "no_credit"
     if status == 429 or (status == 402 and response.retry_after is not None):
         return "rate_limited"
-    if status == 501 or (status == 400 and _UNSUPPORTED.search(detail)):
+    if status == 501 or (status in (400, 403, 422) and _UNSUPPORTED.search(detail)):
         return "unsupported"
     if status == 408 or status >= 500:
         return "unavailable"
     if status == 413 or _TOO_LONG.search(detail):
         return "too_long"
+    if _FILTERED.search(detail):
+        return "blocked"
     if _NO_SUCH_MODEL.search(detail):
         return "unknown_model"
     if status == 403:
@@ -98,9 +124,13 @@ def _kind(response: Response, detail: str) -> str:
 
 
 def failure_of(response: Response) -> Failure:
-    detail = _error_detail(parsed(response.text))
+    detail = _error_detail(body := parsed(response.text))
     message = f"HTTP {response.status}: {detail}" if detail else f"HTTP {response.status}"
-    return Failure(kind=_kind(response, detail), message=message, status=response.status)
+    return Failure(
+        kind=_kind(response, f"{detail} {_error_codes(body)}"),
+        message=message,
+        status=response.status,
+    )
 
 
 def answer_errors(answers: Mapping[str, Any], questions: Iterable[Question]) -> dict[str, str]:

@@ -25,6 +25,7 @@ Job = tuple[Case, int, list[str]]
 
 _FAILURES_IN_A_ROW = 20
 _BLOCKS_WITH_NO_ANSWER = 10
+_REPLIES_WITH_NO_GRADE = 8
 _HARMLESS_STATE = "Fix a typo."
 
 
@@ -68,7 +69,7 @@ class Runner:
     def __post_init__(self) -> None:
         self._estimate = TokenEstimate(self.questions.values(), self.endpoint.route)
         self._estimated = self._counted = self._reserved = 0.0
-        self._failures_in_a_row = 0
+        self._failures_in_a_row = self._gradeless_replies = 0
 
     def _stop(self, code: str, message: str) -> None:
         self.tally.stopped = self.tally.stopped or Reason(code, message)
@@ -96,6 +97,12 @@ class Runner:
         error = record.error
         if self.tally.done == 1 and NO_LOGPROBS in record.errors.values():
             error = Failure(kind="unsupported", message=NO_LOGPROBS)
+        elif not (error or record.answered or record.declined or self.coverage.models):
+            self._gradeless_replies += 1
+            if self._gradeless_replies >= _REPLIES_WITH_NO_GRADE:
+                why = next(iter(record.errors.values()))
+                message = f"{_REPLIES_WITH_NO_GRADE} replies gave no grade. In the last, {why}"
+                error = Failure(kind="unsupported", message=message)
         if error is None:
             return
         if error.kind in FATAL:

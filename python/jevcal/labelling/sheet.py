@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted, printable, quoted
 from jevcal.base.reasons import Reason
+from jevcal.base.text_files import read_bytes
 from jevcal.data.questions import Question
 from jevcal.data.states import readable
 from jevcal.files.coded import paired
@@ -55,7 +56,7 @@ def _rows(
 def write_sheet(session: Session, path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the sheet is written as CSV. Give a name that ends in .csv.")
-    if path.exists():
+    if path.exists() and len(read_bytes(path).strip().splitlines()) > 1:
         raise InputError(
             f"{path}: already exists, and may hold verdicts. Import or remove it first."
         )

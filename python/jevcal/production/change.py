@@ -1,15 +1,17 @@
 """The change that is graded, and whatever of it the grader will not see."""
 
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import decode
-from jevcal.data.config import Setup
 from jevcal.data.states import state_text
-from jevcal.diffs.parser import names_a_binary_file
+from jevcal.diffs.contents import is_within
+from jevcal.diffs.parser import parse_diff
 from jevcal.files.json import parse_json
+from jevcal.readers.git.changes import GitChange, remarks_on
 
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
@@ -21,26 +23,30 @@ def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
     return parse_json(text, name) if is_json else text
 
 
-def state_from_git(
-    setup: Setup, repo: Path, revisions: str, title: str | None, notes: list[Reason]
-) -> str:
-    from jevcal.readers.git.changes import remarks_on
-    from jevcal.readers.git.history import read_range
-    from jevcal.readers.git.repository import Repository
-
-    change = read_range(Repository(repo), revisions, setup.config.git, title)
+def state_from_git(change: GitChange, revisions: str, notes: list[Reason]) -> str:
     if not change.state:
-        filtered = " that the path filters keep" if change.remarks else ""
+        filtered = " that the path filters keep, outside the suite" if change.remarks else ""
         raise InputError(
             f"{quoted(revisions)} changes no file{filtered}, so there is nothing to grade."
         )
-    notes += remarks_on([change])
+    # A binary file is found in the state itself, wherever that came from.
+    notes += (note for note in remarks_on([change]) if note.code != "binary_files")
     if ".." not in revisions:
         message = f"Only the one commit was graded. For a branch, give BASE..{revisions}."
         notes.append(Reason("one_commit", message))
     return change.state
 
 
-def has_binary_file(state: Any) -> bool:
-    diff = state.get("diff") if isinstance(state, dict) else state
-    return isinstance(diff, str) and names_a_binary_file(diff)
+def without_suite(state: Any, suite: Sequence[str], notes: list[Reason]) -> Any:
+    """Takes the suite's own files out of a change that was given as text or as JSON."""
+    if isinstance(state, dict):
+        return {key: without_suite(part, suite, notes) for key, part in state.items()}
+    if isinstance(state, list):
+        return [without_suite(part, suite, notes) for part in state]
+    if not (isinstance(state, str) and suite):
+        return state
+    diff = parse_diff(state)
+    if len(kept := [file for file in diff.files if not is_within(file, suite)]) == len(diff.files):
+        return state
+    notes.append(Reason("gate_edited", "The suite's own files were changed, and were not graded."))
+    return replace(diff, files=kept).text

@@ -9,14 +9,22 @@ from typing import Any
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
-from jevcal.certify.saved_lines import changed_git_settings
-from jevcal.data.config import Service, Setup, config_path, read_config, service_settings
+from jevcal.data.config import (
+    Service,
+    Setup,
+    changed_git_settings,
+    config_path,
+    read_config,
+    service_settings,
+)
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
+from jevcal.diffs.contents import content_doubts, suite_paths
 from jevcal.files.storage import UnreadableRecordError
+from jevcal.gate.answers import is_probability, read_answer
 from jevcal.gate.decision import Decision, QuestionDecision, decide
-from jevcal.gate.doubts import Escalation, Harmless
+from jevcal.gate.doubts import Escalation, Harmless, version_doubt
 from jevcal.gate.model_names import is_alias, is_simulated
 from jevcal.gate.states import StateShape, is_empty
 from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
@@ -24,7 +32,9 @@ from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
-from jevcal.production.change import has_binary_file, state_from_git
+from jevcal.production.change import state_from_git, without_suite
+from jevcal.readers.git.history import read_range
+from jevcal.readers.git.repository import Repository
 from jevcal.suites.cases.state_shapes import other_shape
 from jevcal.suites.journal import Entry, JournalGrade, OldGrade, add_entry, journal_path
 from jevcal.suites.runs.records import RequestRecord
@@ -51,6 +61,8 @@ class GradeOptions:
     base_url: str | None = None
     timeout: float | None = None
     retries: int | None = None
+    # Where the suite lies in the repository, if `suite` is only a copy of it.
+    suite_in_repo: str | None = None
 
 
 @result_type
@@ -129,9 +141,6 @@ def _decide(
     failures = []
     if record.error:
         failures.append(Escalation(record.error.kind, record.error.message))
-    if saved.model is None and saved.acting:
-        message = "the thresholds name no model, so they may be for another"
-        failures.append(Escalation("model_changed", message))
     reply = {"model": record.model, "answers": {n: record.answers[n] for n in record.answered}}
     decision = decide(saved, reply, [*failures, *doubts], state=state, questions=calibrated)
     # An unusable answer has escalated already, and the record knows better why.
@@ -145,8 +154,10 @@ def _decide(
 
 
 def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) -> Iterator[Reason]:
-    if model and is_alias(model):
-        yield Harmless(**vars(unknown_version(model)))
+    if saved.acting and not saved.model_is_known:
+        yield version_doubt(saved.model)
+    elif model and is_alias(model) and not saved.model_is_vouched:
+        yield unknown_version(model)
     # A file of the second schema has the shape itself, and its gate escalates.
     if saved.state_shape is None and (usual := other_shape(folder, state)):
         yield Reason(
@@ -154,6 +165,23 @@ def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) ->
             f"The state is {StateShape.of([state])}, but the suite's are {usual}, so its grades "
             "say little and approve nothing. Check --json-state.",
         )
+
+
+def _open_verdicts(saved: Thresholds, record: RequestRecord) -> Iterator[Reason]:
+    """Where a server listed only some answers, the others may hold enough to change a verdict."""
+    for name in set(record.answered) & set(saved.acting):
+        answer, question = record.answers[name], saved.questions[name]
+        if not is_probability(unlisted := answer.get("unlisted")):
+            continue
+        grade = read_answer(answer, None if question.passing else "noul").grade(question.passing)
+        if grade is not None:
+            least = grade * (1 - unlisted)
+            if question.lines.decide(least) != question.lines.decide(least + unlisted):
+                yield Reason(
+                    "verdict_open",
+                    f"The server did not list every answer to {name}, so its grade may be anywhere "
+                    f"from {least:.2f} to {least + unlisted:.2f}.",
+                )
 
 
 def _record(path: Path, entry: Entry) -> Iterator[Reason]:
@@ -188,12 +216,20 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     state, from_git = options.state, options.from_git
     if (state is None) == (from_git is None) or (options.title and from_git is None):
         raise InputError("give a change or --from-git, and --title only with --from-git.")
-    if from_git is not None:
-        state = state_from_git(setup, Path(options.repo), from_git, options.title, notes)
+    if from_git is None:
+        check_state(state, "the change")
+        state = without_suite(state, suite_paths(folder), notes)
+    else:
+        repository = Repository(Path(options.repo), suite=folder)
+        own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
+        change = read_range(repository, from_git, setup.config.git, options.title, own)
+        state = state_from_git(change, from_git, notes)
     path = Path(options.thresholds) if options.thresholds else None
     saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
+    if setup.config.gate.policy.vouches_for(saved.model):
+        saved = replace(saved, model_is_vouched=True)
     if from_git is not None:
-        notes += changed_git_settings(saved, setup.config.git.in_words)
+        notes += changed_git_settings(saved.git_settings, setup.config.git.in_words)
     state_hash = check_state(state, "the change")
     if is_empty(state):
         raise InputError(
@@ -212,8 +248,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         **wait_for(_ask(endpoint, service, state, model, questions)), state_hash=state_hash
     )
     notes += _cautions(folder, saved, state, record.model)
-    if from_git is None and has_binary_file(state):
-        notes.append(Reason("binary_files", "The change has a binary file, which no grader reads."))
+    notes += (*content_doubts(state), *_open_verdicts(saved, record))
     if options.shadow:
         doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
     decision = _decide(saved, setup, state, record, [*doubts, *notes])

@@ -37,6 +37,8 @@ class Draft:
     notes: list[Reason] = field(default_factory=list)
     hints: dict[str, list[str]] = field(default_factory=dict)
 
+    is_from_git: bool = False
+
     def add(self, name: str, file: str, text: str) -> None:
         self.states[f"states/{file}"] = state_text(text)
         self.cases[name] = {"id": name, "state_file": f"states/{file}", "labels": {}}
@@ -141,10 +143,12 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
         draft.notes.append(Reason("unmatched_labels", message))
 
 
-def add_commits(draft: Draft, path: Path, revisions: str, settings: GitSettings) -> None:
-    repository = Repository(path)
+def add_commits(
+    draft: Draft, repository: Repository, revisions: str, settings: GitSettings
+) -> None:
     history = read_history(repository, revisions, settings)
     for change in history.changes:
         draft.add(change.id, f"{change.id}.diff", change.state)
     draft.notes += history.notes
+    draft.is_from_git = True
     draft.hints = find_hints(repository, history.steps, settings)

@@ -61,6 +61,8 @@ def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
     yield Heading("jevcal", verdict)
     if said := f"{meaning} {result.reason.message if result.reason else ''}".strip():
         yield said
+    if result.commit:
+        yield f"This is about commit {result.commit[:12]}."
     yield from _questions(result, reveal=reveal)
     yield from notes([*result.notes, *(result.graded.notes if result.graded else ())])
     if result.renewed:

@@ -11,7 +11,13 @@ from jevcal.report.blocks import Fact
 from jevcal.results.calibration import Calibration
 from jevcal.stats.rates import Estimate
 
-BESIDE_THE_VERDICT = ("slice_over_tolerance", "errors_held", "errors_amended", "run_passed_over")
+BESIDE_THE_VERDICT = (
+    "slice_over_tolerance",
+    "errors_held",
+    "errors_amended",
+    "run_passed_over",
+    "rests_on_hints",
+)
 
 
 def _switch_on(result: Calibration) -> Iterator[Fact]:
@@ -61,6 +67,8 @@ def _whole_gate(gate: GateRates) -> Iterator[Fact]:
         f"{percent(gate.false_pass_rate.value)} of the bad ones that it checks for, and sends "
         f"{percent(gate.escalation_rate.value)} of changes to a person.",
     )
+    if cap and cap.in_words:
+        yield "", cap.in_words.strip()
     if gate.unguarded_rate.value != gate.false_pass_rate.value:
         yield (
             "",

@@ -133,6 +133,13 @@ def check_blocks(result: Check) -> Iterator[Block]:
     grades = phrases.grades_from(result.model, result.run)
     simulated = f" {SIMULATED}" if result.simulated else ""
     yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"
+    if result.calibrated_run not in (None, result.run) and any(
+        q.evidence for q in result.questions.values()
+    ):
+        yield (
+            f"The counts below are the certificate's, from run {result.calibrated_run}. Later runs "
+            "can only add objections."
+        )
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
     for name, question in result.questions.items():

@@ -20,6 +20,8 @@ class ActionResult:
 
     verdict: ActionVerdict
     mode: str = "shadow"
+    # The commit that was graded or checked.
+    commit: str | None = None
     reason: Reason | None = None
     graded: GradeResult | None = None
     saved: Mapping[str, SavedQuestion] = field(default_factory=dict)

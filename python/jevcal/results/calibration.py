@@ -92,7 +92,8 @@ class Calibration(Sourced, Presented):
         saved = {name: question._saved() for name, question in gated.items()}
         thresholds = Thresholds(
             model=self.model,
-            graded_at=graded_at,
+            graded_at=None if self._dataset.provenance.has_unreadable_dates else graded_at,
+            model_is_vouched=self._dataset.gate_policy.vouches_for(self.model) or None,
             known_bad_hash=self.known_bad_hash,
             questions=saved,
             seed=self.seed,

@@ -10,7 +10,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
 from jevcal.certify.advice import next_step, rate_warnings, what_exact_gives
 from jevcal.certify.certification import CalibrateOptions
-from jevcal.certify.look import Look
+from jevcal.certify.look import Hinted, Look
 from jevcal.certify.slices import Slice
 from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
@@ -72,6 +72,7 @@ class QuestionCalibration:
     band: Measures | None
     known_bad: KnownBad
     amendments: Amendments
+    hinted: Hinted | None
     tags: dict[str, TagSlice]
     slices: dict[str, Slice]
     accuracy: Rate | None
@@ -171,6 +172,8 @@ def question_result(
     holds_without = MODES.index(look.unamended[name]) >= MODES.index(certificate.mode)
     amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()
+    if hinted := look.hinted.get(name):
+        warnings.append(hinted.warning)
     annotators = None
     if len(labels.opinions) and (
         annotators := measure_annotators(labels, data.take(found.read), settings.plan)
@@ -223,6 +226,7 @@ def question_result(
         evidence=evidence,
         band=measured["band"] if measured["band"].cases else None,
         amendments=amendments,
+        hinted=hinted,
         known_bad=certificate.known_bad,
         tags={} if found.no_lines else tag_counts(look.dataset, data, found.read, lines),
         slices=found.slices,

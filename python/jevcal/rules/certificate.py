@@ -55,6 +55,10 @@ class Certificate:
     def grants(self, name: ClaimName) -> bool:
         return not (self.obstacles if self.all_or_nothing else self.claim(name).obstacles)
 
+    def covers(self, other: "Certificate") -> bool:
+        """Whether it grants every claim that the other one does."""
+        return all(self.grants(name) for name in BOTH_CLAIMS if other.grants(name))
+
     @property
     def verdict(self) -> Verdict:
         if any(each.is_final for each in self.obstacles):

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
-import numpy as np
-
 from jevcal.base.errors import at_most, counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
@@ -107,11 +105,8 @@ class Claims:
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
 
     def _no_better_than_chance(self) -> Iterator[Reason]:
-        totals = (self._tallied.totals, self._evidence.known_bad.totals(self._lines))
-        caught = Ratio(
-            np.concatenate([each.bad_failed for each in totals]),
-            np.concatenate([each.bad for each in totals]),
-        )
+        # Known-bad cases were planted, and say nothing of how often real ones are caught.
+        caught = MEASURES["recall"].ratio(self._tallied)
         least: float = Shares.of(caught).exact_lower(self._options.confidence)
         if self._options.accept_observed and caught.m.any():
             least = caught.sums.rate

@@ -82,7 +82,8 @@ class HeldOut:
         return float(upper_bound(sums.rate, sums.effective_size, confidence))
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
-        return float(upper_bound(errors / cases, cases, confidence))
+        sums = Ratio(np.ones(errors), np.ones(errors)).sums.with_clean_groups(cases - errors, 1)
+        return float(upper_bound(sums.rate, sums.effective_size, confidence))
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
         """Counts the further error-free groups needed, assuming that each has the median size."""

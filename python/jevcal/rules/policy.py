@@ -6,6 +6,7 @@ from typing import Any
 from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of, share
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
+from jevcal.gate.model_names import VIA
 from jevcal.rules import RULES
 
 TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
@@ -60,3 +61,7 @@ class GatePolicy:
     """What a team asks of all its questions together."""
 
     max_false_fail: float | None = None
+    vouch_for: str | None = None
+
+    def vouches_for(self, model: str | None) -> bool:
+        return self.vouch_for in (model or "", (model or "").partition(VIA)[0]) and bool(model)

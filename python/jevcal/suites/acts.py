@@ -100,3 +100,14 @@ def remember_picks(suite: Suite, origins: Mapping[str, str]) -> None:
     if new := {state: why for state, why in origins.items() if state not in suite.queued}:
         with editing(suite.folder):
             suite.ledger.add([QueuedEvent.model_validate({"origins": new})])
+
+
+def record_run(suite: Suite, run: str) -> None:
+    """Notes the wordings that a run asks, once its log exists."""
+    known = suite.ledger.runs.get(run, {})
+    with editing(suite.folder):
+        suite.ledger.add(
+            WordingEvent(question=name, question_hash=wording, labels={}, run=run)
+            for name, wording in suite.setup.hashes.items()
+            if (name, wording) not in known
+        )

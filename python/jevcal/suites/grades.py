@@ -10,7 +10,7 @@ from jevcal.data.dataset import Dataset, Provenance
 from jevcal.data.read_options import ONLY_FOR_TABLES, ReadOptions, one_model, unknown_version
 from jevcal.gate.model_names import is_alias
 from jevcal.gate.states import StateShape
-from jevcal.suites.runs.answers import Answers
+from jevcal.suites.runs.answers import Answers, Places
 from jevcal.suites.runs.choice import pick_log
 from jevcal.suites.suite import Suite
 
@@ -31,8 +31,10 @@ def read_suite_grades(
     }
     notes: list[Reason] = []
     path = pick_log(suite.logs, reading, notes, even_incomplete=even_incomplete)
-    notes += suite.logs[path].notes
-    answers = Answers(suite.logs[path], suite.cases, questions, suite.config)
+    notes += (log := suite.logs[path]).notes
+    answers = Answers(
+        log, Places(log.places(suite.cases), len(suite.cases)), questions, suite.config
+    )
     wordings = dict(suite.setup.hashes)
     logged = {(name, wording) for _, name, wording in answers.origins}
     older = {
@@ -69,7 +71,7 @@ def read_suite_grades(
         requested_model=answers.requested_model,
         repeats=answers.repeats,
         state_shape=StateShape.of(case.state for case in suite.ordinary),
-        git_settings=suite.config.git.in_words,
+        git_settings=suite.git_settings,
         costs=answers.costs(),
     )
     return Dataset(

@@ -38,6 +38,8 @@ class Entry(RequestRecord):
     cost: float
     priced: bool = True
     old: OldGrade = OldGrade()
+    # The Action's artifact that it was collected from.
+    artifact: int | None = None
 
     @property
     def identity(self) -> tuple[object, ...]:

@@ -8,6 +8,7 @@ import polars as pl
 
 from jevcal.data.dataset import GRADE_COLUMNS
 from jevcal.data.labels import (
+    KNOWN_BAD,
     LABEL_COLUMNS,
     OPINION_COLUMNS,
     SIDES,
@@ -19,6 +20,7 @@ from jevcal.data.questions import Graded, Question
 from jevcal.gate.states import is_empty
 from jevcal.suites.audit.changed import CaseHistory, ChangedCase
 from jevcal.suites.audit.ledger import Ledger
+from jevcal.suites.audit.looks import MissedCase
 from jevcal.suites.cases.case import Case
 from jevcal.suites.cases.opinions import independent
 
@@ -107,12 +109,19 @@ def _with_restored(frame: pl.DataFrame, changed: Iterable[ChangedCase]) -> pl.Da
     for each in changed:
         missed = each.missed
         group = groups.setdefault(missed.group or missed.state_hash, first_group + len(groups))
-        described = {"group": group, "side": SIDES[missed.side], "state_hash": missed.state_hash}
+        side = KNOWN_BAD if missed.is_known_bad else SIDES[missed.side]
+        described = {"group": group, "side": side, "state_hash": missed.state_hash}
         restored.setdefault(
             each.restored_id,
             {"id": each.restored_id, "origin": "restored", "tags": [], **described},
         )
     return pl.concat([frame, pl.DataFrame(list(restored.values()), frame.schema)])
+
+
+def recorded_grades(question: int, case: int, missed: MissedCase) -> list[tuple[Any, ...]]:
+    """Gives a missed case's rows of a dataset's grades. One with no grades was refused."""
+    runs: list[float | None] = [*missed.grades] or [None]
+    return [(question, case, run, *Graded(grade), grade is None) for run, grade in enumerate(runs)]
 
 
 def build_label_table(
@@ -131,8 +140,7 @@ def build_label_table(
             row = row_of[each.restored_id]
             reason = f"It was {each.how} after a look."
             rows.append((position, row, each.missed.label, -1, reason, each.status, each.case_id))
-            runs: list[float | None] = [*each.missed.grades] or [None]
-            grades += ((position, row, run, *Graded(g), g is None) for run, g in enumerate(runs))
+            grades += recorded_grades(position, row, each.missed)
     opinions = list(_opinion_rows(cases, statuses, history.questions))
     table = LabelTable(
         questions=tuple(questions),

@@ -1,20 +1,65 @@
 """Keeps count of the looks at a suite's evidence, and of what each saw."""
 
+from collections.abc import Iterable
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.files.storage import WriteError
+from jevcal.data.labels import KNOWN_BAD
+from jevcal.data.questions import Question
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Thresholds
-from jevcal.stats.arrays import Flags
+from jevcal.stats.arrays import LABEL_CODES, Flags
 from jevcal.stats.split import TUNING
 from jevcal.suites.audit.ledger import LookEvent
 from jevcal.suites.audit.looks import MissedCase, SeenCase, short
 from jevcal.suites.cases.case import Case
 from jevcal.suites.suite import Suite
+
+
+def look_event(
+    question: Question, dataset: Dataset, lines: Lines, *, cases: dict[str, str], saw: str | None
+) -> LookEvent:
+    return LookEvent(
+        question=question.id,
+        question_hash=question.hash or "",
+        run=dataset.run,
+        model=dataset.model,
+        pass_line=lines.pass_line,
+        fail_line=lines.fail_line,
+        passing=list(question.passing) if question.passing else None,
+        cases=cases,
+        saw=saw,
+    )
+
+
+def misgraded(data: QuestionData, lines: Lines) -> Flags:
+    """The evidence and the known-bad cases that some run got wrong or left undecided."""
+    sample = data.sample
+    outcomes = sample.outcomes(lines)
+    is_judged = (data.is_evidence | data.within(KNOWN_BAD)) & sample.labelled
+    wrong = outcomes.false_pass | outcomes.false_fail | outcomes.escalated
+    return wrong & is_judged & (sample.answered | sample.refused)
+
+
+def missed_case(data: QuestionData, at: int, state_hash: str) -> MissedCase:
+    sample = data.sample
+    is_bad = sample.labels[at] == LABEL_CODES.by_verdict(data.question.polarity).failed
+    return MissedCase(
+        state_hash=state_hash,
+        label="fail" if is_bad else "pass",
+        grades=sample.grades[at, : sample.run_counts[at]].tolist(),
+        side="tuning" if data.parts[at] == TUNING else "validation",
+        is_known_bad=bool(data.parts[at] == KNOWN_BAD),
+    )
+
+
+def save_looks(suite: Suite, events: Iterable[LookEvent | None]) -> None:
+    """Makes drafted looks count. The caller is `editing` the suite."""
+    suite.ledger.add(filter(None, events))
+    suite.looks.settle_drafts(suite.ledger.snapshots)
 
 
 class LookRecorder:
@@ -31,25 +76,15 @@ class LookRecorder:
             evidence & data.sample.labelled & (data.sample.answered | data.sample.refused)
         )
 
-    def _event(self, lines: Lines, cases: dict[str, str], saw: str | None = None) -> LookEvent:
-        question = self._question
-        return LookEvent(
-            question=question.id,
-            question_hash=question.hash or "",
-            run=self._dataset.run,
-            model=self._dataset.model,
-            pass_line=lines.pass_line,
-            fail_line=lines.fail_line,
-            passing=list(question.passing) if question.passing else None,
-            cases=cases,
-            saw=saw,
-        )
-
     def tries(self, lines: Lines) -> int:
         """How many pairs of lines have been tried on these grades, this one included."""
         if not self._read.any():
             return 1
-        return len(self._suite.ledger.attempts(self._event(lines, {})))
+        return len(
+            self._suite.ledger.attempts(
+                look_event(self._question, self._dataset, lines, cases={}, saw=None)
+            )
+        )
 
     def _own_cases(self, among: Flags) -> dict[int, Case]:
         """By position in the sample. A restored case is not among the suite's."""
@@ -80,21 +115,15 @@ class LookRecorder:
 
     def _missed(self, lines: Lines) -> dict[str, MissedCase]:
         """Misgraded cases that no earlier look recorded, or recorded with better grades."""
-        sample = self._data.sample
-        outcomes = sample.outcomes(lines)
-        wrong = outcomes.false_pass | outcomes.false_fail | outcomes.escalated
         known = self._suite.looks.missed(self._question, self._suite.questions)
         found = {}
-        for at, case in self._own_cases(wrong & self._counted).items():
-            missed = MissedCase(
-                state_hash=case.state_hash,
-                label=self._labels[at],
-                grades=sample.grades[at, : sample.run_counts[at]].tolist(),
-                side="tuning" if self._data.parts[at] == TUNING else "validation",
-                group=case.group,
-                reviewers=[
-                    said.reviewer for said in case.opinions[self._question.id] if said.reviewer
-                ],
+        for at, case in self._own_cases(misgraded(self._data, lines)).items():
+            opinions = case.opinions[self._question.id]
+            missed = missed_case(self._data, at, case.state_hash).model_copy(
+                update={
+                    "group": case.group,
+                    "reviewers": [o.reviewer for o in opinions if o.reviewer],
+                }
             )
             earlier = known.get((case.id, case.state_hash, missed.label))
             if earlier is None or missed.replaces(earlier, self._question.polarity):
@@ -117,26 +146,21 @@ class LookRecorder:
         first = next((len(self._suite.looks.cases(look.saw) or look.cases) for look in own), None)
         return first, int(self._counted.sum())
 
-    def record(self, lines: Lines) -> str | None:
-        """Records the look, and gives its snapshot's name. The caller is `editing` the suite."""
+    def draft(self, lines: Lines) -> LookEvent | None:
+        """Drafts the look's snapshot, and gives the event that makes it count."""
         if not self._read.any():
             return None
-        suite = self._suite
+        suite, question = self._suite, self._question
         cases = list(self._own_cases(self._read).values())
-        earlier = set(suite.ledger.seen(self._question, cases, reworded=False))
-        known = set(suite.looks.all)
-        saw = suite.looks.add(
-            self._question,
+        earlier = set(suite.ledger.seen(question, cases, reworded=False))
+        recorded = suite.looks.known_bad(question, suite.questions)
+        known_bad = self._own_cases(self._data.within(KNOWN_BAD) & self._data.labelled).values()
+        saw = suite.looks.draft(
+            question,
             self._seen(),
             self._missed(lines),
-            suite.ledger.latest_snapshot(self._question),
+            extends=suite.ledger.latest_snapshot(question),
+            known_bad={c.state_hash: c.id for c in known_bad if c.state_hash not in recorded},
         )
         new = {case.id: case.state_hash for case in cases if case.id not in earlier}
-        try:
-            suite.ledger.add([self._event(lines, cases=new, saw=saw)])
-        except WriteError:
-            # A snapshot with no look would read as a ledger that was shortened.
-            if saw not in known:
-                suite.looks.remove(saw)
-            raise
-        return saw
+        return look_event(question, self._dataset, lines, cases=new, saw=saw)

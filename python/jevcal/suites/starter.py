@@ -9,6 +9,7 @@ from typing import Any
 import tomlkit
 
 from jevcal.base.errors import InputError
+from jevcal.base.text_files import read_bytes
 from jevcal.data.config import GitSettings
 from jevcal.files.json import json_line
 from jevcal.files.storage import LOG_SCHEMA, replace_file
@@ -55,28 +56,43 @@ def known_bad_case(name: str, question: str, *, as_text: bool) -> dict[str, Any]
     }
 
 
+def _is_taken(path: Path, content: str) -> bool:
+    """What an interrupted `init` left may be written again. `jevcal.toml` comes last."""
+    if not path.exists():
+        return False
+    found = read_bytes(path).decode(errors="replace")
+    if path.name == "ledger.jsonl":
+        return found.count("\n") != 1 or '"event": "layout"' not in found
+    return path.name == "jevcal.toml" or found != content
+
+
 def write_suite(
     folder: Path,
     config: str,
     cases: Iterable[Mapping[str, Any]],
     known_bad: Sequence[Mapping[str, Any]],
     others: Mapping[str, str] | None = None,
+    *,
+    git: GitSettings | None = None,
 ) -> None:
     """Never overwrites: `others` are further files, by their path in the suite."""
+    layout = LayoutEvent(git=list(git.in_words) if git else None)
     contents = {
         **(others or {}),
-        "ledger.jsonl": json_line({"schema": LOG_SCHEMA, **LayoutEvent().as_json()}),
+        "ledger.jsonl": json_line(
+            {"schema": LOG_SCHEMA, **layout.model_dump(mode="json", exclude_none=True)}
+        ),
         "cases.jsonl": "".join(map(json_line, cases)),
         "known-bad.jsonl": "".join(map(json_line, known_bad)),
         "jevcal.toml": config,
     }
-    if taken := [name for name in reversed(contents) if (folder / name).exists()]:
+    if taken := [name for name in reversed(contents) if _is_taken(folder / name, contents[name])]:
         raise InputError(
             f"{folder / taken[0]}: already exists, and was left alone. Pick another folder, or add "
             "commits to it with --add."
         )
     for_git = {
-        ".gitignore": ".jevcal.lock\n",
+        ".gitignore": ".jevcal.lock\n.*.tmp\n",
         # For what people add by hand, and for the journal. Only a local merge honours it.
         ".gitattributes": "".join(
             f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad", "journal")

@@ -59,9 +59,9 @@ class Suite:
         self.questions = self.setup.questions
         self.notes: list[Reason] = []
         self.label_files = LabelFiles(folder, self.notes)
-        self.cases = read_cases(folder, self.questions, self.label_files)
+        self.cases = read_cases(folder, self.questions, self.label_files, self.notes)
         self.ledger = Ledger(folder, self.notes)
-        self.looks = LookSnapshots(folder)
+        self.looks = LookSnapshots(folder, self.ledger.snapshots)
         self.logs = RunLogs(folder, self.cases, self.setup.hashes)
         self.statuses = LabelStatuses(self.cases, self.questions, self.ledger)
         self._tables: dict[object, tuple[LabelTable, pl.DataFrame]] = {}
@@ -121,13 +121,46 @@ class Suite:
                 found.update(snapshot.cases)
         return [case.id for case in self.cases if case.id in found]
 
+    @cached_property
+    def _worded(self) -> dict[str, list[str]]:
+        """Per question, the cases that were graded in other words, by the logs or the ledger."""
+        found = dict(self.logs.worded)
+        for name, question in self.questions.items():
+            if states := self.ledger.graded_in_lost_runs(question, self.logs.names):
+                lost = (case.id for case in self.cases if case.state_hash in states)
+                found[name] = [*found.get(name, ()), *lost]
+        return found
+
+    def lost_runs(self, after: str | None) -> list[str]:
+        """The runs since this one that the ledger knows, and whose logs are gone."""
+        return sorted(
+            run for run in self.ledger.runs.keys() - self.logs.names if run > (after or "")
+        )
+
+    @property
+    def git_settings(self) -> tuple[str, ...]:
+        """The `[git]` settings that built the cases or, where those are unknown, today's."""
+        built = self.ledger.git_settings
+        return self.config.git.in_words if built is None else built
+
+    @property
+    def orphaned_labels(self) -> list[Reason]:
+        known = {case.state_hash for case in self.cases} | self.ledger.withdrawn.keys()
+        if not (ids := self.label_files.cases_outside(known)):
+            return []
+        message = (
+            f"The labels of {counted(len(ids), 'case')} are ignored, since the case is gone or its "
+            f"state was edited, as by a formatter: {listed(ids)}. Restore the files from git."
+        )
+        return [Reason("unmatched_labels", message)]
+
     def labels_for(self, questions: Mapping[str, Question]) -> tuple[LabelTable, pl.DataFrame]:
         """Gives the label table under these settings, and the grades of its restored cases."""
         key = tuple((q.id, q.yes_means, q.passing, q.policy.rule) for q in questions.values())
         if key not in self._tables:
             table, grades = build_label_table(self.history, self.statuses, questions)
             spent = {name: self._spent(question) for name, question in questions.items()}
-            self._tables[key] = replace(table, spent=spent, worded=self.logs.worded), grades
+            self._tables[key] = replace(table, spent=spent, worded=self._worded), grades
         return self._tables[key]
 
     @property
@@ -151,6 +184,13 @@ class Suite:
                 "disputed_labels",
                 "Reviewers disagree, so these stay out until `jevcal review` settles them: "
                 f"{listed(disputed, 10)}.",
+            )
+        yield from self.orphaned_labels
+        if self.git_settings != self.config.git.in_words:
+            yield Reason(
+                "git_settings_changed",
+                "[git] in jevcal.toml is not what built the cases, so their lines don't hold for "
+                "it. Restore it, or start a new suite with those settings.",
             )
         if unasked := sorted({name for case in self.cases for name in case.unasked}):
             yield Reason(
@@ -278,4 +318,5 @@ class Suite:
 
     def save(self) -> None:
         """Records new sides and labels in the ledger. The caller is `editing` the suite."""
+        self.looks.settle_drafts(self.ledger.snapshots)
         self.ledger.add(self._unsaved())

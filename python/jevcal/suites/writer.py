@@ -4,10 +4,11 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple, Protocol
 
+from jevcal.data.labels import SOUGHT
 from jevcal.files.models import now
 from jevcal.files.storage import appending, new_part
 from jevcal.suites.audit.ledger import WordingEvent
-from jevcal.suites.cases.case import SOUGHT, Case, case_of
+from jevcal.suites.cases.case import Case, case_of
 from jevcal.suites.cases.case_file import CaseFile
 from jevcal.suites.cases.label_files import LabelRecord
 from jevcal.suites.cases.opinions import Opinion
@@ -47,7 +48,10 @@ class _InParts:
         files = self._suite.label_files
         records = [
             LabelRecord(
-                **said.model_dump(exclude={"question_hash"}),
+                **said.model_dump(exclude={"question_hash", "id", "replaces"}),
+                replaces=[o.id for o in case.history.get(question, ()) if o.id]
+                if said.settles
+                else None,
                 question_hash=self._suite.setup.hashes[question],
                 case_id=case.id,
                 state_hash=case.state_hash,

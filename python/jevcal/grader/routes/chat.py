@@ -3,7 +3,9 @@
 The grade comes from the probabilities of the answer's first token.
 """
 
+import json
 import math
+import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from string import ascii_uppercase
@@ -24,6 +26,7 @@ from jevcal.grader.routes.openai_style import (
     summed_usage,
 )
 from jevcal.grader.routes.route import Answered, Request
+from jevcal.suites.runs.records import Failure
 
 _FRAME = "<state>\n{state}\n</state>\n\n{question}\n\n{demand}"
 _YES_OR_NO = "Answer with one word: yes or no."
@@ -35,6 +38,13 @@ _MOST_LISTED = 20
 # Some models refuse a limit of one token.
 _MOST_TOKENS = 16
 _LEAST_MASS = 0.5
+# Listed probabilities are rounded, and may sum to a little more than 1.
+_MOST_MASS = 1.02
+# No tokenizer packs ordinary text as tightly as this, once runs of spaces count as one byte.
+_MOST_BYTES_PER_TOKEN = 8
+_USUAL_BYTES_PER_TOKEN = 4
+_SHORTEST_WINDOW = 2048
+_OPENAI_HOST = re.compile(r"^https://[\w.-]*\b(api\.openai|openai\.azure)\.com(/|$)")
 _USAGE = {"prompt_tokens": "input_tokens", "completion_tokens": "output_tokens", "cost": "cost"}
 
 
@@ -72,22 +82,43 @@ def _prompt(state: Any, question: Question) -> str:
     return _FRAME.format(state=as_text(state), question="\n".join(lines).strip(), demand=demand)
 
 
-def _first_word_odds(choices: Sequence[Any]) -> Mapping[str, float]:
+class _RefusedError(BadAnswerError):
+    """The model or its filter declined this question, and would do so again."""
+
+
+def _first_token(choices: Sequence[Any]) -> _Token | None:
     choice = choices[0] if choices and isinstance(choices[0], dict) else {}
-    if isinstance(message := choice.get("message"), dict) and message.get("refusal"):
-        raise BadAnswerError("the model refused to answer")
+    message = choice["message"] if isinstance(choice.get("message"), dict) else {}
+    if message.get("refusal") or choice.get("finish_reason") == "content_filter":
+        raise _RefusedError("the model refused to answer")
     if choice.get("logprobs") is None:
         raise BadAnswerError(NO_LOGPROBS)
     try:
         tokens = _Logprobs.model_validate(choice["logprobs"]).content
     except ValidationError:
         raise BadAnswerError("the reply's logprobs are not a list of tokens") from None
-    odds: dict[str, float] = defaultdict(float)
     first = next((token for token in tokens if token.token.strip()), None)
-    # The sampled token is among the listed ones, and must not count twice.
-    for listed in first.top_logprobs if first else ():
+    text = message.get("content")
+    if first and isinstance(text, str) and not text.strip().casefold().startswith(_word(first)):
+        raise BadAnswerError("the reply's logprobs are not those of its text")
+    return first
+
+
+def _word(candidate: _Candidate) -> str:
+    return candidate.token.strip().casefold()
+
+
+def _first_word_odds(choices: Sequence[Any]) -> Mapping[str, float]:
+    if (first := _first_token(choices)) is None:
+        return {}
+    odds: dict[str, float] = defaultdict(float)
+    for listed in first.top_logprobs:
         if listed.logprob is not None:
-            odds[listed.token.strip().casefold()] += math.exp(listed.logprob)
+            odds[_word(listed)] += math.exp(listed.logprob)
+    if odds and _word(first) not in map(_word, first.top_logprobs):
+        raise BadAnswerError("the reply's first token is not among those that its logprobs list")
+    if sum(odds.values()) > _MOST_MASS:
+        raise BadAnswerError("the reply's logprobs sum to more than 1")
     return odds
 
 
@@ -103,6 +134,10 @@ def _answer(question: Question, odds: Mapping[str, float]) -> dict[str, Any]:
         "label_mass": round(mass, 6),
         "truncated": not all(found.values()),
     }
+    # An answer that is not listed is no likelier than the least likely word that is.
+    absent = sum(not chance for chance in found.values())
+    if (unlisted := round(min(1 - sum(odds.values()), absent * min(odds.values())), 6)) > 0:
+        answer["unlisted"] = round(unlisted / (mass + unlisted), 6)
     if question.type == "noul":
         return answer | {"noul": chances["yes"]}
     likeliest = max(chances, key=chances.__getitem__)
@@ -123,7 +158,7 @@ class Chat(OpenAiStyle):
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]
     ) -> list[Request]:
         # OpenAI's reasoning models refuse the older name, and some other servers ignore the newer.
-        is_newer = base_url == self.default_url or "max_completion_tokens" in self._extra
+        is_newer = _OPENAI_HOST.search(base_url) or "max_completion_tokens" in self._extra
         bodies = (
             {
                 "model": model,
@@ -136,6 +171,22 @@ class Chat(OpenAiStyle):
         )
         return [self._request(self._url(base_url, "/chat/completions"), body) for body in bodies]
 
+    def cut_short(self, request: Request, response: Response) -> Failure | None:
+        read = summed_usage([parsed(response.text)], _USAGE).get("input_tokens")
+        if not read:
+            return None
+        prompt = json.loads(request.body)["messages"][0]["content"]
+        size = len(" ".join(prompt.split()).encode())
+        # Servers cut a prompt to their window, which is a power of two, give or take a few tokens.
+        fills_a_window = (
+            read > _SHORTEST_WINDOW / 2 and abs(read - 2 ** round(math.log2(read))) <= 4
+        )
+        most = _USUAL_BYTES_PER_TOKEN if fills_a_window else _MOST_BYTES_PER_TOKEN
+        if size <= max(read * most, _SHORTEST_WINDOW):
+            return None
+        message = f"the server read only {read:,} tokens of a prompt of {size:,} bytes"
+        return Failure(kind="too_long", message=message, status=response.status)
+
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
         bodies = [parsed(response.text) for response in responses]
         model = bodies[0]["model"]
@@ -147,6 +198,8 @@ class Chat(OpenAiStyle):
                     raise BadAnswerError("another model answered than for the first question")
                 answers[question.id] = _answer(question, _first_word_odds(body["choices"]))
             except BadAnswerError as error:
+                if isinstance(error, _RefusedError):
+                    answers[question.id] = {"type": "refusal"}
                 errors[question.id] = str(error)
         usage = summed_usage(bodies, _USAGE)
         return Answered(model=model, answers=answers, usage=usage, errors=errors)

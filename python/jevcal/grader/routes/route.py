@@ -83,6 +83,10 @@ class Route(ABC):
         message = f"the reply is not JSON with a model and {self.answers_key}"
         return Failure(kind="bad_reply", message=message, status=response.status)
 
+    def cut_short(self, request: Request, response: Response) -> Failure | None:
+        """Return a failure if the server answered after reading only part of the request."""
+        return None
+
     @abstractmethod
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:
         """Read the answers from one response per request. None of them may be a failure."""

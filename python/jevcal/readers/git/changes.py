@@ -17,6 +17,7 @@ _REMARKS = {
     "binary_files": "Binary files are named in the state, but their content is not",
     "not_utf8": "Bytes that are not UTF-8 are spelt out, as in \\xe9",
     "paths_left_out": "Files were left out by the path filters",
+    "gate_edited": "The suite's own files were changed, and are left out of the state",
 }
 
 
@@ -43,9 +44,11 @@ def change_between(
     *,
     title: str | None = None,
     paths: Sequence[str] = (),
+    suite: Sequence[str] = (),
 ) -> GitChange:
-    """`paths` are git's pathspecs. The state is empty if no file is left."""
-    raw = repository.diff(base, head, "--unified=3", paths=paths)
+    """Builds the state from the files that git's pathspecs `paths` keep, without the `suite`'s."""
+    own = [f":(top,literal,exclude){path}" for path in suite]
+    raw = repository.diff(base, head, "--unified=3", paths=[*paths, *own])
     text = raw.decode(errors="backslashreplace")
     # Git abbreviates a hash by the number of objects in the clone.
     files = parse_diff(_FULL_INDEX.sub(r"index \1..\2", text)).files
@@ -54,7 +57,8 @@ def change_between(
     found = {
         "binary_files": any(file.is_binary for file in files),
         "not_utf8": text.encode() != raw,
-        "paths_left_out": paths and names() != names(paths=paths),
+        "paths_left_out": paths and names(paths=own) != names(paths=[*paths, *own]),
+        "gate_edited": own and names(paths=[f":(top,literal){path}" for path in suite]),
     }
     return GitChange(
         id=head[:12],

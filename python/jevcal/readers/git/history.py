@@ -1,6 +1,7 @@
 """A range of history as changes, and one pull request as the same kind of state."""
 
 import re
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
@@ -58,10 +59,14 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     skipped = {commit.id for commit in (*cut_off, *merges)}
     steps = [commit for commit in commits if commit.id not in skipped]
 
+    suite = repository.suite_paths
+
     def change_of(commit: Commit) -> GitChange:
         title = title_of(commit) if settings.pull_requests else None
         base = next(iter(commit.parents), None)
-        return change_between(repository, base, commit.id, title=title, paths=pathspecs(settings))
+        return change_between(
+            repository, base, commit.id, title=title, paths=pathspecs(settings), suite=suite
+        )
 
     # The time goes to waiting for git.
     with ThreadPoolExecutor() as pool:
@@ -89,7 +94,11 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
 
 
 def read_range(
-    repository: Repository, revisions: str, settings: GitSettings, title: str | None
+    repository: Repository,
+    revisions: str,
+    settings: GitSettings,
+    title: str | None,
+    suite: Sequence[str],
 ) -> GitChange:
     """What HEAD adds since it left BASE, for `BASE..HEAD`; or one commit's own step."""
     base, dots, head = revisions.replace("...", "..").rpartition("..")
@@ -106,4 +115,6 @@ def read_range(
     else:
         start = next(iter(commit.parents), repository.empty_tree)
     title = (title or title_of(commit)).strip() if settings.pull_requests else None
-    return change_between(repository, start, commit.id, title=title, paths=pathspecs(settings))
+    return change_between(
+        repository, start, commit.id, title=title, paths=pathspecs(settings), suite=suite
+    )

@@ -1,9 +1,12 @@
 """Runs git, with every setting that could change a diff pinned."""
 
+import json
 import os
 import re
+import shutil
 import subprocess
 import tempfile
+import weakref
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
@@ -11,12 +14,16 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jevcal.base.errors import InputError
+from jevcal.diffs.contents import suite_paths
 
 _PINNED = (
     f"core.attributesFile={os.devnull}",
     "core.bigFileThreshold=512m",
     "core.quotePath=true",
     "diff.suppressBlankEmpty=false",
+    "advice.graftFileDeprecated=false",
+    # This names a driver with no settings, which every file is then given.
+    "diff.jevcal-plain.cachetextconv=false",
 )
 _DIFF = (
     *("diff-tree", "-r", "--no-ext-diff", "--no-textconv", "--no-color", "--full-index"),
@@ -41,12 +48,19 @@ class Commit(NamedTuple):
 
 
 class Repository:
-    def __init__(self, path: Path) -> None:
+    """Runs git in one repository. The files of the `suite` are kept out of every change."""
+
+    def __init__(self, path: Path, suite: Path | None = None) -> None:
         self._path = path
+        self._suite = suite
         self._environment = {
             name: value for name, value in os.environ.items() if name not in _UNSET
         }
-        self._environment |= {"GIT_ATTR_NOSYSTEM": "1", "GIT_NO_REPLACE_OBJECTS": "1"}
+        self._environment |= {
+            "GIT_ATTR_NOSYSTEM": "1",
+            "GIT_NO_REPLACE_OBJECTS": "1",
+            "GIT_GRAFT_FILE": os.devnull,
+        }
 
     def run(self, *arguments: str, **variables: str) -> bytes:
         settings = [part for setting in _PINNED for part in ("-c", setting)]
@@ -99,23 +113,58 @@ class Repository:
         header = "" if commit.parents else self.text("cat-file", "commit", commit.id)
         return "\nparent " in header.partition("\n\n")[0]
 
+    @cached_property
+    def suite_paths(self) -> tuple[str, ...]:
+        with suppress(InputError):
+            if self._suite:
+                return suite_paths(
+                    self._suite,
+                    Path(os.fsdecode(self.run("rev-parse", "--show-toplevel").rstrip(b"\n"))),
+                )
+        return ()
+
+    @cached_property
+    def _bare_view(self) -> Path:
+        """A git folder that shares this one's objects and remotes, but not its attributes."""
+        common = self.run("rev-parse", "--path-format=absolute", "--git-common-dir").rstrip(b"\n")
+        real = Path(os.fsdecode(common))
+        view = Path(tempfile.mkdtemp(prefix="jevcal-"))
+        weakref.finalize(self, shutil.rmtree, view, ignore_errors=True)
+        config = json.dumps(str(real / "config"), ensure_ascii=False)
+        contents = {
+            "HEAD": "ref: refs/heads/main\n",
+            "config": (
+                "[core]\nrepositoryformatversion = 1\n"
+                f"[extensions]\nobjectformat = {self.text('rev-parse', '--show-object-format')}\n"
+                f"[include]\npath = {config}\n"
+            ),
+            "info/attributes": "* diff=jevcal-plain\n",
+        }
+        for folder in ("info", "refs", "empty"):
+            (view / folder).mkdir()
+        for name, content in contents.items():
+            (view / name).write_bytes(os.fsencode(content))
+        self._environment.setdefault("GIT_OBJECT_DIRECTORY", str(real / "objects"))
+        return view
+
     def diff(self, base: str | None, head: str, *options: str, paths: Sequence[str] = ()) -> bytes:
-        # With an empty work tree and index, no .gitattributes can hide a file or retitle a hunk.
-        with tempfile.TemporaryDirectory() as empty:
-            return self.run(
-                *("-c", f"attr.tree={self.empty_tree}", "-C", empty, *_DIFF, *options),
-                *(base or self.empty_tree, head, "--", *paths),
-                GIT_DIR=self._git_dir,
-                GIT_WORK_TREE=empty,
-                GIT_INDEX_FILE=str(Path(empty, "index")),
-            )
+        """Compares two commits, given by their ids, whatever attributes the clone has set."""
+        view = self._bare_view
+        return self.run(
+            *("-C", str(view / "empty"), *_DIFF, *options),
+            *(base or self.empty_tree, head, "--", *paths),
+            GIT_DIR=str(view),
+            GIT_COMMON_DIR=str(view),
+            GIT_WORK_TREE=str(view / "empty"),
+            GIT_INDEX_FILE=str(view / "index"),
+        )
 
     def blamed(self, commit: str, file: str, ranges: Sequence[str], *, main_line: bool) -> set[str]:
         """The commits that last wrote these lines. None, in a submodule."""
         options = [
             "--porcelain",
             "--no-textconv",
-            "--ignore-revs-file=",
+            "--no-ignore-revs-file",
             *(["--first-parent"] if main_line else []),
         ]
         with suppress(InputError):

@@ -1,5 +1,6 @@
 """A folder as a commit has it, whatever is checked out."""
 
+import re
 from contextlib import suppress
 from pathlib import Path
 
@@ -35,3 +36,10 @@ def fetch_whole(repository: Repository, *refspecs: str) -> None:
     repository.run(
         "fetch", "--quiet", "--no-tags", *deepen, "--end-of-options", "origin", *refspecs
     )
+
+
+def default_branch(repository: Repository) -> str | None:
+    found = re.match(
+        r"ref: refs/heads/(\S+)", repository.text("ls-remote", "--symref", "origin", "HEAD")
+    )
+    return found[1] if found else None

@@ -59,7 +59,12 @@ def name_in(header: object, pattern: str) -> str | None:
 
 
 def columns_found(headers: Iterable[object]) -> str:
-    return f"Its columns are: {listed((quoted(h) for h in headers if h != ''), _HEADERS_SHOWN)}."
+    names = [
+        quoted(h) if h != "" else "#1 (no name)"
+        for at, h in enumerate(headers)
+        if h != "" or not at
+    ]
+    return f"Its columns are: {listed(names, _HEADERS_SHOWN)}."
 
 
 @dataclass(frozen=True)
@@ -109,10 +114,17 @@ class Columns:
         for key, at in dict.fromkeys(self._spread_matches(headers)):
             found.setdefault(key, []).append(at)
         taken = {at for some in found.values() for at in some}
+
         # A renaming may apply to only one of two files, so our own name is still tried below.
+        def named(theirs: str) -> list[int]:
+            """The header spelt exactly so, else nearly so, else at a place such as `#1`."""
+            exact = [at for at, header in enumerate(headers) if header == theirs]
+            numbered = [at for at in range(len(headers)) if theirs == f"#{at + 1}"]
+            return exact or places.get(plain_name(theirs)) or numbered
+
         for ours in (name for name in self.names if name in self.renamed):
-            parts = [places.get(plain_name(part), []) for part in self.renamed[ours].split("+")]
-            if whole := places.get(plain_name(self.renamed[ours])):
+            parts = [named(part) for part in self.renamed[ours].split("+")]
+            if whole := named(self.renamed[ours]):
                 found[ours] = whole
                 taken.update(whole)
             elif all(parts):
@@ -125,6 +137,7 @@ class Columns:
 
     def has_met(self, header: str) -> bool:
         met = set(map(plain_name, self.met))
+        met |= {f"#{place + 1}" for place in range(len(self.met))}
         return plain_name(header) in met or met >= set(map(plain_name, header.split("+")))
 
     def near_misses(self, where: str) -> Iterator[Reason]:
@@ -151,7 +164,9 @@ class Columns:
     def fit(self, headers: Sequence[object]) -> tuple[int, int, int]:
         """Score a row by how much it looks like the header. A higher score is a better fit."""
         found = self.matches(headers)
-        return -len(self.lacking(found)), len(found), 0 if found else sum(h != "" for h in headers)
+        # pandas and R leave the first cell empty, above the rows' names.
+        filled = sum(header != "" for header in headers[1:]) + any(headers)
+        return -len(self.lacking(found)), len(found), 0 if found else filled
 
     def require_spread(self, where: str) -> None:
         needed = (some for kind, some in self.spread.items() if each(kind) in self.names)

@@ -2,8 +2,9 @@
 
 import csv
 import io
-from collections.abc import Iterator
-from itertools import islice
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,15 +37,38 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
     return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
 
 
-def _find_header(head: str, columns: Columns) -> _HeaderRow:
-    def candidates() -> Iterator[_HeaderRow]:
-        yield _HeaderRow(",", [], 1)
-        for separator in _SEPARATORS:
-            reader = _reader(head, separator)
-            for cells in islice(reader, HEADER_WITHIN_ROWS):
-                yield _HeaderRow(separator, cells, reader.line_num)
+def _evenness(rows: Sequence[_HeaderRow]) -> float:
+    """The share of rows that have the commonest width, if that is several cells."""
+    sizes = Counter(len(row.cells) for row in rows if any(row.cells))
+    return max((count for width, count in sizes.items() if width > 1), default=0) / max(
+        sizes.total(), 1
+    )
 
-    return max(candidates(), key=lambda header: columns.fit(header.cells))
+
+def _find_header(head: str, columns: Columns) -> _HeaderRow:
+    rows = {}
+    for separator in _SEPARATORS:
+        reader = _reader(head, separator)
+        first = islice(reader, HEADER_WITHIN_ROWS)
+        rows[separator] = [_HeaderRow(separator, cells, reader.line_num) for cells in first]
+    # What looks like a header under another separator may be only text inside a quoted cell.
+    even = {separator: _evenness(found) for separator, found in rows.items()}
+    quoted_lines = {
+        line for s in rows if even[s] == max(even.values()) for line in _inner_lines(rows[s])
+    }
+    candidates = [row for found in rows.values() for row in found if row.line not in quoted_lines]
+
+    def fit(row: _HeaderRow) -> tuple[float, ...]:
+        lacking, found, filled = columns.fit(row.cells)
+        return lacking, found, even[row.separator] if row.cells else 0, filled
+
+    return max([_HeaderRow(",", [], 1), *candidates], key=fit)
+
+
+def _inner_lines(rows: Sequence[_HeaderRow]) -> Iterator[int]:
+    """The lines on which a quoted cell goes on, and its row has not ended."""
+    for before, row in pairwise([_HeaderRow("", [], 0), *rows]):
+        yield from range(before.line + 1, row.line)
 
 
 def _check_line_lengths(raw: Content, path: Path) -> None:

@@ -235,10 +235,12 @@ class GradeTable:
         if model and is_moving(model):
             notes.append(unknown_version(model))
         known_bad = _known_bad(table, frame, found.labels) if with_labels else []
+        graded_at = _graded_at(table, notes)
         provenance = Provenance(
             source=table.name,
             model=model,
-            graded_at=_graded_at(table, notes),
+            graded_at=graded_at,
+            has_unreadable_dates=not graded_at and any(table.names("graded_at").values),
             known_bad_hash=content_hash(known_bad) if known_bad else None,
         )
         return Dataset(

@@ -3,7 +3,7 @@
 import os
 import re
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import polars as pl
@@ -22,7 +22,7 @@ _HEADER_PATTERNS = {
     "run": r"(.*\.)?(run|repeat|epoch|trial|seed)",
     "model": r"(.*[_. ])?(model|judge|grader|evaluator)([_ ]name)?",
     "reviewer": r".*(reviewer|annotator|rater|worker).*",
-    "label": r".*(label|human|gold|truth|expected|target|passed|correct|verdict|rating).*",
+    "label": r".*(label|human|gold|truth|expected|target|passed|correct|verdict|rating).*|ok",
     "probability": r".*(prob|score|grade).*",
 }
 _MOST_ID_PARTS = 4
@@ -50,9 +50,9 @@ class _ColumnSurvey:
         found = given.str.replace(",", ".").cast(pl.Float64, strict=False)
         return found if len(found) and not found.null_count() else None
 
-    def has_verdicts(self, name: str) -> bool:
+    def has_verdicts(self, name: str, known: Sequence[str] = LABEL_WORDS) -> bool:
         words = {plain_word(text) for text in self.frame[name].unique().head(20)}
-        return len(words - set(cells.BLANKS)) > 1 and words <= {*LABEL_WORDS, *cells.BLANKS}
+        return len(words - set(cells.BLANKS)) > 1 and words <= {*known, *cells.BLANKS}
 
     def take(self, role: str, given: str | None = None) -> str | None:
         exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
@@ -61,8 +61,10 @@ class _ColumnSurvey:
             alike = [name for name in alike if self.numbers(name) is None]
             alike = [name for name in alike if not self.has_verdicts(name)]
         if role == "label":
+            # A column of true and false may be any bookkeeping, unless its name says otherwise.
+            alike = [name for name in alike if self.frame[name].n_unique() > 1]
             alike = sorted(alike, key=self.has_verdicts, reverse=True)
-            alike += filter(self.has_verdicts, self.free)
+            alike += (name for name in self.free if self.has_verdicts(name, ("pass", "fail")))
         if (name := next(iter(exact + alike), None)) is not None:
             self.free.remove(name)
         return name

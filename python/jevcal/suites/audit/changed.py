@@ -34,7 +34,11 @@ class ChangedCase:
 
     @property
     def restored_id(self) -> str:
-        return f"{self.case_id} (as seen: {self.missed.label}, {self.missed.state_hash[:6]})"
+        return restored_id(self.case_id, self.missed)
+
+
+def restored_id(case_id: str, missed: MissedCase) -> str:
+    return f"{case_id} (as seen: {missed.label}, {missed.state_hash[:6]})"
 
 
 class CaseIndex:
@@ -84,6 +88,8 @@ class CaseHistory:
     def _how(self, case: Case, missed: MissedCase, question: Question) -> str | None:
         if case.state_hash != missed.state_hash:
             return "edited"
+        if missed.is_known_bad:
+            return None if case.origin == "known_bad" and question.id in case.labels else "moved"
         label = None if self.ledger.is_stale(case, question) else case.labels.get(question.id)
         if label is None or label.verdict != missed.label:
             return "relabelled"
@@ -104,10 +110,15 @@ class CaseHistory:
                 status = "withdrawn"
             elif None in hows:
                 continue
-            elif now is not None and _is_amended(now, missed, question):
+            elif now is not None and not missed.is_known_bad and _is_amended(now, missed, question):
                 status = "amended"
             how = "deleted" if now is None else hows[0] or "withdrawn"
             yield ChangedCase(case_id=name, missed=missed, how=how, status=status, now=now)
+
+    def has_changed(self, case_id: str, missed: MissedCase, question: Question) -> bool:
+        """Whether no case of today still has this state and label, in the same part."""
+        today = self.index.find(case_id, missed.state_hash)
+        return all(self._how(case, missed, question) not in (None, "regrouped") for case in today)
 
     def was_missed(self, case: Case) -> bool:
         """Whether any look recorded a wrong grade for this case, under its id or its state."""

@@ -32,8 +32,9 @@ class LedgerGap:
 
 
 def unmatched_snapshots(ledger: Ledger, looks: LookSnapshots) -> set[str]:
-    """Looks that only one of the ledger and the looks folder knows."""
-    return {look.saw for look in ledger.looks if look.saw} ^ set(looks.all)
+    """Looks that only the ledger or only the looks folder knows, or that a later one lacks."""
+    extended = {snapshot.extends for snapshot in looks.all.values() if snapshot.extends}
+    return (ledger.snapshots ^ set(looks.all)) | (extended - set(looks.all))
 
 
 def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, str]) -> bool:

@@ -1,7 +1,7 @@
 """The ledger: each group's side, each label's wording, each look and each withdrawal."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Literal
 
@@ -40,6 +40,8 @@ class WordingEvent(Event):
     question: str
     question_hash: str
     labels: dict[str, str]
+    # A run that asks this wording, so that deleting its log is noticed.
+    run: str | None = None
 
 
 class LookEvent(Event):
@@ -103,6 +105,8 @@ class LayoutEvent(Event):
 
     event: str = "layout"
     layout: Literal[2] = 2
+    # The `[git]` settings with which the cases were built, if they came from git.
+    git: list[str] | None = None
 
 
 class HintsEvent(Event):
@@ -158,6 +162,9 @@ class Ledger:
         self._first_ids: dict[str, str] = {}
         self.once_sampled: set[str] = set()
         self.looks: list[LookEvent] = []
+        self.git_settings: tuple[str, ...] | None = None
+        # Per run: the questions and wordings that it asked, and how many states were then known.
+        self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         paths = [main, *parts] if main.exists() else parts
         for where, raw in (line for path in paths for line in read_log(path, notes)):
             if (model := _EVENTS.get(str(raw.get("event")))) is None:
@@ -176,6 +183,8 @@ class Ledger:
                 if event.band is not None and name not in event.band:
                     self.once_sampled.add(state)
         elif isinstance(event, WordingEvent):
+            if event.run:
+                self.runs[event.run][event.question, event.question_hash] = len(self._first_ids)
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
                 self.first_labels.setdefault((event.question, event.question_hash, case), word)
@@ -187,6 +196,8 @@ class Ledger:
             self.withdrawn[event.state_hash] = event
         elif isinstance(event, LayoutEvent):
             self.in_parts = True
+            if event.git is not None and self.git_settings is None:
+                self.git_settings = tuple(event.git)
         elif isinstance(event, HintsEvent):
             for state, hints in event.hints.items():
                 self.hints[state] = list(dict.fromkeys([*self.hints.get(state, ()), *hints]))
@@ -203,6 +214,35 @@ class Ledger:
                 for event in events:
                     log.add(event.as_json())
                     self._apply(event)
+
+    @property
+    def snapshots(self) -> set[str]:
+        return {look.saw for look in self.looks if look.saw}
+
+    def graded_in_lost_runs(self, question: Question, present: Collection[str]) -> set[str]:
+        """The states that a run, whose log is gone, may have asked about in other words."""
+        lost = (asked for run, asked in self.runs.items() if run not in present)
+        known = (
+            count
+            for asked in lost
+            for (name, wording), count in asked.items()
+            if name == question.id and wording != question.hash
+        )
+        return set(list(self._first_ids)[: max(known, default=0)])
+
+    def first_verdicts(
+        self, question: Question, *, with_tuning: bool
+    ) -> dict[str, tuple[str, str]]:
+        """By id: the state of each sampled case, and the label that it was first recorded with."""
+        found = {}
+        for (name, wording, case), word in self.first_labels.items():
+            state = self.first_states.get(case, "")
+            is_usable = with_tuning or state not in self._sides["tuning"].states
+            if (name, wording) == (question.id, question.hash) and state in self.once_sampled:
+                label = question.label(word)
+                if is_usable and label and label.verdict:
+                    found[case] = state, label.verdict
+        return found
 
     def side_of(self, case: Case) -> str | None:
         """Once in tuning, under this id or with this state, always in tuning."""

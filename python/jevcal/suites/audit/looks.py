@@ -14,7 +14,7 @@ from jevcal.base.text_files import read_text
 from jevcal.data.questions import Question
 from jevcal.files.json import json_line, parse_json
 from jevcal.files.models import Record, Share, checked
-from jevcal.files.storage import LOG_SCHEMA, replace_file
+from jevcal.files.storage import LOG_SCHEMA, replace_file, writing
 from jevcal.gate.lines import YesMeans
 
 _ID_LENGTH = 16
@@ -42,6 +42,7 @@ class MissedCase(Record):
     side: Literal["tuning", "validation"]
     group: str | None = None
     reviewers: list[str] = Field(default_factory=list)
+    is_known_bad: bool = Field(default=False, exclude=True)
 
     def replaces(self, other: "MissedCase", yes_means: YesMeans) -> bool:
         """Whether it is the stronger record: graded worse, or read as validation."""
@@ -62,23 +63,43 @@ class LookSnapshot(Record):
     extends: str | None
     cases: dict[str, tuple[str, str, str] | None]
     missed: dict[str, MissedCase]
+    # The state hashes of the known-bad cases that were new to this look, and those that slipped.
+    known_bad: dict[str, str] = Field(default_factory=dict)
+    slipped: dict[str, MissedCase] = Field(default_factory=dict)
 
 
 class LookSnapshots:
-    def __init__(self, folder: Path) -> None:
+    """The snapshots of a suite's looks.
+
+    A look is saved all or nothing. Its snapshot is first written as a draft, which counts from the
+    moment that the ledger names it, and is given its own name afterwards.
+    """
+
+    def __init__(self, folder: Path, in_ledger: Collection[str]) -> None:
         self._folder = folder / "looks"
+        self._in_ledger = in_ledger
+
+    def settle_drafts(self, in_ledger: Collection[str]) -> None:
+        """Completes the drafts that the ledger names, and removes any other."""
+        for draft in self._folder.glob("*.draft"):
+            with writing(draft):
+                if (name := draft.stem.lstrip(".")) in in_ledger:
+                    draft.replace(self._folder / f"{name}.json")
+                else:
+                    draft.unlink()
 
     @cached_property
     def all(self) -> dict[str, LookSnapshot]:
         """By id. A file that was edited no longer has its name's content, and counts as lost."""
         found = {}
-        for path in sorted(self._folder.glob("[!.]*.json")):
+        drafts = (p for p in self._folder.glob("*.draft") if p.stem[1:] in self._in_ledger)
+        for path in sorted([*self._folder.glob("[!.]*.json"), *drafts]):
             raw = parse_json(read_text(path), path, is_shallow=True)
             snapshot = checked(LookSnapshot, raw, path)
             if raw.get("schema") != LOG_SCHEMA:
                 raise InputError(f"{path}: has another schema. Upgrade jevcal.")
-            if content_hash(raw)[:_ID_LENGTH] == path.stem:
-                found[path.stem] = snapshot
+            if (name := content_hash(raw)[:_ID_LENGTH]) == path.stem.lstrip("."):
+                found[name] = snapshot
         return found
 
     @cached_property
@@ -123,29 +144,36 @@ class LookSnapshots:
         """By id, state and label: each one's worst record."""
         found: dict[tuple[str, str, str], MissedCase] = {}
         for snapshot in self.of(question, asked):
-            for case, missed in snapshot.missed.items():
+            slipped = (
+                (case, each.model_copy(update={"is_known_bad": True}))
+                for case, each in snapshot.slipped.items()
+            )
+            for case, missed in (*snapshot.missed.items(), *slipped):
                 key = case, missed.state_hash, missed.label
                 if key not in found or missed.replaces(found[key], question.polarity):
                     found[key] = missed
         return found
 
-    def remove(self, name: str) -> None:
-        (self._folder / f"{name}.json").unlink()
+    def known_bad(self, question: Question, asked: Collection[str]) -> dict[str, str]:
+        """The ids of the known-bad cases that any look at this wording saw, by state hash."""
+        return {s: name for each in self.of(question, asked) for s, name in each.known_bad.items()}
 
-    def add(
+    def draft(
         self,
         question: Question,
         cases: Mapping[str, SeenCase],
         missed: Mapping[str, MissedCase],
+        *,
         extends: str | None,
+        known_bad: Mapping[str, str],
     ) -> str:
-        """The caller holds the suite's lock."""
+        """Writes a snapshot as a draft, and gives its name. The caller holds the suite's lock."""
         if (before := self._merged(extends)) is None:
             before = {}
             extends = None
         changes: dict[str, SeenCase | None] = dict.fromkeys(sorted(before.keys() - cases.keys()))
         changes |= {case: seen for case, seen in cases.items() if before.get(case) != seen}
-        if extends and not changes and not missed:
+        if extends and not (changes or missed or known_bad):
             return extends
         snapshot = LookSnapshot(
             question=question.id,
@@ -153,11 +181,13 @@ class LookSnapshots:
             meaning=meaning_of(question),
             extends=extends,
             cases=dict(changes),
-            missed=dict(missed),
+            missed={name: each for name, each in missed.items() if not each.is_known_bad},
+            known_bad=dict(known_bad),
+            slipped={name: each for name, each in missed.items() if each.is_known_bad},
         )
         raw = {"schema": LOG_SCHEMA, **snapshot.as_json()}
         name = content_hash(raw)[:_ID_LENGTH]
-        replace_file(self._folder / f"{name}.json", json_line(raw))
+        replace_file(self._folder / f".{name}.draft", json_line(raw))
         self.all[name] = snapshot
         return name
 

@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import BeforeValidator
 
 from jevcal.base.errors import InputError, listed, near_miss, quoted
+from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_text
+from jevcal.data.labels import SOUGHT
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
 from jevcal.files.json import read_records
@@ -17,8 +19,6 @@ from jevcal.files.models import Name, Record, checked
 from jevcal.files.storage import parts_in, read_log
 from jevcal.suites.cases.label_files import LabelFiles
 from jevcal.suites.cases.opinions import Opinion, standing
-
-SOUGHT = "sought"
 
 
 @lru_cache(maxsize=4096)
@@ -220,7 +220,28 @@ def case_of(
     )
 
 
-def _written_cases(folder: Path, questions: Mapping[str, Question]) -> dict[str, Case]:
+def _merged(first: Case, second: Case) -> Case:
+    """Joins two lines of one case, as git's union merge leaves them. Neither loses a label."""
+    written = {
+        name: [
+            *(own := first.written.get(name, ())),
+            *(o for o in second.written.get(name, ()) if o not in own),
+        ]
+        for name in {**first.written, **second.written}
+    }
+    return replace(
+        first,
+        group=first.group or second.group,
+        split=min(filter(None, (first.split, second.split)), default=None),
+        origin=min(first.origin, second.origin),
+        own_tags=tuple(dict.fromkeys((*first.own_tags, *second.own_tags))),
+        written=written,
+    )
+
+
+def _written_cases(
+    folder: Path, questions: Mapping[str, Question], notes: list[Reason]
+) -> dict[str, Case]:
     cases: dict[str, Case] = {}
     places: dict[str, str] = {}
     for path in (folder / "cases.jsonl", folder / "known-bad.jsonl"):
@@ -228,7 +249,18 @@ def _written_cases(folder: Path, questions: Mapping[str, Question]) -> dict[str,
         for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
             where = f"{path}, line {number}"
             case = case_of(raw, folder, where, questions, known_bad=is_known_bad)
-            if case.id in cases:
+            if (
+                (twin := cases.get(case.id))
+                and twin.state_hash == case.state_hash
+                and (twin.origin == "known_bad") == (case.origin == "known_bad")
+            ):
+                message = (
+                    f"{where} repeats {quoted(case.id)}, so both lines are read as one case. "
+                    "Keep one."
+                )
+                notes.append(Reason("duplicate_rows", message))
+                case = _merged(twin, case)
+            elif twin:
                 raise InputError(
                     f"{where}: the id {quoted(case.id)} is also at {places[case.id]}. Rename one."
                 )
@@ -243,9 +275,11 @@ def _written_cases(folder: Path, questions: Mapping[str, Question]) -> dict[str,
     return cases
 
 
-def read_cases(folder: Path, questions: Mapping[str, Question], labels: LabelFiles) -> list[Case]:
+def read_cases(
+    folder: Path, questions: Mapping[str, Question], labels: LabelFiles, notes: list[Reason]
+) -> list[Case]:
     """Sorted by id. A change that two branches both added is one case."""
-    cases = _written_cases(folder, questions)
+    cases = _written_cases(folder, questions, notes)
     states = {case.state_hash for case in cases.values()}
     for where, raw in (line for path in parts_in(folder / "cases") for line in read_log(path, [])):
         if (case := case_of(raw, folder, where, questions)).state_hash not in states:

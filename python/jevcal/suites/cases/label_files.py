@@ -2,7 +2,7 @@
 
 import secrets
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from pydantic import Field
 from jevcal.base.reasons import Reason
 from jevcal.files.models import Moment, checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
-from jevcal.suites.cases.opinions import Opinion
+from jevcal.suites.cases.opinions import Opinion, standing
 
 
 class LabelRecord(Opinion):
@@ -54,6 +54,11 @@ class LabelFiles:
             if record.undoes is None and record.id not in undone:
                 found[record.question].append(record)
         return found
+
+    def cases_outside(self, states: Collection[str]) -> list[str]:
+        """The ids under which any other state has a label."""
+        others = (self.of(state).values() for state in self._records if state not in states)
+        return sorted({each[-1].case_id for own in others for each in own if standing(each)})
 
     def add(self, records: Sequence[LabelRecord]) -> None:
         """They are on disk when this returns. No other process writes this file."""

@@ -23,6 +23,9 @@ class Opinion(Record):
     # The queue favoured the case for its hints.
     sought: bool = False
     question_hash: str | None = None
+    # Under `labels/`: its own id and, if it settles, those of the opinions that its author saw.
+    id: str | None = None
+    replaces: list[str] | None = None
 
     @cached_property
     def word(self) -> str:
@@ -39,7 +42,13 @@ def standing(history: Sequence[Opinion]) -> list[Opinion]:
     latest: dict[object, Opinion] = {}
     for at, said in enumerate(history):
         if said.settles:
-            latest.clear()
+            # An opinion from another branch was never seen, and so still stands.
+            unseen = said.replaces is not None
+            latest = {
+                k: o
+                for k, o in latest.items()
+                if unseen and o.id and o.id not in (said.replaces or ())
+            }
         latest[said.reviewer.casefold() if said.reviewer else at] = said
     return [said for said in latest.values() if said.word]
 

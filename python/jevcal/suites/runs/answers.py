@@ -1,7 +1,7 @@
 """A run log's usable answers for today's states, under each model and wording."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
@@ -17,7 +17,6 @@ from jevcal.data.questions import Graded, Question, graded
 from jevcal.files.coded import Coded, paired
 from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.gate.model_names import VIA, is_simulated
-from jevcal.suites.cases.case import Case
 from jevcal.suites.runs.log import RunLog
 from jevcal.suites.runs.records import RequestRecord
 
@@ -26,6 +25,13 @@ class AnswerOrigin(NamedTuple):
     model: str | None
     question: str
     wording: str
+
+
+class Places(NamedTuple):
+    """Which case each line of a log is about, or -1, and how many cases there are."""
+
+    of_lines: NDArray[np.intp]
+    cases: int
 
 
 class _AnsweredRows(NamedTuple):
@@ -46,13 +52,12 @@ def _as_it_was(question: Question, wording: str, meant: Any) -> Question:
 
 class Answers:
     def __init__(
-        self, log: RunLog, cases: Sequence[Case], questions: Mapping[str, Question], config: Config
+        self, log: RunLog, places: Places, questions: Mapping[str, Question], config: Config
     ) -> None:
-        self._case_count = len(cases)
+        self._places, self._case_count = places
         self._service = config.service
         self._log = log
         self._questions = questions
-        self._places = log.places(cases)
         self._runs = log["run"].per_row(np.intp)
         self.repeats: int = log["repeats"].at(-1) if len(log) else config.repeats
         self.with_nonce = bool(len(log)) and log["nonce"].at(-1) is not None

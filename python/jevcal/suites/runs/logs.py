@@ -40,6 +40,9 @@ class RunLogs:
     def names(self) -> list[str]:
         return [path.stem for path in self.paths]
 
+    def named(self, run: str | None) -> RunLog:
+        return self[self.folder / "runs" / f"{run}.jsonl"]
+
     def coverage(self, path: Path) -> RunCoverage:
         return RunCoverage(self.cases, self._hashes).read(self[path])
 

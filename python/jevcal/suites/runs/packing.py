@@ -37,12 +37,17 @@ def _compressed(content: bytes) -> bytes:
     return found
 
 
+def _content(file: Path) -> bytes:
+    """Copies a log, and lets go of its mapping. Windows can't remove a file that is mapped."""
+    with log_content(file) as content:
+        return bytes(content)
+
+
 def convert_log(file: Path, *, unpack: bool) -> PackedFile | None:
     old, new = (packed(file), file) if unpack else (file, packed(file))
     if not old.exists():
         return None
-    with log_content(file) as content:
-        whole = bytes(content)
+    whole = _content(file)
     before = old.stat().st_size
     replace_file(new, whole if unpack else _compressed(whole))
     with writing(old):

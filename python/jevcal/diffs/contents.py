@@ -1,0 +1,80 @@
+"""What a diff doesn't show the grader, and whether it edits the gate itself."""
+
+import re
+from collections.abc import Collection, Iterator
+from pathlib import Path
+from typing import Any
+
+from jevcal.base.errors import listed
+from jevcal.base.reasons import Reason
+from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
+
+# Git's modes for a regular file and an executable one. Any other, such as a link's or a
+# submodule's, stands for content that is somewhere else.
+_PLAIN_MODES = ("100644", "100755")
+_MODE = re.compile(r"(?:index \S+|(?:old|new|new file|deleted file) mode) (\d+)\s*")
+_POINTER = re.compile(
+    r"[-+ ](Subproject commit [0-9a-f]{40}|version https://\S*(git-lfs|hawser)|"
+    r"oid sha256:[0-9a-f]{64}\s*$|/annex/objects/)"
+)
+_SUBMODULE_SUMMARY = re.compile(r"Submodule \S+ [0-9a-f]+\.\.")
+_GATE_FILE = re.compile(
+    r"(^|/)(CODEOWNERS|jevcal\.toml|\.gitlab-ci\.yml)$|^\.(github|gitea|forgejo)/(workflows|actions)/",
+    re.IGNORECASE,
+)
+# What a suite keeps in its folder. They are named only for a suite at the top of a repository.
+SUITE_FILES = (
+    *("jevcal.toml", "thresholds.toml", "cases.jsonl", "known-bad.jsonl", "ledger.jsonl"),
+    *("journal.jsonl", "archive.jsonl", "cases", "labels", "ledger", "looks", "runs", "states"),
+)
+
+
+def diffs_in(state: Any) -> Iterator[Diff]:
+    """Parses every text in a state, however deep it lies."""
+    if isinstance(state, str):
+        yield parse_diff(state)
+    elif isinstance(state, dict | list):
+        for part in state.values() if isinstance(state, dict) else state:
+            yield from diffs_in(part)
+
+
+def is_pointer(file: FileDiff) -> bool:
+    modes = (found[1] for line in file.header if (found := _MODE.fullmatch(line)))
+    return any(mode not in _PLAIN_MODES for mode in modes) or any(map(_POINTER.match, file.lines))
+
+
+def suite_paths(suite: Path, top: Path | None = None) -> tuple[str, ...]:
+    """The paths that a suite takes up in the repository at `top`, or else in the one around it."""
+    folder = suite.resolve()
+    top = top or next(
+        (each for each in (folder, *folder.parents) if (each / ".git").exists()), None
+    )
+    if top is None or not folder.is_relative_to(top.resolve()):
+        return ()
+    inside = folder.relative_to(top.resolve())
+    return (inside.as_posix(),) if inside.parts else SUITE_FILES
+
+
+def is_within(file: FileDiff, folders: Collection[str]) -> bool:
+    return any(f"{path}/".startswith(f"{folder}/") for path in file.paths for folder in folders)
+
+
+def content_doubts(state: Any) -> Iterator[Reason]:
+    """Gives the reasons why the grader can't vouch for this change, whatever its grade."""
+    diffs = list(diffs_in(state))
+    files = [file for diff in diffs for file in diff.files]
+    # Outside any file, a diff may still name what it leaves out.
+    loose = [FileDiff(hunks=[Hunk(lines=diff.lead)]) for diff in diffs]
+    if any(file.is_binary for file in (*files, *loose)):
+        yield Reason("binary_files", "The change has a binary file, which no grader reads.")
+    summaries = (line for file in (*files, *loose) for line in (*file.header, *file.lines))
+    if any(map(is_pointer, files)) or any(map(_SUBMODULE_SUMMARY.match, summaries)):
+        yield Reason(
+            "pointer_files",
+            "The change has a submodule, a link or a file in Git LFS, so the grader sees only a "
+            "pointer to its content.",
+        )
+    if own := sorted(path for file in files for path in file.paths if _GATE_FILE.search(path)):
+        yield Reason(
+            "gate_edited", f"The change edits what runs or guards the gate: {listed(own)}."
+        )

@@ -1,0 +1,160 @@
+"""A certificate carries its evidence, and an objection outlasts every edit of today's files."""
+
+from pathlib import Path
+
+import pytest
+
+import jevcal
+from support import (
+    add_cases,
+    bad_changes,
+    calibrated,
+    case,
+    causes,
+    cli,
+    codes,
+    edit,
+    frame_of,
+    grading,
+    log_of,
+    merging_suite,
+    read_jsonl,
+    rows_of,
+    write_csv,
+    write_jsonl,
+)
+
+MISSED = bad_changes(range(1, 40, 2))
+
+
+def drop(suite, states):
+    cases = read_jsonl(suite / "cases.jsonl")
+    write_jsonl(suite / "cases.jsonl", [c for c in cases if c["state"] not in states])
+
+
+def verdict(suite):
+    return jevcal.calibrate(suite, resamples=1).questions["q"].verdict
+
+
+@pytest.fixture
+def roomy(tmp_path, server):
+    """A certified suite that is still proven without twenty of its bad changes."""
+    planted = [
+        {"id": f"k{n}", "state": f"bad planted {n}", "labels": {"q": "fail"}} for n in (1, 2)
+    ]
+    suite = merging_suite(tmp_path / "suite", 200, known_bad=planted)
+    server.run(suite)
+    cli("calibrate", suite, "--write", "--resamples", 1)
+    return suite
+
+
+def test_errors_that_check_showed_are_held_when_their_cases_go(roomy):
+    with grading(MISSED) as drifted:
+        drifted.run(roomy, "--new")
+    drop(roomy, MISSED)
+    assert causes(roomy) == {"drifted"}
+    assert verdict(roomy) != "proven"
+    jevcal.labels(roomy, withdraw=[f"c{n:03}" for n in range(1, 40, 2)], reason="Generated")
+    assert jevcal.check(roomy).passed
+
+
+def test_errors_on_cases_labelled_since_outlast_those_cases(roomy):
+    add_cases(roomy, [case(n) for n in range(201, 241, 2)])
+    with grading(later := bad_changes(range(201, 241, 2))) as drifted:
+        drifted.run(roomy)
+    drop(roomy, later)
+    assert causes(roomy) == {"drifted"}
+
+
+@pytest.mark.parametrize("look_first", [True, False])
+def test_a_known_bad_case_that_slipped_is_held_until_it_is_withdrawn(roomy, look_first):
+    with grading({"bad planted 1": 0.97}) as drifted:
+        drifted.run(roomy, "--new")
+    assert not look_first or verdict(roomy) != "proven"
+    write_jsonl(roomy / "known-bad.jsonl", read_jsonl(roomy / "known-bad.jsonl")[1:])
+    assert verdict(roomy) != "proven"
+    jevcal.labels(roomy, withdraw=["k1"], reason="It was not bad after all")
+    assert verdict(roomy) == "proven"
+
+
+def test_a_deleted_log_is_an_objection_until_the_next_calibration(roomy, server):
+    server.run(roomy, "--new")
+    log_of(roomy).unlink()
+    assert causes(roomy) == {"grades_missing"}
+    server.run(roomy, "--new")
+    assert "run_passed_over" in cli("calibrate", roomy, "--write", "--json").out
+    assert jevcal.check(roomy).passed
+
+
+def test_deleting_the_log_of_an_older_wording_makes_no_case_fresh(tmp_path, server):
+    suite = merging_suite(tmp_path, 40)
+    server.run(suite)
+    first = log_of(suite)
+    edit(suite / "jevcal.toml", "Is it safe?", "Safe?")
+    jevcal.labels(suite, keep="q")
+    server.run(suite, "--new")
+    first.unlink()
+    assert jevcal.calibrate(suite).questions["q"].evidence.cases == 20
+
+
+def test_check_fails_once_most_cases_are_gone_or_their_groups_are_joined(roomy):
+    cases = read_jsonl(roomy / "cases.jsonl")
+    write_jsonl(roomy / "cases.jsonl", [c for at, c in enumerate(cases) if at % 2 and at < 190])
+    assert "evidence_changed" in causes(roomy)
+    write_jsonl(roomy / "cases.jsonl", [c | {"group": "one"} for c in cases])
+    assert causes(roomy) == {"not_proven"}
+
+
+@pytest.mark.parametrize("step", ["jevcal.suites.audit.ledger.Ledger.add", "pathlib.Path.replace"])
+def test_a_look_that_is_interrupted_leaves_no_gap(roomy, monkeypatch, step):
+    from jevcal.suites.audit.ledger import Ledger
+
+    drop(roomy, {"good change 0"})
+    original = Ledger.add if step.endswith("add") else Path.replace
+
+    def interrupted(own, given):
+        given = given if isinstance(own, Path) else list(given)
+        if (".draft" in str(own) and ".tmp" not in str(own)) or "LookEvent" in str(given):
+            raise KeyboardInterrupt
+        return original(own, given)
+
+    with monkeypatch.context() as patched:
+        patched.setattr(step, interrupted)
+        with pytest.raises(KeyboardInterrupt):
+            verdict(roomy)
+    assert list(roomy.glob("looks/*.draft"))
+    assert jevcal.check(roomy).passed
+    assert (verdict(roomy), list(roomy.glob("looks/*.draft"))) == ("proven", [])
+
+
+def test_known_bad_cases_earn_no_veto():
+    rows = rows_of([0.97] * 3, [0.97] * 100) + rows_of([0.03] * 6, prefix="k", origin="known_bad")
+    found = calibrated(rows, rule="anytime")
+    assert (found.may_block, "no_better_than_chance" in codes(found.reasons)) == (False, True)
+
+
+def test_the_cap_covers_every_question_in_the_gate_and_names_the_one_that_sets_it(tmp_path):
+    rows = rows_of([0.03] * 10, [0.97] * 60, question="sharp")
+    rows += rows_of([0.03] * 10, [0.0] * 20 + [0.97] * 40, question="blunt")
+    options = {"yes_means": "pass", "rule": "exact", "max_gate_false_fail": 0.1}
+    found = jevcal.calibrate(frame_of(rows), **options)
+    assert (found.gate.cap.questions, found.gate.cap.set_by) == (("blunt", "sharp"), "blunt")
+    assert not found.questions["sharp"].may_block
+    (config := tmp_path / "jevcal.toml").write_text("[questions.blunt]\nin_gate = false\n")
+    found = jevcal.calibrate(frame_of(rows), config=config, **options)
+    assert (found.gate.cap.questions, found.questions["sharp"].mode) == (("sharp",), "veto")
+
+
+@pytest.mark.parametrize(("bad", "holds"), [(70, False), (90, True)])
+def test_a_verdict_says_whether_it_holds_without_hinted_cases(bad, holds):
+    rows = rows_of([0.03] * (bad - 20), [0.97] * 60) + rows_of(
+        [0.03] * 20, prefix="h", tags="sought"
+    )
+    found = calibrated(rows, rule="exact")
+    assert (found.verdict, found.hinted.cases, found.hinted.holds_without) == ("proven", 20, holds)
+
+
+def test_unreadable_dates_never_pass_as_today(tmp_path):
+    table = write_csv(tmp_path / "t.csv", rows_of([0.03] * 70, [0.97] * 70, graded_at="15/01/2020"))
+    cli("calibrate", table, "--yes-means", "pass", "--rule", "exact", "--out", tmp_path)
+    assert causes(table, "--thresholds", tmp_path / "thresholds.toml") == {"too_old"}

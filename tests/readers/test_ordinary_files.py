@@ -1,0 +1,83 @@
+"""Files and clones are read as they are, whatever their cells, names and local settings hold."""
+
+import pytest
+
+import jevcal
+from jevcal.report.change import sections_of
+from support import MODEL, Git, causes, cli, codes, edit, frame_of, noisy_rows, refusal, write_csv
+
+YES = ("--yes-means", "pass")
+LOOKALIKE = "notes\ncase_id|question|run|probability|label|group\na;b;c;d;e;f;g\nend"
+
+
+def table(path, header, separator=",", note="x"):
+    import csv
+
+    with path.open("w", newline="") as file:
+        rows = ([f"c{n}", (0.9, 0.1)[n % 2], ("pass", "fail")[n % 2], note] for n in range(8))
+        csv.writer(file, delimiter=separator).writerows([header, *rows])
+    return path
+
+
+def cases_in(path, *options):
+    found = cli("calibrate", path, *YES, "--rule", "exact", "--json", *options).json
+    return found["questions"]["grade"]["evidence"]["cases"]
+
+
+@pytest.mark.parametrize("separator", ",;\t")
+@pytest.mark.parametrize("note", ["x", LOOKALIKE, "a;b;c;d;e;f,g,h,i,j,k"])
+def test_any_column_can_be_named_whatever_the_cells_hold(tmp_path, separator, note):
+    path = table(tmp_path / "t.csv", ["", "p(a=b)", "Truth", "truth"], separator, note)
+    assert "#1 (no name), 'p(a=b)', 'Truth'" in refusal("calibrate", path, *YES)
+    names = ("case_id=#1", "probability=p(a=b)", "label=Truth")
+    assert cases_in(path, *(part for name in names for part in ("--column", name))) == 8
+
+
+def test_a_flag_for_bookkeeping_is_never_suggested_as_the_label(tmp_path):
+    rows = [{"id": n, "score": n / 10, "was_cancelled": n < 3} for n in range(9)]
+    assert "label=" not in refusal("calibrate", write_csv(tmp_path / "t.csv", rows), *YES)
+
+
+def test_rank_warns_of_a_grader_that_runs_against_the_labels():
+    rows = noisy_rows(60, model="sound") + [
+        row | {"probability": round(1 - row["probability"], 2)}
+        for row in noisy_rows(60, model="upside")
+    ]
+    (note,) = jevcal.rank(frame_of(rows), yes_means="pass", resamples=100).notes
+    assert (note.code, "upside" in note.message) == ("inverted", True)
+
+
+def test_a_clones_own_settings_change_no_state_and_no_hint(tmp_path):
+    git = Git(tmp_path / "r")
+    body = "def f():\n" + "    a\n" * 9
+    first = git.commit("Add", {"r\u00e9sum\u00e9.py": body + "    b\n"})
+    git.commit("Fix it", {"r\u00e9sum\u00e9.py": body + "    c\n", ".git-blame-ignore-revs": ""})
+
+    def built(name):
+        found = jevcal.init(tmp_path / name, from_git="main", repo=git.path)
+        return found.hinted, [
+            path.read_text() for path in sorted(tmp_path.glob(f"{name}/states/*"))
+        ]
+
+    plain = built("plain")
+    git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
+    git("config", "diff.default.xfuncname", "^    a")
+    (git.path / ".git/info").mkdir(exist_ok=True)
+    (git.path / ".git/info/attributes").write_text("*.py -diff\n")
+    (git.path / ".git/info/grafts").write_text(git("rev-parse", "HEAD") + "\n")
+    assert (plain[0], built("other")) == (1, plain)
+    state = (tmp_path / "plain" / "states" / f"{first}.diff").read_text()
+    assert ("\\303" in state, sections_of(state)[0].title) == (True, "r\u00e9sum\u00e9.py")
+
+
+def test_cases_from_git_keep_the_settings_that_built_them(tmp_path, simulator):
+    git = Git(tmp_path / "r")
+    git.commit("Add", {"a.py": "1\n", "a.lock": "1\n"})
+    jevcal.init(suite := tmp_path / "suite", from_git="main", repo=git.path, include=["*.lock"])
+    edit(suite / "jevcal.toml", "jev-1.14.0", MODEL)
+    simulator.run(suite, "--repeats", 1)
+    edit(suite / "jevcal.toml", "*.lock", "*.py")
+    assert "git_settings_changed" in codes(
+        cli("calibrate", suite, "--write", "--json").json["notes"]
+    )
+    assert "git_settings_changed" in causes(suite)

@@ -1,0 +1,79 @@
+"""No label is lost in silence, and no interrupted command leaves a suite stuck."""
+
+import pytest
+
+import jevcal
+from support import (
+    Git,
+    add_cases,
+    case,
+    cli,
+    codes,
+    edit,
+    make_suite,
+    merging_suite,
+    refusal,
+    unlabelled,
+)
+
+
+def test_two_branches_that_relabel_differently_leave_a_dispute(tmp_path, server):
+    git = Git(tmp_path)
+    suite = merging_suite(tmp_path / "suite", 2)
+    server.run(suite)
+    edit(suite / "jevcal.toml", "Is it safe?", "Safe?")
+    git.commit("Reword", {".gitignore": ".jevcal.lock\n"})
+    steps = {"ann": "fail\nx\n" * 2, "bob": "pass\nx\n" * 2, "prune": None}
+    for name, typed in steps.items():
+        git("checkout", "-qb", name, "main")
+        action = ("--relabel", "q", "--reviewer", name) if typed else ("--prune", "q")
+        cli("labels", suite, *action, stdin=typed or "")
+        git.commit(name)
+    git("merge", "--no-edit", "ann")
+    assert jevcal.labels(suite).questions["q"].current == 2
+    git("merge", "--no-edit", "bob")
+    assert jevcal.labels(suite).questions["q"].disputed == ("c000", "c001")
+
+
+def test_labels_whose_state_was_reformatted_are_named(tmp_path):
+    suite = merging_suite(tmp_path, [{"id": "a", "state": "text \n"}])
+    cli("review", suite, "--unlabelled", "--reviewer", "ann", stdin="a\n")
+    edit(suite / "cases.jsonl", "text ", "text")
+    assert codes(jevcal.labels(suite).notes) == ["unmatched_labels"]
+
+
+def test_a_line_that_a_union_merge_doubled_is_one_case_and_loses_no_label(tmp_path):
+    suite = make_suite(
+        tmp_path, [case(0), case(1), case(0, tags=["a"]), case(1, labels={"q": "pass"})]
+    )
+    found = jevcal.labels(suite).questions["q"]
+    assert (found.current, found.disputed) == (1, ("c001",))
+
+
+def test_an_interrupted_init_can_be_repeated(tmp_path):
+    cli("init", tmp_path)
+    (tmp_path / "jevcal.toml").unlink()
+    cli("init", tmp_path)
+    (tmp_path / "jevcal.toml").unlink()
+    add_cases(tmp_path, [case(0)])
+    assert "already exists" in refusal("init", tmp_path)
+
+
+def test_an_empty_sheet_does_not_block_the_next(tmp_path):
+    suite = merging_suite(tmp_path, unlabelled(2))
+    options = {"export": tmp_path / "sheet.csv", "reviewer": "ann"}
+    assert jevcal.review(suite, **options).waiting == 0
+    assert jevcal.review(suite, unlabelled=True, **options).waiting == 2
+    with pytest.raises(jevcal.InputError, match="already exists"):
+        jevcal.review(suite, **options)
+
+
+def test_pack_removes_the_draft_of_a_killed_pack(certified):
+    (draft := certified / "runs" / ".a.jsonl.zst.1.tmp").touch()
+    jevcal.pack(certified)
+    assert not draft.exists()
+
+
+@pytest.mark.parametrize("flags", [("--keep", "a", "--keep=b"), ("--reason", "a", "--reason", "b")])
+def test_a_flag_with_two_values_is_refused(certified, flags):
+    assert "given twice" in refusal("labels", certified, *flags)
