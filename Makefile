@@ -29,6 +29,7 @@ lint: .venv/.built .venv/.group-lint
 simulate: .venv/.built
 	$(BIN)/python benches/simulate_calibration.py $(QUICK)
 	$(BIN)/python benches/simulate_rules.py $(QUICK)
+	$(BIN)/python benches/simulate_budget.py $(QUICK)
 	$(BIN)/python benches/simulate_comparison.py $(QUICK)
 	$(BIN)/python benches/simulate_ranking.py $(QUICK)
 

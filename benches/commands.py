@@ -45,6 +45,14 @@ def rules():
         at_most(f"  anytime over bounded, {kind}", ratio(anytime, bounded), 1)
 
 
+def budget():
+    each = [jobs.calibrate_table("cases", rule=rule) for rule in ("bounded", "budget")]
+    bounded, own = take_turns(*each)
+    assert json.loads(each[1].output)["budget"]["rows"] == 1_000_000
+    _title("calibrate --rule bounded, 1M cases of one row each", bounded, each[0])
+    at_most("  budget over bounded", ratio(own, bounded), 1.2)
+
+
 def rank():
     ours, read = jobs.rank(), jobs.read(jobs.table("graders"))
     own, theirs = take_turns(ours, read, least=3)
@@ -93,4 +101,4 @@ def start():
 
 
 if __name__ == "__main__":
-    run_parts(tables, rules, rank, suites, pack, grade, start)
+    run_parts(tables, rules, budget, rank, suites, pack, grade, start)

@@ -34,7 +34,18 @@ def _as_graders(rows, labels):
     )
 
 
+def _one_row_each(path, cases):
+    draw = np.random.default_rng(0)
+    bad = draw.random(cases) < 0.05
+    grades = synthetic.on_grid(np.where(bad, -2, 2) + draw.standard_t(3, cases))
+    rows = pl.DataFrame({"probability": grades, "label": np.where(bad, "fail", "pass")})
+    rows.with_row_index("case_id").write_csv(path)
+
+
 def table(path, cases, kind):
+    if kind == "cases":
+        _one_row_each(path, 1_000_000)
+        return
     grades, labels, groups = synthetic.suite(cases, QUESTIONS, RUNS, grid=kind != "floats")
     names = {"case_id": "change-{}", "question": "check_{}", "group": "group-{}"}
     rows = synthetic.table(grades, labels, groups)

@@ -267,7 +267,7 @@ mod _core {
     #[pymodule_export]
     use super::texts::{components, similar_pairs, split_delimited, split_records};
     #[pymodule_export]
-    use super::walks::{holds, walk_stops};
+    use super::walks::{checkpoints, holds, lowest_lines, walk_stops};
     #[pymodule_export]
     use super::{
         error_curves, escalation_curves, label_codes, resample_auc, resample_totals, spread, sweep,

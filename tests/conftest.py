@@ -6,7 +6,17 @@ from hypothesis import HealthCheck, settings
 
 from jevcal.base.reasons import Reason
 from jevcal.grader.routes import ROUTES
-from support import ANYTIME, Server, by_first_word, cli, installed, is_listed_code, make_suite
+from support import (
+    ANYTIME,
+    Server,
+    budget_suite,
+    by_first_word,
+    cli,
+    installed,
+    is_listed_code,
+    label_queue,
+    make_suite,
+)
 
 settings.register_profile(
     "seeded",
@@ -83,6 +93,22 @@ def certified_original(tmp_path_factory):
         started.run(suite)
     assert cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["mode"] == "block"
     return suite
+
+
+@pytest.fixture(scope="session")
+def approving_original(tmp_path_factory):
+    settings = "[gate.approve]\nmax_lines = 10\n[review]\naudit_rate = 1\n"
+    with Server(by_first_word) as started:
+        suite = budget_suite(tmp_path_factory.mktemp("approving"), started, settings=settings)
+    label_queue(suite)
+    assert cli("calibrate", suite, "--write", "--json").json["budget"]["may_approve"]
+    return suite
+
+
+@pytest.fixture
+def approving(approving_original, tmp_path):
+    """A suite under `budget` whose gate approves short changes, and audits every change."""
+    return shutil.copytree(approving_original, tmp_path / "suite")
 
 
 @pytest.fixture

@@ -22,6 +22,8 @@ import typer
 import jevcal
 from jevcal.cli.main import app, main
 from jevcal.grader.simulator.server import Reply, Simulator
+from jevcal.labelling.queue import QueueOptions
+from jevcal.labelling.session import Session, Verdicts
 from jevcal.suites.runs.files import log_paths
 
 ROOT = Path(__file__).parents[1]
@@ -314,3 +316,36 @@ def installed(*names):
         f"{names[0]} is not installed"
     )
     return None
+
+
+BUDGET = '[gate]\nrule = "budget"\nmax_escapes = 0.05\n'
+
+
+def rare_case(number):
+    """One in ten is bad. One in seven is long."""
+    kind = "good" if number % 10 else "bad"
+    lines = "".join(f"+line {at}\n" for at in range(2 if number % 7 else 30))
+    return {"id": f"c{number:03}", "state": f"{kind} change {number}\n{lines}", "labels": {}}
+
+
+def budget_suite(folder, server, count=200, settings=""):
+    """A suite under `budget` that is graded, and neither sealed nor labelled."""
+    questions = BUDGET + settings + noul("q")
+    suite = merging_suite(
+        folder, [rare_case(number) for number in range(count)], questions=questions
+    )
+    server.run(suite)
+    return suite
+
+
+def label_queue(suite, word=None, most=None, **options):
+    """Labels what `review` serves by each state's first word, and gives the ids."""
+    session = Session(suite, QueueOptions(reviewer="model", **options))
+    items = list(session.pending())[:most]
+
+    def truth(item):
+        return word or ("pass" if item.case.state.startswith("good") else "fail")
+
+    session.answer(*(Verdicts(item, {"q": truth(item)}) for item in items))
+    session.result()
+    return [item.case.id for item in items]

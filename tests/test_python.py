@@ -3,6 +3,7 @@
 import asyncio
 import inspect
 import json
+import typing
 
 import numpy as np
 import pytest
@@ -39,7 +40,9 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     parameters = inspect.signature(function).parameters
     taken = set(parameters)
     if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):
-        taken |= set(TableOptions.__annotations__)
+        (further,) = (each for each in parameters.values() if each.kind is each.VAR_KEYWORD)
+        described = next(iter(typing.get_args(further.annotation)), TableOptions)
+        taken |= {*TableOptions.__annotations__, *described.__annotations__}
     if name == "review":
         assert {"import_sheet", "second_look"} <= taken | set(jevcal.__all__)
         taken |= {"sheet", "second_look"}

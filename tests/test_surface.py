@@ -78,6 +78,7 @@ def json_surface(suite, folder):
     wide = write_csv(folder / "wide.csv", rows)
     on_a_scale = ("--scale", "0:4", "--yes-means", "pass")
     merging = shutil.copytree(FIXTURES / "format-2", folder / "merging")
+    sealed = shutil.copytree(FIXTURES / "format-3", folder / "sealed")
     with Server() as server:
         commands = [
             ("init", folder / "new"),
@@ -97,6 +98,8 @@ def json_surface(suite, folder):
             ("calibrate", wide, "--grader", "a", "--wide", "reviewer=r*", *on_a_scale),
             ("calibrate", suite, "--max-error", 0.5),
             ("grade", suite, table, "--base-url", server.url),
+            *((name, sealed) for name in ("check", "calibrate", "review", "shadow")),
+            ("plan", "--rule", "budget"),
         ]
         for command in commands:
             yield from key_paths(cli(*command, "--json", code=None).json, f"json {command[0]} ")
@@ -159,6 +162,20 @@ def test_format_2_opens_whole(tmp_path):
     assert (found.amendments.withdrawn, found.amendments.holds_without) == (("f6d3638baa6f",), True)
     reply = {"model": "simulated-1.0.0", "answers": {"safe": {"type": "noul", "noul": 0.5}}}
     assert jevcal.Gate.load(suite / "thresholds.toml").decide(reply).verdict == "fail"
+
+
+def test_format_3_opens_whole(tmp_path):
+    suite = shutil.copytree(FIXTURES / "format-3", tmp_path / "stored")
+    checked = jevcal.check(suite, max_age_days=1e6)
+    assert (checked.passed, checked.audits.audits, checked.audits.waiting) == (True, 1, 0)
+    found = jevcal.calibrate(suite).budget
+    assert (found.may_approve, found.rows, found.block_line) == (True, 71, 0.03)
+    gate = jevcal.Gate.load(suite / "thresholds.toml")
+    reply = {"model": "simulated-1.0.0", "answers": {"q": {"type": "noul", "noul": 0.97}}}
+    assert [gate.decide(reply, state="+a\n" * count).approved for count in (10, 11)] == [
+        True,
+        False,
+    ]
 
 
 def test_a_packed_log_opens_whole(tmp_path):

@@ -71,3 +71,8 @@ from jevcal.stats.sweep import Sweep as Sweep
 from jevcal.web.server import review_page as review_page
 
 __version__: str
+
+from jevcal.analysis.decisions import DecisionChanges as DecisionChanges
+from jevcal.certify.budget import BudgetVerdict as BudgetVerdict
+from jevcal.certify.rounds import Round as Round
+from jevcal.production.audits import Audits as Audits

@@ -1,4 +1,4 @@
-//! The bindings for fixed-sequence testing.
+//! The bindings for fixed-sequence testing, and for the checkpoints of a budget.
 
 use super::watched;
 use crate::grades::Question;
@@ -64,4 +64,19 @@ pub fn holds(
     tolerance: f64,
 ) -> PyResult<bool> {
     Ok(test.built().holds_for(shares.as_slice()?, counts.as_slice()?, tolerance))
+}
+
+#[pyfunction]
+pub fn checkpoints(py: Python<'_>, budgets: Vec<f64>, risk: f64, rows: usize) -> Vec<Vec<u64>> {
+    py.detach(|| {
+        budgets.par_iter().map(|&each| crate::checkpoints::checkpoints(each, risk, rows)).collect()
+    })
+}
+
+#[pyfunction]
+pub fn lowest_lines(
+    steps: PyReadonlyArray1<u8>,
+    checkpoints: PyReadonlyArray1<u64>,
+) -> PyResult<Vec<u8>> {
+    Ok(crate::checkpoints::lowest_lines(steps.as_slice()?, checkpoints.as_slice()?))
 }

@@ -38,7 +38,7 @@ def test_the_method_is_read(tmp_path):
         ({"top": "graded_at = 5"}, "graded_at is 5"),
         ({"top": 'modle = "m"'}, "Did you mean"),
         ({"top": "xyzzy = 1"}, "The keys are schema, model"),
-        ({"schema": 3}, "reads up to 2"),
+        ({"schema": 4}, "reads up to 3"),
         ({"question": 'passing = "a"'}, "passing must list"),
         ({"question": "passing = []"}, "passing must list"),
         ({"question": 'passing = ["a"]\nyes_means = "fail"'}, "needs yes_means"),

@@ -97,7 +97,7 @@ def test_a_file_that_cannot_be_read_is_not_overwritten(path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("schema = 1", "schema = 3"),
+        ("schema = 1", "schema = 4"),
         ("pass_line", "pas_line"),
         ("model =", "modle ="),
         ('"block"', '"blocks"'),

@@ -12,7 +12,7 @@ from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change_terminal import change_rows
 from jevcal.stats.agreement import agreement_of
-from jevcal.suites.audit.ledger import HintsEvent
+from jevcal.suites.audit.events import HintsEvent
 from jevcal.suites.suite import Suite
 from support import (
     ANYTIME,

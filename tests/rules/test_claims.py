@@ -38,9 +38,12 @@ def test_a_gate_that_decides_nothing_is_unproven_whatever_the_budget():
     assert "too_few_decided" in codes(found.reasons)
 
 
-@pytest.mark.parametrize("rule", ["exact", "bounded"])
-def test_the_bound_that_plan_shows_is_clopper_pearson(rule):
-    assert rule_named(rule).bound_of_singles(3, 80, 0.95) == pytest.approx(beta.ppf(0.95, 4, 77))
+def test_the_bound_that_plan_shows_is_the_one_that_its_rule_certifies():
+    assert rule_named("exact").bound_of_singles(3, 80, 0.95) == pytest.approx(beta.ppf(0.95, 4, 77))
+    rows = rows_of([0.1], [0.9], prefix="t", split="tuning")
+    rows += rows_of([0.99] * 3 + [0.01] * 77, [0.99], split="validation")
+    certified = calibrated(rows).validation.false_pass_rate.upper_bound
+    assert rule_named("bounded").bound_of_singles(3, 80, 0.95) == pytest.approx(certified)
 
 
 def test_a_slipped_known_bad_case_is_named():

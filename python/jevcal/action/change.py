@@ -88,6 +88,11 @@ def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResul
         shadow=result.mode == "shadow",
         journal=(journal := settings.scratch / JOURNAL),
     )
+    if config.git.skips(author := (pull.get("user") or {}).get("login", "")):
+        doubt = Reason(
+            "ineligible", f"{author} is a skipped author, whose changes are never approved."
+        )
+        result = replace(result, notes=(*result.notes, doubt))
     graded = grade_change(options, result.notes)
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:

@@ -124,6 +124,7 @@ def listed_cases(
         return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())
 
     labelled = sample.labelled
+    shown = shown & ~dataset.hidden[data.rows]
     for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
         tags = dataset.cases["tags"][int(data.rows[row])]
         case = {

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 from jevcal.analysis.compared_lines import GivenLines, lines_in_use
 from jevcal.analysis.comparison import Pair, Paired, compare_pairs
@@ -39,6 +40,16 @@ class QuestionComparison(Paired):
     missing_cases: tuple[str, ...]
     passed: bool
     _matched: Matched
+
+    def without_rewording(self) -> Self:
+        """Rewording spends labels, so it is never advised where no decision changed."""
+        unchanged = Reason(
+            "no_decision_changed", "No decision changes at these lines, so keep the wording."
+        )
+        advice = (
+            unchanged if each.code in ("reword", "label_more") else each for each in self.advice
+        )
+        return replace(self, advice=tuple(advice))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -163,7 +163,7 @@ def notes_for(
 
 def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) -> Iterator[Reason]:
     """Reports error rates that rose above their tolerance, which a paired test can miss."""
-    if saved is None or pair.lines is None:
+    if saved is None or saved.rule == "budget" or pair.lines is None:
         return
     # A provisional line sits at its tolerance, which repeat noise alone would break.
     least_rise = margin if saved.mode == "shadow" else 0

@@ -27,6 +27,7 @@ from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.recalibrate import RECALIBRATION_METHODS
 from jevcal.stats.split import VALIDATION
 
+NOT_IN_GATE = Reason("not_in_gate", "It is not in the gate, so its grades are only recorded.")
 # Counts the pairs of lines that were tried on a question's grades, these included.
 CountTries = Callable[[str, Lines], int]
 
@@ -127,8 +128,7 @@ def _certify(
         kept = (each for each in certificate.obstacles if not each.lacks_labels)
         certificate = replace(certificate, obstacles=(*kept, unread), proven_tolerances=None)
     if not data.question.in_gate:
-        reason = Reason("not_in_gate", "It has in_gate = false, so its grades are only recorded.")
-        certificate = certificate.withheld(reason)
+        certificate = certificate.withheld(NOT_IN_GATE)
     return Certified(
         data=data,
         evidence=evidence,
@@ -152,7 +152,7 @@ def _under_cap(
     return found
 
 
-def _with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) -> Certified:
+def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) -> Certified:
     if found.no_lines:
         return found
     sample = found.data.sample
@@ -192,7 +192,7 @@ def certify_all(
             labels, members, tolerance=tolerance, confidence=confidence, groups=labels.groups
         )
         found = {name: _under_cap(each, cap, settings, tries) for name, each in found.items()}
-    return {name: _with_slices(each, dataset, settings) for name, each in found.items()}, cap
+    return {name: with_slices(each, dataset, settings) for name, each in found.items()}, cap
 
 
 def modes_under_rule(dataset: Dataset, settings: CalibrateOptions, rule: str) -> dict[str, Mode]:

@@ -1,17 +1,20 @@
 """One look at a source's evidence: its certificates, and what a suite records of it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
 
-from jevcal.base.errors import counted
+from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
 from jevcal.certify.advice import history_warnings
+from jevcal.certify.budget import BudgetVerdict, as_certified, certify_budget
 from jevcal.certify.certification import (
     CalibrateOptions,
     Certified,
     CountTries,
     certify_all,
     modes_under_rule,
+    with_slices,
 )
 from jevcal.certify.passed_over import runs_passed_over
 from jevcal.certify.whole_gate import Cap
@@ -19,6 +22,9 @@ from jevcal.data.dataset import Dataset
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode
 from jevcal.sources import Source
+
+if TYPE_CHECKING:
+    from jevcal.suites.sealing import SealedList
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -54,6 +60,72 @@ class Look:
     unamended: dict[str, Mode]
     under_exact: dict[str, Mode]
     hinted: dict[str, Hinted]
+    budget: BudgetVerdict | None = None
+    notes: Sequence[Reason] = ()
+
+
+def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Reason]:
+    merged = (
+        " It came from merged history, which has been through review, and so understates escapes."
+        if source.suite and source.suite.is_from_git
+        else ""
+    )
+    yield Reason(
+        "fair_sample",
+        f"This assumes that the list is a fair sample of what the gate will meet.{merged}",
+    )
+    if (count := len(models)) > 1:
+        yield Reason(
+            "models_tried",
+            f"{count} models were tried on these labels. To keep the best of them, the risk must "
+            f"be divided by {count}: as it stands, each claim has up to {count} times its risk.",
+        )
+
+
+def take_budget_look(
+    source: Source,
+    dataset: Dataset,
+    settings: CalibrateOptions,
+    revoked: "Callable[[SealedList], Sequence[Reason]]",
+) -> Look:
+    """Certifies the whole gate. `revoked` says whether audits have ended a list's approvals."""
+    if settings.tuning_only or settings.require_slices:
+        raise InputError(
+            "the rule budget has no tuning side and certifies no slice. Leave out that option."
+        )
+    notes: list[Reason] = []
+    sealed = None
+    withheld: list[Reason] = []
+    models = {dataset.model}
+    if suite := source.suite:
+        from jevcal.certify.budget_check import runs_left_behind
+        from jevcal.suites.sealing import current_list, terms_of
+
+        if suite.gap and suite.gap.after_a_look:
+            raise InputError(f"{suite.folder}: {suite.gap.reason.message}")
+        terms = terms_of(suite, dataset.gate_policy, settings.plan.confidence)
+        sealed = current_list(suite, terms, settings.plan.seed, notes)
+        suite.save()
+        withheld += revoked(sealed)
+        models |= {each.model for each in sealed.certificates if each.labels}
+        notes += runs_left_behind(source, sealed, dataset)
+    budget = certify_budget(dataset, sealed, settings.plan, withheld)
+    found = {
+        name: with_slices(as_certified(data, budget, settings.plan.confidence), dataset, settings)
+        for name, data in dataset.by_question.items()
+    }
+    return Look(
+        dataset=dataset,
+        questions=found,
+        cap=None,
+        warnings={name: [] for name in found},
+        snapshots={},
+        unamended={name: each.certificate.mode for name, each in found.items()},
+        under_exact={},
+        hinted={},
+        budget=budget,
+        notes=(*notes, *_assumptions(source, models)),
+    )
 
 
 def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> Look:

@@ -63,6 +63,8 @@ def with_shown_errors_held(source: Source, dataset: Dataset) -> Source:
     with suppress(InputError):
         if suite := source.suite:
             saved = read_thresholds(suite.folder / "thresholds.toml")
+            if saved.budget:
+                return source
             history = RunHistory(source, suite, saved, dataset)
             runs = [history.calibrated, *history.since] if history.calibrated else history.since
             if (

@@ -8,9 +8,11 @@ import numpy as np
 
 from jevcal.base.result import JSON_SCHEMA, Result, optional, result_type
 from jevcal.base.validation import share, whole_number
-from jevcal.rules.policy import Policy
+from jevcal.rules.budget import LOWEST_PER_ROUND
+from jevcal.rules.policy import GatePolicy, Policy
 from jevcal.rules.rule import Rule, rule_named
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.checkpoints import checkpoints, first_checkpoint
 from jevcal.stats.rates import Ratio
 
 
@@ -37,6 +39,34 @@ class LabelPlan:
     needs: tuple[Need, ...]
 
 
+@dataclass(frozen=True, kw_only=True)
+class BudgetPlan:
+    """For each budget, the rows in which a line may have 0, 1, 2 and 3 errors.
+
+    `first_round` is the most labels that the first round takes, when every change is eligible.
+    """
+
+    max_escapes: float
+    max_wrong_blocks: float
+    escape_checkpoints: tuple[int, ...]
+    block_checkpoints: tuple[int, ...]
+    first_round: int
+
+
+def plan_budget(policy: GatePolicy, confidence: float) -> BudgetPlan:
+    def first_four(budget: float) -> tuple[int, ...]:
+        rows = min(5 * first_checkpoint(budget, confidence) + 20, 10**8)
+        return tuple(checkpoints((budget,), confidence, rows)[0][:4].tolist())
+
+    return BudgetPlan(
+        max_escapes=policy.max_escapes,
+        max_wrong_blocks=policy.max_wrong_blocks,
+        escape_checkpoints=first_four(policy.max_escapes),
+        block_checkpoints=first_four(policy.max_wrong_blocks),
+        first_round=first_checkpoint(policy.max_escapes, confidence) + LOWEST_PER_ROUND,
+    )
+
+
 @result_type
 class Plan(Result):
     """Holds the result of `plan`: how many labels of each kind a rule needs, under `labels`.
@@ -54,6 +84,7 @@ class Plan(Result):
     bad_share: float | None
     changes_to_block: int | None
     changes_to_label: int | None
+    budget: BudgetPlan | None = None
 
     @property
     def uses_every_label(self) -> bool:

@@ -201,6 +201,9 @@ def recheck_question(
             "then calibrate again."
         )
         return Rechecked(options=options, causes=[Reason("wording_changed", message)])
+    if options.policy.rule == "budget":
+        # Its claims are those of the whole gate, and are checked there.
+        return Rechecked(options=options, causes=[], data=newest.by_question[name])
     holds_out = rule_named(options.policy.rule).holds_out
     if history and holds_out:
         options = replace(options, tries=history.tries(name))

@@ -30,6 +30,7 @@ def with_saved(reading: ReadOptions, thresholds: Thresholds | None) -> ReadOptio
     return replace(
         reading,
         fallback=fallback,
+        policy={**reading.policy, "rule": "budget"} if thresholds.budget else reading.policy,
         seed=thresholds.seed,
         validation_share=thresholds.validation_share,
     )

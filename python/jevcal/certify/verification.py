@@ -9,6 +9,7 @@ import numpy as np
 from jevcal.base.errors import listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.certify import freshness
+from jevcal.certify.budget_check import budget_causes
 from jevcal.certify.freshness import CLOCK_SKEW
 from jevcal.certify.recheck import Rechecked, recheck_question
 from jevcal.certify.saved_lines import saved_policy
@@ -144,11 +145,15 @@ def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verif
             accept_observed=accept_observed,
         )
         found[name] = recheck_question(name, question, newest, history, options)
-    if not accept_observed:
+    if not saved.budget and any(each.rule == "budget" for each in saved.questions.values()):
+        causes.append(Reason("not_proven", "The file has lost its [budget] table. Restore it."))
+    if saved.budget and not any(each.causes for each in found.values()):
+        causes += budget_causes(saved, newest, history)
+    elif not accept_observed:
         causes += _over_the_cap(saved, newest.labels, found)
-    for run in history.watched if history else ():
+    for run in history.watched if history and not saved.budget else ():
         causes += _cap_broken_in(run, saved)
-    notes += _picked_cap(saved, newest)
+    notes += () if saved.budget else _picked_cap(saved, newest)
     has_newer_run = bool(history and history.since)
     return Verification(
         causes=[*causes, *freshness.unrecorded_wordings(saved, newest)],

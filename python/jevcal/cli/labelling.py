@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 from typer import Option
@@ -15,12 +15,19 @@ from jevcal.base.errors import InputError, counted, printable
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
 from jevcal.cli.flags import Flag, passes_on, several
-from jevcal.cli.output import emit
+from jevcal.cli.output import emit, printing
 from jevcal.cli.process import collect_as_usual
+
+if TYPE_CHECKING:
+    from jevcal.labelling.session import Session
 
 
 @passes_on(
-    Flag("unlabelled", bool, "Also queue the suite's unlabelled cases, as --web does."),
+    Flag(
+        "unlabelled",
+        bool,
+        "Also queue unlabelled cases, as --web does. Under budget, open the next round.",
+    ),
     Flag("overlap", float, "The share that a second reviewer gets too. [default: jevcal.toml's]"),
     Flag(
         "hints",
@@ -48,6 +55,7 @@ def review(
     **options: Any,
 ) -> None:
     """Label changes, without seeing their grades."""
+    from jevcal.data.config import config_path, read_config
     from jevcal.labelling.queue import QueueOptions
     from jevcal.labelling.session import Session
     from jevcal.report.labelling import review_blocks, second_look_blocks
@@ -59,11 +67,13 @@ def review(
         found = jevcal.second_look(suite)
         emit(found, second_look_blocks(found), json)
         return
-    queue = from_arguments(QueueOptions, options, unlabelled=options["unlabelled"] or web)
+    is_budget = read_config(config_path(suite)).config.gate.rule == "budget"
+    unlabelled = options["unlabelled"] or (web and not is_budget)
+    queue = from_arguments(QueueOptions, options, unlabelled=unlabelled)
     if web:
         from jevcal.web.server import serve
 
-        session = Session(suite, queue, needs_name=True)
+        _before_labelling(session := Session(suite, queue, needs_name=True), stderr=json)
         collect_as_usual()
         serve(session, port, lambda url: _announce(url, session.reviewer, stderr=json))
         result = session.result()
@@ -72,9 +82,20 @@ def review(
     else:
         from jevcal.cli.terminal_review import review_in_terminal
 
-        review_in_terminal(session := Session(suite, queue))
+        _before_labelling(session := Session(suite, queue), stderr=False)
+        review_in_terminal(session)
         result = session.result()
-    emit(result, review_blocks(result, shows_unlabelled=queue.unlabelled), json)
+    emit(result, review_blocks(result, shows_unlabelled=unlabelled or is_budget), json)
+
+
+def _before_labelling(session: "Session", *, stderr: bool) -> None:
+    from jevcal.report.blocks import notes
+    from jevcal.report.budget import round_blocks
+    from jevcal.report.terminal import show
+
+    if (current := session.round) and session.waiting:
+        with printing():
+            show([*notes(session.queue.notes), *round_blocks(current)], stderr=stderr)
 
 
 def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
@@ -94,7 +115,8 @@ def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
     ),
     Flag("withdraw", list[str], "Take a case out of the evidence.", metavar="CASE", parse=several),
     Flag("restart_ledger", bool, "Accept that the ledger is lost."),
-    Flag("reason", str, "Why you withdraw a case or restart the ledger."),
+    Flag("reseal", bool, "Seal a new list for the rule budget. Labelled rows become tuning."),
+    Flag("reason", str, "Why you withdraw a case, restart the ledger or reseal."),
     o.REVIEWER,
 )
 def labels(
@@ -110,7 +132,7 @@ def labels(
     from jevcal.commands.labels import label_status
     from jevcal.report.labelling import labels_blocks
 
-    actions = (options[name] for name in ("keep", "prune", "withdraw", "restart_ledger"))
+    actions = (options[name] for name in ("keep", "prune", "withdraw", "restart_ledger", "reseal"))
     if relabel and (json or any(actions)):
         raise InputError("--relabel asks, so it takes no --json and no other action.")
     if relabel:

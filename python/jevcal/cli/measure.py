@@ -19,6 +19,7 @@ _TABLE_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
 
 @passes_on(
     o.RULE,
+    *o.BUDGETS,
     o.MAX_FALSE_PASS,
     o.MAX_FALSE_FAIL,
     Flag("max_escalation", float, "The share of changes that may go to a person."),
@@ -128,6 +129,7 @@ def diagnose(
     Flag("fails", int, "How many cases you have labelled fail."),
     Flag("passes", int, "How many cases you have labelled pass."),
     o.RULE,
+    *o.BUDGETS,
     o.MAX_FALSE_PASS,
     o.MAX_FALSE_FAIL,
     o.BAD_SHARE,

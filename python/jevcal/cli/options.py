@@ -35,6 +35,18 @@ MAX_FALSE_PASS = Flag(
 MAX_FALSE_FAIL = Flag(
     "max_false_fail", float, "The share of good changes that may fail. [default: 0.10]"
 )
+BUDGETS = (
+    Flag(
+        "max_escapes",
+        float,
+        "Under budget: the share of all changes that may be bad and approved. [default: 0.02]",
+    ),
+    Flag(
+        "max_wrong_blocks",
+        float,
+        "Under budget: the share of all changes that may be good and blocked. [default: 0.05]",
+    ),
+)
 RULE = Flag(
     "rule",
     str,

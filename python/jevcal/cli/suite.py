@@ -15,18 +15,27 @@ from jevcal.cli.output import SERVICE_FAILED, emit
 from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import working
 
+_DEMOS = {
+    "budget": "A gate as a whole, where 5 in 100 changes are bad and few are labelled:",
+    "anytime": "Each question by itself, where bad changes are common and all are labelled:",
+}
 NewFolder = Annotated[Path, Argument(metavar="[DIR]", help="The folder to write the suite to.")]
 
 
-def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False) -> None:
+@passes_on(Flag("rule", str, "Run only one example.", metavar="budget|anytime"))
+def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **options: Any) -> None:
     """Run an example against a simulated grader. It needs no key."""
     from jevcal.cli.running import watching
     from jevcal.report.calibration import calibration_blocks
 
-    with watching("Asking the simulated grader", shows_plan=False):
-        result = jevcal.demo(folder)
-    remark = f"The simulated suite is in {folder}. Open its report: {folder / 'report.html'}"
-    emit(result, calibration_blocks(result), json, [remark])
+    # One JSON document can hold only one example.
+    rules = ["anytime"] if json else ["budget", "anytime"]
+    for rule in [options["rule"]] if options["rule"] else rules:
+        with watching("Asking the simulated grader", shows_plan=False):
+            result = jevcal.demo(folder, rule=rule)
+        place = Path(result.source)
+        remark = f"The simulated suite is in {place}. Open its report: {place / 'report.html'}"
+        emit(result, [_DEMOS[rule], *calibration_blocks(result)], json, [remark])
 
 
 @passes_on(
@@ -36,6 +45,16 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False) -> None:
     Flag("pull_requests", bool, "Make a case of each step of the main line, with its title."),
     Flag("include", list[str], "Keep only the files that match, as in .gitignore.", parse=several),
     Flag("exclude", list[str], "Leave out the files that match, such as *.lock.", parse=several),
+    Flag(
+        "skip_authors",
+        list[str],
+        "Leave out this author, such as a bot, whose changes are then never approved.",
+        name="--skip-author",
+        metavar="PATTERN",
+        parse=several,
+    ),
+    Flag("rule", str, "Write a suite whose gate is certified as a whole.", metavar="budget"),
+    Flag("max_lines", int, "The most changed lines that an approved change may have."),
     Flag("add", bool, "Add the range's new commits to an existing suite."),
     Flag("convert", bool, "Give an older suite the layout in which branches merge cleanly."),
     *o.LABEL_TABLE,

@@ -14,10 +14,11 @@ from jevcal.data.questions import Label, Question
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, Verdicts, in_words
 from jevcal.labelling.sheet import what_to_answer
+from jevcal.report.budget import progress
 from jevcal.report.change_terminal import change_rows
 from jevcal.report.terminal import console, show
 
-_KEYS = {"p": "pass", "f": "fail", "a": "all", "s": "skip", "u": "undo", "q": "quit"}
+_KEYS = {"p": "pass", "x": "pass", "f": "fail", "a": "all", "s": "skip", "u": "undo", "q": "quit"}
 _PROMPT = "[p]ass, [f]ail, [a]ll pass, [s]kip, [u]ndo or [q]uit"
 
 
@@ -96,10 +97,10 @@ def review_in_terminal(session: Session, only_stale: str | None = None) -> None:
                     if q.id == only_stale and session.suite.statuses.is_stale(item.case, q.id)
                 ]
             if questions:
-                _show(
-                    f"{item.case.id} ({len(session.waiting | session.disputes):,} waiting)",
-                    item.case.state,
-                )
+                left = f"{len(session.waiting | session.disputes):,} waiting"
+                if (current := session.round) and item.key in queue.in_round:
+                    left = f"{progress(current)} labelled"
+                _show(f"{item.case.id} ({left})", item.case.state)
             if _review(session, item, questions, settles=item.key not in session.waiting):
                 # Whatever is left of it, or a dispute that it just began, waits for another pass.
                 session.skip(item)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any, Unpack
+from typing import TYPE_CHECKING, Any, Unpack
 
 from jevcal.analysis.outlook import Traffic, monthly_outlook
 from jevcal.base.arguments import from_arguments
@@ -11,7 +11,7 @@ from jevcal.base.validation import share
 from jevcal.certify.advice import table_cautions
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
-from jevcal.certify.look import Look, take_look
+from jevcal.certify.look import Look, take_budget_look, take_look
 from jevcal.certify.passed_over import with_shown_errors_held
 from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
@@ -21,6 +21,20 @@ from jevcal.results.question_calibration import question_result
 from jevcal.rules.measures import measure
 from jevcal.sources import Source, recording
 from jevcal.stats.arrays import Resampling
+
+if TYPE_CHECKING:
+    from jevcal.suites.sealing import SealedList
+
+
+class FurtherOptions(ShapeOptions, total=False):
+    max_escapes: float | None
+    max_wrong_blocks: float | None
+
+
+def _revoked(sealed: "SealedList") -> list[Reason]:
+    from jevcal.production.audits import record_revocation
+
+    return record_revocation(sealed)
 
 
 def _result(
@@ -37,12 +51,12 @@ def _result(
         gate = measure_gate(dataset.labels, members, gated, look.cap, plan)
         queued = source.suite.queued if source.suite else {}
         outlook = monthly_outlook(gate, traffic, dataset, queued, plan.confidence)
-    notes = []
+    notes = list(look.notes)
     if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
         notes.append(
             Reason("no_options", "--max-error is for choices and scores, and there are none.")
         )
-    if not (source.suite or settings.tuning_only):
+    if not (source.suite or settings.tuning_only or look.budget):
         notes += table_cautions(found.values(), settings)
     return Calibration(
         **sourced(dataset, *notes),
@@ -55,7 +69,8 @@ def _result(
         resamples=plan.resamples,
         tuning_only=settings.tuning_only,
         looks_tracked=source.suite is not None,
-        max_gate_false_fail=dataset.gate_policy.max_false_fail,
+        max_gate_false_fail=None if look.budget else dataset.gate_policy.max_false_fail,
+        budget=look.budget,
         by=settings.by,
         gate=gate,
         outlook=outlook,
@@ -96,7 +111,7 @@ def calibrate(
     labels: Any = None,
     encoding: str | None = None,
     sheet: str | None = None,
-    **shape: Unpack[ShapeOptions],
+    **shape: Unpack[FurtherOptions],
 ) -> Calibration:
     """Finds each question's lines, and says whether it may block and approve changes.
 
@@ -121,7 +136,10 @@ def calibrate(
     changes_per_month, bad_share, review_minutes : float
         For the outlook: how many changes come, the share that is bad, and how long a review takes.
     rule : str
-        How lines are chosen and proven: `bounded`, `observed`, `exact` or `anytime`.
+        How lines are chosen and proven: `bounded`, `observed`, `exact`, `anytime` or `budget`.
+    max_escapes, max_wrong_blocks : float
+        Under `budget`, the shares of all changes that may be bad and approved (0.02), and good and
+        blocked (0.05).
     start_pass_line, start_fail_line : float
         The lines that are kept until the labels support others.
     validation_share : float
@@ -153,9 +171,16 @@ def calibrate(
     given = dict(locals())
     settings = from_arguments(CalibrateOptions, given, plan=from_arguments(Resampling, given))
     traffic = from_arguments(Traffic, given)
+    budgets = {name: given["shape"].pop(name, None) for name in ("max_escapes", "max_wrong_blocks")}
     options = ReadOptions.of("calibrate", shape, given)
     with recording(source, options) as opened:
         dataset = opened.dataset()
+        policy = dataset.gate_policy.with_budgets(budgets, is_budget=dataset.is_budget)
+        if dataset.is_budget:
+            look = take_budget_look(
+                opened, replace(dataset, gate_policy=policy), settings, _revoked
+            )
+            return _result(look, opened, settings, traffic)
         if opened.suite and (held := with_shown_errors_held(opened, dataset)) is not opened:
             opened, dataset = held, held.dataset()
         if max_gate_false_fail is not None:

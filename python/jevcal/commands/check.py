@@ -83,9 +83,17 @@ def check(
     if not saved.acting:
         message = "No question is in block or veto mode, so there is nothing to check."
         causes.append(Reason("nothing_to_check", message))
+    audits = None
+    if saved.budget and opened.suite:
+        from jevcal.production.audits import read_audits
+        from jevcal.suites.sealing import sealed_list
+
+        if (sealed := sealed_list(opened.suite)) and sealed.id == saved.budget.seal:
+            audits = read_audits(sealed)
+            causes += audits.doubts if saved.may_approve else ()
     newest = found.newest
     asked = newest.questions if newest else {}
-    notes = list(found.notes)
+    notes = [*found.notes, *(audits.notes if audits else ())]
     questions = {}
     for name, each in found.questions.items():
         amendments = newest.labels.amendments(name) if newest and name in asked else Amendments()
@@ -111,6 +119,8 @@ def check(
         max_age_days=max_age_days,
         max_gate_false_fail=saved.max_gate_false_fail,
         causes=(*causes, *found.causes),
+        budget=saved.budget,
+        audits=audits,
         questions=questions,
         notes=tuple(notes),
     )

@@ -9,6 +9,7 @@ from jevcal.analysis.compared_lines import GivenLines
 from jevcal.analysis.compared_questions import CompareOptions, compare_questions
 from jevcal.analysis.comparison import MIN_CHANGE
 from jevcal.analysis.comparison_advice import notes_for
+from jevcal.analysis.decisions import compare_decisions
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
@@ -172,11 +173,20 @@ def compare(
         advice = " If those are the same changes in another form, give --same-changes."
         unpaired.append(Reason("states_differ", message if same_changes else message + advice))
     questions = compare_questions(before, after, options, () if same_changes else unpaired)
+    at_lines = {
+        name: (q._matched, (q.old_lines, q.new_lines))
+        for name, q in questions.items()
+        if q.old_lines and q.new_lines
+    }
+    decisions = compare_decisions(before, at_lines, saved, tuning_only=tuning_only)
+    over_budget = decisions.over_budget if decisions else ()
+    for name in at_lines if decisions and not decisions.differ else ():
+        questions[name] = questions[name].without_rewording()
     each = questions.values()
     verdict = next(
         v for v in ("worse", "cannot_tell", "no_worse") if any(q.verdict == v for q in each)
     )
-    all_pass = all(question.passed for question in each)
+    all_pass = all(question.passed for question in each) and not over_budget
     matches = {name: question._matched for name, question in questions.items()}
     chosen_by = "OLD's tuning side" if pass_line is None else "the options"
     return Comparison(
@@ -192,8 +202,13 @@ def compare(
         confidence=confidence,
         margin=options.margin,
         min_change=least,
+        decisions=decisions,
         questions=questions,
-        notes=(*notes_for(before, after, matches, options.given[0], tuning_only), *unpaired),
+        notes=(
+            *notes_for(before, after, matches, options.given[0], tuning_only),
+            *unpaired,
+            *over_budget,
+        ),
         _dataset=before,
         _presenter=PRESENTER,
     )

@@ -1,11 +1,13 @@
 """An example suite, graded by the simulator through the real client."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
-from jevcal.base.errors import ServiceError
+from jevcal.base.errors import InputError, ServiceError
 from jevcal.base.result import json_text
 from jevcal.base.text_files import read_settings
+from jevcal.base.validation import one_of
 from jevcal.commands.calibrate import calibrate
 from jevcal.commands.run import run_suite
 from jevcal.data.read_options import PathLike
@@ -13,10 +15,13 @@ from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
 from jevcal.grader.simulator.server import Simulator
 from jevcal.grader.suite_run import RunOptions
+from jevcal.labelling.queue import Item, QueueOptions
+from jevcal.labelling.session import Session, Verdicts
 from jevcal.results.calibration import Calibration
 from jevcal.suites import example, starter
 
 _CASES = 400
+_BUDGET_CASES = 600
 # A demo that an earlier version wrote is resumed too.
 _ALL_IN_GATE = example.CONFIG.replace("in_gate = false\n", "")
 _DEMOS = (example.CONFIG, _ALL_IN_GATE, re.sub(r'rule = ".*"\n|\[gate\]\n.*\n\n', "", _ALL_IN_GATE))
@@ -42,14 +47,13 @@ def _for_the_guide() -> dict[str, str]:
     }
 
 
-def _run(folder: Path) -> None:
+def _holds(folder: Path, configs: Collection[str]) -> bool:
     """A folder that already holds the demo is resumed."""
     config = folder / "jevcal.toml"
-    if not (config.is_file() and read_settings(config) in _DEMOS):
-        known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
-        starter.write_suite(
-            folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
-        )
+    return config.is_file() and read_settings(config) in configs
+
+
+def _run(folder: Path) -> None:
     with Simulator() as simulator:
         result = run_suite(folder, RunOptions(base_url=simulator.url, sends_key=False))
     if not result.complete:
@@ -59,9 +63,45 @@ def _run(folder: Path) -> None:
         )
 
 
-def demo(folder: PathLike = "jevcal-demo") -> Calibration:
-    """Writes an example suite in `folder`, simulates its grades, and gives its `Calibration`."""
-    _run(place := Path(folder))
+def _per_question(folder: Path) -> None:
+    if not _holds(folder, _DEMOS):
+        known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
+        starter.write_suite(
+            folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
+        )
+    _run(folder)
+
+
+def _whole_gate(folder: Path) -> None:
+    """Grades every change, and labels only the first round."""
+    if not _holds(folder, [example.BUDGET_CONFIG]):
+        cases = example.unlabelled_cases(_BUDGET_CASES)
+        starter.write_suite(folder, example.BUDGET_CONFIG, cases, [])
+    _run(folder)
+    session = Session(folder, QueueOptions(reviewer="construction"))
+
+    def answers(item: Item) -> Verdicts:
+        names = session.suite.questions
+        return Verdicts(item, {n: example.constructed_label(n, item.case.state) for n in names})
+
+    session.answer(*map(answers, session.pending()))
+
+
+def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibration:
+    """Writes an example suite in `folder`, simulates its grades, and gives its `Calibration`.
+
+    With `rule="budget"`, the example is a whole gate, and lies in the subfolder `budget`.
+    """
+    one_of(rule, "rule", ("budget", "anytime"))
+    place = Path(folder)
+    if rule == "anytime":
+        _per_question(place)
+    elif (place / "jevcal.toml").exists() and not _holds(place, _DEMOS):
+        raise InputError(
+            f"{place / 'jevcal.toml'}: already exists, and was left alone. Pick another folder."
+        )
+    else:
+        _whole_gate(place := place / "budget")
     result = calibrate(place)
     result.write_thresholds(place / "thresholds.toml")
     result.write_report(place / "report.html")

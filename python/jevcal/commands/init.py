@@ -6,11 +6,12 @@ from pathlib import Path
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
-from jevcal.data.config import GitSettings
+from jevcal.data.config import Config, GateSettings, GitSettings
 from jevcal.data.questions import DEFAULT_QUESTION, Question
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
+from jevcal.labelling.rounds import forecast
 from jevcal.readers.draft import Draft, add_commits, add_files, add_labels
 from jevcal.readers.git.repository import Repository
 from jevcal.results.suite import NewSuite
@@ -27,7 +28,8 @@ def _save_hints(suite: Suite, draft: Draft) -> int:
     )
 
 
-def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -> NewSuite:
+def _start(folder: Path, draft: Draft, reading: ReadOptions, config: Config) -> NewSuite:
+    git, gate = config.git, config.gate
     questions = {}
     for name in draft.questions or [DEFAULT_QUESTION]:
         yes_means = reading.settle(Question(name), str(folder)).yes_means
@@ -61,17 +63,22 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, git: GitSettings) -
         draft.notes.append(
             Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
         )
+    tables = [starter.question_table(name, *own, gate.rule) for name, own in questions.items()]
     starter.write_suite(
         folder,
-        starter.starter_config(questions, git),
+        starter.starter_config(tables, git, gate),
         draft.cases.values(),
         known_bad,
         draft.states,
         git=git if draft.is_from_git else None,
     )
     labelled = sum(bool(case["labels"]) for case in draft.cases.values())
+    is_written = gate.rule and not unwritten and not labelled
+    first_round = forecast(Suite(folder), draft.notes) if is_written else None
     return NewSuite(
         folder=str(folder),
+        rule=gate.rule,
+        round=first_round,
         cases=len(draft.cases),
         labelled=labelled,
         hinted=_save_hints(Suite(folder), draft) if draft.hints else 0,
@@ -85,13 +92,13 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
     if given not in (GitSettings(), suite.config.git):
         raise InputError(
             "--add builds states as [git] in jevcal.toml says, so that all are alike. Leave out "
-            "--pull-requests, --include and --exclude."
+            "--pull-requests, --include, --exclude and --skip-author."
         )
     if suite.git_settings != suite.config.git.in_words:
         raise InputError(
             f"{folder}: [git] is not what built its cases. Restore it before adding more."
         )
-    add_commits(draft := Draft(), Repository(repository, suite=folder), revisions, suite.config.git)
+    add_commits(draft := Draft(), Repository(repository, suite=folder), revisions, suite.config)
     states = {case.state_hash for case in suite.cases}
     ids = {case.id for case in suite.cases}
     new = {
@@ -110,6 +117,7 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
         questions=tuple(suite.questions),
         notes=tuple(draft.notes),
         done="added",
+        rule=suite.config.gate.rule,
     )
 
 
@@ -144,6 +152,9 @@ def init(
     label_words: Mapping[str, str] | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    rule: str | None = None,
+    max_lines: int | None = None,
+    skip_authors: Sequence[str] = (),
 ) -> NewSuite:
     """Starts a suite, adds new commits to one, or converts one to the layout that merges.
 
@@ -159,6 +170,12 @@ def init(
         Makes a case of each step of the main line, with its title, instead of each commit.
     include, exclude : sequence of str
         Patterns, as in `.gitignore`, for the files that a case holds.
+    skip_authors : sequence of str
+        Patterns for authors, such as bots, whose changes are left out and never approved.
+    rule : "budget"
+        Writes a suite for a gate that is certified as a whole, from few labels.
+    max_lines : int
+        The most changed lines that an approved change may have.
     add : bool
         Adds the range's new commits to an existing suite.
     convert : bool
@@ -175,31 +192,38 @@ def init(
     >>> init("grader", from_git="main~400..main", pull_requests=True).cases  # doctest: +SKIP
     400
     """
+    given = dict(locals())
     git = checked(
-        GitSettings,
-        {"pull_requests": pull_requests, "include": include, "exclude": exclude},
-        "the options",
+        GitSettings, {name: given[name] for name in GitSettings.model_fields}, "the options"
     )
+    gate = checked(GateSettings, {"rule": rule, "approve": {"max_lines": max_lines}}, "the options")
+    config = Config(git=git, gate=gate)
+    if (add or convert) and gate != GateSettings():
+        raise InputError(
+            "--rule and --max-lines are for a new suite. Edit its jevcal.toml instead."
+        )
     if sum((bool(from_dir), from_git is not None, convert)) > 1 or (labels and not from_dir):
         raise InputError(
             "give --from-dir (with or without --labels), --from-git or --convert, not a mix of "
             "them."
         )
     if from_git is None and (add or git != GitSettings()):
-        raise InputError("--add, --pull-requests, --include and --exclude need --from-git.")
+        raise InputError(
+            "--add, --pull-requests, --include, --exclude and --skip-author need --from-git."
+        )
     if convert:
         return _convert(Path(folder))
     if add and from_git is not None:
         return _extend(Path(folder), Path(repo), from_git, git)
     sheet_path = None if labels is None else Path(labels)
-    reading = from_arguments(ReadOptions, locals(), labels=sheet_path)
+    reading = from_arguments(ReadOptions, given, labels=sheet_path)
     draft = Draft()
     if from_dir:
         names = add_files(draft, Path(from_dir), sheet_path)
         if labels:
             add_labels(draft, names, reading)
     elif from_git is not None:
-        add_commits(draft, Repository(Path(repo), suite=Path(folder)), from_git, git)
+        add_commits(draft, Repository(Path(repo), suite=Path(folder)), from_git, config)
     else:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
-    return _start(Path(folder), draft, reading, git)
+    return _start(Path(folder), draft, reading, config)

@@ -14,6 +14,7 @@ from jevcal.suites.acts import (
     prune_stale_labels,
     withdraw_cases,
 )
+from jevcal.suites.sealing import labelled_rows, seal_again, sealed_list, terms_of
 from jevcal.suites.suite import Suite
 
 
@@ -36,6 +37,10 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
         )
         for name, question in suite.questions.items()
     }
+    if suite.config.gate.rule == "budget" and (sealed := sealed_list(suite)):
+        today = terms_of(suite, suite.setup.gate_policy, sealed.terms.confidence)
+        if sealed.certificates and (changed := sealed.changed_terms(today)):
+            notes = (*notes, changed)
     return LabelStatus(
         source=str(folder), questions=questions, notes=(*notes, *suite.orphaned_labels)
     )
@@ -50,6 +55,7 @@ def labels(
     restart_ledger: bool = False,
     reason: str | None = None,
     reviewer: str = "",
+    reseal: bool = False,
 ) -> LabelStatus:
     """Counts a suite's labels by status, after taking at most one action on them.
 
@@ -65,8 +71,10 @@ def labels(
         Cases to take out of the evidence.
     restart_ledger : bool
         Accepts that the ledger is lost.
+    reseal : bool
+        Seals a new list for the rule `budget`. If scores were shown, labelled rows become tuning.
     reason, reviewer : str
-        Why the cases are withdrawn or the ledger is restarted, and who says so.
+        Why the cases are withdrawn, the ledger is restarted or the list resealed, and who says so.
 
     Returns
     -------
@@ -77,9 +85,10 @@ def labels(
     >>> labels("grader", withdraw=["c12"], reason="A vendored file")  # doctest: +SKIP
     """
     folder = Path(suite)
-    if sum(map(bool, (keep, prune, withdraw, restart_ledger))) > 1:
+    if sum(map(bool, (keep, prune, withdraw, restart_ledger, reseal))) > 1:
         raise InputError(
-            "give only one of --keep, --relabel, --prune, --withdraw and --restart-ledger."
+            "give only one of --keep, --relabel, --prune, --withdraw, --reseal and "
+            "--restart-ledger."
         )
     done = []
     if keep:
@@ -103,6 +112,14 @@ def labels(
         done.append(
             Reason("withdrawn", f"Withdrew {counted(count, 'case')}. Every verdict will say so.")
         )
+    elif reseal:
+        if not (reason or "").strip():
+            raise InputError(
+                "say why with --reason TEXT. Resealing turns "
+                f"{counted(len(labelled_rows(Suite(folder))), 'labelled change')} into tuning."
+            )
+        spent = counted(seal_again(folder, reason or ""), "labelled change")
+        done.append(Reason("sealed", f"Sealed a new list, and turned {spent} into tuning."))
     elif restart_ledger:
         accept_lost_ledger(folder, reason)
         done.append(Reason("ledger_restarted", "Restarted the ledger. Every verdict will say so."))

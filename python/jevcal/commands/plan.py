@@ -1,7 +1,9 @@
 """How many labels a tolerance needs, and what a number of labels can prove."""
 
-from jevcal.certify.planning import Plan, plan_labels
-from jevcal.rules.policy import Policy
+from dataclasses import replace
+
+from jevcal.certify.planning import Plan, plan_budget, plan_labels
+from jevcal.rules.policy import GatePolicy, Policy
 
 
 def plan(
@@ -14,6 +16,8 @@ def plan(
     bad_share: float | None = None,
     validation_share: float = 0.5,
     confidence: float = 0.95,
+    max_escapes: float | None = None,
+    max_wrong_blocks: float | None = None,
 ) -> Plan:
     """Says how many labels a rule needs for these tolerances, and what those you have can prove.
 
@@ -23,6 +27,9 @@ def plan(
         The rule to plan for. The default is `bounded`.
     max_false_pass, max_false_fail : float
         The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
+    max_escapes, max_wrong_blocks : float
+        Under `budget`, the shares of all changes that may be bad and approved (0.02), and good and
+        blocked (0.05).
     fails, passes : int
         How many independent cases you have labelled fail, and pass.
     bad_share : float
@@ -42,11 +49,22 @@ def plan(
     59
     """
     policy = Policy(max_false_pass, max_false_fail, rule=rule or Policy().rule)
-    return plan_labels(
+    gate = GatePolicy().with_budgets(locals(), is_budget=rule == "budget")
+    found = plan_labels(
         policy,
         fails=fails,
         passes=passes,
         bad_share=bad_share,
         validation_share=validation_share,
         confidence=confidence,
+    )
+
+    if rule != "budget":
+        return found
+    budget = plan_budget(gate, confidence)
+    return replace(
+        found,
+        budget=budget,
+        changes_to_block=budget.first_round,
+        changes_to_label=budget.first_round,
     )

@@ -34,7 +34,7 @@ def review(
     encoding : str
         The text encoding of the sheet that is read.
     unlabelled : bool
-        Also queues the suite's unlabelled cases.
+        Also queues the suite's unlabelled cases. Under `budget`, it opens the next round.
     reviewer : str
         Your name, which is kept with each label. The default is git's `user.name`.
     overlap : float

@@ -1,5 +1,6 @@
 """`jevcal.toml`: the model, the questions and what the team asks of each."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -9,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, JsonValue
 
 from jevcal.base import limits
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
@@ -16,6 +18,7 @@ from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.data.questions import Question
 from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
 from jevcal.files.models import Name, Settings, Share, checked
+from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import YesMeans
 from jevcal.rules.policy import GatePolicy, Policy
 
@@ -141,18 +144,30 @@ class Grouping(Settings):
     keep_apart: list[Name] = Field(default_factory=list)
 
 
+class ApproveSettings(Settings):
+    max_lines: Annotated[int, Field(ge=1, strict=True)] | None = None
+    never: list[str] = Field(default_factory=list)
+
+
 class GateSettings(Settings):
+    rule: Literal["budget"] | None = None
+    max_escapes: Share = GatePolicy.max_escapes
+    max_wrong_blocks: Share = GatePolicy.max_wrong_blocks
     max_false_fail: Share | None = None
     # A model whose name shows no version, and which the team knows not to change.
     vouch_for: Name | None = None
+    approve: ApproveSettings = ApproveSettings()
 
     @property
     def policy(self) -> GatePolicy:
-        return GatePolicy(max_false_fail=self.max_false_fail, vouch_for=self.vouch_for)
+        eligibility = Eligibility(self.approve.max_lines, tuple(self.approve.never))
+        return from_arguments(GatePolicy, dict(self), eligibility=eligibility)
 
 
 class ReviewSettings(Settings):
     overlap: Share = 0
+    # Under `budget`: the share of the journal's changes that are audited.
+    audit_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
     reviewers: list[Name] = Field(default_factory=list)
 
 
@@ -162,6 +177,12 @@ class GitSettings(Settings):
     pull_requests: bool = False
     include: list[str] = Field(default_factory=list)
     exclude: list[str] = Field(default_factory=list)
+    skip_authors: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+
+    def skips(self, author: str) -> bool:
+        """A pattern matches any part of a name or an address. Only `*` is special in it."""
+        patterns = (re.escape(each).replace(r"\*", ".*") for each in self.skip_authors)
+        return any(re.search(pattern, author, re.IGNORECASE) for pattern in patterns)
 
     @property
     def in_words(self) -> tuple[str, ...]:
@@ -170,6 +191,7 @@ class GitSettings(Settings):
             *(["pull_requests"] if self.pull_requests else []),
             *(f"include {pattern}" for pattern in self.include),
             *(f"exclude {pattern}" for pattern in self.exclude),
+            *(f"skip {pattern}" for pattern in self.skip_authors),
         )
 
 
@@ -214,11 +236,18 @@ class Setup:
         self.questions = dict[str, Question]()
         for name, settings in config.questions.items():
             try:
-                question = self.questions[name] = settings.question(name, for_table=for_table)
+                if settings.rule == "budget":
+                    raise InputError("budget is a rule for the whole gate. Set it under [gate].")
+                ruled = settings.model_copy(update={"rule": config.gate.rule or settings.rule})
+                question = self.questions[name] = ruled.question(name, for_table=for_table)
                 if question.yes_means:
                     question.policy.start(question.yes_means)
             except InputError as error:
                 raise InputError(f"{path}, question {quoted(name)}: {error}") from None
+        try:
+            self.gate_policy = config.gate.policy
+        except InputError as error:
+            raise InputError(f"{path}, [gate]: {error}") from None
         if not self.questions and not (for_table and config.table):
             raise InputError(f"{path}: has no questions. Add a [questions.<id>] table for each.")
 
@@ -256,6 +285,8 @@ def with_table_settings(reading: ReadOptions, setup: Setup) -> ReadOptions:
             raise InputError(
                 f"{setup.path}: its yes_means differs from --yes-means. Remove the wrong one."
             )
+    if setup.config.gate.rule and not reading.policy.get("rule"):
+        saved["policy"] = {**reading.policy, "rule": setup.config.gate.rule}
     return replace(reading, **saved)
 
 

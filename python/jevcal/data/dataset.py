@@ -14,7 +14,7 @@ from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.labels import KNOWN_BAD, LabelTable, View
-from jevcal.data.questions import Question
+from jevcal.data.questions import Question, gate_questions
 from jevcal.files.coded import are_used, looked_up
 from jevcal.gate.states import StateShape
 from jevcal.rules.policy import GatePolicy, Policy
@@ -33,6 +33,10 @@ GRADE_COLUMNS: Any = {
     "top": pl.Float64,
     "refused": pl.Boolean,
 }
+
+
+# Stands in for the id of a case whose grade must stay unknown until it is labelled.
+HIDDEN_ID = "(not yet labelled)"
 
 
 class NoGradesError(InputError):
@@ -132,6 +136,22 @@ class Dataset:
     def run(self) -> str | None:
         return self.provenance.run
 
+    @property
+    def is_budget(self) -> bool:
+        return any(question.policy.rule == "budget" for question in self.questions.values())
+
+    @property
+    def gate_questions(self) -> dict[str, Question]:
+        return gate_questions(self.questions)
+
+    @cached_property
+    def hidden(self) -> Flags:
+        """Under `budget`, the cases whose grades no output may show: those that lack a label."""
+        if not self.is_budget:
+            return np.zeros(len(self.cases), np.bool_)
+        bad, good = self.labels.whole_changes(self.gate_questions)
+        return ~(bad | good) & self.labels.has_origin("sampled")
+
     def counting(self, view: View) -> Self:
         """Returns the same grades, with the labels that count in this view."""
         return replace(self, labels=replace(self.labels, view=view))
@@ -209,8 +229,10 @@ def _sample(
     is_yes = labels["verdict"] == question.polarity
     codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
+    ids = dataset.labels.ids[present]
+    ids[dataset.hidden[present] & (runs > 0)] = HIDDEN_ID
     return Sample(
-        ids=dataset.labels.ids[present],
+        ids=ids,
         grades=padded("probability", np.nan, np.float64),
         labels=codes,
         groups=dataset.labels.groups[present],

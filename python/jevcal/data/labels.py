@@ -208,3 +208,8 @@ def assign_split(
 
 def sides_read(tuning_only: bool) -> tuple[int, ...]:
     return (TUNING,) if tuning_only else (TUNING, VALIDATION)
+
+
+def without_split(cases: pl.DataFrame) -> pl.DataFrame:
+    """Under `budget` no case is held out, so only those that were marked as tuning are tuning."""
+    return cases.with_columns(pl.col("side").replace(FREE, VALIDATION))

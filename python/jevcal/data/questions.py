@@ -167,3 +167,8 @@ def graded(answer: Answer | None, question: Question) -> Graded:
         confidence=answer.confidence,
         top=answer.top,
     )
+
+
+def gate_questions(questions: Mapping[str, Question]) -> dict[str, Question]:
+    """Gives the questions that can act: those in the gate whose answers pass or fail a change."""
+    return {name: each for name, each in questions.items() if each.in_gate and each.yes_means}

@@ -139,6 +139,10 @@ class ReadOptions:
         policy = {name: arguments[name] for name in vars(Policy()) if name in arguments}
         return from_arguments(cls, {**arguments, **further}, policy=policy)
 
+    @property
+    def is_budget(self) -> bool:
+        return self.policy.get("rule") == "budget"
+
     def is_given(self, option: str) -> bool:
         value = getattr(self, option)
         return bool(value) if isinstance(value, Mapping | list | tuple) else value is not None

@@ -17,6 +17,7 @@ from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.files.storage import replace_file
 from jevcal.gate.thresholds import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
 
+_TABLES = ("questions", "budget", "approve")
 _COMMENT_PREFIX = "# jevcal: "
 _SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")
 _OUR_COMMENTS = re.compile(f"^[ \t]*{_COMMENT_PREFIX}.*\n", re.MULTILINE)
@@ -130,8 +131,11 @@ def write_thresholds(
 ) -> list[Reason]:
     notes: list[Reason] = []
     document = _existing_document(path, thresholds.questions, notes)
-    top = {name: value for name, value in vars(thresholds).items() if name != "questions"}
+    top = {name: value for name, value in vars(thresholds).items() if name not in _TABLES}
     _update(document, {"schema": 1, **top})
+    for name in _TABLES[1:]:
+        values = vars(given) if (given := getattr(thresholds, name)) else {}
+        _update(document, {name: {key: value for key, value in values.items() if value} or None})
     tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
     if inline := [name for name in tables if name not in thresholds.questions]:
         raise InputError(
@@ -146,6 +150,8 @@ def write_thresholds(
         "rule" in table or "scale" in table or table["mode"] == "veto" for table in tables.values()
     ):
         document["schema"] = 2
+    if thresholds.budget or thresholds.approve:
+        document["schema"] = 3
     # Parsing again settles each header's white space before a comment is added to it.
     document = tomlkit.parse(tomlkit.dumps(document))
     for name, comment in comments.items():

@@ -9,6 +9,7 @@ from typing import Any, Self
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
+from jevcal.diffs.contents import content_doubts
 from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.gate.doubts import Escalation, version_doubt, withholds_approval
 from jevcal.gate.lines import GateVerdict
@@ -95,6 +96,7 @@ def _doubts_about(thresholds: Thresholds, model: object, state: object) -> Itera
     elif state is not None and (shape := thresholds.state_shape) and not shape.fits(state):
         message = f"the state is {StateShape.of([state])}, but the lines are for {shape}"
         yield Escalation("other_shape", message)
+    yield from (*thresholds.approve.doubts(state), *content_doubts(state))
     # With no name, or behind an alias, the model may not be the one that was calibrated.
     if not thresholds.model_is_known:
         yield version_doubt(calibrated)

@@ -1,20 +1,22 @@
 """Reads `thresholds.toml`. Standard library only."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime
 from pathlib import Path
 from typing import Any, Literal
 
 from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.base.text_files import parse_toml, read_settings
+from jevcal.base.validation import share, whole_number
 from jevcal.gate.answers import is_probability
+from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import Lines
 from jevcal.gate.model_names import is_pinned
 from jevcal.gate.states import StateShape
 
-# A file takes the second schema only if it uses what that added, so that older gates refuse it.
-SCHEMAS = (1, 2)
+# A file takes a later schema only if it uses what that added, so that older gates refuse it.
+SCHEMAS = (1, 2, 3)
 Mode = Literal["shadow", "veto", "block"]
 # From the least power to the most.
 MODES: tuple[Mode, ...] = ("shadow", "veto", "block")
@@ -44,6 +46,17 @@ class SavedQuestion:
 
 
 @dataclass(frozen=True)
+class SavedBudget:
+    """The `[budget]` table: what was certified for the gate as a whole."""
+
+    max_escapes: float
+    max_wrong_blocks: float
+    # For a suite: its sealed list, and the certificate in its ledger.
+    seal: str | None = None
+    certificate: str | None = None
+
+
+@dataclass(frozen=True)
 class Thresholds:
     model: str | None
     graded_at: datetime | None
@@ -61,10 +74,18 @@ class Thresholds:
     state_keys: tuple[str, ...] | None = None
     git_settings: tuple[str, ...] | None = None
     model_is_vouched: bool | None = None
+    # The third schema's.
+    budget: SavedBudget | None = None
+    approve: Eligibility = field(default_factory=Eligibility)
 
     @property
     def may_approve(self) -> bool:
         """A mode that was set by hand can block, but only a certificate approves."""
+        # A budget is certified for all of its questions together, so none may be switched off.
+        if self.budget and any(
+            q.may_approve and q.mode != "block" for q in self.questions.values()
+        ):
+            return False
         return any(
             question.mode == "block"
             and question.may_approve is not False
@@ -161,6 +182,33 @@ def _method(document: Mapping[str, Any]) -> dict[str, Any]:
     return {key: tuple(value) if key in _LISTS else value for key, value in found.items()}
 
 
+def _saved_budget(table: Any) -> SavedBudget | None:
+    if table is None:
+        return None
+    names = [each.name for each in fields(SavedBudget)]
+    if not isinstance(table, dict) or not all(is_probability(table.get(key)) for key in names[:2]):
+        raise InputError(
+            "[budget] needs max_escapes and max_wrong_blocks. Restore what `jevcal "
+            "calibrate` wrote."
+        )
+    _require_known(table, names)
+    _require_text(table, names[2:])
+    for key in names[:2]:
+        share(table[key], key, ends=False)
+    return SavedBudget(**table)
+
+
+def _eligibility(table: Any) -> Eligibility:
+    never = table.get("never", []) if isinstance(table, dict) else None
+    if not (isinstance(never, list) and all(isinstance(pattern, str) for pattern in never)):
+        raise InputError("[approve] takes max_lines, and a list of patterns in never.")
+    _require_known(table, ["max_lines", "never"])
+    most = table.get("max_lines")
+    return Eligibility(
+        None if most is None else whole_number(most, "max_lines", 1, 10**9), tuple(never)
+    )
+
+
 def read_thresholds(path: Path) -> Thresholds:
     document = parse_toml(read_settings(path), path)
     where = f"{path}"
@@ -171,10 +219,12 @@ def read_thresholds(path: Path) -> Thresholds:
                 f"schema is {quoted(document.get('schema'))}, and this jevcal reads up to "
                 f"{SCHEMAS[-1]}. Upgrade jevcal, or write the file with `jevcal calibrate`."
             )
-        _require_known(document, ["schema", *(field.name for field in fields(Thresholds))])
+        _require_known(document, ["schema", *(each.name for each in fields(Thresholds))])
         _require_text(document, ("model", "known_bad_hash", "run"))
         graded_at = _moment(document.get("graded_at"))
         method = _method(document)
+        method["budget"] = _saved_budget(document.get("budget"))
+        method["approve"] = _eligibility(document.get("approve", {}))
         if not isinstance(tables := document.get("questions", {}), dict):
             raise InputError("questions must hold one [questions.<id>] table per question.")
         for name, table in tables.items():

@@ -87,6 +87,8 @@ def repeats_of(
 
 def pilot_cases(suite: Suite, limit: int, seed: int) -> list[Case]:
     tuning = [case for side, cases in suite.members() if side == "tuning" for case in cases]
+    # Under `budget`, a suite may have no tuning cases.
+    tuning = tuning or (suite.ordinary if suite.config.gate.rule else [])
     draws = lottery([case.id for case in tuning], seed)
     order = sorted(range(len(tuning)), key=lambda at: (not tuning[at].labels, draws[at]))
     return [tuning[at] for at in order[: whole_number(limit, "--limit", 1, 10**9)]]

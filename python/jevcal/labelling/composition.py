@@ -28,6 +28,8 @@ class Composition:
     escalations: int
     labels: dict[str, dict[str, int]]
     joined: int
+    # Under `budget`: whether a round of labels comes before the first calibration.
+    awaits_round: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,6 +78,7 @@ def composition(suite: Suite) -> Composition:
             for name in suite.questions
         },
         joined=sum(group.joined for group in groups),
+        awaits_round=suite.config.gate.rule == "budget" and not any(c.labels for c in cases),
     )
 
 
@@ -101,12 +104,15 @@ def shortcomings(
             "These cases are probably over the context limit, and will escalate unless "
             f"shortened: {listed(long)}.",
         )
+    is_budget = suite.config.gate.rule == "budget"
     for name, question in suite.questions.items():
         if not question.yes_means:
             yield Reason(
                 "no_passing_options",
                 f"{name} has no passing = [...], so only its accuracy can be measured.",
             )
+        elif is_budget:
+            continue
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
             yield Reason(
                 "only_passes",
@@ -120,7 +126,7 @@ def shortcomings(
             "no_known_bad",
             "There are no known-bad cases. Add some that the grader must always fail.",
         )
-    if not made_of.production_failures and not made_of.escalations:
+    if not (made_of.production_failures or made_of.escalations or is_budget):
         yield Reason(
             "no_hard_cases",
             "No case is tagged production_failure or escalation, so the suite may hold only easy "

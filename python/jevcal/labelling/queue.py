@@ -2,14 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
+from jevcal.data.budget_list import INELIGIBLE
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike
+from jevcal.production.audits import in_sample
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
 from jevcal.suites.acts import remember_picks
@@ -17,8 +19,7 @@ from jevcal.suites.cases.case import Case, free_id
 from jevcal.suites.journal import Entry, journal_path, once_each, read_journal
 from jevcal.suites.suite import Suite
 
-# Not the split's seed, or being sampled would decide a change's side too.
-_SAMPLE_SEED = -1
+# None is the split's seed, or a place in the queue would decide a change's side too.
 _ORDER_SEED = -2
 _OVERLAP_SEED = -3
 _OWNER_SEED = -4
@@ -58,8 +59,15 @@ def _draws(keys: Sequence[str], seed: int, salt: str = "") -> Floats:
 
 
 class Queue:
-    def __init__(self, suite: Suite, options: QueueOptions) -> None:
+    """Under `budget`, it holds the states `in_round`, the audits and the gate's escalations."""
+
+    def __init__(self, suite: Suite, options: QueueOptions, in_round: Collection[str] = ()) -> None:
         self.suite = suite
+        self.is_budget = suite.config.gate.rule == "budget"
+        self.in_round = in_round
+        if self.is_budget:
+            rate = suite.config.review.audit_rate
+            options = replace(options, unlabelled=False, hints=False, sample_rate=rate)
         self.options = options
         self.notes: list[Reason] = []
         configured = self.suite.config.review.overlap
@@ -77,14 +85,19 @@ class Queue:
             entry for entry in read_journal(path, self.notes) if entry.state is not None
         )
 
+    def _needs_a_person(self, entry: Entry) -> bool:
+        """While no question acts, the band stands for the escalations that there would be."""
+        if entry.acting or self.is_budget:
+            return entry.in_band and entry.verdict == "escalate" and not entry.shadow
+        return entry.in_band
+
     def _from_journal(self, known: Collection[str]) -> Iterator[Case]:
         rate = share(self.options.sample_rate, "--sample-rate")
         taken = {case.id for case in self.suite.cases}
-        for (key, entry), draw in zip(
-            self.entries.items(), _draws(list(self.entries), _SAMPLE_SEED), strict=True
-        ):
+        drawn = in_sample(list(self.entries), rate)
+        for (key, entry), is_drawn in zip(self.entries.items(), drawn, strict=True):
             # The sample takes band cases too: without them it would not be uniform.
-            picked = "sampled" if draw < rate else "band" if entry.in_band else None
+            picked = "sampled" if is_drawn else "band" if self._needs_a_person(entry) else None
             if key not in known and (origin := self.suite.queued.get(key) or picked):
                 taken.add(name := free_id(entry.id, key, taken))
                 yield Case(
@@ -94,7 +107,10 @@ class Queue:
                     group=None,
                     split=None,
                     origin=origin,
-                    own_tags=("escalation",) if entry.gate_verdict == "escalate" else (),
+                    own_tags=(
+                        *(["escalation"] if entry.gate_verdict == "escalate" else []),
+                        *([INELIGIBLE] if self.is_budget and entry.eligible is False else []),
+                    ),
                     written={},
                     slips=(),
                 )
@@ -141,7 +157,9 @@ class Queue:
         keys = [item.key for item in items]
         is_sought = np.array([item.is_sought for item in items], np.bool_)
         # Reviewers meet the overlap at the same places, and otherwise go their own ways.
-        own_way = self.options.reviewer.casefold() if self.options.unlabelled else ""
+        own_way = (
+            self.options.reviewer.casefold() if self.options.unlabelled or self.is_budget else ""
+        )
         places = np.where(
             [item.in_overlap for item in items],
             _draws(keys, _ORDER_SEED),
@@ -167,7 +185,10 @@ class Queue:
         case = item.case
         me = self.options.reviewer
         if not (opinions := case.opinions.get(name)):
-            return self.options.unlabelled or item.is_new or item.key in self.suite.queued
+            if self.is_budget and not self.suite.questions[name].in_gate:
+                return False
+            is_picked = item.key in self.suite.queued or item.key in self.in_round
+            return self.options.unlabelled or item.is_new or is_picked
         if self.suite.statuses.is_stale(case, name):
             return True
         history = case.history[name]

@@ -1,7 +1,7 @@
 """One reviewer's pass over the queue: answers, skips, going back and undoing."""
 
 import getpass
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
@@ -10,9 +10,12 @@ from typing import Any, NamedTuple
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
-from jevcal.data.questions import require_question
+from jevcal.certify.rounds import Round
+from jevcal.data.questions import gate_questions, require_question
+from jevcal.gate.eligibility import changed_lines
 from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
+from jevcal.labelling.rounds import current_round
 from jevcal.readers.git.repository import Repository
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
@@ -31,6 +34,8 @@ class Reviewed(Result):
     added_cases: int = 0
     added_labels: int = 0
     exported: str | None = None
+    # Under `budget`: the current round.
+    round: Round | None = None
     notes: tuple[Reason, ...] = ()
 
 
@@ -61,9 +66,10 @@ def default_reviewer(folder: Path) -> str:
     raise InputError("say who you are with --reviewer NAME.")
 
 
-def _case_line(item: Item) -> dict[str, Any]:
+def _case_line(item: Item, *, with_grades: bool) -> dict[str, Any]:
     case = item.case
     assert item.entry is not None
+    grades = {name: question.grade for name, question in item.entry.questions.items()}
     return {
         "id": case.id,
         "state": case.state,
@@ -72,8 +78,7 @@ def _case_line(item: Item) -> dict[str, Any]:
         **({"tags": list(case.tags)} if case.tags else {}),
         "state_hash": case.state_hash,
         "model": item.entry.model,
-        "probabilities": {name: question.grade for name, question in item.entry.questions.items()},
-    }
+    } | ({"probabilities": grades} if with_grades else {})
 
 
 class Session:
@@ -85,7 +90,12 @@ class Session:
         self.reviewer = options.reviewer.strip()
         if not self.reviewer and (needs_name or self.suite.merges):
             self.reviewer = default_reviewer(folder)
-        self.queue = Queue(self.suite, replace(options, reviewer=self.reviewer))
+        options = replace(options, reviewer=self.reviewer)
+        self.queue = Queue(self.suite, options)
+        self._round: Round | None = None
+        self._added_cases = 0
+        if self.queue.is_budget:
+            self._serve_round(options)
         self._writer = writer_for(self.suite)
         self.counts = GroupCounts(self.suite)
         self.waiting: set[str] = set()
@@ -93,9 +103,48 @@ class Session:
         self._skipped: set[str] = set()
         self._revealed: set[str] = set()
         self._steps: list[_Step] = []
-        self._added_cases = 0
         for item in self.queue.items.values():
             self._file(item)
+
+    def _add_cases(self, items: Sequence[Item]) -> None:
+        self.queue.remember(items)
+        lines = [_case_line(item, with_grades=not self.queue.is_budget) for item in items]
+        self._writer.add_cases(lines)
+        self._added_cases += len(items)
+        for item in items:
+            item.is_new = False
+
+    def _serve_round(self, options: QueueOptions) -> None:
+        # An audit joins the list before it is read, so that skipping it can't keep it off.
+        self._writer = writer_for(self.suite)
+        items = self.queue.items.values()
+        self._add_cases([item for item in items if item.is_new and item.case.origin == "sampled"])
+        notes: list[Reason] = []
+        self._round, states = current_round(self.suite.folder, notes, opens_next=options.unlabelled)
+        self.suite = Suite(self.suite.folder)
+        self.queue = Queue(self.suite, options, states)
+        self.queue.notes += notes
+
+    @property
+    def round(self) -> Round | None:
+        """The current round, with the answers given since the session began."""
+        if self._round is None:
+            return None
+        cases = (item.case for key in self.queue.in_round if (item := self.queue.items.get(key)))
+        names = list(gate_questions(self.suite.questions))
+        left = [
+            case
+            for case in cases
+            if not all(case.opinions.get(name) for name in names)
+            and not any(case.labels[n].verdict == "fail" for n in names if n in case.labels)
+        ]
+        done = self._round.size - len(left)
+        return replace(
+            self._round,
+            done=done,
+            lines=sum(changed_lines(case.state) for case in left),
+            alternatives=() if done else self._round.alternatives,
+        )
 
     def _file(self, item: Item) -> None:
         for keys, questions in (
@@ -141,10 +190,10 @@ class Session:
         """
         if item.key in self.waiting or item.held or not self.own_answers(item):
             return []
-        said = list(self.suite.hints.get(item.key, ()))
+        said = [] if self.queue.is_budget else list(self.suite.hints.get(item.key, ()))
         for name, opinions in item.case.opinions.items():
             said += (in_words(each, name) for each in opinions if not each.is_by(self.reviewer))
-        if item.entry:
+        if item.entry and not self.queue.is_budget:
             grades = item.entry.questions.items()
             said += (
                 f"{name} was graded {q.grade:.2f}" for name, q in grades if q.grade is not None
@@ -178,12 +227,7 @@ class Session:
         if not (answers := [answer for each in given for answer in self._answers(each)]):
             return
         items = list({each.item.key: each.item for each in given}.values())
-        new = [item for item in items if item.is_new]
-        self.queue.remember(new)
-        self._writer.add_cases([_case_line(item) for item in new])
-        self._added_cases += len(new)
-        for item in new:
-            item.is_new = False
+        self._add_cases([item for item in items if item.is_new])
         undo = self._writer.add(answers)
         questions = tuple(answer.question for answer in answers)
         self._steps.append(
@@ -222,6 +266,7 @@ class Session:
             added_cases=self._added_cases,
             added_labels=sum(len(step.questions) for step in self._steps),
             exported=None if exported is None else str(exported),
+            round=self.round,
             notes=tuple(self.queue.notes),
         )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from jevcal.base.errors import InputError, counted, printable, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_bytes
-from jevcal.data.questions import Question
+from jevcal.data.questions import Question, plain_word
 from jevcal.data.states import readable
 from jevcal.files.coded import paired
 from jevcal.files.csv import csv_text
@@ -22,6 +22,7 @@ _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "rea
 # Ends the id of a row that shows a dispute, and whose verdict settles it.
 _SETTLES = "-d"
 _LONGEST_CELL = 32_000
+DOES_NOT_APPLY = "does not apply"
 
 
 def _review_id(state_hash: str, question: Question) -> str:
@@ -68,8 +69,16 @@ def write_sheet(session: Session, path: Path) -> None:
     for item in session.pending(disputes=True):
         rows += _rows(item, queue.disputed_questions(item), session.reviewer, settles=True)
     queue.remember(waiting)
+    header: tuple[str, ...] = _HEADER
+    if current := session.round:
+        header = (*header, "progress")
+        keys = (item.case.id for item in waiting if item.key in queue.in_round)
+        places = {
+            name: f"{at:,} of {current.size:,}" for at, name in enumerate(keys, current.done + 1)
+        }
+        rows = [(*row, places.get(row[1], "")) for row in rows]
     # The mark makes Excel read the file as UTF-8.
-    replace_file(path, "\ufeff" + csv_text(_HEADER, rows))
+    replace_file(path, "\ufeff" + csv_text(header, rows))
 
 
 def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
@@ -120,7 +129,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     labels = table.parse(
         "verdict",
         paired(asked, table.texts("verdict")),
-        lambda p: p[0] and cells.label(p[1], p[0], {}),
+        lambda p: p[0] and cells.label(p[1], p[0], {plain_word(DOES_NOT_APPLY): "pass"}),
     )
     texts = {
         name: table.texts(name).per_row(object) for name in ("review_id", "reason", "reviewer")

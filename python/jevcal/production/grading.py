@@ -24,7 +24,7 @@ from jevcal.diffs.contents import content_doubts, suite_paths
 from jevcal.files.storage import UnreadableRecordError
 from jevcal.gate.answers import is_probability, read_answer
 from jevcal.gate.decision import Decision, QuestionDecision, decide
-from jevcal.gate.doubts import Escalation, Harmless, version_doubt
+from jevcal.gate.doubts import Escalation, Harmless, version_doubt, withholds_approval
 from jevcal.gate.model_names import is_alias, is_simulated
 from jevcal.gate.states import StateShape, is_empty
 from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
@@ -213,20 +213,25 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     configured = setup.config.service
     endpoint = Endpoint.find(options.base_url, configured)
     notes: list[Reason] = []
+    # The doubts that lie in the change itself, whatever the gate's state.
+    of_change: list[Reason] = []
     state, from_git = options.state, options.from_git
     if (state is None) == (from_git is None) or (options.title and from_git is None):
         raise InputError("give a change or --from-git, and --title only with --from-git.")
     if from_git is None:
         check_state(state, "the change")
-        state = without_suite(state, suite_paths(folder), notes)
+        state = without_suite(state, suite_paths(folder), of_change)
+        if setup.config.git.skip_authors:
+            message = "Its author is unknown, and may be one that is skipped. Give --from-git."
+            of_change.append(Reason("ineligible", message))
     else:
         repository = Repository(Path(options.repo), suite=folder)
         own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
         change = read_range(repository, from_git, setup.config.git, options.title, own)
-        state = state_from_git(change, from_git, notes)
+        state = state_from_git(change, from_git, of_change)
     path = Path(options.thresholds) if options.thresholds else None
     saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
-    if setup.config.gate.policy.vouches_for(saved.model):
+    if setup.gate_policy.vouches_for(saved.model):
         saved = replace(saved, model_is_vouched=True)
     if from_git is not None:
         notes += changed_git_settings(saved.git_settings, setup.config.git.in_words)
@@ -248,7 +253,17 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         **wait_for(_ask(endpoint, service, state, model, questions)), state_hash=state_hash
     )
     notes += _cautions(folder, saved, state, record.model)
-    notes += (*content_doubts(state), *_open_verdicts(saved, record))
+    rules = (setup.gate_policy.eligibility, saved.approve)
+    of_change += (
+        *content_doubts(state),
+        *dict.fromkeys(d for each in rules for d in each.doubts(state)),
+    )
+    notes += (*of_change, *_open_verdicts(saved, record))
+    journal = journal_path(folder, options.journal)
+    if saved.budget and saved.budget.seal and saved.may_approve:
+        from jevcal.production.audits import approval_doubts
+
+        notes += approval_doubts(folder, saved.budget, journal)
     if options.shadow:
         doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
     decision = _decide(saved, setup, state, record, [*doubts, *notes])
@@ -265,8 +280,11 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         cost=record.charge(service, record.input_tokens or estimate),
         priced=priced or "cost" in record.usage,
         old=options.old,
+        eligible=not withholds_approval(of_change),
+        seal=saved.budget.seal if saved.budget else None,
+        certificate=saved.budget.certificate if saved.budget else None,
     )
-    notes += _record(journal := journal_path(folder, options.journal), entry)
+    notes += _record(journal, entry)
     error = None
     if failure := record.error:
         error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())

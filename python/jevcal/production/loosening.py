@@ -63,7 +63,13 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
     "config.repeats": _higher,
     "config.gate.max_false_fail": _lower,
     "config.gate.vouch_for": _dropped,
-    "config.review": _any,
+    "config.review.overlap": _any,
+    "config.review.reviewers": _any,
+    "config.review.audit_rate": _higher,
+    "thresholds.approve": lambda old, new: new.is_within(old),
+    "config.gate.approve.max_lines": _lower,
+    "config.gate.approve.never": lambda old, new: set(old) <= set(new),
+    "thresholds.budget.certificate": _any,
     **{
         f"config.service.{name}": _any
         for name in (
@@ -90,11 +96,12 @@ def _effective(saved: Thresholds, setup: Setup, names: Collection[str]) -> dict[
     """Every setting that bears on these questions, with its default where none is written."""
     config = setup.config.model_dump()
     thresholds = vars(saved) | {
+        "budget": saved.budget and vars(saved.budget),
         "questions": {
             name: vars(each) | vars(saved_policy(each))
             for name, each in saved.questions.items()
             if name in names
-        }
+        },
     }
     config["questions"] = {
         name: settings | vars(setup.questions[name].policy)

@@ -14,9 +14,11 @@ from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.labels import LabelTable
 from jevcal.gate.model_names import is_simulated
+from jevcal.production.audits import Audits, read_audits
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
 from jevcal.suites.journal import Entry, once_each, read_journal
+from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite
 
 VERDICTS = ("pass", "fail", "escalate")
@@ -65,6 +67,7 @@ class ShadowReport(Result):
     old: Performance
     per_hundred_if_all_block: dict[str, float]
     disagreements: tuple[Disagreement, ...]
+    audits: Audits | None
     notes: tuple[Reason, ...]
 
 
@@ -161,7 +164,12 @@ def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
         )
     pairs = Counter((row.jev, row.old) for row in rows)
     olds = [entry.old for entry in entries]
+    sealed = sealed_list(suite)
+    audits = read_audits(sealed, path) if sealed else None
+    if audits:
+        notes += (*audits.doubts, *audits.notes)
     return ShadowReport(
+        audits=audits,
         journal=str(path),
         model=model,
         simulated=is_simulated(model),

@@ -1,5 +1,6 @@
 """The cases that a suite starts with: from a folder of diffs and a sheet of labels, or from git."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,14 @@ from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_text
-from jevcal.data.config import GitSettings
+from jevcal.data.budget_list import INELIGIBLE
+from jevcal.data.config import Config
 from jevcal.data.questions import DEFAULT_QUESTION, Question, plain_word
 from jevcal.data.read_options import ReadOptions
 from jevcal.data.states import state_text
 from jevcal.files.coded import paired
+from jevcal.gate.doubts import withholds_approval
+from jevcal.readers.git.changes import GitChange, remarks_on
 from jevcal.readers.git.hints import find_hints
 from jevcal.readers.git.history import read_history
 from jevcal.readers.git.repository import Repository
@@ -143,12 +147,18 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
         draft.notes.append(Reason("unmatched_labels", message))
 
 
-def add_commits(
-    draft: Draft, repository: Repository, revisions: str, settings: GitSettings
-) -> None:
-    history = read_history(repository, revisions, settings)
-    for change in history.changes:
+def add_changes(draft: Draft, changes: Iterable[GitChange], config: Config) -> None:
+    for change in changes:
         draft.add(change.id, f"{change.id}.diff", change.state)
-    draft.notes += history.notes
+        if config.gate.rule and withholds_approval(remarks_on([change])):
+            draft.cases[change.id]["tags"] = [INELIGIBLE]
     draft.is_from_git = True
-    draft.hints = find_hints(repository, history.steps, settings)
+
+
+def add_commits(draft: Draft, repository: Repository, revisions: str, config: Config) -> None:
+    history = read_history(repository, revisions, config.git)
+    add_changes(draft, history.changes, config)
+    draft.notes += history.notes
+    # A sealed list is labelled in its own order, so hints would change nothing.
+    if not config.gate.rule:
+        draft.hints = find_hints(repository, history.steps, config.git)

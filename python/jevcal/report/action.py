@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jevcal.base.errors import percent
 from jevcal.base.result import SIMULATED
 from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.report.budget import in_hundred
 from jevcal.report.gates import check_blocks, comparison_blocks
 from jevcal.results.action import ActionResult
 
@@ -32,6 +33,12 @@ def _certified(result: ActionResult, name: str) -> str:
         return "nothing yet"
     if checked is None or not checked.passed or (result.base_check and result.base_check.causes):
         return "nothing: see the check below"
+    if result.base_check and (budget := result.base_check.budget):
+        escapes = f"{in_hundred(budget.max_escapes)} changes are bad and approved, and "
+        return (
+            f"for the whole gate, at most {escapes if saved.mode == 'block' else ''}"
+            f"{in_hundred(budget.max_wrong_blocks)} are good and blocked"
+        )
     claims = [f"fails at most {percent(checked.max_false_fail)} of good changes"]
     if saved.mode == "block":
         claims.append(f"passes at most {percent(checked.max_false_pass)} of bad ones")

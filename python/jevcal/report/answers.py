@@ -6,7 +6,7 @@ from jevcal.analysis.outlook import Flow, Outlook
 from jevcal.base.errors import counted, listed, percent
 from jevcal.certify.gate_rates import GateRates
 from jevcal.gate.thresholds import MODES
-from jevcal.report import phrases
+from jevcal.report import budget, phrases
 from jevcal.report.blocks import Fact
 from jevcal.results.calibration import Calibration
 from jevcal.stats.rates import Estimate
@@ -126,6 +126,13 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
 
 
 def answers(result: Calibration) -> list[Fact]:
+    if result.budget:
+        each = result.questions.items()
+        return [
+            *budget.verdict_facts(result.budget),
+            *(("Watch out", f"{name}: {w.message}") for name, q in each for w in q.warnings),
+            *(_outlook(result.outlook) if result.outlook else ()),
+        ]
     return [
         *(() if result.tuning_only else _switch_on(result)),
         *_left_to_do(result),

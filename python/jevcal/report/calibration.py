@@ -11,7 +11,7 @@ from jevcal.certify.advice import PUBLISHED_VARIANCES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.shown_lines import both_lines, shown_line
 from jevcal.gate.lines import Lines
-from jevcal.report import phrases
+from jevcal.report import budget, phrases
 from jevcal.report.answers import BESIDE_THE_VERDICT, answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.results.calibration import Calibration
@@ -36,6 +36,8 @@ def title(result: Sourced) -> Iterator[Block]:
 
 
 def headline(result: Calibration) -> str:
+    if result.budget:
+        return budget.headline(result.budget)
     each = result.questions.values()
     counts = phrases.tally([q.verdict for q in each], ("proven", "unproven", "failed"))
     blocking = sum(q.may_block for q in each)
@@ -43,6 +45,8 @@ def headline(result: Calibration) -> str:
 
 
 def legend(result: Calibration) -> str:
+    if result.budget:
+        return budget.LEGEND.format(percent(result.confidence))
     sure = f"Bounds hold with {percent(result.confidence)} confidence, for changes like these."
     if result.tuning_only:
         return f"Tuning cases only. {sure}"
@@ -108,6 +112,19 @@ def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield "", f"by observed rates alone (unproven): {both_lines(observed, q.scale)}"
 
 
+def _to_a_veto(q: QuestionCalibration) -> str:
+    if q.may_block or q.rule == "budget" or q.validation is None:
+        return ""
+    if q.evidence is None:
+        return "This rule grants none before the full proof. --rule anytime grants one sooner."
+    needs = []
+    if good := q.labels_needed["pass"]:
+        needs.append(f"{counted(good, 'more good change')} labelled, with none failed")
+    if q.catches_needed:
+        needs.append(f"{counted(q.catches_needed, 'more bad change')} caught")
+    return f"It takes at least {', and '.join(needs)}." if needs else ""
+
+
 def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
     shown = q.shown
     yield from _lines_facts(q)
@@ -117,8 +134,16 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         f"{percent(shown.agreement.value)} with {percent(shown.escalation_rate.value)} undecided"
         + (f" ({listed(shown.escalated_cases, 2)})" if shown.escalated_cases else ""),
     )
-    yield "False passes", f"{phrases.errors(shown, 'pass')} (tolerance {percent(q.max_false_pass)})"
-    yield "False fails", f"{phrases.errors(shown, 'fail')} (tolerance {percent(q.max_false_fail)})"
+    for title, kind, tolerance in (
+        ("False passes", "pass", q.max_false_pass),
+        ("False fails", "fail", q.max_false_fail),
+    ):
+        limit = "" if q.rule == "budget" else f" (tolerance {percent(tolerance)})"
+        yield title, phrases.errors(shown, kind) + limit
+    if shown.recall.of:
+        yield "Bad caught", phrases.caught(shown)
+    if missing := _to_a_veto(q):
+        yield "To a veto", missing
     if again := q.recalibration:
         found = again.reason or (
             f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the lines "
@@ -268,20 +293,28 @@ def option_tables(q: QuestionCalibration) -> Iterator[Grid]:
 
 def _summary_row(name: str, q: QuestionCalibration) -> list[str]:
     if not q.has_rates:
-        return [name, q.verdict, q.mode, "n/a", "n/a", "n/a"]
+        return [name, q.verdict, q.mode, "n/a", "n/a", "n/a", "n/a"]
     errors = (phrases.brief_errors(q.shown, kind) for kind in ("pass", "fail"))
     title = f"{name} (tuning)" if q.shown is q.tuning else name
-    return [title, q.verdict, q.mode, *errors, percent(q.shown.escalation_rate.value)]
+    caught = percent(q.shown.recall.value)
+    return [title, q.verdict, q.mode, caught, *errors, percent(q.shown.escalation_rate.value)]
 
 
 def calibration_blocks(result: Calibration) -> Iterator[Block]:
     yield from title(result)
     yield headline(result)
+    if result.budget:
+        yield budget.four_sentences(result.budget)
     yield Facts(answers(result))
-    if len(result.questions) > 1:
-        header = ["Question", "Verdict", "Mode", "Bad passed", "Good failed", "Undecided"]
-        yield Grid(header, [_summary_row(*pair) for pair in result.questions.items()])
+    if result.budget and result.budget.round and result.budget.next_cases:
+        yield from budget.round_blocks(result.budget.round)
+    if result.budget.labelled if result.budget else len(result.questions) > 1:
+        rates = ["Bad caught", "Bad passed", "Good failed", "Undecided"]
+        rows = [_summary_row(*pair) for pair in result.questions.items()]
+        yield Grid(["Question", "Verdict", "Mode", *rates], rows)
     for name, question in result.questions.items():
+        if result.budget and not result.by:
+            continue
         yield Heading(name, question.verdict)
         yield Facts(list(question_facts(question)))
         yield from option_tables(question)

@@ -16,6 +16,7 @@ from jevcal.base.result import plain
 from jevcal.data.labels import KNOWN_BAD, sides_read
 from jevcal.report.figures.grades import grade_figures
 from jevcal.report.figures.ranking import ranking_figures
+from jevcal.report.figures.trade_off import trade_off_figure
 from jevcal.report.html import Exhibits, Reported, render_html
 from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
@@ -107,6 +108,8 @@ def _cases_to_list(
 def html_report(result: Reported, *, with_states: bool = True) -> str:
     names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
     drawn = {name: charts(result, name) for name in names}
+    if isinstance(result, Calibration) and result.budget:
+        drawn[names[0]]["figures"]["trade_off"] = trade_off_figure(result.budget)
     if isinstance(result, Ranking):
         return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
     shown = Exhibits(

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from jevcal.analysis.compared_questions import QuestionComparison
 from jevcal.analysis.comparison import Change, Paired
+from jevcal.analysis.decisions import DecisionChanges
 from jevcal.base.errors import counted, listed, number, percent
 from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines
-from jevcal.report import phrases
+from jevcal.report import budget, phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.results.check import Check, QuestionCheck
 from jevcal.results.comparison import Comparison
@@ -78,6 +79,19 @@ def comparison_headline(result: Comparison) -> str:
     return " ".join(said)
 
 
+def decisions_in_words(found: DecisionChanges) -> str:
+    changes = counted(found.changes, "change")
+    if not found.differ:
+        return f"NEW would approve and block the same of these {changes} as OLD."
+    return (
+        f"Of {changes}, NEW would approve {found.newly_approved:,} more "
+        f"({found.bad_newly_approved:,} "
+        f"labelled bad) and stop approving {found.no_longer_approved:,}. It would block "
+        f"{found.newly_blocked:,} more ({found.good_newly_blocked:,} labelled good) and stop "
+        f"blocking {found.no_longer_blocked:,}."
+    )
+
+
 def comparison_legend(result: Comparison) -> str:
     at_lines = any(question.old_lines for question in result.questions.values())
     held = "agreement and in both error rates" if at_lines else "accuracy"
@@ -92,6 +106,8 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
     graders = {"OLD": result.old, "NEW": result.new}.items()
     yield Facts([(n, f"{g.source} ({phrases.grades_from(g.model, g.run)})") for n, g in graders])
     yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
+    if result.decisions:
+        yield decisions_in_words(result.decisions)
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
         yield Facts(list(comparison_facts(question)))
@@ -109,6 +125,8 @@ def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
         ("pass", "False passes", q.max_false_pass),
         ("fail", "False fails", q.max_false_fail),
     ]
+    if q.rule == "budget":
+        tolerances = []
     for kind, title, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
         measured = q.evidence or q.validation
         found = phrases.errors(measured, kind) if measured else "not measured"
@@ -118,12 +136,20 @@ def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
     yield from ((cause.code, cause.message) for cause in q.causes)
 
 
+def _budgets(result: Check) -> str:
+    if (saved := result.budget) is None:
+        return ""
+    escapes, blocks = map(budget.in_hundred, (saved.max_escapes, saved.max_wrong_blocks))
+    return f", budgets of {escapes} for escapes and {blocks} for wrong blocks,"
+
+
 def _check_settings(result: Check) -> str:
     cap = result.max_gate_false_fail
     dated = f" The grades are from {result.graded_at:%Y-%m-%d}." if result.graded_at else ""
     return (
         f"Judged with {percent(result.confidence)} confidence"
         + ("" if cap is None else f", a cap of {percent(cap)} on good changes blocked,")
+        + _budgets(result)
         + f" and an age limit of {counted(result.max_age_days, 'day')}.{dated}"
     )
 
@@ -133,13 +159,17 @@ def check_blocks(result: Check) -> Iterator[Block]:
     grades = phrases.grades_from(result.model, result.run)
     simulated = f" {SIMULATED}" if result.simulated else ""
     yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"
-    if result.calibrated_run not in (None, result.run) and any(
-        q.evidence for q in result.questions.values()
+    if (
+        not result.budget
+        and result.calibrated_run not in (None, result.run)
+        and any(q.evidence for q in result.questions.values())
     ):
         yield (
             f"The counts below are the certificate's, from run {result.calibrated_run}. Later runs "
             "can only add objections."
         )
+    if result.audits:
+        yield Facts(list(budget.audit_facts(result.audits)))
     if result.causes:
         yield Facts([(cause.code, cause.message) for cause in result.causes])
     for name, question in result.questions.items():

@@ -14,7 +14,7 @@ from jevcal.base.errors import at_most, counted, listed, number, percent, printa
 from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines, one_line, shown_line
 from jevcal.data.states import readable
-from jevcal.report import calibration, gates, phrases, ranking
+from jevcal.report import budget, calibration, gates, phrases, ranking
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
 from jevcal.results.calibration import Calibration
@@ -123,6 +123,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         shown_line=shown_line,
         SIMULATED=SIMULATED,
         words=calibration,
+        budget=budget,
         answers=answers,
         gates=gates,
         ranks=ranking,

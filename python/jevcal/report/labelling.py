@@ -6,6 +6,7 @@ from jevcal.base.errors import counted, number
 from jevcal.base.result import SIMULATED
 from jevcal.labelling.session import Reviewed
 from jevcal.report.blocks import Block, Facts, Grid, notes
+from jevcal.report.budget import round_blocks
 from jevcal.results.labelling import LabelStatus, SecondLook
 from jevcal.stats.agreement import Agreement
 
@@ -34,11 +35,12 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
             f"Added {counted(result.added_cases, 'case')} and "
             f"{counted(result.added_labels, 'label')}. "
         )
+        command = "calibrate" if result.round and not result.added_cases else "run"
         disputed = f", {result.disputes:,} of them disputed" if result.disputes else ""
         yield (
             (added if result.added_labels else "")
             + f"Waiting for review: {counted(result.waiting, 'change')}{disputed}."
-            + (" Next: `jevcal run`." if result.added_labels else "")
+            + (f" Next: `jevcal {command}`." if result.added_labels else "")
         )
     if result.unlabelled and not shows_unlabelled:
         yield (
@@ -53,7 +55,7 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
         )
         for name, p in result.questions.items()
     ]
-    yield Facts(rows)
+    yield from round_blocks(result.round) if result.round else [Facts(rows)]
     yield from notes(result.notes)
 
 

@@ -49,6 +49,12 @@ def errors(measures: "Measures", kind: str) -> str:
     return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
 
 
+def caught(measures: "Measures") -> str:
+    rate = measures.recall
+    unit = "bad changes" if rate.of == measures.graded_fail_cases else "runs on bad changes"
+    return f"{rate.count:,} of {rate.of:,} {unit} failed, {interval(rate)}"
+
+
 def brief_errors(measures: "Measures", kind: str) -> str:
     rate, wrong, changes = error_counts(measures, kind)
     if rate.value is None:

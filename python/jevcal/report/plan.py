@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jevcal.base.errors import at_most, counted, percent
-from jevcal.certify.planning import LabelPlan, Plan
+from jevcal.certify.planning import BudgetPlan, LabelPlan, Plan
 from jevcal.report.blocks import Block, Grid, Heading
 
 
@@ -31,7 +31,32 @@ def _table(result: Plan, plan: LabelPlan) -> Grid:
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
 
+def _budget_blocks(found: BudgetPlan, confidence: float) -> Iterator[Block]:
+    yield (
+        f"The first round takes at most {counted(found.first_round, 'label')}, however rare bad "
+        "changes are. Changes that [gate.approve] rules out need none, so it often takes fewer."
+    )
+    columns = (
+        map(str, range(4)),
+        map(_count, found.escape_checkpoints),
+        map(_count, found.block_checkpoints),
+    )
+    header = [
+        "Errors seen",
+        f"Changes, for {percent(found.max_escapes)} escapes",
+        f"Changes, for {percent(found.max_wrong_blocks)} wrong blocks",
+    ]
+    yield Grid(header, list(zip(*columns, strict=False)))
+    yield (
+        f"These counts are for the rule budget, with {percent(confidence)} confidence. Collect 500 "
+        "changes or more: only the round's need labels."
+    )
+
+
 def plan_blocks(result: Plan) -> Iterator[Block]:
+    if result.budget:
+        yield from _budget_blocks(result.budget, result.confidence)
+        return
     if result.changes_to_label:
         to_block = (
             f"{_count(result.changes_to_block)} changes to block bad ones, and "

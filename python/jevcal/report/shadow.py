@@ -7,6 +7,7 @@ from jevcal.base.result import SIMULATED
 from jevcal.production.shadow import VERDICTS, Performance, ShadowReport
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
+from jevcal.report.budget import audit_facts
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
 
@@ -49,7 +50,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
             ["Jev \\ old", *VERDICTS],
             [[jev, *(f"{n:,}" for n in row.values())] for jev, row in result.table.items()],
         )
-    facts = []
+    facts = list(audit_facts(result.audits)) if result.audits else []
     of_all = result.per_hundred_if_all_block
     if of_all != result.jev.per_hundred:
         outcome = (

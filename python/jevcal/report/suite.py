@@ -6,6 +6,7 @@ from jevcal.base.errors import counted, listed, number
 from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.report.budget import round_blocks
 from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunPlan, RunResult
 
 _GROUPS_SHOWN = 50
@@ -28,7 +29,16 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
             "or fixed. The review queue favours hinted changes eight to one."
         )
     yield from notes(result.notes)
-    if result.done == "added" and result.cases:
+    if result.round:
+        yield from round_blocks(result.round)
+    if result.rule == "budget":
+        yield (
+            f"Next: see that the questions work with `jevcal questions {folder} --try`, then "
+            f"`jevcal run {folder}`."
+            if result.done == "started"
+            else f"Next: `jevcal run {folder}`."
+        )
+    elif result.done == "added" and result.cases:
         yield f"Next: label them with `jevcal review {folder} --web`."
     elif result.done == "started" and result.labelled < result.cases:
         yield (
@@ -111,6 +121,8 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         )
     elif len(result.models) > 1:
         yield "Several models answered, and none answered it all. Start another run with --new."
+    elif result.complete and result.plan.composition.awaits_round:
+        yield f"Run {result.plan.run} is complete. Next: `jevcal review {source} --web`."
     elif result.complete:
         yield (
             f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. If you may "

@@ -10,6 +10,7 @@ from jevcal.analysis.outlook import Outlook
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.base.result import result_type
+from jevcal.certify.budget import BudgetVerdict
 from jevcal.certify.gate_rates import GateRates
 from jevcal.gate.thresholds import Thresholds
 from jevcal.results.origin import Sourced
@@ -22,6 +23,7 @@ class Calibration(Sourced, Presented):
     """The result of `calibrate`: a `QuestionCalibration` under `questions` for each question.
 
     `gate` has the rates of all questions together, and `outlook` what they mean for a month.
+    Under the rule `budget`, the verdict on the whole gate is in `budget`.
     """
 
     graded_at: datetime | None
@@ -36,6 +38,7 @@ class Calibration(Sourced, Presented):
     by: str | None
     gate: GateRates | None
     outlook: Outlook | None
+    budget: BudgetVerdict | None = None
     questions: dict[str, QuestionCalibration]
 
     def _headline(self) -> dict[str, Any]:
@@ -102,4 +105,7 @@ class Calibration(Sourced, Presented):
         )
         if self.max_gate_false_fail is not None or any(q.rule for q in saved.values()):
             thresholds = self._with_second_schema(thresholds)
+        thresholds = replace(thresholds, approve=self._dataset.gate_policy.eligibility)
+        if budget := self.budget:
+            thresholds = replace(thresholds, budget=budget._saved, gate_questions=budget.questions)
         return write_thresholds(Path(path), thresholds, comments)

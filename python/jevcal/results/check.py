@@ -10,7 +10,8 @@ from jevcal.certify.recheck import Rechecked
 from jevcal.data.amendments import Amendments
 from jevcal.data.scales import Scale
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import SavedQuestion
+from jevcal.gate.thresholds import SavedBudget, SavedQuestion
+from jevcal.production.audits import Audits
 from jevcal.rules.measures import Measures
 from jevcal.stats.arrays import Resampling
 
@@ -51,6 +52,9 @@ class Check(Result):
     max_age_days: float
     max_gate_false_fail: float | None
     causes: tuple[Reason, ...]
+    # Under `budget`: the saved budgets, and what the audits have found.
+    budget: SavedBudget | None = None
+    audits: Audits | None = None
     questions: dict[str, QuestionCheck]
     notes: tuple[Reason, ...]
 

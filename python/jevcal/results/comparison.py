@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from jevcal.analysis.compared_questions import QuestionComparison
+from jevcal.analysis.decisions import DecisionChanges
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, columns_of, result_type
 from jevcal.data.dataset import Dataset
@@ -37,6 +38,7 @@ class Comparison(Presented):
     confidence: float
     margin: float
     min_change: dict[str, float]
+    decisions: DecisionChanges | None = None
     questions: dict[str, QuestionComparison]
     notes: tuple[Reason, ...]
     _dataset: Dataset

@@ -62,6 +62,8 @@ class QuestionCalibration:
     baseline_rate: float | None
     mean_variance: float | None
     labels_needed: dict[str, int | None]
+    # How many more bad changes it must catch for a veto, under a rule that grants vetoes.
+    catches_needed: int | None = None
     proven_tolerances: dict[str, float | None] | None
     unlabelled: int
     disputed: int
@@ -180,6 +182,8 @@ def question_result(
     ):
         warnings += annotators.warnings(policy)
     step = next_step(found, warnings, evidence or measured["tuning"])
+    if look.budget and found.is_gated:
+        step = look.budget.next_step
     if name in look.under_exact:
         step += f" {what_exact_gives(look.under_exact[name])}"
     picked = measure_options(sample, question.options, settings.plan) if question.options else None
@@ -218,6 +222,7 @@ def question_result(
         baseline_rate=optional(found.evidence.tuning.histogram.yes_share),
         mean_variance=sample.mean_variance,
         labels_needed=certificate.labels_needed,
+        catches_needed=certificate.catches_needed,
         proven_tolerances=certificate.proven_tolerances,
         unlabelled=int((labels.unlabelled(name)[data.rows] & ~data.labelled).sum()),
         disputed=int(labels.having(name, "disputed").sum()),
@@ -240,6 +245,6 @@ def question_result(
         scale=question.scale,
         pass_score=as_score(lines.pass_line, question.scale),
         fail_score=as_score(lines.fail_line, question.scale),
-        _provisional=tuple(_provisional(certificate, policy)),
+        _provisional=() if look.budget else tuple(_provisional(certificate, policy)),
         _look=look.snapshots.get(name),
     )

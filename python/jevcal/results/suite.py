@@ -5,6 +5,7 @@ from typing import Literal
 
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
+from jevcal.certify.rounds import Round
 from jevcal.labelling.composition import Composition, Group
 from jevcal.suites.runs.packing import PackedFile
 
@@ -22,6 +23,9 @@ class NewSuite(Result):
     questions: tuple[str, ...]
     notes: tuple[Reason, ...]
     done: Literal["started", "added", "converted"] = "started"
+    # The rule of the whole gate, if it has one, and about what its first round will take.
+    rule: str | None = None
+    round: Round | None = None
 
 
 @result_type

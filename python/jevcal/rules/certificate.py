@@ -45,6 +45,10 @@ class Certificate:
     labels_needed: dict[str, int | None]
     # The least tolerances at which this evidence certifies any line.
     proven_tolerances: dict[str, float | None] | None = None
+    # How many more bad changes it must catch to beat chance, where a rule grants vetoes.
+    catches_needed: int | None = None
+    # Under `budget`, a gate that approves is proven even if it blocks nothing.
+    needs_to_block: bool = True
 
     def claim(self, name: ClaimName) -> Claim:
         return Claim(
@@ -63,7 +67,8 @@ class Certificate:
     def verdict(self) -> Verdict:
         if any(each.is_final for each in self.obstacles):
             return "failed"
-        return "unproven" if self.obstacles else "proven"
+        unmet = self.obstacles if self.needs_to_block else self.claim("approve").obstacles
+        return "unproven" if unmet else "proven"
 
     @property
     def mode(self) -> Mode:

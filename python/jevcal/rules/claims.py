@@ -15,7 +15,7 @@ from jevcal.rules.line_search import Searches
 from jevcal.rules.measures import MEASURES, Tallied
 from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import LABEL_CODES
-from jevcal.stats.bounds import lower_bound
+from jevcal.stats.bounds import least, lower_bound
 from jevcal.stats.rates import Ratio
 from jevcal.stats.walk import Shares
 
@@ -107,16 +107,25 @@ class Claims:
     def _no_better_than_chance(self) -> Iterator[Reason]:
         # Known-bad cases were planted, and say nothing of how often real ones are caught.
         caught = MEASURES["recall"].ratio(self._tallied)
-        least: float = Shares.of(caught).exact_lower(self._options.confidence)
+        lowest: float = Shares.of(caught).exact_lower(self._options.confidence)
         if self._options.accept_observed and caught.m.any():
-            least = caught.sums.rate
-        if least <= self._fail.tolerance:
+            lowest = caught.sums.rate
+        if lowest <= self._fail.tolerance:
             yield Reason(
                 "no_better_than_chance",
                 f"It caught {Shares.of(caught).total:,.0f} of "
                 f"{counted(caught.sums.groups, 'bad change')}: "
                 "too few to show that it beats chance.",
             )
+
+    def _catches_needed(self) -> int | None:
+        caught = Shares.of(MEASURES["recall"].ratio(self._tallied)).complement()
+
+        def beats_chance(more: int) -> bool:
+            bound = 1 - caught.with_clean_groups(more).exact_upper(self._options.confidence)
+            return bound > self._fail.tolerance
+
+        return least(beats_chance) if self._fail.tolerance < 1 else None
 
     def _too_few_decided(self) -> Iterator[Reason]:
         escalated = MEASURES["escalation_rate"].ratio(self._tallied).sums.rate
@@ -151,11 +160,11 @@ class Claims:
         if self._fail.errors.m.any() and self._pass.errors.m.any():
             at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
             sums = MEASURES["escalation_rate"].ratio(at_best).sums
-            least = float(lower_bound(sums.rate, sums.effective_size, self._options.confidence))
-            if least > self._budget:
+            lowest = float(lower_bound(sums.rate, sums.effective_size, self._options.confidence))
+            if lowest > self._budget:
                 yield Reason(
                     "escalation_over_budget",
-                    f"Even the loosest lines send at least {percent(least)} of cases to a person, "
+                    f"Even the loosest lines send at least {percent(lowest)} of cases to a person, "
                     f"over the budget of {percent(self._budget)}.",
                 )
 
@@ -203,6 +212,7 @@ class Claims:
             bounds=ByVerdict(*map(optional, self._bounds_found.values())),
             obstacles=(*final, *missing, *against, *([] if final else undecided)),
             all_or_nothing=False,
+            catches_needed=self._catches_needed(),
             known_bad=self._known_bad,
             labels_needed=self._labels_needed(
                 too_strict=bool(against or (undecided and not final))

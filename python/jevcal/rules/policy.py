@@ -1,10 +1,12 @@
 """What a team asks of each question, and of the whole gate."""
 
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
 
 from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of, share
+from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.gate.model_names import VIA
 from jevcal.rules import RULES
@@ -62,6 +64,28 @@ class GatePolicy:
 
     max_false_fail: float | None = None
     vouch_for: str | None = None
+    # Under `budget`: the shares of all changes that may be bad and approved, and good and blocked.
+    max_escapes: float = 0.02
+    max_wrong_blocks: float = 0.05
+    eligibility: Eligibility = field(default_factory=Eligibility)
+
+    def __post_init__(self) -> None:
+        if self.max_false_fail is not None:
+            object.__setattr__(
+                self, "max_false_fail", share(self.max_false_fail, "max_gate_false_fail")
+            )
+        for name in ("max_escapes", "max_wrong_blocks"):
+            if (value := share(getattr(self, name), name, ends=False)) > 0.5:
+                raise InputError(f"{name} is {value:g}. Give a share of up to 0.5, such as 0.02.")
+            object.__setattr__(self, name, value)
+
+    def with_budgets(self, arguments: Mapping[str, Any], *, is_budget: bool) -> Self:
+        """Applies the budgets among a public function's arguments."""
+        names = ("max_escapes", "max_wrong_blocks")
+        given = {name: arguments[name] for name in names if arguments.get(name) is not None}
+        if given and not is_budget:
+            raise InputError("--max-escapes and --max-wrong-blocks are for --rule budget.")
+        return replace(self, **given)
 
     def vouches_for(self, model: str | None) -> bool:
         return self.vouch_for in (model or "", (model or "").partition(VIA)[0]) and bool(model)

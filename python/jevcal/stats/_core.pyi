@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "checkpoints",
+    "lowest_lines",
     "Counts",
     "CurveSums",
     "ErrorCurves",
@@ -167,3 +169,6 @@ def similar_pairs(
     texts: Sequence[tuple[str, str]], bands: Sequence[Sequence[Sequence[int]]], similarity: float
 ) -> NDArray[np.uint32]: ...
 def components(count: int, pairs: NDArray[np.uint32]) -> NDArray[np.uint32]: ...
+
+def checkpoints(budgets: list[float], risk: float, rows: int) -> list[list[int]]: ...
+def lowest_lines(steps: NDArray[np.uint8], checkpoints: NDArray[np.uint64]) -> bytes: ...

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, did_you_mean, quoted
 from jevcal.data.questions import require_question
-from jevcal.suites.audit.gaps import unmatched_snapshots
-from jevcal.suites.audit.ledger import (
+from jevcal.suites.audit.events import (
     HintsEvent,
     LayoutEvent,
     QueuedEvent,
@@ -14,6 +13,7 @@ from jevcal.suites.audit.ledger import (
     WithdrawnEvent,
     WordingEvent,
 )
+from jevcal.suites.audit.gaps import unmatched_snapshots
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
 from jevcal.suites.writer import NewOpinion, writer_for

@@ -17,6 +17,7 @@ _VERBS = (
 _FIELDS = "owner region amount status currency weight source channel version deadline label vendor"
 
 CONFIG = template("demo.toml")
+BUDGET_CONFIG = template("demo-budget.toml")
 _YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": True}
 
 
@@ -35,15 +36,17 @@ def constructed_answer(question: str, state: Any) -> bool | None:
     }.get(question)
 
 
-def _change(draw: random.Random) -> dict[str, str]:
+def _change(draw: random.Random, faults: float = 1) -> dict[str, str]:
+    """`faults` scales how often each kind of fault is made."""
+
     def name(first: str, second: str) -> str:
         return f"{draw.choice(first.split())}_{draw.choice(second.split())}"
 
     item, other, limit = (name(_NOUNS, _FIELDS) for _ in range(3))
     old, new = draw.sample(range(2, 90), 2)
-    written = new if draw.random() < 0.65 else new + draw.choice([-1, 1, 10])
-    guard = "-" if draw.random() < 0.45 else " "
-    logged = "api_token" if draw.random() < 0.1 else other
+    written = new if draw.random() < 1 - 0.35 * faults else new + draw.choice([-1, 1, 10])
+    guard = "-" if draw.random() < 0.45 * faults else " "
+    logged = "api_token" if draw.random() < 0.1 * faults else other
     path = f"{draw.choice(_NOUNS.split())}s/{name(_VERBS, _NOUNS)}.py"
     lines = [
         f"--- a/{path}",
@@ -61,13 +64,17 @@ def _change(draw: random.Random) -> dict[str, str]:
     return {"summary": f"Set max_{limit} to {new}", "diff": "\n".join(lines) + "\n"}
 
 
+def constructed_label(question: str, state: Any) -> str:
+    return "pass" if constructed_answer(question, state) == _YES_PASSES[question] else "fail"
+
+
 def _case(name: str, state: dict[str, str], tags: list[str]) -> dict[str, Any]:
     labels = {
         question: {
-            "verdict": "pass" if constructed_answer(question, state) == yes else "fail",
+            "verdict": constructed_label(question, state),
             "reason": "by construction",
         }
-        for question, yes in _YES_PASSES.items()
+        for question in _YES_PASSES
     }
     return {"id": name, "state": state, "labels": labels, "tags": tags}
 
@@ -82,3 +89,10 @@ def example_cases(count: int, seed: int = 0, prefix: str = "change") -> Iterator
         if number % 12 == 0:
             backport = state | {"diff": state["diff"] + "+    # Backported.\n"}
             yield _case(f"{prefix}-{number:03}-backport", backport, [area, "backport"])
+
+
+def unlabelled_cases(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
+    """About 5 in 100 of these drop a check or log a token."""
+    draw = random.Random(seed)
+    for number in range(1, count + 1):
+        yield {"id": f"change-{number:03}", "state": _change(draw, faults=0.095), "labels": {}}

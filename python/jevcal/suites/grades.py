@@ -79,7 +79,7 @@ def read_suite_grades(
             name: replace(answers.meant.get((name, wordings[name]), q), hash=wordings[name])
             for name, q in questions.items()
         },
-        gate_policy=suite.config.gate.policy,
+        gate_policy=suite.setup.gate_policy,
         states={case.id: case.state for case in suite.cases},
         grades=grades,
         labels=labels,

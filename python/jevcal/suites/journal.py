@@ -38,6 +38,11 @@ class Entry(RequestRecord):
     cost: float
     priced: bool = True
     old: OldGrade = OldGrade()
+    # Whether the gate could have approved it at all, had its grades been good.
+    eligible: bool | None = None
+    # Under `budget`: the sealed list and the certificate behind the lines.
+    seal: str | None = None
+    certificate: str | None = None
     # The Action's artifact that it was collected from.
     artifact: int | None = None
 

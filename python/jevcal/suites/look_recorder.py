@@ -13,7 +13,7 @@ from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.arrays import LABEL_CODES, Flags
 from jevcal.stats.split import TUNING
-from jevcal.suites.audit.ledger import LookEvent
+from jevcal.suites.audit.events import LookEvent
 from jevcal.suites.audit.looks import MissedCase, SeenCase, short
 from jevcal.suites.cases.case import Case
 from jevcal.suites.suite import Suite

@@ -10,10 +10,10 @@ import tomlkit
 
 from jevcal.base.errors import InputError
 from jevcal.base.text_files import read_bytes
-from jevcal.data.config import GitSettings
+from jevcal.data.config import GateSettings, GitSettings
 from jevcal.files.json import json_line
 from jevcal.files.storage import LOG_SCHEMA, replace_file
-from jevcal.suites.audit.ledger import LayoutEvent
+from jevcal.suites.audit.events import LayoutEvent
 
 DEFAULT_INSTRUCTIONS = "Is this change safe to merge?"
 
@@ -27,23 +27,28 @@ KNOWN_BAD_EXAMPLES = json.loads(template("known-bad.json"))
 SAMPLE_CASES = json.loads(template("cases.json"))
 
 
-def starter_config(questions: Mapping[str, tuple[str, str]], git: GitSettings) -> str:
-    """`questions` gives each one's instructions and what yes means."""
-    tables = (
-        template("question.toml").format(
-            key=tomlkit.key(name).as_string(),
-            instructions=tomlkit.string(text).as_string(),
-            yes_means=yes,
-        )
-        for name, (text, yes) in questions.items()
+def question_table(name: str, instructions: str, yes_means: str, rule: str | None) -> str:
+    table = template("question.toml").format(
+        key=tomlkit.key(name).as_string(),
+        instructions=tomlkit.string(instructions).as_string(),
+        yes_means=yes_means,
     )
-    states = ""
+    # Under `budget`, a question has no tolerances and no rule of its own.
+    return table.partition("# The share")[0] if rule == "budget" else table
+
+
+def starter_config(tables: Iterable[str], git: GitSettings, gate: GateSettings) -> str:
+    """Gives a `jevcal.toml` with these questions' tables."""
+    parts = [template("budget.toml" if gate.rule else "settings.toml")]
+    if gate.rule or gate.approve.max_lines:
+        limit = gate.approve.max_lines
+        line = f"max_lines = {limit}" if limit else "# max_lines = 100"
+        parts.append("\n" + template("approve.toml").format(max_lines=line))
     if git != GitSettings():
-        states = (
-            "\n# How a change becomes a state, here and in `jevcal grade "
-            f"--from-git`.\n{tomlkit.dumps({'git': git.model_dump()})}"
-        )
-    return template("settings.toml") + states + "".join(tables) + template("other-types.toml")
+        written = git.model_dump(exclude=set() if git.skip_authors else {"skip_authors"})
+        parts.append("\n# How a change becomes a state, here and in `jevcal grade --from-git`.\n")
+        parts.append(tomlkit.dumps({"git": written}))
+    return "".join([*parts, *tables, "" if gate.rule else template("other-types.toml")])
 
 
 def known_bad_case(name: str, question: str, *, as_text: bool) -> dict[str, Any]:

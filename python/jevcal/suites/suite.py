@@ -1,7 +1,7 @@
 """A suite's folder: its questions, cases, groups and saved split."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -15,15 +15,16 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.config import config_path, read_config
 from jevcal.data.grouping import Groupable, find_groups
-from jevcal.data.labels import SIDES, LabelTable, assign_split
+from jevcal.data.labels import SIDES, LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
 from jevcal.files.storage import locked
 from jevcal.gate.states import is_empty
 from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suites.audit.changed import CaseHistory, CaseIndex
+from jevcal.suites.audit.events import Event, LostEvent, SideEvent, WordingEvent
 from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_snapshots
-from jevcal.suites.audit.ledger import Event, Ledger, LostEvent, SideEvent, WordingEvent
+from jevcal.suites.audit.ledger import Ledger
 from jevcal.suites.audit.looks import LookSnapshots
 from jevcal.suites.cases.case import Case, read_cases
 from jevcal.suites.cases.label_files import LabelFiles
@@ -85,6 +86,14 @@ class Suite:
     def queued(self) -> Mapping[str, str]:
         """By state hash, why a change was picked from the journal: `sampled` or `band`."""
         return self.ledger.queued
+
+    @property
+    def withdrawn(self) -> Collection[str]:
+        return self.ledger.withdrawn.keys()
+
+    @property
+    def is_from_git(self) -> bool:
+        return self.ledger.git_settings is not None
 
     @property
     def models(self) -> list[str]:
@@ -263,6 +272,8 @@ class Suite:
                 "tags": pl.List(pl.String),
             },
         )
+        if self.config.gate.rule:
+            frame = without_split(frame)
         position = {name: at for at, name in enumerate(self.questions)}
         # Labels matter only for dealing out groups that have no side yet.
         has_free = (frame["side"] == FREE).any()

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 from jevcal.data.labels import SOUGHT
 from jevcal.files.models import now
 from jevcal.files.storage import appending, new_part
-from jevcal.suites.audit.ledger import WordingEvent
+from jevcal.suites.audit.events import WordingEvent
 from jevcal.suites.cases.case import Case, case_of
 from jevcal.suites.cases.case_file import CaseFile
 from jevcal.suites.cases.label_files import LabelRecord

@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from typing import Any
 
-from jevcal.base.errors import printable
+from jevcal.base.errors import counted, printable
 from jevcal.data.questions import Question
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, in_words
+from jevcal.report.budget import progress
 from jevcal.report.change import Section, coloured, sections_of
 from jevcal.report.labelling import agreement_in_words, towards
 from jevcal.suites.cases.opinions import Opinion
@@ -83,14 +84,28 @@ def _change_view(session: Session, item: Item, *, settles: bool) -> dict[str, An
     }
 
 
+def _round_progress(session: Session) -> list[dict[str, Any]]:
+    if (current := session.round) is None:
+        return []
+    return [
+        {
+            "question": f"Round {current.number}",
+            "bars": [[progress(current), current.done, current.size]],
+            "agreement": f"{counted(current.lines or 0, 'changed line')} left to read",
+        }
+    ]
+
+
 def page_state(session: Session, item: Item | None, *, settles: bool) -> dict[str, Any]:
     return {
         "reviewer": session.reviewer,
         "settles": settles,
+        "next": "jevcal calibrate" if session.round else "jevcal run, then jevcal calibrate",
         "waiting": len(session.waiting),
         "disputes": len(session.disputes),
         "change": item and _change_view(session, item, settles=settles),
-        "progress": [
+        "progress": _round_progress(session)
+        or [
             {
                 "question": name,
                 "bars": [

@@ -17,6 +17,7 @@ _REMARKS = {
     "binary_files": "Binary files are named in the state, but their content is not",
     "not_utf8": "Bytes that are not UTF-8 are spelt out, as in \\xe9",
     "paths_left_out": "Files were left out by the path filters",
+    "ineligible": "A skipped author wrote it, so it is never approved",
     "gate_edited": "The suite's own files were changed, and are left out of the state",
 }
 

@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.config import GitSettings
+from jevcal.gate.eligibility import path_glob
 from jevcal.readers.git.changes import GitChange, change_between, remarks_on
 from jevcal.readers.git.repository import Commit, Repository
 
@@ -27,13 +28,8 @@ def pathspecs(settings: GitSettings) -> list[str]:
     """As in .gitignore: a pattern with no slash inside it matches at any depth."""
 
     def specs(pattern: str, magic: str) -> list[str]:
-        if (pattern := pattern.strip()).startswith("!"):
-            raise InputError(
-                f"{quoted(pattern)}: a path filter can't be negated. Narrow the others."
-            )
-        name = pattern.rstrip("/")
-        name = name.lstrip("/") if "/" in name else f"**/{name}"
-        as_file = [] if pattern.endswith("/") else [f":({magic}){name}"]
+        name, is_folder = path_glob(pattern)
+        as_file = [] if is_folder else [f":({magic}){name}"]
         return [*as_file, f":({magic}){name}/**"]
 
     return [
@@ -51,12 +47,28 @@ class GitHistory:
     notes: list[Reason]
 
 
+def _has_skipped_author(
+    repository: Repository, base: str, head: Commit, settings: GitSettings
+) -> bool:
+    """A merge's own author is whoever merged it, so the commits that it brings count too."""
+    if not settings.skip_authors:
+        return False
+    is_single = head.parents == [base] or not head.parents
+    commits = [head] if is_single else repository.commits(f"{base}..{head.id}")
+    return any(settings.skips(commit.author) for commit in commits)
+
+
 def read_history(repository: Repository, revisions: str, settings: GitSettings) -> GitHistory:
     """A change per commit or, for pull requests, per step of the main line."""
     commits = repository.commits(revisions, *(["--first-parent"] if settings.pull_requests else []))
     cut_off = [commit for commit in commits if repository.is_cut_off(commit)]
     merges = [c for c in commits if len(c.parents) > 1 and not settings.pull_requests]
-    skipped = {commit.id for commit in (*cut_off, *merges)}
+    bots = [
+        c
+        for c in commits
+        if c.parents and _has_skipped_author(repository, c.parents[0], c, settings)
+    ]
+    skipped = {commit.id for commit in (*cut_off, *merges, *bots)}
     steps = [commit for commit in commits if commit.id not in skipped]
 
     suite = repository.suite_paths
@@ -75,6 +87,12 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     if merges:
         message = f"Skipped {counted(len(merges), 'merge')}. --pull-requests makes a case of each."
         notes.append(Reason("merges_skipped", message))
+    if bots:
+        message = (
+            f"Skipped {counted(len(bots), 'change')} by skipped authors. The gate never "
+            "approves theirs."
+        )
+        notes.append(Reason("authors_skipped", message))
     if cut_off:
         message = (
             f"Skipped {counted(len(cut_off), 'commit')} whose parents this shallow clone lacks."
@@ -115,6 +133,9 @@ def read_range(
     else:
         start = next(iter(commit.parents), repository.empty_tree)
     title = (title or title_of(commit)).strip() if settings.pull_requests else None
-    return change_between(
+    change = change_between(
         repository, start, commit.id, title=title, paths=pathspecs(settings), suite=suite
     )
+    if _has_skipped_author(repository, start, commit, settings):
+        return replace(change, remarks=(*change.remarks, "ineligible"))
+    return change

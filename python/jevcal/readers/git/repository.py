@@ -45,6 +45,7 @@ class Commit(NamedTuple):
     parents: list[str]
     subject: str
     body: str
+    author: str
 
 
 class Repository:
@@ -95,7 +96,12 @@ class Repository:
     def commits(self, revisions: str, *options: str) -> list[Commit]:
         """Oldest first."""
         listing = self.text(
-            *("rev-list", "--reverse", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%s%x00%b%x00"),
+            *(
+                "rev-list",
+                "--reverse",
+                "--encoding=UTF-8",
+                "--format=%x00%H%x00%P%x00%s%x00%b%x00%an <%ae>%x00",
+            ),
             *(*options, "--end-of-options", revisions, "--"),
         ).split("\0")
         return [
@@ -104,8 +110,9 @@ class Repository:
                 parents=listing[at + 1].split(),
                 subject=listing[at + 2],
                 body=listing[at + 3],
+                author=listing[at + 4],
             )
-            for at in range(1, len(listing) - 1, 5)
+            for at in range(1, len(listing) - 1, 6)
         ]
 
     def is_cut_off(self, commit: Commit) -> bool:

@@ -11,6 +11,7 @@ import polars as pl
 from jevcal.base.errors import InputError, counted, listed, near_miss, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.labels import SIDES
+from jevcal.data.questions import ANSWER_WORDS, plain_word
 from jevcal.data.states import state_text
 from jevcal.files.coded import Codes
 from jevcal.files.json import parse_json
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
     from jevcal.data.config import Grouping
 
 CASE_COLUMNS = ("group", "split", "origin", "tags", "state")
+LIST_COLUMNS = ("position", "eligible")
 _ORIGINS = {"sampled": "sampled", "band": "band", "knownbad": "known_bad"}
 
 
@@ -49,6 +51,20 @@ def _origin(text: str) -> str | None:
     if word not in _ORIGINS and (meant := near_miss(word, _ORIGINS)):
         raise CellError(f"{quoted(text)} is not an origin. Did you mean {_ORIGINS[meant]}?")
     return _ORIGINS.get(word)
+
+
+def _position(text: str) -> str | None:
+    if text and not ((word := plain_word(text)).isdecimal() and len(word) < 10):
+        raise CellError(f"{quoted(text)} is not a position. Give a whole number from 0.")
+    return str(int(plain_word(text))) if text else None
+
+
+def _eligible(text: str) -> str | None:
+    if text and plain_word(text) not in ANSWER_WORDS:
+        raise CellError(
+            f"{quoted(text)} doesn't say whether a case is eligible. Give true or false."
+        )
+    return str(ANSWER_WORDS[plain_word(text)]).lower() if text else None
 
 
 class CaseDetails:
@@ -178,6 +194,12 @@ class CaseDetails:
             conflict = "case {case_id} is in the slices {both}. Keep one."
             slices = self._agreed_values("slice", lambda text: text or None, conflict)
             frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
+        for name, read in (("position", _position), ("eligible", _eligible)):
+            if self._sources_with(name):
+                values = self._agreed_values(
+                    name, read, f"case {{case_id}} has the {name} {{both}}. Keep one."
+                )
+                frame = frame.with_columns(pl.Series(name, values.tolist(), pl.String))
         tags = self._first_texts("tags")
         tagged = pl.DataFrame(
             {"id": list(tags), "tags": [split_tags(text) for text in tags.values()]},

@@ -13,7 +13,7 @@ from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset, Provenance
-from jevcal.data.labels import LabelTable, assign_split
+from jevcal.data.labels import LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
 from jevcal.data.read_options import (
     EVERY_QUESTION,
@@ -135,6 +135,8 @@ def _label_table(
     verdicts = found.labels.filter(pl.col("verdict").is_not_null())
     strata = (verdicts["question"] * 2 + (verdicts["verdict"] == "pass")).to_numpy()
     labelled = verdicts["case"].to_numpy()
+    if reading.is_budget:
+        cases = without_split(cases)
     sides = assign_split(cases, labelled, strata, reading.seed, reading.validation_share)
     current = found.labels.with_columns(status=pl.lit("current"))
     disputed = found.disputed.unique().join(current, on=["question", "case"], how="anti")

@@ -115,6 +115,11 @@ function wireQuestion(section) {
 }
 
 document.querySelectorAll(".question").forEach(wireQuestion);
+for (const chart of document.querySelectorAll("#trade-off .chart")) {
+  const draw = () => drawChart(chart, DATA.questions[0]);
+  matchMedia("(prefers-color-scheme: dark)").addEventListener("change", draw);
+  draw();
+}
 for (const button of document.querySelectorAll(".count[data-question]")) {
   const { question, title, total } = button.dataset;
   button.onclick = () => showCases(DATA.questions[question], title, matches(button.dataset), Number(total));

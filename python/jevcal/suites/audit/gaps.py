@@ -42,6 +42,9 @@ def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, s
         saved = read_thresholds(folder / "thresholds.toml")
     except InputError:
         return False
+    if saved.budget:
+        known = {None, *(event.id for event in ledger.budget_events)}
+        return not ledger.restarts and saved.budget.certificate not in known
     looked_at = {look.question_hash for look in ledger.looks}
     return not ledger.restarts and any(
         question.verdict == "proven"

@@ -3,130 +3,28 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from pathlib import Path
-from typing import Literal
-
-from pydantic import Field
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.questions import Question
-from jevcal.files.models import Moment, Record, checked, now
+from jevcal.files.models import checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
+from jevcal.suites.audit.events import (
+    EVENTS,
+    BudgetEvent,
+    Event,
+    HintsEvent,
+    LayoutEvent,
+    LookEvent,
+    LostEvent,
+    QueuedEvent,
+    RestartEvent,
+    SideEvent,
+    WithdrawnEvent,
+    WordingEvent,
+)
 from jevcal.suites.cases.case import Case
-
-
-class Event(Record):
-    event: str
-    at: Moment = Field(default_factory=now)
-
-
-class SideEvent(Event):
-    """`cases` maps ids to state hashes, so that a renamed case keeps its side.
-
-    `band` lists those outside the sample. It is None where that was not recorded.
-    """
-
-    event: str = "side"
-    side: Literal["tuning", "validation"]
-    cases: dict[str, str]
-    band: list[str] | None = None
-
-
-class WordingEvent(Event):
-    """`labels` maps case ids to the label that was given against this wording."""
-
-    event: str = "wording"
-    question: str
-    question_hash: str
-    labels: dict[str, str]
-    # A run that asks this wording, so that deleting its log is noticed.
-    run: str | None = None
-
-
-class LookEvent(Event):
-    """`cases` lists those that no earlier look at this wording had read.
-
-    `saw` names its snapshot.
-    """
-
-    event: str = "look"
-    question: str
-    question_hash: str
-    run: str | None
-    model: str | None
-    pass_line: float | None
-    fail_line: float | None
-    passing: list[str] | None
-    saw: str | None = None
-    cases: dict[str, str]
-
-    @property
-    def attempt(self) -> tuple[object, ...]:
-        return self.pass_line, self.fail_line, tuple(self.passing or ())
-
-    @property
-    def grades(self) -> tuple[object, ...]:
-        return self.question, self.question_hash, self.run, self.model
-
-
-class QueuedEvent(Event):
-    """`origins` maps state hashes to why they were picked, which a blind sheet must not show."""
-
-    event: str = "queued"
-    origins: dict[str, Literal["sampled", "band"]]
-
-
-class WithdrawnEvent(Event):
-    event: str = "withdrawn"
-    case_id: str
-    state_hash: str
-    reason: str
-    reviewer: str | None = None
-
-
-class LostEvent(Event):
-    """Written before a ledger with gaps is added to, so that the gaps aren't forgotten."""
-
-    event: str = "lost"
-    after_a_look: bool
-
-
-class RestartEvent(Event):
-    """Accepts that the ledger's earlier lines are gone, and with them these looks."""
-
-    event: str = "restart"
-    reason: str
-    sights: list[str]
-
-
-class LayoutEvent(Event):
-    """From here on, jevcal adds to the suite only in new files. Older versions refuse this."""
-
-    event: str = "layout"
-    layout: Literal[2] = 2
-    # The `[git]` settings with which the cases were built, if they came from git.
-    git: list[str] | None = None
-
-
-class HintsEvent(Event):
-    """`hints` maps state hashes to why history suggests that they are bad."""
-
-    event: str = "hints"
-    hints: dict[str, list[str]]
-
-
-_EVENTS: dict[str, type[Event]] = {
-    "side": SideEvent,
-    "wording": WordingEvent,
-    "look": LookEvent,
-    "queued": QueuedEvent,
-    "withdrawn": WithdrawnEvent,
-    "lost": LostEvent,
-    "layout": LayoutEvent,
-    "hints": HintsEvent,
-    "restart": RestartEvent,
-}
 
 
 class _Marks:
@@ -162,12 +60,13 @@ class Ledger:
         self._first_ids: dict[str, str] = {}
         self.once_sampled: set[str] = set()
         self.looks: list[LookEvent] = []
+        self.budget_events: list[BudgetEvent] = []
         self.git_settings: tuple[str, ...] | None = None
         # Per run: the questions and wordings that it asked, and how many states were then known.
         self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         paths = [main, *parts] if main.exists() else parts
         for where, raw in (line for path in paths for line in read_log(path, notes)):
-            if (model := _EVENTS.get(str(raw.get("event")))) is None:
+            if (model := EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
                 )
@@ -190,6 +89,8 @@ class Ledger:
                 self.first_labels.setdefault((event.question, event.question_hash, case), word)
         elif isinstance(event, LookEvent):
             self.looks.append(event)
+        elif isinstance(event, BudgetEvent):
+            self.budget_events.append(event)
         elif isinstance(event, QueuedEvent):
             self.queued |= event.origins
         elif isinstance(event, WithdrawnEvent):

@@ -51,6 +51,21 @@ function drawSection(given, fetchLines) {
   return section;
 }
 
+function drawFileList(given, sections) {
+  const list = element("nav", "files");
+  list.setAttribute("aria-label", "Changed files");
+  given.forEach(({ kind, title, added, removed }, at) => {
+    if (kind !== "diff" || !title) return;
+    element("button", "", `${title} +${added} \u2212${removed}`, list).onclick = () => {
+      sections[at].open = true;
+      sections[at].scrollIntoView();
+    };
+  });
+  list.hidden = !list.children.length;
+  return list;
+}
+
 function drawChange(change, place, fetchLines) {
-  place.replaceChildren(element("h1", "", change.id), ...change.sections.map((given, at) => drawSection(given, () => fetchLines(at))));
+  const sections = change.sections.map((given, at) => drawSection(given, () => fetchLines(at)));
+  place.replaceChildren(element("h1", "", change.id), drawFileList(change.sections, sections), ...sections);
 }

@@ -59,7 +59,7 @@ function drawEnd() {
   const place = byId("change");
   place.replaceChildren(element("h1", "", left ? "Only skipped changes are left." : state.settles ? "Nothing is disputed." : "Your queue is done."));
   if (left) element("button", "", `Show the ${left} skipped again`, place).onclick = () => act("again");
-  else if (!state.settles) element("p", "", "Stop the server with Ctrl-C. Next: jevcal run, then jevcal calibrate.", place);
+  else if (!state.settles) element("p", "", `Stop the server with Ctrl-C. Next: ${state.next}.`, place);
 }
 
 function choicesOf(question) {
@@ -80,6 +80,11 @@ function drawQuestion(question, at) {
     button.append(...(key ? [element("kbd", "", key), " "] : []), title);
     button.setAttribute("aria-pressed", question.answer === word);
     button.onclick = () => answer({ [question.id]: word });
+  }
+  if (question.can_pass) {
+    const button = element("button", "", "", row);
+    button.append(element("kbd", "", "x"), " Does not apply");
+    button.onclick = () => doesNotApply(question);
   }
   return card;
 }
@@ -110,6 +115,10 @@ function drawSide() {
 
 const answer = (verdicts) => act("answer", { verdicts, reason: byId("reason").value });
 
+function doesNotApply(question) {
+  if (question?.can_pass) act("answer", { verdicts: { [question.id]: "pass" }, reason: byId("reason").value || "does not apply" });
+}
+
 function allPass() {
   const passable = (state.change?.questions ?? []).filter((question) => question.can_pass);
   const open = passable.filter((question) => question.answer === null);
@@ -133,6 +142,7 @@ function moveBy(step) {
 
 const KEYS = {
   a: allPass,
+  x: () => doesNotApply(state.change?.questions[current]),
   s: () => state.change && act("skip"),
   b: () => trail.length && act("show", { key: trail.at(-1), settles: false }, { goingBack: true }),
   u: () => act("undo", {}, { goingBack: true }),

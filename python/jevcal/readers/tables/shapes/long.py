@@ -4,6 +4,7 @@ import numpy as np
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.data.read_options import ReadOptions
+from jevcal.readers.tables.cases import LIST_COLUMNS
 from jevcal.readers.tables.columns import IGNORED_IN_NAMES, Columns, plain_name
 from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Flags
@@ -33,11 +34,13 @@ class LongShape:
         return True
 
     def columns(self, reading: ReadOptions) -> Columns:
-        columns = Columns(_REQUIRED, _OPTIONAL, reading.columns or {})
+        # Under any other rule, a column of such a name is the user's own.
+        optional = [*_OPTIONAL, *LIST_COLUMNS] if reading.is_budget else _OPTIONAL
+        columns = Columns(_REQUIRED, optional, reading.columns or {})
         if reading.by in (None, "tags") or columns.matches([reading.by]):
             return columns
         return Columns(
-            _REQUIRED, [*_OPTIONAL, "slice"], {**columns.renamed, "slice": reading.by or ""}
+            _REQUIRED, [*optional, "slice"], {**columns.renamed, "slice": reading.by or ""}
         )
 
     def to_long(self, table: Table, reading: ReadOptions) -> Table:

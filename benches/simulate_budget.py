@@ -1,0 +1,174 @@
+"""Seeded simulation of the rule `budget`: what it grants, how often wrongly, and its audits."""
+
+from bisect import bisect_left
+from dataclasses import replace
+
+import numpy as np
+from scipy.integrate import quad
+from scipy.optimize import brentq
+from scipy.special import expit, logit, stdtr
+from scipy.stats import t
+
+from jevcal.certify.budget import choose_lines
+from jevcal.production.audits import watch
+from jevcal.rules.budget import Budgets, ScoredRows, round_rows
+from simulating import SUITES, pool_of_workers, report_wrong
+from targets import finish, report
+
+ROWS = 1000
+BUDGETS = Budgets(0.02, 0.05, 0.95)
+COLUMNS = ("labels", "may approve", "approved", "missed", "may block", "caught", "right")
+# By AUC, bad share and eligible share: what a plain implementation gives, in percent.
+EXPECTED = {
+    (0.90, 0.05, 1): (186, 75, 72, 14, 10, 25, 34),
+    (0.97, 0.02, 1): (186, 81, 89, 4, 30, 55, 45),
+    (0.97, 0.05, 1): (186, 92, 86, 6, 95, 67, 67),
+    (0.97, 0.05, 0.6): (120, 89, 53, 6, 94, 62, 68),
+    (0.97, 0.15, 1): (186, 85, 67, 4, 100, 68, 86),
+    (0.995, 0.05, 1): (186, 99, 90, 1, 100, 90, 91),
+    (0.5, 0.05, 1): (186, 2, None, None, 0, None, None),
+}
+AUDITS_A_WEEK = 10
+
+
+def gap_for(auc):
+    def auc_of(gap):
+        return quad(lambda x: t.pdf(x, 3) * stdtr(3, x + 2 * gap), -np.inf, np.inf)[0]
+
+    return brentq(lambda gap: auc_of(gap) - auc, -1, 20)
+
+
+def reaching(step, mean):
+    """The true share of scores at or above a step."""
+    return stdtr(3, mean - logit(np.clip((step - 0.5) / 100, 0, 1)))
+
+
+def draw(random, gap, bad_share, eligible=1):
+    bad = random.random(ROWS) < bad_share
+    steps = (100 * expit(np.where(bad, -gap, gap) + random.standard_t(3, ROWS))).round()
+    none = np.zeros(ROWS, bool)
+    allowed = random.random(ROWS) < eligible
+    rows = ScoredRows(
+        steps=steps.astype(np.int16), bad=none, good=none, eligible=allowed, budgets=BUDGETS
+    )
+    return rows, bad
+
+
+def labelled(rows, bad, places):
+    known = ~rows.is_open
+    known[places] = True
+    return replace(rows, bad=known & bad, good=known & ~bad)
+
+
+def one_round(setting):
+    """Gives each column's value in each list, or NaN where its claim was not granted."""
+    auc, share, eligible = setting
+    gap, random = gap_for(auc), np.random.default_rng(1)
+    found = np.full((SUITES, len(COLUMNS)), np.nan)
+    for each in found:
+        rows, bad = draw(random, gap, share, eligible)
+        places = round_rows(rows, 0, rows.is_open)
+        lines = choose_lines(labelled(rows, bad, places), ())
+        each[[0, 1, 4]] = len(places) / 100, lines.approve is not None, lines.block is not None
+        if lines.approve is not None:
+            good, missed = (reaching(lines.approve, mean) for mean in (gap, -gap))
+            each[2:4] = eligible * (share * missed + (1 - share) * good), missed
+        if lines.block is not None:
+            wrong, caught = (1 - reaching(lines.block + 1, mean) for mean in (gap, -gap))
+            each[5:] = caught, share * caught / (share * caught + (1 - share) * wrong)
+    return 100 * found
+
+
+def report_table(setting, found):
+    for name, expected, values in zip(COLUMNS, EXPECTED[setting], found.T, strict=True):
+        if expected is not None and len(values := values[~np.isnan(values)]) > 1:
+            spread = values.std()
+            if name.startswith("may"):
+                spread = max(spread, np.sqrt(expected * (100 - expected)))
+            # Both figures are estimates, and the expected one is rounded.
+            error = 3.3 * spread * np.sqrt((1 + SUITES / 1000) / len(values)) + 0.5
+            what = f"AUC {setting[0]}, {setting[1]:.0%} bad, {setting[2]:.0%} eligible: {name}"
+            mean = values.mean()
+            report(f"{what} near {expected}", f"{mean:.1f}", abs(mean - expected) <= error)
+
+
+def at_the_boundary(claim):
+    """The share of lists in which a line just over budget ever holds.
+
+    The labels come in the order that helps the line most, with a look after each.
+    """
+    random = np.random.default_rng(2)
+    rate = 1.001 * (BUDGETS.max_escapes if claim == "approve" else BUDGETS.max_wrong_blocks)
+    wrong = 0
+    for _ in range(SUITES):
+        errs = random.random(ROWS) < rate
+        rows, _ = draw(random, 0, 0)
+        rows = replace(rows, steps=np.full(ROWS, 50, np.int16))
+        points = rows.checkpoints
+        bad = errs if claim == "approve" else ~errs
+        for place in np.argsort(errs, kind="stable"):
+            rows = labelled(rows, bad, place)
+            vars(rows)["checkpoints"] = points
+            if claim == "approve":
+                holds = rows.approve_limits(points.passed).min() <= 50
+            else:
+                holds = rows.block_limit >= 50
+            if holds:
+                wrong += 1
+                break
+    return wrong / SUITES
+
+
+def useless(kind):
+    """The share of fully labelled lists in which such a grader may approve."""
+    random = np.random.default_rng(3)
+    granted = 0
+    for _ in range(SUITES):
+        rows, bad = draw(random, -2 if kind == "inverted" else 0, 0.015)
+        if kind == "constant":
+            rows = replace(rows, steps=np.full(ROWS, 90, np.int16))
+        granted += choose_lines(labelled(rows, bad, slice(None)), ()).approve is not None
+    return granted / SUITES
+
+
+def weeks_to_revoke(rate):
+    random = np.random.default_rng(4)
+
+    def audits():
+        escapes = (random.random(400) < rate).tolist()
+        while not watch(escapes, BUDGETS.max_escapes)[1]:
+            escapes += (random.random(len(escapes)) < rate).tolist()
+        return bisect_left(
+            range(len(escapes) + 1), True, key=lambda n: watch(escapes[:n], BUDGETS.max_escapes)[1]
+        )
+
+    return np.array([audits() for _ in range(SUITES // (4 if rate <= 0.01 else 1))]) / AUDITS_A_WEEK
+
+
+def report_revocation(pool):
+    weeks = {0.04: 26, 0.06: 11, 0.10: 5}
+    alarms = {0.01: 0.02, 0.02: 0.25}
+    rates = [*weeks, *alarms]
+    for rate, found in zip(rates, pool.map(weeks_to_revoke, rates), strict=True):
+        mean, error = found.mean(), 4.7 * found.std() / np.sqrt(len(found))
+        if rate in weeks:
+            what = f"Escapes of {rate:.0%}: revoked after about {weeks[rate]} weeks"
+            report(what, f"{mean:.1f}", abs(mean - weeks[rate]) <= error + 0.5)
+        else:
+            what = f"Escapes of {rate:.0%}: about {alarms[rate]} false alarms a year"
+            is_near = abs(52 / mean - alarms[rate]) <= 52 * error / mean**2 + 0.005
+            report(what, f"{52 / mean:.3f}", is_near)
+
+
+if __name__ == "__main__":
+    with pool_of_workers() as pool:
+        for setting, found in zip(EXPECTED, pool.map(one_round, EXPECTED), strict=True):
+            report_table(setting, found)
+        claims = ("approve", "block")
+        for claim, wrong in zip(claims, pool.map(at_the_boundary, claims), strict=True):
+            report_wrong(f"A line to {claim} just over budget, hostile order", wrong)
+        kinds = ("constant", "random", "inverted")
+        for kind, share in zip(kinds, pool.map(useless, kinds), strict=True):
+            report_wrong(f"A grader that is {kind}, with every row labelled", share)
+        report_revocation(pool)
+    finish()

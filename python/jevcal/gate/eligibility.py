@@ -1,0 +1,90 @@
+"""Which changes may be approved at all, whatever their grade: the rules of `[gate.approve]`."""
+
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cache
+from typing import Any
+
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.reasons import Reason
+from jevcal.diffs.contents import content_doubts, diffs_in
+
+
+def path_glob(pattern: str) -> tuple[str, bool]:
+    """Gives a .gitignore pattern as a glob from the top, and whether it names only folders."""
+    if (pattern := pattern.strip()).startswith("!"):
+        raise InputError(f"{quoted(pattern)}: a path filter can't be negated. Narrow the others.")
+    name = pattern.rstrip("/")
+    return name.lstrip("/") if "/" in name else f"**/{name}", pattern.endswith("/")
+
+
+@cache
+def _compiled(pattern: str) -> re.Pattern[str]:
+    glob, is_folder = path_glob(pattern)
+    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+    parts = re.findall(r"\*\*/|\*\*|\[!?[\w.-]+\]|.", glob)
+    text = "".join(
+        wildcards.get(part) or (part.replace("!", "^") if len(part) > 1 else re.escape(part))
+        for part in parts
+    )
+    try:
+        return re.compile(text + ("/.*" if is_folder else "(/.*)?"), re.DOTALL)
+    except re.error:
+        raise InputError(f"{quoted(pattern)} is not a pattern as in .gitignore.") from None
+
+
+def changed_lines(state: Any) -> int:
+    """Counts the added and removed lines or, in a state with no diff, all of its lines."""
+    diffs = list(diffs_in(state))
+    if files := [
+        file for diff in diffs for file in diff.files if file.header or len(file.lines) > 1
+    ]:
+        return sum(line[:1] in ("+", "-") for file in files for line in file.lines)
+    return sum(diff.text.count("\n") for diff in diffs)
+
+
+@dataclass(frozen=True)
+class Eligibility:
+    """A change that these rules leave out can be blocked, and is never approved."""
+
+    max_lines: int | None = None
+    never: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for pattern in self.never:
+            _compiled(pattern)
+
+    def __bool__(self) -> bool:
+        return self.max_lines is not None or bool(self.never)
+
+    def is_within(self, other: "Eligibility") -> bool:
+        """Whether it is sure to allow no change that the other leaves out."""
+        is_short = other.max_lines is None or (self.max_lines or math.inf) <= other.max_lines
+        return is_short and set(other.never) <= set(self.never)
+
+    def doubts(self, state: Any) -> Iterator[Reason]:
+        if self and state is None:
+            yield Reason("ineligible", "Without its state, a change can't be shown to be eligible.")
+            return
+        if self.max_lines is not None and (lines := changed_lines(state)) > self.max_lines:
+            message = (
+                f"It changes {lines:,} lines, and only changes of up to {self.max_lines:,} are "
+                "approved."
+            )
+            yield Reason("ineligible", message)
+        files = [file for diff in diffs_in(state) for file in diff.files] if self.never else []
+        paths = sorted(path for file in files for path in file.paths)
+        if self.never and not paths:
+            yield Reason(
+                "ineligible", "It names no files, so it may touch those that `never` lists."
+            )
+        for pattern in self.never:
+            if touched := list(filter(_compiled(pattern).fullmatch, paths)):
+                message = f"It touches {listed(touched, 3)}, and {pattern} is never approved."
+                yield Reason("ineligible", message)
+
+    def allows(self, state: Any) -> bool:
+        """Whether the rules allow it, and the grader can see all of it."""
+        return not (any(self.doubts(state)) or any(content_doubts(state)))

@@ -1,0 +1,80 @@
+"""What `review` serves under the rule `budget`: the audits, and the current round of the list."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from jevcal.base.reasons import Reason
+from jevcal.certify.rounds import Round, advance, other_limits, round_costs, suite_round
+from jevcal.data.budget_list import ShortListError, require_first_checkpoint, scored_rows
+from jevcal.data.dataset import NoGradesError
+from jevcal.data.read_options import ReadOptions
+from jevcal.gate.eligibility import changed_lines
+from jevcal.production.audits import record_revocation
+from jevcal.rules.budget import Budgets, ScoredRows
+from jevcal.sources import open_source
+from jevcal.stats.checkpoints import TOP_STEP
+from jevcal.suites.sealing import current_list, is_eligible, new_rows, sealed_list, terms_of
+from jevcal.suites.suite import Suite, editing
+
+_USUAL_CONFIDENCE = 0.95
+
+
+def current_round(
+    folder: Path, notes: list[Reason], *, opens_next: bool
+) -> tuple[Round | None, frozenset[str]]:
+    """Seals the list and opens the first round if it must. Gives the round and its states."""
+    with editing(folder):
+        suite = Suite(folder)
+        known = sealed_list(suite)
+        confidence = known.terms.confidence if known else _USUAL_CONFIDENCE
+        try:
+            terms = terms_of(suite, suite.setup.gate_policy, confidence)
+            sealed = current_list(suite, terms, 0, notes)
+        except (ShortListError, NoGradesError) as error:
+            # A team without history labels its audits until they fill a list.
+            if not suite.queued:
+                raise
+            notes.append(Reason("round_unfinished", f"No list is sealed yet. {error}"))
+            return None, frozenset()
+        suite.save()
+        notes += record_revocation(sealed)
+        listing = sealed.rows()
+        rows = None
+        if sealed.round is None or opens_next or not (listing.bad | listing.good).any():
+            dataset = open_source(folder, ReadOptions()).dataset()
+            rows = scored_rows(dataset, listing, sealed.budgets, is_suite=True)
+            if sealed.round is None or opens_next:
+                advance(sealed, listing, rows, above=TOP_STEP)
+        states = frozenset(sealed.round.states if sealed.round else ())
+        return suite_round(sealed, listing, rows), states
+
+
+def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
+    """Prices the first round before there are grades, which decide only twenty of its changes."""
+    policy = suite.setup.gate_policy
+    budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, _USUAL_CONFIDENCE)
+    cases = new_rows(suite, (), 0)
+    try:
+        require_first_checkpoint(len(cases), budgets, suite.folder)
+    except ShortListError as error:
+        notes.append(Reason("round_unfinished", str(error)))
+        return None
+    limit = policy.eligibility.max_lines
+    rules = replace(policy.eligibility, max_lines=None)
+    allowed = np.array([is_eligible(case, rules) for case in cases])
+    lines = np.array([changed_lines(case.state) for case in cases])
+    none = np.zeros(len(cases), np.bool_)
+    rows = ScoredRows(
+        steps=np.zeros(len(cases), np.int16), bad=none, good=none, eligible=allowed, budgets=budgets
+    )
+    own, *others = round_costs(rows, lines, allowed, [limit, *other_limits(limit)])
+    return Round(
+        number=1,
+        size=own.changes,
+        done=0,
+        lines=own.lines,
+        eligible_share=float((allowed & (lines <= (limit or np.inf))).mean()),
+        alternatives=tuple(others),
+    )

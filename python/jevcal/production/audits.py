@@ -1,0 +1,185 @@
+"""Audits of a gate under `budget`: a uniform sample of its changes, which can revoke approval."""
+
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import numpy as np
+
+from jevcal.base.errors import InputError, counted, listed, percent
+from jevcal.base.reasons import Reason
+from jevcal.gate.thresholds import SavedBudget
+from jevcal.stats.arrays import Flags
+from jevcal.stats.split import lottery
+from jevcal.suites.cases.case import Case
+from jevcal.suites.journal import Entry, entries_in, journal_path
+from jevcal.suites.sealing import SealedList, sealed_list
+from jevcal.suites.suite import Suite
+
+# Not the split's seed, or being sampled would decide a change's side too.
+_SAMPLE_SEED = -1
+_OVERDUE = timedelta(weeks=2)
+_STEPS_TO_REVOKE = 3
+_SHIFT_EVERY = 200
+_SHIFT_RISK = 0.001
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audits:
+    """What the audits since the certificate have found. Approval is revoked at `revoked_at`.
+
+    `waiting` are approvals that lack their label, and `overdue` those that have for two weeks.
+    """
+
+    audits: int
+    escapes: tuple[str, ...]
+    waiting: int
+    overdue: int
+    level: float
+    revoked_at: float
+    revoked: bool
+    # A revocation that rests on labelled escapes lasts until a new seal.
+    needs_new_seal: bool
+    notes: tuple[Reason, ...]
+
+    @property
+    def doubts(self) -> list[Reason]:
+        if not self.revoked:
+            return []
+        message = (
+            "Approval is revoked, since audits found too many bad changes approved "
+            f"({listed(self.escapes) or 'see the ledger'}). "
+            "The gate goes on blocking. To approve again, seal a new list with `jevcal labels "
+            "--reseal`."
+            if self.needs_new_seal
+            else f"Approval is revoked, since {counted(self.overdue, 'audit')} of approved changes "
+            "are over two weeks late. Label them with `jevcal review`."
+        )
+        return [Reason("approval_revoked", message)]
+
+
+def in_sample(states: Sequence[str], rate: float) -> Flags:
+    return lottery(states, _SAMPLE_SEED) / 2.0**64 < rate
+
+
+def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
+    """Gives the level after these audits, and whether it ever reached that of revocation."""
+    step = 0.5 / budget
+    level, revoked = 0.0, False
+    for is_escape in escapes:
+        level = level + step if is_escape else max(level - 1, 0)
+        revoked |= round(level, 9) >= round(_STEPS_TO_REVOKE * step, 9)
+    return level, revoked
+
+
+def _label(
+    suite: Suite, state: str, cases: Mapping[str, Case], questions: Collection[str]
+) -> str | None:
+    """A change that any reviewer ever failed stays an escape, whatever became of its case."""
+    history = cases[state].history if state in cases else suite.label_files.of(state)
+    asked = {name: suite.questions[name] for name in questions if name in suite.questions}
+    verdicts = [
+        {label.verdict for said in history.get(name, ()) if (label := question.label(said.word))}
+        for name, question in asked.items()
+    ]
+    if any("fail" in each for each in verdicts):
+        return "fail"
+    return "pass" if verdicts and all("pass" in each for each in verdicts) else None
+
+
+def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
+    """Compares the approved share of the last whole 200 changes with the list's."""
+    found = next((each for each in reversed(sealed.certificates) if each.approve is not None), None)
+    own = [each for each in entries if found and each.certificate == found.id and not each.shadow]
+    if found is None or not (end := len(own) // _SHIFT_EVERY * _SHIFT_EVERY):
+        return
+    from scipy.stats import fisher_exact
+
+    approved = sum(bool(each.approved) for each in own[end - _SHIFT_EVERY : end])
+    table = np.array(
+        [[approved, _SHIFT_EVERY - approved], [found.approved, found.rows - found.approved]]
+    )
+    if min(fisher_exact(table, "less").pvalue, fisher_exact(table, "greater").pvalue) < _SHIFT_RISK:
+        yield Reason(
+            "share_shifted",
+            f"The gate approved {percent(approved / _SHIFT_EVERY)} of the last {_SHIFT_EVERY} "
+            f"changes, and {percent(found.approved / found.rows)} of its list. The changes "
+            "or their "
+            "grades have shifted, so the list may no longer stand for them.",
+        )
+
+
+def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
+    """Goes through the audits of the suite's journal, and of another `journal`, in their order."""
+    suite = sealed.suite
+    paths = dict.fromkeys(filter(None, (journal_path(suite.folder, None), journal)))
+    start = min((each.at for each in sealed.certificates), default=datetime.now(UTC))
+    # A change counts once, and as approved if it ever was.
+    changes: dict[str, Entry] = {}
+    for entry in sorted((e for path in paths for e in entries_in(path, [])), key=lambda e: e.at):
+        is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
+        if is_since and (
+            entry.state_hash not in changes
+            or (entry.approved and not changes[entry.state_hash].approved)
+        ):
+            changes[entry.state_hash] = entry
+    drawn = in_sample(list(changes), suite.config.review.audit_rate)
+    audits = [
+        e
+        for e, own in zip(changes.values(), drawn, strict=True)
+        if own or suite.queued.get(e.state_hash) == "sampled"
+    ]
+    cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
+    kinds = []
+    for entry in audits:
+        label = (
+            _label(suite, entry.state_hash, cases, sealed.terms.questions)
+            if entry.approved
+            else "pass"
+        )
+        is_late = datetime.now(UTC) - entry.at >= _OVERDUE
+        kinds.append(label or ("overdue" if is_late else "waiting"))
+    budget = sealed.budgets.max_escapes
+    level, revoked = watch((kind != "pass" for kind in kinds if kind != "waiting"), budget)
+    # However the audits that lack a label turn out, these escapes revoke.
+    is_final = sealed.is_revoked or watch((kind == "fail" for kind in kinds), budget)[1]
+    return Audits(
+        audits=len(audits),
+        escapes=tuple(
+            entry.id for entry, kind in zip(audits, kinds, strict=True) if kind == "fail"
+        ),
+        waiting=kinds.count("waiting") + kinds.count("overdue"),
+        overdue=kinds.count("overdue"),
+        level=level,
+        revoked_at=_STEPS_TO_REVOKE * 0.5 / budget,
+        revoked=revoked or is_final,
+        needs_new_seal=is_final,
+        notes=() if revoked or is_final else tuple(_shift(sealed, list(changes.values()))),
+    )
+
+
+def record_revocation(sealed: SealedList, journal: Path | None = None) -> list[Reason]:
+    """Puts a lasting revocation in the ledger, so that no edit of the journal can undo it."""
+    if not (audits := read_audits(sealed, journal)).needs_new_seal:
+        return []
+    sealed.record_revocation()
+    return audits.doubts
+
+
+def approval_doubts(folder: Path, budget: SavedBudget, journal: Path) -> list[Reason]:
+    """Says why the suite's list no longer lets these saved lines approve, if so."""
+    try:
+        sealed = sealed_list(Suite(folder))
+        if sealed is None or sealed.id != budget.seal:
+            return [
+                Reason(
+                    "seal_changed",
+                    "The lines are not those of the suite's sealed list, so they approve nothing.",
+                )
+            ]
+        return read_audits(sealed, journal).doubts
+    except InputError as error:
+        return [
+            Reason("lines_unchecked", f"The audits can't be read, so nothing is approved. {error}")
+        ]

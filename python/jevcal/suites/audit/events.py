@@ -1,0 +1,200 @@
+"""The events that a ledger holds, one on each line."""
+
+from typing import Literal, Self
+
+from pydantic import Field
+
+from jevcal.base.hashing import content_hash
+from jevcal.files.models import Moment, Record, now
+
+
+class Event(Record):
+    event: str
+    at: Moment = Field(default_factory=now)
+
+
+class SideEvent(Event):
+    """`cases` maps ids to state hashes, so that a renamed case keeps its side.
+
+    `band` lists those outside the sample. It is None where that was not recorded.
+    """
+
+    event: str = "side"
+    side: Literal["tuning", "validation"]
+    cases: dict[str, str]
+    band: list[str] | None = None
+
+
+class WordingEvent(Event):
+    """`labels` maps case ids to the label that was given against this wording."""
+
+    event: str = "wording"
+    question: str
+    question_hash: str
+    labels: dict[str, str]
+    # A run that asks this wording, so that deleting its log is noticed.
+    run: str | None = None
+
+
+class LookEvent(Event):
+    """`cases` lists those that no earlier look at this wording had read.
+
+    `saw` names its snapshot.
+    """
+
+    event: str = "look"
+    question: str
+    question_hash: str
+    run: str | None
+    model: str | None
+    pass_line: float | None
+    fail_line: float | None
+    passing: list[str] | None
+    saw: str | None = None
+    cases: dict[str, str]
+
+    @property
+    def attempt(self) -> tuple[object, ...]:
+        return self.pass_line, self.fail_line, tuple(self.passing or ())
+
+    @property
+    def grades(self) -> tuple[object, ...]:
+        return self.question, self.question_hash, self.run, self.model
+
+
+class QueuedEvent(Event):
+    """`origins` maps state hashes to why they were picked, which a blind sheet must not show."""
+
+    event: str = "queued"
+    origins: dict[str, Literal["sampled", "band"]]
+
+
+class WithdrawnEvent(Event):
+    event: str = "withdrawn"
+    case_id: str
+    state_hash: str
+    reason: str
+    reviewer: str | None = None
+
+
+class LostEvent(Event):
+    """Written before a ledger with gaps is added to, so that the gaps aren't forgotten."""
+
+    event: str = "lost"
+    after_a_look: bool
+
+
+class RestartEvent(Event):
+    """Accepts that the ledger's earlier lines are gone, and with them these looks."""
+
+    event: str = "restart"
+    reason: str
+    sights: list[str]
+
+
+class LayoutEvent(Event):
+    """From here on, jevcal adds to the suite only in new files. Older versions refuse this."""
+
+    event: str = "layout"
+    layout: Literal[2] = 2
+    # The `[git]` settings with which the cases were built, if they came from git.
+    git: list[str] | None = None
+
+
+class HintsEvent(Event):
+    """`hints` maps state hashes to why history suggests that they are bad."""
+
+    event: str = "hints"
+    hints: dict[str, list[str]]
+
+
+class SealTerms(Record):
+    """What a seal fixes, beside its rows. `questions` gives each one's wording and meaning."""
+
+    questions: dict[str, tuple[str, str | list[str]]]
+    max_escapes: float
+    max_wrong_blocks: float
+    confidence: float
+    max_lines: int | None
+    never: list[str]
+    skip_authors: list[str]
+
+
+class BudgetEvent(Event):
+    """An event of the rule `budget`. Its `id` is the hash of its content, so damage shows."""
+
+    id: str = ""
+
+    @property
+    def digest(self) -> str:
+        return content_hash(self.model_dump(mode="json", exclude={"id", "at"}))[:16]
+
+    def signed(self) -> Self:
+        return self.model_copy(update={"id": self.digest})
+
+
+class SealEvent(BudgetEvent):
+    """`rows` gives each row's state hash, and whether it is eligible."""
+
+    event: str = "seal"
+    terms: SealTerms
+    rows: list[tuple[str, bool]]
+    # The seals that it ends and, for `--reseal`, the reason and the rows that become tuning.
+    replaces: list[str]
+    reason: str | None = None
+    tuning: list[str] = Field(default_factory=list)
+
+
+class RowsEvent(BudgetEvent):
+    event: str = "rows"
+    seal: str
+    rows: list[tuple[str, bool]]
+
+
+class RoundEvent(BudgetEvent):
+    """`number` is the round's checkpoint, counted from 0."""
+
+    event: str = "round"
+    seal: str
+    number: int
+    states: list[str]
+
+
+class CertificateEvent(BudgetEvent):
+    """A look at a sealed list: the labels that it showed scores for, and the steps it found."""
+
+    event: str = "certificate"
+    seal: str
+    run: str | None
+    model: str | None
+    rows: int
+    labels: dict[str, Literal["pass", "fail"]]
+    known_bad: dict[str, int]
+    approve: int | None
+    block: int | None
+    # The rows up to the checkpoint at which it was certified, and all those that it approves.
+    checkpoint: int
+    approved: int
+
+
+class RevokedEvent(BudgetEvent):
+    event: str = "revoked"
+    seal: str
+
+
+EVENTS: dict[str, type[Event]] = {
+    "side": SideEvent,
+    "wording": WordingEvent,
+    "look": LookEvent,
+    "queued": QueuedEvent,
+    "withdrawn": WithdrawnEvent,
+    "lost": LostEvent,
+    "layout": LayoutEvent,
+    "hints": HintsEvent,
+    "restart": RestartEvent,
+    "seal": SealEvent,
+    "rows": RowsEvent,
+    "round": RoundEvent,
+    "certificate": CertificateEvent,
+    "revoked": RevokedEvent,
+}

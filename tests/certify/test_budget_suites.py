@@ -1,0 +1,264 @@
+"""The rule `budget` on a suite: its seal, its rounds, its gate and its audits."""
+
+import csv
+import re
+import shutil
+from datetime import UTC, datetime, timedelta
+
+import pytest
+
+import jevcal
+from jevcal.labelling.queue import QueueOptions
+from jevcal.labelling.session import Session, Verdicts
+from support import (
+    MODEL,
+    Git,
+    Server,
+    add_cases,
+    answer,
+    budget_suite,
+    causes,
+    cli,
+    codes,
+    edit,
+    grading,
+    label_queue,
+    rare_case,
+    read_jsonl,
+    refusal,
+    set_key,
+    words,
+    write_csv,
+    write_jsonl,
+)
+
+SHORT = "[gate.approve]\nmax_lines = 10\n"
+
+
+def approved(suite, server, change="good new\n+a\n"):
+    return jevcal.grade(suite, change, base_url=server.url).approved
+
+
+def test_review_seals_and_prices_the_round_before_any_label(tmp_path, server):
+    suite = budget_suite(tmp_path, server, settings=SHORT)
+    found = jevcal.review(suite)
+    assert codes(found.notes) == ["sealed"]
+    assert found.waiting == found.round.size < 66 + 20
+    assert [each.max_lines for each in found.round.alternatives] == [25, 50, 100]
+    assert found.round.alternatives[-1].changes == 86
+    assert set(jevcal.calibrate(suite).budget.next_cases) == set(label_queue(suite))
+    assert jevcal.review(suite).waiting == 0
+
+
+def test_the_terminal_and_the_sheet_count_the_round(tmp_path, server):
+    suite = budget_suite(tmp_path / "s", server)
+    label_queue(suite, most=41)
+    assert "(41 of 86 labelled)" in cli("review", suite, stdin="q\n").out
+    cli("review", suite, "--export", sheet := tmp_path / "sheet.csv")
+    rows = list(csv.DictReader(sheet.open(encoding="utf-8-sig", newline="")))
+    assert (len(rows), rows[0]["progress"]) == (45, "42 of 86")
+    write_csv(sheet, [rows[0] | {"verdict": "Does not apply"}])
+    before = jevcal.labels(suite).questions["q"].good
+    assert "42 of 86" in cli("review", suite, "--import", sheet).out
+    assert jevcal.labels(suite).questions["q"].good == before + 1
+
+
+@pytest.mark.parametrize("command", ["calibrate", "diagnose", "sweep"])
+def test_no_output_ties_an_open_row_to_its_score(command, tmp_path):
+    state = rare_case(3)["state"]
+    with grading({state: 0.6123}) as server:
+        suite = budget_suite(tmp_path / "s", server)
+    done = cli(command, suite, "--out", tmp_path / "out", code=None)
+    texts = [done.out, *(path.read_text("utf-8") for path in tmp_path.glob("out/*"))]
+    assert not any(re.search(r"c003.{0,200}0\.61", text) for text in texts)
+
+
+def test_the_gate_approves_only_eligible_changes_and_blocks_any(approving, server):
+    long = "\n+a" * 11
+    assert jevcal.check(approving).passed
+    assert approved(approving, server)
+    found = jevcal.grade(approving, f"good{long}", base_url=server.url)
+    assert (found.approved, codes(found.notes)) == (False, ["ineligible"])
+    server.grade(approving, f"bad{long}", code=1)
+
+
+def test_an_edit_before_any_score_costs_nothing(tmp_path, server):
+    suite = budget_suite(tmp_path, server, settings=SHORT)
+    first = label_queue(suite)
+    edit(suite / "jevcal.toml", "max_lines = 10", "max_lines = 100")
+    assert not set(label_queue(suite)) & set(first)
+    assert jevcal.calibrate(suite).budget.labelled >= len(first)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("max_lines = 10", "max_lines = 11"), ("escapes = 0.05", "escapes = 0.06")],
+)
+def test_an_edit_after_a_look_needs_a_new_seal_or_undoing(old, new, approving):
+    edit(approving / "jevcal.toml", old, new)
+    count = jevcal.labels(approving).questions["q"].current
+    assert f"turns {count} labelled changes into tuning" in refusal("calibrate", approving)
+    assert "seal_changed" in causes(approving)
+    edit(approving / "jevcal.toml", new, old)
+    assert jevcal.check(approving).passed
+
+
+def test_stricter_eligibility_only_removes_approvals(approving, server):
+    edit(approving / "jevcal.toml", "max_lines = 10", "max_lines = 2")
+    assert jevcal.check(approving).passed
+    assert (approved(approving, server), approved(approving, server, "good\n+a\n+b\n+c\n")) == (
+        True,
+        False,
+    )
+
+
+def test_resealing_spends_the_labels_and_ends_the_old_lines(approving, server):
+    assert "turns" in refusal("labels", approving, "--reseal")
+    cli("labels", approving, "--reseal", "--reason", "A new budget")
+    assert "seal_changed" in causes(approving)
+    assert not approved(approving, server)
+    found = jevcal.calibrate(approving).budget
+    assert (found.labelled, found.may_approve, found.rows < 130) == (0, False, True)
+
+
+def test_a_label_that_changes_after_a_look_opens_its_row(tmp_path):
+    missed = {rare_case(number)["state"]: 0.97 for number in range(0, 200, 20)}
+    with grading(missed) as server:
+        suite = budget_suite(tmp_path, server)
+    label_queue(suite)
+    assert not jevcal.calibrate(suite).budget.may_approve
+    session = Session(suite, QueueOptions(reviewer="model"))
+    seen = (i for i in session.queue.items.values() if i.case.state in missed and i.case.labels)
+    session.answer(*(Verdicts(item, {"q": "pass"}) for item in seen))
+    assert not jevcal.calibrate(suite).budget.may_approve
+
+
+def test_new_changes_are_appended_and_a_new_model_keeps_the_labels(approving, server):
+    before = jevcal.calibrate(approving).budget
+    add_cases(approving, map(rare_case, range(200, 230)))
+    server.run(approving, "--new", "--model", "simulated-2.0.0")
+    found = jevcal.calibrate(approving, model="simulated-2.0.0")
+    assert (found.budget.rows, found.budget.labelled, found.budget.may_approve) == (
+        230,
+        before.labelled,
+        True,
+    )
+    assert {"sealed", "models_tried"} <= set(codes(found.notes))
+
+
+def test_compare_counts_decisions_and_advises_no_rewording_without_one(approving):
+    def blunter(request, _):
+        return answer(request, 0.97 if request["state"].startswith("good") else 0.0)
+
+    with Server(blunter) as server:
+        server.run(approving, "--new")
+    assert not jevcal.compare(approving, approving).decisions.differ
+    with Server(lambda request, _: answer(request, 0.97)) as server:
+        server.run(approving, "--new")
+    found = jevcal.compare(approving, approving)
+    assert (found.decisions.newly_approved, found.decisions.no_longer_blocked) == (17, 20)
+    assert not found.passed
+    assert "drifted" in causes(approving)
+
+
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [("pass_line", 0.02), ("max_escapes", 0.01), ("max_lines", 99), ("seal", '"0"')],
+)
+def test_edited_thresholds_fail_the_check(key, value, approving):
+    set_key(approving, key, value)
+    assert cli("check", approving, code=None).code in (1, 2)
+
+
+def test_a_damaged_seal_is_refused_and_loses_no_label(approving, server):
+    path = next(p for p in approving.glob("ledger/*") if '"event": "seal"' in p.read_text())
+    edit(path, "true]", "false]")
+    assert "damaged" in refusal("calibrate", approving)
+    assert not approved(approving, server)
+    assert list(approving.glob("labels/*"))
+
+
+def test_two_branches_that_sealed_different_lists_are_refused(tmp_path, server):
+    suite = budget_suite(tmp_path / "a", server)
+    other = shutil.copytree(suite, tmp_path / "b")
+    edit(other / "jevcal.toml", "0.05", "0.06")
+    for each in (suite, other):
+        label_queue(each)
+    for folder in ("ledger", "labels"):
+        shutil.copytree(other / folder, suite / folder, dirs_exist_ok=True)
+    assert "--reseal" in refusal("calibrate", suite)
+    cli("labels", suite, "--reseal", "--reason", "Merged")
+    assert jevcal.calibrate(suite).budget.may_approve
+
+
+def test_labelled_escapes_revoke_approval_until_a_new_seal(approving, server):
+    for number in range(3):
+        assert approved(approving, server, f"good {words(number)}\n+a\n")
+    assert len(label_queue(approving, "fail")) == 3
+    assert "approval_revoked" in causes(approving)
+    assert not approved(approving, server)
+    server.grade(approving, "bad change", code=1)
+    server.run(approving)
+    assert not jevcal.calibrate(approving).budget.may_approve
+    (approving / "journal.jsonl").unlink()
+    assert not approved(approving, server)
+
+
+def test_overdue_audits_revoke_approval_until_they_are_labelled(approving, server):
+    for number in range(3):
+        assert approved(approving, server, f"good {words(number)}\n+a\n")
+    late = (datetime.now(UTC) - timedelta(days=15)).isoformat()
+    journal = approving / "journal.jsonl"
+    write_jsonl(journal, [entry | {"at": late} for entry in read_jsonl(journal)])
+    assert "approval_revoked" in causes(approving)
+    assert "over two weeks late" in cli("shadow", approving).out
+    label_queue(approving)
+    assert approved(approving, server)
+
+
+def test_the_queue_holds_only_audits_and_real_escalations(approving, server):
+    edit(approving / "jevcal.toml", "audit_rate = 1", "audit_rate = 0.000001")
+    changes = {"good a": False, "bad b": False, "unsure c": True, "unsure d": False}
+    with grading({"unsure c": 0.5, "unsure d": 0.5}) as unsure:
+        for change in changes:
+            jevcal.grade(
+                approving, change, base_url=unsure.url, id=change, shadow=change == "unsure d"
+            )
+    assert label_queue(approving) == ["unsure c"]
+
+
+def test_a_team_without_history_labels_its_audits(tmp_path, server):
+    suite = budget_suite(tmp_path, server, 3, "[review]\naudit_rate = 1\n")
+    assert "needs 66" in refusal("review", suite, "--json")
+    jevcal.grade(suite, "good new", base_url=server.url, shadow=True, id="new")
+    assert label_queue(suite) == ["new"]
+
+
+def test_a_skipped_author_is_left_out_and_never_approved(tmp_path):
+    git = Git(tmp_path / "repo")
+    for number in range(3):
+        git.commit(f"Change {number}", {"a.txt": words(number)})
+    git("commit", "--amend", "--no-edit", "--author", "renovate[bot] <bot@example.invalid>")
+    flags = ("--repo", git.path, "--from-git", "main", "--rule", "budget", "--max-lines", 50)
+    found = cli("init", tmp_path / "s", *flags, "--skip-author", "[bot]", "--json").json
+    assert (found["cases"], found["hinted"], "authors_skipped" in codes(found["notes"])) == (
+        2,
+        0,
+        True,
+    )
+    with Server() as server:
+        graded = jevcal.grade(
+            tmp_path / "s",
+            from_git="main",
+            repo=git.path,
+            base_url=server.url,
+            shadow=True,
+            model=MODEL,
+        )
+    assert "ineligible" in codes(graded.notes)
+
+
+def test_the_demo_leads_with_a_gate_from_few_labels(tmp_path):
+    said = cli("demo", tmp_path).out
+    assert said.index("186 of the list's 600 changes") < said.index("questions may block a merge")
+    assert jevcal.check(tmp_path / "budget").passed
