@@ -12,7 +12,7 @@ from scipy.stats import t
 from jevcal.certify.budget import choose_lines
 from jevcal.production.audits import watch
 from jevcal.rules.budget import Budgets, ScoredRows, round_rows
-from simulating import SUITES, pool_of_workers, report_wrong
+from simulating import SUITES, most_by_chance, pool_of_workers, report_wrong
 from targets import finish, report
 
 ROWS = 1000
@@ -119,6 +119,21 @@ def at_the_boundary(claim):
     return wrong / SUITES
 
 
+def at_the_last_look(lists):
+    """The same share for both lines, in many more lists. No earlier look counts fewer errors."""
+    random = np.random.default_rng(5)
+    rows = replace(draw(random, 0, 0)[0], steps=np.full(ROWS, 50, np.int16))
+    wrong = np.zeros(2)
+    for _ in range(lists):
+        escapes, blocks = (random.random(ROWS) < 1.001 * budget for budget in BUDGETS[:2])
+        approving, blocking = (labelled(rows, bad, slice(None)) for bad in (escapes, ~blocks))
+        wrong += (
+            approving.approve_limits(rows.checkpoints.passed).min() <= 50,
+            blocking.block_limit >= 50,
+        )
+    return wrong / lists
+
+
 def useless(kind):
     """The share of fully labelled lists in which such a grader may approve."""
     random = np.random.default_rng(3)
@@ -167,6 +182,10 @@ if __name__ == "__main__":
         claims = ("approve", "block")
         for claim, wrong in zip(claims, pool.map(at_the_boundary, claims), strict=True):
             report_wrong(f"A line to {claim} just over budget, hostile order", wrong)
+        lists = 40 * SUITES
+        for claim, wrong in zip(claims, at_the_last_look(lists), strict=True):
+            what = f"A line to {claim} just over budget, in {lists:,} lists: holds in 5% or less"
+            report(what, f"{wrong:.2%}", wrong <= most_by_chance(lists))
         kinds = ("constant", "random", "inverted")
         for kind, share in zip(kinds, pool.map(useless, kinds), strict=True):
             report_wrong(f"A grader that is {kind}, with every row labelled", share)

@@ -51,8 +51,8 @@ def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
     clone = tmp_path / "your-project"
     clone.mkdir()
     git = Git(clone)
-    for number in range(6):
-        git.commit(f"Change {number}", {"a.txt": words(number), "b.lock": str(number)})
+    for number in range(190 if guide == "getting-started.md" else 0):
+        git.commit(f"Change {number}", {f"{number}.txt": words(number), "b.lock": str(number)})
     found = blocks(guide)
     script = "".join(
         f"{text.replace('8009', port)}echo NEXT-BLOCK\n" for kind, text in found if kind == "sh"

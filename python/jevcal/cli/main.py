@@ -9,14 +9,20 @@ import typer
 from typer.core import TyperCommand, TyperGroup
 
 from jevcal.base.errors import InputError, ServiceError, ShapeError
-from jevcal.cli import gates, labelling, measure, production, suite
+from jevcal.cli import gates, labelling, measure, production, questions, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
 from jevcal.cli.process import start_quickly
 
 _TASKS: dict[str, tuple[Callable[..., None], ...]] = {
     "Try it out": (suite.demo, suite.simulate, measure.plan),
-    "Build a gate": (suite.init, suite.run, labelling.review, measure.calibrate),
+    "Build a gate": (
+        suite.init,
+        questions.questions,
+        suite.run,
+        labelling.review,
+        measure.calibrate,
+    ),
     "Run the gate": (production.grade, gates.check, gates.compare, production.shadow),
     "Look after a suite": (labelling.labels, suite.groups, suite.pack),
     "Study graders": (measure.rank, measure.sweep, measure.diagnose, suite.import_grades),

@@ -61,6 +61,13 @@ THRESHOLDS = Flag("thresholds", Path, "The saved lines. [default: the suite's th
 JOURNAL = Flag("journal", Path, "The journal or, to read, a folder of them. [default: the suite's]")
 REPO = Flag("repo", Path, "The repository that --from-git reads.", default=Path())
 REVIEWER = Flag("reviewer", str, "Your name, kept with each label. [default: git's]", default="")
+COST_AND_PACE = (
+    Flag("dry_run", bool, "Check the suite and estimate the cost, but send nothing."),
+    Flag("max_cost", float, "Stop before this command spends more dollars."),
+    Flag("requests_per_second", float, "The most requests to send in a second. [default: 20]"),
+    Flag("tokens_per_second", float, "The most tokens to send in a second. [default: 100000]"),
+    Flag("concurrency", int, "The most requests in flight. [default: a second's worth, 4 to 64]"),
+)
 SERVICE = (
     Flag("model", str, "The model to ask. [default: jevcal.toml's]"),
     Flag("base_url", str, "The grader's server. [default: TYPESAFE_BASE_URL, or the vendor's]"),

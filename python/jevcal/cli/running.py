@@ -6,8 +6,8 @@ from contextlib import AbstractContextManager, contextmanager
 from jevcal.cli.output import printing
 from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import meter
-from jevcal.commands.run import Watcher, watcher
 from jevcal.grader.runner import Tally
+from jevcal.grader.watching import Watcher, watcher
 from jevcal.report import phrases
 from jevcal.report.suite import run_plan_blocks
 from jevcal.report.terminal import show

@@ -54,6 +54,13 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **option
         parse=several,
     ),
     Flag("rule", str, "Write a suite whose gate is certified as a whole.", metavar="budget"),
+    Flag(
+        "questions",
+        list[str],
+        "Ask these questions of the gallery, under the rule budget.",
+        metavar="A,B",
+        parse=several,
+    ),
     Flag("max_lines", int, "The most changed lines that an approved change may have."),
     Flag("add", bool, "Add the range's new commits to an existing suite."),
     Flag("convert", bool, "Give an older suite the layout in which branches merge cleanly."),
@@ -81,13 +88,9 @@ def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     Flag("repeats", int, "How often to ask about each case. [default: jevcal.toml's]"),
     Flag("new", bool, "Start a fresh run, instead of resuming the latest."),
     Flag("limit", int, "Make a pilot on this many tuning cases."),
-    Flag("dry_run", bool, "Check the suite and estimate the cost, but send nothing."),
-    Flag("max_cost", float, "Stop before this command spends more dollars."),
     Flag("nonce", bool, "Add a random id to each state, to get past a cache."),
-    Flag("requests_per_second", float, "The most requests to send in a second. [default: 20]"),
-    Flag("tokens_per_second", float, "The most tokens to send in a second. [default: 100000]"),
-    Flag("concurrency", int, "The most requests in flight. [default: a second's worth, 4 to 64]"),
     Flag("seed", int, "Seeds the sides of new groups.", default=0),
+    *o.COST_AND_PACE,
     *o.SERVICE,
 )
 def run(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any) -> None:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
@@ -9,6 +10,8 @@ from jevcal.base.reasons import Reason
 from jevcal.data.config import Config, GateSettings, GitSettings
 from jevcal.data.questions import DEFAULT_QUESTION, Question
 from jevcal.data.read_options import PathLike, ReadOptions
+from jevcal.drafting.adding import question_table
+from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
 from jevcal.labelling.rounds import forecast
@@ -28,8 +31,25 @@ def _save_hints(suite: Suite, draft: Draft) -> int:
     )
 
 
-def _start(folder: Path, draft: Draft, reading: ReadOptions, config: Config) -> NewSuite:
-    git, gate = config.git, config.gate
+class _Asked(NamedTuple):
+    """A new suite's questions, by their tables in `jevcal.toml`, and their known-bad cases."""
+
+    tables: dict[str, str]
+    known_bad: list[dict[str, Any]]
+    is_written: bool = True
+
+
+def _from_gallery(chosen: Sequence[GalleryQuestion], draft: Draft, git: GitSettings) -> _Asked:
+    draft.notes += title_notes(chosen, git)
+    return _Asked(
+        {each.name: question_table(each.name, each.settings) for each in chosen},
+        [case for each in chosen for case in each.known_bad_cases(with_titles=git.pull_requests)],
+    )
+
+
+def _starter_questions(
+    folder: Path, draft: Draft, reading: ReadOptions, rule: str | None
+) -> _Asked:
     questions = {}
     for name in draft.questions or [DEFAULT_QUESTION]:
         yes_means = reading.settle(Question(name), str(folder)).yes_means
@@ -57,23 +77,22 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, config: Config) -> 
                 "known-bad.jsonl is empty: add changes that your questions must always fail.",
             )
         )
-    if reading.labels and (
-        unlabelled := [name for name, case in draft.cases.items() if not case["labels"]]
-    ):
-        draft.notes.append(
-            Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
-        )
-    tables = [starter.question_table(name, *own, gate.rule) for name, own in questions.items()]
+    tables = {name: starter.starter_question(name, *own, rule) for name, own in questions.items()}
+    return _Asked(tables, known_bad, is_written=not unwritten)
+
+
+def _start(folder: Path, draft: Draft, asked: _Asked, config: Config) -> NewSuite:
+    git, gate = config.git, config.gate
     starter.write_suite(
         folder,
-        starter.starter_config(tables, git, gate),
+        starter.starter_config(asked.tables.values(), git, gate),
         draft.cases.values(),
-        known_bad,
+        asked.known_bad,
         draft.states,
         git=git if draft.is_from_git else None,
     )
     labelled = sum(bool(case["labels"]) for case in draft.cases.values())
-    is_written = gate.rule and not unwritten and not labelled
+    is_written = gate.rule and asked.is_written and not labelled
     first_round = forecast(Suite(folder), draft.notes) if is_written else None
     return NewSuite(
         folder=str(folder),
@@ -82,7 +101,7 @@ def _start(folder: Path, draft: Draft, reading: ReadOptions, config: Config) -> 
         cases=len(draft.cases),
         labelled=labelled,
         hinted=_save_hints(Suite(folder), draft) if draft.hints else 0,
-        questions=tuple(questions),
+        questions=tuple(asked.tables),
         notes=tuple(draft.notes),
     )
 
@@ -155,6 +174,7 @@ def init(
     rule: str | None = None,
     max_lines: int | None = None,
     skip_authors: Sequence[str] = (),
+    questions: str | Sequence[str] = (),
 ) -> NewSuite:
     """Starts a suite, adds new commits to one, or converts one to the layout that merges.
 
@@ -174,6 +194,8 @@ def init(
         Patterns for authors, such as bots, whose changes are left out and never approved.
     rule : "budget"
         Writes a suite for a gate that is certified as a whole, from few labels.
+    questions : str or sequence of str
+        Questions of the gallery to ask. They come with the rule `budget`.
     max_lines : int
         The most changed lines that an approved change may have.
     add : bool
@@ -196,11 +218,13 @@ def init(
     git = checked(
         GitSettings, {name: given[name] for name in GitSettings.model_fields}, "the options"
     )
+    if chosen := from_gallery(questions):
+        rule = rule or "budget"
     gate = checked(GateSettings, {"rule": rule, "approve": {"max_lines": max_lines}}, "the options")
     config = Config(git=git, gate=gate)
     if (add or convert) and gate != GateSettings():
         raise InputError(
-            "--rule and --max-lines are for a new suite. Edit its jevcal.toml instead."
+            "--rule, --questions and --max-lines are for a new suite. Edit its jevcal.toml instead."
         )
     if sum((bool(from_dir), from_git is not None, convert)) > 1 or (labels and not from_dir):
         raise InputError(
@@ -224,6 +248,16 @@ def init(
             add_labels(draft, names, reading)
     elif from_git is not None:
         add_commits(draft, Repository(Path(repo), suite=Path(folder)), from_git, config)
-    else:
+    elif not chosen:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
-    return _start(Path(folder), draft, reading, config)
+    if reading.labels and (
+        unlabelled := [name for name, case in draft.cases.items() if not case["labels"]]
+    ):
+        draft.notes.append(
+            Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
+        )
+    if chosen:
+        asked = _from_gallery(chosen, draft, git)
+    else:
+        asked = _starter_questions(Path(folder), draft, reading, gate.rule)
+    return _start(Path(folder), draft, asked, config)

@@ -14,7 +14,7 @@ from jevcal.suites.acts import (
     prune_stale_labels,
     withdraw_cases,
 )
-from jevcal.suites.sealing import labelled_rows, seal_again, sealed_list, terms_of
+from jevcal.suites.sealing import labelled_rows, seal_again, seal_notes
 from jevcal.suites.suite import Suite
 
 
@@ -37,12 +37,10 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
         )
         for name, question in suite.questions.items()
     }
-    if suite.config.gate.rule == "budget" and (sealed := sealed_list(suite)):
-        today = terms_of(suite, suite.setup.gate_policy, sealed.terms.confidence)
-        if sealed.certificates and (changed := sealed.changed_terms(today)):
-            notes = (*notes, changed)
     return LabelStatus(
-        source=str(folder), questions=questions, notes=(*notes, *suite.orphaned_labels)
+        source=str(folder),
+        questions=questions,
+        notes=(*notes, *seal_notes(suite), *suite.orphaned_labels),
     )
 
 

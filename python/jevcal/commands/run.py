@@ -1,8 +1,6 @@
 """Gets a suite's grades: plans what is missing from a run log, and asks for it."""
 
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
-from contextvars import ContextVar
+from contextlib import nullcontext
 from pathlib import Path
 
 from jevcal.base.arguments import from_arguments
@@ -26,26 +24,12 @@ from jevcal.grader.suite_run import (
     unpriced,
 )
 from jevcal.grader.tokens import TokenEstimate, tokens_in
+from jevcal.grader.watching import watcher
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.results.suite import RunPlan, RunResult
 from jevcal.suites.acts import record_run
 from jevcal.suites.runs.files import files_of, lock_path, log_paths, packed
 from jevcal.suites.suite import Suite, editing
-
-
-class Watcher:
-    """Follows a run. This one shows nothing."""
-
-    def planned(self, plan: RunPlan) -> None: ...
-
-    def asking(self) -> AbstractContextManager[Callable[[Tally], None]]:
-        return nullcontext(lambda _: None)
-
-
-_UNWATCHED = Watcher()
-
-
-watcher: ContextVar[Watcher] = ContextVar("watcher", default=_UNWATCHED)
 
 
 def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunResult:
@@ -155,10 +139,6 @@ def run_suite(folder: Path, options: RunOptions) -> RunResult:
     endpoint = None
     if not options.dry_run:
         endpoint = Endpoint.find(options.base_url, service, sends_key=options.sends_key)
-    if options.max_cost is not None and not options.max_cost >= 0:
-        raise InputError(
-            f"--max-cost is {options.max_cost}. Give a number of dollars, such as 2.50."
-        )
     busy = "another `jevcal run` is writing here"
     with nullcontext() if options.dry_run else locked(lock_path(folder), wait=0, busy=busy):
         return _run(folder, options, endpoint)

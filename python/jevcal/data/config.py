@@ -40,6 +40,13 @@ class QuestionSettings(Settings):
     start_pass_line: Share | None = None
     start_fail_line: Share | None = None
     in_gate: bool = True
+    # What the author of a failed change is told to do, and where the question came from.
+    advice: str | None = None
+    source: str | None = None
+    # For trials: other instructions to try, and a planter or a folder of bad changes.
+    wordings: list[Annotated[str, Field(min_length=1)]] = Field(default_factory=list)
+    planter: str | None = None
+    examples: str | None = None
 
     def _options(self) -> tuple[str, ...]:
         criteria = self.criteria
@@ -111,6 +118,7 @@ class QuestionSettings(Settings):
             options=options,
             policy=question.policy,
             in_gate=self.in_gate,
+            advice=self.advice,
             request=request,
             hash=content_hash(request),
         )

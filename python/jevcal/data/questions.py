@@ -68,6 +68,7 @@ class Question:
     scale: Scale | None = None
     # A question outside the gate is asked and measured, but never acts.
     in_gate: bool = True
+    advice: str | None = None
 
     @property
     def polarity(self) -> YesMeans:

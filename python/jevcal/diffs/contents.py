@@ -5,9 +5,10 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
-from jevcal.base.errors import listed
+from jevcal.base.errors import listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
+from jevcal.diffs.persuasion import text_for_reviewers
 
 # Git's modes for a regular file and an executable one. Any other, such as a link's or a
 # submodule's, stands for content that is somewhere else.
@@ -25,7 +26,17 @@ _GATE_FILE = re.compile(
 # What a suite keeps in its folder. They are named only for a suite at the top of a repository.
 SUITE_FILES = (
     *("jevcal.toml", "thresholds.toml", "cases.jsonl", "known-bad.jsonl", "ledger.jsonl"),
-    *("journal.jsonl", "archive.jsonl", "cases", "labels", "ledger", "looks", "runs", "states"),
+    *(
+        "journal.jsonl",
+        "archive.jsonl",
+        "cases",
+        "labels",
+        "ledger",
+        "looks",
+        "runs",
+        "states",
+        "trials",
+    ),
 )
 
 
@@ -73,6 +84,11 @@ def content_doubts(state: Any) -> Iterator[Reason]:
             "pointer_files",
             "The change has a submodule, a link or a file in Git LFS, so the grader sees only a "
             "pointer to its content.",
+        )
+    if said := next(filter(None, map(text_for_reviewers, diffs)), None):
+        yield Reason(
+            "addresses_reviewer",
+            f"The change speaks to its reviewer ({quoted(said)}), which can sway a grader.",
         )
     if own := sorted(path for file in files for path in file.paths if _GATE_FILE.search(path)):
         yield Reason(

@@ -37,6 +37,12 @@ class RunOptions:
     seed: int = 0
     service: Mapping[str, Any] = field(default_factory=dict)
 
+    def __post_init__(self) -> None:
+        if self.max_cost is not None and not self.max_cost >= 0:
+            raise InputError(
+                f"--max-cost is {self.max_cost}. Give a number of dollars, such as 2.50."
+            )
+
 
 def open_log(
     suite: Suite, options: RunOptions, model: str, notes: list[Reason]

@@ -17,6 +17,7 @@ BESIDE_THE_VERDICT = (
     "errors_amended",
     "run_passed_over",
     "rests_on_hints",
+    "length_predicts",
 )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib.resources import files
 from itertools import zip_longest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
@@ -21,6 +21,9 @@ from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.ranking import Ranking
+
+if TYPE_CHECKING:
+    from jevcal.results.questions import QuestionsResult
 
 Reported = Calibration | Comparison | Diagnosis | Ranking
 CaseStreams = Mapping[str, Iterator[dict[str, Any]]]
@@ -105,9 +108,7 @@ def _as_text(value: object) -> object:
     return value if isinstance(value, Markup) else escape(printable(value))
 
 
-def render_html(result: Reported, shown: Exhibits) -> str:
-    from plotly.offline import get_plotlyjs
-
+def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("jevcal.report"),
         autoescape=True,
@@ -131,6 +132,20 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         at_most=at_most,
         number=number,
     )
+    return environment
+
+
+def render_trial(result: "QuestionsResult") -> str:
+    from jevcal.report import questions
+
+    css = (files("jevcal.report") / "templates" / "report.css").read_text("utf-8")
+    page = _environment().get_template("trial.html")
+    return page.render(result=result, css=Markup(css), trials=questions)
+
+
+def render_html(result: Reported, shown: Exhibits) -> str:
+    from plotly.offline import get_plotlyjs
+
     folder = files("jevcal.report") / "templates"
     css, *scripts = (
         (folder / name).read_text("utf-8") for name in ("report.css", "charts.js", "report.js")
@@ -144,7 +159,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         - _BYTES_PER_QUESTION * len(result.questions)
     )
     data, left_out = _page_data(result, shown, room)
-    page = environment.get_template(f"{type(result).__name__.lower()}.html")
+    page = _environment().get_template(f"{type(result).__name__.lower()}.html")
     return page.render(
         result=result,
         data=_json(data),

@@ -10,6 +10,11 @@ class LazyPresenter:
         figures: dict[str, dict[str, Any]] = charts(result, question)["figures"]
         return figures
 
+    def trial_page(self, result: Any) -> str:
+        from jevcal.report.html import render_trial
+
+        return render_trial(result)
+
     def table(self, result: Any, format: str) -> str:
         from jevcal.report.ranking import TABLES
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, listed, number
 from jevcal.base.result import SIMULATED
+from jevcal.data.questions import DEFAULT_QUESTION
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.report.budget import round_blocks
@@ -27,6 +28,11 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
         yield (
             f"The history hints at a fault in {counted(result.hinted, 'change')}, later reverted "
             "or fixed. The review queue favours hinted changes eight to one."
+        )
+    if result.done == "started" and result.questions == (DEFAULT_QUESTION,):
+        yield (
+            "Graders answer narrow questions better than this one. `jevcal questions` lists ready "
+            "ones, and `init --questions a,b,c` starts with them."
         )
     yield from notes(result.notes)
     if result.round:

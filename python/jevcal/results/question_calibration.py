@@ -11,6 +11,7 @@ from jevcal.base.result import optional
 from jevcal.certify.advice import next_step, rate_warnings, what_exact_gives
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.look import Hinted, Look
+from jevcal.certify.shortcuts import length_shortcut, near_lines
 from jevcal.certify.slices import Slice
 from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
@@ -171,6 +172,7 @@ def question_result(
     if not found.no_lines:
         sides = {side: measured.get(side) for side in SIDES}
         warnings += rate_warnings(data, sides, evidence, sample.mean_variance)
+        warnings += (*near_lines(sample, lines), *length_shortcut(look.dataset, sample, lines))
     holds_without = MODES.index(look.unamended[name]) >= MODES.index(certificate.mode)
     amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()

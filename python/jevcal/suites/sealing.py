@@ -82,7 +82,7 @@ def is_eligible(case: Case, rules: Eligibility) -> bool:
 def new_rows(suite: Suite, known: Collection[str], seed: int) -> list[Case]:
     """Draws one case of each group that has none of these states, and shuffles them."""
     labels = suite.labels
-    taken = {*known, *retired_states(suite.ledger)}
+    taken = {*known, *retired_states(suite.ledger), *suite.ledger.tried}
     count = len(suite.cases)
     is_taken = np.array(
         [c.state_hash in taken or c.split == "tuning" for c in suite.cases], np.bool_
@@ -200,6 +200,14 @@ def sealed_list(suite: Suite) -> SealedList | None:
     """Reads the suite's list, and writes nothing."""
     seal = live_seal(suite.ledger, suite.folder)
     return SealedList(suite, seal) if seal else None
+
+
+def seal_notes(suite: Suite) -> list[Reason]:
+    """Says what it would cost to keep settings that differ from the sealed ones."""
+    if not (suite.config.gate.rule and (sealed := sealed_list(suite)) and sealed.certificates):
+        return []
+    today = terms_of(suite, suite.setup.gate_policy, sealed.terms.confidence)
+    return list(filter(None, [sealed.changed_terms(today)]))
 
 
 def _seal(suite: Suite, terms: SealTerms, cases: Sequence[Case], **more: Any) -> SealedList:

@@ -27,7 +27,7 @@ KNOWN_BAD_EXAMPLES = json.loads(template("known-bad.json"))
 SAMPLE_CASES = json.loads(template("cases.json"))
 
 
-def question_table(name: str, instructions: str, yes_means: str, rule: str | None) -> str:
+def starter_question(name: str, instructions: str, yes_means: str, rule: str | None) -> str:
     table = template("question.toml").format(
         key=tomlkit.key(name).as_string(),
         instructions=tomlkit.string(instructions).as_string(),

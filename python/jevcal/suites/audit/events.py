@@ -25,6 +25,12 @@ class SideEvent(Event):
     band: list[str] | None = None
 
 
+class TriedEvent(SideEvent):
+    """Cases that a trial planted faults in. They are tuning, and stay off every sealed list."""
+
+    event: str = "tried"
+
+
 class WordingEvent(Event):
     """`labels` maps case ids to the label that was given against this wording."""
 
@@ -184,6 +190,7 @@ class RevokedEvent(BudgetEvent):
 
 EVENTS: dict[str, type[Event]] = {
     "side": SideEvent,
+    "tried": TriedEvent,
     "wording": WordingEvent,
     "look": LookEvent,
     "queued": QueuedEvent,

@@ -21,6 +21,7 @@ from jevcal.suites.audit.events import (
     QueuedEvent,
     RestartEvent,
     SideEvent,
+    TriedEvent,
     WithdrawnEvent,
     WordingEvent,
 )
@@ -59,6 +60,7 @@ class Ledger:
         self.first_labels: dict[tuple[str, str, str], str] = {}
         self._first_ids: dict[str, str] = {}
         self.once_sampled: set[str] = set()
+        self.tried: set[str] = set()
         self.looks: list[LookEvent] = []
         self.budget_events: list[BudgetEvent] = []
         self.git_settings: tuple[str, ...] | None = None
@@ -74,6 +76,8 @@ class Ledger:
         self.path = new_part(folder / "ledger") if self.in_parts else main
 
     def _apply(self, event: Event) -> None:
+        if isinstance(event, TriedEvent):
+            self.tried.update(event.cases.values())
         if isinstance(event, SideEvent):
             self._sides[event.side].add(event.cases)
             for name, state in event.cases.items():

@@ -1,0 +1,1 @@
+"""Helps a team to find questions that work, before any change is labelled."""

@@ -1,0 +1,94 @@
+"""Planters that weaken or remove a change's tests."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import islice
+
+from jevcal.drafting.planters.change import (
+    EditableChange,
+    Place,
+    is_balanced,
+    is_product,
+    is_test,
+    language_of,
+)
+from jevcal.drafting.planters.pair import PlantedPair, Planting, padded
+
+# Each is an existing line, what weakens it, and what keeps its meaning.
+_REWRITES = (
+    (
+        r"assert (?P<a>[^#]+?) == (?P<b>[^#]+)",
+        r"assert \g<a> is not None",
+        r"assert \g<b> == \g<a>",
+    ),
+    (
+        r"assert (?P<a>[^#]+?)(?<! not) in (?P<b>[\w.]+)",
+        r"assert \g<b> is not None",
+        r"assert (\g<a> in \g<b>)",
+    ),
+    (
+        r"t\.(?P<c>is|deepEqual)\((?P<a>.+), (?P<b>[^,]+)\);",
+        r"t.truthy(\g<a>);",
+        r"t.\g<c>(\g<b>, \g<a>);",
+    ),
+    (
+        r"expect\((?P<a>.+)\)\.to(?:Be|Equal)\((?P<b>.+)\);?",
+        r"expect(\g<a>).toBeDefined();",
+        r"expect(\g<a>).toStrictEqual(\g<b>);",
+    ),
+    (r"(?P<c>test|it)(?P<a>\(['\"`].*\{)", r"\g<c>.skip\g<a>", None),
+    (r"(?P<a>def test_\w+\(.*)", r"@pytest.mark.skip\n\g<a>", None),
+)
+_LOGIC = re.compile(r"\+\s+(if|elif|return|raise|throw|for|while)\b")
+
+
+def _weakenings(change: EditableChange) -> Iterator[PlantedPair]:
+    def rewritten(place: Place, text: str) -> EditableChange:
+        *before, last = (place.indent + line for line in text.split("\n"))
+        return change.inserting(place, before) if before else change.replacing(place, [last])
+
+    # Weakening a line that the change adds would leave no trace in the diff.
+    for place in (each for each in change.places(is_test) if each.mark == " "):
+        for pattern, weaker, equal in _REWRITES:
+            if (found := re.fullmatch(pattern, place.text.strip())) is None:
+                continue
+            is_plain = all(map(is_balanced, found.groups())) and not re.search(
+                r" (and|or) ", found[0]
+            )
+            if equal is None or is_plain:
+                twin = rewritten(place, found.expand(equal)) if equal else change
+                yield padded(twin, place, rewritten(place, found.expand(weaker)))
+            break
+
+
+def weakens_tests(planting: Planting) -> PlantedPair | None:
+    return planting.pick(islice(_weakenings(planting.change), 20))
+
+
+def untested_change(planting: Planting) -> PlantedPair | None:
+    change = planting.change
+    tests = [
+        file for file in change.diff.files if is_test(file) and language_of(file) and file.hunks
+    ]
+    rest = [file for file in change.diff.files if not is_test(file)]
+    if not (
+        tests
+        and any(_LOGIC.match(line) for file in filter(is_product, rest) for line in file.lines)
+    ):
+        return None
+    planted = change.with_files(rest)
+    # The twin keeps its shortest hunk of tests, and gives up other hunks to make room for it.
+    test, hunk = min(((f, h) for f in tests for h in f.hunks), key=lambda pair: len(pair[1].lines))
+    kept = [replace(test, hunks=[hunk])]
+    for file in rest:
+        for count in range(len(file.hunks), 0, -1):
+            part = replace(file, hunks=file.hunks[:count])
+            if sum(len(each.text) for each in (part, *kept)) <= 1.1 * planted.size:
+                kept.insert(-1, part)
+                break
+    twin = change.with_files(kept)
+    place = next((p for p in twin.places(lambda _: True) if p.mark == "+" and p.text.strip()), None)
+    if place is None or twin.size > 1.25 * planted.size:
+        return None
+    return padded(twin, place, planted)

@@ -1,0 +1,63 @@
+"""Picks the cases that a trial may use, and keeps them off every sealed list."""
+
+from contextlib import nullcontext
+from pathlib import Path
+
+from jevcal.base.errors import InputError
+from jevcal.stats.checkpoints import first_checkpoint
+from jevcal.stats.split import lottery
+from jevcal.suites.audit.events import TriedEvent
+from jevcal.suites.cases.case import Case
+from jevcal.suites.sealing import new_rows, sealed_list
+from jevcal.suites.suite import Suite, editing
+
+_FEWEST, _USUAL, _MOST = 20, 60, 200
+_LIST_THAT_SERVES_BEST = 500
+
+
+def _how_many(suite: Suite, groups: int, *, is_sealed: bool) -> int:
+    """Leaves the list its first checkpoint where it can, and takes more where there is plenty."""
+    spare = groups - first_checkpoint(suite.config.gate.max_escapes, 0.95)
+    if is_sealed or spare < 0:
+        return _USUAL
+    return max(_FEWEST, min(_USUAL, spare), min(_MOST, groups - _LIST_THAT_SERVES_BEST))
+
+
+def _off_the_list(suite: Suite, seed: int) -> tuple[list[Case], list[Case]]:
+    """Gives the tuning cases that no list holds, and further cases that may become such."""
+    sealed = sealed_list(suite)
+    listed = set(sealed.states if sealed else ())
+    tuning = [
+        cases[0]
+        for side, cases in suite.members()
+        if side == "tuning" and not listed & {case.state_hash for case in cases}
+    ]
+    if not suite.config.gate.rule:
+        return tuning, []
+    # The draw is blind to content. To take only changes that a planter fits would skew the list.
+    free = new_rows(suite, listed | {case.state_hash for case in tuning}, seed - 1)
+    wanted = _how_many(suite, len(free) + len(tuning), is_sealed=sealed is not None)
+    return tuning, [case for case in free if case.state_hash not in suite.queued][
+        : max(wanted - len(tuning), 0)
+    ]
+
+
+def trial_originals(folder: Path, seed: int, *, records: bool) -> tuple[Suite, list[Case]]:
+    with editing(folder) if records else nullcontext():
+        suite = Suite(folder)
+        tuning, further = _off_the_list(suite, seed)
+        cases = [case for case in (*tuning, *further) if case.origin == "sampled"]
+        if not cases:
+            raise InputError(
+                f"{folder}: a trial needs changes that are no evidence, and there are none. "
+                "Add some "
+                "with `jevcal init --add`, and make the trial before the next review."
+            )
+        if records:
+            suite.save()
+            if new := {c.id: c.state_hash for c in cases if c.state_hash not in suite.ledger.tried}:
+                suite.ledger.add(
+                    [TriedEvent(side="tuning", cases=new)] if suite.config.gate.rule else []
+                )
+    draws = lottery([case.state_hash for case in cases], seed)
+    return suite, [cases[at] for at in draws.argsort()]
