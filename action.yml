@@ -26,8 +26,17 @@ inputs:
   model:
     description: For a scheduled or manual run, another model to try. Nothing is renewed.
     default: ""
+  self-override:
+    description: Let authors with write access override the block on their own pull requests.
+    default: "false"
+  wheel:
+    description: The path or URL of a jevcal wheel to install, in place of this Action's release.
+    default: ""
+  wheel-sha256:
+    description: That wheel's checksum. A URL, or a file in the workspace, needs one.
+    default: ""
   github-token:
-    description: For the comment, and for collecting the journal.
+    description: For the comment, overrides, and collecting the journal.
     default: ${{ github.token }}
 
 outputs:
@@ -57,40 +66,18 @@ runs:
         update-environment: false
 
     - id: source
-      name: Name the environment by what it is built from
+      name: Install jevcal
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        WHEEL: ${{ inputs.wheel }}
+        WHEEL_SHA256: ${{ inputs.wheel-sha256 }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}
+        GH_TOKEN: ${{ inputs.github-token }}
       run: |
-        cd "$GITHUB_ACTION_PATH"
-        files=$(find python rust Cargo.toml Cargo.lock pyproject.toml constraints.txt \
-          -type f -not -name '*.pyc' -not -name '*.so' | LC_ALL=C sort)
-        hash=$({ echo "$PYTHON $RUNNER_TEMP"; xargs shasum <<<"$files"; } | shasum | cut -c1-40)
-        echo "key=jevcal-$RUNNER_OS-$RUNNER_ARCH-$hash" >> "$GITHUB_OUTPUT"
+        bash "$GITHUB_ACTION_PATH/.ci/install-action"
         echo "scratch=$(mktemp -d "$RUNNER_TEMP/jevcal-XXXXXX")" >> "$GITHUB_OUTPUT"
-
-    - id: cache
-      uses: actions/cache/restore@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ runner.temp }}/jevcal-env
-        key: ${{ steps.source.outputs.key }}
-
-    - name: Build jevcal
-      if: steps.cache.outputs.cache-hit != 'true'
-      shell: bash
-      env:
-        PYTHON: ${{ steps.python.outputs.python-path }}
-      run: |
-        cd "$GITHUB_ACTION_PATH"
-        "$PYTHON" -m venv --clear "$RUNNER_TEMP/jevcal-env"
-        "$RUNNER_TEMP/jevcal-env/bin/pip" install --quiet --constraint constraints.txt .
-
-    # Saved here, since a cache that waits for the end of the job is lost when the gate fails.
-    - if: steps.cache.outputs.cache-hit != 'true'
-      uses: actions/cache/save@27d5ce7f107fe9357f9df03efb73ab90386fccae # v5.0.5
-      with:
-        path: ${{ runner.temp }}/jevcal-env
-        key: ${{ steps.source.outputs.key }}
 
     - id: gate
       name: Run jevcal
@@ -103,6 +90,7 @@ runs:
         JEVCAL_BASE_BRANCHES: ${{ inputs.base-branches }}
         JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
         JEVCAL_MAX_COST: ${{ inputs.max-cost }}
+        JEVCAL_SELF_OVERRIDE: ${{ inputs.self-override }}
         JEVCAL_MODEL: ${{ inputs.model }}
         JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
         JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}

@@ -4,6 +4,7 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+from hub import PULL_REQUESTS, Hub
 from jevcal.base.reasons import Reason
 from jevcal.grader.routes import ROUTES
 from support import (
@@ -12,6 +13,7 @@ from support import (
     budget_suite,
     by_first_word,
     cli,
+    edit,
     installed,
     is_listed_code,
     label_queue,
@@ -130,3 +132,16 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def hub(tmp_path, server, certified):
+    """Its suite may approve. The grader goes by the first word of a title."""
+    hub = Hub(tmp_path, server.url)
+    hub.suite = shutil.copytree(certified, hub.git.path / "grader")
+    edit(hub.suite / "jevcal.toml", "[grouping]", PULL_REQUESTS + "[grouping]")
+    cli("calibrate", hub.suite, "--write")
+    hub.git.commit("Add the suite")
+    yield hub
+    hub.api.shutdown()
+    hub.api.server_close()

@@ -3,6 +3,7 @@
 import doctest
 import os
 import re
+import shlex
 import shutil
 import signal
 import socket
@@ -84,14 +85,27 @@ def test_the_plain_commands_for_ci_run(proven, tmp_path, server):
     assert (tmp_path / "entries" / "1.jsonl").exists()
 
 
+@needs_bash
+def test_the_pre_push_hook_stops_only_a_fail(certified, tmp_path, server):
+    git = Git(tmp_path / "repo")
+    shutil.move(certified, git.path / "grader")
+    git("update-ref", "refs/remotes/origin/main", git.commit("Add the suite"))
+    git.commit("Change", {"a.txt": "1"})
+    hook = f"sh -c {shlex.quote(dict(blocks('action.md'))['sh'])} || echo STOPPED"
+    for grade, is_stopped in ((0.03, True), (0.7, False), (0.97, False)):
+        server.script = lambda request, _, grade=grade: answer(request, grade)
+        assert ("STOPPED" in bash(hook, git.path, TYPESAFE_BASE_URL=server.url)) == is_stopped
+
+
 def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(tmp_path):
     Git(tmp_path)
     workflows = shutil.copytree(ROOT / ".github" / "workflows", tmp_path / ".github" / "workflows")
     shutil.copy(ROOT / "action.yml", tmp_path)
-    for number, (_, text) in enumerate(blocks("action.md")):
+    documented = (text for kind, text in blocks("action.md") if kind == "yaml")
+    for number, text in enumerate(documented):
         (workflows / f"{number}.yml").write_text(text.replace("OWNER/jevcal@COMMIT", "./"))
     done = subprocess.run([installed("actionlint")], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, len(list(workflows.iterdir()))) == (0, "", 3)
+    assert (done.returncode, done.stdout, len(list(workflows.iterdir()))) == (0, "", 4)
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):

@@ -100,6 +100,7 @@ def json_surface(suite, folder):
             ("grade", suite, table, "--base-url", server.url),
             *((name, sealed) for name in ("check", "calibrate", "review", "shadow")),
             ("plan", "--rule", "budget"),
+            ("questions", suite),
         ]
         for command in commands:
             yield from key_paths(cli(*command, "--json", code=None).json, f"json {command[0]} ")

@@ -46,3 +46,21 @@ jobs:
         with:
           name: sdist
           path: dist
+
+  # The Action installs these wheels, and checks that this workflow built them from its own commit.
+  release:
+    if: github.ref_type == 'tag'
+    needs: [wheel, sdist]
+    runs-on: ubuntu-latest
+    permissions: {contents: write, id-token: write, attestations: write}
+    steps:
+      - uses: actions/download-artifact@v7
+        with:
+          path: dist
+          merge-multiple: true
+      - uses: actions/attest-build-provenance@v3
+        with:
+          subject-path: dist/*
+      - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag
+        env:
+          GH_TOKEN: ${{ github.token }}

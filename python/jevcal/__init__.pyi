@@ -78,5 +78,7 @@ from jevcal.certify.rounds import Round as Round
 from jevcal.commands.questions import questions as questions
 from jevcal.drafting.trial import Trial as Trial
 from jevcal.production.audits import Audits as Audits
+from jevcal.production.objections import Objection as Objection
+from jevcal.production.overrides import Overrides as Overrides
 from jevcal.results.questions import QuestionAdvice as QuestionAdvice
 from jevcal.results.questions import QuestionsResult as QuestionsResult

@@ -7,37 +7,10 @@ import zipfile
 from io import BytesIO
 from types import SimpleNamespace
 
-import pytest
-from runner import ACTION, BOT, Hub
-
 import jevcal
+from hub import ACTION, BOT, CHANGE, outcome, set_mode
 from jevcal.action.github import GitHub
 from support import Reply, bad_changes, cli, edit, grading
-
-PULL_REQUESTS = '[git]\npull_requests = true\nexclude = ["*.lock"]\n'
-CHANGE = {"a.py": "print(1)\n"}
-
-
-@pytest.fixture
-def hub(tmp_path, server, certified):
-    """Its suite may approve. The grader goes by the first word of a title."""
-    hub = Hub(tmp_path, server.url)
-    hub.suite = shutil.copytree(certified, hub.git.path / "grader")
-    edit(hub.suite / "jevcal.toml", "[grouping]", PULL_REQUESTS + "[grouping]")
-    cli("calibrate", hub.suite, "--write")
-    hub.git.commit("Add the suite")
-    yield hub
-    hub.api.shutdown()
-    hub.api.server_close()
-
-
-def set_mode(hub, mode):
-    edit(hub.suite / "thresholds.toml", 'mode = "block"', f'mode = "{mode}"')
-    hub.git.commit("Set the mode")
-
-
-def outcome(done):
-    return done.code, done.verdict, done.approved, done.reason
 
 
 def test_one_workflow_goes_from_shadow_to_veto_to_block(hub):

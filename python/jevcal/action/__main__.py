@@ -1,12 +1,16 @@
 """Runs the job that the event calls for, and tells GitHub what it found."""
 
 import sys
+from collections.abc import Sequence
 from dataclasses import replace
 
 import httpx
 
+from jevcal.action.annotations import annotations
 from jevcal.action.change import gate_merge_group, gate_pull_request
 from jevcal.action.github import CUT, GitHub
+from jevcal.action.local import gate_locally
+from jevcal.action.override import answer_comment
 from jevcal.action.settings import ActionSettings
 from jevcal.action.upkeep import keep_up, suite_tag
 from jevcal.base.errors import InputError, JevcalError, printable
@@ -32,7 +36,7 @@ def _job(settings: ActionSettings) -> ActionResult:
         return keep_up(settings)
     raise InputError(
         f"there is nothing to do on {settings.event_name}. Use pull_request, merge_group, "
-        "schedule or workflow_dispatch."
+        "issue_comment, schedule or workflow_dispatch."
     )
 
 
@@ -70,17 +74,42 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
     }
     with settings.output.open("a", encoding="utf-8") as file:
         file.writelines(f"{name}={value}\n" for name, value in outputs.items())
+    for command in annotations(result):
+        print(command)
     # Only our own words, since the runner obeys commands that it finds in the log.
     flag = "::warning::" if result.verdict == "escalate" else ""
     print(f"{flag}jevcal: {result.verdict}. The job's summary has the details.")
 
 
-def main() -> int:
+def _locally(arguments: Sequence[str]) -> int:
+    try:
+        result = gate_locally(arguments)
+    except JevcalError as error:
+        print(f"error: {printable(str(error))}", file=sys.stderr)
+        return _BROKEN
+    print(markdown(action_blocks(result, reveal=False)), end="")
+    return _EXIT_CODES[result.verdict]
+
+
+def _on_comment(settings: ActionSettings) -> int:
+    try:
+        said, code = answer_comment(settings), 0
+    except httpx.HTTPError:
+        said, code = "The gate can't be run again. Grant this job `actions: write`.", _BROKEN
+    settings.summary.write_text(markdown([said]), "utf-8")
+    return code
+
+
+def main(arguments: Sequence[str] = ()) -> int:
+    if arguments:
+        return _locally(arguments)
     try:
         settings = ActionSettings.from_environment()
     except InputError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return _BROKEN
+    if settings.event_name == "issue_comment":
+        return _on_comment(settings)
     try:
         result = _job(settings)
     except Exception as error:
@@ -96,4 +125,4 @@ def main() -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(main(sys.argv[1:]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
+from jevcal.action.override import find_override
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
@@ -26,6 +27,7 @@ from jevcal.readers.git.snapshot import (
     write_folder,
 )
 from jevcal.results.action import ActionResult, ActionVerdict
+from jevcal.suites.journal import Override
 from jevcal.suites.suite import Suite
 
 JOURNAL = "journal.jsonl"
@@ -61,10 +63,16 @@ def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
     return replace(result, verdict=verdict, reason=reason, notes=(*result.notes, *earlier))
 
 
-def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResult) -> ActionResult:
+def _grade(
+    settings: ActionSettings,
+    suite: Path,
+    pull: Any,
+    result: ActionResult,
+    override: Override | None,
+) -> ActionResult:
     """Every note of the `result` so far is a doubt against approving."""
     config = read_config(config_path(suite)).config
-    revisions = f"{_BASE}..{pull['head']['sha']}"
+    revisions = f"{pull['base']['sha']}..{pull['head']['sha']}"
     title = pull["title"] if config.git.pull_requests else None
     repository = Repository(settings.workspace)
     if not read_range(repository, revisions, config.git, title, [settings.suite]).state:
@@ -86,6 +94,7 @@ def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResul
         title=title,
         id=f"pr-{pull['number']}",
         shadow=result.mode == "shadow",
+        override=override,
         journal=(journal := settings.scratch / JOURNAL),
     )
     if config.git.skips(author := (pull.get("user") or {}).get("login", "")):
@@ -93,7 +102,12 @@ def _grade(settings: ActionSettings, suite: Path, pull: Any, result: ActionResul
             "ineligible", f"{author} is a skipped author, whose changes are never approved."
         )
         result = replace(result, notes=(*result.notes, doubt))
-    graded = grade_change(options, result.notes)
+    if is_fork and config.gate.rule:
+        doubt = Reason("ineligible", "A fork's change is never audited, and so never approved.")
+        result = replace(result, notes=(*result.notes, doubt))
+    # A second grade may pass by chance, and an overridden change is still never approved.
+    overridden = [Reason("overridden", "A person let it through.")] if override else []
+    graded = grade_change(options, [*result.notes, *overridden])
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
         return _doubted(result, graded.error)
@@ -191,13 +205,36 @@ def _edits_suite(settings: ActionSettings, suite: Path | None, base: str, head: 
     return before != after
 
 
+def _grade_with_override(
+    settings: ActionSettings, suite: Path, pull: Any, result: ActionResult
+) -> ActionResult:
+    override = None
+    refusals: list[Reason] = []
+    if settings.token and result.mode != "shadow":
+        override, refusals = find_override(settings, pull["number"], pull["head"]["sha"])
+    result = _grade(settings, suite, pull, result, override)
+    if not result.can_be_overridden:
+        return result
+    if override is None:
+        return replace(result, notes=(*result.notes, *refusals))
+    reason = Reason("overridden", "The override holds for this commit alone.")
+    return replace(result, verdict="pass", override=override, reason=reason)
+
+
 def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
     repository = Repository(settings.workspace)
-    head = pull["head"]["sha"]
     # The branch's tip, since the event's base may be from before the gate was tightened.
-    fetch_whole(repository, f"+refs/heads/{pull['base']['ref']}:{_BASE}", head)
-    suite, result = _start(settings, _BASE, head)
-    edits_suite = _edits_suite(settings, suite, repository.text("merge-base", _BASE, head), head)
+    fetch_whole(repository, f"+refs/heads/{pull['base']['ref']}:{_BASE}", pull["head"]["sha"])
+    return gate_change(settings, pull | {"base": pull["base"] | {"sha": _BASE}})
+
+
+def gate_change(settings: ActionSettings, pull: Any) -> ActionResult:
+    """Judges a pull request whose base and head are both in the workspace's repository."""
+    repository = Repository(settings.workspace)
+    base, head = pull["base"]["sha"], pull["head"]["sha"]
+    suite, result = _start(settings, base, head)
+    result = replace(result, authors_may_override=settings.self_override)
+    edits_suite = _edits_suite(settings, suite, repository.text("merge-base", base, head), head)
     if suite is None:
         message = "The base branch has no suite yet, so nothing was graded."
         result = replace(result, reason=Reason("no_suite", message))
@@ -205,7 +242,7 @@ def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
         result = replace(result, notes=tuple(_other_base(settings, pull)))
         result = _with_base_check(settings, suite, result)
         try:
-            result = _grade(settings, suite, pull, result)
+            result = _grade_with_override(settings, suite, pull, result)
         except JevcalError as error:
             result = _doubted(result, Reason("not_graded", str(error)))
     if not edits_suite:

@@ -1,10 +1,11 @@
-"""What the Action asks of GitHub's API: its comment, a pull request's head, and its artifacts."""
+"""What the Action asks of GitHub's API: comments, permissions, runs and artifacts."""
 
 import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
+from urllib.parse import quote
 
 import httpx
 
@@ -39,11 +40,49 @@ class GitHub:
             return str(self._http.get("/user").raise_for_status().json()["login"])
         return None
 
+    def _get(self, path: str) -> Any:
+        return self._http.get(f"{self._repository}{path}").raise_for_status().json()
+
+    def pull(self, number: int) -> Any:
+        return self._get(f"/pulls/{number}")
+
+    def comments(self, number: int) -> list[Any]:
+        return [each for page in self._pages(f"/issues/{number}/comments") for each in page]
+
+    def permission_of(self, login: str) -> str:
+        try:
+            return str(
+                self._get(f"/collaborators/{quote(login, safe='')}/permission")["permission"]
+            )
+        except httpx.HTTPStatusError:
+            # One unknown name must not hide another's override.
+            return "none"
+
+    def force_pushes(self, number: int) -> list[str]:
+        """Gives the time of each."""
+        events = (each for page in self._pages(f"/issues/{number}/events") for each in page)
+        return [each["created_at"] for each in events if each["event"] == "head_ref_force_pushed"]
+
+    def rerun_failed(self, commit: str, workflow: str) -> bool:
+        """Runs the workflow's latest run for this commit again, if that failed."""
+        runs = self._get(f"/actions/runs?head_sha={commit}&per_page=100")["workflow_runs"]
+        own = (
+            run
+            for run in runs
+            if run["path"].partition("@")[0] == workflow and run["event"].startswith("pull_request")
+        )
+        latest = max(own, key=lambda run: run["id"], default=None)
+        if latest is None or latest["conclusion"] != "failure":
+            return False
+        self._http.post(
+            f"{self._repository}/actions/runs/{latest['id']}/rerun-failed-jobs"
+        ).raise_for_status()
+        return True
+
     def head_of(self, number: int) -> str | None:
         """The commit that a pull request is at now, if the token may ask."""
         with suppress(httpx.HTTPStatusError, KeyError, TypeError):
-            pull = self._http.get(f"{self._repository}/pulls/{number}").raise_for_status().json()
-            return str(pull["head"]["sha"])
+            return str(self.pull(number)["head"]["sha"])
         return None
 
     def put_comment(self, number: int, marker: str, text: str) -> None:
@@ -52,9 +91,7 @@ class GitHub:
         if len(body) > _MOST_COMMENT_CHARACTERS:
             body = body[: _MOST_COMMENT_CHARACTERS - len(CUT)] + CUT
         author = self._own_name()
-        for comment in (
-            each for page in self._pages(f"/issues/{number}/comments") for each in page
-        ):
+        for comment in self.comments(number):
             login = (comment["user"] or {}).get("login", "")
             # No person's name ends like an App's.
             is_ours = login == author if author else login.endswith("[bot]")

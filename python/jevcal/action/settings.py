@@ -20,6 +20,7 @@ class ActionSettings(BaseModel):
     max_cost: float | None = Field(None, alias="JEVCAL_MAX_COST", ge=0)
     model: str | None = Field(None, alias="JEVCAL_MODEL")
     base_branches: list[str] = Field([], alias="JEVCAL_BASE_BRANCHES")
+    self_override: bool = Field(False, alias="JEVCAL_SELF_OVERRIDE")
     token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
     scratch: Path = Field(alias="JEVCAL_SCRATCH")
 
@@ -27,6 +28,7 @@ class ActionSettings(BaseModel):
     event_path: Path = Field(alias="GITHUB_EVENT_PATH")
     repository: str = Field(alias="GITHUB_REPOSITORY")
     commit: str = Field(alias="GITHUB_SHA")
+    workflow: str = Field("", alias="GITHUB_WORKFLOW_REF")
     api_url: str = Field(alias="GITHUB_API_URL")
     workspace: Path = Field(alias="GITHUB_WORKSPACE")
     output: Path = Field(alias="GITHUB_OUTPUT")
@@ -50,6 +52,10 @@ class ActionSettings(BaseModel):
         """An input or a secret that isn't set arrives empty."""
         given = {name: value for name, value in os.environ.items() if value.strip()}
         return checked(cls, given, "the Action's inputs")
+
+    @property
+    def workflow_path(self) -> str:
+        return self.workflow.removeprefix(f"{self.repository}/").partition("@")[0]
 
     def event(self) -> Any:
         name = str(self.event_path)

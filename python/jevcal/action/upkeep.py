@@ -23,6 +23,7 @@ from jevcal.data.config import config_path, read_config
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.thresholds import move_to_run
 from jevcal.gate.thresholds import read_thresholds
+from jevcal.production.overrides import count_overrides
 from jevcal.results.action import ActionResult
 from jevcal.sources import open_source
 from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
@@ -111,12 +112,15 @@ def keep_up(settings: ActionSettings) -> ActionResult:
         notes = [
             Reason("not_collected", f"The journal's artifacts can't be listed. {_cure(error)}")
         ]
+    overrides = count_overrides(suite, entries_in(journal_path(suite, None), []))
+    notes += overrides.warnings
     mode = strongest_mode(suite)
     result = ActionResult(
         verdict="shadow" if mode == "shadow" else "pass",
         mode=mode,
         saved=saved_questions(suite),
         notes=notes,
+        overrides=overrides if overrides.blocks else None,
         renewed=None if settings.model else suite,
     )
     if not result.saved:

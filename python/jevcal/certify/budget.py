@@ -90,7 +90,9 @@ class BudgetVerdict:
         if "approval_revoked" in codes:
             return "Find out why bad changes were approved, then seal a new list."
         if "known_bad_not_failed" in codes:
-            return "Grade every known-bad case, or reword the question that passes one."
+            return (
+                "Look at the known-bad cases that are not blocked: the grader misses their fault."
+            )
         if self.next_cases:
             return f"Label {counted(len(self.next_cases), 'change')}, then calibrate again."
         return "The list has no further round. Add more changes, or raise max_escapes."
@@ -134,6 +136,13 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
         return Reason(
             "known_bad_not_failed",
             "A known-bad case has the top score or no grade, so no line is above it.",
+        )
+    if choose_approval(rows, -1 if claims.block is None else claims.block):
+        return Reason(
+            "known_bad_not_failed",
+            f"A known-bad case scores {claims.above / TOP_STEP:g}, and no line above that is "
+            "proven. "
+            "Without that case, the gate could approve.",
         )
     bad = int((rows.bad & rows.candidates)[: _labelled_prefix(rows)].sum())
     return Reason(

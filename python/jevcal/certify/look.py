@@ -67,7 +67,7 @@ class Look:
 def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Reason]:
     merged = (
         " It came from merged history, which has been through review, and so understates escapes."
-        if source.suite and source.suite.is_from_git
+        if source.suite and source.suite.is_merged_history
         else ""
     )
     yield Reason(

@@ -59,7 +59,7 @@ BY = Flag(
 BAD_SHARE = Flag("bad_share", float, "The share of your changes that are bad.")
 THRESHOLDS = Flag("thresholds", Path, "The saved lines. [default: the suite's thresholds.toml]")
 JOURNAL = Flag("journal", Path, "The journal or, to read, a folder of them. [default: the suite's]")
-REPO = Flag("repo", Path, "The repository that --from-git reads.", default=Path())
+REPO = Flag("repo", Path, "The clone that changes are read from.", default=Path())
 REVIEWER = Flag("reviewer", str, "Your name, kept with each label. [default: git's]", default="")
 COST_AND_PACE = (
     Flag("dry_run", bool, "Check the suite and estimate the cost, but send nothing."),

@@ -18,6 +18,14 @@ _EXIT_CODES = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
 
 @passes_on(
     Flag("from_git", str, "Grade the range BASE..HEAD, built as the suite's cases were."),
+    Flag("uncommitted", bool, "Grade the files as they are, against --from-git's base or HEAD."),
+    Flag(
+        "locate",
+        bool,
+        "Send no further requests to find where a failed change is at fault.",
+        name="--no-locate",
+        parse=lambda given, _: not given,
+    ),
     Flag("title", str, "The pull request's title. [default: its last commit's subject]"),
     Flag("id", str, "The change's name in the journal. [default: the start of its hash]"),
     Flag("shadow", bool, "Only record the verdict, and always exit 0."),
@@ -46,7 +54,7 @@ def grade(
     try:
         piped = change == Path("-")
         state = None
-        if options["from_git"] is None or not piped:
+        if (options["from_git"] is None and not options["uncommitted"]) or not piped:
             raw = sys.stdin.buffer.read() if piped else read_bytes(change)
             state = read_change(raw, "standard input" if piped else str(change), is_json=json_state)
         result = jevcal.grade(suite, state, **options)

@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
-from jevcal.stats.progress import listener
+from jevcal.stats.progress import listener, narrator
 
 _SECONDS_BETWEEN_LINES = 5
 
@@ -54,7 +54,9 @@ def working() -> Iterator[None]:
         token = listener.set(
             lambda done: update(done, f"resampling, {done:.0%}" if done < 1 else "")
         )
+        told = narrator.set(lambda text: update(None, text))
         try:
             yield
         finally:
             listener.reset(token)
+            narrator.reset(told)

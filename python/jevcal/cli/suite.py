@@ -41,6 +41,14 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **option
 @passes_on(
     Flag("from_dir", Path, "Make a case of each file in this folder."),
     Flag("from_git", str, "Make a case of each commit in this range, such as main~50..main."),
+    Flag(
+        "from_github",
+        str,
+        "Make a case of each pull request, as it was first reviewed.",
+        metavar="OWNER/REPO",
+    ),
+    Flag("github_url", str, "Enterprise's API, as in https://HOST/api/v3. [default: GitHub's]"),
+    Flag("limit", int, "How many of the newest pull requests to take. [default: 1000]"),
     o.REPO,
     Flag("pull_requests", bool, "Make a case of each step of the main line, with its title."),
     Flag("include", list[str], "Keep only the files that match, as in .gitignore.", parse=several),

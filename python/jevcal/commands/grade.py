@@ -27,6 +27,8 @@ def grade(
     base_url: str | None = None,
     timeout: float | None = None,
     retries: int | None = None,
+    uncommitted: bool = False,
+    locate: bool = True,
 ) -> GradeResult:
     """Grades one change at the saved lines, and records the decision in the journal.
 
@@ -38,6 +40,11 @@ def grade(
         The change. Give this or `from_git`.
     from_git, repo, title : str
         A range such as `main..HEAD`, its repository, and the pull request's title.
+    uncommitted : bool
+        Grades the files as they are, against the base of `from_git` or else HEAD. It approves
+        nothing, and is recorded only in a `journal` that you name.
+    locate : bool
+        After a fail, looks for its place with at most 20 further requests.
     id : str
         The change's name in the journal.
     shadow : bool

@@ -15,8 +15,14 @@ from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
 from jevcal.labelling.rounds import forecast
-from jevcal.readers.draft import Draft, add_commits, add_files, add_labels
-from jevcal.readers.git.repository import Repository
+from jevcal.readers.draft import (
+    Draft,
+    GitSource,
+    add_files,
+    add_history,
+    add_labels,
+    progress_file,
+)
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
 from jevcal.suites.acts import add_hints, convert_layout
@@ -91,6 +97,7 @@ def _start(folder: Path, draft: Draft, asked: _Asked, config: Config) -> NewSuit
         draft.states,
         git=git if draft.is_from_git else None,
     )
+    progress_file(folder).unlink(missing_ok=True)
     labelled = sum(bool(case["labels"]) for case in draft.cases.values())
     is_written = gate.rule and asked.is_written and not labelled
     first_round = forecast(Suite(folder), draft.notes) if is_written else None
@@ -106,8 +113,10 @@ def _start(folder: Path, draft: Draft, asked: _Asked, config: Config) -> NewSuit
     )
 
 
-def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) -> NewSuite:
+def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
     suite = Suite(folder)
+    if source.from_github and not suite.config.git.pull_requests:
+        raise InputError(f"{folder}: its cases are commits, with no titles. Start another suite.")
     if given not in (GitSettings(), suite.config.git):
         raise InputError(
             "--add builds states as [git] in jevcal.toml says, so that all are alike. Leave out "
@@ -117,9 +126,9 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
         raise InputError(
             f"{folder}: [git] is not what built its cases. Restore it before adding more."
         )
-    add_commits(draft := Draft(), Repository(repository, suite=folder), revisions, suite.config)
     states = {case.state_hash for case in suite.cases}
     ids = {case.id for case in suite.cases}
+    add_history(draft := Draft(), folder, source, suite.config, ids)
     new = {
         state: draft.cases[name]
         for name, state in draft.state_hashes().items()
@@ -128,6 +137,7 @@ def _extend(folder: Path, repository: Path, revisions: str, given: GitSettings) 
     for case in new.values():
         replace_file(folder / case["state_file"], draft.states[case["state_file"]])
     writer_for(suite).add_cases(list(new.values()))
+    progress_file(folder).unlink(missing_ok=True)
     return NewSuite(
         folder=str(folder),
         cases=len(new),
@@ -175,6 +185,9 @@ def init(
     max_lines: int | None = None,
     skip_authors: Sequence[str] = (),
     questions: str | Sequence[str] = (),
+    from_github: str | None = None,
+    github_url: str | None = None,
+    limit: int | None = None,
 ) -> NewSuite:
     """Starts a suite, adds new commits to one, or converts one to the layout that merges.
 
@@ -186,6 +199,9 @@ def init(
         A folder with one change in each file, and a table of their labels.
     from_git, repo : str, path
         A range of commits, such as `main~400..main`, and their repository.
+    from_github, github_url, limit : str, str, int
+        `OWNER/REPO`, whose pull requests become cases as they were first reviewed; the API's
+        address on Enterprise; and how many of the newest to take (1,000). `repo` is a clone of it.
     pull_requests : bool
         Makes a case of each step of the main line, with its title, instead of each commit.
     include, exclude : sequence of str
@@ -215,6 +231,11 @@ def init(
     400
     """
     given = dict(locals())
+    source = from_arguments(GitSource, given)
+    has_history = from_git is not None or from_github is not None
+    if from_github is None and (github_url or limit is not None):
+        raise InputError("--github-url and --limit need --from-github.")
+    given["pull_requests"] |= from_github is not None and not add
     git = checked(
         GitSettings, {name: given[name] for name in GitSettings.model_fields}, "the options"
     )
@@ -226,19 +247,23 @@ def init(
         raise InputError(
             "--rule, --questions and --max-lines are for a new suite. Edit its jevcal.toml instead."
         )
-    if sum((bool(from_dir), from_git is not None, convert)) > 1 or (labels and not from_dir):
+    if sum((bool(from_dir), from_git is not None, from_github is not None, convert)) > 1 or (
+        labels and not from_dir
+    ):
         raise InputError(
-            "give --from-dir (with or without --labels), --from-git or --convert, not a mix of "
+            "give --from-dir (with or without --labels), --from-git, --from-github or --convert, "
+            "not a mix of "
             "them."
         )
-    if from_git is None and (add or git != GitSettings()):
+    if not has_history and (add or git != GitSettings()):
         raise InputError(
-            "--add, --pull-requests, --include, --exclude and --skip-author need --from-git."
+            "--add, --pull-requests, --include, --exclude and --skip-author need --from-git or "
+            "--from-github."
         )
     if convert:
         return _convert(Path(folder))
-    if add and from_git is not None:
-        return _extend(Path(folder), Path(repo), from_git, git)
+    if add:
+        return _extend(Path(folder), source, git)
     sheet_path = None if labels is None else Path(labels)
     reading = from_arguments(ReadOptions, given, labels=sheet_path)
     draft = Draft()
@@ -246,8 +271,10 @@ def init(
         names = add_files(draft, Path(from_dir), sheet_path)
         if labels:
             add_labels(draft, names, reading)
-    elif from_git is not None:
-        add_commits(draft, Repository(Path(repo), suite=Path(folder)), from_git, config)
+    elif has_history:
+        if from_github and (taken := Path(folder, "jevcal.toml")).exists():
+            raise InputError(f"{taken}: already exists, and was left alone. Add to it with --add.")
+        add_history(draft, Path(folder), source, config)
     elif not chosen:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
     if reading.labels and (

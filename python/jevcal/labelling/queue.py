@@ -81,12 +81,13 @@ class Queue:
         path = journal_path(self.suite.folder, self.options.journal)
         if self.options.journal is None and not (path.is_file() and path.stat().st_size):
             return {}
-        return once_each(
-            entry for entry in read_journal(path, self.notes) if entry.state is not None
-        )
+        entries = [entry for entry in read_journal(path, self.notes) if entry.state is not None]
+        return once_each(entries) | once_each(entry for entry in entries if entry.override)
 
     def _needs_a_person(self, entry: Entry) -> bool:
         """While no question acts, the band stands for the escalations that there would be."""
+        if entry.override:
+            return True
         if entry.acting or self.is_budget:
             return entry.in_band and entry.verdict == "escalate" and not entry.shadow
         return entry.in_band

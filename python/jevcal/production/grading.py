@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
@@ -35,9 +35,13 @@ from jevcal.grader.waiting import wait_for
 from jevcal.production.change import state_from_git, without_suite
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
+from jevcal.readers.git.snapshot import commit_working_tree
 from jevcal.suites.cases.state_shapes import other_shape
-from jevcal.suites.journal import Entry, JournalGrade, OldGrade, add_entry, journal_path
+from jevcal.suites.journal import Entry, JournalGrade, OldGrade, Override, add_entry, journal_path
 from jevcal.suites.runs.records import RequestRecord
+
+if TYPE_CHECKING:
+    from jevcal.production.objections import Objection
 
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
@@ -61,6 +65,10 @@ class GradeOptions:
     base_url: str | None = None
     timeout: float | None = None
     retries: int | None = None
+    uncommitted: bool = False
+    locate: bool = True
+    # A person's override of this change, which the journal keeps.
+    override: Override | None = None
     # Where the suite lies in the repository, if `suite` is only a copy of it.
     suite_in_repo: str | None = None
 
@@ -84,6 +92,8 @@ class GradeResult(Result):
     error: Reason | None
     service_failed: bool
     journal: str
+    # For each question that failed the change: what to tell its author.
+    objections: tuple["Objection", ...] = ()
     notes: tuple[Reason, ...]
 
 
@@ -206,16 +216,12 @@ async def _ask(
         return await client.ask(state, model, questions, tokens=0)
 
 
-def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeResult:
-    """`doubts` are what the caller knows against approving the change."""
-    folder = Path(options.suite)
-    setup = read_config(config_path(folder))
-    configured = setup.config.service
-    endpoint = Endpoint.find(options.base_url, configured)
-    notes: list[Reason] = []
-    # The doubts that lie in the change itself, whatever the gate's state.
-    of_change: list[Reason] = []
+def _state_of(options: GradeOptions, setup: Setup, of_change: list[Reason]) -> Any:
+    """Builds the state, and adds the doubts that its making gives rise to."""
     state, from_git = options.state, options.from_git
+    folder = Path(options.suite)
+    if options.uncommitted:
+        from_git = from_git or "HEAD"
     if (state is None) == (from_git is None) or (options.title and from_git is None):
         raise InputError("give a change or --from-git, and --title only with --from-git.")
     if from_git is None:
@@ -226,14 +232,30 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
             of_change.append(Reason("ineligible", message))
     else:
         repository = Repository(Path(options.repo), suite=folder)
+        if options.uncommitted:
+            from_git = f"{from_git.partition('..')[0]}..{commit_working_tree(repository)}"
+            of_change.append(Reason("ineligible", "Work that is not committed is never approved."))
         own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
         change = read_range(repository, from_git, setup.config.git, options.title, own)
         state = state_from_git(change, from_git, of_change)
+    return state
+
+
+def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeResult:
+    """`doubts` are what the caller knows against approving the change."""
+    folder = Path(options.suite)
+    setup = read_config(config_path(folder))
+    configured = setup.config.service
+    endpoint = Endpoint.find(options.base_url, configured)
+    notes: list[Reason] = []
+    # The doubts that lie in the change itself, whatever the gate's state.
+    of_change: list[Reason] = []
+    state = _state_of(options, setup, of_change)
     path = Path(options.thresholds) if options.thresholds else None
     saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
     if setup.gate_policy.vouches_for(saved.model):
         saved = replace(saved, model_is_vouched=True)
-    if from_git is not None:
+    if options.state is None:
         notes += changed_git_settings(saved.git_settings, setup.config.git.in_words)
     state_hash = check_state(state, "the change")
     if is_empty(state):
@@ -280,11 +302,26 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         cost=record.charge(service, record.input_tokens or estimate),
         priced=priced or "cost" in record.usage,
         old=options.old,
+        override=options.override,
         eligible=not withholds_approval(of_change),
         seal=saved.budget.seal if saved.budget else None,
         certificate=saved.budget.certificate if saved.budget else None,
     )
-    notes += _record(journal, entry)
+    # Drafts would otherwise join the audit's sample.
+    if is_recorded := options.journal is not None or not options.uncommitted:
+        notes += _record(journal, entry)
+    objected: tuple[Objection, ...] = ()
+    if failed := {
+        n: setup.questions[n] for n, q in decision.questions.items() if q.objection == "fail"
+    }:
+        from jevcal.production.objections import locate, objections
+
+        found = {}
+        if options.locate and not options.shadow:
+            found = wait_for(
+                locate(endpoint, service, state=state, model=model, failed=failed, saved=saved)
+            )
+        objected = tuple(objections(folder, saved, failed, found))
     error = None
     if failure := record.error:
         error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())
@@ -299,6 +336,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         questions=decision.questions,
         error=error,
         service_failed=error is not None and not record.refused,
-        journal=str(journal),
+        journal=str(journal) if is_recorded else "",
+        objections=objected,
         notes=tuple(notes),
     )

@@ -60,6 +60,10 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
         for file in ("thresholds", "config")
         for name in TOLERANCES
     },
+    **{
+        f"config.questions.*.{name}": _any
+        for name in ("advice", "source", "wordings", "planter", "examples")
+    },
     "config.repeats": _higher,
     "config.gate.max_false_fail": _lower,
     "config.gate.vouch_for": _dropped,

@@ -15,6 +15,7 @@ from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.labels import LabelTable
 from jevcal.gate.model_names import is_simulated
 from jevcal.production.audits import Audits, read_audits
+from jevcal.production.overrides import Overrides, count_overrides
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
 from jevcal.suites.journal import Entry, once_each, read_journal
@@ -68,6 +69,7 @@ class ShadowReport(Result):
     per_hundred_if_all_block: dict[str, float]
     disagreements: tuple[Disagreement, ...]
     audits: Audits | None
+    overrides: Overrides
     notes: tuple[Reason, ...]
 
 
@@ -143,7 +145,9 @@ def _one_model(
 
 def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
     notes = list[Reason]()
-    entries, model = _one_model(read_journal(path, notes), model, path, notes)
+    overrides = count_overrides(suite.folder, entries := read_journal(path, notes))
+    notes += overrides.warnings
+    entries, model = _one_model(entries, model, path, notes)
     cases = {case.state_hash: case for case in suite.cases}
     rows = [
         Disagreement(id=entry.id, jev=entry.gate_verdict, old=entry.old.verdict, label=label)
@@ -170,6 +174,7 @@ def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
         notes += (*audits.doubts, *audits.notes)
     return ShadowReport(
         audits=audits,
+        overrides=overrides,
         journal=str(path),
         model=model,
         simulated=is_simulated(model),

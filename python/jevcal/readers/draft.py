@@ -1,6 +1,6 @@
 """The cases that a suite starts with: from a folder of diffs and a sheet of labels, or from git."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -10,10 +10,11 @@ from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_text
+from jevcal.base.validation import whole_number
 from jevcal.data.budget_list import INELIGIBLE
 from jevcal.data.config import Config
 from jevcal.data.questions import DEFAULT_QUESTION, Question, plain_word
-from jevcal.data.read_options import ReadOptions
+from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.data.states import state_text
 from jevcal.files.coded import paired
 from jevcal.gate.doubts import withholds_approval
@@ -26,7 +27,9 @@ from jevcal.readers.tables.cases import split_tags
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
 from jevcal.readers.tables.table import CellError, Table
+from jevcal.stats.progress import narrator
 
+_MOST_PULLS = 1000
 _ID_COLUMNS = ("case_id", "id", "file")
 
 
@@ -162,3 +165,53 @@ def add_commits(draft: Draft, repository: Repository, revisions: str, config: Co
     # A sealed list is labelled in its own order, so hints would change nothing.
     if not config.gate.rule:
         draft.hints = find_hints(repository, history.steps, config.git)
+
+
+@dataclass(frozen=True, kw_only=True)
+class GitSource:
+    """Where changes come from: a range `from_git`, or the pull requests `from_github`."""
+
+    repo: PathLike
+    from_git: str | None
+    from_github: str | None
+    github_url: str | None
+    limit: int | None
+
+
+def progress_file(suite: Path) -> Path:
+    """Holds the pull requests that were listed, until their cases are written."""
+    return suite / ".from-github.tmp"
+
+
+def add_history(
+    draft: Draft, suite: Path, source: GitSource, config: Config, known: Collection[str] = ()
+) -> None:
+    """Pull requests whose ids are `known` are not read again."""
+    repository = Repository(Path(source.repo), suite=suite)
+    if source.from_github is None:
+        add_commits(draft, repository, source.from_git or "", config)
+        return
+    from jevcal.readers.github.changes import case_id, read_pulls
+    from jevcal.readers.github.pulls import list_pulls
+
+    limit = whole_number(_MOST_PULLS if source.limit is None else source.limit, "--limit", 1, 10**6)
+    tell = narrator.get()
+    listing = list_pulls(
+        source.from_github,
+        url=source.github_url,
+        limit=limit,
+        progress_file=progress_file(suite),
+        tell=tell,
+    )
+    pulls = {case_id(pull): pull for pull in listing if case_id(pull) not in known}
+    changes, notes = read_pulls(repository, list(pulls.values()), config.git, tell)
+    if not (changes or known):
+        raise InputError(
+            f"no pull request of {source.from_github} gave a change. Check that --repo is a "
+            "clone of "
+            f"it. {' '.join(note.message for note in notes)}".strip()
+        )
+    add_changes(draft, changes, config)
+    for change in changes:
+        draft.cases[change.id]["url"] = pulls[change.id].url
+    draft.notes += notes

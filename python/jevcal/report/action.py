@@ -4,10 +4,11 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import percent
 from jevcal.base.result import SIMULATED
-from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.report.blocks import Block, Command, Facts, Grid, Heading, notes
 from jevcal.report.budget import in_hundred
 from jevcal.report.gates import check_blocks, comparison_blocks
-from jevcal.results.action import ActionResult
+from jevcal.report.objections import explanation_blocks, override_facts, shown_verdict
+from jevcal.results.action import OVERRIDE_COMMAND, ActionResult
 
 _HIDDEN = "hidden"
 
@@ -15,6 +16,9 @@ _HIDDEN = "hidden"
 def _headline(result: ActionResult) -> tuple[str, str]:
     if result.verdict == "shadow":
         return "in shadow", "No grade can stop or approve a change yet."
+    if result.override and result.verdict == "pass":
+        by, reason = result.override.by, result.override.reason
+        return "overridden", f'{by} let this commit through: "{reason}". That approves nothing.'
     if result.verdict == "escalate":
         return "needs a person", "The gate could not decide, and approves nothing."
     if result.verdict == "fail":
@@ -52,8 +56,7 @@ def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
     for name, found in result.graded.questions.items():
         verdict = grade = _HIDDEN
         if reveal or found.mode != "shadow":
-            is_quiet = found.mode == "veto" and found.objection == "pass"
-            verdict = "no objection" if is_quiet else found.verdict
+            verdict = shown_verdict(found)
             grade = found.reason or "" if found.grade is None else f"{found.grade:.2f}"
         rows.append((name, found.mode, verdict, grade, _certified(result, name)))
     yield Grid(("Question", "Mode", "Verdict", "Grade", "Certified"), rows)
@@ -70,7 +73,15 @@ def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
         yield said
     if result.commit:
         yield f"This is about commit {result.commit[:12]}."
+    if result.graded:
+        yield from explanation_blocks(result.graded)
+    if result.can_be_overridden and not result.override:
+        others = "" if result.authors_may_override else ", other than the author,"
+        yield f"Anyone with write access{others} can let this commit through, by commenting:"
+        yield Command(f"{OVERRIDE_COMMAND} {result.commit} YOUR REASON")
     yield from _questions(result, reveal=reveal)
+    if result.overrides:
+        yield Facts(list(override_facts(result.overrides)))
     yield from notes([*result.notes, *(result.graded.notes if result.graded else ())])
     if result.renewed:
         yield "The suite's renewed files are in the workspace and in this run's artifact."

@@ -25,6 +25,12 @@ class Grid:
     rows: Sequence[Sequence[str]]
 
 
+class Command(str):
+    """Text to copy as it is. It holds only jevcal's own words, and never a user's."""
+
+    __slots__ = ()
+
+
 Block = str | Heading | Facts | Grid
 
 

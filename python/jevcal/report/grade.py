@@ -6,6 +6,7 @@ from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import shown_line
 from jevcal.production.grading import GradeResult
 from jevcal.report.blocks import Block, Grid, Heading, notes
+from jevcal.report.objections import explanation_blocks, shown_verdict
 
 
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
@@ -13,10 +14,11 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
     verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
     yield Heading(result.id + (" (shadow: nothing is blocked)" if result.shadow else ""), verdict)
     rows = [
-        [name, q.verdict, shown_line(q.grade), q.mode, q.reason or ""]
+        [name, shown_verdict(q), shown_line(q.grade), q.mode, q.reason or ""]
         for name, q in result.questions.items()
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
+    yield from explanation_blocks(result)
     if result.verdict_of_all != result.verdict:
         yield f"With every question in block mode, it would {result.verdict_of_all}."
     if result.verdict == "pass" and not result.approved and not result.shadow:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from jevcal.base.errors import printable
-from jevcal.report.blocks import Block, Facts, Heading
+from jevcal.report.blocks import Block, Command, Facts, Heading
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|&~#@$!]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
@@ -20,6 +20,8 @@ def _row(cells: Sequence[str]) -> str:
 
 
 def _block(block: Block) -> str:
+    if isinstance(block, Command):
+        return f"```\n{block}\n```"
     if isinstance(block, str):
         return _text(block)
     if isinstance(block, Heading):

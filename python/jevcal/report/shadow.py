@@ -8,6 +8,7 @@ from jevcal.production.shadow import VERDICTS, Performance, ShadowReport
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 from jevcal.report.budget import audit_facts
+from jevcal.report.objections import override_facts
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
 
@@ -51,6 +52,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
             [[jev, *(f"{n:,}" for n in row.values())] for jev, row in result.table.items()],
         )
     facts = list(audit_facts(result.audits)) if result.audits else []
+    facts += override_facts(result.overrides)
     of_all = result.per_hundred_if_all_block
     if of_all != result.jev.per_hundred:
         outcome = (

@@ -37,6 +37,10 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
     yield from notes(result.notes)
     if result.round:
         yield from round_blocks(result.round)
+        yield (
+            "These are estimates. The 20 changes that grade worst join the round, and are "
+            "often long."
+        )
     if result.rule == "budget":
         yield (
             f"Next: see that the questions work with `jevcal questions {folder} --try`, then "

@@ -8,9 +8,12 @@ from typing import Literal
 from jevcal.base.reasons import Reason
 from jevcal.gate.thresholds import SavedQuestion
 from jevcal.production.grading import GradeResult
+from jevcal.production.overrides import Overrides
 from jevcal.results.check import Check
 from jevcal.results.comparison import Comparison
+from jevcal.suites.journal import Override
 
+OVERRIDE_COMMAND = "/jevcal override"
 ActionVerdict = Literal["pass", "fail", "escalate", "shadow"]
 
 
@@ -32,7 +35,21 @@ class ActionResult:
     notes: Sequence[Reason] = ()
     journal: Path | None = None
     renewed: Path | None = None
+    # The override that let this commit through, and for upkeep the count of all.
+    override: Override | None = None
+    overrides: Overrides | None = None
+    authors_may_override: bool = False
 
     @property
     def approved(self) -> bool:
-        return self.verdict == "pass" and self.graded is not None and self.graded.approved
+        is_passed = self.verdict == "pass" and self.override is None
+        return is_passed and self.graded is not None and self.graded.approved
+
+    @property
+    def can_be_overridden(self) -> bool:
+        """Only the grader's own block or doubt can be, and never a broken or loosened gate."""
+        if self.graded is None or self.verdict not in ("fail", "escalate"):
+            return False
+        is_graders = self.reason is None or self.reason is self.graded.error
+        is_loosened = any(note.code == "gate_loosened" for note in self.notes)
+        return is_graders and not (self.graded.service_failed or is_loosened)

@@ -27,6 +27,14 @@ class OldGrade(Record):
     cost: float | None = None
 
 
+class Override(Record):
+    """Someone's decision to let one commit through, and their reason."""
+
+    by: str
+    commit: str
+    reason: str
+
+
 class Entry(RequestRecord):
     id: str
     state: Any
@@ -43,6 +51,7 @@ class Entry(RequestRecord):
     # Under `budget`: the sealed list and the certificate behind the lines.
     seal: str | None = None
     certificate: str | None = None
+    override: Override | None = None
     # The Action's artifact that it was collected from.
     artifact: int | None = None
 

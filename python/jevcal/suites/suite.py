@@ -92,8 +92,10 @@ class Suite:
         return self.ledger.withdrawn.keys()
 
     @property
-    def is_from_git(self) -> bool:
-        return self.ledger.git_settings is not None
+    def is_merged_history(self) -> bool:
+        """Pull requests that were taken as first reviewed have their links."""
+        linked = sum(case.url is not None for case in self.cases)
+        return self.ledger.git_settings is not None and 2 * linked < len(self.ordinary)
 
     @property
     def models(self) -> list[str]:

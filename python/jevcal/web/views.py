@@ -78,6 +78,7 @@ def _change_view(session: Session, item: Item, *, settles: bool) -> dict[str, An
     return {
         "key": item.key,
         "id": printable(item.case.id),
+        "url": item.case.url,
         "questions": [_question_view(q, item, own.get(q.id), settles=settles) for q in questions],
         "sections": list(_sections(item.case.state)),
         "revealed": [] if settles else list(map(printable, session.reveal(item))),
@@ -100,6 +101,7 @@ def page_state(session: Session, item: Item | None, *, settles: bool) -> dict[st
     return {
         "reviewer": session.reviewer,
         "settles": settles,
+        "round": f"{progress(current)} labelled" if (current := session.round) else "",
         "next": "jevcal calibrate" if session.round else "jevcal run, then jevcal calibrate",
         "waiting": len(session.waiting),
         "disputes": len(session.disputes),

@@ -1,6 +1,7 @@
 """A folder as a commit has it, whatever is checked out."""
 
 import re
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,3 +44,18 @@ def default_branch(repository: Repository) -> str | None:
         r"ref: refs/heads/(\S+)", repository.text("ls-remote", "--symref", "origin", "HEAD")
     )
     return found[1] if found else None
+
+
+def commit_working_tree(repository: Repository) -> str:
+    """Gives a commit of the files as they are, with HEAD's subject.
+
+    No branch and no index moves.
+    """
+    with tempfile.TemporaryDirectory(prefix="jevcal-") as scratch:
+        index = {"GIT_INDEX_FILE": f"{scratch}/index"}
+        repository.run("read-tree", "HEAD", **index)
+        repository.run("add", "--all", ":/", **index)
+        tree = repository.run("write-tree", **index).decode().strip()
+    who = ("-c", "user.name=jevcal", "-c", "user.email=jevcal@example.invalid")
+    subject = repository.commits("HEAD", "--max-count=1")[0].subject
+    return repository.text(*who, "commit-tree", "--no-gpg-sign", "-p", "HEAD", "-m", subject, tree)

@@ -49,6 +49,6 @@ def trade_off_figure(found: BudgetVerdict) -> Figure:
             trace("Chosen", chosen, mode="markers", marker={"color": COLOURS["fail"], "size": 14}),
         ],
         xaxis={"title": {"text": "Changes approved"}, "tickformat": ".0%", "range": [-0.02, 1.02]},
-        yaxis={"title": {"text": "Bad and approved, per 100, at most"}, "rangemode": "tozero"},
+        yaxis={"title": {"text": "Most escapes per 100"}, "rangemode": "tozero"},
         shapes=[budget | {"line": {"color": COLOURS["muted"], "dash": "dash", "width": 1}}],
     )

@@ -50,6 +50,8 @@ class CaseLine(Record):
     state_file: str | None = None
     labels: Annotated[dict[str, list[Opinion]] | None, BeforeValidator(_all_opinions)] = None
     group: Name | None = None
+    # Any other value may be a key of the user's own, and is no link.
+    url: Any = None
     tags: Annotated[
         list[Name] | None, BeforeValidator(lambda t: [t] if isinstance(t, str) else t)
     ] = None
@@ -70,6 +72,7 @@ class Case:
     written: Mapping[str, Sequence[Opinion]]
     # Keys that are ignored, and the known ones that they are close to.
     slips: tuple[tuple[str, str], ...]
+    url: str | None = None
     # The rest is set by `labelled`. Per question: every opinion, and those that stand.
     history: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
     opinions: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
@@ -217,6 +220,9 @@ def case_of(
         own_tags=tuple(line.tags or ()),
         written=line.labels or {},
         slips=_slips(raw),
+        url=url
+        if isinstance(url := raw.get("url"), str) and url.startswith(("https://", "http://"))
+        else None,
     )
 
 

@@ -67,5 +67,7 @@ function drawFileList(given, sections) {
 
 function drawChange(change, place, fetchLines) {
   const sections = change.sections.map((given, at) => drawSection(given, () => fetchLines(at)));
-  place.replaceChildren(element("h1", "", change.id), drawFileList(change.sections, sections), ...sections);
+  const title = element("h1", "", change.id);
+  if (change.url) Object.assign(element("a", "muted", "Open the pull request (answer first: it shows what became of it)", title), { href: change.url, target: "_blank", rel: "noreferrer" });
+  place.replaceChildren(title, drawFileList(change.sections, sections), ...sections);
 }

@@ -101,6 +101,7 @@ function drawProgress({ question, bars, agreement }) {
 
 function drawSide() {
   byId("reviewer").textContent = `Reviewing as ${state.reviewer}`;
+  byId("round").textContent = state.round;
   byId("waiting").textContent = state.waiting.toLocaleString("en");
   byId("disputed").textContent = state.disputes.toLocaleString("en");
   byId("queue").setAttribute("aria-current", !state.settles);

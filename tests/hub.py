@@ -16,10 +16,26 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
-from support import ROOT, Git
+from support import ROOT, Git, edit
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 BOT = "github-actions[bot]"
+WORKFLOW = ".github/workflows/jevcal.yml"
+# It makes environments that lead to the tests' own, and logs what pip would have installed.
+PYTHON = f"""#!/bin/sh
+case "$*" in
+*"-m venv"*) for place; do :; done; mkdir -p "$place/bin"; cp "$0" "$place/bin/python" ;;
+*"-m pip"*) echo "pip: $*" ;;
+*) exec "{sys.executable}" "$@" ;;
+esac
+"""
+GH = """#!/bin/sh
+echo "gh: $*"
+case $1 in
+release) [ -n "$HAS_RELEASE" ] && touch "$7/jevcal-manylinux.whl" ;;
+attestation) [ "$HAS_RELEASE" = attested ] ;;
+esac
+"""
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -42,7 +58,14 @@ class _Handler(BaseHTTPRequestHandler):
         elif url.path.endswith("/artifacts"):
             self._send(200, {"artifacts": api.artifacts})
         elif "/pulls/" in url.path and api.head:
-            self._send(200, {"head": {"sha": api.head}})
+            self._send(200, {"number": 7, "head": {"sha": api.head}, "user": {"login": "author"}})
+        elif url.path.endswith("/permission") and (role := api.roles.get(url.path.split("/")[-2])):
+            self._send(200, {"permission": role})
+        elif url.path.endswith("/events"):
+            self._send(200, api.events)
+        elif url.path.endswith("/runs"):
+            run = {"path": WORKFLOW, "event": "pull_request", "conclusion": "failure"}
+            self._send(200, {"workflow_runs": [run | {"id": 5}, run | {"id": 6, "path": "other"}]})
         elif url.path.endswith("/zip"):
             api.downloads += 1
             self._send(200, api.archives[int(url.path.split("/")[-2])])
@@ -51,6 +74,9 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         api = self.server
+        if self.path.endswith("/rerun-failed-jobs"):
+            api.reruns.append(int(self.path.split("/")[-2]))
+            return self._send(201, {})
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
         if api.is_read_only or len(body) > 65_536:
             return self._send(403, {})
@@ -71,12 +97,20 @@ class Api(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments, self.artifacts, self.archives = [], [], []
+        self.events, self.reruns = [], []
+        self.roles = {"maintainer": "write", "author": "write", "reader": "read"}
         self.is_read_only = False
         self.login, self.head, self.downloads = BOT, None, 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
-    def add_comment(self, login, body):
-        self.comments.append({"id": len(self.comments) + 1, "user": {"login": login}, "body": body})
+    def add_comment(self, login, body, *, edited=False):
+        times = {
+            "created_at": "2027-01-01T10:00:00Z",
+            "updated_at": f"2027-01-01T1{edited:d}:00:00Z",
+        }
+        comment = {"id": len(self.comments) + 1, "user": {"login": login}, "body": body, **times}
+        self.comments.append(comment)
+        return comment
 
     def upload(self, name, path, *, from_fork=False):
         with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
@@ -106,8 +140,16 @@ class Hub:
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.api = Api()
         self.variables = {"TYPESAFE_BASE_URL": grader_url, "TYPESAFE_API_KEY": "key"}
+        (folder / "bin").mkdir()
+        for name, script in {"python3-stand-in": PYTHON, "gh": GH}.items():
+            (folder / "bin" / name).write_text(script)
+            (folder / "bin" / name).chmod(0o755)
+        self.variables["PATH"] = f"{folder / 'bin'}:{os.environ['PATH']}"
+        self.variables["HAS_RELEASE"] = "" if os.environ.get("BUILD_ACTION") else "attested"
 
-    def pull_request(self, title, files, *, fork=False, base="main", **inputs):
+    def pull_request(
+        self, title, files, *, fork=False, base="main", event="pull_request", **inputs
+    ):
         git = self.git
         git("checkout", "-qB", "change", "main")
         head = git("rev-parse", git.commit("A commit", files))
@@ -126,7 +168,10 @@ class Hub:
                 "repo": {"full_name": "f/r" if fork else "o/r"},
             },
         }
-        return self.job("pull_request", {"pull_request": pull}, "merged", **inputs)
+        self.event = {"pull_request": pull}
+        return self.job(
+            event, self.event, "merged" if event == "pull_request" else "main", **inputs
+        )
 
     def job(self, event_name, event, branch="main", **inputs):
         temp = Path(tempfile.mkdtemp(dir=self.folder))
@@ -140,6 +185,7 @@ class Hub:
             "GITHUB_EVENT_NAME": event_name,
             "GITHUB_EVENT_PATH": str(temp / "event.json"),
             "GITHUB_REPOSITORY": "o/r",
+            "GITHUB_WORKFLOW_REF": f"o/r/{WORKFLOW}@refs/heads/main",
             "GITHUB_SHA": self.git("rev-parse", branch),
             "GITHUB_API_URL": self.api.url,
             "GITHUB_WORKSPACE": str(workspace),
@@ -149,6 +195,7 @@ class Hub:
         known = {f"inputs.{name}": each["default"] for name, each in ACTION["inputs"].items()}
         known |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
         known |= {"inputs.github-token": "token", "runner.temp": str(temp)}
+        known |= {"github.action_repository": "o/jevcal", "github.action_ref": "c" * 40}
 
         def fill(text):
             return re.sub(r"\$\{\{(.*?)\}\}", lambda found: known.get(found[1].strip(), ""), text)
@@ -174,13 +221,11 @@ class Hub:
 
     def _use(self, action, given):
         if action.startswith("actions/setup-python"):
-            return {"python-path": sys.executable}
+            # BUILD_ACTION=1 really installs jevcal for each job.
+            stand_in = str(self.folder / "bin" / "python3-stand-in")
+            return {"python-path": sys.executable if os.environ.get("BUILD_ACTION") else stand_in}
         if action.startswith("actions/upload-artifact"):
             self.api.upload(given["name"], Path(given["path"]))
-        # BUILD_ACTION=1 misses the cache, and so builds jevcal for each job.
-        if action.startswith("actions/cache/restore") and not os.environ.get("BUILD_ACTION"):
-            Path(given["path"]).symlink_to(sys.prefix)
-            return {"cache-hit": "true"}
         return {}
 
     def _run(self, script, variables, done):
@@ -196,3 +241,16 @@ class Hub:
         done.code = ran.returncode
         done.log += ran.stdout + ran.stderr
         return dict(line.split("=", 1) for line in output.read_text().splitlines())
+
+
+PULL_REQUESTS = '[git]\npull_requests = true\nexclude = ["*.lock"]\n'
+CHANGE = {"a.py": "print(1)\n"}
+
+
+def set_mode(hub, mode):
+    edit(hub.suite / "thresholds.toml", 'mode = "block"', f'mode = "{mode}"')
+    hub.git.commit("Set the mode")
+
+
+def outcome(done):
+    return done.code, done.verdict, done.approved, done.reason
