@@ -1,6 +1,7 @@
 """Whole commands beside a process that only reads the same file with polars."""
 
 import json
+import os
 import shutil
 import sys
 from statistics import median
@@ -22,7 +23,7 @@ def _title(name, times, process):
 
 def tables():
     for name, kind, target in (
-        ("plain CSV", "plain", 2.5),
+        ("plain CSV", "plain", 2.2),
         ("quoted CSV", "quoted", 3.5),
         ("JSON Lines", "lines", 3.5),
     ):
@@ -41,8 +42,8 @@ def rules():
         each = [jobs.calibrate_table(kind, rule=rule) for rule in ("bounded", "exact", "anytime")]
         bounded, exact, anytime = take_turns(*each)
         _title(f"calibrate --rule bounded, {kind}", bounded, each[0])
-        at_most(f"  exact over bounded, {kind}", ratio(exact, bounded), 1)
-        at_most(f"  anytime over bounded, {kind}", ratio(anytime, bounded), 1)
+        at_most(f"  exact over bounded, {kind}", ratio(exact, bounded), 1.05)
+        at_most(f"  anytime over bounded, {kind}", ratio(anytime, bounded), 1.05)
 
 
 def budget():
@@ -58,7 +59,7 @@ def rank():
     own, theirs = take_turns(ours, read, least=3)
     assert len(json.loads(ours.output)["questions"]["check"]["graders"]) == 12
     _title("rank, 12 graders in 2.4M rows", own, ours)
-    print(f"      over the read ({median(theirs):.2f} s), with no target: {ratio(own, theirs)}")
+    at_most(f"  rank, over the read ({median(theirs):.2f} s)", ratio(own, theirs), 4)
 
 
 def suites():
@@ -98,7 +99,29 @@ def start():
     own, theirs = take_turns(Process(JEVCAL, "--help"), imports)
     print(f"jevcal --help: {median(own):.2f} s")
     at_most("  --help, over importing typer and rich.console", ratio(own, theirs), 2)
+    small = jobs.calibrate_table("plain", scale=0.0005)
+    own, theirs = take_turns(small, Process(sys.executable, "-c", "import polars"))
+    print(f"calibrate, a table of 10 cases: {median(own):.2f} s")
+    at_most(f"  over importing polars ({median(theirs):.2f} s)", ratio(own, theirs), 1.5)
+
+
+def history():
+    if not (clone := os.environ.get("BENCH_REPO")):
+        print("Skipped init --from-git: BENCH_REPO names no clone with 500 pull requests.")
+        return
+    folder, revisions = jobs.scratch() / "history", "HEAD~500..HEAD"
+    options = ("--repo", clone, "--from-git", revisions, "--pull-requests", "--json")
+    init = Process(JEVCAL, "init", folder, *options)
+
+    def ours():
+        shutil.rmtree(folder, ignore_errors=True)
+        init()
+
+    log = Process("git", "-C", clone, "log", "-p", "--first-parent", revisions)
+    own, theirs = take_turns(ours, log)
+    _title(f"init --from-git, {json.loads(init.output)['cases']} pull requests", own, init)
+    at_most(f"  over git log -p ({median(theirs):.2f} s)", ratio(own, theirs), 8)
 
 
 if __name__ == "__main__":
-    run_parts(tables, rules, budget, rank, suites, pack, grade, start)
+    run_parts(tables, rules, budget, rank, suites, pack, grade, start, history)

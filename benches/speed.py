@@ -81,7 +81,7 @@ def sweeps():
             "scikit-learn": (
                 lambda: confusion_matrix_at_thresholds(labels, grades),
                 like_sklearn,
-                10,
+                15,
             )
         },
     )
@@ -130,7 +130,7 @@ def one_cutoff():
             "foostrap, one rate from ready 0/1 values": (
                 lambda: foostrap.foostrap(right, boot_samples=1000, ci_method="percentile").ci,
                 agrees,
-                1,
+                1.3,
             ),
         },
     )

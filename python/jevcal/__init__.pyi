@@ -73,6 +73,8 @@ from jevcal.web.server import review_page as review_page
 __version__: str
 
 from jevcal.analysis.decisions import DecisionChanges as DecisionChanges
+from jevcal.analysis.plain_judges import Picks as Picks
+from jevcal.analysis.plain_judges import YesOrNo as YesOrNo
 from jevcal.certify.budget import BudgetVerdict as BudgetVerdict
 from jevcal.certify.rounds import Round as Round
 from jevcal.commands.questions import questions as questions

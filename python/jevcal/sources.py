@@ -12,16 +12,26 @@ import polars as pl
 from jevcal.base.errors import InputError, ShapeError
 from jevcal.data.dataset import Dataset
 from jevcal.data.read_options import ReadOptions
+from jevcal.readers.tables.folder import table_files
 from jevcal.readers.tables.grade_table import GradeTable
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
 
 
+_MARKS_OF_A_SUITE = ("jevcal.toml", "ledger.jsonl", "known-bad.jsonl")
+
+
 def suite_folder(source: Any) -> Path | None:
+    """Any folder is taken for a suite, unless it holds tables and none of a suite's files."""
     # Unlike `Path.is_dir`, this never raises, and leaves a bad path for the reader to explain.
-    is_folder = isinstance(source, str | os.PathLike) and os.path.isdir(source)  # noqa: PTH112
-    return Path(source) if is_folder else None
+    if not (isinstance(source, str | os.PathLike) and os.path.isdir(source)):  # noqa: PTH112
+        return None
+    folder = Path(source)
+    with suppress(OSError):
+        if not any((folder / name).exists() for name in _MARKS_OF_A_SUITE) and table_files(folder):
+            return None
+    return folder
 
 
 @contextmanager

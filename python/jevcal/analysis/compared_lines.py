@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from jevcal.analysis.plain_judges import word_lines
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.validation import share
 from jevcal.certify.evidence import tuned_lines
@@ -44,6 +45,13 @@ class GivenLines:
         return Lines(question.polarity, *grades) if given else None
 
 
+def _own_lines(data: QuestionData, confidence: float) -> Lines:
+    """A judge that only says yes or no is taken at its word, where tuning would drop a line."""
+    tuned = tuned_lines(data, confidence)
+    lacks_a_line = None in (tuned.pass_line, tuned.fail_line)
+    return (lacks_a_line and word_lines(data.sample, data.question)) or tuned
+
+
 def lines_in_use(
     matched: Matched, given: Sequence[GivenLines], confidence: float
 ) -> tuple[Lines, Lines] | None:
@@ -51,7 +59,7 @@ def lines_in_use(
     new = matched.new
     if not all(side.has_grades and side.question.yes_means for side in (old, new)):
         return None
-    old_lines = given[0].lines(old) or tuned_lines(old, confidence)
+    old_lines = given[0].lines(old) or _own_lines(old, confidence)
     new_lines = given[1].lines(new) or old_lines
     if new_lines.yes_means != new.question.yes_means:
         raise InputError(

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_yes_or_no
 from jevcal.analysis.ranking import Contest, Entrant, Standings, rank_together
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
@@ -28,6 +29,9 @@ class QuestionRanking(Standings):
     max_false_pass: float
     max_false_fail: float
     slices: dict[str, Standings]
+    # By grader, for those that give no probabilities. Picks count all of a grader's own cases.
+    picks: dict[str, Picks]
+    yes_or_no: dict[str, YesOrNo]
     _entrants: dict[str, Entrant]
 
 
@@ -83,6 +87,17 @@ def _source_notes(graders: Mapping[str, Dataset]) -> Iterator[Reason]:
         yield Reason("states_differ", message)
 
 
+def _picks(
+    graders: Mapping[str, Dataset], name: str, plan: Resampling, *, tuning_only: bool
+) -> dict[str, Picks]:
+    each = {
+        grader: measure_picks(dataset, name, plan, data.within(*sides_read(tuning_only)))
+        for grader, dataset in graders.items()
+        if not (data := dataset.by_question[name]).has_grades
+    }
+    return {grader: found for grader, found in each.items() if found}
+
+
 def rank_questions(
     graders: Mapping[str, Dataset],
     *,
@@ -125,6 +140,14 @@ def rank_questions(
             max_false_fail=policies[name].max_false_fail,
             slices={
                 part: each for (own, part), each in zip(slices, sliced, strict=True) if own == name
+            },
+            picks=_picks(graders, name, plan, tuning_only=tuning_only),
+            yes_or_no={
+                grader: said
+                for grader, entrant in wholes[name].items()
+                if (
+                    said := measure_yes_or_no(entrant.sample, graders[grader].questions[name], plan)
+                )
             },
             _entrants=wholes[name],
         )

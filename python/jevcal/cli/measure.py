@@ -53,15 +53,20 @@ def calibrate(
 ) -> None:
     """Choose lines, and say whether each question may block merges."""
     from jevcal.report.calibration import calibration_blocks
+    from jevcal.sources import suite_folder
 
     if write and options["tuning_only"]:
         raise InputError("--tuning-only gives no verdicts to save. Leave out --write.")
-    if write and out is None and source.is_file():
+    if (
+        write
+        and out is None
+        and (source.is_file() or (source.is_dir() and not suite_folder(source)))
+    ):
         raise InputError("--write is for a suite. For a grade table, say where with --out DIR.")
     with working():
         result = jevcal.calibrate(source, **options)
         remarks = write_files(report_files(result, out, "calibration.json", no_states=no_states))
-    folders = [] if result.tuning_only else [out, source if write and source.is_dir() else None]
+    folders = [] if result.tuning_only else [out, suite_folder(source) if write else None]
     for folder in dict.fromkeys(filter(None, folders)):
         notes = result.write_thresholds(folder / "thresholds.toml")
         remarks += [f"Wrote {folder / 'thresholds.toml'}.", *(note.message for note in notes)]

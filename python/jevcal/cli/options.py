@@ -9,7 +9,7 @@ from typer import Argument, Option
 from jevcal.cli.flags import Flag, column_names, listed_options, pairs, yes_means_of
 from jevcal.rules import RULES
 
-SourcePath = Annotated[Path, Argument(help="A grade table, or a suite's folder.")]
+SourcePath = Annotated[Path, Argument(help="A grade table, a folder of them, or a suite's folder.")]
 SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
 Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
 Out = Annotated[Path | None, Option(metavar="DIR", help="Write the result's files to this folder.")]
@@ -135,6 +135,15 @@ READING = (
         name="--label-column",
         parse=column_names,
     ),
+    pairs_flag(
+        "grade_words",
+        help="Respell a grade or a pick, as in Tie=0. With =none, it is missing.",
+        name="--grade-word",
+    ),
+    Flag(
+        "swapped", str, "The column of picks that were made in the other order.", metavar="COLUMN"
+    ),
+    Flag("records", str, "The key of the list of cases inside a JSON file.", metavar="KEY"),
     Flag("label_scale", str, "The scale of labels that are ratings.", metavar="LOW:HIGH"),
     Flag("pass_if", str, "The ratings that count as a pass, as in '>=3'."),
     Flag("consensus", str, "Whether a label needs `unanimous` reviewers or a `majority`."),

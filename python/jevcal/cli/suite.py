@@ -156,7 +156,7 @@ def simulate(
     Flag("labels", Path, "For huncho: its file of labels."),
     Flag("dataset", Path, "For jevals: the dataset that was run."),
     Flag("label_field", str, "The field that holds the label."),
-    Flag("id_field", str, "For mlflow: the input that names the case. [default: the trace's id]"),
+    Flag("id_field", str, "For mlflow, deepeval and label-studio: the field that names the case."),
     Flag("question", str, "The question that the labels judge, if there are several."),
     Flag(
         "recordings", list[Path], "For jevassert: a recording.", name="--recording", parse=several
@@ -168,7 +168,11 @@ def import_grades(
     tool: Annotated[
         str,
         Argument(
-            metavar="FORMAT", help="inspect, mlflow, promptfoo, huncho, abide, jevals or jevassert."
+            metavar="FORMAT",
+            help=(
+                "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or "
+                "label-studio."
+            ),
         ),
     ],
     path: Annotated[Path, Argument(help="The tool's journal, events, results or pack.")],

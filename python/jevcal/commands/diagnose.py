@@ -2,6 +2,7 @@
 
 from typing import Any, Unpack
 
+from jevcal.analysis.plain_judges import measure_picks
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
@@ -13,6 +14,7 @@ from jevcal.report.presenter import PRESENTER
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import sourced
 from jevcal.sources import open_source
+from jevcal.stats.arrays import Resampling
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
 _LIMIT = Reason(
@@ -68,6 +70,11 @@ def diagnose(
             "grade."
         )
         notes.append(Reason("no_grade", message))
+    picks = {n: found for n in skipped if (found := measure_picks(dataset, n, Resampling()))}
     return Diagnosis(
-        **sourced(dataset, *notes), threshold=threshold, questions=questions, _presenter=PRESENTER
+        **sourced(dataset, *notes),
+        threshold=threshold,
+        questions=questions,
+        picks=picks,
+        _presenter=PRESENTER,
     )

@@ -29,7 +29,8 @@ def import_grades(
     Parameters
     ----------
     format : str
-        The tool: `inspect`, `mlflow`, `promptfoo`, `huncho`, `abide`, `jevals` or `jevassert`.
+        The tool: `inspect`, `mlflow`, `promptfoo`, `huncho`, `abide`, `jevals`, `jevassert`,
+        `deepeval` or `label-studio`.
     path, out : path
         The tool's file or folder, and the `.csv` or `.jsonl` table to write.
     model, yes_means : str
@@ -37,7 +38,7 @@ def import_grades(
     labels, dataset, recordings : path
         huncho's file of labels, the dataset that jevals ran, and jevassert's recordings.
     label_field, id_field : str
-        The field that holds the label, and the input that names an MLflow case.
+        The field that holds the label, and the one that names a case.
     question : str
         The question that the labels judge, if there are several.
     label_words : mapping

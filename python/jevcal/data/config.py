@@ -221,6 +221,9 @@ class TableSettings(Settings):
     label_scale: str | None = None
     pass_if: str | None = None
     consensus: str | None = None
+    grade_words: dict[str, Name] | None = None
+    swapped: str | None = None
+    records: str | None = None
 
 
 class Config(Settings):

@@ -123,6 +123,8 @@ class Dataset:
     labels: LabelTable
     provenance: Provenance
     notes: tuple[Reason, ...] = ()
+    # For a judge that was run in both orders: by `question` and `case`, whether its pick `changed`.
+    order_changed: pl.DataFrame | None = None
 
     @property
     def cases(self) -> pl.DataFrame:

@@ -37,6 +37,9 @@ class ShapeOptions(TypedDict, total=False):
     label_scale: GivenScale | None
     pass_if: str | None
     consensus: str | None
+    grade_words: Mapping[str, str] | None
+    swapped: str | None
+    records: str | None
 
 
 class TableOptions(ShapeOptions, total=False):
@@ -56,6 +59,12 @@ class TableOptions(ShapeOptions, total=False):
         A separate table of labels, with `case_id`, `question` and `label`.
     label_words : mapping
         Further words for labels, such as `{"LGTM": "pass"}`.
+    grade_words : mapping
+        Respells grades and picks, as in `{"Tie": "0"}`. The word `none` makes one missing.
+    swapped : str
+        Beside a column of picks, the column of those that were made in the other order.
+    records : str
+        The key of the list of cases inside a JSON file.
     question : str
         Names a table's one question, or picks one of several.
     graders : sequence of str
@@ -112,6 +121,9 @@ class ReadOptions:
     label_scale: GivenScale | None = None
     pass_if: str | None = None
     consensus: str | None = None
+    grade_words: Mapping[str, str] | None = None
+    swapped: str | None = None
+    records: str | None = None
     # A table's column to slice by.
     by: str | None = None
     seed: int = 0

@@ -14,6 +14,7 @@ from jevcal.gate.lines import Lines
 from jevcal.report import budget, phrases
 from jevcal.report.answers import BESIDE_THE_VERDICT, answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
+from jevcal.report.plain_judges import picks_facts, yes_or_no_facts
 from jevcal.results.calibration import Calibration
 from jevcal.results.exploring import Diagnosis
 from jevcal.results.origin import Sourced
@@ -240,6 +241,8 @@ def _automation_fact(found: Automation) -> Fact:
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
     if q.passing:
         yield "Passing", listed(q.passing, 10)
+    if q.yes_or_no:
+        yield from yes_or_no_facts(q.yes_or_no)
     if q.has_rates:
         yield from _rate_facts(q)
     if q.distribution:
@@ -249,6 +252,8 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
             "Accuracy",
             f"{q.accuracy.count:,} of {q.accuracy.of:,} answers, {phrases.interval(q.accuracy)}",
         )
+    if q.picks:
+        yield from picks_facts(q.picks)
     if q.automation:
         yield _automation_fact(q.automation)
     if q.annotators:
@@ -329,6 +334,9 @@ def diagnosis_blocks(result: Diagnosis) -> Iterator[Block]:
     for name, found in result.questions.items():
         yield Heading(name)
         yield Facts(list(distribution_facts(found, result.threshold, result.scale_of(name))))
+    for name, picks in result.picks.items():
+        yield Heading(name)
+        yield Facts(list(picks_facts(picks)))
     yield from notes(result.notes)
     if any(found.mean_variance is not None for found in result.questions.values()):
         yield VARIANCE_CONTEXT

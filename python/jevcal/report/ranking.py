@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from itertools import pairwise
 
+from jevcal.analysis.ranked_questions import QuestionRanking
 from jevcal.analysis.ranking import TESTED, Standing, Standings
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
@@ -11,6 +12,7 @@ from jevcal.files.csv import csv_text
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
+from jevcal.report.plain_judges import bounded, picks_facts
 from jevcal.results.ranking import Ranking
 from jevcal.stats.rates import Estimate
 
@@ -135,6 +137,17 @@ def legend(result: Ranking) -> str:
     )
 
 
+def _plain_judges(table: QuestionRanking) -> Iterator[Block]:
+    if rows := [
+        [n, bounded(q.false_pass_rate), bounded(q.false_fail_rate)]
+        for n, q in table.yes_or_no.items()
+    ]:
+        yield Grid(["Says only yes or no", "Bad passed", "Good failed"], rows)
+    for grader, picks in table.picks.items():
+        yield Heading(f"{grader}, on all its cases")
+        yield Facts(list(picks_facts(picks)))
+
+
 def ranking_blocks(result: Ranking) -> Iterator[Block]:
     yield Heading(f"jevcal rank: {headline(result)}")
     if result.simulated:
@@ -146,6 +159,7 @@ def ranking_blocks(result: Ranking) -> Iterator[Block]:
             yield standings_grid(result, name, table)
             if part is None:
                 yield differences_grid(table, every_pair=len(table.differences) <= _MOST_PAIRS)
+                yield from _plain_judges(whole)
     yield from notes(result.notes)
     yield legend(result)
 

@@ -1,7 +1,9 @@
 """Defines the results of `diagnose` and `sweep`."""
 
+from dataclasses import field
 from typing import Any
 
+from jevcal.analysis.plain_judges import Picks
 from jevcal.base.result import columns_of, plain, result_type
 from jevcal.data.scales import as_score
 from jevcal.results.origin import Sourced
@@ -19,6 +21,8 @@ class Diagnosis(Sourced, Presented):
 
     threshold: float
     questions: dict[str, Distribution]
+    # For choices and scores that have no grade: how often each option was picked.
+    picks: dict[str, Picks] = field(default_factory=dict)
 
     def _columns(self) -> dict[str, Any]:
         names = ("cases", "grades", "missing", "fire_rate", "median", "maximum", "mean_variance")

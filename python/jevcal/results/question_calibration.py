@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from jevcal.analysis.annotators import Annotators, measure_annotators
 from jevcal.analysis.automation import Automation, certify_automation
+from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_yes_or_no
 from jevcal.base.errors import counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
@@ -81,6 +82,8 @@ class QuestionCalibration:
     accuracy: Rate | None
     confusion: dict[str, dict[str, int]] | None
     coverage: tuple[Coverage, ...] | None
+    picks: Picks | None = None
+    yes_or_no: YesOrNo | None = None
     distribution: Distribution | None
     recalibration: Recalibration | None
     annotators: Annotators | None
@@ -240,6 +243,8 @@ def question_result(
         accuracy=picked.accuracy if picked else None,
         confusion=picked.confusion if picked else None,
         coverage=picked.coverage if picked else None,
+        picks=measure_picks(look.dataset, name, settings.plan, found.read),
+        yes_or_no=measure_yes_or_no(sample, question, settings.plan),
         distribution=describe(sample, DEFAULT_THRESHOLD) if has_only_grades else None,
         recalibration=recalibration,
         annotators=annotators,

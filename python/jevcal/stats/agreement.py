@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.base.result import optional
 from jevcal.stats.arrays import Floats, GroupCodes, Resampling, ratio
@@ -46,7 +47,7 @@ def _kappa(tables: Floats) -> Any:
 
 
 def _estimate(
-    measure: Callable[[Floats], Any], per_case: Floats, groups: GroupCodes, plan: Resampling
+    measure: Callable[[Floats], Any], per_case: NDArray[Any], groups: GroupCodes, plan: Resampling
 ) -> Estimate:
     shape = per_case.shape[1:]
     per_group = np.zeros((int(groups.max(initial=0)) + 1, *shape))
@@ -78,3 +79,21 @@ def agreement_of(units: Iterable[Sequence[object]]) -> Agreement:
     found = _alpha(_coincidences(counts).sum(axis=0), ordinal=False) if several else np.nan
     agreed = sum(len(set(labels)) == 1 for labels in several)
     return Agreement(cases=len(several), agreed=agreed, alpha=optional(found))
+
+
+def kappa_of_picks(
+    first: NDArray[Any], second: NDArray[Any], groups: GroupCodes, plan: Resampling
+) -> Estimate:
+    """Estimate Cohen's kappa between two picks per case, from only the margins and the matches."""
+    options = int(max(first.max(), second.max())) + 1
+    per_case = np.zeros((len(first), 3, options), np.uint8)
+    cases = np.arange(len(first))
+    per_case[cases, 0, first] = per_case[cases, 1, second] = 1
+    per_case[cases, 2, first] = first == second
+
+    def of_margins(sums: Floats) -> Any:
+        total, agreed = sums[..., 0, :].sum(axis=-1), sums[..., 2, :].sum(axis=-1)
+        by_chance = (sums[..., 0, :] * sums[..., 1, :]).sum(axis=-1)
+        return ratio(agreed * total - by_chance, total**2 - by_chance)
+
+    return _estimate(of_margins, per_case, groups, plan)

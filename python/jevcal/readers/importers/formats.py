@@ -38,6 +38,8 @@ FORMATS = {
         rb'(?s)\APK.*(_journal/|header\.json)|"eval": ?\{.*"task_id"',
         "--label-field NAME",
     ),
+    "deepeval": Format("deepeval", rb'"metricsData"', "--label-field NAME"),
+    "label-studio": Format("label_studio", rb'"was_cancelled"'),
     "mlflow": Format("mlflow", rb'"trace_location"'),
 }
 

@@ -26,6 +26,7 @@ if TYPE_CHECKING:
 
 CASE_COLUMNS = ("group", "split", "origin", "tags", "state")
 LIST_COLUMNS = ("position", "eligible")
+_SIDE_WORDS = {"train": "tuning", "training": "tuning", "test": "validation"}
 _ORIGINS = {"sampled": "sampled", "band": "band", "knownbad": "known_bad"}
 
 
@@ -170,7 +171,10 @@ class CaseDetails:
     def _sides(self, groups: GroupCodes) -> Any:
         conflict = "the group of case {case_id} is in both {both}. Keep each group on one side."
         words = self._agreed_values(
-            "split", lambda text: cells.word_from(text, tuple(SIDES)), conflict, groups
+            "split",
+            lambda text: cells.word_from(_SIDE_WORDS.get(text.lower(), text), tuple(SIDES)),
+            conflict,
+            groups,
         )
         return np.array([SIDES.get(word, FREE) for word in words.tolist()], dtype=np.int8)[groups]
 

@@ -119,3 +119,13 @@ def word_from(text: str, words: tuple[str, ...]) -> str | None:
     if text.lower() in words or text.lower() in BLANKS:
         return text.lower() if text.lower() in words else None
     raise CellError(f"{quoted(text)} is not {' or '.join(words)}. Correct it, or leave it empty.")
+
+
+def respelt(table: Table, column: str, words: Mapping[str, str] | None) -> Table:
+    """Applies `--grade-word` to a column."""
+    if not words or column not in table:
+        return table
+    ours = {plain_word(str(theirs)): str(word) for theirs, word in words.items()}
+    texts = table.texts(column)
+    spelt = [ours.get(plain_word(text), text) for text in texts.values]
+    return table.with_columns(**{column: pl.Series(spelt, dtype=pl.String).gather(texts.codes)})

@@ -117,10 +117,13 @@ class Columns:
 
         # A renaming may apply to only one of two files, so our own name is still tried below.
         def named(theirs: str) -> list[int]:
-            """The header spelt exactly so, else nearly so, else at a place such as `#1`."""
+            """Finds the exact header, else a near one, a place such as `#1`, or a pattern."""
             exact = [at for at, header in enumerate(headers) if header == theirs]
             numbered = [at for at in range(len(headers)) if theirs == f"#{at + 1}"]
-            return exact or places.get(plain_name(theirs)) or numbered
+            alike = [
+                at for at, header in enumerate(headers) if "*" in theirs and name_in(header, theirs)
+            ]
+            return exact or places.get(plain_name(theirs)) or numbered or alike
 
         for ours in (name for name in self.names if name in self.renamed):
             parts = [named(part) for part in self.renamed[ours].split("+")]
@@ -138,6 +141,8 @@ class Columns:
     def has_met(self, header: str) -> bool:
         met = set(map(plain_name, self.met))
         met |= {f"#{place + 1}" for place in range(len(self.met))}
+        if "*" in header and any(name_in(each, header) for each in self.met):
+            return True
         return plain_name(header) in met or met >= set(map(plain_name, header.split("+")))
 
     def near_misses(self, where: str) -> Iterator[Reason]:

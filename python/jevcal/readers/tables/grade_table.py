@@ -30,6 +30,7 @@ from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
 from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
 from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
+from jevcal.readers.tables.shapes.picks import ORDER_CHANGED
 from jevcal.readers.tables.table import Table
 from jevcal.rules.policy import GatePolicy
 from jevcal.stats.split import TUNING
@@ -69,6 +70,15 @@ def _several_states(table: Table, cases: Coded[str], names: Coded[str]) -> Itera
             "states_differ",
             f"These ids each stand for several states, which are read as repeats: {listed(ids)}.",
         )
+
+
+def _order_changed(table: Table, names: Coded[str], cases: Coded[str]) -> pl.DataFrame | None:
+    if ORDER_CHANGED not in table:
+        return None
+    columns = {"question": names.codes, "case": cases.codes, "changed": table.frame[ORDER_CHANGED]}
+    return (
+        pl.DataFrame(columns).drop_nulls().group_by("question", "case").agg(pl.col("changed").any())
+    )
 
 
 def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Table, str | None]:
@@ -211,7 +221,12 @@ class GradeTable:
         texts: Coded[Any] = table.texts("answer")
         texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
         answers = table.parse("answer", texts, lambda p: cells.answer(p[1], known.get(p[0])))
-        asked = Coded(questions_of(table, names, answers, known, reading, model), names.codes)
+        asked = Coded(
+            questions_of(
+                table, names, answers, known, reading=reading, model=model, label_table=second
+            ),
+            names.codes,
+        )
         for question in asked.values if needs_yes_means else ():
             require_yes_means(question, table.name)
         grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
@@ -252,5 +267,6 @@ class GradeTable:
             grades=grades,
             labels=replace(labels, ungraded=_ungraded(elsewhere, names, cases)),
             provenance=provenance,
+            order_changed=_order_changed(table, names, cases),
             notes=tuple(notes),
         )

@@ -1,7 +1,10 @@
 """Opens a grade table and its labels, whatever their shapes, as one row per grade and label."""
 
+import os
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
 from typing import Any
 
 import polars as pl
@@ -11,11 +14,13 @@ from jevcal.base.reasons import Reason
 from jevcal.data.questions import require_question
 from jevcal.data.read_options import WIDE_LABELS, ReadOptions
 from jevcal.readers.tables.cases import CASE_COLUMNS
+from jevcal.readers.tables.cells import respelt
 from jevcal.readers.tables.columns import Columns, columns_found
+from jevcal.readers.tables.folder import read_folder
 from jevcal.readers.tables.shapes import SHAPES
 from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import Table, as_text, categorical
+from jevcal.readers.tables.table import NUMBERS, Table, as_text, categorical
 
 DEFAULT_QUESTION = "grade"
 _LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
@@ -53,6 +58,15 @@ def _label_columns(reading: ReadOptions) -> Columns:
     return spread_columns(columns, reading, kind) if kind else columns
 
 
+def _open_source(source: Any, columns: Columns, reading: ReadOptions) -> Table:
+    open_one = partial(
+        open_table, encoding=reading.encoding, sheet=reading.sheet, records=reading.records
+    )
+    if isinstance(source, str | os.PathLike) and os.path.isdir(source):  # noqa: PTH112
+        return read_folder(Path(source), columns, open_one, without=reading.labels)
+    return open_one(source, columns)
+
+
 def _open_labels(source: Any, columns: Columns, reading: ReadOptions) -> Table | None:
     """Open the labels as a table of their own, or return None if they need none.
 
@@ -62,7 +76,7 @@ def _open_labels(source: Any, columns: Columns, reading: ReadOptions) -> Table |
     if reading.labels is not None:
         table = open_table(reading.labels, columns, encoding=reading.encoding)
     elif kind:
-        table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
+        table = _open_source(source, columns, reading)
     else:
         return None
     if kind is None:
@@ -130,13 +144,14 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
             raise InputError(
                 f"{each.option} {quoted(unknown[0])}: give one of {listed(each.names, 20)}."
             )
-    table = open_table(source, columns, encoding=reading.encoding, sheet=reading.sheet)
+    table = _open_source(source, columns, reading)
     notes = list(columns.near_misses(table.name))
     labels = _open_labels(source, label_columns, reading)
     if labels is not None and reading.labels is not None:
         notes += label_columns.near_misses(labels.name)
     _require_named_columns(table, columns, label_columns, reading)
-    table = _with_usable_answers(shape.to_long(table, reading))
+    table = respelt(shape.to_long(table, reading), NUMBERS, reading.grade_words)
+    table = _with_usable_answers(table)
     return Opened(
         grades=_with_question(table, reading.question, known),
         labels=None if labels is None else _rows_of_question(labels, reading.question),

@@ -47,8 +47,10 @@ def questions_of(
     names: Coded[str],
     answers: Coded[Answer | None],
     known: Mapping[str, Question],
+    *,
     reading: ReadOptions,
     model: str | None,
+    label_table: Table | None,
 ) -> list[Question]:
     words = table.parse(
         "yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail"))
@@ -67,6 +69,9 @@ def questions_of(
             rows = names.codes == at
             seen = [a for code in np.unique(answers.codes[rows]) if (a := answers.values[code])]
             written = table.filter(rows).names("label").values
+            if label_table is not None:
+                own = label_table.texts("question").where({"", name}.__contains__)
+                written = [*written, *label_table.filter(own).names("label").values]
             labels = [mapped.get(plain_word(word), word) for word in written]
             question = _with_options(question, seen, labels)
         scale = reading.scale_of(model, name) if name not in kinds else None

@@ -141,6 +141,36 @@ def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
     return _from_records(str(path), records, columns, "line")
 
 
+def _nested_records(outer: Any, key: str, where: object) -> Iterator[Any]:
+    """Yields the items of the list at a dotted `key`, each with the fields around that list."""
+    first = key if isinstance(outer, dict) and key in outer else key.partition(".")[0]
+    if not isinstance(outer, dict) or first not in outer:
+        keys = f" Its keys are: {listed(outer, 12)}." if isinstance(outer, dict) else ""
+        raise InputError(f"{where}: has no key {quoted(first)} to read records from.{keys}")
+    inner = outer[first]
+    if first != key:
+        inner = list(_nested_records(inner, key.partition(".")[2], where))
+    if not isinstance(inner, list):
+        raise InputError(f"{where}: {quoted(key)} holds no list. Check --records.")
+    around = {name: value for name, value in outer.items() if name != first}
+    yield from (around | item if isinstance(item, dict) else item for item in inner)
+
+
+def _read_nested(path: Path, columns: Columns, encoding: str | None, key: str) -> Table:
+    records = (
+        item for outer in json_values(path, encoding) for item in _nested_records(outer, key, path)
+    )
+    return _from_records(str(path), enumerate(records, 1), columns, "item")
+
+
+def json_values(path: Path, encoding: str | None = None) -> list[Any]:
+    """Gives the lines of JSON Lines, the items of an array, or else the file's one value."""
+    text = decode(read_bytes(path), path, encoding)
+    if path.suffix.lower() in (".jsonl", ".ndjson"):
+        return [record for _, record in parse_records(text.encode(errors="replace"), path)]
+    return whole if isinstance(whole := parse_json(text, path), list) else [whole]
+
+
 def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -232,9 +262,18 @@ FORMATS: dict[str, Callable[[_TableFile], Table]] = {
 
 
 def open_table(
-    source: Any, columns: Columns, *, encoding: str | None = None, sheet: str | None = None
+    source: Any,
+    columns: Columns,
+    *,
+    encoding: str | None = None,
+    sheet: str | None = None,
+    records: str | None = None,
 ) -> Table:
-    if not isinstance(source, str | os.PathLike):
+    if records is not None:
+        if not (isinstance(source, str | os.PathLike) and "json" in Path(source).suffix.lower()):
+            raise InputError(f"--records is for JSON files, and {quoted(source)} is none.")
+        table = _read_nested(Path(source), columns, encoding, records)
+    elif not isinstance(source, str | os.PathLike):
         table = _from_frame("the data frame", source, columns)
     elif read := FORMATS.get(Path(source).suffix.lower()):
         table = read(_TableFile(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))

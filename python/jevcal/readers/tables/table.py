@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 # The one column whose values may all differ, so that it is not worth encoding.
 NUMBERS = "probability"
+# In a table that was read from a folder, the column that names each row's file.
+FROM_FILE = "read from"
 # A table that was copied from Markdown ends in this.
 _FENCE = "```"
 # These columns are normalised, since macOS encodes accents in file names unlike typed text.
@@ -60,6 +62,11 @@ class Table:
         return column in self.frame.columns
 
     def where(self, *rows: int) -> str:
+        if FROM_FILE in self:
+            each = (
+                f"{self.frame[FROM_FILE][int(row)]}, {self.unit} {self.lines[row]}" for row in rows
+            )
+            return " and ".join(each)
         numbers = " and ".join(str(line) for line in sorted(self.lines[list(rows)]))
         unit = f"{self.unit}s" if len(rows) > 1 else self.unit
         return f"{self.name}, {unit} {numbers}"

@@ -4,7 +4,7 @@ from typing import Protocol
 
 from jevcal.data.read_options import ReadOptions
 from jevcal.readers.tables.columns import Columns
-from jevcal.readers.tables.shapes import long, options, wide
+from jevcal.readers.tables.shapes import long, options, picks, wide
 from jevcal.readers.tables.table import Table
 
 
@@ -18,4 +18,4 @@ class Shape(Protocol):
 
 
 # The first that fits is used.
-SHAPES: tuple[Shape, ...] = (wide.SHAPE, options.SHAPE, long.SHAPE)
+SHAPES: tuple[Shape, ...] = (picks.SHAPE, wide.SHAPE, options.SHAPE, long.SHAPE)

@@ -1,0 +1,73 @@
+"""Imports a test run of DeepEval. Each metric is a question."""
+
+import re
+from typing import Any
+
+from pydantic import Field
+
+from jevcal.base.hashing import content_hash
+from jevcal.files.models import Record, checked
+from jevcal.readers.importers.rows import Given, Rows, at_path
+from jevcal.readers.tables.sources import json_values
+
+# DeepEval numbers the cases that have no name, and another run may number them otherwise.
+_NUMBERED = re.compile(r"(conversational_)?test_case_\d+")
+
+
+class _Metric(Record):
+    name: str
+    score: Any = None
+    error: str | None = None
+    model: str | None = Field(default=None, alias="evaluationModel")
+
+
+class _TestCase(Record):
+    name: str
+    input: Any = None
+    output: Any = Field(default=None, alias="actualOutput")
+    turns: Any = None
+    metrics: list[_Metric] | None = Field(default=None, alias="metricsData")
+
+
+def _field(raw: dict[str, Any], name: str | None) -> Any:
+    places = (raw.get("metadata"), raw.get("additionalMetadata"), raw)
+    found = (at_path(place, name) for place in places if name)
+    return next((value for value in found if value is not None), None)
+
+
+def read(given: Given) -> Rows:
+    rows = Rows()
+    runs = [run.get("testRunData", run) for run in json_values(given.path) if isinstance(run, dict)]
+    raws = [
+        raw
+        for run in runs
+        for key in ("testCases", "conversationalTestCases")
+        for raw in run.get(key) or ()
+    ]
+    cases = [
+        checked(_TestCase, raw, f"{given.path}, test case {at}") for at, raw in enumerate(raws, 1)
+    ]
+    names = {metric.name: None for case in cases for metric in case.metrics or ()}
+    judged = given.judged(names) if given.label_field else None
+    for raw, case in zip(raws, cases, strict=True):
+        asked = [case.input, case.turns]
+        # One test function may assert several cases, so a name alone is no id.
+        content = content_hash([*asked, case.output])[:12]
+        name = content if _NUMBERED.fullmatch(case.name) else f"{case.name}/{content}"
+        own_id = _field(raw, given.id_field)
+        rows.skipped["test cases with no metric"] += not case.metrics
+        for metric in case.metrics or ():
+            rows.add_score(
+                name if own_id is None else str(own_id),
+                metric.name,
+                None if metric.error else metric.score,
+                model=given.model or metric.model,
+                group=content_hash(asked)[:12],
+                label=given.label(_field(raw, given.label_field))
+                if metric.name == judged
+                else None,
+                error=metric.error,
+            )
+    if given.label_field and rows.rows and not any(row["label"] for row in rows.rows):
+        rows.cautions.append(f"No test case has {given.label_field}, so nothing is labelled.")
+    return rows

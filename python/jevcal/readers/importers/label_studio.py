@@ -1,0 +1,109 @@
+"""Imports Label Studio's JSON export. Annotations are labels, and predictions are grades."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import Any
+
+from pydantic import Field
+
+from jevcal.base.errors import InputError, quoted
+from jevcal.data.questions import plain_word
+from jevcal.files.models import Name, Record, checked
+from jevcal.gate.answers import is_probability
+from jevcal.readers.importers.rows import Given, Rows, at_path
+from jevcal.readers.tables.sources import json_values
+
+
+class _Region(Record):
+    from_name: str | None = None
+    value: dict[str, Any] = Field(default_factory=dict)
+
+
+class _Prediction(Record):
+    id: int | None = None
+    model_version: str | None = None
+    score: Any = None
+    result: list[_Region] | None = None
+
+
+class _Annotation(Record):
+    id: int = 0
+    completed_by: Any = None
+    was_cancelled: bool = False
+    prediction: _Prediction | None = None
+    result: list[_Region] | None = None
+
+    @property
+    def reviewer(self) -> str:
+        who = self.completed_by
+        return str((who.get("email") or who.get("id")) if isinstance(who, dict) else who or self.id)
+
+
+class _Task(Record):
+    id: Name
+    data: dict[str, Any]
+    annotations: list[_Annotation] = Field(default_factory=list)
+    # The usual export has only ids here. Each annotation has the prediction that it was shown.
+    predictions: list[_Prediction | int] = Field(default_factory=list)
+
+
+def _answers(regions: list[_Region] | None, rows: Rows) -> Iterator[tuple[str, object]]:
+    """Yields each control's name with its one choice, its rating or its number."""
+    for region in regions or ():
+        value = region.value
+        choices = value.get("choices") or []
+        answer = choices[0] if len(choices) == 1 else value.get("rating", value.get("number"))
+        if region.from_name and answer is not None and not {"start", "x"} & value.keys():
+            yield region.from_name, answer
+        else:
+            rows.skipped["results that are not one choice, rating or number"] += 1
+
+
+def _add_task(task: _Task, name: str, given: Given, rows: Rows) -> None:
+    opinions = defaultdict(list)
+    for annotation in task.annotations:
+        rows.skipped["cancelled annotations"] += annotation.was_cancelled
+        for question, answer in (
+            () if annotation.was_cancelled else _answers(annotation.result, rows)
+        ):
+            opinions[question].append(
+                {"label": given.label(answer), "reviewer": annotation.reviewer}
+            )
+    graded = set()
+    shown = {each.prediction.id: each.prediction for each in task.annotations if each.prediction}
+    for each in task.predictions:
+        prediction = shown.get(each, each) if isinstance(each, int) else each
+        if isinstance(prediction, int):
+            rows.skipped["predictions that the export gives only by id"] += 1
+            continue
+        model = given.model or prediction.model_version or None
+        for question, answer in _answers(prediction.result, rows):
+            graded.add(question)
+            if isinstance(answer, str):
+                # The score is a confidence of the model's own making, and no probability.
+                sure = {"confidence": prediction.score} if is_probability(prediction.score) else {}
+                choice = plain_word(given.label(answer) or answer)
+                rows.add(name, question, {"type": "choice", "choice": choice, **sure}, model=model)
+            else:
+                rows.add_score(name, question, answer, model=model)
+            rows.add_opinions(opinions.get(question, ()))
+    for question in (question for question in opinions if question not in graded):
+        rows.add(name, question, None, error="no prediction")
+        rows.add_opinions(opinions[question])
+
+
+def read(given: Given) -> Rows:
+    rows = Rows()
+    for number, raw in enumerate(json_values(given.path), 1):
+        if not (isinstance(raw, dict) and "data" in raw):
+            raise InputError(
+                f"{given.path}, task {number}: has no data. Export as JSON, not JSON-MIN."
+            )
+        task = checked(_Task, raw, f"{given.path}, task {number}")
+        if (name := at_path(task.data, given.id_field) if given.id_field else task.id) is None:
+            raise InputError(
+                f"{given.path}, task {task.id}: its data has no {quoted(given.id_field)}. Check "
+                "--id-field."
+            )
+        _add_task(task, str(name), given, rows)
+    return rows

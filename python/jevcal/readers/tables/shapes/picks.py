@@ -1,0 +1,58 @@
+"""Reads a column of picked options as a choice with no probabilities."""
+
+import json
+from dataclasses import replace
+
+import polars as pl
+
+from jevcal.base.errors import InputError
+from jevcal.data.questions import plain_word
+from jevcal.data.read_options import ReadOptions
+from jevcal.files.coded import Coded
+from jevcal.readers.tables import cells
+from jevcal.readers.tables.columns import Columns
+from jevcal.readers.tables.shapes import long
+from jevcal.readers.tables.shapes.wide import kind_of
+from jevcal.readers.tables.table import Table
+
+# Whether a row's two picks differ. It is empty where either is missing.
+ORDER_CHANGED = "order changed"
+
+
+def _picks(table: Table, column: str, reading: ReadOptions) -> Coded[str | None]:
+    texts = cells.respelt(table, column, reading.grade_words).texts(column)
+    return texts.map(lambda text: None if text.lower() in cells.BLANKS else plain_word(text))
+
+
+def _column(picks: Coded[str | None]) -> pl.Series:
+    return pl.Series(picks.values, dtype=pl.String).gather(picks.codes)
+
+
+class PickShape:
+    def fits(self, reading: ReadOptions) -> bool:
+        has_picks = "choice" in (reading.columns or {})
+        if reading.swapped and not has_picks:
+            raise InputError("--swapped needs the picks in the first order: --column choice=NAME.")
+        if has_picks and kind_of(reading):
+            raise InputError(
+                "--column choice reads one column, so --grader and --wide can't name others."
+            )
+        return has_picks
+
+    def columns(self, reading: ReadOptions) -> Columns:
+        usual = long.SHAPE.columns(reading)
+        swapped = {"swapped": reading.swapped} if reading.swapped else {}
+        required = [("case_id",), ("choice",), *((name,) for name in swapped)]
+        return replace(usual, required=required, renamed={**usual.renamed, **swapped})
+
+    def to_long(self, table: Table, reading: ReadOptions) -> Table:
+        table = long.SHAPE.to_long(table, reading)
+        picks = _picks(table, "choice", reading)
+        answers = picks.map(lambda pick: pick and json.dumps({"type": "choice", "choice": pick}))
+        found = {"answer": _column(answers)}
+        if reading.swapped:
+            found[ORDER_CHANGED] = _column(picks) != _column(_picks(table, "swapped", reading))
+        return table.with_columns(**found)
+
+
+SHAPE = PickShape()

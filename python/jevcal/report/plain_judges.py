@@ -1,0 +1,43 @@
+"""Puts the measures of a judge with no probabilities into words."""
+
+from collections.abc import Iterator
+
+from jevcal.analysis.plain_judges import Picks, YesOrNo
+from jevcal.base.errors import at_most, counted, listed, percent
+from jevcal.report import phrases
+from jevcal.report.blocks import Fact
+from jevcal.stats.rates import Rate
+
+_OPTIONS_SHOWN = 12
+
+
+def picks_facts(found: Picks) -> Iterator[Fact]:
+    counts = [f"{option}: {count:,}" for option, count in found.counts.items() if count]
+    yield (
+        "Picks",
+        "; ".join(counts[:_OPTIONS_SHOWN]) + ("; and more" if counts[_OPTIONS_SHOWN:] else ""),
+    )
+    if found.kappa:
+        right = f"{found.right:,} of {counted(found.labelled, 'labelled case')}"
+        yield "Right", f"{right}; kappa {phrases.estimate(found.kappa)} where it picked"
+    if found.missing:
+        yield "No pick", f"{counted(len(found.missing), 'case')}: {listed(found.missing)}"
+    if rate := found.order_changed:
+        yield "Order", f"changed {rate.count:,} of {rate.of:,} picks, {phrases.interval(rate)}"
+
+
+def bounded(rate: Rate) -> str:
+    if rate.value is None:
+        return "n/a"
+    return (
+        f"{rate.count:,} of {rate.of:,} ({percent(rate.value)}, at most "
+        f"{at_most(rate.upper_bound)})"
+    )
+
+
+def yes_or_no_facts(found: YesOrNo) -> Iterator[Fact]:
+    yield (
+        "At its word",
+        f"This judge only says yes or no. It passes {bounded(found.false_pass_rate)} of the bad "
+        f"changes, and fails {bounded(found.false_fail_rate)} of the good ones.",
+    )
