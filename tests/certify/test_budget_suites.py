@@ -204,12 +204,16 @@ def test_labelled_escapes_revoke_approval_until_a_new_seal(approving, server):
     assert not approved(approving, server)
 
 
-def test_overdue_audits_revoke_approval_until_they_are_labelled(approving, server):
+def make_audits_overdue(approving, server):
     for number in range(3):
         assert approved(approving, server, f"good {words(number)}\n+a\n")
     late = (datetime.now(UTC) - timedelta(days=15)).isoformat()
     journal = approving / "journal.jsonl"
     write_jsonl(journal, [entry | {"at": late} for entry in read_jsonl(journal)])
+
+
+def test_overdue_audits_revoke_approval_until_they_are_labelled(approving, server):
+    make_audits_overdue(approving, server)
     assert "approval_revoked" in causes(approving)
     assert "over two weeks late" in cli("shadow", approving).out
     label_queue(approving)
@@ -262,3 +266,20 @@ def test_the_demo_leads_with_a_gate_from_few_labels(tmp_path):
     said = cli("demo", tmp_path).out
     assert said.index("186 of the list's 600 changes") < said.index("questions may block a merge")
     assert jevcal.check(tmp_path / "budget").passed
+
+
+def test_labels_that_were_picked_by_score_certify_nothing_under_another_rule(approving):
+    found = jevcal.calibrate(approving, rule="exact", max_false_pass=0.3).questions["q"]
+    assert (found.mode, codes(found.reasons)) == ("shadow", ["biased_labels"])
+
+
+def test_lowering_the_audit_rate_lifts_no_revocation(approving, server):
+    make_audits_overdue(approving, server)
+    edit(approving / "jevcal.toml", "audit_rate = 1", "audit_rate = 0.0001")
+    assert not approved(approving, server)
+    assert len(label_queue(approving)) == 3
+
+
+def test_a_question_that_was_added_to_the_gate_ends_its_approvals(approving, server):
+    jevcal.questions(approving, add="exposes_secret")
+    assert not approved(approving, server)

@@ -181,11 +181,11 @@ def test_no_planted_change_reaches_any_rules_evidence(rule, suite, tmp_path):
     found = jevcal.calibrate(suite, rule=rule)
     assert found.questions["leftover_debugging"].shown.cases == 0
     if rule == "budget":
-        assert (originals, found.budget.rows, found.budget.labelled) == (20, 5, 0)
+        assert (originals, found.budget.rows, found.budget.labelled) == (19, 6, 0)
         assert not set(sealed_list(Suite(suite)).states) & after.ledger.tried
 
 
 def test_a_sealed_list_lends_no_row_to_a_trial(approving, server):
     edit(approving / "jevcal.toml", "[questions.q]", '[questions.q]\nplanter = "exposes_secret"')
-    assert "no evidence" in refusal("questions", approving, "--try", "--base-url", server.url)
+    assert "sealed list" in refusal("questions", approving, "--try", "--base-url", server.url)
     assert (server.bodies, jevcal.check(approving).passed) == ([], True)

@@ -126,6 +126,7 @@ def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -
         return "It may block merges at these lines."
     steps = {
         "ledger_incomplete": "Restore the ledger, then calibrate again.",
+        "biased_labels": "Calibrate under the rule budget, or label every case.",
         "inverted": "Check what yes means for this question, then calibrate again.",
         "no_labels": "Label some cases, then calibrate again.",
         "no_passing_options": "Say which options pass (--passing) to get lines.",

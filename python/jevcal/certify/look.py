@@ -27,6 +27,14 @@ if TYPE_CHECKING:
     from jevcal.suites.sealing import SealedList
 
 
+_PICKED_BY_SCORE = Reason(
+    "biased_labels",
+    "Rounds of the rule budget picked some of these labels for their low scores, which "
+    "flatters the "
+    "grader. Another rule needs every case labelled.",
+)
+
+
 @dataclass(frozen=True, kw_only=True)
 class Hinted:
     """Says how many cases of the evidence were sought for their hints, and if the verdict needs
@@ -145,6 +153,8 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
     found, cap = certify_all(dataset, settings, tries)
     if suite and suite.gap and suite.gap.after_a_look:
         found = {name: each.withheld(suite.gap.reason) for name, each in found.items()}
+    if suite and suite.has_rounds and any(dataset.labels.unlabelled(n).any() for n in found):
+        found = {name: each.withheld(_PICKED_BY_SCORE) for name, each in found.items()}
     unamended = found
     if dataset.labels.has_amendments:
         unamended, _ = certify_all(dataset.counting("unamended"), settings, tries)

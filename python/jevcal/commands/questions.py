@@ -25,9 +25,10 @@ from jevcal.grader.runner import Runner, Tally
 from jevcal.grader.suite_run import RunOptions, unpriced
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.watching import watcher
+from jevcal.labelling.rounds import forecast
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.questions import QuestionAdvice, QuestionsResult, TrialRun
-from jevcal.suites.sealing import seal_notes
+from jevcal.suites.sealing import seal_notes, sealed_list
 from jevcal.suites.suite import Suite
 from jevcal.suites.trial_cases import trial_originals
 
@@ -63,6 +64,9 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
     if not (priced := has_price(service, options.base_url, model)):
         service = unpriced(service, options.max_cost, notes)
     suite, originals = trial_originals(suite.folder, options.seed, records=not options.dry_run)
+    if suite.config.gate.rule and not sealed_list(suite):
+        # It warns if the changes that are left make too short a list.
+        forecast(Suite(suite.folder), notes)
     samples = {
         name: samples_for(suite, name, originals, options.seed)[: options.limit] for name in names
     }

@@ -11,7 +11,7 @@ from jevcal.base.validation import share
 from jevcal.data.budget_list import INELIGIBLE
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike
-from jevcal.production.audits import in_sample
+from jevcal.production.audits import sampled_states
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
 from jevcal.suites.acts import remember_picks
@@ -74,6 +74,8 @@ class Queue:
         self._overlap = (
             configured if options.overlap is None else share(options.overlap, "--overlap")
         )
+        self._rate = share(options.sample_rate, "--sample-rate")
+        self._sampled: set[str] = set()
         self.entries = self._journal()
         self.items = {item.key: item for item in self._in_order(list(self._candidates()))}
 
@@ -82,6 +84,7 @@ class Queue:
         if self.options.journal is None and not (path.is_file() and path.stat().st_size):
             return {}
         entries = [entry for entry in read_journal(path, self.notes) if entry.state is not None]
+        self._sampled = sampled_states(entries, self._rate)
         return once_each(entries) | once_each(entry for entry in entries if entry.override)
 
     def _needs_a_person(self, entry: Entry) -> bool:
@@ -93,10 +96,9 @@ class Queue:
         return entry.in_band
 
     def _from_journal(self, known: Collection[str]) -> Iterator[Case]:
-        rate = share(self.options.sample_rate, "--sample-rate")
         taken = {case.id for case in self.suite.cases}
-        drawn = in_sample(list(self.entries), rate)
-        for (key, entry), is_drawn in zip(self.entries.items(), drawn, strict=True):
+        for key, entry in self.entries.items():
+            is_drawn = key in self._sampled
             # The sample takes band cases too: without them it would not be uniform.
             picked = "sampled" if is_drawn else "band" if self._needs_a_person(entry) else None
             if key not in known and (origin := self.suite.queued.get(key) or picked):

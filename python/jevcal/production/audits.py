@@ -14,7 +14,7 @@ from jevcal.stats.arrays import Flags
 from jevcal.stats.split import lottery
 from jevcal.suites.cases.case import Case
 from jevcal.suites.journal import Entry, entries_in, journal_path
-from jevcal.suites.sealing import SealedList, sealed_list
+from jevcal.suites.sealing import SealedList, seal_notes, sealed_list
 from jevcal.suites.suite import Suite
 
 # Not the split's seed, or being sampled would decide a change's side too.
@@ -61,6 +61,13 @@ class Audits:
 
 def in_sample(states: Sequence[str], rate: float) -> Flags:
     return lottery(states, _SAMPLE_SEED) / 2.0**64 < rate
+
+
+def sampled_states(entries: Sequence[Entry], rate: float) -> set[str]:
+    """The `rate` applies only to entries that were not drawn when they were graded."""
+    drawn = in_sample([entry.state_hash for entry in entries], rate)
+    each = zip(entries, drawn, strict=True)
+    return {e.state_hash for e, own in each if (own if e.audit is None else e.audit)}
 
 
 def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
@@ -117,19 +124,16 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     start = min((each.at for each in sealed.certificates), default=datetime.now(UTC))
     # A change counts once, and as approved if it ever was.
     changes: dict[str, Entry] = {}
-    for entry in sorted((e for path in paths for e in entries_in(path, [])), key=lambda e: e.at):
+    entries = sorted((e for path in paths for e in entries_in(path, [])), key=lambda e: e.at)
+    for entry in entries:
         is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
         if is_since and (
             entry.state_hash not in changes
             or (entry.approved and not changes[entry.state_hash].approved)
         ):
             changes[entry.state_hash] = entry
-    drawn = in_sample(list(changes), suite.config.review.audit_rate)
-    audits = [
-        e
-        for e, own in zip(changes.values(), drawn, strict=True)
-        if own or suite.queued.get(e.state_hash) == "sampled"
-    ]
+    drawn = sampled_states(entries, suite.config.review.audit_rate)
+    audits = [e for key, e in changes.items() if key in drawn or suite.queued.get(key) == "sampled"]
     cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
     kinds = []
     for entry in audits:
@@ -178,7 +182,7 @@ def approval_doubts(folder: Path, budget: SavedBudget, journal: Path) -> list[Re
                     "The lines are not those of the suite's sealed list, so they approve nothing.",
                 )
             ]
-        return read_audits(sealed, journal).doubts
+        return [*seal_notes(sealed.suite), *read_audits(sealed, journal).doubts]
     except InputError as error:
         return [
             Reason("lines_unchecked", f"The audits can't be read, so nothing is approved. {error}")

@@ -194,6 +194,14 @@ def _open_verdicts(saved: Thresholds, record: RequestRecord) -> Iterator[Reason]
                 )
 
 
+def _is_audited(state_hash: str, setup: Setup) -> bool | None:
+    if setup.config.gate.rule is None:
+        return None
+    from jevcal.production.audits import in_sample
+
+    return bool(in_sample([state_hash], setup.config.review.audit_rate)[0])
+
+
 def _record(path: Path, entry: Entry) -> Iterator[Reason]:
     """The verdict stands, whatever becomes of the journal."""
     try:
@@ -303,6 +311,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         priced=priced or "cost" in record.usage,
         old=options.old,
         override=options.override,
+        audit=_is_audited(state_hash, setup),
         eligible=not withholds_approval(of_change),
         seal=saved.budget.seal if saved.budget else None,
         certificate=saved.budget.certificate if saved.budget else None,

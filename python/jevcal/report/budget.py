@@ -93,7 +93,7 @@ def round_blocks(current: Round) -> Iterator[Block]:
         yield (
             f"{percent(current.eligible_share)} of changes are eligible, so the gate could approve "
             f"up to {percent(0.9 * current.eligible_share)}. Another max_lines, under "
-            "[gate.approve] in jevcal.toml, is free to choose until the first calibration:"
+            "[gate.approve] in jevcal.toml, is free to choose until you calibrate with labels:"
         )
         rows = [
             [

@@ -105,9 +105,9 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
     yield Heading("jevcal compare", result.verdict)
     graders = {"OLD": result.old, "NEW": result.new}.items()
     yield Facts([(n, f"{g.source} ({phrases.grades_from(g.model, g.run)})") for n, g in graders])
-    yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
     if result.decisions:
         yield decisions_in_words(result.decisions)
+    yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
     for name, question in result.questions.items():
         yield Heading(name, question.verdict)
         yield Facts(list(comparison_facts(question)))

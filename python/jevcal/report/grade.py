@@ -19,6 +19,8 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
     yield from explanation_blocks(result)
+    if result.approved:
+        yield "The change is approved."
     if result.verdict_of_all != result.verdict:
         yield f"With every question in block mode, it would {result.verdict_of_all}."
     if result.verdict == "pass" and not result.approved and not result.shadow:

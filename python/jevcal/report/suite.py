@@ -41,7 +41,13 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
             "These are estimates. The 20 changes that grade worst join the round, and are "
             "often long."
         )
-    if result.rule == "budget":
+    if result.rule == "budget" and result.done == "started" and not result.cases:
+        yield (
+            "It has no changes yet. Start again with --from-git, or collect them with "
+            "`jevcal grade "
+            f"{folder} --shadow`, and label its audits with `jevcal review {folder}`."
+        )
+    elif result.rule == "budget":
         yield (
             f"Next: see that the questions work with `jevcal questions {folder} --try`, then "
             f"`jevcal run {folder}`."

@@ -51,6 +51,8 @@ class Entry(RequestRecord):
     # Under `budget`: the sealed list and the certificate behind the lines.
     seal: str | None = None
     certificate: str | None = None
+    # Under `budget`: whether it was drawn as an audit. No later change of the rate undoes that.
+    audit: bool | None = None
     override: Override | None = None
     # The Action's artifact that it was collected from.
     artifact: int | None = None

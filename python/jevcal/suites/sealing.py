@@ -204,7 +204,8 @@ def sealed_list(suite: Suite) -> SealedList | None:
 
 def seal_notes(suite: Suite) -> list[Reason]:
     """Says what it would cost to keep settings that differ from the sealed ones."""
-    if not (suite.config.gate.rule and (sealed := sealed_list(suite)) and sealed.certificates):
+    sealed = sealed_list(suite) if suite.config.gate.rule else None
+    if sealed is None or not sealed.certificates:
         return []
     today = terms_of(suite, suite.setup.gate_policy, sealed.terms.confidence)
     return list(filter(None, [sealed.changed_terms(today)]))

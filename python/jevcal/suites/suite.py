@@ -22,7 +22,7 @@ from jevcal.gate.states import is_empty
 from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suites.audit.changed import CaseHistory, CaseIndex
-from jevcal.suites.audit.events import Event, LostEvent, SideEvent, WordingEvent
+from jevcal.suites.audit.events import Event, LostEvent, RoundEvent, SideEvent, WordingEvent
 from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_snapshots
 from jevcal.suites.audit.ledger import Ledger
 from jevcal.suites.audit.looks import LookSnapshots
@@ -86,6 +86,10 @@ class Suite:
     def queued(self) -> Mapping[str, str]:
         """By state hash, why a change was picked from the journal: `sampled` or `band`."""
         return self.ledger.queued
+
+    @property
+    def has_rounds(self) -> bool:
+        return any(isinstance(event, RoundEvent) for event in self.ledger.budget_events)
 
     @property
     def withdrawn(self) -> Collection[str]:

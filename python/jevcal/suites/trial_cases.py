@@ -11,7 +11,7 @@ from jevcal.suites.cases.case import Case
 from jevcal.suites.sealing import new_rows, sealed_list
 from jevcal.suites.suite import Suite, editing
 
-_FEWEST, _USUAL, _MOST = 20, 60, 200
+_FEWEST, _USUAL, _MOST = 10, 60, 200
 _LIST_THAT_SERVES_BEST = 500
 
 
@@ -49,9 +49,9 @@ def trial_originals(folder: Path, seed: int, *, records: bool) -> tuple[Suite, l
         cases = [case for case in (*tuning, *further) if case.origin == "sampled"]
         if not cases:
             raise InputError(
-                f"{folder}: a trial needs changes that are no evidence, and there are none. "
-                "Add some "
-                "with `jevcal init --add`, and make the trial before the next review."
+                f"{folder}: has no changes to plant faults in, since a trial never uses those on "
+                "a sealed list or in validation. Add some with `jevcal init --add --from-git "
+                "RANGE`, and make the trial before the next review."
             )
         if records:
             suite.save()
