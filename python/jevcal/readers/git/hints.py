@@ -2,7 +2,9 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 from jevcal.data.config import GitSettings
 from jevcal.diffs.parser import parse_diff
@@ -21,12 +23,26 @@ def _with_their_commits(
     repository: Repository, steps: Sequence[Commit]
 ) -> Iterator[tuple[Commit, Commit]]:
     """Each step with itself, and a merge with each commit that it brought in."""
-    known = {step.id for step in steps}
+    if not steps:
+        return
+    # One listing serves every merge, since each brings what no earlier one has.
+    boundary = f"{steps[0].parents[0]}.." if steps[0].parents else ""
+    is_merging = any(len(step.parents) > 1 for step in steps)
+    listing = repository.commits(boundary + steps[-1].id) if is_merging else []
+    unclaimed = {commit.id: (at, commit) for at, commit in enumerate(listing)}
+
+    def claim(tips: Iterable[str]) -> list[Commit]:
+        found, waiting = [], list(tips)
+        while waiting:
+            if pair := unclaimed.pop(waiting.pop(), None):
+                found.append(pair)
+                waiting += pair[1].parents
+        return [commit for _, commit in sorted(found)]
+
     for step in steps:
         yield step, step
-        if len(step.parents) > 1:
-            inner = repository.commits(f"{step.parents[0]}..{step.id}")
-            yield from ((step, commit) for commit in inner if commit.id not in known)
+        claim(step.parents[:1])
+        yield from ((step, commit) for commit in claim(step.parents[1:]))
 
 
 def _reverts(repository: Repository, steps: Sequence[Commit]) -> Iterator[tuple[str, str]]:
@@ -59,16 +75,20 @@ def _rewritten_lines(
 def _fixes(
     repository: Repository, steps: Sequence[Commit], settings: GitSettings
 ) -> Iterator[tuple[str, str]]:
-    for fix in steps:
-        title = title_of(fix)
-        if not fix.parents or not _FIX.search(title) or _COSMETIC.search(title):
-            continue
+    def rewritten_by(fix: Commit) -> list[str]:
         files = _rewritten_lines(repository, fix, pathspecs(settings))
-        for name, ranges in files.items() if len(files) <= _MOST_FILES_IN_A_FIX else ():
-            for commit in repository.blamed(
-                fix.parents[0], name, ranges, main_line=settings.pull_requests
-            ):
-                yield commit, f"Rewritten by the fix {fix.id[:12]}: {title}"
+        blame = partial(repository.blamed, fix.parents[0], main_line=settings.pull_requests)
+        each = files.items() if len(files) <= _MOST_FILES_IN_A_FIX else ()
+        return [commit for name, ranges in each for commit in blame(name, ranges)]
+
+    titled = ((step, title_of(step)) for step in steps if step.parents)
+    fixes = [
+        (fix, title) for fix, title in titled if _FIX.search(title) and not _COSMETIC.search(title)
+    ]
+    with ThreadPoolExecutor() as pool:
+        found = pool.map(rewritten_by, [fix for fix, _ in fixes])
+    for (fix, title), commits in zip(fixes, found, strict=True):
+        yield from ((commit, f"Rewritten by the fix {fix.id[:12]}: {title}") for commit in commits)
 
 
 def find_hints(

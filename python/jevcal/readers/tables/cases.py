@@ -78,6 +78,7 @@ class CaseDetails:
         self._sources = sources
         self._ids = ids
         self.notes: list[Reason] = []
+        self.id_notes: list[Reason] = []
         self.states = self._first_texts("state")
 
     def _agreed_values(
@@ -119,6 +120,8 @@ class CaseDetails:
         return [source for source in self._sources if name in source.table]
 
     def _named_groups(self) -> GroupCodes:
+        if not self._sources_with("group"):
+            return np.arange(len(self._ids), dtype=np.uint32)
         conflict = "case {case_id} is in the groups {both}. Keep one."
         names = self._agreed_values("group", lambda text: text or None, conflict).tolist()
         seen: dict[object, int] = {}
@@ -130,7 +133,7 @@ class CaseDetails:
             message = f"{quoted(name)} is read as one group. For no group, leave the cell empty."
             self.notes.append(Reason("group_looks_blank", message))
         blank = names.count(None)
-        if self._sources_with("group") and blank and len(named) == len(names) - blank:
+        if blank and len(named) == len(names) - blank:
             # The sheet may name each group on its first row only, or use formulas with no value.
             self.notes.append(
                 Reason(
@@ -184,6 +187,7 @@ class CaseDetails:
         )
         origins = [origin or "sampled" for origin in given.tolist()]
         groups = self._named_groups()
+        self.id_notes = similar_names("ids", self._ids)
         frame = pl.DataFrame(
             {
                 "id": self._ids,

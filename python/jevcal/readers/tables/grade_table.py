@@ -98,17 +98,6 @@ def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Ta
     return table.filter(kept), model
 
 
-def _ungraded(elsewhere: list[Table], names: Coded[str], cases: Coded[str]) -> dict[str, list[str]]:
-    """Per question, the cases that have a label in another file, or only on other models' rows."""
-    found: dict[str, list[str]] = {}
-    if elsewhere:
-        graded = set(paired(names, cases).values)
-        labelled = {pair for other in elsewhere for pair in labelled_cases(other, names.values[0])}
-        for question, case in sorted(labelled - graded):
-            found.setdefault(question, []).append(case)
-    return found
-
-
 def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[str]:
     if not len(known := cases.with_row_index("case").filter(origin="known_bad")):
         return []
@@ -192,10 +181,38 @@ class GradeTable:
             self._known = setup.questions
             self._config = setup.config
         self.reading = reading
+        self._last_details: tuple[Sequence[str], CaseDetails, pl.DataFrame] | None = None
+        self._labelled: dict[tuple[str, int], set[tuple[str, str]]] = {}
         self._opened = open_grades(source, reading, self._known or reading.fallback)
         self._models = self._opened.grades.names("model")
         self.models = [name for name in self._models.values if name]
         self.models = self.models or ([unnamed] if unnamed else [])
+
+    def _details(
+        self, own: CaseRows, ids: Sequence[str], elsewhere: Sequence[Table]
+    ) -> tuple[CaseDetails, pl.DataFrame]:
+        """Models with the same cases share these, unless each may have its own states or tags."""
+        is_shared = not ("state" in own.table or "tags" in own.table)
+        if not (is_shared and self._last_details and self._last_details[0] == ids):
+            described = CaseDetails([own, *(CaseRows.of(other, ids) for other in elsewhere)], ids)
+            frame = described.frame(self._config.grouping if self._config else None)
+            self._last_details = ids, described, frame
+        return self._last_details[1:]
+
+    def _ungraded(
+        self, elsewhere: Sequence[Table], names: Coded[str], cases: Coded[str]
+    ) -> dict[str, list[str]]:
+        """Per question, the cases whose label is in another file, or on other models' rows."""
+        found: dict[str, list[str]] = {}
+        if not elsewhere:
+            return found
+        if (key := (names.values[0], len(elsewhere))) not in self._labelled:
+            self._labelled[key] = {
+                pair for other in elsewhere for pair in labelled_cases(other, key[0])
+            }
+        for question, case in sorted(self._labelled[key].difference(paired(names, cases).values)):
+            found.setdefault(question, []).append(case)
+        return found
 
     def dataset(
         self,
@@ -234,19 +251,14 @@ class GradeTable:
             _labels(table, second, asked, cases, reading) if with_labels else (Labelled.of(), [])
         )
         elsewhere = [other for other in (whole, second) if other is not None and other is not table]
-        sources = [
-            CaseRows(table, cases.codes),
-            *(CaseRows.of(other, cases.values) for other in elsewhere),
-        ]
-        described = CaseDetails(sources, cases.values)
-        frame = described.frame(self._config.grouping if self._config else None)
+        described, frame = self._details(CaseRows(table, cases.codes), cases.values, elsewhere)
         labels = _label_table(found, frame, names.values, reading)
         notes += [*repeated, *unmatched, *_label_notes(labels, reading)]
         if reading.question is None and (absent := [n for n in known if n not in names.values]):
             message = f"The table has no grades for {listed(absent)}."
             notes.append(Reason("ungraded_questions", message))
         notes += [*described.notes, *_several_states(table, cases, names)]
-        notes += [*similar_names("questions", names.values), *similar_names("ids", cases.values)]
+        notes += [*similar_names("questions", names.values), *described.id_notes]
         if any(question.scale for question in asked.values):
             notes.append(_RESCALED)
         if model and is_moving(model):
@@ -265,7 +277,7 @@ class GradeTable:
             gate_policy=self._config.gate.policy if self._config else GatePolicy(),
             states=described.states,
             grades=grades,
-            labels=replace(labels, ungraded=_ungraded(elsewhere, names, cases)),
+            labels=replace(labels, ungraded=self._ungraded(elsewhere, names, cases)),
             provenance=provenance,
             order_changed=_order_changed(table, names, cases),
             notes=tuple(notes),

@@ -77,7 +77,12 @@ class Table:
     def filter(self, kept: NDArray[np.bool_]) -> Self:
         if kept.all():
             return self
-        return replace(self, frame=self.frame.filter(kept), lines=self.lines[kept])
+        rows = np.flatnonzero(kept)
+        part = replace(self, frame=self.frame.filter(kept), lines=self.lines[rows])
+        part._distinct.update(
+            {name: (t, codes[rows]) for name, (t, codes) in self._distinct.items()}
+        )
+        return part
 
     def without_empty_rows(self) -> Self:
         empty = np.ones(len(self), dtype=np.bool_)
