@@ -99,10 +99,16 @@ def start():
     own, theirs = take_turns(Process(JEVCAL, "--help"), imports)
     print(f"jevcal --help: {median(own):.2f} s")
     at_most("  --help, over importing typer and rich.console", ratio(own, theirs), 2)
-    small = jobs.calibrate_table("plain", scale=0.0005)
-    own, theirs = take_turns(small, Process(sys.executable, "-c", "import polars"))
-    print(f"calibrate, a table of 10 cases: {median(own):.2f} s")
+    table = jobs.scratch() / "two.csv"
+    table.write_text("case_id,probability,label\na,0.9,pass\nb,0.1,fail\n")
+    small = Process(JEVCAL, "calibrate", table, "--yes-means", "pass", "--json")
+    libraries = Process(sys.executable, "-c", "import polars, numpy, scipy.special, typer")
+    own, theirs, floor = take_turns(
+        small, Process(sys.executable, "-c", "import polars"), libraries
+    )
+    print(f"calibrate, a table of two rows: {median(own):.2f} s")
     at_most(f"  over importing polars ({median(theirs):.2f} s)", ratio(own, theirs), 1.5)
+    print(f"      Only importing its libraries, over that: {ratio(floor, theirs)}")
 
 
 def history():

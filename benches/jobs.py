@@ -37,9 +37,7 @@ def _written(name, cases, kind):
 
 
 def table(kind, scale=1):
-    return _written(
-        f"{kind}.{'jsonl' if kind == 'lines' else 'csv'}", int(TABLE_CASES * scale), kind
-    )
+    return _written(f"{kind}.{'jsonl' if kind == 'lines' else 'csv'}", TABLE_CASES * scale, kind)
 
 
 def suite(scale=1):

@@ -102,3 +102,19 @@ pub fn components<'py>(
     require(items.iter().all(|&item| (item as usize) < count), "a pair names no item")?;
     Ok(near_duplicates::components(count, items.as_chunks().0).into_pyarray(py))
 }
+
+/// Stored splits and sealed lists rest on these numbers, so the hash must never change.
+#[pyfunction]
+pub fn lottery<'py>(
+    py: Python<'py>,
+    names: Vec<PyBackedStr>,
+    prefix: &str,
+) -> Bound<'py, PyArray1<u64>> {
+    let mut start = blake2b_simd::Params::new().hash_length(8).to_state();
+    start.update(prefix.as_bytes());
+    let number = |name: &PyBackedStr| {
+        let digest = start.clone().update(name.as_bytes()).finalize();
+        digest.as_bytes().iter().fold(0, |number, byte| number << 8 | u64::from(*byte))
+    };
+    PyArray1::from_iter(py, names.iter().map(number))
+}

@@ -31,6 +31,8 @@ class Matched:
 
 def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
     """Returns each old case's position among the new cases, or -1 if NEW lacks it."""
+    if new.cases["id"].equals(old.cases["id"]):
+        return np.arange(len(old.cases))
     theirs = new.cases.select("id", place=pl.int_range(pl.len()))
     joined = old.cases.join(theirs, on="id", how="left", maintain_order="left")
     return joined["place"].fill_null(-1).to_numpy()

@@ -330,7 +330,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
             found = wait_for(
                 locate(endpoint, service, state=state, model=model, failed=failed, saved=saved)
             )
-        objected = tuple(objections(folder, saved, failed, found))
+        objected = tuple(objections(path or folder / "thresholds.toml", failed, found))
     error = None
     if failure := record.error:
         error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())

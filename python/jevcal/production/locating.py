@@ -4,12 +4,11 @@ What it finds is only a pointer: it changes no verdict, and is never recorded.
 """
 
 import asyncio
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from itertools import groupby
+from itertools import chain, groupby
 from typing import Any, Literal, NamedTuple
-
-import numpy as np
 
 from jevcal.data.questions import Question
 from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
@@ -119,8 +118,8 @@ class Locator:
             units, room = [(piece,) for piece in part], self._left
         if sum(unit not in self._grades for unit in units) <= max(room, 0):
             return units
-        groups = np.array_split(np.arange(len(units)), min(_GROUPS, len(units)))
-        return [tuple(piece for at in group for piece in units[at]) for group in groups]
+        size = math.ceil(len(units) / _GROUPS)
+        return [tuple(chain(*units[at : at + size])) for at in range(0, len(units), size)]
 
     async def _suspects(self, part: Part, name: str, lines: Lines) -> list[Part] | None:
         """Gives the parts of this part that stand out, worst first, or None if it can't tell."""

@@ -1,14 +1,13 @@
 """What the author of a failed change is told: the question, the advice, the place and the odds."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jevcal.base.errors import JevcalError
 from jevcal.data.config import Service
 from jevcal.data.questions import Question
+from jevcal.files.block_records import BlockRecord, block_records
 from jevcal.gate.thresholds import Thresholds
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint
@@ -21,8 +20,8 @@ Found = dict[str, tuple[Search, tuple[Location, ...]]]
 class Objection:
     """One failed question. `places` are pointers, and `search` says how looking for them ended.
 
-    The question blocks `blocks_labelled` of the suite's labelled changes, of which `blocks_right`
-    are bad.
+    When it was calibrated, the question blocked `blocks_labelled` labelled changes, of which
+    `blocks_right` were bad.
     """
 
     question: str
@@ -50,35 +49,13 @@ async def locate(
         return {name: await locator.find(name, saved.questions[name].lines) for name in failed}
 
 
-def _past_blocks(folder: Path, saved: Thresholds) -> dict[str, tuple[int, int]]:
-    """Counts by each case's first run, as the gate would decide."""
-    from jevcal.data.read_options import ReadOptions
-    from jevcal.sources import open_source
-
-    found = {}
-    with suppress(JevcalError):
-        dataset = open_source(folder, ReadOptions(model=saved.model, run=saved.run)).dataset()
-        for name in saved.questions.keys() & dataset.by_question.keys():
-            data, lines = dataset.by_question[name], saved.questions[name].lines
-            sample = data.sample.take(data.labelled & dataset.labels.ordinary[data.rows])
-            is_bad = sample.is_bad(lines.yes_means).tolist()
-            grades = sample.grades[:, :1].ravel().tolist()
-            blocked = [
-                bad
-                for bad, grade in zip(is_bad, grades, strict=False)
-                if lines.decide(grade) == "fail"
-            ]
-            found[name] = sum(blocked), len(blocked)
-    return found
-
-
 def objections(
-    folder: Path, saved: Thresholds, failed: Mapping[str, Question], found: Found
+    thresholds: Path, failed: Mapping[str, Question], found: Found
 ) -> Iterator[Objection]:
-    past = _past_blocks(folder, saved)
+    past = block_records(thresholds)
     for name, question in failed.items():
         search, places = found.get(name, ("not_searched", ()))
-        right, labelled = past.get(name, (0, 0))
+        right, labelled = past.get(name, BlockRecord(0, 0))
         yield Objection(
             question=name,
             text=question.text,

@@ -30,7 +30,7 @@ def _facts(objection: "Objection") -> Iterator[Fact]:
         yield "Place", _NO_PLACE[objection.search]
     if objection.advice:
         yield "What to do", objection.advice
-    record = "It blocks none of the suite's labelled changes, so there is no record to go by."
+    record = "Its calibration records no such block, so there is nothing to go by."
     if objection.blocks_labelled:
         blocked = counted(objection.blocks_labelled, "labelled change")
         record = f"Such a block was right for {objection.blocks_right:,} of {blocked}."

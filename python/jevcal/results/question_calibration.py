@@ -18,6 +18,7 @@ from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.slicing import TagSlice, tag_counts
+from jevcal.files.block_records import BlockRecord
 from jevcal.gate.lines import Lines, YesMeans
 from jevcal.gate.thresholds import MODES, Mode, SavedQuestion
 from jevcal.rules.certificate import Certificate, Verdict
@@ -94,6 +95,7 @@ class QuestionCalibration:
     fail_score: float | None
     _provisional: tuple[str, ...]
     _look: str | None
+    _blocks: BlockRecord
 
     @property
     def lines(self) -> Lines:
@@ -126,7 +128,7 @@ class QuestionCalibration:
         return (
             f"{cases}, {'' if self.evidence else 'validation '}agreement "
             f"{percent(judged.agreement.value)} "
-            f"with {percent(judged.escalation_rate.value)} undecided"
+            f"with {percent(judged.escalation_rate.value)} undecided{self._blocks.comment}"
         )
 
     def _saved(self) -> SavedQuestion:
@@ -203,6 +205,7 @@ def question_result(
         chosen = data.sample.take(data.fresh & (data.sample.labelled_options >= 0))
         grows = found.rule.allows_growth
         automation = certify_automation(chosen, settings.max_error, grows=grows, plan=settings.plan)
+    blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
     has_only_grades = found.no_lines and data.has_grades
     return QuestionCalibration(
         verdict=certificate.verdict,
@@ -253,5 +256,8 @@ def question_result(
         pass_score=as_score(lines.pass_line, question.scale),
         fail_score=as_score(lines.fail_line, question.scale),
         _provisional=() if look.budget else tuple(_provisional(certificate, policy)),
+        _blocks=BlockRecord(
+            int((blocked & sample.is_bad(lines.yes_means)).sum()), int(blocked.sum())
+        ),
         _look=look.snapshots.get(name),
     )

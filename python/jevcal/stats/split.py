@@ -1,11 +1,11 @@
 """Assigns whole groups to tuning or validation."""
 
 from collections.abc import Sequence
-from hashlib import blake2b
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jevcal.stats import _core
 from jevcal.stats.arrays import Flags
 
 Sides = NDArray[np.int8]
@@ -18,8 +18,7 @@ _REPAIR_CANDIDATES = 200
 
 def lottery(names: Sequence[str], seed: int) -> NDArray[np.uint64]:
     """Give each name a random number that depends only on the name and the seed."""
-    digests = (blake2b(f"{seed}:{name}".encode(), digest_size=8).digest() for name in names)
-    return np.frombuffer(b"".join(digests), dtype=">u8").astype(np.uint64)
+    return _core.lottery(list(names), f"{seed}:")
 
 
 def _assign_stratum(sides: Sides, members: Flags, validation_share: float) -> None:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -105,6 +106,9 @@ def write_suite(
     }
     if folder.is_dir() and (folder / ".git").exists():
         for_git = {}
+    # The time goes to waiting for the disk.
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda name: replace_file(folder / name, contents.pop(name)), others or ()))
     for name, text in (
         {n: t for n, t in for_git.items() if not (folder / n).exists()} | contents
     ).items():

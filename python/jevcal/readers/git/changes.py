@@ -1,5 +1,6 @@
 """A commit or a range as a state, with a word on whatever of it the text can't show."""
 
+import operator
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
 from jevcal.diffs.parser import MARKS, FileDiff, parse_diff
 from jevcal.gate.doubts import Harmless
-from jevcal.readers.git.repository import Repository
+from jevcal.readers.git.repository import Commit, Repository
 
 _FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)
 _CARRIAGE_RETURN = "\u240d"
@@ -38,34 +39,46 @@ def _with_line_ends_shown(file: FileDiff) -> str:
     return text.replace("\r", _CARRIAGE_RETURN)
 
 
-def change_between(
+def changes_of(
     repository: Repository,
-    base: str | None,
-    head: str,
+    steps: Sequence[Commit],
+    titles: Sequence[str | None],
     *,
-    title: str | None = None,
     paths: Sequence[str] = (),
     suite: Sequence[str] = (),
-) -> GitChange:
-    """Builds the state from the files that git's pathspecs `paths` keep, without the `suite`'s."""
+) -> list[GitChange]:
+    """Builds each step's state, against its first parent.
+
+    It has the files that git's pathspecs `paths` keep, without the `suite`'s.
+    """
     own = [f":(top,literal,exclude){path}" for path in suite]
-    raw = repository.diff(base, head, "--unified=3", paths=[*paths, *own])
-    text = raw.decode(errors="backslashreplace")
-    # Git abbreviates a hash by the number of objects in the clone.
-    files = parse_diff(_FULL_INDEX.sub(r"index \1..\2", text)).files
-    diff = "".join(map(_with_line_ends_shown, files))
-    names = partial(repository.diff, base, head, "--name-only", "--no-renames")
-    found = {
-        "binary_files": any(file.is_binary for file in files),
-        "not_utf8": text.encode() != raw,
-        "paths_left_out": paths and names(paths=own) != names(paths=[*paths, *own]),
-        "gate_edited": own and names(paths=[f":(top,literal){path}" for path in suite]),
-    }
-    return GitChange(
-        id=head[:12],
-        state=f"{title}\n\n{diff}" if title and diff else diff,
-        remarks=tuple(code for code, is_found in found.items() if is_found),
+    names = partial(repository.diffs, steps, "--name-only", "--no-renames")
+    none = [b""] * len(steps)
+    left_out = map(operator.ne, names(paths=own), names(paths=[*paths, *own])) if paths else none
+    each = zip(
+        steps,
+        titles,
+        repository.diffs(steps, "--unified=3", paths=[*paths, *own]),
+        left_out,
+        names(paths=[f":(top,literal){path}" for path in suite]) if suite else none,
+        strict=True,
     )
+    changes = []
+    for step, title, raw, has_left_out, edited_suite in each:
+        text = raw.decode(errors="backslashreplace")
+        # Git abbreviates a hash by the number of objects in the clone.
+        files = parse_diff(_FULL_INDEX.sub(r"index \1..\2", text)).files
+        diff = "".join(map(_with_line_ends_shown, files))
+        found = {
+            "binary_files": any(file.is_binary for file in files),
+            "not_utf8": text.encode() != raw,
+            "paths_left_out": has_left_out,
+            "gate_edited": edited_suite,
+        }
+        state = f"{title}\n\n{diff}" if title and diff else diff
+        remarks = tuple(code for code, is_found in found.items() if is_found)
+        changes.append(GitChange(id=step.id[:12], state=state, remarks=remarks))
+    return changes
 
 
 def remarks_on(changes: Sequence[GitChange]) -> Iterator[Reason]:

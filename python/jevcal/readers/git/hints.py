@@ -59,11 +59,8 @@ def _reverts(repository: Repository, steps: Sequence[Commit]) -> Iterator[tuple[
         step_of[commit.id] = step_of[title] = step.id
 
 
-def _rewritten_lines(
-    repository: Repository, fix: Commit, paths: Sequence[str]
-) -> dict[str, list[str]]:
+def _rewritten_lines(diff: bytes) -> dict[str, list[str]]:
     """Per file, the ranges of its earlier lines, as `git blame` takes them."""
-    diff = repository.diff(fix.parents[0], fix.id, "--unified=0", paths=paths)
     found = {
         file.old_path: [f"-L{h.old_start},+{h.old_count}" for h in file.hunks if h.old_count]
         for file in parse_diff(diff.decode(errors="replace")).files
@@ -75,8 +72,8 @@ def _rewritten_lines(
 def _fixes(
     repository: Repository, steps: Sequence[Commit], settings: GitSettings
 ) -> Iterator[tuple[str, str]]:
-    def rewritten_by(fix: Commit) -> list[str]:
-        files = _rewritten_lines(repository, fix, pathspecs(settings))
+    def rewritten_by(fix: Commit, diff: bytes) -> list[str]:
+        files = _rewritten_lines(diff)
         blame = partial(repository.blamed, fix.parents[0], main_line=settings.pull_requests)
         each = files.items() if len(files) <= _MOST_FILES_IN_A_FIX else ()
         return [commit for name, ranges in each for commit in blame(name, ranges)]
@@ -85,8 +82,10 @@ def _fixes(
     fixes = [
         (fix, title) for fix, title in titled if _FIX.search(title) and not _COSMETIC.search(title)
     ]
+    fixing = [fix for fix, _ in fixes]
+    diffs = repository.diffs(fixing, "--unified=0", paths=pathspecs(settings))
     with ThreadPoolExecutor() as pool:
-        found = pool.map(rewritten_by, [fix for fix, _ in fixes])
+        found = pool.map(rewritten_by, fixing, diffs)
     for (fix, title), commits in zip(fixes, found, strict=True):
         yield from ((commit, f"Rewritten by the fix {fix.id[:12]}: {title}") for commit in commits)
 

@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.config import GitSettings
 from jevcal.gate.eligibility import path_glob
-from jevcal.readers.git.changes import GitChange, change_between, remarks_on
+from jevcal.readers.git.changes import GitChange, changes_of, remarks_on
 from jevcal.readers.git.repository import Commit, Repository
 
 _MERGE_SUBJECT = re.compile(r"Merge (pull request #\d+|branch '.*'|remote-tracking branch|PR )")
@@ -71,18 +70,10 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     skipped = {commit.id for commit in (*cut_off, *merges, *bots)}
     steps = [commit for commit in commits if commit.id not in skipped]
 
-    suite = repository.suite_paths
-
-    def change_of(commit: Commit) -> GitChange:
-        title = title_of(commit) if settings.pull_requests else None
-        base = next(iter(commit.parents), None)
-        return change_between(
-            repository, base, commit.id, title=title, paths=pathspecs(settings), suite=suite
-        )
-
-    # The time goes to waiting for git.
-    with ThreadPoolExecutor() as pool:
-        found = list(pool.map(change_of, steps))
+    titles = [title_of(step) if settings.pull_requests else None for step in steps]
+    found = changes_of(
+        repository, steps, titles, paths=pathspecs(settings), suite=repository.suite_paths
+    )
     notes = list(remarks_on(found))
     if merges:
         message = f"Skipped {counted(len(merges), 'merge')}. --pull-requests makes a case of each."
@@ -133,9 +124,8 @@ def read_range(
     else:
         start = next(iter(commit.parents), repository.empty_tree)
     title = (title or title_of(commit)).strip() if settings.pull_requests else None
-    change = change_between(
-        repository, start, commit.id, title=title, paths=pathspecs(settings), suite=suite
-    )
+    step = commit._replace(parents=[start]) if dots else commit
+    (change,) = changes_of(repository, [step], [title], paths=pathspecs(settings), suite=suite)
     if _has_skipped_author(repository, start, commit, settings):
         return replace(change, remarks=(*change.remarks, "ineligible"))
     return change

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import secrets
 import shutil
 import subprocess
 import tempfile
@@ -63,13 +64,13 @@ class Repository:
             "GIT_GRAFT_FILE": os.devnull,
         }
 
-    def run(self, *arguments: str, **variables: str) -> bytes:
+    def run(self, *arguments: str, stdin: str = "", **variables: str) -> bytes:
         settings = [part for setting in _PINNED for part in ("-c", setting)]
         try:
             done = subprocess.run(
                 ["git", "-C", str(self._path), *settings, *arguments],
                 capture_output=True,
-                stdin=subprocess.DEVNULL,
+                input=stdin.encode(),
                 env=self._environment | variables,
             )
         except OSError as error:
@@ -154,17 +155,24 @@ class Repository:
         self._environment.setdefault("GIT_OBJECT_DIRECTORY", str(real / "objects"))
         return view
 
-    def diff(self, base: str | None, head: str, *options: str, paths: Sequence[str] = ()) -> bytes:
-        """Compares two commits, given by their ids, whatever attributes the clone has set."""
+    def diffs(
+        self, steps: Sequence[Commit], *options: str, paths: Sequence[str] = ()
+    ) -> list[bytes]:
+        """Compares each step with its first parent, whatever attributes the clone has set."""
+        # No file can hold this mark, and so pose as the start of the next diff.
+        mark = secrets.token_hex(16)
+        pairs = "".join(" ".join([step.id, *step.parents[:1]]) + "\n" for step in steps)
+        marked = ("--stdin", "--root", "--always", "--no-show-signature", f"--format=tformat:{mark}")
         view = self._bare_view
-        return self.run(
-            *("-C", str(view / "empty"), *_DIFF, *options),
-            *(base or self.empty_tree, head, "--", *paths),
+        found = self.run(
+            *("-C", str(view / "empty"), *_DIFF, *options, *marked, "--", *paths),
+            stdin=pairs,
             GIT_DIR=str(view),
             GIT_COMMON_DIR=str(view),
             GIT_WORK_TREE=str(view / "empty"),
             GIT_INDEX_FILE=str(view / "index"),
         )
+        return [each.lstrip(b"\n") for each in found.split(mark.encode())[1:]]
 
     def blamed(self, commit: str, file: str, ranges: Sequence[str], *, main_line: bool) -> set[str]:
         """The commits that last wrote these lines. None, in a submodule."""
