@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
-    "checkpoints",
-    "lowest_lines",
     "Counts",
     "CurveSums",
     "ErrorCurves",
     "Swept",
+    "checkpoints",
     "components",
     "error_curves",
     "escalation_curves",
     "holds",
     "label_codes",
+    "lowest_lines",
     "resample_auc",
     "resample_totals",
     "similar_pairs",
@@ -171,6 +171,5 @@ def similar_pairs(
 def components(count: int, pairs: NDArray[np.uint32]) -> NDArray[np.uint32]: ...
 def checkpoints(budgets: list[float], risk: float, rows: int) -> list[list[int]]: ...
 def lowest_lines(steps: NDArray[np.uint8], checkpoints: NDArray[np.uint64]) -> bytes: ...
-
 def lottery(names: list[str], prefix: str) -> NDArray[np.uint64]:
     """Return the 8-byte BLAKE2b digest of each name after the prefix, as a big-endian number."""

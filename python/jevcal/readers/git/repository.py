@@ -162,7 +162,13 @@ class Repository:
         # No file can hold this mark, and so pose as the start of the next diff.
         mark = secrets.token_hex(16)
         pairs = "".join(" ".join([step.id, *step.parents[:1]]) + "\n" for step in steps)
-        marked = ("--stdin", "--root", "--always", "--no-show-signature", f"--format=tformat:{mark}")
+        marked = (
+            "--stdin",
+            "--root",
+            "--always",
+            "--no-show-signature",
+            f"--format=tformat:{mark}",
+        )
         view = self._bare_view
         found = self.run(
             *("-C", str(view / "empty"), *_DIFF, *options, *marked, "--", *paths),
