@@ -17,6 +17,7 @@ __all__ = [
     "escalation_curves",
     "holds",
     "label_codes",
+    "lottery",
     "lowest_lines",
     "resample_auc",
     "resample_totals",
