@@ -10,3 +10,9 @@ def test_sweep_writes_both_tables(tmp_path):
     )
     assert done.out.splitlines()[1].startswith("q,,0.5,0.75,")
     assert "q,,0.9,0.5,0.5" in (tmp_path / "escalation.csv").read_text().splitlines()
+
+
+def test_a_sweep_with_no_labelled_tuning_case_says_so_in_place_of_empty_tables(tmp_path):
+    rows = [row | {"split": "validation"} for row in rows_of([0.2], [0.9])]
+    done = cli("sweep", write_csv(tmp_path / "g.csv", rows), "--yes-means", "pass", "--tuning-only")
+    assert ("nothing to count" in done.out, "n/a" in done.out) == (True, False)

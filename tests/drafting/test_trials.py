@@ -144,6 +144,11 @@ def test_wordings_are_tried_side_by_side(suite):
     )
 
 
+def test_a_wording_that_should_be_dropped_is_not_recommended(suite):
+    found = tried(suite, lambda request, _: answer(request, 0.5))
+    assert found["questions"]["leftover_debugging"]["trial"]["recommended"] is None
+
+
 def test_a_trial_stops_at_its_cost_and_resumes(suite):
     before = sorted(suite.rglob("*"))
     planned = tried(suite, sees, "--dry-run")["run"]["requests"]

@@ -131,5 +131,5 @@ def side_by_side(tried: Sequence[WordingTrial]) -> Trial:
         return each.verdict == "keep", round(each.auc or 0, 2), -each.twins_flagged
 
     best = max(tried, key=merit)
-    recommended = None if best.verdict is None else best.wording
+    recommended = None if best.verdict in (None, "drop") else best.wording
     return Trial(**vars(tried[0]), wordings=tuple(tried), recommended=recommended)

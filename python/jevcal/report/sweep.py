@@ -34,6 +34,9 @@ def _tables(
         f"{name} (yes means {curve.yes_means}; {counted(curve.cases, unit)} in "
         f"{counted(curve.groups, 'group')})"
     )
+    if not curve.cases:
+        yield "None of the cases that a sweep may read has a label, so there is nothing to count."
+        return
     missed = curve.false_pass_rate
     yield Grid(
         [
