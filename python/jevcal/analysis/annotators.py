@@ -66,8 +66,7 @@ class Annotators:
             yield Reason(
                 "labels_too_noisy",
                 "The labels are too noisy to support the tolerance: one person "
-                f"{' and '.join(said)}. "
-                "Agree on what passes before you judge a grader by them.",
+                f"{' and '.join(said)}. Agree on what passes before you judge a grader by them.",
             )
 
 

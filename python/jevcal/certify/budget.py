@@ -141,8 +141,7 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
         return Reason(
             "known_bad_not_failed",
             f"A known-bad case scores {claims.above / TOP_STEP:g}, and no line above that is "
-            "proven. "
-            "Without that case, the gate could approve.",
+            "proven. Without that case, the gate could approve.",
         )
     bad = int((rows.bad & rows.candidates)[: _labelled_prefix(rows)].sum())
     return Reason(

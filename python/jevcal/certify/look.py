@@ -29,9 +29,8 @@ if TYPE_CHECKING:
 
 _PICKED_BY_SCORE = Reason(
     "biased_labels",
-    "Rounds of the rule budget picked some of these labels for their low scores, which "
-    "flatters the "
-    "grader. Another rule needs every case labelled.",
+    "Rounds of the rule budget picked some of these labels for their low scores, which flatters "
+    "the grader. Another rule needs every case labelled.",
 )
 
 

@@ -92,9 +92,8 @@ LABEL_TABLE = (
     pairs_flag(
         "columns",
         help=(
-            "Your name for one of jevcal's columns, as in label=truth. #1 is the first, a+b "
-            "joins two, "
-            "and a dotted path leads into JSON."
+            "Your name for one of jevcal's columns, as in label=truth. #1 is the first, a+b joins "
+            "two, and a dotted path leads into JSON."
         ),
         name="--column",
         parse=column_names,

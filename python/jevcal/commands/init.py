@@ -252,8 +252,7 @@ def init(
     ):
         raise InputError(
             "give --from-dir (with or without --labels), --from-git, --from-github or --convert, "
-            "not a mix of "
-            "them."
+            "not a mix of them."
         )
     if not has_history and (add or git != GitSettings()):
         raise InputError(

@@ -111,9 +111,8 @@ def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
         yield Reason(
             "share_shifted",
             f"The gate approved {percent(approved / _SHIFT_EVERY)} of the last {_SHIFT_EVERY} "
-            f"changes, and {percent(found.approved / found.rows)} of its list. The changes "
-            "or their "
-            "grades have shifted, so the list may no longer stand for them.",
+            f"changes, and {percent(found.approved / found.rows)} of its list. The changes or "
+            "their grades have shifted, so the list may no longer stand for them.",
         )
 
 

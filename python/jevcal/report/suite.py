@@ -43,9 +43,8 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
         )
     if result.rule == "budget" and result.done == "started" and not result.cases:
         yield (
-            "It has no changes yet. Start again with --from-git, or collect them with "
-            "`jevcal grade "
-            f"{folder} --shadow`, and label its audits with `jevcal review {folder}`."
+            "It has no changes yet. Start again with --from-git, or collect them with `jevcal "
+            f"grade {folder} --shadow`, and label its audits with `jevcal review {folder}`."
         )
     elif result.rule == "budget":
         yield (

@@ -56,8 +56,7 @@ def _require_apart(table: Table) -> None:
         raise InputError(
             f"{listed(shared[FROM_FILE].unique(maintain_order=True), 2)}: each has the case "
             f"{quoted(shared['case_id'][0])}. Say what a file stands for, with --column "
-            "model=file, "
-            "question=file, run=file or case_id=file+NAME."
+            "model=file, question=file, run=file or case_id=file+NAME."
         )
 
 
