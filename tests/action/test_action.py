@@ -52,6 +52,7 @@ def test_a_pull_request_cannot_loosen_its_own_gate(hub):
     done = hub.pull_request("good idea", moved)
     assert outcome(done) == (1, "fail", "false", "check_failed")
     assert "not_proven" in done.summary
+    assert "grader/thresholds.toml against grader " in done.summary
     harmless = {"grader/thresholds.toml": lines + "# Reviewed.\n"}
     assert outcome(hub.pull_request("good idea", harmless)) == (0, "pass", "false", "empty_change")
     settings = (hub.suite / "jevcal.toml").read_text()

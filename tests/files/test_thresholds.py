@@ -43,7 +43,8 @@ def test_out_writes_the_result_and_commented_thresholds(tmp_path):
     assert (tmp_path / "out/calibration.json").read_text() == found.out
     lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
     assert lines[lines.index("[questions.q]") - 1].endswith(
-        ", m, 240 labelled cases, validation agreement 100% with 0% undecided"
+        ", m, 240 labelled cases, validation agreement 100% with 0% undecided; "
+        "120 of its 120 blocks were right"
     )
 
 

@@ -164,7 +164,7 @@ def test_blank_groups_are_not_merged():
             "case_id,question,probability,group,split\na,q,1,x,tuning\nb,q,1,x,validation\n",
             "Keep each group on one side",
         ),
-        ("case_id,question,probability,split\na,q,1,test\n", "not tuning or validation"),
+        ("case_id,question,probability,split\na,q,1,holdout\n", "not tuning or validation"),
         ("case_id,question,probability,model\na,q,1,x\na,q,1,y\n", "--model (x, y)"),
         ("case_id,question,probability,model\na,q,1,x\nb,q,1,\n", "line 3, column model"),
         ("case_id,question,probability,question_hash\na,q,1,x\nb,q,1,y\n", "the wordings"),

@@ -27,6 +27,7 @@ from jevcal.readers.git.snapshot import (
     write_folder,
 )
 from jevcal.results.action import ActionResult, ActionVerdict
+from jevcal.results.check import Check
 from jevcal.suites.journal import Override
 from jevcal.suites.suite import Suite
 
@@ -52,6 +53,15 @@ def _suite_at(settings: ActionSettings, commit: str, name: str) -> Path | None:
     if (tree := folder_id(repository, commit, settings.suite)) is None:
         return None
     return write_folder(repository, tree, settings.scratch / name)
+
+
+def _check(settings: ActionSettings, copy: Path) -> Check:
+    """Checks a copy of the suite, and names it as the repository does."""
+    try:
+        found = check(copy, max_age_days=settings.max_age_days)
+    except InputError as error:
+        raise InputError(str(error).replace(str(copy), settings.suite)) from None
+    return replace(found, source=settings.suite, thresholds=f"{settings.suite}/thresholds.toml")
 
 
 def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
@@ -122,7 +132,7 @@ def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult
     if result.mode == "shadow":
         return result
     try:
-        found = check(suite, max_age_days=settings.max_age_days)
+        found = _check(settings, suite)
     except JevcalError as error:
         return replace(result, notes=(*result.notes, Reason("lines_unchecked", str(error))))
     message = "The base branch's lines no longer pass `jevcal check`, so they approve nothing."
@@ -160,7 +170,7 @@ def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> li
         else []
     )
     objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES)
-    return [*found, *(f"the objection {code}, which it leaves behind" for code in objections)]
+    return [*found, *(f"files that `check` objects to ({code})" for code in objections)]
 
 
 def _with_new_files(
@@ -170,7 +180,7 @@ def _with_new_files(
     try:
         suite = _suite_at(settings, commit, "new")
         if suite and strongest_mode(suite) != "shadow":
-            result = replace(result, new_check=check(suite, max_age_days=settings.max_age_days))
+            result = replace(result, new_check=_check(settings, suite))
         elif suite:
             Suite(suite)
     except InputError as error:
@@ -201,7 +211,9 @@ def _edits_suite(settings: ActionSettings, suite: Path | None, base: str, head: 
     repository = Repository(settings.workspace)
     before, after = (folder_id(repository, commit, settings.suite) for commit in (base, head))
     if suite is None and after is None:
-        raise InputError(f"{settings.suite}: no such folder on either branch. Check `suite`.")
+        raise InputError(
+            f"Neither branch has the folder {settings.suite}. Check the input `suite`."
+        )
     return before != after
 
 

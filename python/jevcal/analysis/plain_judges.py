@@ -86,7 +86,7 @@ def word_lines(sample: Sample, question: Question) -> Lines | None:
 
 
 def measure_yes_or_no(sample: Sample, question: Question, plan: Resampling) -> YesOrNo | None:
-    if (lines := word_lines(sample, question)) is None:
+    if (lines := word_lines(sample, question)) is None or not sample.labelled.any():
         return None
     (found,) = measure([MeasureRequest(sample.take(sample.labelled), lines=lines)], plan)
     return YesOrNo(false_pass_rate=found.false_pass_rate, false_fail_rate=found.false_fail_rate)

@@ -69,7 +69,10 @@ def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
 def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
     verdict, meaning = _headline(result)
     yield Heading("jevcal", verdict)
-    if said := f"{meaning} {result.reason.message if result.reason else ''}".strip():
+    why = result.reason.message if result.reason else ""
+    if result.graded and result.reason and result.reason is result.graded.error:
+        why = f"The grader gave no usable answer: {why}"
+    if said := f"{meaning} {why}".strip():
         yield said
     if result.commit:
         yield f"This is about commit {result.commit[:12]}."

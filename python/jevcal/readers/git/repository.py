@@ -22,6 +22,7 @@ _PINNED = (
     "core.bigFileThreshold=512m",
     "core.quotePath=true",
     "diff.suppressBlankEmpty=false",
+    "i18n.logOutputEncoding=UTF-8",
     "advice.graftFileDeprecated=false",
     # This names a driver with no settings, which every file is then given.
     "diff.jevcal-plain.cachetextconv=false",
@@ -31,6 +32,7 @@ _DIFF = (
     *("--find-renames", "-l1000", "--diff-algorithm=myers", "--indent-heuristic"),
     *("--inter-hunk-context=0", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules=none"),
 )
+_EACH_STEP = ("--stdin", "--root", "--always", "--no-show-signature")
 _UNSET = (
     "GIT_DIFF_OPTS",
     "GIT_ATTR_SOURCE",
@@ -162,13 +164,7 @@ class Repository:
         # No file can hold this mark, and so pose as the start of the next diff.
         mark = secrets.token_hex(16)
         pairs = "".join(" ".join([step.id, *step.parents[:1]]) + "\n" for step in steps)
-        marked = (
-            "--stdin",
-            "--root",
-            "--always",
-            "--no-show-signature",
-            f"--format=tformat:{mark}",
-        )
+        marked = (*_EACH_STEP, f"--format=tformat:{mark}")
         view = self._bare_view
         found = self.run(
             *("-C", str(view / "empty"), *_DIFF, *options, *marked, "--", *paths),

@@ -21,7 +21,7 @@ class _Metric(Record):
     model: str | None = Field(default=None, alias="evaluationModel")
 
 
-class _TestCase(Record):
+class _ScoredCase(Record):
     name: str
     input: Any = None
     output: Any = Field(default=None, alias="actualOutput")
@@ -45,7 +45,7 @@ def read(given: Given) -> Rows:
         for raw in run.get(key) or ()
     ]
     cases = [
-        checked(_TestCase, raw, f"{given.path}, test case {at}") for at, raw in enumerate(raws, 1)
+        checked(_ScoredCase, raw, f"{given.path}, test case {at}") for at, raw in enumerate(raws, 1)
     ]
     names = {metric.name: None for case in cases for metric in case.metrics or ()}
     judged = given.judged(names) if given.label_field else None
