@@ -3,6 +3,7 @@
 import io
 import sys
 from collections.abc import Callable, Sequence
+from copy import copy
 from typing import Annotated, Any
 
 import typer
@@ -103,18 +104,26 @@ def _valued_flags() -> dict[str, set[str]]:
     }
 
 
+def _app_for(typed: Sequence[str]) -> typer.Typer:
+    """Leaves out the commands that were not named, since each takes time to build."""
+    narrowed = copy(app)
+    named = [each for each in app.registered_commands if [each.name] == list(typed[:1])]
+    narrowed.registered_commands = named or app.registered_commands
+    return narrowed
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     if arguments is None:
         start_quickly()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
+    typed = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="jevcal")
+        _app_for(typed)(arguments, prog_name="jevcal")
     except (SystemExit, KeyboardInterrupt):
         raise
     except ShapeError as error:
-        typed = sys.argv[1:] if arguments is None else arguments
         complain(error.with_command(corrected(typed, error.options or "", _valued_flags())))
         sys.exit(BAD_INPUT)
     # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.

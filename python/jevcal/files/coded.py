@@ -32,10 +32,10 @@ class Coded(Generic[T]):
     def where(self, holds: Callable[[T], object]) -> NDArray[np.bool_]:
         return self.map(lambda value: bool(holds(value))).per_row(np.bool_)
 
-    def positions_in(self, known: Sequence[T]) -> NDArray[np.int64]:
+    def positions_in(self, known: Sequence[T]) -> NDArray[np.int32]:
         """Return the position of each row's value in `known`, or -1 where it is absent."""
         place = {value: at for at, value in enumerate(known)}
-        return self.map(lambda value: place.get(value, -1)).per_row(np.int64)
+        return self.map(lambda value: place.get(value, -1)).per_row(np.int32)
 
     def take(self, rows: NDArray[Any]) -> "Coded[T]":
         return Coded(self.values, self.codes[rows])

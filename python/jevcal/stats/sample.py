@@ -61,7 +61,9 @@ class Sample:
         )
 
     def trimmed(self, runs: NDArray[np.intp]) -> Self:
-        """Return a copy that keeps only each case's first `runs` grades."""
+        """Return the sample with only each case's first `runs` grades."""
+        if (runs >= self.run_counts).all():
+            return self
         kept = np.arange(self.grades.shape[1]) < runs[:, None]
         return replace(self, grades=np.where(kept, self.grades, np.nan))
 

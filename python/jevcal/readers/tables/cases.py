@@ -39,7 +39,9 @@ class CaseRows(NamedTuple):
     @classmethod
     def of(cls, table: Table, ids: Sequence[str]) -> "CaseRows":
         cases = table.texts("case_id").positions_in(ids)
-        return cls(table.filter(cases >= 0), cases[cases >= 0].astype(np.uint32))
+        if not (is_graded := cases >= 0).all():
+            table, cases = table.filter(is_graded), cases[is_graded]
+        return cls(table, cases.view(np.uint32))
 
 
 def split_tags(text: str) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from jevcal.data.read_options import (
     require_yes_means,
     unknown_version,
 )
-from jevcal.files.coded import Coded, paired
+from jevcal.files.coded import Coded, are_used, paired
 from jevcal.gate.model_names import is_moving
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
@@ -86,8 +87,9 @@ def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Ta
     if not named:
         return table, wanted
     model = one_model(named, wanted, table.name)
-    kept = models.where(lambda name: name in ("", model))
+    kept = models.codes == models.values.index(model)
     if models.values[0] == "":
+        kept |= models.codes == 0
         # A failed request names no model, but a grade must.
         unnamed = table.filter(models.codes == 0)
         graded = ~np.isnan(cells.probabilities(unnamed))
@@ -182,7 +184,7 @@ class GradeTable:
             self._config = setup.config
         self.reading = reading
         self._last_details: tuple[Sequence[str], CaseDetails, pl.DataFrame] | None = None
-        self._labelled: dict[tuple[str, int], set[tuple[str, str]]] = {}
+        self._labelled: dict[tuple[str, int], dict[str, set[str]]] = {}
         self._opened = open_grades(source, reading, self._known or reading.fallback)
         self._models = self._opened.grades.names("model")
         self.models = [name for name in self._models.values if name]
@@ -203,15 +205,13 @@ class GradeTable:
         self, elsewhere: Sequence[Table], names: Coded[str], cases: Coded[str]
     ) -> dict[str, list[str]]:
         """Per question, the cases whose label is in another file, or on other models' rows."""
-        found: dict[str, list[str]] = {}
-        if not elsewhere:
-            return found
         if (key := (names.values[0], len(elsewhere))) not in self._labelled:
-            self._labelled[key] = {
-                pair for other in elsewhere for pair in labelled_cases(other, key[0])
-            }
-        for question, case in sorted(self._labelled[key].difference(paired(names, cases).values)):
-            found.setdefault(question, []).append(case)
+            self._labelled[key] = labelled_cases(elsewhere, key[0])
+        found = {}
+        for question, labelled in sorted(self._labelled[key].items()):
+            is_graded = are_used(cases.codes[names.where(question.__eq__)], len(cases.values))
+            if lacking := labelled.difference(compress(cases.values, is_graded.tolist())):
+                found[question] = sorted(lacking)
         return found
 
     def dataset(

@@ -128,11 +128,15 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
     )
 
 
-def labelled_cases(table: Table, only_question: str | None) -> set[tuple[str, str]]:
-    """Return the question and case of every row that has a label."""
-    rows = table.filter(table.texts("label").where(lambda word: word.lower() not in cells.BLANKS))
-    pairs = paired(rows.texts("question"), rows.texts("case_id")).values
-    return {(question or only_question or "", case) for question, case in pairs}
+def labelled_cases(tables: Sequence[Table], only_question: str) -> dict[str, set[str]]:
+    """Return, for each question, the cases that have a label in any of these tables."""
+    found: dict[str, set[str]] = {}
+    for table in tables:
+        has_label = table.texts("label").where(lambda word: word.lower() not in cells.BLANKS)
+        rows = table.filter(has_label)
+        for question, case in paired(rows.texts("question"), rows.texts("case_id")).values:
+            found.setdefault(question or only_question, set()).add(case)
+    return found
 
 
 def join_labels(
