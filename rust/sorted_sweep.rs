@@ -5,9 +5,10 @@ use crate::grades::{NO, Question, UNLABELLED, YES, present};
 use crate::grid::slot;
 use crate::sweep::{escalations, lines_for, sort};
 use rayon::prelude::*;
+use std::slice::IterMut;
 
-const CHUNK: usize = 1 << 15;
-const MISSING: u64 = u64::MAX;
+/// Many short sorts, each in cache, take less time than one long one.
+const BUCKETS: usize = 1 << 11;
 /// Doubles from 0 to 1 order as their bits do, and have these to spare for the label.
 const LABEL_BITS: u32 = 2;
 
@@ -20,18 +21,46 @@ pub fn suits(question: &Question) -> bool {
     question.runs == 1 && question.grades.iter().take(64).filter(is_off_grid).count() > 32
 }
 
-/// Writes a number for each case that sorts as its grade does, and holds its label.
-fn write_keys(question: &Question, keys: &mut [u64]) -> Result<()> {
-    require(question.runs == 1 && keys.len() == question.cases(), "each case needs one grade")?;
-    let of_chunk = |(chunk, keys): (usize, &mut [u64])| {
-        for (case, key) in (chunk * CHUNK..).zip(keys) {
-            let (grade, label) = (question.grades[case], question.labels[case].min(UNLABELLED));
-            let bits = grade.abs().to_bits() << LABEL_BITS | u64::from(label);
-            *key = if present(grade, case)? { bits } else { MISSING };
+/// Equal grades share a bucket, and a higher grade is never in a lower one.
+fn bucket_of(grade: f64) -> usize {
+    (grade * (BUCKETS - 1) as f64) as u32 as usize % BUCKETS
+}
+
+fn bucket_sizes(grades: &[f64], first_case: usize) -> Result<Vec<usize>> {
+    let mut sizes = vec![0; BUCKETS];
+    for (case, &grade) in (first_case..).zip(grades) {
+        sizes[bucket_of(grade)] += usize::from(present(grade, case)?);
+    }
+    Ok(sizes)
+}
+
+/// Writes a number for each grade that sorts as the grade does, and holds its label.
+fn deal(grades: &[f64], labels: &[u8], mut places: Vec<IterMut<u64>>) {
+    for (grade, &label) in grades.iter().zip(labels).filter(|(grade, _)| !grade.is_nan()) {
+        if let Some(key) = places[bucket_of(*grade)].next() {
+            *key = grade.abs().to_bits() << LABEL_BITS | u64::from(label.min(UNLABELLED));
         }
-        Ok(())
-    };
-    keys.par_chunks_mut(CHUNK).enumerate().map(of_chunk).collect::<Vec<_>>().into_iter().collect()
+    }
+}
+
+/// Fills `room` bucket by bucket. Each thread has a share of the cases, and its own part of each.
+fn buckets<'a>(question: &Question, mut room: &'a mut [u64]) -> Result<Vec<&'a mut [u64]>> {
+    require(question.runs == 1 && room.len() == question.cases(), "each case needs one grade")?;
+    let share = room.len().div_ceil(rayon::current_num_threads()).max(BUCKETS);
+    let shares = question.grades.par_chunks(share);
+    let counted = shares.clone().enumerate().map(|(at, grades)| bucket_sizes(grades, at * share));
+    let sizes = counted.collect::<Vec<_>>().into_iter().collect::<Result<Vec<_>>>()?;
+    let mut places: Vec<Vec<_>> = sizes.iter().map(|_| Vec::new()).collect();
+    let mut rest = &mut *room;
+    for bucket in 0..BUCKETS {
+        for (own, sizes) in places.iter_mut().zip(&sizes) {
+            own.extend(rest.split_off_mut(..sizes[bucket]).map(|part| part.iter_mut()));
+        }
+    }
+    let work = shares.zip(question.labels.par_chunks(share)).zip(places);
+    work.for_each(|((grades, labels), places)| deal(grades, labels, places));
+    let totals = (0..BUCKETS).map(|bucket| sizes.iter().map(|own| own[bucket]).sum::<usize>());
+    Ok(totals.filter(|&size| size > 0).filter_map(|size| room.split_off_mut(..size)).collect())
 }
 
 fn have_one_grade(first: u64, second: u64) -> bool {
@@ -40,21 +69,26 @@ fn have_one_grade(first: u64, second: u64) -> bool {
 
 /// The keys of the grades that are there, in order. `room` has one number to a case.
 pub fn sorted<'a>(question: &Question, room: &'a mut [u64]) -> Result<Sorted<'a>> {
-    write_keys(question, room)?;
-    sort(room, rayon::current_num_threads().ilog2());
-    let keys = &room[..room.partition_point(|&key| key < MISSING)];
-    let mut starts: Vec<usize> = (0..keys.len())
-        .step_by(CHUNK)
-        .map(|at| keys[..at].partition_point(|&key| !have_one_grade(key, keys[at])))
-        .chain([keys.len()])
-        .collect();
-    starts.dedup();
-    let stretches = starts.par_windows(2).map(|ends| Stretch::of(&keys[ends[0]..ends[1]]));
-    Ok(Sorted { keys, stretches: stretches.collect() })
+    let in_order = |keys: &'a mut [u64]| {
+        sort(keys, rayon::current_num_threads().ilog2());
+        Stretch::of(keys)
+    };
+    Ok(Sorted { stretches: buckets(question, room)?.into_par_iter().map(in_order).collect() })
 }
 
 fn is_labelled(key: u64, label: u8) -> u64 {
     u64::from(key % (1 << LABEL_BITS) == u64::from(label))
+}
+
+/// How often the grade changes along these keys, and how many are labelled no and yes.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512dq+avx512vl", "x86_64+avx2"))]
+fn steps_and_runs(keys: &[u64]) -> (usize, [u64; 2]) {
+    let (mut no, mut yes) = (0, 0);
+    for &key in keys {
+        no += is_labelled(key, NO);
+        yes += is_labelled(key, YES);
+    }
+    (keys.iter().zip(&keys[1..]).filter(|&(&a, &b)| !have_one_grade(a, b)).count(), [no, yes])
 }
 
 /// Keys whose grades are in no other stretch.
@@ -83,16 +117,16 @@ impl Columns<'_> {
 
 impl<'a> Stretch<'a> {
     fn of(keys: &'a [u64]) -> Self {
-        let steps = keys.iter().zip(&keys[1..]).filter(|&(&a, &b)| !have_one_grade(a, b)).count();
-        let runs = [NO, YES].map(|label| keys.iter().map(|&key| is_labelled(key, label)).sum());
+        let (steps, runs) = steps_and_runs(keys);
         Self { keys, distinct: steps + 1, runs }
     }
 
     fn write(&self, [mut no, mut yes]: [u64; 2], out: &mut Columns) {
-        for (row, equal) in self.keys.chunk_by(|&a, &b| have_one_grade(a, b)).enumerate() {
-            out.cutoffs[row] = grade_of(equal[0]);
-            out.below[0][row] = no;
-            out.below[1][row] = yes;
+        let [no_below, yes_below] = &mut out.below;
+        let rows = out.cutoffs.iter_mut().zip(no_below.iter_mut().zip(yes_below.iter_mut()));
+        for (equal, (cutoff, below)) in self.keys.chunk_by(|&a, &b| have_one_grade(a, b)).zip(rows)
+        {
+            (*cutoff, *below.0, *below.1) = (grade_of(equal[0]), no, yes);
             for &key in equal {
                 no += is_labelled(key, NO);
                 yes += is_labelled(key, YES);
@@ -110,13 +144,20 @@ pub struct Summary {
 }
 
 pub struct Sorted<'a> {
-    keys: &'a [u64],
     stretches: Vec<Stretch<'a>>,
 }
 
 impl Sorted<'_> {
     pub fn distinct(&self) -> usize {
         self.stretches.iter().map(|stretch| stretch.distinct).sum()
+    }
+
+    fn below(&self, line: f64) -> u64 {
+        let is_below = |&key: &u64| grade_of(key) < line;
+        let reached = &self.stretches[..self.stretches.partition_point(|s| is_below(&s.keys[0]))];
+        let Some((last, whole)) = reached.split_last() else { return 0 };
+        (whole.iter().map(|s| s.keys.len()).sum::<usize>() + last.keys.partition_point(is_below))
+            as u64
     }
 
     /// `out` has a row for each distinct grade.
@@ -132,12 +173,9 @@ impl Sorted<'_> {
             runs = [runs[0] + stretch.runs[0], runs[1] + stretch.runs[1]];
         }
         jobs.into_par_iter().for_each(|(stretch, before, mut out)| stretch.write(before, &mut out));
-        let cases_below = |lines: &[f64]| {
-            let below = |&line: &f64| self.keys.partition_point(|&key| grade_of(key) < line) as u64;
-            lines.iter().map(below).collect()
-        };
+        let cases_below = |lines: &[f64]| lines.iter().map(|&line| self.below(line)).collect();
         let lines = lines_for(cutoffs);
         let escalated = escalations(cases_below, cases_below, &lines);
-        Summary { runs, cases: self.keys.len() as u64, lines, escalated }
+        Summary { runs, cases: self.below(f64::INFINITY), lines, escalated }
     }
 }

@@ -304,3 +304,14 @@ def test_a_large_sweep_matches_scikit_learn(digits):
         [false_yes[:0:-1], true_yes[:0:-1]],
         atol=1e-12,
     )
+
+
+@pytest.mark.parametrize(("cases", "skew"), [(70, 1), (200_000, 1), (200_000, 40)])
+def test_single_grades_off_the_grid_are_swept_like_repeated_ones(cases, skew):
+    random = np.random.default_rng(0)
+    grades, labels = random.random(cases) ** skew, random.choice([0, 1, np.nan], cases)
+    grades[::5], grades[1::7], grades[2:4] = np.nan, grades[1::7].round(3), [-0.0, 1]
+    single = jevcal.sweep(grades, labels, yes_means="pass")
+    padded = jevcal.sweep(np.column_stack([grades, grades * np.nan]), labels, yes_means="pass")
+    for name, values in vars(padded).items():
+        assert_array_equal(getattr(single, name), values)
