@@ -100,6 +100,13 @@ class Source:
             return replace(dataset, notes=(*dataset.notes, *self.content.history_notes))
         return replace(dataset, labels=replace(dataset.labels, rows=dataset.labels.rows.clear()))
 
+    def only_dataset(self) -> Dataset:
+        """Gives the dataset to a caller that will read no other from a table."""
+        dataset = self.dataset()
+        if isinstance(self.content, GradeTable):
+            self.content.close()
+        return dataset
+
     def each_model(self) -> list[Dataset]:
         """Gives a dataset for every model, unless the options pick one."""
         is_picked = self.options.model or self.options.run

@@ -174,7 +174,7 @@ def calibrate(
     budgets = {name: given["shape"].pop(name, None) for name in ("max_escapes", "max_wrong_blocks")}
     options = ReadOptions.of("calibrate", shape, given)
     with recording(source, options) as opened:
-        dataset = opened.dataset()
+        dataset = opened.only_dataset()
         policy = dataset.gate_policy.with_budgets(budgets, is_budget=dataset.is_budget)
         if dataset.is_budget:
             look = take_budget_look(

@@ -104,12 +104,16 @@ class LabelTable:
         return (self.cases["origin"] == origin).to_numpy()
 
     @cached_property
-    def _counted(self) -> pl.DataFrame:
-        return self.rows.filter(_COUNTS[self.view])
+    def _rows_of(self) -> dict[str, pl.DataFrame]:
+        return {name: self.rows.filter(question=at) for at, name in enumerate(self.questions)}
+
+    @cached_property
+    def _counted(self) -> dict[str, pl.DataFrame]:
+        return {name: rows.filter(_COUNTS[self.view]) for name, rows in self._rows_of.items()}
 
     def counted(self, question: str) -> pl.DataFrame:
         """The rows of this question's labels that count."""
-        return self._counted.filter(question=self.questions.index(question))
+        return self._counted[question]
 
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
@@ -137,7 +141,7 @@ class LabelTable:
 
     def having(self, question: str, *statuses: Status) -> Flags:
         """Whether each of today's cases has a label with one of these statuses, or with any."""
-        own = self.rows.filter(_IS_TODAYS, question=self.questions.index(question))
+        own = self._rows_of[question].filter(_IS_TODAYS)
         chosen = own.filter(_STATUS.is_in(statuses)) if statuses else own
         found = np.zeros(len(self.cases), np.bool_)
         found[chosen["case"].to_numpy()] = True
@@ -163,7 +167,7 @@ class LabelTable:
         return ~(self.having(question) | self.has_origin("known_bad") | self.has_origin("restored"))
 
     def amendments(self, question: str) -> Amendments:
-        seen = self.rows.filter(~_IS_TODAYS, question=self.questions.index(question))
+        seen = self._rows_of[question].filter(~_IS_TODAYS)
         held, amended, withdrawn = (
             tuple(seen.filter(status=status)["seen_as"])
             for status in ("held", "amended", "withdrawn")

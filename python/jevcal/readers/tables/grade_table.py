@@ -190,6 +190,10 @@ class GradeTable:
         self.models = [name for name in self._models.values if name]
         self.models = self.models or ([unnamed] if unnamed else [])
 
+    def close(self) -> None:
+        """Frees the table's rows, which take more memory than a dataset. It gives no more."""
+        del self._opened, self._models, self._last_details
+
     def _details(
         self, own: CaseRows, ids: Sequence[str], elsewhere: Sequence[Table]
     ) -> tuple[CaseDetails, pl.DataFrame]:
