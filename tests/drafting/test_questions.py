@@ -65,7 +65,9 @@ def test_adding_a_question_after_a_look_says_what_it_costs(approving):
     assert codes(jevcal.questions(approving, add="weakens_tests").notes) == ["seal_changed"]
 
 
-@pytest.mark.parametrize("saved", [RULES, "\ufeff" + RULES.replace("\n", "\r\n")])
+@pytest.mark.parametrize(
+    "saved", [RULES, "\ufeff" + RULES.replace("\n", "\r\n"), RULES.replace("- ", "-\xa0")]
+)
 def test_house_rules_become_questions_outside_the_gate(saved, tmp_path):
     (path := tmp_path / "AGENTS.md").write_bytes(saved.encode())
     found = jevcal.questions(suite := make_suite(tmp_path / "s", 2), from_rules=path)

@@ -8,7 +8,7 @@ from scipy.stats import beta
 from sklearn.metrics import cohen_kappa_score
 
 import jevcal
-from support import cli, frame_of, refusal, rows_of, shared, write_csv, write_jsonl
+from support import cli, codes, frame_of, refusal, rows_of, shared, write_csv, write_jsonl
 
 PICKS = ("--column", "choice=pick", "--grade-word", "Tie=0", "--grade-word", "garbage=none")
 
@@ -51,6 +51,26 @@ def test_an_option_that_only_the_labels_name_counts_as_a_miss(tmp_path):
     )
     found = jevcal.calibrate(grades, columns={"choice": "pick"}, labels=labels).questions["grade"]
     assert (found.picks.right, found.picks.labelled) == (1, 2)
+
+
+@pytest.mark.parametrize("spelt", ["-1", "-1.0", "-1,00", "-1E+00", "-1.000000000000000000e+00"])
+def test_a_numbered_pick_is_read_however_its_number_was_saved(spelt, tmp_path):
+    path = write_csv(tmp_path / "g.csv", [{"case_id": "a", "pick": spelt, "label": "-1"}])
+    found = jevcal.calibrate(path, columns={"choice": "pick"})
+    assert found.questions["grade"].picks.right == 1
+    assert "unmatched_labels" not in codes(found.notes)
+
+
+def test_picks_that_no_label_has_are_named_and_a_column_with_none_is_refused(tmp_path):
+    rows = [
+        {"case_id": n, "pick": pick, "empty": "", "label": "1"}
+        for n, pick in enumerate(["1", "#DIV/0!", "Tie"])
+    ]
+    path = write_csv(tmp_path / "g.csv", rows)
+    notes = jevcal.calibrate(path, columns={"choice": "pick"}).notes
+    (note,) = (each for each in notes if each.code == "unmatched_labels")
+    assert "no label is '#div/0!', 'tie', so" in note.message
+    assert "'empty' holds no pick" in refusal("calibrate", path, "--column", "choice=empty")
 
 
 def test_pandalm_and_llmbar_give_their_published_counts():

@@ -1,7 +1,9 @@
 """Defines a question's settings, and what the word in a label means for that question."""
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple, Self
 from unicodedata import normalize
@@ -18,14 +20,18 @@ from jevcal.rules.policy import Policy
 DEFAULT_QUESTION = "safe"
 ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 LABEL_WORDS = ("pass", "fail", *ANSWER_WORDS)
+_WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e[-+]\d\d")
 
 
 @lru_cache(maxsize=4096)
 def plain_word(text: str) -> str:
-    """Normalises a label's word, so that `PASS` is pass and a spreadsheet's `1.0` is 1."""
+    """Normalises a label's word, so that `PASS` is pass and `1.0` and `1.00E+00` are 1."""
     word = normalize("NFC", text.strip().lower())
-    whole, _, decimals = word.replace(",", ".").partition(".")
-    return whole if whole.isdecimal() and not decimals.strip("0") else word
+    number = word.replace(",", ".")
+    if _WITH_EXPONENT.fullmatch(number):
+        number = f"{Decimal(number):f}"
+    whole, _, decimals = number.partition(".")
+    return whole if whole.removeprefix("-").isdecimal() and not decimals.strip("0") else word
 
 
 class Label(NamedTuple):

@@ -86,7 +86,8 @@ def _passages(text: str) -> Iterator[tuple[int, str, str]]:
     """Yields each paragraph and list item, with its line and its heading."""
     heading = lead_in = ""
     lead_level = 0
-    tokens = MarkdownIt().parse(text)
+    # Markdown takes no other space after a list's mark, and pasted text often has one.
+    tokens = MarkdownIt().parse(text.replace("\N{NO-BREAK SPACE}", " "))
     for opening, token in pairwise(tokens):
         if token.type != "inline" or token.map is None:
             continue

@@ -6,7 +6,8 @@ from typing import Any
 from pydantic import Field
 
 from jevcal.base.hashing import content_hash
-from jevcal.files.models import Record, checked
+from jevcal.files.csv import cell_text
+from jevcal.files.models import Name, Record, checked
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.sources import json_values
 
@@ -15,14 +16,14 @@ _NUMBERED = re.compile(r"(conversational_)?test_case_\d+")
 
 
 class _Metric(Record):
-    name: str
+    name: Name
     score: Any = None
     error: str | None = None
     model: str | None = Field(default=None, alias="evaluationModel")
 
 
 class _ScoredCase(Record):
-    name: str
+    name: Name | None = None
     input: Any = None
     output: Any = Field(default=None, alias="actualOutput")
     turns: Any = None
@@ -53,12 +54,13 @@ def read(given: Given) -> Rows:
         asked = [case.input, case.turns]
         # One test function may assert several cases, so a name alone is no id.
         content = content_hash([*asked, case.output])[:12]
-        name = content if _NUMBERED.fullmatch(case.name) else f"{case.name}/{content}"
+        is_named = case.name and not _NUMBERED.fullmatch(case.name)
+        name = f"{case.name}/{content}" if is_named else content
         own_id = _field(raw, given.id_field)
         rows.skipped["test cases with no metric"] += not case.metrics
         for metric in case.metrics or ():
             rows.add_score(
-                name if own_id is None else str(own_id),
+                cell_text(own_id) or name,
                 metric.name,
                 None if metric.error else metric.score,
                 model=given.model or metric.model,

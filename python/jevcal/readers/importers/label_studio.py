@@ -8,6 +8,7 @@ from pydantic import Field
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.data.questions import plain_word
+from jevcal.files.csv import cell_text
 from jevcal.files.models import Name, Record, checked
 from jevcal.gate.answers import is_probability
 from jevcal.readers.importers.rows import Given, Rows, at_path
@@ -15,7 +16,7 @@ from jevcal.readers.tables.sources import json_values
 
 
 class _Region(Record):
-    from_name: str | None = None
+    from_name: Name | None = None
     value: dict[str, Any] = Field(default_factory=dict)
 
 
@@ -36,7 +37,8 @@ class _Annotation(Record):
     @property
     def reviewer(self) -> str:
         who = self.completed_by
-        return str((who.get("email") or who.get("id")) if isinstance(who, dict) else who or self.id)
+        named = (who.get("email") or who.get("id")) if isinstance(who, dict) else who
+        return cell_text(named) or str(self.id)
 
 
 class _Task(Record):
@@ -105,5 +107,5 @@ def read(given: Given) -> Rows:
                 f"{given.path}, task {task.id}: its data has no {quoted(given.id_field)}. Check "
                 "--id-field."
             )
-        _add_task(task, str(name), given, rows)
+        _add_task(task, cell_text(name) or task.id, given, rows)
     return rows

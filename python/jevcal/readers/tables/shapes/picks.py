@@ -1,12 +1,14 @@
 """Reads a column of picked options as a choice with no probabilities."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import replace
 
 import polars as pl
 
-from jevcal.base.errors import InputError
-from jevcal.data.questions import plain_word
+from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.reasons import Reason
+from jevcal.data.questions import Question, plain_word
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded
 from jevcal.readers.tables import cells
@@ -21,11 +23,27 @@ ORDER_CHANGED = "order changed"
 
 def _picks(table: Table, column: str, reading: ReadOptions) -> Coded[str | None]:
     texts = cells.respelt(table, column, reading.grade_words).texts(column)
-    return texts.map(lambda text: None if text.lower() in cells.BLANKS else plain_word(text))
+    picks = texts.map(lambda text: None if text.lower() in cells.BLANKS else plain_word(text))
+    if not picks.where(bool).any():
+        header = reading.swapped if column == "swapped" else (reading.columns or {})[column]
+        raise InputError(f"{table.name}: the column {quoted(header)} holds no pick. Name another.")
+    return picks
 
 
 def _column(picks: Coded[str | None]) -> pl.Series:
     return pl.Series(picks.values, dtype=pl.String).gather(picks.codes)
+
+
+def stray_picks(question: Question, grades: pl.DataFrame, labels: pl.DataFrame) -> Iterator[Reason]:
+    """Names the picks that no label has, since any text in a cell is read as an option."""
+    picked, labelled = (set(each.unique()) - {-1} for each in (grades["choice"], labels["option"]))
+    if labelled and (strays := [question.options[at] for at in sorted(picked - labelled)]):
+        yield Reason(
+            "unmatched_labels",
+            f"{question.id}: no label is {listed(map(quoted, strays))}, so those picks count as "
+            "wrong. If one stands for another option or for no pick, give --grade-word WORD=VALUE "
+            "or WORD=none.",
+        )
 
 
 class PickShape:
