@@ -11,7 +11,7 @@ demo: .venv/.built
 test: .venv/.built .venv/.group-test
 	cargo test --quiet --locked --release
 	$(BIN)/python -m compileall -q python
-	$(BIN)/pytest --numprocesses auto -ra
+	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal -ra
 
 test-live: .venv/.built
 	.ci/test-live

@@ -1,3 +1,4 @@
+import gc
 import os
 import shutil
 
@@ -29,6 +30,11 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    # Otherwise every full collection walks all the imported libraries again.
+    gc.freeze()
 
 
 @pytest.fixture(autouse=True)
