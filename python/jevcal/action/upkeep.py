@@ -72,17 +72,14 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
     """Asks the suite again. The lines, the terms and the modes stay exactly as they were saved."""
     config = read_config(config_path(suite)).config
     max_cost = settings.max_cost
-    if max_cost is not None and not (
-        config.service.names_a_price or config.service.route == "systemone"
-    ):
+    has_price = config.service.names_a_price or config.service.route == "systemone"
+    if max_cost is not None and not has_price:
         message = (
-            "This route has no price, so `max-cost` could not limit the run. Set one under "
-            "[service]."
+            "This route has no price, so `max-cost` could not limit the run. "
+            "Set one under [service]."
         )
-        max_cost, result = (
-            None,
-            replace(result, notes=(*result.notes, Reason("price_unknown", message))),
-        )
+        max_cost = None
+        result = replace(result, notes=(*result.notes, Reason("price_unknown", message)))
     if not (ran := run(suite, new=True, model=settings.model, max_cost=max_cost)).complete:
         why = ran.stopped or next(iter(ran.notes), None)
         message = f"The new run is incomplete. {why.message if why else ''}".strip()

@@ -54,8 +54,8 @@ class Annotators:
 
     def warnings(self, policy: Policy) -> Iterator[Reason]:
         said = [
-            f"{does} {percent(rate.value)} of the cases that the others {others} (tolerance "
-            f"{percent(tolerance)})"
+            f"{does} {percent(rate.value)} of the cases that the others {others} "
+            f"(tolerance {percent(tolerance)})"
             for rate, tolerance, does, others in (
                 (self.false_pass_rate, policy.max_false_pass, "passes", "fail"),
                 (self.false_fail_rate, policy.max_false_fail, "fails", "pass"),

@@ -35,9 +35,8 @@ def _evenly_spaced_rows(count: int) -> Any:
 
 def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
     graded = np.flatnonzero(sample.run_counts)
-    rows = graded[np.argsort(sample.spread.mean[graded], kind="stable")][
-        _evenly_spaced_rows(len(graded))
-    ]
+    by_mean = graded[np.argsort(sample.spread.mean[graded], kind="stable")]
+    rows = by_mean[_evenly_spaced_rows(len(graded))]
     ends = {
         name: _rounded(getattr(sample.spread, name)[rows])
         for name in ("mean", "minimum", "maximum")

@@ -56,8 +56,8 @@ def reasons_for(
     elif main.verdict == "cannot_tell":
         yield Reason(
             "too_little_evidence",
-            f"{counted(main.groups, 'labelled group')} neither show a loss nor rule out one of "
-            f"{percent(margin)}.",
+            f"{counted(main.groups, 'labelled group')} neither show a loss nor rule out "
+            f"one of {percent(margin)}.",
         )
 
 
@@ -80,8 +80,8 @@ def _move_lines_or_reword(
         ), lines
     return Reason(
         "move_lines",
-        f"NEW ranks the cases as well as OLD, so move the lines: {where}. Prove them with `jevcal "
-        "calibrate`.",
+        f"NEW ranks the cases as well as OLD, so move the lines: {where}. "
+        "Prove them with `jevcal calibrate`.",
     ), lines
 
 
@@ -137,8 +137,8 @@ def notes_for(
     if given.file and (tuned := [name for name in with_lines if name not in given.file.questions]):
         yield Reason(
             "no_saved_lines",
-            f"The thresholds lack {listed(tuned)}, so those lines were chosen on OLD's tuning "
-            "side.",
+            f"The thresholds lack {listed(tuned)}, "
+            "so those lines were chosen on OLD's tuning side.",
         )
     reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
     if reworded and not tuning_only:

@@ -58,21 +58,15 @@ def measure_picks(
     sample = data.sample.take(dataset.labels.ordinary[data.rows] if read is None else read)
     picked, labelled = sample.choices[:, 0], sample.labelled_options
     both = np.flatnonzero((picked >= 0) & (labelled >= 0))
+    counts = np.bincount(picked[picked >= 0], minlength=len(options)).tolist()
+    groups = sample.take(both).dense_groups
     return Picks(
         cases=len(sample),
-        counts=dict(
-            zip(
-                options,
-                np.bincount(picked[picked >= 0], minlength=len(options)).tolist(),
-                strict=True,
-            )
-        ),
+        counts=dict(zip(options, counts, strict=True)),
         missing=sample.names(picked < 0),
         labelled=int((labelled >= 0).sum()),
         right=int((picked == labelled)[both].sum()),
-        kappa=kappa_of_picks(labelled[both], picked[both], sample.take(both).dense_groups, plan)
-        if len(both)
-        else None,
+        kappa=kappa_of_picks(labelled[both], picked[both], groups, plan) if len(both) else None,
         order_changed=_order_changed(dataset, name, plan),
     )
 

@@ -68,8 +68,8 @@ def rate_warnings(
     if refused := [name for side in sides.values() for name in side.refused_cases]:
         yield Reason(
             "refused",
-            f"The service refused {counted(len(refused), 'case')}, counted as escalated: "
-            f"{listed(refused)}.",
+            f"The service refused {counted(len(refused), 'case')}, "
+            f"counted as escalated: {listed(refused)}.",
         )
     if evidence or not (validation := sides.get("validation")):
         return
@@ -182,8 +182,8 @@ def history_warnings(
     if (tries := certified.options.tries) > 1:
         yield Reason(
             "lines_tried",
-            f"{tries} pairs of lines were tried on these validation grades, and the bounds allow "
-            "for that.",
+            f"{tries} pairs of lines were tried on these validation grades, "
+            "and the bounds allow for that.",
         )
     if recorder and not (rule.holds_out or rule.allows_growth):
         first, now = recorder.sizes()
@@ -206,6 +206,6 @@ def table_cautions(found: Collection[Certified], settings: CalibrateOptions) -> 
     if settings.max_error or not all(each.rule.holds_out for each in found):
         yield Reason(
             "wording_assumed",
-            "This assumes that no case helped to word the questions. Mark any that did with "
-            "split = tuning.",
+            "This assumes that no case helped to word the questions. "
+            "Mark any that did with split = tuning.",
         )

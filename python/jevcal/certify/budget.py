@@ -220,8 +220,8 @@ def certify_budget(
     """
     if not dataset.gate_questions:
         raise InputError(
-            f"{dataset.provenance.source}: no question is in the gate, so there is nothing to "
-            "certify."
+            f"{dataset.provenance.source}: no question is in the gate, "
+            "so there is nothing to certify."
         )
     policy = dataset.gate_policy
     budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, plan.confidence)

@@ -55,8 +55,8 @@ def _other_questions(saved: Thresholds, questions: Collection[str]) -> Iterator[
     if set(saved.acting) - set(questions) or (approving and approving != set(questions)):
         yield Reason(
             "not_proven",
-            f"The budget holds for {listed(questions)} together, and the file gives them other "
-            f"modes. {_AGAIN}",
+            f"The budget holds for {listed(questions)} together, "
+            f"and the file gives them other modes. {_AGAIN}",
         )
 
 

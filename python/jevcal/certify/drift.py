@@ -33,8 +33,8 @@ def over_tolerance(sample: Sample, lines: Lines, policy: Policy, mode: Mode) -> 
         planned = runs[is_bad if name == ERROR_RATES.passed else ~is_bad].sum()
         if (rate := ratio(measure.ratio(tallied).x.sum(), planned)) > tolerance:
             yield (
-                f"{measure.title.lower()} are {percent(rate)}, over the tolerance of "
-                f"{percent(tolerance)}"
+                f"{measure.title.lower()} are {percent(rate)}, "
+                f"over the tolerance of {percent(tolerance)}"
             )
 
 
@@ -56,8 +56,8 @@ def no_longer_useful(
         and lower_bound(escalated.rate, escalated.effective_size, terms.confidence) > budget
     ):
         yield (
-            f"{percent(escalated.rate)} of cases go to a person, over the budget of "
-            f"{percent(budget)}"
+            f"{percent(escalated.rate)} of cases go to a person, "
+            f"over the budget of {percent(budget)}"
         )
 
 

@@ -32,8 +32,8 @@ def too_old(graded_at: datetime | None, most_days: float) -> Iterator[Reason]:
     elif age / timedelta(days=1) > most_days:
         yield Reason(
             "too_old",
-            f"The calibration is {counted(age.days, 'day')} old, past the limit of {most_days:g}. "
-            f"{renew}",
+            f"The calibration is {counted(age.days, 'day')} old, "
+            f"past the limit of {most_days:g}. {renew}",
         )
 
 
@@ -66,8 +66,8 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
     elif pinned and _is_another(pinned, saved.model, dataset.provenance.requested_model):
         yield Reason(
             "model_changed",
-            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. Run it, then "
-            "calibrate again.",
+            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. "
+            "Run it, then calibrate again.",
         )
     if dataset.provenance.known_bad_hash != saved.known_bad_hash:
         yield Reason(
@@ -96,14 +96,14 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
         if any(getattr(saved.questions[name], key) != value for key, value in data.items()):
             yield Reason(
                 "tolerances_differ",
-                f"jevcal.toml has other tolerances for {name}. The saved ones apply until you "
-                "calibrate again.",
+                f"jevcal.toml has other tolerances for {name}. "
+                "The saved ones apply until you calibrate again.",
             )
     if suite.config.gate.max_false_fail not in (None, saved.max_gate_false_fail):
         yield Reason(
             "tolerances_differ",
-            "jevcal.toml has another cap for the whole gate. The saved one applies until you "
-            "calibrate again.",
+            "jevcal.toml has another cap for the whole gate. "
+            "The saved one applies until you calibrate again.",
         )
 
 

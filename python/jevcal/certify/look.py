@@ -36,9 +36,7 @@ _PICKED_BY_SCORE = Reason(
 
 @dataclass(frozen=True, kw_only=True)
 class Hinted:
-    """Says how many cases of the evidence were sought for their hints, and if the verdict needs
-    them.
-    """
+    """Counts the evidence that was sought for its hints, and says if the verdict needs it."""
 
     cases: int
     holds_without: bool

@@ -140,8 +140,8 @@ def _on_own_cases(
 
     if (own := history.record.own.get(name)) is None:
         message = (
-            "The look that the file names is not in the suite's looks folder. Restore it, or "
-            "calibrate again."
+            "The look that the file names is not in the suite's looks folder. "
+            "Restore it, or calibrate again."
         )
         return Rechecked(options=claim.options, causes=[Reason("not_proven", message)])
     if (calibrated := history.calibrated) is None:
@@ -153,9 +153,8 @@ def _on_own_cases(
     causes = claim.obstacles(first)
     notes = []
     then = {seen.group for seen in own.values()}
-    if first.fresh.sum() == len(own) and (now := first.sample.take(first.fresh).group_count) < len(
-        then
-    ):
+    now = first.sample.take(first.fresh).group_count
+    if first.fresh.sum() == len(own) and now < len(then):
         message = (
             f"{name}: its {len(then):,} groups were since joined into {now:,}, and are judged so."
         )
@@ -197,8 +196,8 @@ def recheck_question(
         return Rechecked(options=options, causes=[Reason("grades_missing", message)])
     if question.hash not in (None, saved.question_hash) or not question.means_as_saved(saved):
         message = (
-            "Its wording, its scale or what counts as a pass is not what was calibrated. Run it, "
-            "then calibrate again."
+            "Its wording, its scale or what counts as a pass is not what was calibrated. "
+            "Run it, then calibrate again."
         )
         return Rechecked(options=options, causes=[Reason("wording_changed", message)])
     if options.policy.rule == "budget":

@@ -34,9 +34,9 @@ class Slice:
             wrong = "bad changes pass" if measure == ERROR_RATES.passed else "good changes fail"
             yield Reason(
                 "slice_over_tolerance",
-                f"In the slice {quoted(name)}, {percent(rate.value)} of {wrong} "
-                f"({counted(rate.groups, 'group')}), which exceeds the tolerance by more than "
-                "chance explains.",
+                f"In the slice {quoted(name)}, "
+                f"{percent(rate.value)} of {wrong} ({counted(rate.groups, 'group')}), "
+                "which exceeds the tolerance by more than chance explains.",
             )
 
 

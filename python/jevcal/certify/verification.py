@@ -93,9 +93,9 @@ def _picked_cap(saved: Thresholds, dataset: Dataset) -> Iterator[Reason]:
     if left_out:
         yield Reason(
             "cap_picked",
-            f"The gate's cap leaves out {listed(left_out)}, for how they did on these same labels, "
-            "so it may be too hopeful. Calibrate again, with in_gate = false for any that "
-            "you drop.",
+            f"The gate's cap leaves out {listed(left_out)}, "
+            "for how they did on these same labels, so it may be too hopeful. "
+            "Calibrate again, with in_gate = false for any that you drop.",
         )
 
 

@@ -170,8 +170,8 @@ def import_grades(
         Argument(
             metavar="FORMAT",
             help=(
-                "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or "
-                "label-studio."
+                "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, "
+                "deepeval or label-studio."
             ),
         ),
     ],

@@ -44,8 +44,8 @@ def _datasets(
     before = source.dataset(any_wording=True)
     if (before.run, before.model) == (after.run, after.model):
         raise InputError(
-            f"OLD and NEW are both run {after.run} of {after.model}. Pick others with --old-run "
-            "and --new-run."
+            f"OLD and NEW are both run {after.run} of {after.model}. "
+            "Pick others with --old-run and --new-run."
         )
     return [before, after]
 

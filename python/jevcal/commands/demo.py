@@ -58,8 +58,8 @@ def _run(folder: Path) -> None:
         result = run_suite(folder, RunOptions(base_url=simulator.url, sends_key=False))
     if not result.complete:
         raise ServiceError(
-            f"the simulated run is incomplete. {result.stopped.message if result.stopped else ''} "
-            "Run the demo again."
+            "the simulated run is incomplete. "
+            f"{result.stopped.message if result.stopped else ''} Run the demo again."
         )
 
 

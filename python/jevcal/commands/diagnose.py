@@ -19,8 +19,8 @@ from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
 _LIMIT = Reason(
     "distribution_only",
-    "This shows only a distribution. Without labels, nothing here says whether the grades are "
-    "right.",
+    "This shows only a distribution. "
+    "Without labels, nothing here says whether the grades are right.",
 )
 
 
@@ -66,8 +66,8 @@ def diagnose(
     notes = [_LIMIT]
     if skipped := [name for name in dataset.by_question if name not in questions]:
         message = (
-            f"{listed(skipped)}: a choice or score needs probabilities and --passing to have a "
-            "grade."
+            f"{listed(skipped)}: "
+            "a choice or score needs probabilities and --passing to have a grade."
         )
         notes.append(Reason("no_grade", message))
     picks = {n: found for n in skipped if (found := measure_picks(dataset, n, Resampling()))}

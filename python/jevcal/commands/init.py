@@ -247,17 +247,16 @@ def init(
         raise InputError(
             "--rule, --questions and --max-lines are for a new suite. Edit its jevcal.toml instead."
         )
-    if sum((bool(from_dir), from_git is not None, from_github is not None, convert)) > 1 or (
-        labels and not from_dir
-    ):
+    ways_to_start = (bool(from_dir), from_git is not None, from_github is not None, convert)
+    if sum(ways_to_start) > 1 or (labels and not from_dir):
         raise InputError(
-            "give --from-dir (with or without --labels), --from-git, --from-github or --convert, "
-            "not a mix of them."
+            "give --from-dir (with or without --labels), --from-git, "
+            "--from-github or --convert, not a mix of them."
         )
     if not has_history and (add or git != GitSettings()):
         raise InputError(
-            "--add, --pull-requests, --include, --exclude and --skip-author need --from-git or "
-            "--from-github."
+            "--add, --pull-requests, --include, "
+            "--exclude and --skip-author need --from-git or --from-github."
         )
     if convert:
         return _convert(Path(folder))
@@ -276,9 +275,8 @@ def init(
         add_history(draft, Path(folder), source, config)
     elif not chosen:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
-    if reading.labels and (
-        unlabelled := [name for name, case in draft.cases.items() if not case["labels"]]
-    ):
+    unlabelled = [name for name, case in draft.cases.items() if not case["labels"]]
+    if reading.labels and unlabelled:
         draft.notes.append(
             Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
         )

@@ -85,8 +85,8 @@ def labels(
     folder = Path(suite)
     if sum(map(bool, (keep, prune, withdraw, restart_ledger, reseal))) > 1:
         raise InputError(
-            "give only one of --keep, --relabel, --prune, --withdraw, --reseal and "
-            "--restart-ledger."
+            "give only one of --keep, --relabel, --prune, --withdraw, "
+            "--reseal and --restart-ledger."
         )
     done = []
     if keep:
@@ -100,8 +100,8 @@ def labels(
         done.append(
             Reason(
                 "pruned",
-                f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. Their history "
-                "is kept.",
+                f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. "
+                "Their history is kept.",
             )
         )
     elif withdraw:

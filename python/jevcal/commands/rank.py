@@ -45,8 +45,8 @@ def _named(datasets: Sequence[Dataset]) -> dict[str, Dataset]:
         raise InputError("two graders have the same model and source. Give each its own model.")
     if len(named) < 2:
         raise InputError(
-            f"there is only one grader, {listed(named)}. Give more sources, or --grader COLUMN "
-            "for each."
+            f"there is only one grader, {listed(named)}. "
+            "Give more sources, or --grader COLUMN for each."
         )
     return named
 

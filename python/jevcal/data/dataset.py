@@ -197,9 +197,8 @@ def _sample(
     count = int(present.sum())
     row_of = np.cumsum(present) - 1
     case = looked_up(row_of, grades["case"].to_numpy())
-    answered = (
-        grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
-    ).to_numpy()
+    has_answer = grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
+    answered = has_answer.to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
     refusals = grades["refused"].to_numpy()
     kept: Any = slice(None) if answered.all() else np.flatnonzero(answered)

@@ -26,17 +26,8 @@ _GATE_FILE = re.compile(
 # What a suite keeps in its folder. They are named only for a suite at the top of a repository.
 SUITE_FILES = (
     *("jevcal.toml", "thresholds.toml", "cases.jsonl", "known-bad.jsonl", "ledger.jsonl"),
-    *(
-        "journal.jsonl",
-        "archive.jsonl",
-        "cases",
-        "labels",
-        "ledger",
-        "looks",
-        "runs",
-        "states",
-        "trials",
-    ),
+    *("journal.jsonl", "archive.jsonl"),
+    *("cases", "labels", "ledger", "looks", "runs", "states", "trials"),
 )
 
 

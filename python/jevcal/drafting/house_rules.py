@@ -12,37 +12,31 @@ from markdown_it import MarkdownIt
 from jevcal.base.text_files import read_text
 
 _IS_A_RULE = re.compile(
-    r"\b(must|never|always|should|shall|do not|don['\u2019]t|avoid|needs?|requires?|required"
-    r"|forbidden"
-    r"|banned|not allowed|only)\b|(^|[.:] )\W*(no|use|add|keep|put|write|raise|return|import|log"
-    r"|wrap"
-    r"|validate|document|name|prefer|run|ask|update|include|pass|mark|handle|make|be|follow)\b",
+    r"\b(must|never|always|should|shall"
+    r"|do not|don['\u2019]t|avoid|needs?|requires?|required|forbidden|banned|not allowed|only)\b"
+    r"|(^|[.:] )\W*(no|use|add|keep|put|write|raise|return|import|log|wrap|validate|document|name"
+    r"|prefer|run|ask|update|include|pass|mark|handle|make|be|follow)\b",
     re.IGNORECASE,
 )
 # Why a diff can't show a rule, by the words that give it away.
 _SKIPPED = {
     "It is about process, which no diff shows.": (
-        r"(^|[.:] |always |must |should )\W*(run|ask|open|rebase|squash|install|activate|read"
-        r"|discuss"
-        r"|request|push|sign|wait)\b|\bcommit (messages?|subjects?|often)|\bbranch(es)? names?"
-        r"|\bfeature "
-        r"branch|\bforce[- ]push|\bpush (directly )?to\b|\bbefore (you )?(commit|push|merg|open"
-        r"|submit)"
-        r"|\b(pull request|PR)s? (title|description|must be|should be)|\breviewers?\b"
-        r"|\bapprovals?\b"
+        r"(^|[.:] |always |must |should )\W*(run|ask|open|rebase|squash|install"
+        r"|activate|read|discuss|request|push|sign|wait)\b|\bcommit (messages?|subjects?|often)"
+        r"|\bbranch(es)? names?|\bfeature branch|\bforce[- ]push|\bpush (directly )?to\b"
+        r"|\bbefore (you )?(commit|push|merg|open|submit)|\b(pull request|PR)s? (title|description"
+        r"|must be|should be)|\breviewers?\b|\bapprovals?\b"
     ),
     "A linter or a formatter checks it better.": (
-        r"\b(line length|\d+ (characters|chars|columns|spaces)|indent\w*|tabs"
-        r"|trailing (white)?space"
-        r"|trailing commas?|semicolons?|(single|double) quotes|(sort\w*|unused) imports"
-        r"|import order"
-        r"|imports (\w+ )?sorted|prettier|black|ruff|eslint|gofmt|rustfmt|isort|pep ?8|snake_case"
-        r"|camelCase)\b"
+        r"\b(line length|\d+ (characters|chars|columns|spaces)|indent\w*"
+        r"|tabs|trailing (white)?space|trailing commas?|semicolons?|(single|double) quotes"
+        r"|(sort\w*|unused) imports|import order|imports (\w+ )?sorted|prettier|black|ruff|eslint"
+        r"|gofmt|rustfmt|isort|pep ?8|snake_case|camelCase)\b"
     ),
     "It is a matter of taste, with no visible test.": (
-        r"\b(readab\w+|elegant|idiomatic|clean|clever|simple|simplicity|concise|meaningful"
-        r"|descriptive"
-        r"|sensible|good taste|judge?ment|clarity|be kind|where (it makes sense|appropriate))\b"
+        r"\b(readab\w+|elegant|idiomatic|clean|clever|simple"
+        r"|simplicity|concise|meaningful|descriptive|sensible|good taste|judge?ment|clarity|be kind"
+        r"|where (it makes sense|appropriate))\b"
     ),
 }
 _SMALL_WORDS = re.compile(

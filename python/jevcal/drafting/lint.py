@@ -23,11 +23,10 @@ def _pattern(text: str) -> re.Pattern[str]:
 
 
 _VERDICT = _pattern(
-    r"(?:is|are|looks?|seems?) (?:\w+ ){0,4}?(?:safe|clean|good|bad|correct|ok|okay|fine|ready"
-    r"|risky"
-    r"|acceptable|secure|maintainable|mergeable|well[- ]\w+|(?:high|low)[- ]quality)"
-    r"|needs? (?:a |human |further )*review|should (?:\w+ ){0,4}(?:merged?|approved?)"
-    r"|best practices?"
+    r"(?:is|are|looks?|seems?) (?:\w+ ){0,4}?(?:safe|clean|good|bad|correct|ok|okay|fine"
+    r"|ready|risky|acceptable|secure|maintainable|mergeable|well[- ]\w+|(?:high|low)[- ]quality)"
+    r"|needs? (?:a |human |further )*review"
+    r"|should (?:\w+ ){0,4}(?:merged?|approved?)|best practices?"
 )
 _JOINED = _pattern(
     r"(?:and|or|but),? (?:also|is|are|does|do|has|have|\w+s? (?:the|its|any|all|an?|every|no))"
@@ -170,8 +169,8 @@ def lint(question: Question, others: Collection[str] = ()) -> tuple[WordingWarni
         found.append(
             WordingWarning(
                 "no_other_option",
-                "No option is left for a change that fits none, so the grader must pick a "
-                "wrong one.",
+                "No option is left for a change that fits none, "
+                "so the grader must pick a wrong one.",
                 'Add the option other = "None of the others fits."',
             )
         )

@@ -63,8 +63,8 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         )
     if fault["type"] == "model_type":
         raise InputError(
-            f"{where}: {key or 'the content'} is {quoted(fault['input'])}, but must be a set of "
-            "keys and values."
+            f"{where}: {key or 'the content'} is {quoted(fault['input'])}, "
+            "but must be a set of keys and values."
         )
     if fault["type"] == "extra_forbidden":
         close = get_close_matches(str(fault["loc"][-1]).lower(), _known_keys(model), 1)

@@ -113,8 +113,8 @@ def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -
     tables = old.get("questions", {})
     if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
         raise InputError(
-            f"{path}: questions must hold one [questions.<id>] table each. Correct or remove the "
-            "file."
+            f"{path}: questions must hold one [questions.<id>] table each. "
+            "Correct or remove the file."
         )
     # Lines that were not recalibrated came from other grades, but would look like this model's.
     for name in (name for name in tables if name not in kept):

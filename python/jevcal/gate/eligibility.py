@@ -70,8 +70,8 @@ class Eligibility:
             return
         if self.max_lines is not None and (lines := changed_lines(state)) > self.max_lines:
             message = (
-                f"It changes {lines:,} lines, and only changes of up to {self.max_lines:,} are "
-                "approved."
+                f"It changes {lines:,} lines, "
+                f"and only changes of up to {self.max_lines:,} are approved."
             )
             yield Reason("ineligible", message)
         files = [file for diff in diffs_in(state) for file in diff.files] if self.never else []

@@ -188,8 +188,8 @@ def _saved_budget(table: Any) -> SavedBudget | None:
     names = [each.name for each in fields(SavedBudget)]
     if not isinstance(table, dict) or not all(is_probability(table.get(key)) for key in names[:2]):
         raise InputError(
-            "[budget] needs max_escapes and max_wrong_blocks. Restore what `jevcal "
-            "calibrate` wrote."
+            "[budget] needs max_escapes and max_wrong_blocks. "
+            "Restore what `jevcal calibrate` wrote."
         )
     _require_known(table, names)
     _require_text(table, names[2:])

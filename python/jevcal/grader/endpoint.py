@@ -64,8 +64,8 @@ class Endpoint:
         # The URL is not shown, since it may hold a secret.
         if not usable or not url.isprintable() or parts.username or parts.query or parts.fragment:
             raise InputError(
-                "the base URL must look like https://host or http://127.0.0.1:8009, with no "
-                "password or query."
+                "the base URL must look like https://host or http://127.0.0.1:8009, "
+                "with no password or query."
             )
         key = variable(route.key_variable) if sends_key else None
         if key is None and url == route.default_url:
@@ -74,8 +74,8 @@ class Endpoint:
             )
         if key is not None and not re.fullmatch(r"[!-~]+", key):
             raise InputError(
-                f"{route.key_variable} holds a space or a character that is not ASCII. Copy it "
-                "again."
+                f"{route.key_variable} holds a space or a character that is not ASCII. "
+                "Copy it again."
             )
         return cls(url, key, route)
 

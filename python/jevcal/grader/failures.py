@@ -21,8 +21,8 @@ _NO_SUCH_MODEL = re.compile(
 )
 _CONTENT_REFUSED = re.compile(r"<!doctype|<html|moderation|guardrail|flagged", re.I)
 _FILTERED = re.compile(
-    r"content_filter|content_policy|ResponsibleAIPolicy|content management policy|invalid_prompt|"
-    r"PROHIBITED_CONTENT",
+    r"content_filter|content_policy|ResponsibleAIPolicy|content management policy"
+    r"|invalid_prompt|PROHIBITED_CONTENT",
     re.I,
 )
 _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low", re.I)

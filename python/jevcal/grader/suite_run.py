@@ -126,8 +126,8 @@ def run_notes(coverage: RunCoverage, tally: Tally) -> Iterator[Reason]:
     if tally.first_error:
         yield Reason(
             "errors",
-            f"{counted(tally.errors.total(), 'request')} had errors. The first was "
-            f"{tally.first_error}.",
+            f"{counted(tally.errors.total(), 'request')} had errors. "
+            f"The first was {tally.first_error}.",
         )
 
 

@@ -116,8 +116,8 @@ def shortcomings(
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
             yield Reason(
                 "only_passes",
-                f"{name}: every label is a pass, so a grader that passes everything would look "
-                "perfect.",
+                f"{name}: every label is a pass, "
+                "so a grader that passes everything would look perfect.",
             )
         else:
             yield from _too_few_fails(suite.labels, question)
@@ -129,12 +129,12 @@ def shortcomings(
     if not (made_of.production_failures or made_of.escalations or is_budget):
         yield Reason(
             "no_hard_cases",
-            "No case is tagged production_failure or escalation, so the suite may hold only easy "
-            "ones.",
+            "No case is tagged production_failure or escalation, "
+            "so the suite may hold only easy ones.",
         )
     if made_of.joined:
         yield Reason(
             "joined",
-            f"Near-duplicates were joined into {counted(made_of.joined, 'group')}. See them with "
-            "`jevcal groups`.",
+            f"Near-duplicates were joined into {counted(made_of.joined, 'group')}. "
+            "See them with `jevcal groups`.",
         )

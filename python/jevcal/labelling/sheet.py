@@ -114,13 +114,13 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
         question, review_id = pair
         if (item := known.get(review_id.partition("-")[0])) is None:
             raise CellError(
-                f"{quoted(review_id)} was not exported from this suite and journal. Restore the "
-                "cell."
+                f"{quoted(review_id)} was not exported from this suite and journal. "
+                "Restore the cell."
             )
         if review_id.removesuffix(_SETTLES) != _review_id(item.key, question):
             raise CellError(
-                f"{quoted(question.id)} was reworded after this sheet was made. Remove its rows, "
-                "or export again."
+                f"{quoted(question.id)} was reworded after this sheet was made. "
+                "Remove its rows, or export again."
             )
         return item
 

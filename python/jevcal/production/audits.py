@@ -48,10 +48,9 @@ class Audits:
         if not self.revoked:
             return []
         message = (
-            "Approval is revoked, since audits found too many bad changes approved "
-            f"({listed(self.escapes) or 'see the ledger'}). "
-            "The gate goes on blocking. To approve again, seal a new list with `jevcal labels "
-            "--reseal`."
+            "Approval is revoked, since audits found too many bad changes "
+            f"approved ({listed(self.escapes) or 'see the ledger'}). The gate goes on blocking. "
+            "To approve again, seal a new list with `jevcal labels --reseal`."
             if self.needs_new_seal
             else f"Approval is revoked, since {counted(self.overdue, 'audit')} of approved changes "
             "are over two weeks late. Label them with `jevcal review`."

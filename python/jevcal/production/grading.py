@@ -123,8 +123,8 @@ def lines_in_force(
         thresholds = Thresholds(model=None, graded_at=None, known_bad_hash=None, questions=starts)
     else:
         raise InputError(
-            f"{usual}: not there yet. Write it with `jevcal calibrate --write`, or grade with "
-            "--shadow."
+            f"{usual}: not there yet. "
+            "Write it with `jevcal calibrate --write`, or grade with --shadow."
         )
     if not thresholds.questions:
         raise InputError(

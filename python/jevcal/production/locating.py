@@ -163,6 +163,6 @@ class Locator:
                 found.append(_location(file, None))
             else:
                 is_unfinished |= suspects is None
-        return "found" if found else "unfinished" if is_unfinished else "nothing_stands_out", tuple(
-            found
-        )
+        if found:
+            return "found", tuple(found)
+        return "unfinished" if is_unfinished else "nothing_stands_out", ()

@@ -128,16 +128,16 @@ def _one_model(
         notes.append(
             Reason(
                 "other_graders",
-                f"Left out {counted(left, 'change')} graded by another model or wording. --model "
-                "picks a model.",
+                f"Left out {counted(left, 'change')} graded by another model or wording. "
+                "--model picks a model.",
             )
         )
     if failed := sum(entry.error is not None for entry in kept):
         notes.append(
             Reason(
                 "errors",
-                f"The service gave no answer for {counted(failed, 'change')}, counted as "
-                "escalated.",
+                f"The service gave no answer for {counted(failed, 'change')}, "
+                "counted as escalated.",
             )
         )
     return kept, model

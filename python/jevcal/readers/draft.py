@@ -1,7 +1,7 @@
 """The cases that a suite starts with: from a folder of diffs and a sheet of labels, or from git."""
 
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 from unicodedata import normalize
@@ -96,8 +96,8 @@ def _read_labels(table: Table, reading: ReadOptions, draft: Draft) -> list[str |
             and plain_word(words.get(plain_word(text), text)) != label.verdict
         ):
             raise CellError(
-                f"{quoted(text)} answers the question, so say what yes means with --yes-means "
-                "pass or fail."
+                f"{quoted(text)} answers the question, "
+                "so say what yes means with --yes-means pass or fail."
             )
         return label.verdict if label else None
 
@@ -109,15 +109,9 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
     table = open_table(reading.labels, columns, encoding=reading.encoding, sheet=reading.sheet)
     draft.notes += columns.near_misses(table.name)
     if "label" not in table:
-        table = Table(
-            name=table.name,
-            frame=table.frame.rename({"verdict": "label"}),
-            lines=table.lines,
-            unit=table.unit,
-        )
-    ids = table.names(next(name for name in _ID_COLUMNS if name in table), required=True).per_row(
-        object
-    )
+        table = replace(table, frame=table.frame.rename({"verdict": "label"}))
+    id_column = next(name for name in _ID_COLUMNS if name in table)
+    ids = table.names(id_column, required=True).per_row(object)
     details = {name: table.texts(name).per_row(object) for name in _DETAILS}
     table.parse(
         "split", table.texts("split"), lambda text: cells.word_from(text, ("tuning", "validation"))
@@ -137,9 +131,8 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
         if "tags" in given:
             case["tags"] = list(dict.fromkeys([*case.get("tags", []), *split_tags(given["tags"])]))
         if verdict:
-            opinion = {"verdict": verdict} | {
-                name: given[name] for name in ("reason", "reviewer") if name in given
-            }
+            who_and_why = {name: given[name] for name in ("reason", "reviewer") if name in given}
+            opinion = {"verdict": verdict} | who_and_why
             case["labels"].setdefault(given.get("question", DEFAULT_QUESTION), []).append(opinion)
     if strays:
         message = (
@@ -206,11 +199,9 @@ def add_history(
     pulls = {case_id(pull): pull for pull in listing if case_id(pull) not in known}
     changes, notes = read_pulls(repository, list(pulls.values()), config.git, tell)
     if not (changes or known):
-        raise InputError(
-            f"no pull request of {source.from_github} gave a change. Check that --repo is a "
-            "clone of "
-            f"it. {' '.join(note.message for note in notes)}".strip()
-        )
+        problem = f"no pull request of {source.from_github} gave a change."
+        advice = "Check that --repo is a clone of it."
+        raise InputError(" ".join([problem, advice, *(note.message for note in notes)]))
     add_changes(draft, changes, config)
     for change in changes:
         draft.cases[change.id]["url"] = pulls[change.id].url

@@ -147,8 +147,8 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield "To a veto", missing
     if again := q.recalibration:
         found = again.reason or (
-            f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; the lines "
-            "stay on the raw scale"
+            f"Brier {number(again.brier, 2)} against {number(again.raw_brier, 2)} raw; "
+            "the lines stay on the raw scale"
         )
         yield "Recalibrated", f"{again.method}: {found}"
     if band := q.band:
@@ -171,15 +171,14 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
     rate = shown.escalation_rate
     yield (
         "Undecided",
-        f"{rate.count:,} of {counted(rate.of, 'case')} ({percent(shown.band_rate.value)} of runs "
-        "in the band)",
+        f"{rate.count:,} of {counted(rate.of, 'case')} "
+        f"({percent(shown.band_rate.value)} of runs in the band)",
     )
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
     yield (
         "Scores",
         f"{phrases.brier(q.scale)} {number(shown.brier, 2)} (baseline "
-        f"{number(shown.baseline_brier, 2)}); AUC "
-        f"{number(shown.auc)}{variance}",
+        f"{number(shown.baseline_brier, 2)}); AUC {number(shown.auc)}{variance}",
     )
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})

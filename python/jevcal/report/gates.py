@@ -73,8 +73,8 @@ def comparison_headline(result: Comparison) -> str:
         said.append(f"NEW is better at {listed(better)}.")
     if result.passed and result.verdict == "cannot_tell":
         said.append(
-            "WARNING: these labels can't tell whether NEW is worse, so passing doesn't show that "
-            "it is safe."
+            "WARNING: these labels can't tell whether NEW is worse, "
+            "so passing doesn't show that it is safe."
         )
     return " ".join(said)
 
@@ -183,6 +183,6 @@ def check_blocks(result: Check) -> Iterator[Block]:
     yield _check_settings(result)
     if result.require == "observed":
         yield (
-            "Observed rates were accepted in place of proof: the true rates may be as high as "
-            "the bounds."
+            "Observed rates were accepted in place of proof: "
+            "the true rates may be as high as the bounds."
         )

@@ -87,9 +87,8 @@ def _page_data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, 
             break
         charted[name]["cases_listed"].append(case)
         if (key := case["id"]) in known and key not in states and key not in without_state:
-            if (size := len(_json([key, text := _state_text(known[key])]))) < min(
-                room, room_for_states
-            ):
+            text = _state_text(known[key])
+            if (size := len(_json([key, text]))) < min(room, room_for_states):
                 states[key] = text
                 room -= size
                 room_for_states -= size

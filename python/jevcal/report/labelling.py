@@ -44,8 +44,8 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
         )
     if result.unlabelled and not shows_unlabelled:
         yield (
-            f"The suite has {counted(result.unlabelled, 'unlabelled case')}: add --unlabelled, or "
-            "use --web."
+            f"The suite has {counted(result.unlabelled, 'unlabelled case')}: "
+            "add --unlabelled, or use --web."
         )
     rows = [
         (
@@ -62,8 +62,8 @@ def review_blocks(result: Reviewed, *, shows_unlabelled: bool) -> Iterator[Block
 def second_look_blocks(result: SecondLook) -> Iterator[Block]:
     yield (
         (f"{SIMULATED} " if result.simulated else "") + "The grader confidently contradicts "
-        f"{counted(len(result.contradicted), 'tuning label')}. Either the grader or the label may "
-        "be wrong."
+        f"{counted(len(result.contradicted), 'tuning label')}. "
+        "Either the grader or the label may be wrong."
     )
     if result.contradicted:
         yield Grid(

@@ -47,8 +47,8 @@ def explanation_blocks(result: "GradeResult") -> Iterator[Block]:
         return
     if unsure:
         yield (
-            f"The grader is unsure about {listed(unsure, 12)}: it neither passes nor fails "
-            "this change."
+            f"The grader is unsure about {listed(unsure, 12)}: "
+            "it neither passes nor fails this change."
         )
     if result.error and result.error.code == "too_long":
         yield "The change is too long for the grader to read. Split it up, or have it reviewed."

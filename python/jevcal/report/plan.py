@@ -64,9 +64,9 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
             else ""
         )
         yield (
-            f"If {percent(result.bad_share)} of your changes are bad and the grader makes no "
-            f"error, label about {to_block}{counted(result.changes_to_label, 'change')} for a "
-            "full proof."
+            f"If {percent(result.bad_share)} "
+            "of your changes are bad and the grader makes no error, "
+            f"label about {to_block}{counted(result.changes_to_label, 'change')} for a full proof."
         )
     for (label, plan), kind in zip(result.labels.items(), ("pass", "fail"), strict=True):
         yield Heading(
@@ -74,8 +74,8 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
         )
         yield _table(result, plan)
     held = (
-        f", and {percent(result.validation_share)} of cases in validation; --rule exact would use "
-        "every case"
+        f", and {percent(result.validation_share)} of cases in validation; "
+        "--rule exact would use every case"
     )
     yield (
         f"These counts are for the rule {result.rule}, with {percent(result.confidence)} "

@@ -120,9 +120,9 @@ def questions_blocks(result: QuestionsResult) -> Iterator[Block]:
     elif result.source is None:
         yield Facts([(name, q.instructions) for name, q in result.questions.items()])
         yield (
-            "Start with `jevcal init DIR --questions a,b,c`, or add one with `jevcal "
-            "questions SUITE "
-            "--add NAME`. None has been measured on Jev, so try them on your changes with --try."
+            "Start with `jevcal init DIR --questions a,b,c`, "
+            "or add one with `jevcal questions SUITE --add NAME`. "
+            "None has been measured on Jev, so try them on your changes with --try."
         )
         return
     elif result.added:

@@ -31,8 +31,8 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     agreement = result.agreement
     agreed = (
         f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: "
-        f"{phrases.interval(agreement)}, with {percent(result.undecided_share)} undecided by "
-        "either."
+        f"{phrases.interval(agreement)}, "
+        f"with {percent(result.undecided_share)} undecided by either."
     )
     yield (f"{SIMULATED} " if result.simulated else "") + (
         agreed

@@ -38,13 +38,13 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
     if result.round:
         yield from round_blocks(result.round)
         yield (
-            "These are estimates. The 20 changes that grade worst join the round, and are "
-            "often long."
+            "These are estimates. "
+            "The 20 changes that grade worst join the round, and are often long."
         )
     if result.rule == "budget" and result.done == "started" and not result.cases:
         yield (
-            "It has no changes yet. Start again with --from-git, or collect them with `jevcal "
-            f"grade {folder} --shadow`, and label its audits with `jevcal review {folder}`."
+            "It has no changes yet. Start again with --from-git, or collect them with "
+            f"`jevcal grade {folder} --shadow`, and label its audits with `jevcal review {folder}`."
         )
     elif result.rule == "budget":
         yield (
@@ -57,13 +57,13 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
         yield f"Next: label them with `jevcal review {folder} --web`."
     elif result.done == "started" and result.labelled < result.cases:
         yield (
-            f"Next: write your questions in {folder}/jevcal.toml, then label with `jevcal review "
-            f"{folder} --web`."
+            f"Next: write your questions in {folder}/jevcal.toml, "
+            f"then label with `jevcal review {folder} --web`."
         )
     elif result.done == "started":
         yield (
-            "Next: edit its jevcal.toml and cases.jsonl, then see the cost with `jevcal run "
-            f"{folder} --dry-run`."
+            "Next: edit its jevcal.toml and cases.jsonl, "
+            f"then see the cost with `jevcal run {folder} --dry-run`."
         )
 
 
@@ -140,14 +140,14 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         yield f"Run {result.plan.run} is complete. Next: `jevcal review {source} --web`."
     elif result.complete:
         yield (
-            f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. If you may "
-            "still reword a question, add --tuning-only: a full look spends the cases that it "
-            "reads."
+            f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. "
+            "If you may still reword a question, add --tuning-only: "
+            "a full look spends the cases that it reads."
         )
     else:
         yield (
-            f"The pilot is done. Look at it with `jevcal sweep {source}`, then run again without "
-            "--limit."
+            "The pilot is done. "
+            f"Look at it with `jevcal sweep {source}`, then run again without --limit."
         )
 
 

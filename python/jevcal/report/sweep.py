@@ -91,10 +91,9 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
         else "These tables use all cases, so it takes fresh ones to prove lines picked here."
     )
     yield (
-        f"{side} The answer is yes at or above a cutoff. Rates count single runs, with "
-        f"{percent(result.confidence)} intervals. "
-        "The Escalated table gives the share of cases left undecided, with the lower line in its "
-        "rows and the upper line in its columns."
+        f"{side} The answer is yes at or above a cutoff. Rates count single runs, "
+        f"with {percent(result.confidence)} intervals. The Escalated table gives the share of "
+        "cases left undecided, with the lower line in its rows and the upper line in its columns."
     )
 
 

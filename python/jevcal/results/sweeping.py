@@ -81,8 +81,8 @@ def sweep_source(
             )
     if not curves:
         raise InputError(
-            f"{dataset.provenance.source}: nothing to sweep. {notes[0].message} Try `jevcal "
-            "diagnose` or `jevcal calibrate`."
+            f"{dataset.provenance.source}: nothing to sweep. "
+            f"{notes[0].message} Try `jevcal diagnose` or `jevcal calibrate`."
         )
     meanings = {curve.yes_means for curve in curves.values()}
     scales = {dataset.questions[name].scale for name in curves}

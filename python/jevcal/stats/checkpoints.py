@@ -39,9 +39,8 @@ def least_budget(rows: int, confidence: float) -> float:
 def lowest_lines(steps: NDArray[Any], counted: Flags, points: WholeNumbers) -> WholeNumbers:
     """Gives, for each checkpoint k, the lowest line that at most k counted rows reach."""
     errors = np.where(counted, steps, _NOT_COUNTED).astype(np.uint8)
-    return np.frombuffer(_core.lowest_lines(errors, points.astype(np.uint64)), np.uint8).astype(
-        np.intp
-    )
+    lines = _core.lowest_lines(errors, points.astype(np.uint64))
+    return np.frombuffer(lines, np.uint8).astype(np.intp)
 
 
 def _risk(k: Any, confidence: float) -> Any:

@@ -20,8 +20,8 @@ def read_suite_grades(
 ) -> Dataset:
     for option in filter(reading.is_given, ONLY_FOR_TABLES):
         raise InputError(
-            f"{suite.folder}: is a suite, and the option {option} is for grade tables. Leave it "
-            "out."
+            f"{suite.folder}: is a suite, "
+            f"and the option {option} is for grade tables. Leave it out."
         )
     if reading.by not in (None, "tags"):
         raise InputError(f"{suite.folder}: a suite has no columns. Give --by tags.")
@@ -46,8 +46,8 @@ def read_suite_grades(
         wordings |= older
     elif older:
         message = (
-            f"The grades for {listed(older)} are for an older wording. Get new ones with `jevcal "
-            "run`."
+            f"The grades for {listed(older)} are for an older wording. "
+            "Get new ones with `jevcal run`."
         )
         notes.append(Reason("old_wording", message))
     used = [key for key in answers.origins if wordings[key[1]] == key[2]]

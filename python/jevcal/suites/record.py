@@ -146,9 +146,8 @@ class CertificateRecord:
                     links.append((row, first_of_group.setdefault((name, group), row)))
                     rows.append((position, row, label, -1, "", "current", None))
             # Today's known-bad cases are judged with today's dataset. These are the ones that left.
-            for state, case in suite.looks.known_bad(
-                self._questions[name], suite.questions
-            ).items():
+            once_planted = suite.looks.known_bad(self._questions[name], suite.questions)
+            for state, case in once_planted.items():
                 if is_later and state not in planted and short(state) not in withdrawn:
                     known_bad.add(row := keys.setdefault((case, short(state)), len(keys)))
                     rows.append((position, row, "fail", -1, "", "current", None))

@@ -159,9 +159,9 @@ class SealedList:
         cost = counted(len(labelled_rows(self.suite)), "labelled change")
         return Reason(
             "seal_changed",
-            f"The list was sealed with other settings: {listed(changed)}. Undoing that edit costs "
-            f"no label. Keeping it takes `jevcal labels {self.suite.folder} --reseal --reason "
-            f"TEXT`, which turns {cost} into tuning.",
+            f"The list was sealed with other settings: {listed(changed)}. "
+            "Undoing that edit costs no label. Keeping it takes `jevcal labels "
+            f"{self.suite.folder} --reseal --reason TEXT`, which turns {cost} into tuning.",
         )
 
     def _add(self, event: BudgetEvent) -> str:
@@ -235,8 +235,8 @@ def current_list(suite: Suite, terms: SealTerms, seed: int, notes: list[Reason])
     require_first_checkpoint(len(cases), budgets, suite.folder)
     if not any(suite.logs.coverage(path).complete for path in reversed(suite.logs.paths)):
         raise NoGradesError(
-            f"{suite.folder}: the list is sealed once every case is graded. Finish with `jevcal "
-            f"run {suite.folder}`."
+            f"{suite.folder}: the list is sealed once every case is graded. "
+            f"Finish with `jevcal run {suite.folder}`."
         )
     why = " again, for the new settings, with no label lost" if found else ""
     message = (

@@ -109,7 +109,6 @@ def write_suite(
     # The time goes to waiting for the disk.
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: replace_file(folder / name, contents.pop(name)), others or ()))
-    for name, text in (
-        {n: t for n, t in for_git.items() if not (folder / n).exists()} | contents
-    ).items():
+    absent = {name: text for name, text in for_git.items() if not (folder / name).exists()}
+    for name, text in (absent | contents).items():
         replace_file(folder / name, text)

@@ -230,8 +230,8 @@ class Suite:
         if idle := [c.id for c in self.cases if c.origin == "known_bad" and not c.labels]:
             yield Reason(
                 "idle_known_bad",
-                "These known-bad cases label no question that is asked, so they test nothing: "
-                f"{listed(idle)}.",
+                "These known-bad cases label no question that is asked, "
+                f"so they test nothing: {listed(idle)}.",
             )
         looked_at = self.ledger.questions_looked_at
         if (gone := sorted(looked_at - set(self.questions))) and set(self.questions) - looked_at:
@@ -295,8 +295,8 @@ class Suite:
         moved = [case for case, was, side in each if side == TUNING and "validation" in was]
         if news := [c.id for c in moved if c.split or not self.ledger.has_side(c, "tuning")]:
             message = (
-                f"{counted(len(news), 'case')} went from validation to tuning, being linked to a "
-                "tuning case"
+                f"{counted(len(news), 'case')} went from validation to tuning, "
+                "being linked to a tuning case"
             )
             self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(news)}."))
         return frame.with_columns(side=sides)

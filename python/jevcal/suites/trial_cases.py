@@ -37,9 +37,8 @@ def _off_the_list(suite: Suite, seed: int) -> tuple[list[Case], list[Case]]:
     # The draw is blind to content. To take only changes that a planter fits would skew the list.
     free = new_rows(suite, listed | {case.state_hash for case in tuning}, seed - 1)
     wanted = _how_many(suite, len(free) + len(tuning), is_sealed=sealed is not None)
-    return tuning, [case for case in free if case.state_hash not in suite.queued][
-        : max(wanted - len(tuning), 0)
-    ]
+    unqueued = [case for case in free if case.state_hash not in suite.queued]
+    return tuning, unqueued[: max(wanted - len(tuning), 0)]
 
 
 def trial_originals(folder: Path, seed: int, *, records: bool) -> tuple[Suite, list[Case]]:
@@ -49,9 +48,9 @@ def trial_originals(folder: Path, seed: int, *, records: bool) -> tuple[Suite, l
         cases = [case for case in (*tuning, *further) if case.origin == "sampled"]
         if not cases:
             raise InputError(
-                f"{folder}: has no changes to plant faults in, since a trial never uses those on "
-                "a sealed list or in validation. Add some with `jevcal init --add --from-git "
-                "RANGE`, and make the trial before the next review."
+                f"{folder}: has no changes to plant faults in, since a trial never uses those on a "
+                "sealed list or in validation. Add some with `jevcal init --add --from-git RANGE`, "
+                "and make the trial before the next review."
             )
         if records:
             suite.save()

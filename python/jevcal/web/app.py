@@ -46,9 +46,9 @@ def _page() -> tuple[str, str]:
         b64encode(sha256(text.encode()).digest()).decode() for text in (style, script)
     )
     policy = (
-        f"default-src 'none'; style-src 'sha256-{style_hash}'; script-src 'sha256-{script_hash}'; "
-        "connect-src 'self'; img-src data:; base-uri 'none'; form-action 'none'; frame-ancestors "
-        "'none'"
+        f"default-src 'none'; style-src 'sha256-{style_hash}'; "
+        f"script-src 'sha256-{script_hash}'; connect-src 'self'; img-src data:; base-uri 'none'; "
+        "form-action 'none'; frame-ancestors 'none'"
     )
     return html.replace("/*style*/", style).replace("/*script*/", script), policy
 

@@ -53,9 +53,8 @@ def _weakenings(change: EditableChange) -> Iterator[PlantedPair]:
         for pattern, weaker, equal in _REWRITES:
             if (found := re.fullmatch(pattern, place.text.strip())) is None:
                 continue
-            is_plain = all(map(is_balanced, found.groups())) and not re.search(
-                r" (and|or) ", found[0]
-            )
+            is_compound = re.search(r" (and|or) ", found[0])
+            is_plain = all(map(is_balanced, found.groups())) and not is_compound
             if equal is None or is_plain:
                 twin = rewritten(place, found.expand(equal)) if equal else change
                 yield padded(twin, place, rewritten(place, found.expand(weaker)))

@@ -80,8 +80,8 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
         notes.append(Reason("merges_skipped", message))
     if bots:
         message = (
-            f"Skipped {counted(len(bots), 'change')} by skipped authors. The gate never "
-            "approves theirs."
+            f"Skipped {counted(len(bots), 'change')} by skipped authors. "
+            "The gate never approves theirs."
         )
         notes.append(Reason("authors_skipped", message))
     if cut_off:

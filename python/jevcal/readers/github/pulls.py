@@ -110,9 +110,9 @@ def list_pulls(
     pages = [
         page for where, raw in saved if (page := checked(_Page, raw, where)).repository == name
     ]
-    while (count := sum(len(page.pulls) for page in pages)) < limit and (
-        not pages or pages[-1].following
-    ):
+    while not pages or pages[-1].following:
+        if (count := sum(len(page.pulls) for page in pages)) >= limit:
+            break
         tell(f"{count:,} pull requests listed")
         variables = {
             "owner": found[1],

@@ -104,8 +104,8 @@ def read(given: Given) -> Rows:
         task = checked(_Task, raw, f"{given.path}, task {number}")
         if (name := at_path(task.data, given.id_field) if given.id_field else task.id) is None:
             raise InputError(
-                f"{given.path}, task {task.id}: its data has no {quoted(given.id_field)}. Check "
-                "--id-field."
+                f"{given.path}, task {task.id}: its data has no {quoted(given.id_field)}. "
+                "Check --id-field."
             )
         _add_task(task, cell_text(name) or task.id, given, rows)
     return rows

@@ -99,8 +99,8 @@ def _opinions(given: Given, info: _TraceInfo, name: str | None, where: str) -> l
         opinion = {"label": label, "reviewer": person, "reason": said.rationale}
         if found.setdefault(person, opinion)["label"] != label:
             raise InputError(
-                f"{where}: one person's labels for {quoted(name)} differ. Override the wrong one "
-                "in MLflow."
+                f"{where}: one person's labels for {quoted(name)} differ. "
+                "Override the wrong one in MLflow."
             )
     return list(found.values())
 

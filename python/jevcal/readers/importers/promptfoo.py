@@ -254,7 +254,7 @@ def read(given: Given) -> Rows:
             )
     if given.label_field and rows.rows and not any(row["label"] for row in rows.rows):
         raise InputError(
-            f"{given.path}: no row has {quoted(given.label_field)} in its vars or metadata. Check "
-            "--label-field."
+            f"{given.path}: no row has {quoted(given.label_field)} in its vars or metadata. "
+            "Check --label-field."
         )
     return rows

@@ -40,9 +40,8 @@ def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
 def _evenness(rows: Sequence[_HeaderRow]) -> float:
     """The share of rows that have the commonest width, if that is several cells."""
     sizes = Counter(len(row.cells) for row in rows if any(row.cells))
-    return max((count for width, count in sizes.items() if width > 1), default=0) / max(
-        sizes.total(), 1
-    )
+    commonest = max((count for width, count in sizes.items() if width > 1), default=0)
+    return commonest / max(sizes.total(), 1)
 
 
 def _find_header(head: str, columns: Columns) -> _HeaderRow:
@@ -116,9 +115,9 @@ def _read_carefully(text: str, path: Path, header: _HeaderRow, places: dict[str,
             if line > header.line:
                 if any(cell.strip() for cell in cells[width:]):
                     raise InputError(
-                        f"{path}, line {line}: {len(cells)} cells under {width} headers. Put "
-                        f"quotes around a cell that holds {header.separator!r}, such as a decimal "
-                        "comma."
+                        f"{path}, line {line}: {len(cells)} cells under {width} headers. "
+                        f"Put quotes around a cell that holds {header.separator!r}, "
+                        "such as a decimal comma."
                     )
                 lines.append(line)
                 for name, at in places.items():

@@ -104,12 +104,8 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
     if not len(known := cases.with_row_index("case").filter(origin="known_bad")):
         return []
     verdicts = known.join(labels, on="case", how="left")
-    if (
-        wrong := verdicts.filter(pl.col("verdict").ne_missing("fail"))["id"]
-        .unique()
-        .sort()
-        .to_list()
-    ):
+    not_failed = verdicts.filter(pl.col("verdict").ne_missing("fail"))
+    if wrong := sorted(set(not_failed["id"])):
         raise InputError(
             f"{table.name}: a known-bad case needs a fail label and no other. Correct "
             f"{listed(map(quoted, wrong))}."
@@ -159,8 +155,8 @@ def _label_notes(labels: LabelTable, reading: ReadOptions) -> Iterator[Reason]:
         advice = "" if reading.consensus == "majority" else " --consensus majority keeps most."
         yield Reason(
             "disputed_labels",
-            f"Reviewers disagree, so these stay out: {listed(said, 10)}. They may be the hard "
-            f"cases.{advice}",
+            f"Reviewers disagree, so these stay out: {listed(said, 10)}. "
+            f"They may be the hard cases.{advice}",
         )
 
 

@@ -147,9 +147,8 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
     differs = pl.any_horizontal(
         pl.col(n).ne_missing(pl.col(n).shift()) for n in ("probability", "choice")
     )
-    clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(
-        repeats & differs & ~unanswered
-    )
+    is_clash = repeats & differs & ~unanswered
+    clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(is_clash)
     if len(clashes):
         row, earlier = clashes.select("row", "earlier").row(0)
         raise InputError(

@@ -168,8 +168,8 @@ def join_labels(
         )
         names = listed(map("/".join, strays.unique(maintain_order=True).rows()))
         message = (
-            f"{table.name}: {counted(len(strays), 'label')} matched no graded case and question: "
-            f"{names}."
+            f"{table.name}: "
+            f"{counted(len(strays), 'label')} matched no graded case and question: {names}."
         )
         if not matched.any():
             raise InputError(f"{message} Check that both files spell the ids alike.")

@@ -261,8 +261,8 @@ def _written_cases(
                 and (twin.origin == "known_bad") == (case.origin == "known_bad")
             ):
                 message = (
-                    f"{where} repeats {quoted(case.id)}, so both lines are read as one case. "
-                    "Keep one."
+                    f"{where} repeats {quoted(case.id)}, "
+                    "so both lines are read as one case. Keep one."
                 )
                 notes.append(Reason("duplicate_rows", message))
                 case = _merged(twin, case)

@@ -98,8 +98,8 @@ class Answers:
                 if is_current:
                     where = self._log.where(rows[np.argmax(given.codes == code)])
                     raise InputError(
-                        f"{where}: for {quoted(question.id)}, {error}. Remove the line to ask "
-                        "again."
+                        f"{where}: for {quoted(question.id)}, {error}. "
+                        "Remove the line to ask again."
                     ) from None
                 values.append(Graded())
         return Coded(values, given.codes)

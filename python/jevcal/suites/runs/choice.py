@@ -62,8 +62,8 @@ def baseline_log(logs: RunLogs, before: str, calibrated: str | None, model: str 
 
     if not (earlier := [path for path in logs.paths if path.stem < before]):
         raise InputError(
-            f"{logs.folder}: has no run before {before} to compare with. Make one with `jevcal "
-            "run --new`."
+            f"{logs.folder}: has no run before {before} to compare with. "
+            "Make one with `jevcal run --new`."
         )
     if calibrated in [path.stem for path in earlier]:
         return str(calibrated)

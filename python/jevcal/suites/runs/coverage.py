@@ -39,9 +39,8 @@ class RunCoverage:
         places = log.places(self.cases)
         current = np.zeros((len(log), len(self.hashes)), np.bool_)
         for at, (name, wording) in enumerate(self.hashes.items()):
-            current[:, at] = log.answered(name) & log.wordings(name).where(
-                partial(operator.eq, wording)
-            )
+            has_wording = log.wordings(name).where(partial(operator.eq, wording))
+            current[:, at] = log.answered(name) & has_wording
         current[places < 0] = False
         runs = log["run"].per_row(np.intp)
         for run in np.unique(runs).tolist():
@@ -85,9 +84,8 @@ class RunCoverage:
         self._follow(record)
         self._add_refusals(record)
         if answered := self._current(record, record.answered):
-            self._answered[record.run][
-                self._places[record.case_id, record.state_hash], answered
-            ] = True
+            place = self._places[record.case_id, record.state_hash]
+            self._answered[record.run][place, answered] = True
             if record.model:
                 self.models[record.model] = self.models.get(record.model, 0) + 1
 

@@ -40,9 +40,9 @@ def stray_picks(question: Question, grades: pl.DataFrame, labels: pl.DataFrame) 
     if labelled and (strays := [question.options[at] for at in sorted(picked - labelled)]):
         yield Reason(
             "unmatched_labels",
-            f"{question.id}: no label is {listed(map(quoted, strays))}, so those picks count as "
-            "wrong. If one stands for another option or for no pick, give --grade-word WORD=VALUE "
-            "or WORD=none.",
+            f"{question.id}: no label is {listed(map(quoted, strays))}, "
+            "so those picks count as wrong. If one stands for another option or for no pick, "
+            "give --grade-word WORD=VALUE or WORD=none.",
         )
 
 
