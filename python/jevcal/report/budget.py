@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 LEGEND = (
     "Each of the three claims holds with {} confidence. The questions' own rates are of the "
-    "labelled changes, which favour low scores, so they describe and certify nothing."
+    "labelled changes, which favour low scores, so they certify nothing."
 )
 
 
