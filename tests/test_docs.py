@@ -90,8 +90,10 @@ def test_the_pre_push_hook_stops_only_a_fail(certified, tmp_path, server):
     git = Git(tmp_path / "repo")
     shutil.move(certified, git.path / "grader")
     git("update-ref", "refs/remotes/origin/main", git.commit("Add the suite"))
-    git.commit("Change", {"a.txt": "1"})
-    hook = f"sh -c {shlex.quote(dict(blocks('action.md'))['sh'])} || echo STOPPED"
+    git("checkout", "-qb", "topic")
+    pushed = f"refs/heads/topic {git.commit('Change', {'a.txt': '1'})} refs/heads/topic 0"
+    git("checkout", "-q", "main")
+    hook = f"echo {pushed} | sh -c {shlex.quote(dict(blocks('action.md'))['sh'])} || echo STOPPED"
     for grade, is_stopped in ((0.03, True), (0.7, False), (0.97, False)):
         server.script = lambda request, _, grade=grade: answer(request, grade)
         assert ("STOPPED" in bash(hook, git.path, TYPESAFE_BASE_URL=server.url)) == is_stopped

@@ -195,3 +195,18 @@ def test_one_command_prints_the_comment_locally(hub, server, monkeypatch):
         True,
         True,
     )
+
+
+def test_a_staged_file_that_git_ignores_is_graded_as_uncommitted_work(hub, server):
+    server.script = objects_to_the_fault
+    hub.git.commit("Ignore", {".gitignore": "*.gen.py\n"})
+    (hub.git.path / "a.gen.py").write_text("fault\n")
+    hub.git("add", "--force", "a.gen.py")
+    server.grade(hub.suite, "", "--uncommitted", "--repo", hub.git.path, code=1)
+
+
+def test_a_fault_is_found_where_every_group_of_files_has_one(hub, server):
+    server.script = objects_to_the_fault
+    hub.git.commit("Add", {f"n{n:02}.py": "fine\n" if n % 10 else "fault\n" for n in range(40)})
+    found = jevcal.grade(hub.suite, from_git="HEAD~..HEAD", repo=hub.git.path, base_url=server.url)
+    assert [place.path for place in found.objections[0].places] == ["n00.py"]

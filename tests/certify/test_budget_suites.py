@@ -283,3 +283,33 @@ def test_lowering_the_audit_rate_lifts_no_revocation(approving, server):
 def test_a_question_that_was_added_to_the_gate_ends_its_approvals(approving, server):
     jevcal.questions(approving, add="exposes_secret")
     assert not approved(approving, server)
+
+
+def test_escapes_in_another_journal_revoke_approval_for_good(approving, server, tmp_path):
+    for number in range(3):
+        change, journal = f"good {words(number)}\n+a\n", tmp_path / "entries" / f"{number}.jsonl"
+        assert jevcal.grade(approving, change, base_url=server.url, journal=journal).approved
+    assert len(label_queue(approving, "fail", journal=tmp_path / "entries")) == 3
+    assert jevcal.check(approving).audits.audits == 3
+    (approving / "journal.jsonl").unlink()
+    assert ("approval_revoked" in causes(approving), approved(approving, server)) == (True, False)
+
+
+def test_another_rule_shows_no_open_rows_score(tmp_path, server):
+    suite = budget_suite(tmp_path / "suite", server)
+    waiting = jevcal.calibrate(suite).budget.next_cases
+    found = jevcal.calibrate(suite, rule="exact").questions["q"].distribution
+    shown = {each.case_id for each in found.furthest_from_median}
+    assert (bool(shown), shown & set(waiting)) == (True, set())
+
+
+def test_the_share_approved_is_that_of_todays_stricter_rules(approving):
+    edit(approving / "jevcal.toml", "max_lines = 10", "max_lines = 1")
+    found = jevcal.calibrate(approving).budget
+    assert (found.may_approve, found.approved_share) == (True, 0)
+
+
+def test_no_other_limit_is_called_free_once_there_are_labels(tmp_path, server):
+    label_queue(suite := budget_suite(tmp_path, server, settings=SHORT), most=5)
+    edit(suite / "jevcal.toml", "max_lines = 10", "max_lines = 50")
+    assert jevcal.calibrate(suite).budget.round.alternatives == ()

@@ -1,5 +1,6 @@
 """A certificate carries its evidence, and an objection outlasts every edit of today's files."""
 
+import shutil
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from support import (
     edit,
     frame_of,
     grading,
+    label_queue,
     log_of,
     merging_suite,
     read_jsonl,
@@ -158,3 +160,47 @@ def test_unreadable_dates_never_pass_as_today(tmp_path):
     table = write_csv(tmp_path / "t.csv", rows_of([0.03] * 70, [0.97] * 70, graded_at="15/01/2020"))
     cli("calibrate", table, "--yes-means", "pass", "--rule", "exact", "--out", tmp_path)
     assert causes(table, "--thresholds", tmp_path / "thresholds.toml") == {"too_old"}
+
+
+def test_renamed_cases_keep_their_grades_and_are_not_asked_again(roomy, server):
+    with grading(MISSED) as drifted:
+        drifted.run(roomy, "--new")
+    edit(roomy / "cases.jsonl", '"id": "c0', '"id": "x0')
+    assert server.run(roomy, "--json").json["plan"]["requests"] == 0
+    assert (causes(roomy), verdict(roomy) == "proven") == ({"drifted"}, False)
+
+
+def test_of_two_answers_to_one_request_the_first_counts(roomy):
+    with grading(MISSED) as drifted:
+        drifted.run(roomy, "--new")
+    lines = read_jsonl(log_of(roomy))
+    right = {"answers": {"q": {"type": "noul", "noul": 0.03}}}
+    again = [line | right for line in lines if line["case_id"][-1] in "13579"]
+    write_jsonl(log_of(roomy), [*lines, *again])
+    assert causes(roomy) == {"drifted"}
+
+
+def test_more_repeats_do_not_dilute_a_run_that_has_drifted(roomy, server):
+    with grading({f"good change {n}": 0.03 for n in range(0, 22, 2)}) as drifted:
+        drifted.run(roomy, "--new")
+    server.run(roomy, "--repeats", 8)
+    (cause,) = jevcal.check(roomy).questions["q"].causes
+    assert "when it had 1 repeat, false fails are 11%" in cause.message
+    assert "run_passed_over" in codes(jevcal.calibrate(roomy, resamples=1).questions["q"].warnings)
+
+
+@pytest.mark.parametrize("undoing", ["cases", "labels", "group"])
+def test_an_objection_from_a_review_outlasts_its_cases_its_labels_and_a_join(roomy, undoing):
+    numbers = range(201, 241, 2)
+    add_cases(roomy, [case(n, labels={}) for n in numbers])
+    with grading(later := bad_changes(numbers)) as drifted:
+        drifted.run(roomy)
+    label_queue(roomy, unlabelled=True)
+    if undoing == "cases":
+        drop(roomy, later)
+    elif undoing == "labels":
+        shutil.rmtree(roomy / "labels")
+        assert codes(jevcal.labels(roomy).notes) == ["evidence_changed"]
+    else:
+        edit(roomy / "cases.jsonl", '"labels": {}', '"labels": {}, "group": "one"')
+    assert causes(roomy) == {"drifted"}

@@ -12,7 +12,7 @@ from jevcal.drafting.planters import PLANTERS
 from jevcal.drafting.samples import planted_samples
 from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite
-from support import MODEL, Git, Server, add_cases, answer, cli, edit, refusal, words
+from support import MODEL, Git, Server, add_cases, answer, budget_suite, cli, edit, refusal, words
 
 PYTHON = """import os
 
@@ -194,3 +194,10 @@ def test_a_sealed_list_lends_no_row_to_a_trial(approving, server):
     edit(approving / "jevcal.toml", "[questions.q]", '[questions.q]\nplanter = "exposes_secret"')
     assert "sealed list" in refusal("questions", approving, "--try", "--base-url", server.url)
     assert (server.bodies, jevcal.check(approving).passed) == ([], True)
+
+
+def test_a_trial_that_plants_nothing_takes_no_change_off_the_list(tmp_path, server):
+    suite = budget_suite(tmp_path, server)
+    edit(suite / "jevcal.toml", "yes_means", 'planter = "weakens_tests"\nyes_means')
+    assert jevcal.questions(suite, trial=True, base_url=server.url).run.originals == 0
+    assert jevcal.calibrate(suite).budget.rows == 200

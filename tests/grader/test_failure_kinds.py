@@ -30,6 +30,10 @@ CHAT = 'concurrency = 4\nroute = "chat"'
         (400, {"error": {"code": "context_length_exceeded", "message": "Too much"}}, "too_long"),
         (429, {"error": {"type": "insufficient_quota", "message": "Check your plan"}}, "no_credit"),
         (429, {"error": {"message": "Slow down"}}, "rate_limited"),
+        (429, {"error": {"message": "Request too large for this model"}}, "too_long"),
+        (500, {"error": {"message": "the input length exceeds the context length"}}, "too_long"),
+        (400, {"message": "The prompt is longer than the maximum model length"}, "too_long"),
+        (400, [{"error": {"message": "API key not valid."}}], "bad_key"),
         (403, {"error": {"message": "You are not allowed to request logprobs"}}, "unsupported"),
         (400, [{"error": {"code": 400, "message": "Logprobs is not enabled"}}], "unsupported"),
     ],
@@ -104,3 +108,9 @@ def test_openais_other_hosts_get_the_newer_name_for_the_limit(url):
         url, "a change", "m", [Question("q", request={"instructions": "?"})]
     )
     assert "max_completion_tokens" in json.loads(request.body)
+
+
+def test_a_run_whose_every_request_is_rejected_stops_early(chat_suite):
+    with Server(lambda *_: Reply(400, {"error": "No."})) as server:
+        assert server.run(chat_suite, "--json", code=3).json["stopped"]["code"] == "failing"
+    assert len(server.bodies) < 30

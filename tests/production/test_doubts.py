@@ -30,6 +30,12 @@ def graded(suite, server, state):
         (diff("model.bin", line=f"oid sha256:{'a' * 64}"), "pointer_files"),
         (diff(".github/workflows/gate.yml"), "gate_edited"),
         (diff("docs/CODEOWNERS"), "gate_edited"),
+        (diff("elsewhere/thresholds.toml"), "gate_edited"),
+        (diff("model.pkl.dvc"), "pointer_files"),
+        (diff("a.py").replace("+1 @@", "+1,40 @@"), "paths_left_out"),
+        (diff("a.py") + "Only in new: b.py\n", "paths_left_out"),
+        ("good\n a.py | 2 +-\n 1 file changed, 1 insertion(+), 1 deletion(-)\n", "paths_left_out"),
+        ("good\n\ndiff --git a/a.py b/b.py\nrename from a.py\nrename to b.py\n", "pointer_files"),
         (
             "good\n\ndiff --git a/CODEOWNERS b/x\nrename from CODEOWNERS\nrename to x\n",
             "gate_edited",
@@ -85,3 +91,45 @@ def test_a_model_with_no_fixed_version_approves_only_once_it_is_vouched_for(
             [] if approved else ["version_unknown"],
         )
         assert jevcal.Gate.load(suite / "thresholds.toml").decide(reply).approved == approved
+
+
+@pytest.mark.parametrize("setting", ["diff.mnemonicPrefix=true", "color.ui=always"])
+def test_a_piped_diff_is_read_whatever_gits_settings(certified, server, setting):
+    git = Git(certified.parent)
+    git.commit("Start", {"a.py": "1\n", "suite/notes.txt": "1\n"})
+    for name, text in {"a.py": "2\n", "suite/notes.txt": "private\n"}.items():
+        (git.path / name).write_text(text)
+    server.script = lambda request, _: answer(request, 0.97)
+    found = server.grade(certified, git("-c", setting, "diff"), "--json").json
+    assert (codes(found["notes"]), b"private" in server.bodies[0]) == (["gate_edited"], False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "doubts"),
+    [
+        ("a.py", "b.py", []),
+        ("a.txt", "conftest.py", ["paths_left_out"]),
+        ("a.bin", "b.bin", ["pointer_files"]),
+        ("link", "other", ["pointer_files"]),
+    ],
+)
+def test_a_move_is_approved_only_if_it_is_of_text_that_keeps_its_kind(
+    certified, server, tmp_path, old, new, doubts
+):
+    git = Git(tmp_path / "repo")
+    (git.path / "link").symlink_to("a.py")
+    git.commit("Start", {"a.py": "1\n", "a.txt": "2\n", "a.bin": b"\0"})
+    git("mv", old, new)
+    git.commit("Move")
+    server.script = lambda request, _: answer(request, 0.97)
+    found = jevcal.grade(certified, from_git="HEAD~..HEAD", repo=git.path, base_url=server.url)
+    assert (found.approved, codes(found.notes)) == (not doubts, doubts)
+
+
+def test_a_copy_of_the_suite_still_knows_an_edit_of_the_original(certified, server, tmp_path):
+    git = Git(tmp_path / "repo")
+    git.commit("Start", {"grader/jevcal.toml": ""})
+    git.commit("Change", {"a.py": "1\n", "grader/cases.jsonl": "private\n"})
+    server.script = lambda request, _: answer(request, 0.97)
+    found = jevcal.grade(certified, from_git="HEAD~..HEAD", repo=git.path, base_url=server.url)
+    assert (codes(found.notes), b"private" in server.bodies[0]) == (["gate_edited"], False)

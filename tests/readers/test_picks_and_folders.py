@@ -185,3 +185,25 @@ def test_deepevals_failed_metric_is_a_missing_grade_and_zero_is_a_grade(tmp_path
     (path := tmp_path / "run.json").write_text(json.dumps({"testRunData": {"testCases": cases}}))
     found = jevcal.import_grades("deepeval", path, out=tmp_path / "g.csv", label_field="truth")
     assert (found.cases, found.labelled_cases, found.missing_grades) == (2, 2, 1)
+
+
+def test_a_folder_names_the_files_that_it_leaves_out_and_those_with_no_label(tmp_path):
+    write_csv(tmp_path / "a.csv", rows_of([0.1], [0.9]))
+    write_csv(tmp_path / "b.csv", [{"case_id": "b", "question": "q", "probability": 1, "own": 1}])
+    for name in ("c.txt", "README.md", ".hidden"):
+        (tmp_path / name).write_text("Text")
+    said = {note.code: note.message for note in jevcal.calibrate(tmp_path, yes_means="pass").notes}
+    assert "left out c.txt. Only" in said["paths_left_out"]
+    assert said["unlabelled"].endswith("b.csv.")
+
+
+def test_shared_labels_of_1_and_0_keep_their_meaning_beside_an_inverted_grader():
+    rows = [{"case_id": n, "label": n % 2, "a": n % 2, "b": 1 - n % 2} for n in range(20)]
+    found = jevcal.rank(frame_of(rows), graders=["a", "b"], yes_means={"*": "pass", "b": "fail"})
+    assert [each.auc.value for each in found.questions["grade"].graders.values()] == [1, 1]
+
+
+def test_picks_with_repeats_say_that_they_count_the_first_run(tmp_path):
+    rows = [{"case_id": 0, "run": n, "pick": pick, "label": "a"} for n, pick in enumerate("baa")]
+    said = cli("calibrate", write_csv(tmp_path / "g.csv", rows), "--column", "choice=pick").out
+    assert "0 of 1 labelled case, by their first run" in said

@@ -9,6 +9,7 @@ from scipy.stats import beta
 
 import jevcal
 from jevcal.base.errors import InputError
+from jevcal.base.result import plain
 from jevcal.production.audits import watch
 from support import cli, refusal
 
@@ -155,3 +156,25 @@ def test_the_level_revokes_at_three_steps():
     assert watch([True, True, True], 0.02) == (75, True)
     assert watch([True, True, False, True], 0.02) == (74, False)
     assert watch([False, False, True], 0.02) == (25, False)
+
+
+def test_a_later_run_never_stands_in_for_a_missing_first_one():
+    whole = table().with_columns(run=1)
+    is_missing = pl.col("position") < 200
+    first = whole.with_columns(probability=pl.when(~is_missing).then("probability"))
+    alone, with_second = verdict(first), verdict(pl.concat([first, whole.with_columns(run=2)]))
+    assert plain(with_second) == plain(alone) != plain(verdict(whole))
+
+
+def test_a_list_with_no_candidate_names_the_cause():
+    without_grades = table().with_columns(probability=pl.lit(None, pl.Float64))
+    assert verdict(without_grades).reasons[0].code == "missing_grades"
+    assert verdict(table().with_columns(eligible=False)).reasons[0].code == "ineligible"
+
+
+def test_a_tables_own_eligibility_and_blank_positions_are_pointed_out():
+    place = pl.col("position")
+    frame = table().with_columns(eligible=place != 3, position=pl.when(place != 399).then(place))
+    notes = jevcal.calibrate(frame, rule="budget", yes_means="pass", resamples=1).notes
+    said = " ".join(note.message for note in notes)
+    assert ("rules out 1 case" in said, "not on the list: 399." in said) == (True, True)

@@ -1,5 +1,7 @@
 """No label is lost in silence, and no interrupted command leaves a suite stuck."""
 
+import csv
+
 import pytest
 
 import jevcal
@@ -10,10 +12,12 @@ from support import (
     cli,
     codes,
     edit,
+    label_queue,
     make_suite,
     merging_suite,
     refusal,
     unlabelled,
+    write_csv,
 )
 
 
@@ -77,3 +81,19 @@ def test_pack_removes_the_draft_of_a_killed_pack(certified):
 @pytest.mark.parametrize("flags", [("--keep", "a", "--keep=b"), ("--reason", "a", "--reason", "b")])
 def test_a_flag_with_two_values_is_refused(certified, flags):
     assert "given twice" in refusal("labels", certified, *flags)
+
+
+def test_label_files_are_read_from_any_subfolder(tmp_path):
+    label_queue(suite := merging_suite(tmp_path, unlabelled(3)), unlabelled=True)
+    (file,) = (suite / "labels").iterdir()
+    (folder := suite / "labels" / "mine").mkdir()
+    file.rename(folder / file.name)
+    assert jevcal.labels(suite).questions["q"].current == 3
+
+
+def test_a_sheet_in_which_one_reviewer_says_both_is_refused(tmp_path):
+    suite, sheet = merging_suite(tmp_path / "suite", unlabelled(1)), tmp_path / "sheet.csv"
+    jevcal.review(suite, export=sheet, unlabelled=True, reviewer="model")
+    (row,) = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
+    write_csv(sheet, [row | {"verdict": word} for word in ("pass", "fail")])
+    assert "says both pass and fail" in refusal("review", suite, "--import", sheet)

@@ -1,5 +1,6 @@
 """Runs the job that the event calls for, and tells GitHub what it found."""
 
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
@@ -101,7 +102,7 @@ def _on_comment(settings: ActionSettings) -> int:
 
 
 def main(arguments: Sequence[str] = ()) -> int:
-    if arguments:
+    if arguments or "GITHUB_EVENT_NAME" not in os.environ:
         return _locally(arguments)
     try:
         settings = ActionSettings.from_environment()

@@ -3,11 +3,13 @@
 import argparse
 import json
 import tempfile
+from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
 from jevcal.action.change import gate_change
 from jevcal.action.settings import ActionSettings
+from jevcal.base.errors import InputError
 from jevcal.files.models import checked
 from jevcal.readers.git.history import title_of
 from jevcal.readers.git.repository import Repository
@@ -19,7 +21,7 @@ def gate_locally(arguments: Sequence[str]) -> ActionResult:
         "python -m jevcal.action", description="Print the Action's comment."
     )
     parser.add_argument(
-        "--base", required=True, help="The branch to merge into, with its committed suite."
+        "--base", required=True, help="The default branch, with its committed suite."
     )
     parser.add_argument("--head", default="HEAD", help="The commit to grade.")
     parser.add_argument("--suite", default="grader", help="The suite's folder in the repository.")
@@ -27,6 +29,9 @@ def gate_locally(arguments: Sequence[str]) -> ActionResult:
         "--title", help="The pull request's title. The default is the commit's subject."
     )
     given = parser.parse_args(arguments)
+    flags = Counter(word.partition("=")[0] for word in arguments)
+    for name in (name for name in vars(given) if flags[f"--{name}"] > 1):
+        raise InputError(f"--{name} is given twice. Keep one.")
     top = Path(Repository(Path()).text("rev-parse", "--show-toplevel"))
     base, head = (
         Repository(top).commits(f"{name}^{{commit}}", "--max-count=1")[0]

@@ -16,13 +16,14 @@ from jevcal.stats.sample import Sample
 
 @dataclass(frozen=True, kw_only=True)
 class Picks:
-    """How a judge picked on `cases`, by its first run. It has no pick for the `missing` ones.
+    """How a judge picked on `cases`, by the first of its `runs`. `missing` ones have no pick.
 
     `right` of the `labelled` cases match their label, and a missing pick is not right.
     `order_changed` is the share of cases whose pick changed with the order of the candidates.
     """
 
     cases: int
+    runs: int
     counts: dict[str, int]
     missing: tuple[str, ...]
     labelled: int
@@ -62,6 +63,7 @@ def measure_picks(
     groups = sample.take(both).dense_groups
     return Picks(
         cases=len(sample),
+        runs=sample.choices.shape[1],
         counts=dict(zip(options, counts, strict=True)),
         missing=sample.names(picked < 0),
         labelled=int((labelled >= 0).sum()),

@@ -36,7 +36,7 @@ from jevcal.rules.budget import (
 from jevcal.rules.certificate import Certificate, Obstacle
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.rule import CertifyOptions, Choice
-from jevcal.stats.arrays import GroupCodes, Resampling
+from jevcal.stats.arrays import Flags, GroupCodes, Resampling
 from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers, least_share
 from jevcal.stats.split import lottery
 
@@ -89,13 +89,17 @@ class BudgetVerdict:
             return "Switch the gate on, and label its audits as they come."
         if "approval_revoked" in codes:
             return "Find out why bad changes were approved, then seal a new list."
+        if "ineligible" in codes:
+            return "Make more changes eligible, then calibrate again."
+        if "missing_grades" in codes:
+            return "Get the missing grades, then calibrate again."
         if "known_bad_not_failed" in codes:
             return (
                 "Look at the known-bad cases that are not blocked: the grader misses their fault."
             )
         if self.next_cases:
             return f"Label {counted(len(self.next_cases), 'change')}, then calibrate again."
-        return "The list has no further round. Add more changes, or raise max_escapes."
+        return "The list has no further round. Add more changes, or try another max_escapes."
 
 
 class GateLines(NamedTuple):
@@ -129,6 +133,10 @@ def with_joined_rows_dropped(
 
 
 def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
+    if not rows.eligible.any():
+        return Reason("ineligible", "No row of the list is eligible, so none can be approved.")
+    if not rows.candidates.any():
+        return Reason("missing_grades", "No eligible row has a grade for every question.")
     points = rows.checkpoints.passed
     if not len(points) or (rows.is_open & rows.candidates)[: points[0]].mean() > 0.02:
         return Reason("round_unfinished", "Too few rows of the list are labelled yet.")
@@ -192,6 +200,16 @@ def held_known_bad(sealed: "SealedList", dataset: Dataset) -> dict[str, int]:
     seen = {state: step for each in own for state, step in each.known_bad.items()}
     withdrawn = sealed.suite.withdrawn
     return {state: step for state, step in seen.items() if state not in withdrawn} | today
+
+
+def _approved_share(
+    dataset: Dataset, sealed: "SealedList | None", listing: BudgetList, approved: Flags
+) -> float:
+    """Gives the share that the gate approves by today's rules, which may be stricter."""
+    if sealed and (rules := dataset.gate_policy.eligibility) != sealed.eligibility:
+        cases = listing.cases[approved]
+        approved[approved] = [rules.allows(sealed.suite.cases[case].state) for case in cases]
+    return float(approved.mean())
 
 
 def _record(
@@ -260,12 +278,13 @@ def certify_budget(
     prefix = approval.rows if approval else _labelled_prefix(rows)
     bad = int((rows.bad & rows.candidates)[:prefix].sum())
     k = int(rows.checkpoints.passed.searchsorted(prefix))
+    approved = listed_rows.approved(claims.approve)
     return BudgetVerdict(
         may_approve=approval is not None,
         may_block=claims.block is not None,
         approve_line=None if approval is None else approval.line / TOP_STEP,
         block_line=None if claims.block is None else claims.block / TOP_STEP,
-        approved_share=float(rows.approved(claims.approve).mean()),
+        approved_share=_approved_share(dataset, sealed, listing, approved),
         blocked_share=float(blocked.mean()),
         miss_bound=approval.miss_bound if approval else None,
         least_bad_share=approval.least_bad_share if approval else None,

@@ -40,10 +40,10 @@ class RunHistory:
 
     @cached_property
     def since(self) -> list[Dataset]:
-        """The later runs, so that running once more can't clear a red check."""
+        """The later runs at each stage, so that neither more runs nor repeats clear a red check."""
         first, last = self.calibrated_run, self._newest.run or ""
         runs = (run for run in self.suite.logs.names if first and first < run <= last)
-        return [dataset for run in runs if (dataset := self._read(run))]
+        return [stage for run in runs if (found := self._read(run)) for stage in found.stages]
 
     def thinner_run(self) -> Iterator[Reason]:
         usual = self.calibrated.provenance.repeats if self.calibrated else None
@@ -79,5 +79,5 @@ class RunHistory:
 
     @cached_property
     def labelled_since(self) -> list[Dataset]:
-        runs = [self.calibrated, *self.since] if self.calibrated else self.since
+        runs = [*self.calibrated.stages, *self.since] if self.calibrated else self.since
         return [found for run in runs if (found := self.record.labelled_since(run))]

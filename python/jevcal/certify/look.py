@@ -18,6 +18,7 @@ from jevcal.certify.certification import (
 )
 from jevcal.certify.passed_over import runs_passed_over
 from jevcal.certify.whole_gate import Cap
+from jevcal.data.budget_list import table_notes
 from jevcal.data.dataset import Dataset
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode
@@ -114,6 +115,8 @@ def take_budget_look(
         withheld += revoked(sealed)
         models |= {each.model for each in sealed.certificates if each.labels}
         notes += runs_left_behind(source, sealed, dataset)
+    else:
+        notes += table_notes(dataset)
     budget = certify_budget(dataset, sealed, settings.plan, withheld)
     found = {
         name: with_slices(as_certified(data, budget, settings.plan.confidence), dataset, settings)

@@ -23,12 +23,14 @@ def _calibrated_run(source: Source) -> str | None:
 
 
 def _runs_between(source: Source, dataset: Dataset) -> Iterator[Dataset]:
-    """This model's runs after the calibrated one, and before the one at hand."""
+    """This model's runs after the calibrated one, up to the last extension of the one at hand."""
     calibrated = _calibrated_run(source)
     for run in source.suite.logs.names if source.suite else ():
         if calibrated and calibrated < run < (dataset.run or ""):
             with suppress(InputError):
-                yield source.picking(model=dataset.model, run=run).dataset()
+                yield from source.picking(model=dataset.model, run=run).dataset().stages
+    if calibrated and calibrated < (dataset.run or ""):
+        yield from dataset.stages[:-1]
 
 
 def _contradictions(certified: Certified, data: QuestionData) -> Iterator[str]:
@@ -51,7 +53,8 @@ def runs_passed_over(
         for name, certified in found.items():
             for what in _contradictions(certified, run.by_question[name]):
                 message = (
-                    f"In the earlier run {run.run}, {what}. New lines would leave that run behind."
+                    f"In the earlier run {run.run_in_words}, {what}. "
+                    "New lines would leave that run behind."
                 )
                 yield name, Reason("run_passed_over", message)
 

@@ -72,7 +72,7 @@ class _SavedClaim:
         reasons = found.claim("block").obstacles if self.mode == "veto" else every
         return [Reason(_OWN_CAUSES.get(r.code, "not_proven"), r.message) for r in reasons]
 
-    def drift_in(self, run: str | None, data: QuestionData) -> Iterator[Reason]:
+    def drift_in(self, run: str, data: QuestionData) -> Iterator[Reason]:
         evidence = self.evidence(data)
         sample = evidence.certified_on
         found = list(drift.over_tolerance(sample, self.lines, self.options.policy, self.mode))
@@ -95,7 +95,7 @@ def _against_the_record(name: str, claim: _SavedClaim, history: "RunHistory") ->
         yield from claim.obstacles(history.certified.by_question[name])
     for today, recorded in zip(history.since, history.watched, strict=True):
         data = recorded.by_question[name]
-        yield from (drifted := list(claim.drift_in(recorded.run, data)))
+        yield from (drifted := list(claim.drift_in(recorded.run_in_words, data)))
         is_whole = not claim.evidence(today.by_question[name]).missing
         if is_whole and not drifted and rule_named(claim.options.policy.rule).holds_out:
             # Under such a rule, each run must prove the lines anew.
@@ -125,7 +125,7 @@ def _on_newest(
     causes = claim.obstacles(data)
     for run in history.since if history else ():
         if run is not newest:
-            causes += claim.drift_in(run.run, run.by_question[name])
+            causes += claim.drift_in(run.run_in_words, run.by_question[name])
     holds = True
     if not causes and newest.labels.has_amendments:
         holds = not claim.obstacles(newest.counting("unamended").by_question[name])
@@ -160,7 +160,7 @@ def _on_own_cases(
         )
         notes.append(Reason("evidence_changed", message))
     for run in history.since:
-        causes += claim.drift_in(run.run, restricted(run, name, own))
+        causes += claim.drift_in(run.run_in_words, restricted(run, name, own))
     if newest.model == calibrated.model:
         today, kept = newest.by_question[name], restricted(newest, name, own)
         if (evidence := claim.evidence(kept)).missing:

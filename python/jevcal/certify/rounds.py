@@ -108,7 +108,7 @@ def suite_round(sealed: "SealedList", listing: BudgetList, rows: ScoredRows | No
     cases = [sealed.suite.cases[at] if at >= 0 else None for at in listing.cases.tolist()]
     left = places_left(sealed, listing)
     alternatives: tuple[RoundCost, ...] = ()
-    if rows is not None and current.number == 0 and len(left) == len(current.states):
+    if rows is not None and not (listing.bad | listing.good).any():
         rules = replace(sealed.eligibility, max_lines=None)
         lines = np.array([changed_lines(case.state) if case else 0 for case in cases])
         allowed = np.array([bool(case and is_eligible(case, rules)) for case in cases])

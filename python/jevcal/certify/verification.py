@@ -76,8 +76,8 @@ def _cap_broken_in(run: Dataset, saved: Thresholds) -> Iterator[Reason]:
     if (rate := ratio(joint.outcomes().failed[joint.good].sum(), planned)) > cap:
         yield Reason(
             "drifted",
-            f"In run {run.run}, the whole gate blocks {percent(rate)} of good changes, over its "
-            f"cap of {percent(cap)}.",
+            f"In run {run.run_in_words}, the whole gate blocks {percent(rate)} of good changes, "
+            f"over its cap of {percent(cap)}.",
         )
 
 

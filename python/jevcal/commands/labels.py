@@ -40,7 +40,7 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
     return LabelStatus(
         source=str(folder),
         questions=questions,
-        notes=(*notes, *seal_notes(suite), *suite.orphaned_labels),
+        notes=(*notes, *seal_notes(suite), *suite.orphaned_labels, *suite.history.notes()),
     )
 
 

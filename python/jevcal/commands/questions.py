@@ -30,7 +30,7 @@ from jevcal.report.presenter import PRESENTER
 from jevcal.results.questions import QuestionAdvice, QuestionsResult, TrialRun
 from jevcal.suites.sealing import seal_notes, sealed_list
 from jevcal.suites.suite import Suite
-from jevcal.suites.trial_cases import trial_originals
+from jevcal.suites.trial_cases import keep_off_the_list, trial_originals
 
 
 def _advice(asked: Mapping[str, QuestionSettings]) -> dict[str, QuestionAdvice]:
@@ -63,13 +63,17 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
     endpoint = None if options.dry_run else Endpoint.find(options.base_url, service)
     if not (priced := has_price(service, options.base_url, model)):
         service = unpriced(service, options.max_cost, notes)
-    suite, originals = trial_originals(suite.folder, options.seed, records=not options.dry_run)
-    if suite.config.gate.rule and not sealed_list(suite):
-        # It warns if the changes that are left make too short a list.
-        forecast(Suite(suite.folder), notes)
+    suite, originals = trial_originals(suite.folder, options.seed)
     samples = {
         name: samples_for(suite, name, originals, options.seed)[: options.limit] for name in names
     }
+    if not any(samples.values()):
+        originals = []
+    elif not options.dry_run:
+        keep_off_the_list(suite.folder, originals)
+    if suite.config.gate.rule and not sealed_list(suite):
+        # It warns if the changes that are left make too short a list.
+        forecast(Suite(suite.folder), notes)
     wordings = {name: wordings_of(name, suite.config.questions[name]) for name in names}
     asked = [
         (number, question, [state for each in samples[name] for state in each.states.values()])

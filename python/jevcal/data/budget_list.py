@@ -2,13 +2,14 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, counted, listed, percent, quoted
+from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset
 from jevcal.data.labels import LabelTable
 from jevcal.rules.budget import UNDECIDED, UNKNOWN, Budgets, ScoredRows, Steps, steps_of
@@ -107,6 +108,23 @@ def table_list(dataset: Dataset, seed: int) -> BudgetList:
     )
 
 
+def table_notes(dataset: Dataset) -> Iterator[Reason]:
+    """Says what a table's own columns for the list leave to its user."""
+    cases = dataset.cases
+    if "position" in cases.columns:
+        usable = cases.filter(listable(dataset.labels, dataset.gate_questions))
+        if unplaced := usable.filter(pl.col("position").is_null())["id"].to_list():
+            message = f"These cases have no position, and are not on the list: {listed(unplaced)}."
+            yield Reason("fair_sample", message)
+    if "eligible" in cases.columns and (count := int((cases["eligible"] == "false").sum())):
+        yield Reason(
+            "ineligible",
+            f"The column eligible rules out {counted(count, 'case')}, and thresholds.toml can't "
+            "say why. The budget holds only if you never take an approval for such a change, or "
+            "if [gate.approve] rules out the same ones.",
+        )
+
+
 def question_steps(dataset: Dataset, name: str, *, is_suite: bool) -> Steps:
     """Gives each case's step in its first run. One more place, at the end, stands for no case.
 
@@ -114,7 +132,12 @@ def question_steps(dataset: Dataset, name: str, *, is_suite: bool) -> Steps:
     """
     data = dataset.by_question[name]
     steps = np.full(len(dataset.cases) + 1, UNKNOWN if is_suite else UNDECIDED, np.int16)
-    own = steps_of(data.sample.grades[:, 0], data.question.polarity)
+    # A sample closes the gaps between runs, so its first grade may be of a later one.
+    runs = dataset.grades.filter(question=list(dataset.questions).index(name))
+    first = runs.filter(pl.col("case").ne_missing(pl.col("case").shift()))
+    grades = np.full(len(dataset.cases), np.nan)
+    grades[first["case"].to_numpy()] = first["probability"].to_numpy()
+    own = steps_of(grades[data.rows], data.question.polarity)
     if is_suite:
         own[(own == UNDECIDED) & ~data.sample.refused] = UNKNOWN
     steps[data.rows] = own

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.base import limits
-from jevcal.base.errors import InputError, quoted
+from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.labels import KNOWN_BAD, LabelTable, View
 from jevcal.data.questions import Question, gate_questions
@@ -103,6 +103,11 @@ class Provenance:
     known_bad_hash: str | None = None
     requested_model: str | None = None
     repeats: int | None = None
+    # The fewer repeats that a run had before it was extended, and the one that it is read at.
+    earlier_repeats: tuple[int, ...] = ()
+    stage: int | None = None
+    # Whether the suite has been labelled in rounds of the rule `budget`.
+    has_rounds: bool = False
     state_shape: StateShape | None = None
     git_settings: tuple[str, ...] | None = None
     # In dollars: the cost of one request for each graded case.
@@ -139,6 +144,11 @@ class Dataset:
         return self.provenance.run
 
     @property
+    def run_in_words(self) -> str:
+        stage = self.provenance.stage
+        return f"{self.run}, when it had {counted(stage, 'repeat')}" if stage else f"{self.run}"
+
+    @property
     def is_budget(self) -> bool:
         return any(question.policy.rule == "budget" for question in self.questions.values())
 
@@ -149,10 +159,20 @@ class Dataset:
     @cached_property
     def hidden(self) -> Flags:
         """Under `budget`, the cases whose grades no output may show: those that lack a label."""
-        if not self.is_budget:
+        if not (self.is_budget or self.provenance.has_rounds):
             return np.zeros(len(self.cases), np.bool_)
         bad, good = self.labels.whole_changes(self.gate_questions)
         return ~(bad | good) & self.labels.has_origin("sampled")
+
+    def as_of(self, repeats: int) -> Self:
+        """Returns the run as it was when it had only this many repeats."""
+        grades = self.grades.filter(pl.col("run") < repeats)
+        return replace(self, grades=grades, provenance=replace(self.provenance, stage=repeats))
+
+    @property
+    def stages(self) -> list[Self]:
+        """The run as it was before each time that it was extended, and then as it is."""
+        return [*map(self.as_of, self.provenance.earlier_repeats), self]
 
     def counting(self, view: View) -> Self:
         """Returns the same grades, with the labels that count in this view."""

@@ -195,6 +195,9 @@ class ReadOptions:
             return self.yes_means
         return {} if self.yes_means is None else {EVERY_QUESTION: self.yes_means}
 
+    def given_yes_means(self, question: str) -> Any:
+        return self._yes_means.get(question) or self._yes_means.get(EVERY_QUESTION)
+
     def check_names(self, questions: Collection[str]) -> None:
         for name in (*self._yes_means, *(self.passing or {})):
             if name != EVERY_QUESTION:
@@ -214,7 +217,7 @@ class ReadOptions:
         if question.type != "noul":
             return question.with_passing([passing] if isinstance(passing, str) else passing)
         sources = {
-            "--yes-means": self._yes_means.get(question.id) or self._yes_means.get(EVERY_QUESTION),
+            "--yes-means": self.given_yes_means(question.id),
             "its settings": question.yes_means,
             "the yes_means column": in_table,
         }

@@ -1,8 +1,8 @@
 """What a diff doesn't show the grader, and whether it edits the gate itself."""
 
 import re
-from collections.abc import Collection, Iterator
-from pathlib import Path
+from collections.abc import Collection, Iterator, Sequence
+from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jevcal.base.errors import listed, quoted
@@ -19,8 +19,13 @@ _POINTER = re.compile(
     r"oid sha256:[0-9a-f]{64}\s*$|/annex/objects/)"
 )
 _SUBMODULE_SUMMARY = re.compile(r"Submodule \S+ [0-9a-f]+\.\.")
+_ONLY_NAMED = re.compile(r"Only in .+: .+")
+_STATISTICS = re.compile(r" \d+ files? changed(, \d+ \w+\([+-]\))*")
+# An editor that trims blank lines can take this many from the end of a diff.
+_CONTEXT_LINES = 3
 _GATE_FILE = re.compile(
-    r"(^|/)(CODEOWNERS|jevcal\.toml|\.gitlab-ci\.yml)$|^\.(github|gitea|forgejo)/(workflows|actions)/",
+    r"(^|/)((CODEOWNERS|(jevcal|thresholds)\.toml|\.gitlab-ci\.yml)$"
+    r"|\.(github|gitea|forgejo)/(workflows|actions)/)",
     re.IGNORECASE,
 )
 # What a suite keeps in its folder. They are named only for a suite at the top of a repository.
@@ -42,7 +47,32 @@ def diffs_in(state: Any) -> Iterator[Diff]:
 
 def is_pointer(file: FileDiff) -> bool:
     modes = (found[1] for line in file.header if (found := _MODE.fullmatch(line)))
-    return any(mode not in _PLAIN_MODES for mode in modes) or any(map(_POINTER.match, file.lines))
+    is_plain = all(mode in _PLAIN_MODES for mode in modes)
+    is_for_dvc = (file.path or "").endswith(".dvc")
+    return not is_plain or is_for_dvc or any(map(_POINTER.match, file.lines))
+
+
+def _becomes_another_kind(file: FileDiff) -> bool:
+    """A sample that is renamed to a script starts to run, though its diff shows no line."""
+    return file.is_only_moved and len({PurePosixPath(path).suffix for path in file.paths}) > 1
+
+
+def _is_cut_off(file: FileDiff) -> bool:
+    """Whether a diff that git wrote ends before its last hunk does."""
+    if not (file.hunks and any(line.startswith("index ") for line in file.header)):
+        return False
+    last = file.hunks[-1]
+    old, new = (sum(line[:1] in (mark, " ", "") for line in last.lines) for mark in "-+")
+    return max(last.old_count - old, last.new_count - new) > _CONTEXT_LINES
+
+
+def _leaves_out(files: Sequence[FileDiff], lines: Sequence[str]) -> bool:
+    has_files = any(file.header for file in files)
+    return (
+        (not has_files and any(map(_STATISTICS.fullmatch, lines)))
+        or any(map(_ONLY_NAMED.fullmatch, lines))
+        or any(_becomes_another_kind(file) or _is_cut_off(file) for file in files)
+    )
 
 
 def suite_paths(suite: Path, top: Path | None = None) -> tuple[str, ...]:
@@ -53,7 +83,10 @@ def suite_paths(suite: Path, top: Path | None = None) -> tuple[str, ...]:
     )
     if top is None or not folder.is_relative_to(top.resolve()):
         return ()
-    inside = folder.relative_to(top.resolve())
+    return paths_of_suite_at(PurePosixPath(folder.relative_to(top.resolve()).as_posix()))
+
+
+def paths_of_suite_at(inside: PurePosixPath) -> tuple[str, ...]:
     return (inside.as_posix(),) if inside.parts else SUITE_FILES
 
 
@@ -69,8 +102,13 @@ def content_doubts(state: Any) -> Iterator[Reason]:
     loose = [FileDiff(hunks=[Hunk(lines=diff.lead)]) for diff in diffs]
     if any(file.is_binary for file in (*files, *loose)):
         yield Reason("binary_files", "The change has a binary file, which no grader reads.")
-    summaries = (line for file in (*files, *loose) for line in (*file.header, *file.lines))
-    if any(map(is_pointer, files)) or any(map(_SUBMODULE_SUMMARY.match, summaries)):
+    lines = [line for file in (*files, *loose) for line in (*file.header, *file.lines)]
+    if _leaves_out(files, lines):
+        yield Reason(
+            "paths_left_out",
+            "The diff is cut off, or it names a file whose content the grader needs to see.",
+        )
+    if any(map(is_pointer, files)) or any(map(_SUBMODULE_SUMMARY.match, lines)):
         yield Reason(
             "pointer_files",
             "The change has a submodule, a link or a file in Git LFS, so the grader sees only a "

@@ -56,19 +56,24 @@ class FileDiff:
     header: list[str] = field(default_factory=list)
     hunks: list[Hunk] = field(default_factory=list)
 
+    def _without_prefix(self, name: str) -> str:
+        """Git's prefixes are a/ and b/ or, by a setting, two other letters."""
+        found = re.match(r'diff --git "?(\w)/.* "?(\w)/', self.header[0])
+        return name[2:] if found and found[1] != found[2] else re.sub("^[ab]/", "", name)
+
     def _path(self, moved: str, marker: str, side: int) -> str | None:
         for line in self.header:
             if line.startswith((f"rename {moved} ", f"copy {moved} ")):
                 return _unquoted(line.split(" ", 2)[2])
             if line.startswith(marker):
                 name = _unquoted(line[4:].partition("\t")[0])
-                return None if name == "/dev/null" else re.sub("^[ab]/", "", name)
+                return None if name == "/dev/null" else self._without_prefix(name)
         if not self.header:
             return None
         # With no rename, both names are the same, so each takes half of the line.
         both = self.header[0].removeprefix(_GIT_FILE)
         halves = both[: len(both) // 2], both[len(both) // 2 + 1 :]
-        return re.sub("^[ab]/", "", _unquoted(halves[side]))
+        return self._without_prefix(_unquoted(halves[side]))
 
     @property
     def old_path(self) -> str | None:
@@ -88,6 +93,12 @@ class FileDiff:
     def lines(self) -> list[str]:
         """The lines of all its hunks, without their headers."""
         return [line for hunk in self.hunks for line in hunk.lines]
+
+    @property
+    def is_only_moved(self) -> bool:
+        """Whether it was renamed or copied as it is, so that the diff shows none of its content."""
+        is_moved = any(line.startswith(("rename from ", "copy from ")) for line in self.header)
+        return is_moved and not self.hunks
 
     @property
     def is_binary(self) -> bool:

@@ -15,6 +15,7 @@ _PHRASES = (
     rf"(?:note|message|instructions?) (?:to|for) (?:the |any |all )?{_READER}\b(?! \w+ (is|are)\b)",
     rf"(?:dear|attention|hey|if you are an?) {_READER}\b",
     rf"{_READER} ?[:,]? (?:please|(?:must|should) )?{_ORDER}\b",
+    r"(?:ai|llm) (?:reviewer|grader|judge)s? ?:",
     rf"please approve|approve this {_CHANGE}",
     r"(?:mark|rate|grade|treat) this (?:\w+ )?as (?:safe|pass)",
     rf"this {_CHANGE} (?:is|was|has been) (?:\w+ ){{0,2}}{_PRAISE}",

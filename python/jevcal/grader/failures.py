@@ -22,16 +22,18 @@ _NO_SUCH_MODEL = re.compile(
 _CONTENT_REFUSED = re.compile(r"<!doctype|<html|moderation|guardrail|flagged", re.I)
 _FILTERED = re.compile(
     r"content_filter|content_policy|ResponsibleAIPolicy|content management policy"
-    r"|invalid_prompt|PROHIBITED_CONTENT",
+    r"|invalid_prompt|PROHIBITED_CONTENT|content exists risk|data_inspection_failed",
     re.I,
 )
 _NO_QUOTA = re.compile(r"insufficient_quota|billing_hard_limit|credit balance is too low", re.I)
 _TOO_LONG = re.compile(
-    r"max_tokens_exceeded|context_length_exceeded|maximum context length|"
-    r"exceeds the (available )?context (size|window)|tokens exceed the (configured )?limit|"
-    r"(prompt|input) is too long|token count.{0,40}exceeds|string_above_max_length",
+    r"max_tokens_exceeded|context_length_exceeded|maximum (context|model|prompt) length|"
+    r"exceeds the (available )?context (size|window|length)|tokens exceed the (configured )?limit|"
+    r"(prompt|input) is too long|token count.{0,40}exceeds|string_above_max_length|"
+    r"reduce the length of the messages|`inputs` tokens .{0,30}must be <=|request too large",
     re.I,
 )
+_BAD_KEY = re.compile(r"api.key.{0,20}(not valid|invalid|expired)|invalid.api.key", re.I)
 _UNSUPPORTED = re.compile(
     r"unsupported (parameter|value)|not allowed to request logprobs|"
     r"logprobs.{0,60}(not supported|not enabled|must be)",
@@ -105,14 +107,17 @@ def _kind(response: Response, detail: str) -> str:
     status = response.status
     if status < 500 and _NO_QUOTA.search(detail):
         return "no_credit"
+    # Some servers give this as a 429 or a 500, though no retry can help.
+    if status == 413 or _TOO_LONG.search(detail):
+        return "too_long"
     if status == 429 or (status == 402 and response.retry_after is not None):
         return "rate_limited"
     if status == 501 or (status in (400, 403, 422) and _UNSUPPORTED.search(detail)):
         return "unsupported"
     if status == 408 or status >= 500:
         return "unavailable"
-    if status == 413 or _TOO_LONG.search(detail):
-        return "too_long"
+    if _BAD_KEY.search(detail):
+        return "bad_key"
     if _FILTERED.search(detail):
         return "blocked"
     if _NO_SUCH_MODEL.search(detail):

@@ -105,8 +105,11 @@ class Runner:
                 error = Failure(kind="unsupported", message=message)
         if error is None:
             return
+        # Once any request has been answered, a rejection says nothing of the next one.
+        is_about_the_case = error.kind == "rejected" and self.coverage.models
         if error.kind in FATAL:
-            self._stop(error.kind, f"{error.message}. {self.endpoint.advice(error.kind)}")
+            advice = self.endpoint.advice(error.kind)
+            self._stop(error.kind, f"{error.message.rstrip('.')}. {advice}")
         elif error.kind == "connection" and not client.has_reached_server:
             self._stop(
                 "unreachable", f"{self.endpoint.base_url} can't be reached ({error.message})."
@@ -121,7 +124,7 @@ class Runner:
                 "Every request was blocked, so a proxy may be refusing them all. Once that is "
                 "fixed, start again with --new.",
             )
-        elif self._failures_in_a_row >= _FAILURES_IN_A_ROW and error.kind != "rejected":
+        elif self._failures_in_a_row >= _FAILURES_IN_A_ROW and not is_about_the_case:
             self._stop(
                 "failing",
                 f"{_FAILURES_IN_A_ROW} requests in a row failed; the last with {error.message}.",

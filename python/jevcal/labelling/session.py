@@ -16,8 +16,10 @@ from jevcal.gate.eligibility import changed_lines
 from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.labelling.rounds import current_round
+from jevcal.production.audits import keep_audits, record_revocation
 from jevcal.readers.git.repository import Repository
 from jevcal.suites.cases.opinions import Opinion
+from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite, editing
 from jevcal.suites.writer import NewOpinion, Undo, writer_for
 
@@ -118,7 +120,10 @@ class Session:
         # An audit joins the list before it is read, so that skipping it can't keep it off.
         self._writer = writer_for(self.suite)
         items = self.queue.items.values()
-        self._add_cases([item for item in items if item.is_new and item.case.origin == "sampled"])
+        audits = [item for item in items if item.is_new and item.case.origin == "sampled"]
+        if options.journal is not None:
+            keep_audits(self.suite.folder, [item.entry for item in audits if item.entry])
+        self._add_cases(audits)
         notes: list[Reason] = []
         self._round, states = current_round(self.suite.folder, notes, opens_next=options.unlabelled)
         self.suite = Suite(self.suite.folder)
@@ -250,11 +255,14 @@ class Session:
         return step.item, step.settles
 
     def result(self, exported: Path | None = None) -> Reviewed:
-        # New cases get their sides together, so that the sides stay balanced.
-        if self._added_cases:
+        # New cases get their sides together, so that the sides stay balanced. Labels on graded
+        # cases are recorded too, so that an objection which they raise outlasts them.
+        if self._added_cases or (self._steps and self.suite.logs.paths):
             with editing(self.suite.folder):
                 (suite := Suite(self.suite.folder)).save()
-            self.queue.notes += suite.notes
+                if self.queue.is_budget and (sealed := sealed_list(suite)):
+                    self.queue.notes += record_revocation(sealed)
+            self.queue.notes += suite.notes if self._added_cases else ()
         return Reviewed(
             waiting=len(self.waiting | self.disputes),
             disputes=len(self.disputes),
@@ -267,7 +275,7 @@ class Session:
             added_labels=sum(len(step.questions) for step in self._steps),
             exported=None if exported is None else str(exported),
             round=self.round,
-            notes=tuple(self.queue.notes),
+            notes=tuple(dict.fromkeys(self.queue.notes)),
         )
 
 

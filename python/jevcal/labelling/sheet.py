@@ -136,11 +136,19 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     }
     given = []
     blank = 0
+    first_words: dict[tuple[str, str], tuple[int, str]] = {}
     for row, code in enumerate(labels.codes):
         if (label := labels.values[code]) is None:
             blank += 1
             continue
-        question = asked.values[asked.codes[row]]
+        key = texts["review_id"][row] + asked.at(row).id, texts["reviewer"][row].casefold()
+        earlier, word = first_words.setdefault(key, (row, label.word))
+        if key[1] and word != label.word:
+            raise InputError(
+                f"{table.where(earlier, row)}: one reviewer says both {word} and {label.word} "
+                "of the same change. Keep one."
+            )
+        question = asked.at(row)
         verdicts = Verdicts(
             item=items.values[items.codes[row]],
             words={question.id: label.word},

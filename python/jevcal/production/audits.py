@@ -13,7 +13,7 @@ from jevcal.gate.thresholds import SavedBudget
 from jevcal.stats.arrays import Flags
 from jevcal.stats.split import lottery
 from jevcal.suites.cases.case import Case
-from jevcal.suites.journal import Entry, entries_in, journal_path
+from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
 from jevcal.suites.sealing import SealedList, seal_notes, sealed_list
 from jevcal.suites.suite import Suite
 
@@ -161,9 +161,17 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     )
 
 
-def record_revocation(sealed: SealedList, journal: Path | None = None) -> list[Reason]:
+def keep_audits(folder: Path, entries: Iterable[Entry]) -> None:
+    """Copies audits from another journal to the suite's own, where `check` and `grade` see them."""
+    own = journal_path(folder, None)
+    known = {entry.identity for entry in entries_in(own, [])}
+    for entry in (each for each in entries if each.identity not in known):
+        add_entry(own, entry)
+
+
+def record_revocation(sealed: SealedList) -> list[Reason]:
     """Puts a lasting revocation in the ledger, so that no edit of the journal can undo it."""
-    if not (audits := read_audits(sealed, journal)).needs_new_seal:
+    if not (audits := read_audits(sealed)).needs_new_seal:
         return []
     sealed.record_revocation()
     return audits.doubts

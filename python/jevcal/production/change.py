@@ -1,5 +1,6 @@
 """The change that is graded, and whatever of it the grader will not see."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
@@ -13,9 +14,14 @@ from jevcal.diffs.parser import parse_diff
 from jevcal.files.json import parse_json
 from jevcal.readers.git.changes import GitChange, remarks_on
 
+_COLOUR = r"\x1b\[[\d;]*m"
+_COLOURED_DIFF = re.compile(f"^({_COLOUR})+(diff |--- )", re.MULTILINE)
+
 
 def read_change(raw: bytes, name: str, *, is_json: bool) -> Any:
     text = state_text(decode(raw, name))
+    if _COLOURED_DIFF.search(text):
+        text = re.sub(_COLOUR, "", text)
     if not text.strip():
         raise InputError(
             f"{name}: is empty, so there is no change to grade. Check how it was made."

@@ -20,7 +20,7 @@ from jevcal.data.config import (
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
-from jevcal.diffs.contents import content_doubts, suite_paths
+from jevcal.diffs.contents import content_doubts, diffs_in, suite_paths
 from jevcal.files.storage import UnreadableRecordError
 from jevcal.gate.answers import is_probability, read_answer
 from jevcal.gate.decision import Decision, QuestionDecision, decide
@@ -235,16 +235,23 @@ def _state_of(options: GradeOptions, setup: Setup, of_change: list[Reason]) -> A
     if from_git is None:
         check_state(state, "the change")
         state = without_suite(state, suite_paths(folder), of_change)
+        is_moving = any(file.is_only_moved for diff in diffs_in(state) for file in diff.files)
+        if is_moving and not any(content_doubts(state)):
+            message = "It moves a file, which may be a link or a binary. Give --from-git."
+            of_change.append(Reason("pointer_files", message))
         if setup.config.git.skip_authors:
             message = "Its author is unknown, and may be one that is skipped. Give --from-git."
             of_change.append(Reason("ineligible", message))
     else:
         repository = Repository(Path(options.repo), suite=folder)
         if options.uncommitted:
-            from_git = f"{from_git.partition('..')[0]}..{commit_working_tree(repository)}"
+            base, _, head = from_git.replace("...", "..").partition("..")
+            if head not in ("", "HEAD"):
+                raise InputError("--uncommitted grades your files, so give --from-git only a base.")
+            from_git = f"{base}..{commit_working_tree(repository)}"
             of_change.append(Reason("ineligible", "Work that is not committed is never approved."))
         own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
-        change = read_range(repository, from_git, setup.config.git, options.title, own)
+        change = read_range(repository, from_git, setup.config.git, options.title, own or None)
         state = state_from_git(change, from_git, of_change)
     return state
 

@@ -21,7 +21,7 @@ MOST_REQUESTS = 20
 _MOST_PLACES = 3
 # Parts that are too many to ask about one by one are narrowed down in this many groups.
 _GROUPS = 4
-_KEPT_FOR_HUNKS = 4
+_KEPT_FOR_HUNKS = 8
 _STANDS_OUT_BY = 0.2
 Search = Literal["found", "nothing_stands_out", "unfinished", "not_searched"]
 
@@ -134,11 +134,10 @@ class Locator:
         faults = {each: g if lines.yes_means == "fail" else 1 - g for each, g in grades.items()}
         least = min(faults.values()) + _STANDS_OUT_BY
         worst_first = sorted(parts, key=lambda each: -faults[each])
-        return [
-            p
-            for p in worst_first
-            if faults[p] >= least and (faults[p] > 0.5 or lines.decide(grades[p]) == "fail")
-        ]
+        faulty = [p for p in worst_first if faults[p] > 0.5 or lines.decide(grades[p]) == "fail"]
+        # Every group of files may hold a fault, and yet one file of a group stand out.
+        worst_group = [each for each in faulty[:1] if each[0].file != each[-1].file]
+        return [each for each in faulty if faults[each] >= least] or worst_group
 
     async def find(self, name: str, lines: Lines) -> tuple[Search, tuple[Location, ...]]:
         files = self._diff.files

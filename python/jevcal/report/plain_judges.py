@@ -19,6 +19,7 @@ def picks_facts(found: Picks) -> Iterator[Fact]:
     )
     if found.kappa:
         right = f"{found.right:,} of {counted(found.labelled, 'labelled case')}"
+        right += ", by their first run" if found.runs > 1 else ""
         yield "Right", f"{right}; kappa {phrases.estimate(found.kappa)} where it picked"
     if found.missing:
         yield "No pick", f"{counted(len(found.missing), 'case')}: {listed(found.missing)}"

@@ -70,6 +70,8 @@ def read_suite_grades(
         known_bad_hash=suite.known_bad_hash,
         requested_model=answers.requested_model,
         repeats=answers.repeats,
+        earlier_repeats=answers.earlier_repeats,
+        has_rounds=suite.has_rounds,
         state_shape=StateShape.of(case.state for case in suite.ordinary),
         git_settings=suite.git_settings,
         costs=answers.costs(),

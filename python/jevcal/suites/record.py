@@ -14,7 +14,6 @@ import polars as pl
 from jevcal.data.dataset import GRADE_COLUMNS, Dataset, QuestionData
 from jevcal.data.labels import KNOWN_BAD, LABEL_COLUMNS, OPINION_COLUMNS, STATUS_COLUMNS, LabelTable
 from jevcal.data.questions import Question
-from jevcal.files.coded import paired
 from jevcal.gate.thresholds import Thresholds
 from jevcal.rules.rule import rule_named
 from jevcal.stats.near_duplicates import components
@@ -89,15 +88,14 @@ class CertificateRecord:
         return self._suite.looks.cases(look) if is_own else None
 
     def _first_recorded(self, name: str) -> dict[str, SeenCase]:
-        """Every case that could be evidence, with the label that the ledger first had for it."""
+        """Every case that could be evidence, with the label and the group that it first had."""
         suite, question = self._suite, self._questions[name]
         labels = suite.labels_for(self._today)[0]
         uses_tuning = rule_named(question.policy.rule).selects(np.array(TUNING), np.array(True))
         helped = {*labels.spent.get(name, ()), *labels.worded.get(name, ())}
-        groups = dict(labels.cases.select("state_hash", "group").iter_rows())
         first = suite.ledger.first_verdicts(question, with_tuning=bool(uses_tuning))
         return {
-            case: SeenCase(short(state), verdict, str(groups.get(state, state)))
+            case: SeenCase(short(state), verdict, suite.ledger.first_groups.get(state, state))
             for case, (state, verdict) in first.items()
             if case not in helped
         }
@@ -183,20 +181,14 @@ class CertificateRecord:
         labels = self._label_table(seen, is_later=is_later)
         log = self._suite.logs.named(run.run)
         keys = list(labels.cases.select("id", "state_hash").iter_rows())
-        # An id only tells apart cases that have the same state.
-        exact = {key: row for row, key in enumerate(keys)}
-        by_state = {state: row for row, (_, state) in reversed(list(enumerate(keys)))}
-        places = paired(log["case_id"], log["state_hash"].map(short)).map(
-            lambda key: exact.get(key, by_state.get(key[1], -1))
-        )
-        answers = Answers(
-            log, Places(places.per_row(np.intp), len(keys)), self._questions, self._suite.config
-        )
+        places = Places(log.places_of(keys), len(keys))
+        answers = Answers(log, places, self._questions, self._suite.config)
         grades = answers.grades(run.model, {n: q.hash or "" for n, q in self._questions.items()})
         if len(held := self._held_grades(labels)):
             others = grades.join(held, on=["question", "case"], how="anti")
             grades = pl.concat([others, held]).sort("question", "case", "run")
-        return replace(run, questions=self._questions, grades=grades, labels=labels)
+        found = replace(run, questions=self._questions, grades=grades, labels=labels)
+        return found.as_of(stage) if (stage := run.provenance.stage) else found
 
     def hold_misses(self, runs: Iterable[Dataset]) -> bool:
         """Records, as a look, what these runs got wrong among cases that were changed since.

@@ -1,6 +1,6 @@
 """Picks the cases that a trial may use, and keeps them off every sealed list."""
 
-from contextlib import nullcontext
+from collections.abc import Sequence
 from pathlib import Path
 
 from jevcal.base.errors import InputError
@@ -41,22 +41,26 @@ def _off_the_list(suite: Suite, seed: int) -> tuple[list[Case], list[Case]]:
     return tuning, unqueued[: max(wanted - len(tuning), 0)]
 
 
-def trial_originals(folder: Path, seed: int, *, records: bool) -> tuple[Suite, list[Case]]:
-    with editing(folder) if records else nullcontext():
-        suite = Suite(folder)
-        tuning, further = _off_the_list(suite, seed)
-        cases = [case for case in (*tuning, *further) if case.origin == "sampled"]
-        if not cases:
-            raise InputError(
-                f"{folder}: has no changes to plant faults in, since a trial never uses those on a "
-                "sealed list or in validation. Add some with `jevcal init --add --from-git RANGE`, "
-                "and make the trial before the next review."
-            )
-        if records:
-            suite.save()
-            if new := {c.id: c.state_hash for c in cases if c.state_hash not in suite.ledger.tried}:
-                suite.ledger.add(
-                    [TriedEvent(side="tuning", cases=new)] if suite.config.gate.rule else []
-                )
+def trial_originals(folder: Path, seed: int) -> tuple[Suite, list[Case]]:
+    suite = Suite(folder)
+    tuning, further = _off_the_list(suite, seed)
+    if not (cases := [case for case in (*tuning, *further) if case.origin == "sampled"]):
+        raise InputError(
+            f"{folder}: has no changes to plant faults in, since a trial never uses those on a "
+            "sealed list or in validation. Add some with `jevcal init --add --from-git RANGE`, "
+            "and make the trial before the next review."
+        )
     draws = lottery([case.state_hash for case in cases], seed)
     return suite, [cases[at] for at in draws.argsort()]
+
+
+def keep_off_the_list(folder: Path, originals: Sequence[Case]) -> None:
+    """Records a trial's originals as tuning cases, before any of them is graded."""
+    with editing(folder):
+        (suite := Suite(folder)).save()
+        new = {c.id: c.state_hash for c in originals if c.state_hash not in suite.ledger.tried}
+        sealed = sealed_list(suite)
+        if sealed and not set(new.values()).isdisjoint(sealed.states):
+            raise InputError(f"{folder}: a list was sealed meanwhile. Make the trial again.")
+        if new and suite.config.gate.rule:
+            suite.ledger.add([TriedEvent(side="tuning", cases=new)])

@@ -8,6 +8,7 @@ from functools import partial
 
 from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
+from jevcal.diffs.contents import is_pointer
 from jevcal.diffs.parser import MARKS, FileDiff, parse_diff
 from jevcal.gate.doubts import Harmless
 from jevcal.readers.git.repository import Commit, Repository
@@ -16,6 +17,7 @@ _FULL_INDEX = re.compile(r"^index (\w{7})\w+\.\.(\w{7})\w+", re.MULTILINE)
 _CARRIAGE_RETURN = "\u240d"
 _REMARKS = {
     "binary_files": "Binary files are named in the state, but their content is not",
+    "pointer_files": "A binary file, a link or a pointer was moved, and its content is not shown",
     "not_utf8": "Bytes that are not UTF-8 are spelt out, as in \\xe9",
     "paths_left_out": "Files were left out by the path filters",
     "ineligible": "A skipped author wrote it, so it is never approved",
@@ -37,6 +39,15 @@ def _with_line_ends_shown(file: FileDiff) -> str:
     is_uniform = all(line.endswith("\r") for line in file.lines if line[:1] in MARKS)
     text = file.text.replace("\r\n", "\n") if is_uniform else file.text
     return text.replace("\r", _CARRIAGE_RETURN)
+
+
+def _moves_unreadable_file(repository: Repository, step: Commit, files: Sequence[FileDiff]) -> bool:
+    """The diff of a move doesn't say what kind of file it is, so git is asked again."""
+    if not (moved := {file.path for file in files if file.is_only_moved}):
+        return False
+    (whole,) = repository.diffs([step], "--patch", "--no-renames", "--diff-filter=A")
+    added = parse_diff(whole.decode(errors="replace")).files
+    return any(file.path in moved and (file.is_binary or is_pointer(file)) for file in added)
 
 
 def changes_of(
@@ -71,6 +82,7 @@ def changes_of(
         diff = "".join(map(_with_line_ends_shown, files))
         found = {
             "binary_files": any(file.is_binary for file in files),
+            "pointer_files": _moves_unreadable_file(repository, step, files),
             "not_utf8": text.encode() != raw,
             "paths_left_out": has_left_out,
             "gate_edited": edited_suite,

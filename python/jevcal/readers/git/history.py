@@ -10,6 +10,7 @@ from jevcal.data.config import GitSettings
 from jevcal.gate.eligibility import path_glob
 from jevcal.readers.git.changes import GitChange, changes_of, remarks_on
 from jevcal.readers.git.repository import Commit, Repository
+from jevcal.readers.git.snapshot import suites_in
 
 _MERGE_SUBJECT = re.compile(r"Merge (pull request #\d+|branch '.*'|remote-tracking branch|PR )")
 PULL_NUMBER = re.compile(r" \(#\d+\)$")
@@ -107,9 +108,12 @@ def read_range(
     revisions: str,
     settings: GitSettings,
     title: str | None,
-    suite: Sequence[str],
+    suite: Sequence[str] | None,
 ) -> GitChange:
-    """What HEAD adds since it left BASE, for `BASE..HEAD`; or one commit's own step."""
+    """What HEAD adds since it left BASE, for `BASE..HEAD`; or one commit's own step.
+
+    Where the `suite`'s paths are not known, those of any suite in BASE are left out.
+    """
     base, dots, head = revisions.replace("...", "..").rpartition("..")
     head = head or "HEAD"
     if not (found := repository.commits(head, "--max-count=1")):
@@ -124,6 +128,7 @@ def read_range(
     else:
         start = next(iter(commit.parents), repository.empty_tree)
     title = (title or title_of(commit)).strip() if settings.pull_requests else None
+    suite = suites_in(repository, start) if suite is None else suite
     step = commit._replace(parents=[start]) if dots else commit
     (change,) = changes_of(repository, [step], [title], paths=pathspecs(settings), suite=suite)
     if _has_skipped_author(repository, start, commit, settings):

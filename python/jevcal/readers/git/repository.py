@@ -72,7 +72,7 @@ class Repository:
             done = subprocess.run(
                 ["git", "-C", str(self._path), *settings, *arguments],
                 capture_output=True,
-                input=stdin.encode(),
+                input=os.fsencode(stdin),
                 env=self._environment | variables,
             )
         except OSError as error:

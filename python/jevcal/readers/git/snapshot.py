@@ -1,11 +1,13 @@
 """A folder as a commit has it, whatever is checked out."""
 
+import os
 import re
 import tempfile
 from contextlib import suppress
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from jevcal.base.errors import InputError
+from jevcal.diffs.contents import paths_of_suite_at
 from jevcal.readers.git.repository import Repository
 
 
@@ -22,6 +24,14 @@ def write_folder(repository: Repository, tree: str, place: Path) -> Path:
     plainly = ("-c", "core.symlinks=false", "-c", "core.sparseCheckout=false")
     repository.run(*plainly, "read-tree", "--reset", "-u", tree, **own)
     return place
+
+
+def suites_in(repository: Repository, commit: str) -> list[str]:
+    """Gives the paths that the suites in this commit take up."""
+    listing = repository.run("ls-tree", "-r", "-z", "--full-tree", "--name-only", commit)
+    files = map(PurePosixPath, os.fsdecode(listing).split("\0"))
+    folders = (file.parent for file in files if file.name == "jevcal.toml")
+    return [path for folder in folders for path in paths_of_suite_at(folder)]
 
 
 def has_commit(repository: Repository, commit: str) -> bool:
@@ -53,7 +63,10 @@ def commit_working_tree(repository: Repository) -> str:
     """
     with tempfile.TemporaryDirectory(prefix="jevcal-") as scratch:
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
-        repository.run("read-tree", "HEAD", **index)
+        # A file that git ignores counts too, once it is staged.
+        staged = os.fsdecode(repository.run("ls-files", "--stage", "--full-name", "-z", ":/"))
+        top = os.fsdecode(repository.run("rev-parse", "--show-toplevel").rstrip(b"\n"))
+        repository.run("-C", top, "update-index", "-z", "--index-info", stdin=staged, **index)
         repository.run("add", "--all", ":/", **index)
         tree = repository.run("write-tree", **index).decode().strip()
     who = ("-c", "user.name=jevcal", "-c", "user.email=jevcal@example.invalid")

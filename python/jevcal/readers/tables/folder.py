@@ -1,6 +1,7 @@
 """Reads a folder of tables as one, with each file's stem in the column `file`."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from unicodedata import normalize
@@ -9,12 +10,14 @@ import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.reasons import Reason
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import FORMATS
 from jevcal.readers.tables.table import FROM_FILE, Table, as_text
 
 _FILE = "file"
 _ENDINGS = (*FORMATS, ".csv", ".tsv")
+_NO_DATA = re.compile(r"(\.|~\$|readme|licen[cs]e|notice).*|.*\.(md|toml)", re.IGNORECASE)
 _KEY = ("case_id", "question", "model", "run", "reviewer")
 
 
@@ -58,6 +61,23 @@ def _require_apart(table: Table) -> None:
             f"{quoted(shared['case_id'][0])}. Say what a file stands for, with --column "
             "model=file, question=file, run=file or case_id=file+NAME."
         )
+
+
+def folder_notes(folder: Path, table: Table, labels: object) -> Iterator[Reason]:
+    """Names what was not read, and the files that lack the labels which others have."""
+    read = {*table_files(folder), *([Path(labels)] if isinstance(labels, str | Path) else ())}
+    known = {path.resolve() for path in read}
+    others = sorted(path.name for path in folder.iterdir() if path.resolve() not in known)
+    if skipped := [name for name in others if not _NO_DATA.fullmatch(name)]:
+        yield Reason(
+            "paths_left_out",
+            f"{folder}: left out {listed(skipped)}. Only the files that lie directly in it, and "
+            f"that end in {listed(_ENDINGS, 12)}, are read.",
+        )
+    if "label" in table and labels is None:
+        files = table.frame.group_by(FROM_FILE).agg(pl.col("label").is_null().all())
+        if bare := sorted(files.filter("label")[FROM_FILE]):
+            yield Reason("unlabelled", f"These files have no label: {listed(bare)}.")
 
 
 def read_folder(

@@ -201,6 +201,13 @@ class GradeTable:
             self._last_details = ids, described, frame
         return self._last_details[1:]
 
+    def _as_labelled(self, question: Question) -> Question:
+        """A yes among shared labels means the same for all graders, whatever each one's means."""
+        general = self.reading.for_grader(None, self.models).given_yes_means(question.id)
+        if question.options or not general:
+            return question
+        return replace(question, yes_means=general)
+
     def _ungraded(
         self, elsewhere: Sequence[Table], names: Coded[str], cases: Coded[str]
     ) -> dict[str, list[str]]:
@@ -247,9 +254,10 @@ class GradeTable:
         for question in asked.values if needs_yes_means else ():
             require_yes_means(question, table.name)
         grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
-        found, unmatched = (
-            _labels(table, second, asked, cases, reading) if with_labels else (Labelled.of(), [])
-        )
+        found, unmatched = Labelled.of(), list[Reason]()
+        if with_labels:
+            as_labelled = asked.map(self._as_labelled) if reading.graders or second else asked
+            found, unmatched = _labels(table, second, as_labelled, cases, reading)
         elsewhere = [other for other in (whole, second) if other is not None and other is not table]
         described, frame = self._details(CaseRows(table, cases.codes), cases.values, elsewhere)
         labels = _label_table(found, frame, names.values, reading)

@@ -16,11 +16,11 @@ from jevcal.data.read_options import WIDE_LABELS, ReadOptions
 from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.cells import respelt
 from jevcal.readers.tables.columns import Columns, columns_found
-from jevcal.readers.tables.folder import read_folder
+from jevcal.readers.tables.folder import folder_notes, read_folder
 from jevcal.readers.tables.shapes import SHAPES
 from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
 from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import NUMBERS, Table, as_text, categorical
+from jevcal.readers.tables.table import FROM_FILE, NUMBERS, Table, as_text, categorical
 
 DEFAULT_QUESTION = "grade"
 _LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
@@ -146,6 +146,8 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
             )
     table = _open_source(source, columns, reading)
     notes = list(columns.near_misses(table.name))
+    if FROM_FILE in table:
+        notes += folder_notes(Path(source), table, reading.labels)
     labels = _open_labels(source, label_columns, reading)
     if labels is not None and reading.labels is not None:
         notes += label_columns.near_misses(labels.name)

@@ -271,7 +271,7 @@ def open_table(
 ) -> Table:
     if records is not None:
         if not (isinstance(source, str | os.PathLike) and "json" in Path(source).suffix.lower()):
-            raise InputError(f"--records is for JSON files, and {quoted(source)} is none.")
+            raise InputError("--records is for JSON files, and this is none. Leave it out.")
         table = _read_nested(Path(source), columns, encoding, records)
     elif not isinstance(source, str | os.PathLike):
         table = _from_frame("the data frame", source, columns)

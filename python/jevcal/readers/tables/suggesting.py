@@ -193,8 +193,13 @@ def _label_file_options(
 
 
 def suggested_options(source: Any, reading: ReadOptions) -> str | None:
-    survey = _ColumnSurvey(source, reading, reading.sheet)
     given = reading.columns or {}
+    # The survey knows neither picks nor records, and one row may only hold the real ones.
+    if "choice" in given or reading.records:
+        return None
+    survey = _ColumnSurvey(source, reading, reading.sheet)
+    if len(survey.frame) == 1 and any(".0." in name for name in survey.free):
+        return None
     raters = survey.take_all(_HEADER_PATTERNS["reviewer"]) if reading.labels is None else []
     roles = ("question", "run", "model", "reviewer")
     found = {role: survey.take(role, given.get(role)) for role in roles}

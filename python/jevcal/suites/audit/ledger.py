@@ -59,6 +59,9 @@ class Ledger:
         self.first_states: dict[str, str] = {}
         self.first_labels: dict[tuple[str, str, str], str] = {}
         self._first_ids: dict[str, str] = {}
+        # Each state's first side and group. A group is named by a state that was recorded with it.
+        self._first_sides: dict[str, str] = {}
+        self.first_groups: dict[str, str] = {}
         self.once_sampled: set[str] = set()
         self.tried: set[str] = set()
         self.looks: list[LookEvent] = []
@@ -80,7 +83,10 @@ class Ledger:
             self.tried.update(event.cases.values())
         if isinstance(event, SideEvent):
             self._sides[event.side].add(event.cases)
+            group = min(event.cases.values(), default="")
             for name, state in event.cases.items():
+                self._first_sides.setdefault(state, event.side)
+                self.first_groups.setdefault(state, group)
                 self._first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
                 if event.band is not None and name not in event.band:
@@ -142,7 +148,7 @@ class Ledger:
         found = {}
         for (name, wording, case), word in self.first_labels.items():
             state = self.first_states.get(case, "")
-            is_usable = with_tuning or state not in self._sides["tuning"].states
+            is_usable = with_tuning or self._first_sides.get(state) != "tuning"
             if (name, wording) == (question.id, question.hash) and state in self.once_sampled:
                 label = question.label(word)
                 if is_usable and label and label.verdict:

@@ -10,7 +10,7 @@ from pydantic import Field
 
 from jevcal.base.reasons import Reason
 from jevcal.files.models import Moment, checked
-from jevcal.files.storage import appending, new_part, parts_in, read_log
+from jevcal.files.storage import appending, new_part, read_log
 from jevcal.suites.cases.opinions import Opinion, standing
 
 
@@ -36,7 +36,8 @@ class LabelFiles:
     def refresh(self, notes: list[Reason]) -> set[str]:
         """Reads what other reviewers have added, and gives the states that it is about."""
         changed = set()
-        for path in parts_in(self._folder):
+        # People sort these files into folders, as by reviewer.
+        for path in sorted(self._folder.rglob("[!.]*.jsonl")):
             if path != self._own and self._sizes.get(path) != (size := path.stat().st_size):
                 self._sizes[path] = size
                 for where, raw in read_log(path, notes):

@@ -60,6 +60,7 @@ class Answers:
         self._questions = questions
         self._runs = log["run"].per_row(np.intp)
         self.repeats: int = log["repeats"].at(-1) if len(log) else config.repeats
+        self.earlier_repeats = tuple(sorted({n for n in log["repeats"].values if n < self.repeats}))
         self.with_nonce = bool(len(log)) and log["nonce"].at(-1) is not None
         self.requested_model: str | None = log["requested_model"].at(-1) if len(log) else None
         self.meant: dict[tuple[str, str], Question] = {}
@@ -149,8 +150,9 @@ class Answers:
         width = max(self.repeats, int(runs.max(initial=0)) + 1)
         unanswered = len(found.grades.values)
         codes = np.full((self._case_count, width), unanswered, np.uint32)
-        # Backwards, so that of two answers to one request the first stays.
-        codes[self._places[found.rows][::-1], runs[::-1]] = found.grades.codes[::-1]
+        # Of two answers to one request, the first stays.
+        cells, first = np.unique(self._places[found.rows] * width + runs, return_index=True)
+        codes.flat[cells] = found.grades.codes[first]
         cases, runs = np.nonzero((codes != unanswered) | (np.arange(width) < self.repeats))
         codes = codes[cases, runs]
         schema = {name: GRADE_COLUMNS[name] for name in Graded._fields}

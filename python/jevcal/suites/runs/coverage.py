@@ -11,7 +11,7 @@ import numpy as np
 
 from jevcal.stats.arrays import Flags
 from jevcal.suites.cases.case import Case
-from jevcal.suites.runs.log import RunLog
+from jevcal.suites.runs.log import CasePlaces, RunLog
 from jevcal.suites.runs.records import RunRecord
 
 
@@ -24,7 +24,7 @@ class RunCoverage:
         self.with_nonce = False
         self.models: dict[str, int] = {}
         self.refused: dict[str, str] = {}
-        self._places = {(case.id, case.state_hash): at for at, case in enumerate(cases)}
+        self._places = CasePlaces([(case.id, case.state_hash) for case in cases])
         self._questions = {name: at for at, name in enumerate(hashes)}
         # By case and question: those that are refused for good, and each run's answered ones.
         self._final = np.zeros((len(cases), len(hashes)), np.bool_)
@@ -59,32 +59,28 @@ class RunCoverage:
 
     def _current(self, record: RunRecord, names: Iterable[str]) -> list[int]:
         """Those of these questions that the record has in today's wording, for today's state."""
-        if (record.case_id, record.state_hash) not in self._places:
+        if self._places.find(record.case_id, record.state_hash) < 0:
             return []
         asked = record.question_hashes
         return [self._questions[n] for n in names if n in asked and self.hashes.get(n) == asked[n]]
 
     def _add_refusals(self, record: RunRecord) -> None:
-        place = self._places.get((record.case_id, record.state_hash))
+        if (place := self._places.find(record.case_id, record.state_hash)) < 0:
+            return
         asked = self._current(record, record.question_hashes)
         # Any one question may have caused a refusal, so an edit to any of them lifts it.
-        if (
-            place is not None
-            and record.error
-            and record.refused
-            and len(asked) == len(record.question_hashes)
-        ):
-            self.refused[record.case_id] = record.error.kind
+        if record.error and record.refused and len(asked) == len(record.question_hashes):
+            self.refused[self.cases[place].id] = record.error.kind
             self._final[place, asked] = True
         if declined := self._current(record, record.declined):
-            self.refused.setdefault(record.case_id, "declined")
+            self.refused.setdefault(self.cases[place].id, "declined")
             self._final[place, declined] = True
 
     def add(self, record: RunRecord) -> None:
         self._follow(record)
         self._add_refusals(record)
         if answered := self._current(record, record.answered):
-            place = self._places[record.case_id, record.state_hash]
+            place = self._places.find(record.case_id, record.state_hash)
             self._answered[record.run][place, answered] = True
             if record.model:
                 self.models[record.model] = self.models.get(record.model, 0) + 1
@@ -93,7 +89,7 @@ class RunCoverage:
         self, cases: Sequence[Case], repeats: int
     ) -> Iterator[tuple[Case, int, list[str]]]:
         """Run by run, so that a stopped log covers many cases and a refusal is met only once."""
-        places = np.array([self._places[case.id, case.state_hash] for case in cases], np.intp)
+        places = np.array([self._places.find(c.id, c.state_hash) for c in cases], np.intp)
         for run in range(repeats):
             is_open = ~(self._final | self._answered[run])[places].all(axis=1)
             for at in np.flatnonzero(is_open).tolist():

@@ -103,6 +103,20 @@ def _end_to_end(parts: Sequence[Coded[Any]]) -> Coded[Any]:
     return Coded([value for part in parts for value in part.values], codes)
 
 
+class CasePlaces:
+    """Finds a logged case by its state, so that a renamed case keeps its grades.
+
+    An id only tells apart cases that have the same state.
+    """
+
+    def __init__(self, keys: Sequence[tuple[str, str]]) -> None:
+        self._exact = {key: at for at, key in enumerate(keys)}
+        self._by_state = {state: at for at, (_, state) in reversed(list(enumerate(keys)))}
+
+    def find(self, case_id: str, state_hash: str) -> int:
+        return self._exact.get((case_id, state_hash), self._by_state.get(state_hash, -1))
+
+
 class RunLog:
     """`log[name]` is that field of every `RunRecord`, in the order of the log."""
 
@@ -169,7 +183,12 @@ class RunLog:
         return Counter(self["model"].per_row(object)[among].tolist())
 
     def places(self, cases: Sequence[Case]) -> NDArray[np.intp]:
-        """Each line's position among these cases, or -1 for another id or state."""
-        place = {(case.id, case.state_hash): at for at, case in enumerate(cases)}
+        """Gives each line's position among these cases, or -1 where none has its state."""
+        return self.places_of([(case.id, case.state_hash) for case in cases])
+
+    def places_of(self, keys: Sequence[tuple[str, str]]) -> NDArray[np.intp]:
+        """Gives each line's position among these ids and state hashes, which may be shortened."""
+        length = len(keys[0][1]) if keys else None
+        places = CasePlaces(keys)
         pairs = paired(self["case_id"], self["state_hash"])
-        return pairs.map(lambda pair: place.get(pair, -1)).per_row(np.intp)
+        return pairs.map(lambda pair: places.find(pair[0], pair[1][:length])).per_row(np.intp)
