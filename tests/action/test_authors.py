@@ -92,8 +92,9 @@ def test_overrides_that_do_not_count(hub):
     done = rerun(hub)
     assert (outcome(done), "was edited" in done.summary, hub.api.reruns) == (BLOCKED, True, [])
     assert rerun(hub, self_override="true").reason == "overridden"
-    hub.api.events.append({"event": "head_ref_force_pushed", "created_at": "2027-01-02T10:00:00Z"})
-    assert outcome(rerun(hub, self_override="true")) == BLOCKED
+    for event in ("head_ref_force_pushed", "base_ref_changed"):
+        hub.api.events[:] = [{"event": event, "created_at": "2027-01-02T10:00:00Z"}]
+        assert outcome(rerun(hub, self_override="true")) == BLOCKED
 
 
 def test_an_override_never_approves_and_never_accepts_a_loosened_gate(hub, server):

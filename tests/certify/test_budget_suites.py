@@ -313,3 +313,40 @@ def test_no_other_limit_is_called_free_once_there_are_labels(tmp_path, server):
     label_queue(suite := budget_suite(tmp_path, server, settings=SHORT), most=5)
     edit(suite / "jevcal.toml", "max_lines = 10", "max_lines = 50")
     assert jevcal.calibrate(suite).budget.round.alternatives == ()
+
+
+def test_a_known_bad_case_that_a_look_saw_objects_until_it_is_withdrawn(approving, server):
+    planted = {"id": "k", "state": "good planted", "labels": {"q": "fail"}}
+    write_jsonl(approving / "known-bad.jsonl", [planted])
+    server.run(approving)
+    assert not jevcal.calibrate(approving).budget.may_approve
+    write_jsonl(approving / "known-bad.jsonl", [])
+    assert causes(approving) == {"not_proven"}
+    jevcal.labels(approving, withdraw="k", reason="No fair test")
+    assert (jevcal.check(approving).passed, jevcal.calibrate(approving).budget.may_approve) == (
+        True,
+        True,
+    )
+
+
+def test_a_known_bad_case_that_further_repeats_approve_objects(approving, server):
+    planted = {"id": "k", "state": "bad planted", "labels": {"q": "fail"}}
+    write_jsonl(approving / "known-bad.jsonl", [planted])
+    server.run(approving)
+    cli("calibrate", approving, "--write")
+    with grading({"bad planted": 0.97}) as slipping:
+        slipping.run(approving, "--repeats", 2)
+    assert causes(approving) == {"not_proven"}
+
+
+def test_copies_of_listed_cases_take_no_grade_away(approving, server):
+    server.run(approving, "--new")
+    add_cases(approving, [rare_case(n) | {"id": f"a-copy-{n}"} for n in range(30)])
+    add_cases(approving, [rare_case(n) | {"id": f"z-copy-{n}"} for n in range(30)])
+    server.run(approving)
+    assert jevcal.check(approving).passed
+
+
+def test_skipping_a_further_author_needs_no_new_calibration(approving):
+    edit(approving / "jevcal.toml", "[review]", '[git]\nskip_authors = ["[bot]"]\n[review]')
+    assert jevcal.check(approving).passed

@@ -204,3 +204,33 @@ def test_an_objection_from_a_review_outlasts_its_cases_its_labels_and_a_join(roo
     else:
         edit(roomy / "cases.jsonl", '"labels": {}', '"labels": {}, "group": "one"')
     assert causes(roomy) == {"drifted"}
+
+
+def test_more_repeats_do_not_dilute_an_extension_of_the_calibrated_run(roomy, server):
+    with grading({f"good change {n}": 0.03 for n in range(0, 44, 2)}) as drifted:
+        drifted.run(roomy, "--repeats", 2)
+    server.run(roomy, "--repeats", 12)
+    assert causes(roomy) == {"drifted"}
+    cli("calibrate", roomy, "--write", "--resamples", 1)
+    assert jevcal.check(roomy).passed
+
+
+@pytest.mark.parametrize("numbers", [range(0, 40, 2), range(200, 240, 2)])
+def test_a_corrected_label_objects_after_its_case_is_gone(roomy, server, numbers):
+    add_cases(roomy, [case(n) for n in numbers if n >= 200])
+    server.run(roomy)
+    states = {f"good change {n}" for n in numbers}
+    cases = read_jsonl(roomy / "cases.jsonl")
+    failed = {"labels": {"q": "fail"}}
+    write_jsonl(roomy / "cases.jsonl", [c | failed if c["state"] in states else c for c in cases])
+    server.run(roomy)
+    drop(roomy, states)
+    assert causes(roomy) == {"drifted"}
+
+
+def test_a_label_that_was_corrected_before_the_look_is_no_objection(tmp_path, server):
+    mistaken = [case(n, labels={"q": "fail"}) if n < 40 else case(n) for n in range(200)]
+    server.run(suite := merging_suite(tmp_path, mistaken))
+    write_jsonl(suite / "cases.jsonl", map(case, range(200)))
+    cli("calibrate", suite, "--write", "--resamples", 1)
+    assert jevcal.check(suite).passed

@@ -134,6 +134,11 @@ class Team(RuleBasedStateMachine):
         self.server.wrong = RUNS["clean"]
         self.done(f"run: {kind}", objects=kind != "clean" and self.is_untouched)
 
+    @rule(repeats=st.sampled_from([1, 6]))
+    def resume(self, repeats):
+        self.server.run(self.suite, "--repeats", repeats, code=None)
+        self.done(f"resume: {repeats}")
+
     def _edit(self, how):
         self.is_untouched = False
         cases = read_jsonl(self.suite / "cases.jsonl")

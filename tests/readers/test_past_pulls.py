@@ -133,3 +133,22 @@ def test_the_query_fits_githubs_published_schema():
     schema = build_schema(Path(path).read_text("utf-8"), assume_valid=True)
     assert validate(schema, parse(QUERY)) == []
     assert validate(schema, parse(QUERY.replace("baseRefOid", "baseOid"))) != []
+
+
+def test_what_github_fails_to_give_is_counted_or_asked_for_again(api, tmp_path):
+    api.pulls = [api.pulls[-2] | {"reviews": None}, None, api.pulls[-1]]
+    api.faults = {1: (200, {"data": None, "errors": [{"message": "It timed out"}]})}
+    found = cli("init", tmp_path / "s", *api.flags, "--json").json
+    assert (found["cases"], codes(found["notes"])) == (1, ["not_recovered"] * 2)
+    errors = [{"type": "FORBIDDEN", "message": "Not for this token"}]
+    body = {"data": {"repository": {"pullRequests": None}}, "errors": errors}
+    api.faults = {len(api.asked) + 1: (200, body)}
+    assert "Not for this token" in refusal("init", tmp_path / "t", *api.flags)
+
+
+def test_a_pull_request_that_came_from_git_is_not_added_again(api, tmp_path):
+    clone = Git(tmp_path / "clone")
+    merge = clone("rev-parse", clone.commit("Title 1", {"a.txt": "merged\n"}))
+    cli("init", tmp_path / "s", "--repo", clone.path, "--from-git", "HEAD", "--pull-requests")
+    api.pulls = [api.pulls[-1] | {"mergeCommit": {"oid": merge}}]
+    assert cli("init", tmp_path / "s", *api.flags, "--add", "--json").json["cases"] == 0

@@ -35,6 +35,7 @@ JOURNAL = "journal.jsonl"
 _BASE = "refs/jevcal/base"
 # With only these causes, a red check says that its grades are old or few, not that they are wrong.
 _UPKEEP_CAUSES = {"too_old", "thinner_run"}
+_REVOKED = "approval_revoked"
 
 
 def saved_questions(suite: Path | None) -> dict[str, SavedQuestion]:
@@ -156,6 +157,22 @@ def _gate_of(suite: Path) -> tuple[Thresholds, Setup]:
     return read_thresholds(suite / "thresholds.toml"), read_config(config_path(suite))
 
 
+def _loses_audits(old: Check, new: Check | None) -> bool:
+    """Only labels may lift a revocation, and only one that was for overdue audits."""
+    if (before := old.audits) is None:
+        return False
+    if new is None or (after := new.audits) is None:
+        return True
+    is_lifted = before.needs_new_seal and not after.needs_new_seal
+    return is_lifted or after.audits < before.audits or bool({*before.escapes} - {*after.escapes})
+
+
+def _is_only_revoked(found: Check) -> bool:
+    """A revocation acts only once it is merged, so it must not stop the change that brings it."""
+    codes = {cause.code for cause in found.causes}
+    return codes == {_REVOKED} and all(each.passed for each in found.questions.values())
+
+
 def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> list[str]:
     if base is None or result.mode == "shadow":
         return []
@@ -169,7 +186,9 @@ def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> li
         if old
         else []
     )
-    objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES)
+    objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES - {_REVOKED})
+    if old and _loses_audits(old, result.new_check):
+        found.append("what its audits have found")
     return [*found, *(f"files that `check` objects to ({code})" for code in objections)]
 
 
@@ -185,7 +204,7 @@ def _with_new_files(
             Suite(suite)
     except InputError as error:
         return replace(result, verdict="fail", reason=Reason("check_failed", str(error)))
-    if result.new_check and not result.new_check.passed:
+    if (found := result.new_check) and not (found.passed or _is_only_revoked(found)):
         message = "The suite, as this change leaves it, does not pass `jevcal check`."
         return replace(result, verdict="fail", reason=Reason("check_failed", message))
     if changed := _loosened(base, suite, result):

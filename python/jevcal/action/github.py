@@ -12,6 +12,7 @@ import httpx
 from jevcal.action.settings import ActionSettings
 
 _MOST_COMMENT_CHARACTERS = 65_536
+_REWRITES = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
 CUT = "\n\nThe rest was cut off."
 
 
@@ -58,10 +59,10 @@ class GitHub:
             # One unknown name must not hide another's override.
             return "none"
 
-    def force_pushes(self, number: int) -> list[str]:
-        """Gives the time of each."""
+    def rewrites(self, number: int) -> list[str]:
+        """Gives the time of each force push and change of base. Both alter what is merged."""
         events = (each for page in self._pages(f"/issues/{number}/events") for each in page)
-        return [each["created_at"] for each in events if each["event"] == "head_ref_force_pushed"]
+        return [each["created_at"] for each in events if each["event"] in _REWRITES]
 
     def rerun_failed(self, commit: str, workflow: str) -> bool:
         """Runs the workflow's latest run for this commit again, if that failed."""

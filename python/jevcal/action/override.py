@@ -36,8 +36,8 @@ def _why_refused(
     github = GitHub(settings)
     if not override.by or github.permission_of(override.by) not in _MAY_WRITE:
         return "that takes write access"
-    if any(at >= comment["created_at"] for at in github.force_pushes(pull["number"])):
-        return "the branch was pushed to since"
+    if any(at >= comment["created_at"] for at in github.rewrites(pull["number"])):
+        return "the branch was pushed to since, or got another base"
     return None
 
 

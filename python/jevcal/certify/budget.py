@@ -95,7 +95,8 @@ class BudgetVerdict:
             return "Get the missing grades, then calibrate again."
         if "known_bad_not_failed" in codes:
             return (
-                "Look at the known-bad cases that are not blocked: the grader misses their fault."
+                "Look at the known-bad cases that are not blocked. If one is no fair test, remove "
+                "it from known-bad.jsonl, and withdraw it with `jevcal labels --withdraw`."
             )
         if self.next_cases:
             return f"Label {counted(len(self.next_cases), 'change')}, then calibrate again."

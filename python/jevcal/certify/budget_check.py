@@ -157,7 +157,14 @@ def _on_suite(
     listing = sealed.rows()
     rows = scored_rows(calibrated, listing, sealed.budgets, is_suite=True)
     rows = with_joined_rows_dropped(listing, rows, calibrated.labels.groups)
-    yield from _looser_than(saved, *_limits(rows, found.known_bad.values()))
+    planted = [
+        step
+        for each in certificates[certificates.index(found) :]
+        for state, step in each.known_bad.items()
+        if each.model == found.model and state not in suite.withdrawn
+    ]
+    planted += known_bad_steps(calibrated).values()
+    yield from _looser_than(saved, *_limits(rows, planted))
     for run in history.since:
         for what in _drift(sealed, run, *saved_steps(saved), found.checkpoint):
             yield Reason("drifted", f"In run {run.run}, {what}.")

@@ -43,7 +43,21 @@ class RunHistory:
         """The later runs at each stage, so that neither more runs nor repeats clear a red check."""
         first, last = self.calibrated_run, self._newest.run or ""
         runs = (run for run in self.suite.logs.names if first and first < run <= last)
-        return [stage for run in runs if (found := self._read(run)) for stage in found.stages]
+        later = [stage for run in runs if (found := self._read(run)) for stage in found.stages]
+        return [*self._extensions(), *later]
+
+    def _extensions(self) -> list[Dataset]:
+        """The calibrated run at each stage between its calibration and today."""
+        certified = self.suite.repeats_behind(self.saved, self.calibrated_run)
+        if not (self.calibrated and certified):
+            return []
+        stages = self.calibrated.provenance.earlier_repeats
+        return [self.calibrated.as_of(repeats) for repeats in stages if repeats > certified]
+
+    def was_thinner(self, run: Dataset) -> bool:
+        """Whether this is an early stage of a run, with fewer repeats than the calibrated one."""
+        usual = self.calibrated.provenance.repeats if self.calibrated else None
+        return bool(usual and (stage := run.provenance.stage) and stage < usual)
 
     def thinner_run(self) -> Iterator[Reason]:
         usual = self.calibrated.provenance.repeats if self.calibrated else None
@@ -80,4 +94,4 @@ class RunHistory:
     @cached_property
     def labelled_since(self) -> list[Dataset]:
         runs = [*self.calibrated.stages, *self.since] if self.calibrated else self.since
-        return [found for run in runs if (found := self.record.labelled_since(run))]
+        return [found for run in runs for found in self.record.labelled_since(run)]

@@ -97,11 +97,14 @@ def _against_the_record(name: str, claim: _SavedClaim, history: "RunHistory") ->
         data = recorded.by_question[name]
         yield from (drifted := list(claim.drift_in(recorded.run_in_words, data)))
         is_whole = not claim.evidence(today.by_question[name]).missing
-        if is_whole and not drifted and rule_named(claim.options.policy.rule).holds_out:
-            # Under such a rule, each run must prove the lines anew.
+        holds_out = rule_named(claim.options.policy.rule).holds_out
+        if is_whole and not drifted and holds_out and not history.was_thinner(recorded):
+            # Under such a rule, each run must prove the lines anew, once it has its repeats.
             yield from claim.obstacles(data.take(~data.sample.incomplete))
     for recorded in history.labelled_since:
-        yield from claim.contradictions(recorded.by_question[name].part(VALIDATION))
+        for cause in claim.contradictions(recorded.by_question[name].part(VALIDATION)):
+            advice = "Labels that were since changed count as recorded, until you calibrate again."
+            yield replace(cause, message=f"{cause.message} {advice}")
 
 
 def _missing_share(name: str, own: "OwnCases", today: Dataset) -> tuple[list[Reason], list[Reason]]:

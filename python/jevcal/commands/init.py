@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
-from jevcal.data.config import Config, GateSettings, GitSettings
+from jevcal.data.config import Config, GateSettings, GitSettings, builds_alike
 from jevcal.data.questions import DEFAULT_QUESTION, Question
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.drafting.adding import question_table
@@ -122,7 +122,7 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
             "--add builds states as [git] in jevcal.toml says, so that all are alike. Leave out "
             "--pull-requests, --include, --exclude and --skip-author."
         )
-    if suite.git_settings != suite.config.git.in_words:
+    if not builds_alike(suite.git_settings, suite.config.git.in_words):
         raise InputError(
             f"{folder}: [git] is not what built its cases. Restore it before adding more."
         )

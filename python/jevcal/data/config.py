@@ -314,10 +314,18 @@ def service_settings(saved: Service, given: Mapping[str, Any]) -> Service:
     return checked(Service, saved.model_dump(exclude_unset=True) | chosen, "the options")
 
 
+def builds_alike(earlier: tuple[str, ...] | None, today: tuple[str, ...] | None) -> bool:
+    """Whether two `[git]` settings, in words, differ at most in further skipped authors."""
+    if earlier is None or today is None:
+        return earlier is None
+    further = {each for each in today if each.startswith("skip ") and each not in earlier}
+    return tuple(each for each in today if each not in further) == earlier
+
+
 def changed_git_settings(
     calibrated: tuple[str, ...] | None, today: tuple[str, ...]
 ) -> Iterator[Reason]:
-    if calibrated not in (None, today):
+    if not builds_alike(calibrated, today):
         yield Reason(
             "git_settings_changed",
             "[git] in jevcal.toml is not what was calibrated, so the grader would see other parts "

@@ -54,7 +54,9 @@ def is_pointer(file: FileDiff) -> bool:
 
 def _becomes_another_kind(file: FileDiff) -> bool:
     """A sample that is renamed to a script starts to run, though its diff shows no line."""
-    return file.is_only_moved and len({PurePosixPath(path).suffix for path in file.paths}) > 1
+    old, new = (PurePosixPath(path or "").suffix for path in (file.old_path, file.path))
+    is_alike = old == new or new in (".md", ".rst") or {old, new} == {".yml", ".yaml"}
+    return file.is_only_moved and not is_alike
 
 
 def _is_cut_off(file: FileDiff) -> bool:
@@ -71,7 +73,7 @@ def _leaves_out(files: Sequence[FileDiff], lines: Sequence[str]) -> bool:
     return (
         (not has_files and any(map(_STATISTICS.fullmatch, lines)))
         or any(map(_ONLY_NAMED.fullmatch, lines))
-        or any(_becomes_another_kind(file) or _is_cut_off(file) for file in files)
+        or any(map(_is_cut_off, files))
     )
 
 
@@ -104,10 +106,10 @@ def content_doubts(state: Any) -> Iterator[Reason]:
         yield Reason("binary_files", "The change has a binary file, which no grader reads.")
     lines = [line for file in (*files, *loose) for line in (*file.header, *file.lines)]
     if _leaves_out(files, lines):
-        yield Reason(
-            "paths_left_out",
-            "The diff is cut off, or it names a file whose content the grader needs to see.",
-        )
+        yield Reason("paths_left_out", "The diff is cut off, or names files that it doesn't show.")
+    if renamed := [file.path for file in files if _becomes_another_kind(file)]:
+        message = f"A file was renamed to another kind, and is not shown: {listed(renamed)}."
+        yield Reason("paths_left_out", message)
     if any(map(is_pointer, files)) or any(map(_SUBMODULE_SUMMARY.match, lines)):
         yield Reason(
             "pointer_files",

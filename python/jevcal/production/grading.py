@@ -319,7 +319,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         old=options.old,
         override=options.override,
         audit=_is_audited(state_hash, setup),
-        eligible=not withholds_approval(of_change),
+        eligible=not withholds_approval(of_change) and all(d.code != "ineligible" for d in doubts),
         seal=saved.budget.seal if saved.budget else None,
         certificate=saved.budget.certificate if saved.budget else None,
     )

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterator
 from typing import Any
 
 from jevcal.certify.saved_lines import saved_policy
-from jevcal.data.config import Setup
+from jevcal.data.config import Setup, builds_alike
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import MODES, Mode, Thresholds
 from jevcal.rules.policy import TOLERANCES
@@ -51,6 +51,7 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
         ("thresholds.graded_at", "thresholds.run", "thresholds.questions.*.look"), _any
     ),
     "thresholds.confidence": _higher,
+    "thresholds.git_settings": lambda old, new: old is not None and builds_alike(old, new),
     "thresholds.max_gate_false_fail": _lower,
     "thresholds.model_is_vouched": _dropped,
     "thresholds.questions.*.lines": _stricter_lines,
@@ -65,6 +66,7 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
         for name in ("advice", "source", "wordings", "planter", "examples")
     },
     "config.repeats": _higher,
+    "config.git.skip_authors": lambda old, new: set(old) <= set(new),
     "config.gate.max_false_fail": _lower,
     "config.gate.vouch_for": _dropped,
     "config.review.overlap": _any,

@@ -48,7 +48,8 @@ def _budget(folder: Path) -> float | None:
 
 def count_overrides(folder: Path, entries: Iterable[Entry]) -> Overrides:
     judged = [entry for entry in entries if entry.acting and not entry.shadow]
-    blocked = {each.state_hash: each for each in judged if each.override and each.verdict == "fail"}
+    # A new title makes another state of the same commit.
+    blocked = {e.override.commit: e for e in judged if e.override and e.verdict == "fail"}
     failed = (
         n for each in blocked.values() for n in each.acting if each.questions[n].verdict == "fail"
     )

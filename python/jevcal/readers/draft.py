@@ -189,16 +189,22 @@ def add_history(
 
     limit = whole_number(_MOST_PULLS if source.limit is None else source.limit, "--limit", 1, 10**6)
     tell = narrator.get()
-    listing = list_pulls(
+    listing, unread = list_pulls(
         source.from_github,
         url=source.github_url,
         limit=limit,
         progress_file=progress_file(suite),
         tell=tell,
     )
-    pulls = {case_id(pull): pull for pull in listing if case_id(pull) not in known}
+    # A case from --from-git has the id of the commit that merged it.
+    new = (pull for pull in listing if (pull.merge or "")[:12] not in known)
+    pulls = {case_id(pull): pull for pull in new if case_id(pull) not in known}
     changes, notes = read_pulls(repository, list(pulls.values()), config.git, tell)
+    if unread:
+        message = f"GitHub gave an error in place of {counted(unread, 'pull request')}."
+        notes.append(Reason("not_recovered", message))
     if not (changes or known):
+        progress_file(suite).unlink(missing_ok=True)
         problem = f"no pull request of {source.from_github} gave a change."
         advice = "Check that --repo is a clone of it."
         raise InputError(" ".join([problem, advice, *(note.message for note in notes)]))

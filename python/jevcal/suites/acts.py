@@ -5,7 +5,9 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, did_you_mean, quoted
 from jevcal.data.questions import require_question
+from jevcal.files.coded import paired
 from jevcal.suites.audit.events import (
+    CertificateEvent,
     HintsEvent,
     LayoutEvent,
     QueuedEvent,
@@ -44,6 +46,16 @@ def _require_reason(reason: str | None, option: str) -> str:
     return reason.strip()
 
 
+def _states_in_a_seal(suite: Suite, known_bad_id: str) -> set[str]:
+    """A sealed list holds a known-bad case by its state alone, and the run logs know its id."""
+    looks = (each for each in suite.ledger.budget_events if isinstance(each, CertificateEvent))
+    if not (held := {state for look in looks for state in look.known_bad}):
+        return set()
+    logs = (suite.logs[path] for path in suite.logs.paths)
+    pairs = (pair for log in logs for pair in paired(log["case_id"], log["state_hash"]).values)
+    return {state for name, state in pairs if name == known_bad_id and state in held}
+
+
 def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer: str) -> int:
     """Takes cases out of the evidence: as a look saw them, if they have changed since."""
     reason = _require_reason(reason, "--withdraw")
@@ -56,6 +68,7 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
         events = []
         for name in dict.fromkeys(case_ids):
             states = {each.missed.state_hash for each in changed if each.case_id == name}
+            states = states or (_states_in_a_seal(suite, name) if name not in current else set())
             if not states and name not in current:
                 advice = did_you_mean(name, current) or "Give its id."
                 raise InputError(f"{folder}: has no case {quoted(name)} to withdraw. {advice}")

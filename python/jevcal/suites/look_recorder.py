@@ -32,6 +32,7 @@ def look_event(
         passing=list(question.passing) if question.passing else None,
         cases=cases,
         saw=saw,
+        repeats=dataset.provenance.stage or dataset.provenance.repeats,
     )
 
 

@@ -3,7 +3,7 @@
 Cases are matched by their content, so no edit of today's cases changes the record.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -87,31 +87,38 @@ class CertificateRecord:
         is_own = snapshot is not None and snapshot.question_hash == saved.question_hash
         return self._suite.looks.cases(look) if is_own else None
 
-    def _first_recorded(self, name: str) -> dict[str, SeenCase]:
-        """Every case that could be evidence, with the label and the group that it first had."""
+    def _recorded(self, name: str, after: str | None = None) -> Iterator[tuple[str, SeenCase]]:
+        """Gives each label that the ledger ever had for a case that could be evidence."""
         suite, question = self._suite, self._questions[name]
         labels = suite.labels_for(self._today)[0]
-        uses_tuning = rule_named(question.policy.rule).selects(np.array(TUNING), np.array(True))
+        rule = rule_named(question.policy.rule)
+        uses_tuning = bool(rule.selects(np.array(TUNING), np.array(True)))
         helped = {*labels.spent.get(name, ()), *labels.worded.get(name, ())}
-        first = suite.ledger.first_verdicts(question, with_tuning=bool(uses_tuning))
-        return {
-            case: SeenCase(short(state), verdict, suite.ledger.first_groups.get(state, state))
-            for case, (state, verdict) in first.items()
-            if case not in helped
-        }
+        recorded = suite.ledger.recorded_verdicts(question, with_tuning=uses_tuning, after=after)
+        for case, state, verdict in recorded:
+            if case not in helped:
+                yield case, SeenCase(short(state), verdict, suite.ledger.first_groups[state])
 
     @cached_property
     def _watched(self) -> dict[str, OwnCases]:
-        return {name: own or self._first_recorded(name) for name, own in self.own.items()}
+        return {
+            name: own or dict(reversed(list(self._recorded(name))))
+            for name, own in self.own.items()
+        }
 
     @cached_property
-    def _later(self) -> dict[str, OwnCases]:
-        found: dict[str, OwnCases] = {}
+    def _later(self) -> list[dict[str, OwnCases]]:
+        """The bad cases that were labelled since, and then the good ones. A case may be both."""
+        found: dict[str, dict[str, OwnCases]] = {"fail": {}, "pass": {}}
         for name, own in self._watched.items():
-            states = {seen.state for seen in own.values()}
-            first = self._first_recorded(name)
-            found[name] = {case: seen for case, seen in first.items() if seen.state not in states}
-        return found
+            labels = {seen.state: seen.label for seen in own.values()}
+            new = {seen for _, seen in self._recorded(name) if seen.state not in labels}
+            # One of the certificate's own cases may have been relabelled since.
+            since = self._recorded(name, look) if (look := self._saved.questions[name].look) else ()
+            new |= {seen for _, seen in since if seen.label != labels.get(seen.state)}
+            for label, cases in found.items():
+                cases[name] = {seen.state: seen for seen in sorted(new) if seen.label == label}
+        return [cases for cases in found.values() if any(cases.values())]
 
     def as_certified(self, run: Dataset) -> Dataset:
         """Exactly what the looks saw. `run` is today's dataset of the calibrated run."""
@@ -123,10 +130,8 @@ class CertificateRecord:
         """The certificate's cases in a later run, but for those that were withdrawn."""
         return self._dataset(self._watched, run)
 
-    def labelled_since(self, run: Dataset) -> Dataset | None:
-        if not any(self._later.values()):
-            return None
-        return self._dataset(self._later, run)
+    def labelled_since(self, run: Dataset) -> list[Dataset]:
+        return [self._dataset(cases, run) for cases in self._later]
 
     def _label_table(self, seen: Mapping[str, OwnCases], *, is_later: bool) -> LabelTable:
         suite = self._suite
@@ -196,10 +201,10 @@ class CertificateRecord:
         `check` has shown those errors, so they must not leave with their cases.
         """
         suite = self._suite
-        states = {short(state): state for state in suite.ledger.first_states.values()}
+        states = {short(state): state for state in suite.ledger.first_ids}
         events = []
         for run in runs:
-            parts = [part for part in (self.watched(run), self.labelled_since(run)) if part]
+            parts = [self.watched(run), *self.labelled_since(run)]
             for name, question in self._questions.items():
                 states |= {short(s): s for s in suite.looks.known_bad(question, suite.questions)}
                 known = {key[1] for key in suite.looks.missed(question, suite.questions)}
@@ -211,8 +216,9 @@ class CertificateRecord:
                         state = states.get(part.cases["state_hash"][int(data.rows[at])])
                         if state and state not in known:
                             found = missed_case(data, at, state)
-                            if suite.history.has_changed(data.sample.ids[at], found, question):
-                                missed[data.sample.ids[at]] = found
+                            case = suite.ledger.first_ids.get(state, data.sample.ids[at])
+                            if suite.history.has_changed(case, found, question):
+                                missed[case] = found
                 if missed:
                     last = suite.ledger.latest_snapshot(question)
                     seen = suite.looks.cases(last) or {}

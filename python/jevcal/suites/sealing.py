@@ -130,11 +130,14 @@ class SealedList:
 
     def rows(self) -> BudgetList:
         labels = self.suite.labels
-        # Of cases with the same state, one that has labels stands for them all.
+        # Of cases with the same state, one with labels stands for all, and else the oldest does.
+        first_ids = self.suite.ledger.first_ids
         ordinary = (pair for pair in enumerate(self.suite.cases) if pair[1].origin == "sampled")
-        place = {
-            c.state_hash: at for at, c in sorted(ordinary, key=lambda pair: bool(pair[1].history))
-        }
+        ranked = sorted(
+            (bool(case.history), first_ids.get(case.state_hash) == case.id, -at, case.state_hash)
+            for at, case in ordinary
+        )
+        place = {state: -negated for _, _, negated, state in ranked}
         cases = np.array([place.get(state, -1) for state in self.states], np.intp)
         questions = list(self.terms.questions)
         unusable = np.any(

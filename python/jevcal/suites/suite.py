@@ -13,7 +13,7 @@ import polars as pl
 from jevcal.base.errors import counted, did_you_mean, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
-from jevcal.data.config import config_path, read_config
+from jevcal.data.config import builds_alike, config_path, read_config
 from jevcal.data.grouping import Groupable, find_groups
 from jevcal.data.labels import SIDES, LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
@@ -108,6 +108,12 @@ class Suite:
     def calibrated_run(self, saved: Thresholds) -> str | None:
         return saved.run or calibrated_log(self.logs, self.ledger.runs_behind(saved), saved)
 
+    def repeats_behind(self, saved: Thresholds, run: str | None) -> int | None:
+        """The repeats that this run had when a look last found the saved lines, if it is known."""
+        each = (self.ledger.looks_behind(n, q, saved.model) for n, q in saved.questions.items())
+        own = (look for looks in each for look in looks if look.run == run)
+        return max(filter(None, (look.repeats for look in own)), default=None)
+
     def baseline_run(self, before: str, saved: Thresholds | None) -> str:
         if saved is None:
             return baseline_log(self.logs, before, None, None)
@@ -201,7 +207,7 @@ class Suite:
                 f"{listed(disputed, 10)}.",
             )
         yield from self.orphaned_labels
-        if self.git_settings != self.config.git.in_words:
+        if not builds_alike(self.git_settings, self.config.git.in_words):
             yield Reason(
                 "git_settings_changed",
                 "[git] in jevcal.toml is not what built the cases, so their lines don't hold for "

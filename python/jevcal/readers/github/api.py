@@ -78,7 +78,11 @@ class GraphQl:
         if status >= 500:
             raise _LaterError(f"GitHub answered with status {status}.")
         # Errors beside the data are about single fields, such as a deleted fork's.
-        if not (repository := (reply.get("data") or {}).get("repository")):
+        repository = (reply.get("data") or {}).get("repository")
+        if not (repository and all(repository.values())):
+            # GitHub gives a query that timed out an error with no type.
+            if status == 200 and errors and not any("type" in error for error in errors):
+                raise _LaterError(f"GitHub says: {said.rstrip('.')}.")
             raise InputError(
                 f"GitHub says: {said.rstrip('.')}. Check OWNER/REPO, GITHUB_TOKEN and --github-url."
             )

@@ -82,7 +82,7 @@ def read_pulls(
     if lost := [case_id(pull) for pull, change in zip(kept, found, strict=True) if change is None]:
         message = (
             f"Could not recover {counted(len(lost), 'pull request')} as first reviewed, since "
-            f"the clone's origin lacks a commit: {listed(lost)}."
+            f"GitHub or the clone's origin lacks a commit: {listed(lost)}."
         )
         notes.append(Reason("not_recovered", message))
     if bots := len(pulls) - len(kept):

@@ -56,6 +56,8 @@ class _Page(Record):
     repository: str
     pulls: list[FirstReview]
     following: str | None
+    # The pull requests in whose place GitHub gave an error.
+    unread: int = 0
 
 
 def _name(author: Any) -> str:
@@ -78,7 +80,9 @@ def _first_review(node: Any) -> dict[str, Any] | None:
         if r["submittedAt"] and _name(r["author"]) != (author or None)
     )
     review = min(reviews, key=lambda each: each["submittedAt"], default=None)
-    if review is None and not node["closed"]:
+    # Where GitHub failed to give a list, the commit that was first reviewed is unknown.
+    is_whole = node["reviews"] is not None and node["timelineItems"] is not None
+    if review is None and is_whole and not node["closed"]:
         return None
     since = review["submittedAt"] if review else ""
     events = (event for event in _nodes(node["timelineItems"]) if event["createdAt"] > since)
@@ -93,7 +97,7 @@ def _first_review(node: Any) -> dict[str, Any] | None:
         "title": next((e["previousTitle"] for e in later if "previousTitle" in e), node["title"]),
         "url": node["url"],
         "author": author,
-        "head": head and head["oid"],
+        "head": head["oid"] if head and is_whole else None,
         "base": node["baseRefOid"],
         "merge": (node["mergeCommit"] or {}).get("oid"),
     }
@@ -101,8 +105,11 @@ def _first_review(node: Any) -> dict[str, Any] | None:
 
 def list_pulls(
     name: str, *, url: str | None, limit: int, progress_file: Path, tell: Callable[[str], None]
-) -> list[FirstReview]:
-    """Gives the newest ones. Each page goes to the `progress_file`, from which it resumes."""
+) -> tuple[list[FirstReview], int]:
+    """Gives the newest ones, and counts those that GitHub withheld.
+
+    Each page goes to the `progress_file`, from which it resumes.
+    """
     if not (found := re.fullmatch(r"([\w.-]+)/([\w.-]+)", name.strip())):
         raise InputError(f"--from-github is {quoted(name)}. Give OWNER/REPO.")
     api = GraphQl(url, tell)
@@ -124,9 +131,11 @@ def list_pulls(
         page_found = {
             "repository": name,
             "pulls": list(filter(None, map(_first_review, _nodes(listing)))),
+            "unread": listing["nodes"].count(None),
             "following": info["endCursor"] if info["hasNextPage"] else None,
         }
         pages.append(checked(_Page, page_found, "GitHub's reply"))
         with appending(progress_file) as log:
             log.add(pages[-1].as_json())
-    return list({pull.number: pull for page in pages for pull in page.pulls}.values())[:limit]
+    pulls = {pull.number: pull for page in pages for pull in page.pulls}
+    return list(pulls.values())[:limit], sum(page.unread for page in pages)

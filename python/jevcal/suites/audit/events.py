@@ -57,6 +57,7 @@ class LookEvent(Event):
     fail_line: float | None
     passing: list[str] | None
     saw: str | None = None
+    repeats: int | None = None
     cases: dict[str, str]
 
     @property

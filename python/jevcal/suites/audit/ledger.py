@@ -1,8 +1,9 @@
 """The ledger: each group's side, each label's wording, each look and each withdrawal."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
@@ -26,6 +27,15 @@ from jevcal.suites.audit.events import (
     WordingEvent,
 )
 from jevcal.suites.cases.case import Case
+
+
+class RecordedLabel(NamedTuple):
+    """A label as the ledger has it, and how many looks came before it."""
+
+    case_id: str
+    state: str
+    word: str
+    looks: int
 
 
 class _Marks:
@@ -58,10 +68,13 @@ class Ledger:
         # Each id's first state, and its first label per question and wording.
         self.first_states: dict[str, str] = {}
         self.first_labels: dict[tuple[str, str, str], str] = {}
-        self._first_ids: dict[str, str] = {}
+        self.first_ids: dict[str, str] = {}
         # Each state's first side and group. A group is named by a state that was recorded with it.
         self._first_sides: dict[str, str] = {}
         self.first_groups: dict[str, str] = {}
+        self._latest_states: dict[str, str] = {}
+        # Per question and wording: each label that was ever recorded.
+        self._recorded: dict[tuple[str, str], list[RecordedLabel]] = defaultdict(list)
         self.once_sampled: set[str] = set()
         self.tried: set[str] = set()
         self.looks: list[LookEvent] = []
@@ -87,15 +100,19 @@ class Ledger:
             for name, state in event.cases.items():
                 self._first_sides.setdefault(state, event.side)
                 self.first_groups.setdefault(state, group)
-                self._first_ids.setdefault(state, name)
+                self.first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
+                self._latest_states[name] = state
                 if event.band is not None and name not in event.band:
                     self.once_sampled.add(state)
         elif isinstance(event, WordingEvent):
             if event.run:
-                self.runs[event.run][event.question, event.question_hash] = len(self._first_ids)
+                self.runs[event.run][event.question, event.question_hash] = len(self.first_ids)
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
+                state = self._latest_states.get(case, "")
+                label = RecordedLabel(case, state, word, len(self.looks))
+                self._recorded[event.question, event.question_hash].append(label)
                 self.first_labels.setdefault((event.question, event.question_hash, case), word)
         elif isinstance(event, LookEvent):
             self.looks.append(event)
@@ -139,21 +156,23 @@ class Ledger:
             for (name, wording), count in asked.items()
             if name == question.id and wording != question.hash
         )
-        return set(list(self._first_ids)[: max(known, default=0)])
+        return set(list(self.first_ids)[: max(known, default=0)])
 
-    def first_verdicts(
-        self, question: Question, *, with_tuning: bool
-    ) -> dict[str, tuple[str, str]]:
-        """By id: the state of each sampled case, and the label that it was first recorded with."""
-        found = {}
-        for (name, wording, case), word in self.first_labels.items():
-            state = self.first_states.get(case, "")
+    def recorded_verdicts(
+        self, question: Question, *, with_tuning: bool, after: str | None = None
+    ) -> Iterator[tuple[str, str, str]]:
+        """Gives the id, the state and the verdict of each label on a sampled case, oldest first.
+
+        With the snapshot `after`, only the labels since the last look that saw it are given.
+        """
+        since = (at for at, look in enumerate(self.looks, 1) if after and look.saw == after)
+        least = max(since, default=0)
+        recorded = self._recorded.get((question.id, question.hash or ""), ())
+        for case, state, word, _ in (each for each in recorded if each.looks >= least):
             is_usable = with_tuning or self._first_sides.get(state) != "tuning"
-            if (name, wording) == (question.id, question.hash) and state in self.once_sampled:
-                label = question.label(word)
-                if is_usable and label and label.verdict:
-                    found[case] = state, label.verdict
-        return found
+            label = question.label(word)
+            if is_usable and state in self.once_sampled and label and label.verdict:
+                yield case, state, label.verdict
 
     def side_of(self, case: Case) -> str | None:
         """Once in tuning, under this id or with this state, always in tuning."""
@@ -168,7 +187,7 @@ class Ledger:
         """None for a label that is new, or that was changed since it was recorded."""
         # A renamed case is known by its state.
         found = self._wordings.get((question, case.id)) or self._wordings.get(
-            (question, self._first_ids.get(case.state_hash, ""))
+            (question, self.first_ids.get(case.state_hash, ""))
         )
         return found[1] if found and found[0] == case.typed(question) else None
 
