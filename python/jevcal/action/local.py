@@ -32,7 +32,7 @@ def gate_locally(arguments: Sequence[str]) -> ActionResult:
     flags = Counter(word.partition("=")[0] for word in arguments)
     for name in (name for name in vars(given) if flags[f"--{name}"] > 1):
         raise InputError(f"--{name} is given twice. Keep one.")
-    top = Path(Repository(Path()).text("rev-parse", "--show-toplevel"))
+    top = Repository(Path()).top
     base, head = (
         Repository(top).commits(f"{name}^{{commit}}", "--max-count=1")[0]
         for name in (given.base, given.head)

@@ -209,7 +209,7 @@ def _approved_share(
     """Gives the share that the gate approves by today's rules, which may be stricter."""
     if sealed and (rules := dataset.gate_policy.eligibility) != sealed.eligibility:
         cases = listing.cases[approved]
-        approved[approved] = [rules.allows(sealed.suite.cases[case].state) for case in cases]
+        return sum(rules.allows(sealed.suite.cases[case].state) for case in cases) / len(approved)
     return float(approved.mean())
 
 

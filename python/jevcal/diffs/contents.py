@@ -54,9 +54,11 @@ def is_pointer(file: FileDiff) -> bool:
 
 def _becomes_another_kind(file: FileDiff) -> bool:
     """A sample that is renamed to a script starts to run, though its diff shows no line."""
+    if not file.is_only_moved:
+        return False
     old, new = (PurePosixPath(path or "").suffix for path in (file.old_path, file.path))
     is_alike = old == new or new in (".md", ".rst") or {old, new} == {".yml", ".yaml"}
-    return file.is_only_moved and not is_alike
+    return not is_alike
 
 
 def _is_cut_off(file: FileDiff) -> bool:

@@ -68,15 +68,16 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
         events = []
         for name in dict.fromkeys(case_ids):
             states = {each.missed.state_hash for each in changed if each.case_id == name}
-            states = states or (_states_in_a_seal(suite, name) if name not in current else set())
-            if not states and name not in current:
+            if not states:
+                states = {current[name]} if name in current else _states_in_a_seal(suite, name)
+            if not states:
                 advice = did_you_mean(name, current) or "Give its id."
                 raise InputError(f"{folder}: has no case {quoted(name)} to withdraw. {advice}")
             events += [
                 WithdrawnEvent(
                     case_id=name, state_hash=state, reason=reason, reviewer=reviewer or None
                 )
-                for state in sorted(states or [current[name]])
+                for state in sorted(states)
             ]
         suite.save()
         suite.ledger.add(events)

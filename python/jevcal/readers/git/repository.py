@@ -93,6 +93,11 @@ class Repository:
         return self.text("hash-object", "-t", "tree", "--stdin")
 
     @cached_property
+    def top(self) -> Path:
+        """The top folder of the working tree."""
+        return Path(os.fsdecode(self.run("rev-parse", "--show-toplevel").rstrip(b"\n")))
+
+    @cached_property
     def _git_dir(self) -> str:
         return os.fsdecode(self.run("rev-parse", "--absolute-git-dir").rstrip(b"\n"))
 
@@ -127,10 +132,7 @@ class Repository:
     def suite_paths(self) -> tuple[str, ...]:
         with suppress(InputError):
             if self._suite:
-                return suite_paths(
-                    self._suite,
-                    Path(os.fsdecode(self.run("rev-parse", "--show-toplevel").rstrip(b"\n"))),
-                )
+                return suite_paths(self._suite, self.top)
         return ()
 
     @cached_property

@@ -65,7 +65,7 @@ def commit_working_tree(repository: Repository) -> str:
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
         # A file that git ignores counts too, once it is staged.
         staged = os.fsdecode(repository.run("ls-files", "--stage", "--full-name", "-z", ":/"))
-        top = os.fsdecode(repository.run("rev-parse", "--show-toplevel").rstrip(b"\n"))
+        top = str(repository.top)
         repository.run("-C", top, "update-index", "-z", "--index-info", stdin=staged, **index)
         repository.run("add", "--all", ":/", **index)
         tree = repository.run("write-tree", **index).decode().strip()
