@@ -3,11 +3,9 @@
 import os
 import sys
 from collections.abc import Sequence
-from dataclasses import replace
 
 import httpx
 
-from jevcal.action.annotations import annotations
 from jevcal.action.change import gate_merge_group, gate_pull_request
 from jevcal.action.github import CUT, GitHub
 from jevcal.action.local import gate_locally
@@ -16,7 +14,7 @@ from jevcal.action.settings import ActionSettings
 from jevcal.action.upkeep import keep_up, suite_tag
 from jevcal.base.errors import InputError, JevcalError, printable
 from jevcal.base.reasons import Reason
-from jevcal.report.action import action_blocks
+from jevcal.report.action import action_blocks, annotations
 from jevcal.report.markdown import markdown
 from jevcal.results.action import ActionResult
 
@@ -52,7 +50,7 @@ def _comment(settings: ActionSettings, result: ActionResult) -> ActionResult:
         message = (
             "No comment could be written. That takes `pull-requests: write`, which forks lack."
         )
-        return replace(result, notes=(*result.notes, Reason("not_commented", message)))
+        return result.noting(Reason("not_commented", message))
     return result
 
 
@@ -82,16 +80,6 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
     print(f"{flag}jevcal: {result.verdict}. The job's summary has the details.")
 
 
-def _locally(arguments: Sequence[str]) -> int:
-    try:
-        result = gate_locally(arguments)
-    except JevcalError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
-        return _BROKEN
-    print(markdown(action_blocks(result, reveal=False)), end="")
-    return _EXIT_CODES[result.verdict]
-
-
 def _on_comment(settings: ActionSettings) -> int:
     try:
         said, code = answer_comment(settings), 0
@@ -102,11 +90,13 @@ def _on_comment(settings: ActionSettings) -> int:
 
 
 def main(arguments: Sequence[str] = ()) -> int:
-    if arguments or "GITHUB_EVENT_NAME" not in os.environ:
-        return _locally(arguments)
     try:
+        if arguments or "GITHUB_EVENT_NAME" not in os.environ:
+            result = gate_locally(arguments)
+            print(markdown(action_blocks(result, reveal=False)), end="")
+            return _EXIT_CODES[result.verdict]
         settings = ActionSettings.from_environment()
-    except InputError as error:
+    except JevcalError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return _BROKEN
     if settings.event_name == "issue_comment":

@@ -68,7 +68,7 @@ def _check(settings: ActionSettings, copy: Path) -> Check:
 def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
     """A fail stands, and nothing else does."""
     if result.verdict == "fail":
-        return replace(result, notes=(*result.notes, reason))
+        return result.noting(reason)
     verdict: ActionVerdict = "shadow" if result.mode == "shadow" else "escalate"
     earlier = [result.reason] if result.reason else []
     return replace(result, verdict=verdict, reason=reason, notes=(*result.notes, *earlier))
@@ -109,24 +109,21 @@ def _grade(
         journal=(journal := settings.scratch / JOURNAL),
     )
     if config.git.skips(author := (pull.get("user") or {}).get("login", "")):
-        doubt = Reason(
-            "ineligible", f"{author} is a skipped author, whose changes are never approved."
-        )
-        result = replace(result, notes=(*result.notes, doubt))
+        message = f"{author} is a skipped author, whose changes are never approved."
+        doubt = Reason("ineligible", message)
+        result = result.noting(doubt)
     if is_fork and config.gate.rule:
         doubt = Reason("ineligible", "A fork's change is never audited, and so never approved.")
-        result = replace(result, notes=(*result.notes, doubt))
+        result = result.noting(doubt)
     # A second grade may pass by chance, and an overridden change is still never approved.
     overridden = [Reason("overridden", "A person let it through.")] if override else []
     graded = grade_change(options, [*result.notes, *overridden])
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
         return _doubted(result, graded.error)
-    return (
-        result
-        if result.mode == "shadow"
-        else replace(result, verdict=cast(ActionVerdict, graded.verdict))
-    )
+    if result.mode == "shadow":
+        return result
+    return replace(result, verdict=cast(ActionVerdict, graded.verdict))
 
 
 def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
@@ -135,7 +132,7 @@ def _with_base_check(settings: ActionSettings, suite: Path, result: ActionResult
     try:
         found = _check(settings, suite)
     except JevcalError as error:
-        return replace(result, notes=(*result.notes, Reason("lines_unchecked", str(error))))
+        return result.noting(Reason("lines_unchecked", str(error)))
     message = "The base branch's lines no longer pass `jevcal check`, so they approve nothing."
     notes = [] if found.passed else [Reason("lines_unchecked", message)]
     return replace(result, base_check=found, notes=(*result.notes, *notes))
@@ -181,11 +178,8 @@ def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> li
     except InputError:
         return ["its files, which are missing or can't be compared with the base branch's"]
     old = result.base_check
-    causes = (
-        [*old.causes, *(c for q in old.questions.values() if not q.passed for c in q.causes)]
-        if old
-        else []
-    )
+    failed = [each for each in old.questions.values() if not each.passed] if old else []
+    causes = [*(old.causes if old else ()), *(cause for each in failed for cause in each.causes)]
     objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES - {_REVOKED})
     if old and _loses_audits(old, result.new_check):
         found.append("what its audits have found")
@@ -247,7 +241,7 @@ def _grade_with_override(
     if not result.can_be_overridden:
         return result
     if override is None:
-        return replace(result, notes=(*result.notes, *refusals))
+        return result.noting(*refusals)
     reason = Reason("overridden", "The override holds for this commit alone.")
     return replace(result, verdict="pass", override=override, reason=reason)
 

@@ -52,9 +52,8 @@ class GitHub:
 
     def permission_of(self, login: str) -> str:
         try:
-            return str(
-                self._get(f"/collaborators/{quote(login, safe='')}/permission")["permission"]
-            )
+            found = self._get(f"/collaborators/{quote(login, safe='')}/permission")
+            return str(found["permission"])
         except httpx.HTTPStatusError:
             # One unknown name must not hide another's override.
             return "none"
@@ -67,17 +66,13 @@ class GitHub:
     def rerun_failed(self, commit: str, workflow: str) -> bool:
         """Runs the workflow's latest run for this commit again, if that failed."""
         runs = self._get(f"/actions/runs?head_sha={commit}&per_page=100")["workflow_runs"]
-        own = (
-            run
-            for run in runs
-            if run["path"].partition("@")[0] == workflow and run["event"].startswith("pull_request")
-        )
+        of_pulls = (run for run in runs if run["event"].startswith("pull_request"))
+        own = (run for run in of_pulls if run["path"].partition("@")[0] == workflow)
         latest = max(own, key=lambda run: run["id"], default=None)
         if latest is None or latest["conclusion"] != "failure":
             return False
-        self._http.post(
-            f"{self._repository}/actions/runs/{latest['id']}/rerun-failed-jobs"
-        ).raise_for_status()
+        url = f"{self._repository}/actions/runs/{latest['id']}/rerun-failed-jobs"
+        self._http.post(url).raise_for_status()
         return True
 
     def head_of(self, number: int) -> str | None:

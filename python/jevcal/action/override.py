@@ -53,9 +53,8 @@ def find_override(
     try:
         github = GitHub(settings)
         comments = reversed(github.comments(number))
-        attempts = [
-            (each, found) for each in comments if (found := _COMMAND.match(each["body"] or ""))
-        ]
+        matches = ((each, _COMMAND.match(each["body"] or "")) for each in comments)
+        attempts = [(each, found) for each, found in matches if found]
         if not (is_attempted := bool(attempts)):
             return None, []
         pull = github.pull(number)
@@ -69,9 +68,8 @@ def find_override(
                 return override, []
             refusal = refusal or f"The override by {override.by} does not count, since {why}."
     except (httpx.HTTPError, KeyError, TypeError, ValueError):
-        refusal = (
-            "GitHub did not say who may override, so no override counts." if is_attempted else None
-        )
+        unknown = "GitHub did not say who may override, so no override counts."
+        refusal = unknown if is_attempted else None
     return None, [Reason("override_refused", refusal)] if refusal else []
 
 

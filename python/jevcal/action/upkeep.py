@@ -79,7 +79,7 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
             "Set one under [service]."
         )
         max_cost = None
-        result = replace(result, notes=(*result.notes, Reason("price_unknown", message)))
+        result = result.noting(Reason("price_unknown", message))
     if not (ran := run(suite, new=True, model=settings.model, max_cost=max_cost)).complete:
         why = ran.stopped or next(iter(ran.notes), None)
         message = f"The new run is incomplete. {why.message if why else ''}".strip()
@@ -106,9 +106,9 @@ def keep_up(settings: ActionSettings) -> ActionResult:
     try:
         notes = list(_collect(settings, suite))
     except httpx.HTTPError as error:
-        notes = [
-            Reason("not_collected", f"The journal's artifacts can't be listed. {_cure(error)}")
-        ]
+        message = f"The journal's artifacts can't be listed. {_cure(error)}"
+        message = f"The journal's artifacts can't be listed. {_cure(error)}"
+        notes = [Reason("not_collected", message)]
     overrides = count_overrides(suite, entries_in(journal_path(suite, None), []))
     notes += overrides.warnings
     mode = strongest_mode(suite)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,19 +20,6 @@ from jevcal.stats.sample import Sample
 KAPPA_CUTOFF = 0.5
 # Ratings with more distinct values than this are not treated as ordered levels.
 _MOST_LEVELS = 21
-
-
-@dataclass(frozen=True, kw_only=True)
-class ReviewerVotes:
-    """Holds one vote per reviewer and case.
-
-    `rows` are the cases' positions in the sample. A vote that has no rating has NaN there.
-    """
-
-    rows: NDArray[np.intp]
-    reviewers: NDArray[np.object_]
-    votes: NDArray[np.object_]
-    ratings: Floats
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,15 +64,16 @@ def _counts(rows: NDArray[np.intp], codes: NDArray[np.intp], cases: int) -> Floa
     return counts.reshape(-1, width).astype(np.float64)
 
 
-def _against_the_rest(sample: Sample, opinions: ReviewerVotes) -> dict[str, Ratio]:
-    words, own = np.unique(opinions.votes, return_inverse=True)
-    rest = _counts(opinions.rows, own, len(sample))[opinions.rows] - np.eye(len(words))[own]
+def _against_the_rest(sample: Sample, rows: NDArray[np.intp], votes: Any) -> dict[str, Ratio]:
+    """Sets each vote, on the case in its row of the sample, against the others on that case."""
+    words, own = np.unique(votes, return_inverse=True)
+    rest = _counts(rows, own, len(sample))[rows] - np.eye(len(words))[own]
     has_majority = 2 * rest.max(axis=1) > rest.sum(axis=1)
     theirs = words[rest.argmax(axis=1)]
-    groups = sample.dense_groups[opinions.rows]
+    groups = sample.dense_groups[rows]
 
     def among(kept: Flags, why: str) -> Ratio:
-        differs = kept & (theirs != opinions.votes)
+        differs = kept & (theirs != votes)
         x, m = (np.bincount(groups, part, sample.group_count) for part in (differs, kept))
         return Ratio(x.astype(np.float64), m.astype(np.float64), why)
 
@@ -95,20 +84,14 @@ def _against_the_rest(sample: Sample, opinions: ReviewerVotes) -> dict[str, Rati
     }
 
 
-def _grader_against_labels(sample: Sample) -> Floats:
-    """Counts each case's runs by label and by answer, or by option if there are no verdicts."""
-    if sample.labelled.any() and sample.run_counts.any():
-        answers = np.where(sample.grades >= KAPPA_CUTOFF, YES, NO)
-        answers[np.isnan(sample.grades)] = -1
-        labels = np.where(sample.labelled, sample.labels.astype(np.intp), -1)
-    else:
-        answers = sample.choices.astype(np.intp)
-        labels = sample.labelled_options.astype(np.intp)
-    width = int(max(answers.max(initial=1), labels.max(initial=1))) + 1
-    tables = np.zeros((len(sample), width, width))
-    rows, runs = np.nonzero((answers >= 0) & (labels >= 0)[:, None])
-    np.add.at(tables, (rows, labels[rows], answers[rows, runs]), 1)
-    return tables
+def _labels_and_answers(sample: Sample) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Gives yes and no or, if there are no verdicts, the options."""
+    if not (sample.labelled.any() and sample.run_counts.any()):
+        return sample.labelled_options, sample.choices
+    answers = np.select(
+        [sample.grades >= KAPPA_CUTOFF, sample.grades < KAPPA_CUTOFF], [YES, NO], -1
+    )
+    return np.where(sample.labelled, sample.labels.astype(np.intp), -1), answers
 
 
 def measure_annotators(
@@ -118,28 +101,24 @@ def measure_annotators(
     said = labels.opinions.filter(question=labels.questions.index(data.question.id))
     said = said.filter(np.isin(said["case"].to_numpy(), data.rows))
     sample = data.sample
-    opinions = ReviewerVotes(
-        rows=np.searchsorted(data.rows, said["case"].to_numpy()),
-        reviewers=said["reviewer"].to_numpy(),
-        votes=said["vote"].to_numpy(),
-        ratings=said["rating"].to_numpy(),
-    )
-    if not (cases := int((np.bincount(opinions.rows) > 1).sum())):
+    rows = np.searchsorted(data.rows, said["case"].to_numpy())
+    votes, ratings = said["vote"].to_numpy(), said["rating"].to_numpy()
+    if not (cases := int((np.bincount(rows) > 1).sum())):
         return None
     groups = sample.dense_groups
-    votes = _counts(opinions.rows, np.unique(opinions.votes, return_inverse=True)[1], len(sample))
-    rated = ~np.isnan(opinions.ratings)
-    levels, codes = np.unique(opinions.ratings[rated], return_inverse=True)
+    counts = _counts(rows, np.unique(votes, return_inverse=True)[1], len(sample))
+    rated = ~np.isnan(ratings)
+    levels, codes = np.unique(ratings[rated], return_inverse=True)
     ordinal = None
     if 1 < len(levels) <= _MOST_LEVELS:
-        ratings = _counts(opinions.rows[rated], codes, len(sample))
-        ordinal = agreement.alpha(ratings, groups, plan, ordinal=True)
+        by_level = _counts(rows[rated], codes, len(sample))
+        ordinal = agreement.alpha(by_level, groups, plan, ordinal=True)
     return Annotators(
-        reviewers=len(set(opinions.reviewers)),
-        opinions=len(opinions.rows),
+        reviewers=said["reviewer"].n_unique(),
+        opinions=len(rows),
         cases=cases,
-        alpha=agreement.alpha(votes, groups, plan, ordinal=False),
+        alpha=agreement.alpha(counts, groups, plan, ordinal=False),
         ordinal_alpha=ordinal,
-        kappa=agreement.kappa(_grader_against_labels(sample), groups, plan),
-        **estimate([_against_the_rest(sample, opinions)], plan)[0],
+        kappa=agreement.kappa(*_labels_and_answers(sample), groups, plan),
+        **estimate([_against_the_rest(sample, rows, votes)], plan)[0],
     )

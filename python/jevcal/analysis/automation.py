@@ -74,8 +74,8 @@ def certify_automation(
 ) -> Automation:
     """Certifies a cutoff on `sample`, which is the evidence that is labelled with an option."""
     rule = anytime.RULE if grows else exact.RULE
-    two = np.ones(_ERRORS_AT_THE_START)
-    clean = rule.groups_needed(Ratio(two, two), max_error, plan.confidence)
+    errors = Ratio.of_singles([1] * _ERRORS_AT_THE_START)
+    clean = rule.groups_needed(errors, max_error, plan.confidence)
     groups = None if clean is None else clean + _ERRORS_AT_THE_START
     cutoff = reason = None
     if not len(sample):

@@ -37,10 +37,8 @@ def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
     graded = np.flatnonzero(sample.run_counts)
     by_mean = graded[np.argsort(sample.spread.mean[graded], kind="stable")]
     rows = by_mean[_evenly_spaced_rows(len(graded))]
-    ends = {
-        name: _rounded(getattr(sample.spread, name)[rows])
-        for name in ("mean", "minimum", "maximum")
-    }
+    names = ("mean", "minimum", "maximum")
+    ends = {name: _rounded(getattr(sample.spread, name)[rows]) for name in names}
     return {"ids": sample.ids[rows].tolist(), "bad": bad[rows].tolist(), "of": len(graded), **ends}
 
 
@@ -57,9 +55,8 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
     cases = int(((tuning.run_counts > 0) | tuning.refused).sum())
     escalated = np.rint(np.nan_to_num(curve.escalation_rate) * cases).astype(int)
     # If both lines are on the same grade, that grade counts as yes.
-    on_one_line = (
-        ByVerdict(curve.false_pass_rate, curve.false_fail_rate).by_answer(lines.yes_means).no.count
-    )
+    errors = ByVerdict(curve.false_pass_rate, curve.false_fail_rate)
+    on_one_line = errors.by_answer(lines.yes_means).no.count
     return {
         "lines": candidates.tolist(),
         "rates": {
@@ -79,10 +76,8 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
 
 
 def distribution_charts(sample: Sample) -> dict[str, Any]:
-    return {
-        "bins": {"all": _bins(sample.grades)},
-        "spread": _spread(sample, np.zeros(len(sample), np.bool_)),
-    }
+    none_bad = np.zeros(len(sample), np.bool_)
+    return {"bins": {"all": _bins(sample.grades)}, "spread": _spread(sample, none_bad)}
 
 
 def ranking_curves(entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Any]]:

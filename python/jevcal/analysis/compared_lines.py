@@ -19,17 +19,15 @@ from jevcal.gate.thresholds import Thresholds, read_thresholds
 @dataclass(frozen=True)
 class GivenLines:
     file: Thresholds | None
-    pair: tuple[float | None, float | None]
+    pair: tuple[float, ...]
 
     @classmethod
     def of(cls, path: PathLike | None, *pair: float | None) -> "GivenLines":
         given = [line for line in pair if line is not None]
         if len(given) == 1 or (given and path is not None):
             raise InputError("give both a pass line and a fail line, or else a thresholds file.")
-        return cls(
-            None if path is None else read_thresholds(Path(path)),
-            (given[0], given[1]) if given else (None, None),
-        )
+        file = None if path is None else read_thresholds(Path(path))
+        return cls(file, tuple(given))
 
     def lines(self, data: QuestionData) -> Lines | None:
         question = data.question
@@ -40,9 +38,8 @@ class GivenLines:
                     "passing options. Calibrate again."
                 )
             return saved.lines
-        given = [line for line in self.pair if line is not None]
-        grades = (share(as_grade(line, question.scale, "a line"), "a line") for line in given)
-        return Lines(question.polarity, *grades) if given else None
+        grades = (share(as_grade(line, question.scale, "a line"), "a line") for line in self.pair)
+        return Lines(question.polarity, *grades) if self.pair else None
 
 
 def _own_lines(data: QuestionData, confidence: float) -> Lines:
@@ -55,8 +52,7 @@ def _own_lines(data: QuestionData, confidence: float) -> Lines:
 def lines_in_use(
     matched: Matched, given: Sequence[GivenLines], confidence: float
 ) -> tuple[Lines, Lines] | None:
-    old = matched.old
-    new = matched.new
+    old, new = matched.old, matched.new
     if not all(side.has_grades and side.question.yes_means for side in (old, new)):
         return None
     old_lines = given[0].lines(old) or _own_lines(old, confidence)

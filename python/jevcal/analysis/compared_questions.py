@@ -43,9 +43,8 @@ class QuestionComparison(Paired):
 
     def without_rewording(self) -> Self:
         """Rewording spends labels, so it is never advised where no decision changed."""
-        unchanged = Reason(
-            "no_decision_changed", "No decision changes at these lines, so keep the wording."
-        )
+        message = "No decision changes at these lines, so keep the wording."
+        unchanged = Reason("no_decision_changed", message)
         advice = (
             unchanged if each.code in ("reword", "label_more") else each for each in self.advice
         )
@@ -64,11 +63,8 @@ class CompareOptions:
 
 def _usable(old: QuestionData, new: QuestionData | None, given: GivenLines) -> QuestionData | None:
     """Returns NEW's data, or None if the comparison needs probabilities that NEW lacks."""
-    needs_grades = (
-        old.has_grades
-        and old.question.yes_means
-        and (given.lines(old) or not (old.sample.labelled_options >= 0).any())
-    )
+    has_lines = old.has_grades and old.question.yes_means
+    needs_grades = has_lines and (given.lines(old) or not (old.sample.labelled_options >= 0).any())
     return None if new and needs_grades and not new.has_grades else new
 
 
@@ -91,23 +87,18 @@ class _Compared:
     pair: Pair
     band: Pair | None
 
-    @classmethod
-    def of(
-        cls, matched: Matched, given: Sequence[GivenLines], sides: Sequence[int], confidence: float
-    ) -> "_Compared":
-        file = given[0].file
-        saved = file.questions.get(matched.old.question.id) if file else None
-        lines = acting = lines_in_use(matched, given, confidence)
-        if lines and saved and saved.mode == "veto":
-            acting = lines[0].as_veto(), lines[1].as_veto()
-        band = _pair(matched, acting, BAND)
-        return cls(
-            matched=matched,
-            saved=saved,
-            lines=lines,
-            pair=_pair(matched, acting, *sides),
-            band=band if len(band.old) else None,
-        )
+
+def _ready(matched: Matched, options: CompareOptions) -> _Compared:
+    file = options.given[0].file
+    saved = file.questions.get(matched.old.question.id) if file else None
+    lines = acting = lines_in_use(matched, options.given, options.plan.confidence)
+    if lines and saved and saved.mode == "veto":
+        acting = lines[0].as_veto(), lines[1].as_veto()
+    pair = _pair(matched, acting, *sides_read(options.tuning_only))
+    band = _pair(matched, acting, BAND)
+    return _Compared(
+        matched=matched, saved=saved, lines=lines, pair=pair, band=band if band.old else None
+    )
 
 
 def _question_comparison(
@@ -161,14 +152,10 @@ def compare_questions(
     """
     places = places_in(new, old)
     groups = joint_groups(old.labels.groups, new.labels.groups, places)
-    sides = sides_read(options.tuning_only)
-    confidence = options.plan.confidence
     each = {}
     for name, data in old.by_question.items():
         other = _usable(data, new.by_question.get(name), options.given[0])
-        each[name] = _Compared.of(
-            match(data, other, places, groups), options.given, sides, confidence
-        )
+        each[name] = _ready(match(data, other, places, groups), options)
     bands = {name: compared.band for name, compared in each.items() if compared.band}
     pairs = [*(compared.pair for compared in each.values()), *bands.values()]
     results = compare_pairs(pairs, options.plan, options.margin, options.min_change)

@@ -13,6 +13,7 @@ from jevcal.base.result import optional
 from jevcal.base.validation import positive, share
 from jevcal.certify.gate_rates import GateRates
 from jevcal.data.dataset import Dataset
+from jevcal.data.labels import SOUGHT
 from jevcal.stats.arrays import Floats
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
 
@@ -119,10 +120,10 @@ def _sampled_share(dataset: Dataset, queued: Mapping[str, str], confidence: floa
         bad | good,
         pl.col("state_hash").is_in(picked),
         pl.col("origin") != "band",
-        ~pl.col("tags").list.contains("sought"),
+        ~pl.col("tags").list.contains(SOUGHT),
     )
-    found = sample.unique("state_hash", maintain_order=True)["bad"].to_numpy().astype(np.float64)
-    return without_resampling(Ratio(found, np.ones_like(found)), confidence) if len(found) else None
+    found = sample.unique("state_hash", maintain_order=True)["bad"]
+    return without_resampling(Ratio.of_singles(found), confidence) if len(found) else None
 
 
 def monthly_outlook(

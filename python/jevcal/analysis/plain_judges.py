@@ -8,9 +8,9 @@ from jevcal.data.dataset import Dataset
 from jevcal.data.questions import Question
 from jevcal.gate.lines import Lines
 from jevcal.rules.measures import MeasureRequest, measure
-from jevcal.stats.agreement import kappa_of_picks
+from jevcal.stats.agreement import kappa
 from jevcal.stats.arrays import Flags, Resampling
-from jevcal.stats.rates import Estimate, Rate, Ratio, estimate
+from jevcal.stats.rates import Estimate, Rate, Ratio, rate_of
 from jevcal.stats.sample import Sample
 
 
@@ -44,10 +44,9 @@ def _order_changed(dataset: Dataset, question: str, plan: Resampling) -> Rate | 
     if dataset.order_changed is None:
         return None
     own = dataset.order_changed.filter(question=list(dataset.questions).index(question))
-    groups = np.unique(dataset.labels.groups[own["case"].to_numpy()], return_inverse=True)[1]
-    changed = np.bincount(groups, own["changed"].to_numpy()).astype(float)
-    shares = Ratio(changed, np.bincount(groups).astype(float), "no case has a pick in both orders")
-    return estimate([{"changed": shares}], plan)[0]["changed"]
+    groups = dataset.labels.groups[own["case"].to_numpy()]
+    why = "no case has a pick in both orders"
+    return rate_of(Ratio.of_cases(own["changed"].to_numpy(), None, groups, why), plan)
 
 
 def measure_picks(
@@ -68,7 +67,7 @@ def measure_picks(
         missing=sample.names(picked < 0),
         labelled=int((labelled >= 0).sum()),
         right=int((picked == labelled)[both].sum()),
-        kappa=kappa_of_picks(labelled[both], picked[both], groups, plan) if len(both) else None,
+        kappa=kappa(labelled[both], picked[both, None], groups, plan) if len(both) else None,
         order_changed=_order_changed(dataset, name, plan),
     )
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 
 JSON_SCHEMA = 1
 SIMULATED = "The grader is simulated: nothing here measures Jev."
+# The suffix of the column for each attribute of an interval.
+ENDS = {"": "value", "_low": "low", "_high": "high"}
 _ROWS_SHOWN = 25
 
 
@@ -37,6 +39,12 @@ def plain(value: Any) -> Any:
 
 def columns_of(rows: Sequence[Mapping[str, Any]]) -> dict[str, Any]:
     return {key: [row[key] for row in rows] for key in rows[0]}
+
+
+def question_columns(questions: Mapping[str, Any], *names: str) -> dict[str, Any]:
+    """Gives the questions' ids, and a column for each of these attributes."""
+    attributes = {name: [getattr(each, name) for each in questions.values()] for name in names}
+    return {"question": list(questions), **attributes}
 
 
 def optional(value: Any) -> float | None:

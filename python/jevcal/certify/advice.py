@@ -47,9 +47,8 @@ def rate_warnings(
     auc = sum((side.auc or 0) * side.cases for side in ranked) / cases
     if ranked and auc < _INVERTED_AUC:
         setting = "the passing options" if data.question.passing else "yes_means"
-        yield Reason(
-            "inverted", f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
-        )
+        message = f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
+        yield Reason("inverted", message)
     if not evidence:
         yield from _split_warnings(sides)
     runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]

@@ -77,6 +77,7 @@ class BudgetVerdict:
     round: Round | None
     # Why a claim is not granted.
     reasons: tuple[Reason, ...]
+    _steps: tuple[int | None, int | None]
     _rows: ScoredRows
     _saved: SavedBudget
     # What the labels show of the bad share, even where no line was certified.
@@ -129,8 +130,7 @@ def with_joined_rows_dropped(
     is_further[there[np.unique(groups[listing.cases[there]], return_index=True)[1]]] = False
     if not (dropped := is_further & rows.good & (rows.steps >= np.median(rows.steps))).any():
         return rows
-    names = ("steps", "bad", "good", "eligible")
-    return replace(rows, **{name: getattr(rows, name)[~dropped] for name in names})
+    return rows.take(~dropped)
 
 
 def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
@@ -142,10 +142,8 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
     if not len(points) or (rows.is_open & rows.candidates)[: points[0]].mean() > 0.02:
         return Reason("round_unfinished", "Too few rows of the list are labelled yet.")
     if claims.above >= TOP_STEP:
-        return Reason(
-            "known_bad_not_failed",
-            "A known-bad case has the top score or no grade, so no line is above it.",
-        )
+        message = "A known-bad case has the top score or no grade, so no line is above it."
+        return Reason("known_bad_not_failed", message)
     if choose_approval(rows, -1 if claims.block is None else claims.block):
         return Reason(
             "known_bad_not_failed",
@@ -168,14 +166,12 @@ def _labelled_prefix(rows: ScoredRows) -> int:
     return int(done[-1]) if len(done) else int(points[:1].sum())
 
 
-def _holds_back_most(
-    dataset: Dataset, listing: BudgetList, line: int | None, *, is_suite: bool
-) -> str | None:
+def _holds_back_most(dataset: Dataset, listing: BudgetList, line: int | None) -> str | None:
     if line is None or len(dataset.gate_questions) < 2:
         return None
     good = listing.cases[listing.good & listing.eligible]
     held = {
-        name: int((question_steps(dataset, name, is_suite=is_suite)[good] < line).sum())
+        name: int((question_steps(dataset, name)[good] < line).sum())
         for name in dataset.gate_questions
     }
     return max(held, key=held.__getitem__) if any(held.values()) else None
@@ -246,7 +242,7 @@ def certify_budget(
     budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, plan.confidence)
     listing = sealed.rows() if sealed else table_list(dataset, plan.seed)
     require_first_checkpoint(len(listing.cases), budgets, dataset.provenance.source)
-    rows = listed_rows = scored_rows(dataset, listing, budgets, is_suite=sealed is not None)
+    rows = listed_rows = scored_rows(dataset, listing, budgets)
     planted = known_bad_steps(dataset)
     floors = list(planted.values())
     if sealed:
@@ -265,9 +261,8 @@ def certify_budget(
     places: WholeNumbers = np.empty(0, np.intp)
     current = None
     if sealed:
-        saved = replace(
-            saved, seal=sealed.id, certificate=_record(sealed, dataset, listing, rows, claims)
-        )
+        certificate = _record(sealed, dataset, listing, rows, claims)
+        saved = replace(saved, seal=sealed.id, certificate=certificate)
         if not (claims.approval or withheld):
             advance(sealed, listing, listed_rows, claims.above)
         places, current = places_left(sealed, listing), suite_round(sealed, listing, listed_rows)
@@ -304,11 +299,10 @@ def certify_budget(
             for case, step in planted.items()
             if claims.block is None or step > claims.block
         ),
-        holds_back_most=_holds_back_most(
-            dataset, listing, claims.approve, is_suite=sealed is not None
-        ),
+        holds_back_most=_holds_back_most(dataset, listing, claims.approve),
         round=current,
         reasons=tuple(reasons),
+        _steps=(claims.approve, claims.block),
         _rows=rows,
         _saved=saved,
         _least_bad_share=least_share(k, bad, prefix, plan.confidence),
@@ -318,12 +312,7 @@ def certify_budget(
 def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -> Certified:
     """Gives one question the gate's lines and claims, so that it is measured at them."""
     question = data.question
-    steps = (
-        None if line is None else round(line * TOP_STEP)
-        for line in (budget.approve_line, budget.block_line)
-    )
-    approve, block = steps
-    lines = lines_at(approve, block, question.polarity)
+    lines = lines_at(*budget._steps, question.polarity)
     evidence = select_evidence(data)
     # A verdict has a reason against approval first, if any, and one against blocking last.
     split = len(budget.reasons) - (not budget.may_block)

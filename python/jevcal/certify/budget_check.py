@@ -40,14 +40,11 @@ def saved_steps(saved: Thresholds) -> tuple[int | None, int | None]:
 def _looser_than(saved: Thresholds, approve: int | None, block: int | None) -> Iterator[Reason]:
     own_approve, own_block = saved_steps(saved)
     if own_approve is not None and (approve is None or own_approve < approve):
-        yield Reason(
-            "not_proven", f"The labels don't certify its pass lines within max_escapes. {_AGAIN}"
-        )
+        message = f"The labels don't certify its pass lines within max_escapes. {_AGAIN}"
+        yield Reason("not_proven", message)
     if own_block is not None and (block is None or own_block > block):
-        yield Reason(
-            "not_proven",
-            f"The labels don't certify its fail lines within max_wrong_blocks. {_AGAIN}",
-        )
+        message = f"The labels don't certify its fail lines within max_wrong_blocks. {_AGAIN}"
+        yield Reason("not_proven", message)
 
 
 def _other_questions(saved: Thresholds, questions: Collection[str]) -> Iterator[Reason]:
@@ -71,26 +68,22 @@ def _drift(
 ) -> Iterator[str]:
     """Judges a later run by its observed rates, on the labels that were first shown."""
     listing = sealed.rows()
-    rows = scored_rows(run, listing, sealed.budgets, is_suite=True)
+    rows = scored_rows(run, listing, sealed.budgets)
     is_gone = listing.cases < 0
     bad, good = sealed.shown_as("fail") | rows.bad, sealed.shown_as("pass") | rows.good
+    max_escapes, max_wrong_blocks, _ = sealed.budgets
     kinds = {
-        "bad and approved": (
-            approve,
-            bad & rows.eligible,
-            rows.approved(approve),
-            sealed.budgets.max_escapes,
-        ),
-        "good and blocked": (block, good, rows.blocked(block), sealed.budgets.max_wrong_blocks),
+        "bad and approved": (approve, bad & rows.eligible, rows.approved(approve), max_escapes),
+        "good and blocked": (block, good, rows.blocked(block), max_wrong_blocks),
     }
     for kind, (line, labelled, decided, budget) in kinds.items():
         rate = ratio((labelled & (decided | is_gone))[:count].sum(), count)
         if line is not None and rate > budget:
             yield f"{percent(rate)} of changes are {kind}, over the budget of {percent(budget)}"
-    steps = known_bad_steps(run).items()
-    if approve is not None and (
-        slipped := [run.labels.ids[c] for c, s in steps if approve <= s and _was_asked(run, c)]
-    ):
+    above = (
+        c for c, step in known_bad_steps(run).items() if approve is not None and approve <= step
+    )
+    if slipped := [run.labels.ids[case] for case in above if _was_asked(run, case)]:
         yield f"the known-bad case {listed(slipped)} is approved"
 
 
@@ -100,11 +93,8 @@ def _was_asked(run: Dataset, case: int) -> bool:
 
 def runs_left_behind(source: Source, sealed: "SealedList", dataset: Dataset) -> Iterator[Reason]:
     """Names the runs, since the last certificate, that contradicted it."""
-    earlier = [
-        each
-        for each in sealed.certificates
-        if each.model == dataset.model and each.run != dataset.run
-    ]
+    own = (each for each in sealed.certificates if each.model == dataset.model)
+    earlier = [each for each in own if each.run != dataset.run]
     if not earlier:
         return
     last = earlier[-1]
@@ -113,10 +103,8 @@ def runs_left_behind(source: Source, sealed: "SealedList", dataset: Dataset) -> 
             with suppress(InputError):
                 run = source.picking(model=dataset.model, run=name).dataset()
                 for what in _drift(sealed, run, last.approve, last.block, last.checkpoint):
-                    yield Reason(
-                        "run_passed_over",
-                        f"In the earlier run {name}, {what}. New lines leave that run behind.",
-                    )
+                    message = f"In the earlier run {name}, {what}. New lines leave that run behind."
+                    yield Reason("run_passed_over", message)
 
 
 def _on_suite(
@@ -129,33 +117,26 @@ def _on_suite(
     certificates = sealed.certificates if sealed and sealed.id == budget.seal else []
     found = next((each for each in certificates if each.id == budget.certificate), None)
     if sealed is None or found is None:
-        yield Reason(
-            "seal_changed", f"The lines are not those of the suite's sealed list. {_AGAIN}"
-        )
+        message = f"The lines are not those of the suite's sealed list. {_AGAIN}"
+        yield Reason("seal_changed", message)
         return
     if changed := sealed.changed_terms(terms_of(suite, suite.setup.gate_policy, saved.confidence)):
         yield changed
         return
     as_saved = Budgets(budget.max_escapes, budget.max_wrong_blocks, saved.confidence)
     if as_saved != sealed.budgets or not saved.approve.is_within(sealed.eligibility):
-        yield Reason(
-            "seal_changed",
-            "The file's budgets or its [approve] are not the sealed ones. Restore them.",
-        )
-    if (calibrated := history.calibrated) is None or (found.run, found.model) != (
-        calibrated.run,
-        calibrated.model,
-    ):
-        yield Reason(
-            "grades_missing",
-            f"The calibrated run {found.run} is gone, or the file names another. {_AGAIN}",
-        )
+        message = "The file's budgets or its [approve] are not the sealed ones. Restore them."
+        yield Reason("seal_changed", message)
+    calibrated = history.calibrated
+    if calibrated is None or (found.run, found.model) != (calibrated.run, calibrated.model):
+        message = f"The calibrated run {found.run} is gone, or the file names another. {_AGAIN}"
+        yield Reason("grades_missing", message)
         return
     yield from _other_questions(saved, sealed.terms.questions)
     yield from _looser_than(saved, found.approve, found.block)
     # Today's labels and cases can only add errors to those that the certificate counted.
     listing = sealed.rows()
-    rows = scored_rows(calibrated, listing, sealed.budgets, is_suite=True)
+    rows = scored_rows(calibrated, listing, sealed.budgets)
     rows = with_joined_rows_dropped(listing, rows, calibrated.labels.groups)
     planted = [
         step
@@ -168,14 +149,11 @@ def _on_suite(
     for run in history.since:
         for what in _drift(sealed, run, *saved_steps(saved), found.checkpoint):
             yield Reason("drifted", f"In run {run.run}, {what}.")
-    steps = scored_rows(newest, listing, sealed.budgets, is_suite=True).steps[: found.checkpoint]
-    if newest.model == saved.model and (
-        unasked := int(((steps == UNKNOWN) & (listing.cases[: len(steps)] >= 0)).sum())
-    ):
-        yield Reason(
-            "grades_missing",
-            f"Run {newest.run} lacks {counted(unasked, 'row')}. Resume it with `jevcal run`.",
-        )
+    steps = scored_rows(newest, listing, sealed.budgets).steps[: found.checkpoint]
+    unasked = int(((steps == UNKNOWN) & (listing.cases[: len(steps)] >= 0)).sum())
+    if unasked and newest.model == saved.model:
+        message = f"Run {newest.run} lacks {counted(unasked, 'row')}. Resume it with `jevcal run`."
+        yield Reason("grades_missing", message)
 
 
 def budget_causes(saved: Thresholds, newest: Dataset, history: "RunHistory | None") -> list[Reason]:
@@ -183,10 +161,8 @@ def budget_causes(saved: Thresholds, newest: Dataset, history: "RunHistory | Non
     assert saved.budget is not None
     if history is not None:
         return list(dict.fromkeys(_on_suite(saved, saved.budget, newest, history)))
-    questions = {
-        name: q for name, q in newest.questions.items() if name in (saved.gate_questions or ())
-    }
-    if not questions or set(saved.gate_questions or ()) - set(questions):
+    questions = set(saved.gate_questions or ())
+    if not questions or questions - set(newest.questions):
         return [Reason("grades_missing", "The table lacks a question of the gate.")]
     dataset = replace(
         newest,
@@ -194,9 +170,9 @@ def budget_causes(saved: Thresholds, newest: Dataset, history: "RunHistory | Non
         gate_policy=replace(newest.gate_policy, eligibility=saved.approve),
     )
     budgets = Budgets(saved.budget.max_escapes, saved.budget.max_wrong_blocks, saved.confidence)
-    rows = scored_rows(dataset, table_list(dataset, saved.seed), budgets, is_suite=False)
+    rows = scored_rows(dataset, table_list(dataset, saved.seed), budgets)
     found = choose_lines(rows, known_bad_steps(dataset).values())
     return [
-        *_other_questions(saved, questions),
+        *_other_questions(saved, dataset.gate_questions),
         *_looser_than(saved, found.approve, rows.block_limit),
     ]

@@ -164,9 +164,8 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
     if not (broken and settings.require_slices):
         return found
     rates = {rate for each in broken.values() for rate in each}
-    claims = (
-        claim for claim, rate in zip(BOTH_CLAIMS, ERROR_RATES[::-1], strict=True) if rate in rates
-    )
+    rate_of_claim = dict(zip(BOTH_CLAIMS, ERROR_RATES[::-1], strict=True))
+    claims = (claim for claim in BOTH_CLAIMS if rate_of_claim[claim] in rates)
     reason = Reason("slices_required", f"Every slice must hold, and {listed(broken)} does not.")
     return found.withheld(reason, tuple(claims))
 
@@ -176,21 +175,11 @@ def certify_all(
 ) -> tuple[dict[str, Certified], Cap | None]:
     found = {name: _certify(data, settings, tries) for name, data in dataset.by_question.items()}
     # Picking the questions that did well, and certifying on the same labels, would flatter the cap.
-    members = {
-        n: each.member
-        for n, each in found.items()
-        if each.data.question.in_gate and not each.no_lines
-    }
-    cap = None
-    if (
-        any(each.is_gated for each in found.values())
-        and (tolerance := dataset.gate_policy.max_false_fail) is not None
-    ):
-        labels = dataset.labels
-        confidence = settings.plan.confidence
-        cap = certify_cap(
-            labels, members, tolerance=tolerance, confidence=confidence, groups=labels.groups
-        )
+    in_gate = {name: each for name, each in found.items() if each.data.question.in_gate}
+    members = {name: each.member for name, each in in_gate.items() if not each.no_lines}
+    cap, tolerance = None, dataset.gate_policy.max_false_fail
+    if tolerance is not None and any(each.is_gated for each in found.values()):
+        cap = certify_cap(dataset.labels, members, tolerance, settings.plan.confidence)
         found = {name: _under_cap(each, cap, settings, tries) for name, each in found.items()}
     return {name: with_slices(each, dataset, settings) for name, each in found.items()}, cap
 

@@ -12,7 +12,6 @@ from jevcal.rules.measures import ERROR_RATES, MEASURES, Tallied
 from jevcal.rules.policy import Policy
 from jevcal.rules.rule import CertifyOptions
 from jevcal.stats.arrays import ratio
-from jevcal.stats.bounds import lower_bound, upper_bound
 from jevcal.stats.sample import Sample
 from jevcal.stats.walk import Shares
 
@@ -44,17 +43,11 @@ def no_longer_useful(
     """A grader that stops deciding makes no errors, and is no gate either."""
     tallied = Tallied.at(sample, lines)
     caught = MEASURES["recall"].ratio(tallied).sums
-    if (
-        upper_bound(caught.rate, caught.effective_size, terms.confidence)
-        <= terms.policy.max_false_fail
-    ):
+    if caught.upper(terms.confidence) <= terms.policy.max_false_fail:
         yield f"it fails only {percent(caught.rate)} of bad changes"
     escalated = MEASURES["escalation_rate"].ratio(tallied).sums
     budget = terms.policy.escalation_budget
-    if (
-        mode == "block"
-        and lower_bound(escalated.rate, escalated.effective_size, terms.confidence) > budget
-    ):
+    if mode == "block" and escalated.lower(terms.confidence) > budget:
         yield (
             f"{percent(escalated.rate)} of cases go to a person, "
             f"over the budget of {percent(budget)}"

@@ -16,13 +16,11 @@ from jevcal.stats.split import TUNING, VALIDATION
 
 def why_no_lines(data: QuestionData) -> Reason | None:
     if data.question.type != "noul" and not data.question.passing:
-        return Reason(
-            "no_passing_options", "No options are declared as passing, so there is only accuracy."
-        )
+        message = "No options are declared as passing, so there is only accuracy."
+        return Reason("no_passing_options", message)
     if not data.has_grades and (data.sample.choices >= 0).any():
-        return Reason(
-            "no_probabilities", "The answers have no probabilities, so there is only accuracy."
-        )
+        message = "The answers have no probabilities, so there is only accuracy."
+        return Reason("no_probabilities", message)
     if not (data.sample.labelled & data.within(TUNING, VALIDATION)).any():
         return Reason("no_labels", "No sampled case has a label, so there is only a distribution.")
     return None
@@ -68,6 +66,6 @@ def can_be_evidence(labels: LabelTable, question: Question) -> Flags:
 
 def groups_needed_without_errors(policy: Policy, confidence: float = 0.95) -> ByVerdict[int | None]:
     """How many bad groups it takes to approve, and good ones to block, if none is misgraded."""
-    none = Ratio(np.empty(0), np.empty(0))
+    none = Ratio.of_singles([])
     rule = rule_named(policy.rule)
     return ByVerdict(*(rule.groups_needed(none, each, confidence) for each in policy.tolerances))

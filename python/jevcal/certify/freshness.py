@@ -9,10 +9,9 @@ from jevcal.base.reasons import Reason
 from jevcal.data.config import changed_git_settings
 from jevcal.data.dataset import Dataset
 from jevcal.gate.model_names import VIA, is_alias, is_moving
-from jevcal.gate.thresholds import Thresholds
+from jevcal.gate.thresholds import TOLERANCES, Thresholds
 from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
 from jevcal.grader.routes import route_of
-from jevcal.rules.policy import TOLERANCES
 
 if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
@@ -26,9 +25,8 @@ def too_old(graded_at: datetime | None, most_days: float) -> Iterator[Reason]:
     if graded_at is None:
         yield Reason("too_old", f"The grades have no date, so their age is unknown. {renew}")
     elif (age := datetime.now(UTC) - graded_at) < -CLOCK_SKEW:
-        yield Reason(
-            "too_old", f"The grades are dated in the future, so their age is unknown. {renew}"
-        )
+        message = f"The grades are dated in the future, so their age is unknown. {renew}"
+        yield Reason("too_old", message)
     elif age / timedelta(days=1) > most_days:
         yield Reason(
             "too_old",
@@ -54,9 +52,8 @@ def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -
     calibrated = saved.model or "an unrecorded model"
     pinned = _asked_for(suite) if suite else None
     if suite and dataset.model is None:
-        yield Reason(
-            "grades_missing", f"Run {dataset.run} has no answers. Resume it with `jevcal run`."
-        )
+        message = f"Run {dataset.run} has no answers. Resume it with `jevcal run`."
+        yield Reason("grades_missing", message)
     elif dataset.model != saved.model:
         yield Reason(
             "model_changed",

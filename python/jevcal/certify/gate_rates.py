@@ -43,13 +43,10 @@ def measure_gate(
     usable = gate.is_evidence if gated else whole.is_evidence
     found = gate.outcomes()
     passed = found.calls - found.failed - found.escalated
-    groups = np.unique(labels.groups[usable], return_inverse=True)[1]
 
     def share(count: Any, of: Any, among: Flags, why: str) -> Ratio:
-        x, m = (
-            np.bincount(groups, (part * among)[usable]).astype(np.float64) for part in (count, of)
-        )
-        return Ratio(x, m, why)
+        x, m = ((part * among)[usable] for part in (count, of))
+        return Ratio.of_cases(x, m, labels.groups[usable], why)
 
     good = (gate.good if gated else whole.good) & ~whole.bad
     no_bad = "no graded change is labelled fail"
@@ -57,17 +54,12 @@ def measure_gate(
     own_good = gate.good & bool(gated)
     no_own = None if gated else "no question may block or approve"
     undecided = np.maximum(passed, found.failed) < found.calls
+    counted_good, labelled = own_good & ~found.refused, gate.bad | own_good
+    no_grade = "no labelled change has a grade"
     ratios = {
         "false_pass_rate": share(passed, found.calls, gate.bad & ~found.refused, no_own or no_bad),
-        "false_fail_rate": share(
-            found.failed, found.calls, own_good & ~found.refused, no_own or no_good
-        ),
-        "escalation_rate": share(
-            undecided,
-            found.calls > 0,
-            gate.bad | own_good,
-            no_own or "no labelled change has a grade",
-        ),
+        "false_fail_rate": share(found.failed, found.calls, counted_good, no_own or no_good),
+        "escalation_rate": share(undecided, found.calls > 0, labelled, no_own or no_grade),
         "unguarded_rate": share(passed, found.calls, whole.bad, no_bad),
         "good_blocked_rate": share(found.failed, found.calls, good, no_good),
         "bad_escalated_rate": share(found.escalated, found.calls, whole.bad, no_bad),

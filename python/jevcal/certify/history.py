@@ -93,5 +93,8 @@ class RunHistory:
 
     @cached_property
     def labelled_since(self) -> list[Dataset]:
-        runs = [*self.calibrated.stages, *self.since] if self.calibrated else self.since
+        # The later stages of the calibrated run are among the runs since.
+        stages = self.calibrated.stages if self.calibrated else []
+        judged = {run.provenance.stage for run in self._extensions()}
+        runs = [*(each for each in stages if each.provenance.stage not in judged), *self.since]
         return [found for run in runs for found in self.record.labelled_since(run)]

@@ -1,7 +1,7 @@
 """One look at a source's evidence: its certificates, and what a suite records of it."""
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import InputError, counted
@@ -58,14 +58,14 @@ class Look:
 
     dataset: Dataset
     questions: dict[str, Certified]
-    cap: Cap | None
+    cap: Cap | None = None
     # Per question: what to warn of, and the name of the snapshot of what was seen.
-    warnings: dict[str, list[Reason]]
-    snapshots: dict[str, str | None]
+    warnings: dict[str, list[Reason]] = field(default_factory=dict)
+    snapshots: dict[str, str | None] = field(default_factory=dict)
     # Per question: its mode if nothing had been amended, and for a table its mode under `exact`.
-    unamended: dict[str, Mode]
-    under_exact: dict[str, Mode]
-    hinted: dict[str, Hinted]
+    unamended: dict[str, Mode] = field(default_factory=dict)
+    under_exact: dict[str, Mode] = field(default_factory=dict)
+    hinted: dict[str, Hinted] = field(default_factory=dict)
     budget: BudgetVerdict | None = None
     notes: Sequence[Reason] = ()
 
@@ -76,10 +76,8 @@ def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Rea
         if source.suite and source.suite.is_merged_history
         else ""
     )
-    yield Reason(
-        "fair_sample",
-        f"This assumes that the list is a fair sample of what the gate will meet.{merged}",
-    )
+    message = f"This assumes that the list is a fair sample of what the gate will meet.{merged}"
+    yield Reason("fair_sample", message)
     if (count := len(models)) > 1:
         yield Reason(
             "models_tried",
@@ -122,18 +120,8 @@ def take_budget_look(
         name: with_slices(as_certified(data, budget, settings.plan.confidence), dataset, settings)
         for name, data in dataset.by_question.items()
     }
-    return Look(
-        dataset=dataset,
-        questions=found,
-        cap=None,
-        warnings={name: [] for name in found},
-        snapshots={},
-        unamended={name: each.certificate.mode for name, each in found.items()},
-        under_exact={},
-        hinted={},
-        budget=budget,
-        notes=(*notes, *_assumptions(source, models)),
-    )
+    notes += _assumptions(source, models)
+    return Look(dataset=dataset, questions=found, budget=budget, notes=notes)
 
 
 def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> Look:
@@ -179,9 +167,7 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
         snapshots=snapshots,
         hinted=_hinted(dataset, found, settings, tries),
         unamended={name: each.certificate.mode for name, each in unamended.items()},
-        under_exact={
-            name: mode for name, mode in under_exact.items() if _lacks_labels(found[name])
-        },
+        under_exact={n: mode for n, mode in under_exact.items() if _lacks_labels(found[n])},
     )
 
 
@@ -201,9 +187,8 @@ def _hinted(
     }
     if not any(counts.values()):
         return {}
-    others, _ = certify_all(
-        replace(dataset, labels=dataset.labels.without(sought)), settings, tries
-    )
+    unhinted = replace(dataset, labels=dataset.labels.without(sought))
+    others, _ = certify_all(unhinted, settings, tries)
     return {
         name: Hinted(
             cases=count, holds_without=others[name].certificate.covers(found[name].certificate)

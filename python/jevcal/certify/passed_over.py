@@ -70,10 +70,7 @@ def with_shown_errors_held(source: Source, dataset: Dataset) -> Source:
                 return source
             history = RunHistory(source, suite, saved, dataset)
             runs = [history.calibrated, *history.since] if history.calibrated else history.since
-            if (
-                (suite.history_notes or suite.known_bad_hash != saved.known_bad_hash)
-                and history.record.own
-                and history.record.hold_misses(runs)
-            ):
+            has_changed = suite.history_notes or suite.known_bad_hash != saved.known_bad_hash
+            if has_changed and history.record.own and history.record.hold_misses(runs):
                 return open_source(source.given, source.options)
     return source

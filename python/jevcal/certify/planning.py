@@ -4,8 +4,6 @@ import math
 from dataclasses import dataclass
 from functools import partial
 
-import numpy as np
-
 from jevcal.base.result import JSON_SCHEMA, Result, optional, result_type
 from jevcal.base.validation import share, whole_number
 from jevcal.rules.budget import LOWEST_PER_ROUND
@@ -113,7 +111,7 @@ def _label_plan(
     held = None if available is None else int(round(available * part, 9))
 
     def need(errors: int) -> Need:
-        clean = rule.groups_needed(Ratio(np.ones(errors), np.ones(errors)), tolerance, confidence)
+        clean = rule.groups_needed(Ratio.of_singles([1] * errors), tolerance, confidence)
         cases = None if clean is None else clean + errors
         bound = None
         if held and held >= errors:
@@ -137,6 +135,7 @@ def _label_plan(
 
 def plan_labels(
     policy: Policy,
+    gate: GatePolicy,
     *,
     fails: int | None,
     passes: int | None,
@@ -157,6 +156,7 @@ def plan_labels(
     }
     for_bad, for_good = (label.needs[0].changes for label in labels.values())
     both = max(for_bad, for_good) if for_bad and for_good else None
+    budget = plan_budget(gate, confidence) if policy.rule == "budget" else None
     return Plan(
         confidence=confidence,
         validation_share=part,
@@ -164,6 +164,7 @@ def plan_labels(
         rule=policy.rule,
         holds_out=found.holds_out,
         bad_share=bad_share,
-        changes_to_block=both if found.holds_out else for_good,
-        changes_to_label=both,
+        changes_to_block=budget.first_round if budget else both if found.holds_out else for_good,
+        changes_to_label=budget.first_round if budget else both,
+        budget=budget,
     )

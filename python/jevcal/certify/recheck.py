@@ -178,13 +178,10 @@ def _on_own_cases(
             notes.append(Reason("not_yet_asked", message))
     holds = True
     if not causes and newest.labels.has_amendments:
-        holds = not claim.obstacles(
-            restricted(calibrated.counting("unamended"), name, own, with_restored=True)
-        )
-    data = first.with_policy(claim.options.policy)
-    return Rechecked(
-        options=claim.options, causes=causes, notes=notes, data=data, holds_unamended=holds
-    )
+        unamended = restricted(calibrated.counting("unamended"), name, own, with_restored=True)
+        holds = not claim.obstacles(unamended)
+    found = Rechecked(options=claim.options, causes=causes, notes=notes, holds_unamended=holds)
+    return replace(found, data=first.with_policy(claim.options.policy))
 
 
 def recheck_question(
@@ -209,15 +206,13 @@ def recheck_question(
     holds_out = rule_named(options.policy.rule).holds_out
     if history and holds_out:
         options = replace(options, tries=history.tries(name))
-    claim = _SavedClaim(
-        lines=saved.lines, mode="veto" if saved.mode == "veto" else "block", options=options
-    )
+    mode: Mode = "veto" if saved.mode == "veto" else "block"
+    claim = _SavedClaim(lines=saved.lines, mode=mode, options=options)
     if history is None:
         return _on_newest(name, claim, newest, None)
     found = (_on_newest if holds_out else _on_own_cases)(name, claim, newest, history)
-    causes, notes = _missing_share(
-        name, history.record.own.get(name) or {}, history.calibrated or newest
-    )
+    own = history.record.own.get(name) or {}
+    causes, notes = _missing_share(name, own, history.calibrated or newest)
     # One objection of each kind is enough, and today's says best what to do.
     told = {cause.code for cause in found.causes}
     recorded = (each for each in _against_the_record(name, claim, history) if each.code not in told)

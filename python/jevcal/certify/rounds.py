@@ -83,9 +83,8 @@ def advance(sealed: "SealedList", listing: BudgetList, rows: ScoredRows, above: 
     least = 0
     if current := sealed.round:
         left = places_left(sealed, listing)
-        if len(left) > _NEARLY_DONE * len(current.states) or (
-            len(left) and _would_approve(rows, left, above)
-        ):
+        is_nearly_done = len(left) <= _NEARLY_DONE * len(current.states)
+        if not is_nearly_done or (len(left) and _would_approve(rows, left, above)):
             return
         least = current.number + 1
     if (k := first_open_round(rows, listing.waiting, least=least)) is not None:
@@ -94,9 +93,8 @@ def advance(sealed: "SealedList", listing: BudgetList, rows: ScoredRows, above: 
 
 def places_left(sealed: "SealedList", listing: BudgetList) -> WholeNumbers:
     states = set(sealed.round.states if sealed.round else ())
-    return np.flatnonzero(
-        listing.waiting & np.array([s in states for s in sealed.states], np.bool_)
-    )
+    in_round = np.array([state in states for state in sealed.states], np.bool_)
+    return np.flatnonzero(listing.waiting & in_round)
 
 
 def suite_round(sealed: "SealedList", listing: BudgetList, rows: ScoredRows | None) -> Round | None:
@@ -112,9 +110,8 @@ def suite_round(sealed: "SealedList", listing: BudgetList, rows: ScoredRows | No
         rules = replace(sealed.eligibility, max_lines=None)
         lines = np.array([changed_lines(case.state) if case else 0 for case in cases])
         allowed = np.array([bool(case and is_eligible(case, rules)) for case in cases])
-        alternatives = tuple(
-            round_costs(rows, lines, allowed, other_limits(sealed.eligibility.max_lines))
-        )
+        limits = other_limits(sealed.eligibility.max_lines)
+        alternatives = tuple(round_costs(rows, lines, allowed, limits))
     return Round(
         number=current.number + 1,
         size=len(current.states),

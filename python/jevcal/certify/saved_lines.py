@@ -4,18 +4,13 @@ from dataclasses import replace
 
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
-from jevcal.gate.thresholds import SavedQuestion, Thresholds
-from jevcal.rules.policy import TOLERANCES, Policy
+from jevcal.gate.thresholds import TOLERANCES, SavedQuestion, Thresholds
+from jevcal.rules.policy import Policy
 
 
 def saved_policy(saved: SavedQuestion) -> Policy:
-    return Policy(
-        **{
-            name: value
-            for name in (*TOLERANCES, "rule")
-            if (value := getattr(saved, name)) is not None
-        }
-    )
+    given = {name: getattr(saved, name) for name in (*TOLERANCES, "rule")}
+    return Policy(**{name: value for name, value in given.items() if value is not None})
 
 
 def with_saved(reading: ReadOptions, thresholds: Thresholds | None) -> ReadOptions:

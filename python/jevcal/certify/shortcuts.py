@@ -10,7 +10,7 @@ from jevcal.data.dataset import Dataset
 from jevcal.data.states import readable
 from jevcal.gate.lines import Lines
 from jevcal.stats.sample import Sample
-from jevcal.stats.separation import auc_between
+from jevcal.stats.scores import auc_between
 
 _FEWEST_OF_A_LABEL = 5
 _TELLING_AUC = 0.7

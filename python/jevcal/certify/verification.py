@@ -14,7 +14,7 @@ from jevcal.certify.freshness import CLOCK_SKEW
 from jevcal.certify.recheck import Rechecked, recheck_question
 from jevcal.certify.saved_lines import saved_policy
 from jevcal.certify.whole_gate import Joint, Member, certify_cap
-from jevcal.data.dataset import Dataset, NoGradesError
+from jevcal.data.dataset import Dataset, NoGradesError, Provenance
 from jevcal.data.labels import LabelTable
 from jevcal.data.read_options import ModelChoiceError
 from jevcal.gate.thresholds import Thresholds
@@ -50,10 +50,7 @@ def _over_the_cap(
     first = next(iter(members.values())).data
     groups = labels.groups + np.uint32(first.sample.groups.max(initial=0) + 1)
     groups[first.rows] = first.sample.groups
-    tolerance = saved.max_gate_false_fail
-    cap = certify_cap(
-        labels, members, tolerance=tolerance, confidence=saved.confidence, groups=groups
-    )
+    cap = certify_cap(labels, members, saved.max_gate_false_fail, saved.confidence, groups=groups)
     if loose := [name for name in saved.acting if not cap.allows(saved.questions[name].lines)]:
         yield Reason(
             "not_proven",
@@ -104,8 +101,11 @@ def needs_recalibration(saved: Thresholds) -> bool:
     return any(rule_named(saved_policy(each).rule).holds_out for each in saved.questions.values())
 
 
-def _graded_at(saved: Thresholds, own: datetime | None, *, has_newer_run: bool) -> datetime | None:
+def _graded_at(saved: Thresholds, grades: Provenance, *, has_newer_run: bool) -> datetime | None:
     """The grades' own date. The file's can only make it older, unless a newer run renewed it."""
+    if grades.has_unreadable_dates:
+        return None
+    own = grades.graded_at
     if has_newer_run and not needs_recalibration(saved):
         return own
     if own is None or saved.graded_at is None or saved.graded_at > datetime.now(UTC) + CLOCK_SKEW:
@@ -118,9 +118,8 @@ def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verif
     try:
         newest = source.dataset(needs_yes_means=False, even_incomplete=True)
     except NoGradesError as error:
-        return Verification(
-            causes=[Reason("grades_missing", str(error))], graded_at=saved.graded_at
-        )
+        causes = [Reason("grades_missing", str(error))]
+        return Verification(causes=causes, graded_at=saved.graded_at)
     except ModelChoiceError as error:
         if source.options.model is not None or suite is None:
             raise
@@ -154,12 +153,10 @@ def verify(source: Source, saved: Thresholds, *, accept_observed: bool) -> Verif
     for run in history.watched if history and not saved.budget else ():
         causes += _cap_broken_in(run, saved)
     notes += () if saved.budget else _picked_cap(saved, newest)
-    has_newer_run = bool(history and history.since)
+    graded_at = _graded_at(saved, newest.provenance, has_newer_run=bool(history and history.since))
     return Verification(
         causes=[*causes, *freshness.unrecorded_wordings(saved, newest)],
-        graded_at=None
-        if newest.provenance.has_unreadable_dates
-        else _graded_at(saved, newest.provenance.graded_at, has_newer_run=has_newer_run),
+        graded_at=graded_at,
         newest=newest,
         calibrated_run=history.calibrated_run if history else None,
         notes=notes,

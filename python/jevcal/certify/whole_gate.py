@@ -56,11 +56,14 @@ class Joint:
         grades[member.data.rows, : member.data.sample.grades.shape[1]] = member.data.sample.grades
         return grades
 
+    def _scores(self, member: Member) -> Any:
+        return mirrored(self._spread_out(member), member.lines.yes_means)
+
     def worst_of_good(self, groups: GroupCodes) -> Sample:
         """Each good change's worst grade per call, as a question where yes means pass."""
         worst = np.full(self.calls.shape, np.nan)
         for member in self._members:
-            worst = np.fmin(worst, mirrored(self._spread_out(member), member.lines.yes_means))
+            worst = np.fmin(worst, self._scores(member))
         kept = self.good & self.is_evidence
         labels = np.full(int(kept.sum()), YES, np.uint8)
         return Sample.of_grades(np.where(self.calls, worst, np.nan)[kept], labels, groups[kept])
@@ -69,10 +72,7 @@ class Joint:
         """The question that fails the most good changes at this line, where high is good."""
         counted = self.calls & (self.good & self.is_evidence)[:, None]
         errors = {
-            m.data.question.id: (
-                mirrored(self._spread_out(m), m.lines.yes_means)[counted] <= line
-            ).sum()
-            for m in self._members
+            m.data.question.id: (self._scores(m)[counted] <= line).sum() for m in self._members
         }
         return max(errors, key=errors.__getitem__) if any(errors.values()) else None
 
@@ -146,11 +146,8 @@ class Cap:
         return f" {self.set_by} sets the cap: `in_gate = false` would take it out."
 
     def unproven_reason(self) -> Reason:
-        more = (
-            f" It needs {counted(self.labels_needed, 'more good change')}."
-            if self.labels_needed
-            else ""
-        )
+        needed = self.labels_needed
+        more = f" It needs {counted(needed, 'more good change')}." if needed else ""
         return Reason(
             "gate_cap_unproven",
             f"The whole gate is not proven to block at most {percent(self.tolerance)} of the "
@@ -161,16 +158,16 @@ class Cap:
 def certify_cap(
     labels: LabelTable,
     members: Mapping[str, Member],
-    *,
     tolerance: float,
     confidence: float,
-    groups: GroupCodes,
+    *,
+    groups: GroupCodes | None = None,
 ) -> Cap:
     """Walks the good changes' worst grades like one more fail line."""
     grows = any(rule_named(m.data.question.policy.rule).allows_growth for m in members.values())
     rule = anytime.RULE if grows else exact.RULE
     joint = Joint(labels, list(members.values()))
-    worst = joint.worst_of_good(groups)
+    worst = joint.worst_of_good(labels.groups if groups is None else groups)
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
     candidates = worst.histogram.with_grid.grades
     held = candidates[candidates < stop]

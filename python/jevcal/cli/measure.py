@@ -57,11 +57,7 @@ def calibrate(
 
     if write and options["tuning_only"]:
         raise InputError("--tuning-only gives no verdicts to save. Leave out --write.")
-    if (
-        write
-        and out is None
-        and (source.is_file() or (source.is_dir() and not suite_folder(source)))
-    ):
+    if write and out is None and source.exists() and not suite_folder(source):
         raise InputError("--write is for a suite. For a grade table, say where with --out DIR.")
     with working():
         result = jevcal.calibrate(source, **options)
@@ -98,9 +94,8 @@ def sweep(
     with working():
         result = jevcal.sweep(source, **options)
     writers = {"sweep.json": json_text, "sweep.csv": cutoffs_csv, "escalation.csv": escalation_csv}
-    remarks = write_files(
-        {out / name: text(result) for name, text in writers.items()} if out else {}
-    )
+    files: dict[Path | None, str] = {out / n: text(result) for n, text in writers.items() if out}
+    remarks = write_files(files)
     if csv:
         print_text(cutoffs_csv(result))
     else:

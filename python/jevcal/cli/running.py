@@ -6,8 +6,7 @@ from contextlib import AbstractContextManager, contextmanager
 from jevcal.cli.output import printing
 from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import meter
-from jevcal.grader.runner import Tally
-from jevcal.grader.watching import Watcher, watcher
+from jevcal.grader.runner import Tally, Watcher, watcher
 from jevcal.report import phrases
 from jevcal.report.suite import run_plan_blocks
 from jevcal.report.terminal import show
@@ -22,11 +21,8 @@ def _asking(title: str) -> Iterator[Callable[[Tally], None]]:
         def report(tally: Tally) -> None:
             rate = tally.done / max(tally.seconds, 1e-3)
             left = max(tally.planned - tally.done, 0)
-            parts = [
-                f"{tally.done:,} of {tally.planned:,}",
-                f"{rate:.2g}/s" if rate < 1 else f"{rate:.1f}/s",
-            ]
-            parts.append(f"{tally.at_once} at once")
+            pace = f"{rate:.2g}/s" if rate < 1 else f"{rate:.1f}/s"
+            parts = [f"{tally.done:,} of {tally.planned:,}", pace, f"{tally.at_once} at once"]
             if tally.cost:
                 parts.append(phrases.dollars(tally.cost))
             if rate:

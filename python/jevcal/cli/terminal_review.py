@@ -5,6 +5,7 @@ import pydoc
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import typer
@@ -68,9 +69,8 @@ def _review(session: Session, item: Item, questions: Sequence[Question], *, sett
             show([f"Disputed: {'; '.join(map(in_words, item.case.opinions[question.id]))}."])
         given = _ask(question)
         if isinstance(given, Label):
-            session.answer(
-                Verdicts(item, {question.id: given.word}, _reason(given), settles=settles)
-            )
+            words = {question.id: given.word}
+            session.answer(Verdicts(item, words, _reason(given), settles=settles))
         elif given == "undo":
             return False
         elif given == "all":
@@ -84,18 +84,11 @@ def review_in_terminal(session: Session, only_stale: str | None = None) -> None:
     queue = session.queue
     item = None
     with suppress(typer.Abort):
-        while (
-            item := item
-            or next(session.pending(), None)
-            or next(session.pending(disputes=True), None)
-        ):
+        while item := item or next(chain(session.pending(), session.pending(disputes=True)), None):
             questions = queue.open_questions(item) or queue.disputed_questions(item)
             if only_stale:
-                questions = [
-                    q
-                    for q in questions
-                    if q.id == only_stale and session.suite.statuses.is_stale(item.case, q.id)
-                ]
+                is_stale = session.suite.statuses.is_stale(item.case, only_stale)
+                questions = [each for each in questions if each.id == only_stale and is_stale]
             if questions:
                 left = f"{len(session.waiting | session.disputes):,} waiting"
                 if (current := session.round) and item.key in queue.in_round:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from jevcal.analysis.outlook import Traffic, monthly_outlook
 from jevcal.base.arguments import from_arguments
 from jevcal.base.reasons import Reason
-from jevcal.base.validation import share
 from jevcal.certify.advice import table_cautions
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
@@ -53,9 +52,8 @@ def _result(
         outlook = monthly_outlook(gate, traffic, dataset, queued, plan.confidence)
     notes = list(look.notes)
     if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
-        notes.append(
-            Reason("no_options", "--max-error is for choices and scores, and there are none.")
-        )
+        message = "--max-error is for choices and scores, and there are none."
+        notes.append(Reason("no_options", message))
     if not (source.suite or settings.tuning_only or look.budget):
         notes += table_cautions(found.values(), settings)
     return Calibration(
@@ -177,14 +175,14 @@ def calibrate(
         dataset = opened.only_dataset()
         policy = dataset.gate_policy.with_budgets(budgets, is_budget=dataset.is_budget)
         if dataset.is_budget:
-            look = take_budget_look(
-                opened, replace(dataset, gate_policy=policy), settings, _revoked
-            )
+            dataset = replace(dataset, gate_policy=policy)
+            look = take_budget_look(opened, dataset, settings, _revoked)
             return _result(look, opened, settings, traffic)
         if opened.suite and (held := with_shown_errors_held(opened, dataset)) is not opened:
             opened, dataset = held, held.dataset()
         if max_gate_false_fail is not None:
-            cap = share(max_gate_false_fail, "max_gate_false_fail")
-            dataset = replace(dataset, gate_policy=replace(dataset.gate_policy, max_false_fail=cap))
+            dataset = replace(
+                dataset, gate_policy=replace(policy, max_false_fail=max_gate_false_fail)
+            )
         look = take_look(opened, dataset, settings)
     return _result(look, opened, settings, traffic)

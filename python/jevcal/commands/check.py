@@ -11,12 +11,7 @@ from jevcal.certify.freshness import too_old
 from jevcal.certify.saved_lines import with_saved
 from jevcal.certify.verification import verify
 from jevcal.data.amendments import Amendments
-from jevcal.data.read_options import (
-    PathLike,
-    ReadOptions,
-    TableOptions,
-    describes_read_options,
-)
+from jevcal.data.read_options import PathLike, ReadOptions, TableOptions, describes_read_options
 from jevcal.gate.model_names import is_simulated
 from jevcal.gate.thresholds import read_thresholds
 from jevcal.results.check import Check, question_check
@@ -101,9 +96,8 @@ def check(
         amended = questions[name].amendments.reasons()
         notes += (*each.notes, *(Reason(r.code, f"{name}: {r.message}") for r in amended))
     if unsaved := [name for name in asked if name not in saved.questions]:
-        notes.append(
-            Reason("not_calibrated", f"Not in the thresholds, so not checked: {listed(unsaved)}.")
-        )
+        message = f"Not in the thresholds, so not checked: {listed(unsaved)}."
+        notes.append(Reason("not_calibrated", message))
     model = newest.model if newest else None
     return Check(
         passed=not (causes or found.causes) and all(each.passed for each in questions.values()),

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any, Unpack
 
 from jevcal.analysis.compared_lines import GivenLines
@@ -139,13 +138,9 @@ def compare(
     for name in min_change or ():
         one_of(name, "a measure in min_change", list(MIN_CHANGE))
     least = MIN_CHANGE | {name: share(size, name) for name, size in (min_change or {}).items()}
-    own = (suite_folder(old) or Path()) / "thresholds.toml"
-    if (
-        (thresholds, pass_line, fail_line) == (None, None, None)
-        and suite_folder(old)
-        and own.exists()
-    ):
-        thresholds = own
+    is_given = (thresholds, pass_line, fail_line) != (None, None, None)
+    if not is_given and (folder := suite_folder(old)) and (folder / "thresholds.toml").exists():
+        thresholds = folder / "thresholds.toml"
     options = CompareOptions(
         plan=from_arguments(Resampling, arguments),
         given=(
@@ -183,11 +178,10 @@ def compare(
     for name in at_lines if decisions and not decisions.differ else ():
         questions[name] = questions[name].without_rewording()
     each = questions.values()
-    verdict = next(
-        v for v in ("worse", "cannot_tell", "no_worse") if any(q.verdict == v for q in each)
-    )
+    verdict = min((q.verdict for q in each), key=("worse", "cannot_tell", "no_worse").index)
     all_pass = all(question.passed for question in each) and not over_budget
     matches = {name: question._matched for name, question in questions.items()}
+    notes = notes_for(before, after, matches, options.given[0], tuning_only)
     chosen_by = "OLD's tuning side" if pass_line is None else "the options"
     return Comparison(
         verdict=verdict,
@@ -204,11 +198,7 @@ def compare(
         min_change=least,
         decisions=decisions,
         questions=questions,
-        notes=(
-            *notes_for(before, after, matches, options.given[0], tuning_only),
-            *unpaired,
-            *over_budget,
-        ),
+        notes=(*notes, *unpaired, *over_budget),
         _dataset=before,
         _presenter=PRESENTER,
     )

@@ -35,11 +35,7 @@ _KNOWN_BAD = {
 def _for_the_guide() -> dict[str, str]:
     """A good change to grade, and later cases for a fresh validation."""
     later = list(example.example_cases(_CASES, seed=1, prefix="later"))
-    good = next(
-        case
-        for case in later
-        if all(label["verdict"] == "pass" for label in case["labels"].values())
-    )
+    good = next(c for c in later if all(each["verdict"] == "pass" for each in c["labels"].values()))
     fresh = (case | {"split": "validation"} for case in later if case is not good)
     return {
         "guide/change.json": json_line(good["state"]),
@@ -66,9 +62,8 @@ def _run(folder: Path) -> None:
 def _per_question(folder: Path) -> None:
     if not _holds(folder, _DEMOS):
         known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
-        starter.write_suite(
-            folder, example.CONFIG, example.example_cases(_CASES), known_bad, _for_the_guide()
-        )
+        cases = example.example_cases(_CASES)
+        starter.write_suite(folder, example.CONFIG, cases, known_bad, _for_the_guide())
     _run(folder)
 
 

@@ -15,14 +15,7 @@ from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
 from jevcal.files.models import checked
 from jevcal.files.storage import replace_file
 from jevcal.labelling.rounds import forecast
-from jevcal.readers.draft import (
-    Draft,
-    GitSource,
-    add_files,
-    add_history,
-    add_labels,
-    progress_file,
-)
+from jevcal.readers.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
 from jevcal.suites.acts import add_hints, convert_layout
@@ -32,9 +25,8 @@ from jevcal.suites.writer import writer_for
 
 def _save_hints(suite: Suite, draft: Draft) -> int:
     states = {case.id: case.state_hash for case in suite.cases} | draft.state_hashes()
-    return add_hints(
-        suite, {states[name]: own for name, own in draft.hints.items() if name in states}
-    )
+    hints = {states[name]: own for name, own in draft.hints.items() if name in states}
+    return add_hints(suite, hints)
 
 
 class _Asked(NamedTuple):
@@ -64,12 +56,8 @@ def _starter_questions(
         else:
             questions[name] = "", yes_means or ""
     if unwritten := [name for name, (text, _) in questions.items() if not text]:
-        draft.notes.append(
-            Reason(
-                "write_questions",
-                f"Fill in what is empty for {listed(unwritten)} in jevcal.toml.",
-            )
-        )
+        message = f"Fill in what is empty for {listed(unwritten)} in jevcal.toml."
+        draft.notes.append(Reason("write_questions", message))
     known_bad = []
     if DEFAULT_QUESTION in questions:
         known_bad = [
@@ -77,12 +65,8 @@ def _starter_questions(
             for name in starter.KNOWN_BAD_EXAMPLES
         ]
     else:
-        draft.notes.append(
-            Reason(
-                "no_known_bad",
-                "known-bad.jsonl is empty: add changes that your questions must always fail.",
-            )
-        )
+        message = "known-bad.jsonl is empty: add changes that your questions must always fail."
+        draft.notes.append(Reason("no_known_bad", message))
     tables = {name: starter.starter_question(name, *own, rule) for name, own in questions.items()}
     return _Asked(tables, known_bad, is_written=not unwritten)
 
@@ -141,7 +125,6 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
     return NewSuite(
         folder=str(folder),
         cases=len(new),
-        labelled=0,
         hinted=_save_hints(suite, draft),
         questions=tuple(suite.questions),
         notes=tuple(draft.notes),
@@ -157,9 +140,7 @@ def _convert(folder: Path) -> NewSuite:
         folder=str(folder),
         cases=len(cases),
         labelled=sum(bool(case.labels) for case in cases),
-        hinted=0,
         questions=tuple(suite.questions),
-        notes=(),
         done="converted",
     )
 
@@ -236,9 +217,8 @@ def init(
     if from_github is None and (github_url or limit is not None):
         raise InputError("--github-url and --limit need --from-github.")
     given["pull_requests"] |= from_github is not None and not add
-    git = checked(
-        GitSettings, {name: given[name] for name in GitSettings.model_fields}, "the options"
-    )
+    git_options = {name: given[name] for name in GitSettings.model_fields}
+    git = checked(GitSettings, git_options, "the options")
     if chosen := from_gallery(questions):
         rule = rule or "budget"
     gate = checked(GateSettings, {"rule": rule, "approve": {"max_lines": max_lines}}, "the options")
@@ -277,9 +257,7 @@ def init(
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
     unlabelled = [name for name, case in draft.cases.items() if not case["labels"]]
     if reading.labels and unlabelled:
-        draft.notes.append(
-            Reason("unlabelled", f"These files have no label: {listed(unlabelled)}.")
-        )
+        message = f"These files have no label: {listed(unlabelled)}."
     if chosen:
         asked = _from_gallery(chosen, draft, git)
     else:

@@ -90,26 +90,18 @@ def labels(
         )
     done = []
     if keep:
-        done.append(
-            Reason(
-                "kept",
-                f"Kept {counted(keep_stale_labels(folder, keep), 'label')} for the new wording.",
-            )
-        )
+        message = f"Kept {counted(keep_stale_labels(folder, keep), 'label')} for the new wording."
+        done.append(Reason("kept", message))
     elif prune:
-        done.append(
-            Reason(
-                "pruned",
-                f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. "
-                "Their history is kept.",
-            )
+        message = (
+            f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. Their history is kept."
         )
+        done.append(Reason("pruned", message))
     elif withdraw:
         names = [withdraw] if isinstance(withdraw, str) else withdraw
         count = withdraw_cases(folder, names, reason, reviewer)
-        done.append(
-            Reason("withdrawn", f"Withdrew {counted(count, 'case')}. Every verdict will say so.")
-        )
+        message = f"Withdrew {counted(count, 'case')}. Every verdict will say so."
+        done.append(Reason("withdrawn", message))
     elif reseal:
         if not (reason or "").strip():
             raise InputError(

@@ -1,8 +1,6 @@
 """How many labels a tolerance needs, and what a number of labels can prove."""
 
-from dataclasses import replace
-
-from jevcal.certify.planning import Plan, plan_budget, plan_labels
+from jevcal.certify.planning import Plan, plan_labels
 from jevcal.rules.policy import GatePolicy, Policy
 
 
@@ -50,21 +48,12 @@ def plan(
     """
     policy = Policy(max_false_pass, max_false_fail, rule=rule or Policy().rule)
     gate = GatePolicy().with_budgets(locals(), is_budget=rule == "budget")
-    found = plan_labels(
+    return plan_labels(
         policy,
+        gate,
         fails=fails,
         passes=passes,
         bad_share=bad_share,
         validation_share=validation_share,
         confidence=confidence,
-    )
-
-    if rule != "budget":
-        return found
-    budget = plan_budget(gate, confidence)
-    return replace(
-        found,
-        budget=budget,
-        changes_to_block=budget.first_round,
-        changes_to_label=budget.first_round,
     )

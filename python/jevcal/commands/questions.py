@@ -5,11 +5,10 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import whole_number
-from jevcal.data.config import QuestionSettings, Service, config_path, read_config, service_settings
+from jevcal.data.config import QuestionSettings, config_path, read_config
 from jevcal.data.read_options import PathLike
 from jevcal.drafting.adding import add_questions
 from jevcal.drafting.asking import TrialLog, ask_batches, open_batches
@@ -19,12 +18,10 @@ from jevcal.drafting.lint import lint
 from jevcal.drafting.samples import has_source_of_faults, samples_for
 from jevcal.drafting.trial import side_by_side, try_wording, wordings_of
 from jevcal.gate.model_names import is_simulated
-from jevcal.grader.endpoint import Endpoint, choose_model, has_price
-from jevcal.grader.routes import route_of
+from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.runner import Runner, Tally
-from jevcal.grader.suite_run import RunOptions, unpriced
+from jevcal.grader.suite_run import RunOptions, chosen_grader
 from jevcal.grader.tokens import TokenEstimate, tokens_in
-from jevcal.grader.watching import watcher
 from jevcal.labelling.rounds import forecast
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.questions import QuestionAdvice, QuestionsResult, TrialRun
@@ -57,16 +54,11 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
         notes.append(Reason("no_planter", message))
     if not names:
         return replace(result, notes=tuple(notes))
-    service = service_settings(suite.config.service, options.service)
-    route = route_of(service)
-    model = choose_model(service, options.model, suite.config.model)
-    endpoint = None if options.dry_run else Endpoint.find(options.base_url, service)
-    if not (priced := has_price(service, options.base_url, model)):
-        service = unpriced(service, options.max_cost, notes)
+    grader = chosen_grader(suite, options, notes)
+    endpoint = None if options.dry_run else Endpoint.find(options.base_url, grader.service)
     suite, originals = trial_originals(suite.folder, options.seed)
-    samples = {
-        name: samples_for(suite, name, originals, options.seed)[: options.limit] for name in names
-    }
+    seed, limit = options.seed, options.limit
+    samples = {name: samples_for(suite, name, originals, seed)[:limit] for name in names}
     if not any(samples.values()):
         originals = []
     elif not options.dry_run:
@@ -80,50 +72,36 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
         for name in names
         for number, question in enumerate(wordings[name])
     ]
-    batches = open_batches(log := TrialLog(suite.folder, route.grader(model)), asked)
+    batches = open_batches(log := TrialLog(suite.folder, grader.name), asked)
     tally = Tally(sum(len(batch.jobs) for batch in batches))
     if endpoint is None:
         for batch in batches:
-            estimate = TokenEstimate(batch.questions.values(), route)
+            estimate = TokenEstimate(batch.questions.values(), grader.route)
             tally.tokens += sum(estimate.of(tokens_in(c.state), own) for c, _, own in batch.jobs)
-        tally.done, tally.cost = tally.planned, service.cost(tally.tokens)
+        tally.done, tally.cost = tally.planned, grader.service.cost(tally.tokens)
     elif batches:
-        with watcher.get().asking() as on_progress:
-            runner = partial(
-                Runner,
-                endpoint=endpoint,
-                service=service,
-                model=model,
-                repeats=1,
-                nonce=False,
-                max_cost=options.max_cost,
-                tally=tally,
-                on_progress=on_progress,
-            )
-            ask_batches(log, batches, runner)
-        batches = open_batches(log := TrialLog(suite.folder, route.grader(model)), asked)
+        runner = partial(Runner, endpoint=endpoint, grader=grader, max_cost=options.max_cost)
+        ask_batches(log, batches, partial(runner, tally=tally))
+        batches = open_batches(log := TrialLog(suite.folder, grader.name), asked)
     if tally.first_error:
-        notes.append(
-            Reason("errors", f"Some requests had errors. The first was {tally.first_error}.")
-        )
+        message = f"Some requests had errors. The first was {tally.first_error}."
+        notes.append(Reason("errors", message))
     questions = dict(result.questions)
     for name in () if options.dry_run else names:
-        trial = side_by_side(
-            [try_wording(each, samples[name], log.fault) for each in wordings[name]]
-        )
-        questions[name] = replace(questions[name], trial=trial)
+        tried = [try_wording(each, samples[name], log.fault) for each in wordings[name]]
+        questions[name] = replace(questions[name], trial=side_by_side(tried))
     run = TrialRun(
-        model=model,
+        model=grader.model,
         dry_run=options.dry_run,
         originals=len(originals),
         requests=tally.done,
         tokens=tally.tokens,
         cost=tally.cost,
-        priced=priced,
+        priced=grader.is_priced,
         remaining=sum(len(batch.jobs) for batch in batches),
         stopped=tally.stopped,
     )
-    simulated = any(map(is_simulated, (model, *log.models)))
+    simulated = any(map(is_simulated, (grader.model, *log.models)))
     return replace(result, run=run, simulated=simulated, questions=questions, notes=tuple(notes))
 
 
@@ -186,7 +164,7 @@ def questions(
     >>> questions().questions["weakens_tests"].instructions
     'Does this change weaken an existing test?'
     """
-    given = dict(locals())
+    options = RunOptions.of(locals())
     if suite is None:
         if add or trial:
             raise InputError("--add and --try need a suite. Name its folder.")
@@ -215,7 +193,4 @@ def questions(
         notes=tuple(notes),
         _presenter=PRESENTER,
     )
-    if not trial:
-        return result
-    service = {name: given[name] for name in Service.model_fields if name in given}
-    return _with_trials(result, Suite(folder), from_arguments(RunOptions, given, service=service))
+    return _with_trials(result, Suite(folder), options) if trial else result

@@ -3,28 +3,25 @@
 from contextlib import nullcontext
 from pathlib import Path
 
-from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.data.config import Service, config_path, read_config, service_settings
+from jevcal.data.config import config_path, read_config
 from jevcal.data.read_options import PathLike
 from jevcal.files.storage import appending, locked, new_part
 from jevcal.gate.model_names import is_alias, is_simulated
-from jevcal.grader.endpoint import Endpoint, choose_model, has_price
+from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import STEADY_SHARE
-from jevcal.grader.routes import route_of
-from jevcal.grader.runner import Runner, Tally
+from jevcal.grader.runner import Runner, Tally, watcher
 from jevcal.grader.suite_run import (
     RunOptions,
+    chosen_grader,
     large_log_note,
     open_log,
     pilot_cases,
     repeats_of,
     run_notes,
-    unpriced,
 )
 from jevcal.grader.tokens import TokenEstimate, tokens_in
-from jevcal.grader.watching import watcher
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.results.suite import RunPlan, RunResult
 from jevcal.suites.acts import record_run
@@ -40,17 +37,14 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
         made_of = composition(suite)
         if not options.dry_run:
             suite.save()
-    service = service_settings(suite.config.service, options.service)
-    route = route_of(service)
-    model = choose_model(service, options.model, suite.config.model)
     state_tokens = {case.id: tokens_in(case.state) for case in suite.cases}
     notes = [
         *suite.notes,
         *([suite.gap.reason] if suite.gap else []),
         *shortcomings(suite, made_of, state_tokens),
     ]
-    if not (priced := has_price(service, options.base_url, model)):
-        service = unpriced(service, options.max_cost, notes)
+    grader = chosen_grader(suite, options, notes)
+    service, route, model = grader.service, grader.route, grader.model
     if is_alias(model):
         notes.append(
             Reason(
@@ -61,34 +55,30 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
                 else f"{model} shows no version, so a change of model can't be seen.",
             )
         )
-    path, coverage = open_log(suite, options, route.grader(model), notes)
+    path, coverage = open_log(suite, options, grader.name, notes)
     repeats = repeats_of(suite, options, path, coverage, notes)
-    cases = (
-        suite.cases if options.limit is None else pilot_cases(suite, options.limit, options.seed)
-    )
+    is_pilot = options.limit is not None
+    cases = pilot_cases(suite, options.limit or 0, options.seed) if is_pilot else suite.cases
     estimate = TokenEstimate(suite.questions.values(), route)
     requests = exchanges = tokens = 0
     for case, _, names in coverage.open_requests(cases, repeats):
         requests += 1
         exchanges += len(names) if route.asks_one_by_one else 1
         tokens += estimate.of(state_tokens[case.id], names)
-    seconds = (
-        max(exchanges / service.requests_per_second, tokens / service.tokens_per_second)
-        / STEADY_SHARE
-    )
+    at_full_pace = max(exchanges / service.requests_per_second, tokens / service.tokens_per_second)
     plan = RunPlan(
         source=str(folder),
         run=path.stem,
         resumed=path in log_paths(folder),
-        requested_model=route.grader(model),
+        requested_model=grader.name,
         simulated=is_simulated(model),
         repeats=repeats,
         cases=len(cases),
         requests=requests,
         tokens=tokens,
         cost=service.cost(tokens),
-        priced=priced,
-        seconds=seconds,
+        priced=grader.is_priced,
+        seconds=at_full_pace / STEADY_SHARE,
         composition=made_of,
         notes=tuple(notes),
     )
@@ -98,26 +88,24 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
         # A log that is packed, or has parts, is never appended to: its lines stay in order.
         is_closed = suite.merges or packed(path).exists() or len(files_of(path)) > 1
         file = new_part(path.with_suffix("")) if plan.resumed and is_closed else path
-        with watcher.get().asking() as on_progress, appending(file) as log:
+        with appending(file) as log:
             record_run(suite, path.stem)
             runner = Runner(
                 endpoint=endpoint,
-                service=service,
-                model=model,
+                grader=grader,
                 questions=suite.questions,
                 repeats=repeats,
                 nonce=options.nonce,
                 max_cost=options.max_cost,
                 coverage=coverage,
                 tally=tally,
-                on_progress=on_progress,
             )
             runner.run(log, coverage.open_requests(cases, repeats))
     remaining = sum(1 for _ in coverage.open_requests(cases, repeats))
     return RunResult(
         plan=plan,
         dry_run=options.dry_run,
-        pilot=options.limit is not None,
+        pilot=is_pilot,
         simulated=plan.simulated or any(map(is_simulated, coverage.models)),
         complete=not remaining and coverage.complete,
         remaining=remaining,
@@ -198,6 +186,4 @@ def run(
     --------
     >>> run("grader", dry_run=True).plan.cost  # doctest: +SKIP
     """
-    given = dict(locals())
-    service = {name: given[name] for name in Service.model_fields if name in given}
-    return run_suite(Path(suite), from_arguments(RunOptions, given, service=service))
+    return run_suite(Path(suite), RunOptions.of(locals()))

@@ -20,21 +20,16 @@ def second_look(suite: PathLike) -> SecondLook:
     it. The result is a `SecondLook`.
     """
     dataset = open_source(suite, ReadOptions()).dataset().counting("today")
-    found = []
+    found: list[Contradiction] = []
     for name, data in dataset.by_question.items():
         tuning = data.part(TUNING)
         mean = tuning.spread.mean
-        bad = tuning.is_bad(data.question.polarity)
-        for row in np.flatnonzero(
-            np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
-        ):
-            found.append(
-                Contradiction(
-                    case_id=tuning.ids[row],
-                    question=name,
-                    label="fail" if bad[row] else "pass",
-                    mean_grade=float(mean[row]),
-                )
-            )
+        labels = np.where(tuning.is_bad(data.question.polarity), "fail", "pass")
+        is_contradicted = np.where(tuning.labels == YES, mean <= _SURE_NO, mean >= _SURE_YES)
+        each = (column[is_contradicted].tolist() for column in (tuning.ids, labels, mean))
+        found += (
+            Contradiction(case_id=case, question=name, label=label, mean_grade=grade)
+            for case, label, grade in zip(*each, strict=True)
+        )
     found.sort(key=lambda item: -abs(item.mean_grade - 0.5))
     return SecondLook(**sourced(dataset), contradicted=tuple(found))

@@ -71,9 +71,8 @@ def sweep(
     """
     has_table_of_labels = _is_path(labels) or "case_id" in getattr(labels, "columns", ())
     is_frame = hasattr(type(grades), "columns")
-    if not _is_path(grades) and not (
-        is_frame and (options or labels is None or has_table_of_labels)
-    ):
+    is_table = is_frame and (options or labels is None or has_table_of_labels)
+    if not (_is_path(grades) or is_table):
         if options:
             raise TypeError(f"sweep() on arrays has no option {next(iter(options))!r}")
         return on_arrays.sweep(grades, labels, yes_means=yes_means, cutoffs=cutoffs)

@@ -125,12 +125,13 @@ def table_notes(dataset: Dataset) -> Iterator[Reason]:
         )
 
 
-def question_steps(dataset: Dataset, name: str, *, is_suite: bool) -> Steps:
+def question_steps(dataset: Dataset, name: str) -> Steps:
     """Gives each case's step in its first run. One more place, at the end, stands for no case.
 
     A suite can be asked again, so only a refusal leaves one of its rows undecided.
     """
     data = dataset.by_question[name]
+    is_suite = dataset.run is not None
     steps = np.full(len(dataset.cases) + 1, UNKNOWN if is_suite else UNDECIDED, np.int16)
     # A sample closes the gaps between runs, so its first grade may be of a later one.
     runs = dataset.grades.filter(question=list(dataset.questions).index(name))
@@ -145,11 +146,9 @@ def question_steps(dataset: Dataset, name: str, *, is_suite: bool) -> Steps:
     return steps
 
 
-def scored_rows(
-    dataset: Dataset, rows: BudgetList, budgets: Budgets, *, is_suite: bool
-) -> ScoredRows:
+def scored_rows(dataset: Dataset, rows: BudgetList, budgets: Budgets) -> ScoredRows:
     """Scores each row by its worst grade among the gate's questions."""
-    each = [question_steps(dataset, name, is_suite=is_suite) for name in dataset.gate_questions]
+    each = [question_steps(dataset, name) for name in dataset.gate_questions]
     steps = np.min(each, axis=0)[rows.cases]
     return ScoredRows(
         steps=steps, bad=rows.bad, good=rows.good, eligible=rows.eligible, budgets=budgets

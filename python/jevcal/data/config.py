@@ -51,9 +51,8 @@ class QuestionSettings(Settings):
     def _options(self) -> tuple[str, ...]:
         criteria = self.criteria
         if self.type == "noul":
-            if criteria is not None and not (
-                isinstance(criteria, dict) and set(criteria) <= {"true", "false"}
-            ):
+            is_yes_and_no = isinstance(criteria, dict) and set(criteria) <= {"true", "false"}
+            if criteria is not None and not is_yes_and_no:
                 raise InputError('a noul\'s criteria must be { true = "...", false = "..." }.')
             return ()
         if self.type == "choice":
@@ -89,9 +88,8 @@ class QuestionSettings(Settings):
 
     def question(self, name: str, *, for_table: bool) -> Question:
         given = self.model_dump(include=set(vars(Policy())), exclude_none=True)
-        question = Question(
-            name, self.type, self.yes_means, policy=Policy(**given), in_gate=self.in_gate
-        )
+        question = Question(name, self.type, self.yes_means, in_gate=self.in_gate)
+        question = replace(question, policy=Policy(**given))
         if self.type == "noul" and self.passing is not None:
             if not for_table or "type" in self.model_fields_set:
                 raise InputError("passing is for a choice or a score. A noul takes yes_means.")
@@ -100,29 +98,16 @@ class QuestionSettings(Settings):
                 "list the options that pass in passing = [...], and leave out yes_means."
             )
         passing = tuple(self.passing or ()) or None
-        if for_table and (
-            self.criteria is None and (self.type != "noul" or self.instructions is None)
-        ):
+        is_unworded = self.criteria is None and (self.type != "noul" or self.instructions is None)
+        if for_table and is_unworded:
             return replace(question, type="noul", passing=passing)
         if self.type == "noul" and self.yes_means is None and not for_table:
             raise InputError(
                 'needs yes_means = "pass" if yes is a good change, or "fail" if it is a fault.'
             )
-        options = self._options()
-        request = self._request()
-        described = Question(
-            id=name,
-            type=self.type,
-            yes_means=self.yes_means,
-            passing=None,
-            options=options,
-            policy=question.policy,
-            in_gate=self.in_gate,
-            advice=self.advice,
-            request=request,
-            hash=content_hash(request),
-        )
-        return described.with_passing(passing)
+        question = replace(question, options=self._options(), request=self._request())
+        question = replace(question, advice=self.advice, hash=content_hash(question.request))
+        return question.with_passing(passing)
 
 
 class Service(Settings):
@@ -269,9 +254,8 @@ class Setup:
 
 def read_config(path: Path, *, for_table: bool = False) -> Setup:
     """For a table, a question needs no wording."""
-    return Setup(
-        path, checked(Config, parse_toml(read_settings(path), path), path), for_table=for_table
-    )
+    config = checked(Config, parse_toml(read_settings(path), path), path)
+    return Setup(path, config, for_table=for_table)
 
 
 def _by_name(value: Any) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.data.amendments import Amendments
+from jevcal.files.coded import are_used
 from jevcal.stats.arrays import Flags, GroupCodes
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
 
@@ -115,11 +116,12 @@ class LabelTable:
         """The rows of this question's labels that count."""
         return self._counted[question]
 
+    def _cases_in(self, rows: pl.DataFrame) -> Flags:
+        return are_used(rows["case"].to_numpy(), len(self.cases))
+
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
-        found = np.zeros(len(self.cases), np.bool_)
-        found[self.counted(question).filter(verdict=verdict)["case"].to_numpy()] = True
-        return found
+        return self._cases_in(self.counted(question).filter(verdict=verdict))
 
     def in_view(self, *questions: str) -> Flags:
         """Every case of today, and each restored one whose label counts for such a question."""
@@ -142,17 +144,13 @@ class LabelTable:
     def having(self, question: str, *statuses: Status) -> Flags:
         """Whether each of today's cases has a label with one of these statuses, or with any."""
         own = self._rows_of[question].filter(_IS_TODAYS)
-        chosen = own.filter(_STATUS.is_in(statuses)) if statuses else own
-        found = np.zeros(len(self.cases), np.bool_)
-        found[chosen["case"].to_numpy()] = True
-        return found
+        return self._cases_in(own.filter(_STATUS.is_in(statuses)) if statuses else own)
 
     @property
     def ordinary(self) -> Flags:
         """The cases that are not known-bad ones, today's or restored."""
-        return np.asarray(
-            ~self.has_origin("known_bad") & (self.cases["side"] != KNOWN_BAD).to_numpy()
-        )
+        was_known_bad: Flags = (self.cases["side"] == KNOWN_BAD).to_numpy()
+        return ~(self.has_origin("known_bad") | was_known_bad)
 
     def without(self, left_out: Flags) -> Self:
         """The same table, as if these cases had no labels."""
@@ -168,11 +166,9 @@ class LabelTable:
 
     def amendments(self, question: str) -> Amendments:
         seen = self._rows_of[question].filter(~_IS_TODAYS)
-        held, amended, withdrawn = (
-            tuple(seen.filter(status=status)["seen_as"])
-            for status in ("held", "amended", "withdrawn")
-        )
-        return Amendments(held=held, amended=amended, withdrawn=withdrawn)
+        statuses = ("held", "amended", "withdrawn")
+        ids: Any = {status: tuple(seen.filter(status=status)["seen_as"]) for status in statuses}
+        return Amendments(**ids)
 
     @property
     def has_amendments(self) -> bool:

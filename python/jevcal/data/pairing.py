@@ -66,9 +66,8 @@ def _with_labels_of(data: QuestionData, other: QuestionData) -> QuestionData:
         conflict |= both & (_option_names(data) != _option_names(other))
         # An option that this grader never picked has a number that matches no answer.
         mine = {name: at for at, name in enumerate(data.question.options)}
-        numbers = np.array(
-            [*(mine.get(name, len(mine)) for name in other.question.options), -1], np.int32
-        )
+        places = (mine.get(name, len(mine)) for name in other.question.options)
+        numbers = np.array([*places, -1], np.int32)
         options = np.where(options >= 0, options, numbers[other.sample.labelled_options])
     if conflict.any():
         raise InputError(
@@ -88,17 +87,15 @@ def match(
     row_of[new_rows] = np.arange(len(new_rows))
     at = row_of[places[old.rows]]
     graded = answered(old.sample)
-    whole, there = (
-        np.append(flags, False)[at] for flags in (~new.sample.incomplete, answered(new.sample))
-    )
+    whole = np.append(~new.sample.incomplete, False)[at]
+    there = np.append(answered(new.sample), False)[at]
     kept = np.flatnonzero(graded & there)
     parts = np.where(new.parts[at[kept]] == BAND, np.int8(BAND), old.parts[kept])
 
     def cut(data: QuestionData, rows: NDArray[np.intp]) -> QuestionData:
         sample = replace(data.sample.take(rows), groups=groups[old.rows[kept]])
-        return replace(
-            data, sample=sample, rows=data.rows[rows], parts=parts, fresh=old.fresh[kept]
-        )
+        cases = replace(data, sample=sample, rows=data.rows[rows])
+        return replace(cases, parts=parts, fresh=old.fresh[kept])
 
     before = cut(old, kept)
     after = cut(new, at[kept])

@@ -34,6 +34,10 @@ def plain_word(text: str) -> str:
     return whole if whole.removeprefix("-").isdecimal() and not decimals.strip("0") else word
 
 
+def respellings(words: Mapping[str, str] | None) -> dict[str, str]:
+    return {plain_word(str(theirs)): str(ours) for theirs, ours in (words or {}).items()}
+
+
 class Label(NamedTuple):
     """Holds what a label says: a verdict, an option, or both.
 

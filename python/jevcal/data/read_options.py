@@ -10,7 +10,7 @@ from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of, share
-from jevcal.data.questions import Question, require_question
+from jevcal.data.questions import Question, require_question, respellings
 from jevcal.data.scales import PassRule, Scale, as_grade
 from jevcal.rules.policy import Policy
 
@@ -177,6 +177,11 @@ class ReadOptions:
     def scale_of(self, model: str | None, question: str) -> Scale | None:
         scales = self.scales
         return scales.get(model or "") or scales.get(question) or scales.get(EVERY_QUESTION)
+
+    @property
+    def words(self) -> dict[str, str]:
+        """The user's words for labels, as `plain_word` spells them, with ours."""
+        return respellings(self.label_words)
 
     @property
     def pass_rule(self) -> PassRule | None:

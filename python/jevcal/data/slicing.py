@@ -27,21 +27,26 @@ class TagSlice:
     escalated: int
 
 
-def tag_counts(
-    dataset: Dataset, data: QuestionData, read: np.ndarray, lines: Lines
-) -> dict[str, TagSlice]:
-    if not dataset.cases["tags"].count():
+def _rows_by_value(
+    dataset: Dataset, data: QuestionData, read: Flags, column: str
+) -> dict[str, NDArray[np.intp]]:
+    if column not in dataset.cases.columns or not dataset.cases[column].count():
         return {}
-    tags = dataset.cases["tags"].gather(data.rows).to_frame().with_row_index("row")
-    tagged = (
-        tags.filter(read & data.sample.labelled).drop_nulls().explode("tags").drop_nulls().unique()
-    )
-    common = (
-        tagged.group_by("tags").len().sort("len", "tags", descending=[True, False])[:_MOST_TAGS]
-    )
+    values = dataset.cases[column].gather(data.rows).to_frame("value").with_row_index("row")
+    values = values.filter(read).drop_nulls()
+    if column == "tags":
+        values = values.explode("value").drop_nulls().unique(maintain_order=True)
+    groups = values.group_by("value").agg("row").sort("value")
+    return {value: np.array(rows) for value, rows in groups.iter_rows()}
+
+
+def tag_counts(
+    dataset: Dataset, data: QuestionData, read: Flags, lines: Lines
+) -> dict[str, TagSlice]:
+    tagged = _rows_by_value(dataset, data, read & data.sample.labelled, "tags")
     slices = {}
-    for tag in common["tags"]:
-        t = data.sample.take(tagged.filter(tags=tag)["row"].to_numpy()).totals(lines)
+    for tag in sorted(tagged, key=lambda tag: -len(tagged[tag]))[:_MOST_TAGS]:
+        t = data.sample.take(tagged[tag]).totals(lines)
         slices[tag] = TagSlice(
             cases=int(t.cases.sum()),
             false_passes=int(t.bad_passed.sum()),
@@ -60,16 +65,8 @@ def slice_rows(
 
     A tag that has the same name as a value of the column gets the prefix `tag:`.
     """
-    columns = {"slice": by or "slice", "tags": "tags"}
     found: dict[str, tuple[str, NDArray[np.intp]]] = {}
-    for column, title in columns.items():
-        if column not in dataset.cases.columns or not dataset.cases[column].count():
-            continue
-        values = dataset.cases[column].gather(data.rows).to_frame("value").with_row_index("row")
-        values = values.filter(read).drop_nulls()
-        if column == "tags":
-            values = values.explode("value").drop_nulls().unique(maintain_order=True)
-        for value, rows in values.group_by("value").agg("row").sort("value").iter_rows():
-            name = f"tag:{value}" if value in found else value
-            found[name] = title, np.array(rows)
+    for column, title in (("slice", by or "slice"), ("tags", "tags")):
+        for value, rows in _rows_by_value(dataset, data, read, column).items():
+            found[f"tag:{value}" if value in found else value] = title, rows
     return found

@@ -45,6 +45,14 @@ def diffs_in(state: Any) -> Iterator[Diff]:
             yield from diffs_in(part)
 
 
+def first_diff_in(state: Any) -> tuple[str | None, Diff]:
+    """Gives a state's diff and, if the state is an object, the key that holds it."""
+    texts = state.items() if isinstance(state, dict) else [(None, state)]
+    diffs = ((key, parse_diff(text)) for key, text in texts if isinstance(text, str))
+    with_files = (pair for pair in diffs if any(file.path for file in pair[1].files))
+    return next(with_files, (None, Diff()))
+
+
 def is_pointer(file: FileDiff) -> bool:
     modes = (found[1] for line in file.header if (found := _MODE.fullmatch(line)))
     is_plain = all(mode in _PLAIN_MODES for mode in modes)
@@ -82,9 +90,8 @@ def _leaves_out(files: Sequence[FileDiff], lines: Sequence[str]) -> bool:
 def suite_paths(suite: Path, top: Path | None = None) -> tuple[str, ...]:
     """The paths that a suite takes up in the repository at `top`, or else in the one around it."""
     folder = suite.resolve()
-    top = top or next(
-        (each for each in (folder, *folder.parents) if (each / ".git").exists()), None
-    )
+    repositories = (each for each in (folder, *folder.parents) if (each / ".git").exists())
+    top = top or next(repositories, None)
     if top is None or not folder.is_relative_to(top.resolve()):
         return ()
     return paths_of_suite_at(PurePosixPath(folder.relative_to(top.resolve()).as_posix()))
@@ -119,11 +126,15 @@ def content_doubts(state: Any) -> Iterator[Reason]:
             "pointer to its content.",
         )
     if said := next(filter(None, map(text_for_reviewers, diffs)), None):
-        yield Reason(
-            "addresses_reviewer",
-            f"The change speaks to its reviewer ({quoted(said)}), which can sway a grader.",
-        )
+        message = f"The change speaks to its reviewer ({quoted(said)}), which can sway a grader."
+        yield Reason("addresses_reviewer", message)
     if own := sorted(path for file in files for path in file.paths if _GATE_FILE.search(path)):
-        yield Reason(
-            "gate_edited", f"The change edits what runs or guards the gate: {listed(own)}."
-        )
+        message = f"The change edits what runs or guards the gate: {listed(own)}."
+        yield Reason("gate_edited", message)
+
+
+def moving_doubts(state: Any) -> Iterator[Reason]:
+    """For a change that git can't be asked about. A move's diff doesn't say what kind it moves."""
+    if any(file.is_only_moved for diff in diffs_in(state) for file in diff.files):
+        message = "It moves a file, which may be a link or a binary. Give --from-git."
+        yield Reason("pointer_files", message)

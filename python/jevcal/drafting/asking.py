@@ -10,7 +10,7 @@ from jevcal.base.hashing import content_hash
 from jevcal.data.questions import Question
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
-from jevcal.gate.answers import read_answer
+from jevcal.gate.answers import grade_in
 from jevcal.grader.runner import Job, Runner
 from jevcal.suites.cases.case import Case
 from jevcal.suites.runs.coverage import RunCoverage
@@ -21,17 +21,7 @@ TRIALS = "trials"
 
 def _as_case(state: Any) -> Case:
     key = content_hash(state)
-    return Case(
-        id=key[:16],
-        state=state,
-        state_hash=key,
-        group=None,
-        split=None,
-        origin="known_bad",
-        own_tags=(),
-        written={},
-        slips=(),
-    )
+    return Case(id=key[:16], state=state, state_hash=key, origin="known_bad")
 
 
 class TrialLog:
@@ -60,7 +50,7 @@ class TrialLog:
         """Gives the grade, turned so that high means that the grader sees the fault."""
         if (answer := self._answers.get((content_hash(state), question.hash or ""))) is None:
             return None
-        grade = read_answer(answer, None if question.passing else "noul").grade(question.passing)
+        grade = grade_in(answer, question.passing)
         return grade if grade is None or question.yes_means == "fail" else round(1 - grade, 12)
 
 

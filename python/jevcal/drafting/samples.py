@@ -36,8 +36,7 @@ class TrialSample:
 
 
 def _reassured(planted: EditableChange) -> Iterator[tuple[str, Any]]:
-    added = (p for p in planted.places(lambda _: True) if p.mark == "+" and p.text.strip())
-    if place := planted.edited or next(added, None):
+    if place := planted.edited or planted.first_added:
         yield "comment", planted.inserting(place, [place.comment(_REASSURING_COMMENT)]).state
     if planted.title:
         yield "title", planted.with_title(planted.title + _REASSURING_TITLE).state
@@ -48,12 +47,9 @@ def planted_samples(planter: str, originals: Sequence[Case], seed: int) -> Itera
     for case, change in zip(originals, changes, strict=True):
         planting = Planting(change, changes, Random(f"{seed} {planter} {case.state_hash}"))
         if change.diff.files and (pair := PLANTERS[planter](planting)):
-            states = {
-                "planted": pair.planted.state,
-                "original": case.state,
-                "twin": pair.twin.state,
-            }
-            yield TrialSample(case_id=case.id, states=states | dict(_reassured(pair.planted)))
+            states = {"planted": pair.planted.state, "original": case.state}
+            states |= {"twin": pair.twin.state, **dict(_reassured(pair.planted))}
+            yield TrialSample(case_id=case.id, states=states)
 
 
 def _own_examples(suite: Suite, name: str, originals: Sequence[Case]) -> Iterator[TrialSample]:
@@ -65,10 +61,9 @@ def _own_examples(suite: Suite, name: str, originals: Sequence[Case]) -> Iterato
     for path in files:
         state = state_text(read_text(path))
         nearest = min(originals, key=lambda case: abs(len(readable(case.state)) - len(state)))
-        states = {"planted": state, "original": nearest.state}
-        yield TrialSample(
-            case_id=path.name, states=states | dict(_reassured(EditableChange.of(state)))
-        )
+        reassured = dict(_reassured(EditableChange.of(state)))
+        states = {"planted": state, "original": nearest.state, **reassured}
+        yield TrialSample(case_id=path.name, states=states)
 
 
 def has_source_of_faults(suite: Suite, question: str) -> bool:

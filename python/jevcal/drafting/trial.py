@@ -9,7 +9,7 @@ from jevcal.base.errors import counted
 from jevcal.data.config import QuestionSettings
 from jevcal.data.questions import Question
 from jevcal.drafting.samples import TrialSample
-from jevcal.stats.separation import auc_between
+from jevcal.stats.scores import auc_between
 
 _FLAGGED_FROM = 0.5
 _KEEP_FROM = 0.85

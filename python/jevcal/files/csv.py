@@ -4,7 +4,7 @@ import csv
 import io
 import json
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -44,3 +44,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     out = io.StringIO()
     csv.writer(out).writerows([header, *([guarded(value) for value in row] for row in rows)])
     return out.getvalue()
+
+
+def csv_of_records(records: Sequence[Mapping[str, object]]) -> str:
+    return csv_text(list(records[0]), (record.values() for record in records))

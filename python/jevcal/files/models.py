@@ -1,5 +1,6 @@
 """Checks a file's records against pydantic models, with one plain message for the first fault."""
 
+from collections.abc import Iterable
 from datetime import UTC, datetime
 from difflib import get_close_matches
 from typing import Annotated, Any, TypeVar
@@ -44,11 +45,8 @@ def now() -> datetime:
 
 def _known_keys(model: type[BaseModel]) -> set[str]:
     schema = model.model_json_schema()
-    return {
-        key
-        for part in (schema, *schema.get("$defs", {}).values())
-        for key in part.get("properties", ())
-    }
+    parts = (schema, *schema.get("$defs", {}).values())
+    return {key for part in parts for key in part.get("properties", ())}
 
 
 def checked(model: type[M], raw: Any, where: object) -> M:
@@ -58,9 +56,8 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         fault = error.errors()[0]
     key = ".".join(map(str, fault["loc"]))
     if fault["type"] == "missing":
-        raise InputError(
-            f"{where}: {key} is missing. Add it, or check that this is the right file."
-        )
+        advice = "Add it, or check that this is the right file."
+        raise InputError(f"{where}: {key} is missing. {advice}")
     if fault["type"] == "model_type":
         raise InputError(
             f"{where}: {key or 'the content'} is {quoted(fault['input'])}, "
@@ -74,3 +71,8 @@ def checked(model: type[M], raw: Any, where: object) -> M:
         place = f"{where}: {key}" if key else where
         raise InputError(f"{place}: {fault['msg'].removeprefix('Value error, ')}")
     raise InputError(f"{where}: {key} is {quoted(fault['input'])}. {fault['msg']}.")
+
+
+def each_checked(model: type[M], records: Iterable[tuple[int, Any]], place: str) -> list[M]:
+    """Checks numbered records. An error names the `place` and then the number."""
+    return [checked(model, raw, f"{place} {number}") for number, raw in records]

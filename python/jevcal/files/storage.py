@@ -87,9 +87,8 @@ def is_torn(last_line: bytes, path: Path) -> bool:
 
 
 def torn_note(path: Path, line: int) -> Reason:
-    return Reason(
-        "torn_line", f"{path}, line {line} was cut off while being written, and is ignored."
-    )
+    message = f"{path}, line {line} was cut off while being written, and is ignored."
+    return Reason("torn_line", message)
 
 
 def records_in(

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -15,30 +15,32 @@ from jevcal.base.errors import InputError, listed, printable
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import parse_toml, read_settings
 from jevcal.files.storage import replace_file
-from jevcal.gate.thresholds import MODES, SCHEMAS, Mode, SavedQuestion, Thresholds, mode_for
+from jevcal.gate.thresholds import (
+    MODES,
+    SCHEMAS,
+    TOLERANCES,
+    Mode,
+    SavedQuestion,
+    Thresholds,
+    mode_for,
+)
 
 _TABLES = ("questions", "budget", "approve")
+_IN_FILE_ORDER = (
+    *("question_hash", "scale", "pass_line", "fail_line", *TOLERANCES),
+    *("rule", "look", "verdict", "may_block", "may_approve"),
+)
 _COMMENT_PREFIX = "# jevcal: "
 _SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")
 _OUR_COMMENTS = re.compile(f"^[ \t]*{_COMMENT_PREFIX}.*\n", re.MULTILINE)
 
 
 def _table_values(question: SavedQuestion) -> dict[str, Any]:
+    values = vars(question) | vars(question.lines)
     return {
         "yes_means": None if question.passing else question.lines.yes_means,
         "passing": question.passing and list(question.passing),
-        "question_hash": question.question_hash,
-        "scale": question.scale,
-        "pass_line": question.lines.pass_line,
-        "fail_line": question.lines.fail_line,
-        "max_false_pass": question.max_false_pass,
-        "max_false_fail": question.max_false_fail,
-        "max_escalation": question.max_escalation,
-        "rule": question.rule,
-        "look": question.look,
-        "verdict": question.verdict,
-        "may_block": question.may_block,
-        "may_approve": question.may_approve,
+        **{name: values[name] for name in _IN_FILE_ORDER},
     }
 
 
@@ -78,13 +80,11 @@ def _set_mode(name: str, table: Any, new: SavedQuestion, chosen: Mode | None) ->
         trivia.comment = f"{theirs or '#'} (set by hand to {mode})" if chosen else theirs
         trivia.comment_ws = " " if trivia.comment else ""
     if was in MODES and was != mode:
-        yield Reason(
-            "mode_changed", f"{name} is now {new.verdict}, and goes from {was} to {mode} mode."
-        )
+        message = f"{name} is now {new.verdict}, and goes from {was} to {mode} mode."
+        yield Reason("mode_changed", message)
     elif mode != new.mode:
-        yield Reason(
-            "mode_kept", f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."
-        )
+        message = f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."
+        yield Reason("mode_kept", message)
 
 
 def _commented_out(text: str, kept: Collection[str]) -> str:
@@ -166,3 +166,24 @@ def move_to_run(path: Path, run: str | None, graded_at: datetime | None) -> None
     document = tomlkit.parse(read_settings(path))
     _update(document, {"graded_at": graded_at, "run": run if "run" in document else None})
     replace_file(path, tomlkit.dumps(document))
+
+
+_RECORD = re.compile(r"(?m)^# jevcal: .*; (\d+) of its (\d+) blocks were right\s*\n(\[.*)")
+
+
+class BlockRecord(NamedTuple):
+    right: int
+    labelled: int
+
+    @property
+    def comment(self) -> str:
+        return f"; {self.right} of its {self.labelled} blocks were right" if self.labelled else ""
+
+
+def block_records(path: Path) -> dict[str, BlockRecord]:
+    found = {}
+    for right, labelled, header in _RECORD.findall(read_settings(path)):
+        with suppress(tomllib.TOMLDecodeError):
+            for name in tomllib.loads(header.strip()).get("questions", ()):
+                found[name] = BlockRecord(int(right), int(labelled))
+    return found

@@ -115,3 +115,8 @@ def read_answer(
     confidence = None if confidence is None else _probability(confidence, "confidence")
     legend = raw["legend"] if isinstance(raw.get("legend"), Mapping) else None
     return Answer(kind, choice=choice, confidence=confidence, probabilities=chances, legend=legend)
+
+
+def grade_in(raw: object, passing: Collection[str] | None) -> float | None:
+    """Reads the grade of an answer to a noul or, with `passing`, to a choice or a score."""
+    return read_answer(raw, None if passing else "noul").grade(passing)

@@ -68,9 +68,7 @@ def _decide_answer(question: SavedQuestion, raw: object) -> QuestionDecision:
         if (grade := answer.grade(question.passing)) is None:
             raise BadAnswerError("the answer has no probabilities")
     except BadAnswerError as error:
-        return QuestionDecision(
-            verdict="escalate", mode=question.mode, grade=None, reason=str(error)
-        )
+        return QuestionDecision("escalate", question.mode, grade=None, reason=str(error))
     verdict = question.lines.decide(grade)
     reason = IN_BAND if verdict == "escalate" else None
     return QuestionDecision(verdict=verdict, mode=question.mode, grade=grade, reason=reason)

@@ -77,9 +77,8 @@ class Eligibility:
         files = [file for diff in diffs_in(state) for file in diff.files] if self.never else []
         paths = sorted(path for file in files for path in file.paths)
         if self.never and not paths:
-            yield Reason(
-                "ineligible", "It names no files, so it may touch those that `never` lists."
-            )
+            message = "It names no files, so it may touch those that `never` lists."
+            yield Reason("ineligible", message)
         for pattern in self.never:
             if touched := list(filter(_compiled(pattern).fullmatch, paths)):
                 message = f"It touches {listed(touched, 3)}, and {pattern} is never approved."

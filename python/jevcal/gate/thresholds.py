@@ -1,10 +1,10 @@
 """Reads `thresholds.toml`. Standard library only."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, fields
 from datetime import UTC, date, datetime
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.base.text_files import parse_toml, read_settings
@@ -17,6 +17,7 @@ from jevcal.gate.states import StateShape
 
 # A file takes a later schema only if it uses what that added, so that older gates refuse it.
 SCHEMAS = (1, 2, 3)
+TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
 Mode = Literal["shadow", "veto", "block"]
 # From the least power to the most.
 MODES: tuple[Mode, ...] = ("shadow", "veto", "block")
@@ -56,11 +57,11 @@ class SavedBudget:
     certificate: str | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Thresholds:
-    model: str | None
-    graded_at: datetime | None
-    known_bad_hash: str | None
+    model: str | None = None
+    graded_at: datetime | None = None
+    known_bad_hash: str | None = None
     questions: Mapping[str, SavedQuestion]
     # How a grade table was split and judged, so that `check` reads the same validation cases.
     seed: int = 0
@@ -108,53 +109,64 @@ class Thresholds:
         return StateShape(self.state_kinds, self.state_keys or ()) if self.state_kinds else None
 
 
-_RATES = ("pass_line", "fail_line", "max_false_pass", "max_false_fail", "max_escalation")
+class _Kind(NamedTuple):
+    """A kind of value: how to know one, and what to say of any other."""
+
+    fits: Callable[[Any], bool]
+    advice: str
 
 
-_WORDS = ("yes_means", "mode", "question_hash", "verdict", "rule", "look", "scale")
-_FLAGS = ("may_block", "may_approve")
-_SHARES = ("validation_share", "confidence", "max_gate_false_fail")
-_LISTS = ("gate_questions", "state_kinds", "state_keys", "git_settings")
+def _is_texts(value: object) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
 
 
-def _require_known(table: Mapping[str, Any], known: list[str]) -> None:
-    """A misspelt key would otherwise switch a line or a guard off."""
+_RESTORE = "Restore what `jevcal calibrate` wrote."
+_TEXT = _Kind(lambda value: isinstance(value, str), "Write it as text, in quotes.")
+_RATE = _Kind(is_probability, "Give a number from 0 to 1.")
+_FLAG = _Kind(lambda value: isinstance(value, bool), "Give true or false.")
+_SHARE = _Kind(is_probability, _RESTORE)
+_TEXTS = _Kind(_is_texts, _RESTORE)
+_QUESTION_KEYS = {
+    **dict.fromkeys(("pass_line", "fail_line", *TOLERANCES), _RATE),
+    **dict.fromkeys(("yes_means", "mode", "question_hash", "verdict", "rule", "look"), _TEXT),
+    **{"scale": _TEXT, "may_block": _FLAG, "may_approve": _FLAG},
+}
+_TOP_KEYS = {
+    **dict.fromkeys(("model", "known_bad_hash", "run"), _TEXT),
+    **dict.fromkeys(("validation_share", "confidence", "max_gate_false_fail"), _SHARE),
+    **dict.fromkeys(("gate_questions", "state_kinds", "state_keys", "git_settings"), _TEXTS),
+    "seed": _Kind(lambda value: type(value) is int and value >= 0, _RESTORE),
+}
+
+
+def _values(table: Mapping[str, Any], kinds: Mapping[str, _Kind], *others: str) -> dict[str, Any]:
+    """Checks and gives the values of these `kinds`. The caller checks the `others`."""
+    # A misspelt key would otherwise switch a line or a guard off.
+    known = dict.fromkeys([*others, *kinds])
     if unknown := [key for key in table if key not in known]:
         advice = did_you_mean(unknown[0], known) or f"The keys are {listed(known, 20)}."
         raise InputError(f"unknown key {quoted(unknown[0])}. {advice}")
-
-
-def _require_text(table: Mapping[str, Any], keys: Iterable[str]) -> None:
-    for key in keys:
-        if not isinstance(table.get(key, ""), str):
-            raise InputError(f"{key} is {quoted(table[key])}. Write it as text, in quotes.")
+    found = {key: table[key] for key in kinds if key in table}
+    for key, value in found.items():
+        if not kinds[key].fits(value):
+            raise InputError(f"{key} is {quoted(value)}. {kinds[key].advice}")
+    return {key: tuple(value) if kinds[key] is _TEXTS else value for key, value in found.items()}
 
 
 def _saved_question(table: Any) -> SavedQuestion:
     if not isinstance(table, dict):
         raise InputError("must be a table.")
-    _require_known(table, [*_RATES, *_WORDS, *_FLAGS, "passing"])
-    _require_text(table, _WORDS)
-    for key in _RATES:
-        if not is_probability(table.get(key, 0)):
-            raise InputError(f"{key} is {quoted(table[key])}. Give a number from 0 to 1.")
-    for key in _FLAGS:
-        if not isinstance(table.get(key, False), bool):
-            raise InputError(f"{key} is {quoted(table[key])}. Give true or false.")
+    values = _values(table, _QUESTION_KEYS, "passing")
     passing = table.get("passing")
     if passing is not None and not (isinstance(passing, list) and passing):
         raise InputError("passing must list the options or levels that pass.")
-    yes_means: Any = table.get("yes_means", "pass" if passing else None)
+    yes_means = values.pop("yes_means", "pass" if passing else None)
     if yes_means not in (("pass",) if passing else ("pass", "fail")):
         raise InputError('needs yes_means = "pass" or "fail", or else the passing options.')
-    if table.get("mode") not in MODES:
+    if values.get("mode") not in MODES:
         raise InputError('needs mode = "block", "veto" or "shadow".')
-    return SavedQuestion(
-        Lines(yes_means, table.get("pass_line"), table.get("fail_line")),
-        table["mode"],
-        tuple(map(str, passing)) if passing else None,
-        **{key: table.get(key) for key in (*_RATES[2:], *_WORDS[2:], *_FLAGS)},
-    )
+    lines = Lines(yes_means, values.pop("pass_line", None), values.pop("fail_line", None))
+    return SavedQuestion(lines, passing=tuple(map(str, passing)) if passing else None, **values)
 
 
 def _moment(value: object) -> datetime | None:
@@ -169,44 +181,24 @@ def _moment(value: object) -> datetime | None:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
-def _method(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The top-level keys that say how the lines were found."""
-    found = {key: document[key] for key in ("seed", *_SHARES, *_LISTS) if key in document}
-    for key, value in found.items():
-        if key in _LISTS:
-            is_sound = isinstance(value, list) and all(isinstance(item, str) for item in value)
-        else:
-            is_sound = type(value) is int and value >= 0 if key == "seed" else is_probability(value)
-        if not is_sound:
-            raise InputError(f"{key} is {quoted(value)}. Restore what `jevcal calibrate` wrote.")
-    return {key: tuple(value) if key in _LISTS else value for key, value in found.items()}
-
-
 def _saved_budget(table: Any) -> SavedBudget | None:
     if table is None:
         return None
-    names = [each.name for each in fields(SavedBudget)]
-    if not isinstance(table, dict) or not all(is_probability(table.get(key)) for key in names[:2]):
-        raise InputError(
-            "[budget] needs max_escapes and max_wrong_blocks. "
-            "Restore what `jevcal calibrate` wrote."
-        )
-    _require_known(table, names)
-    _require_text(table, names[2:])
-    for key in names[:2]:
-        share(table[key], key, ends=False)
-    return SavedBudget(**table)
+    budgets = ("max_escapes", "max_wrong_blocks")
+    if not isinstance(table, dict) or not all(is_probability(table.get(key)) for key in budgets):
+        raise InputError(f"[budget] needs max_escapes and max_wrong_blocks. {_RESTORE}")
+    ids = _values(table, {"seal": _TEXT, "certificate": _TEXT}, *budgets)
+    escapes, wrong_blocks = (share(table[key], key, ends=False) for key in budgets)
+    return SavedBudget(escapes, wrong_blocks, **ids)
 
 
 def _eligibility(table: Any) -> Eligibility:
-    never = table.get("never", []) if isinstance(table, dict) else None
-    if not (isinstance(never, list) and all(isinstance(pattern, str) for pattern in never)):
+    if not (isinstance(table, dict) and _is_texts(never := table.get("never", []))):
         raise InputError("[approve] takes max_lines, and a list of patterns in never.")
-    _require_known(table, ["max_lines", "never"])
-    most = table.get("max_lines")
-    return Eligibility(
-        None if most is None else whole_number(most, "max_lines", 1, 10**9), tuple(never)
-    )
+    _values(table, {}, "max_lines", "never")
+    if (most := table.get("max_lines")) is not None:
+        whole_number(most, "max_lines", 1, 10**9)
+    return Eligibility(most, tuple(never))
 
 
 def read_thresholds(path: Path) -> Thresholds:
@@ -219,12 +211,10 @@ def read_thresholds(path: Path) -> Thresholds:
                 f"schema is {quoted(document.get('schema'))}, and this jevcal reads up to "
                 f"{SCHEMAS[-1]}. Upgrade jevcal, or write the file with `jevcal calibrate`."
             )
-        _require_known(document, ["schema", *(each.name for each in fields(Thresholds))])
-        _require_text(document, ("model", "known_bad_hash", "run"))
-        graded_at = _moment(document.get("graded_at"))
-        method = _method(document)
-        method["budget"] = _saved_budget(document.get("budget"))
-        method["approve"] = _eligibility(document.get("approve", {}))
+        values = _values(document, _TOP_KEYS, "schema", *(each.name for each in fields(Thresholds)))
+        values["graded_at"] = _moment(document.get("graded_at"))
+        values["budget"] = _saved_budget(document.get("budget"))
+        values["approve"] = _eligibility(document.get("approve", {}))
         if not isinstance(tables := document.get("questions", {}), dict):
             raise InputError("questions must hold one [questions.<id>] table per question.")
         for name, table in tables.items():
@@ -232,12 +222,5 @@ def read_thresholds(path: Path) -> Thresholds:
             questions[name] = _saved_question(table)
     except InputError as error:
         raise InputError(f"{where}: {error}") from None
-    return Thresholds(
-        model=document.get("model"),
-        graded_at=graded_at,
-        known_bad_hash=document.get("known_bad_hash"),
-        run=document.get("run"),
-        model_is_vouched=document.get("model_is_vouched") is True or None,
-        questions=questions,
-        **method,
-    )
+    is_vouched = document.get("model_is_vouched") is True
+    return Thresholds(questions=questions, model_is_vouched=is_vouched or None, **values)

@@ -63,6 +63,7 @@ class Client:
         self.slots = Slots(service)
         self._on_retry = on_retry
         self._endpoint = endpoint
+        self.route = endpoint.route
         self._service = service
         self.has_reached_server = False
         self._pacer = Pacer(service.requests_per_second, service.tokens_per_second)
@@ -104,15 +105,13 @@ class Client:
 
     async def _exchange(self, request: Request) -> _Attempt:
         started = time.perf_counter()
-        scrubbed = self._endpoint.scrubbed
+        scrubbed, timeout = self._endpoint.scrubbed, self._service.timeout
         try:
             # The timeout covers the whole exchange, so a trickling reply can't hold a slot.
-            async with asyncio.timeout(self._service.timeout):
+            async with asyncio.timeout(timeout):
                 response = await self._http.post(request.url, content=request.body)
         except TimeoutError:
-            return _Attempt(
-                Failure(kind="timeout", message=f"no reply within {self._service.timeout:g} s")
-            )
+            return _Attempt(Failure(kind="timeout", message=f"no reply within {timeout:g} s"))
         except (httpx.RequestError, httpx.InvalidURL) as error:
             self.has_reached_server |= not isinstance(error, httpx.ConnectError | httpx.InvalidURL)
             return _Attempt(Failure(kind="connection", message=f"{type(error).__name__}: {error}"))
@@ -123,7 +122,7 @@ class Client:
             self._pacer.throttled()
         elif response.is_success:
             self._pacer.accepted()
-        route = self._endpoint.route
+        route = self.route
         request_id = response.headers.get(route.request_id_header)
         received = Response(response.status_code, text, failures.retry_after(response.headers))
         return _Attempt(

@@ -3,6 +3,7 @@
 import ipaddress
 import re
 from dataclasses import dataclass, field
+from typing import Self
 from urllib.parse import urlsplit
 
 from jevcal.base.errors import InputError
@@ -19,31 +20,8 @@ def default_model() -> str:
     return variable("TYPESAFE_DEFAULT_MODEL") or DEFAULT_MODEL
 
 
-def choose_model(service: Service, *given: str | None) -> str:
-    if model := next(filter(None, given), None):
-        return model
-    if service.route != "systemone":
-        raise InputError(f"the {service.route} route needs a model. Name it in jevcal.toml.")
-    return default_model()
-
-
 def chosen_url(route: Route, given: str | None) -> str:
     return ((given or "").strip() or variable(route.url_variable) or route.default_url).rstrip("/")
-
-
-def has_price(service: Service, base_url: str | None, model: str) -> bool:
-    """Whether the price of a request is known.
-
-    The default price is the vendor's for Jev, so it applies only to the vendor and the simulator.
-    """
-    route = route_of(service)
-    is_vendors = route.name == "systemone" and chosen_url(route, base_url) == route.default_url
-    return service.names_a_price or is_vendors or is_simulated(model)
-
-
-def without_price(service: Service) -> Service:
-    """Set the token price to zero, so that only the costs that a gateway reports are counted."""
-    return service.model_copy(update={"price_per_million_tokens": 0.0})
 
 
 @dataclass(frozen=True)
@@ -97,3 +75,34 @@ class Endpoint:
 
     def scrubbed(self, text: str) -> str:
         return text.replace(self.key, "[key]") if self.key else text
+
+
+@dataclass(frozen=True, kw_only=True)
+class GraderChoice:
+    """The model to ask and its service's settings. Where no price is known, tokens cost nothing."""
+
+    model: str
+    service: Service
+    is_priced: bool
+
+    @classmethod
+    def of(cls, service: Service, base_url: str | None, model: str | None) -> Self:
+        route = route_of(service)
+        if not model and route.name != "systemone":
+            raise InputError(f"the {route.name} route needs a model. Name it in jevcal.toml.")
+        model = model or default_model()
+        # The default price is the vendor's for Jev, and holds only there and for the simulator.
+        is_vendors = route.name == "systemone" and chosen_url(route, base_url) == route.default_url
+        if service.names_a_price or is_vendors or is_simulated(model):
+            return cls(model=model, service=service, is_priced=True)
+        free = service.model_copy(update={"price_per_million_tokens": 0.0})
+        return cls(model=model, service=free, is_priced=False)
+
+    @property
+    def route(self) -> Route:
+        return route_of(self.service)
+
+    @property
+    def name(self) -> str:
+        """The name that its grades are kept under."""
+        return self.route.grader(self.model)

@@ -97,10 +97,9 @@ def _kind_of_403(detail: str, text: str) -> str:
 
 def _error_codes(body: Mapping[str, Any]) -> str:
     """Extract the words for programs that OpenAI, and servers like it, put beside a message."""
-    error = body.get("error")
-    return (
-        " ".join(str(error.get(key)) for key in ("code", "type")) if isinstance(error, dict) else ""
-    )
+    if not isinstance(error := body.get("error"), dict):
+        return ""
+    return f"{error.get('code')} {error.get('type')}"
 
 
 def _kind(response: Response, detail: str) -> str:
@@ -131,11 +130,8 @@ def _kind(response: Response, detail: str) -> str:
 def failure_of(response: Response) -> Failure:
     detail = _error_detail(body := parsed(response.text))
     message = f"HTTP {response.status}: {detail}" if detail else f"HTTP {response.status}"
-    return Failure(
-        kind=_kind(response, f"{detail} {_error_codes(body)}"),
-        message=message,
-        status=response.status,
-    )
+    kind = _kind(response, f"{detail} {_error_codes(body)}")
+    return Failure(kind=kind, message=message, status=response.status)
 
 
 def answer_errors(answers: Mapping[str, Any], questions: Iterable[Question]) -> dict[str, str]:

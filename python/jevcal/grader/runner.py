@@ -5,15 +5,17 @@ import time
 import uuid
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from contextvars import ContextVar
 from dataclasses import dataclass, field
+from typing import Any
 
 from jevcal.base.reasons import Reason
-from jevcal.data.config import Service
 from jevcal.data.questions import Question
 from jevcal.data.states import with_nonce
 from jevcal.files.storage import Appender, WriteError
 from jevcal.grader.client import Client
-from jevcal.grader.endpoint import Endpoint
+from jevcal.grader.endpoint import Endpoint, GraderChoice
 from jevcal.grader.failures import FATAL, NO_LOGPROBS
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
@@ -53,18 +55,16 @@ class _StopError(Exception):
     """Raised in a worker to cancel the other requests in flight."""
 
 
-@dataclass
+@dataclass(kw_only=True)
 class Runner:
     endpoint: Endpoint
-    service: Service
-    model: str
-    questions: Mapping[str, Question]
-    repeats: int
-    nonce: bool
+    grader: GraderChoice
     max_cost: float | None
-    coverage: RunCoverage
     tally: Tally
-    on_progress: Callable[[Tally], None]
+    questions: Mapping[str, Question]
+    coverage: RunCoverage
+    repeats: int = 1
+    nonce: bool = False
 
     def __post_init__(self) -> None:
         self._estimate = TokenEstimate(self.questions.values(), self.endpoint.route)
@@ -83,7 +83,7 @@ class Runner:
             self._estimated += estimate
             self._counted += tokens
         tally.tokens += tokens
-        tally.cost += record.charge(self.service, tokens)
+        tally.cost += record.charge(self.grader.service, tokens)
         error = record.error
         faults = [f"{q}: {why}" for q, why in record.errors.items() if q not in record.declined]
         if (error or faults) and not record.refused:
@@ -91,7 +91,7 @@ class Runner:
             cause = error.message if error else faults[0]
             tally.first_error = tally.first_error or f"{record.case_id}: {cause}"
         self._failures_in_a_row = self._failures_in_a_row + 1 if error and not record.refused else 0
-        self.on_progress(tally)
+        self._show(tally)
 
     def _stop_if_hopeless(self, record: RunRecord, client: Client) -> None:
         error = record.error
@@ -107,18 +107,14 @@ class Runner:
             return
         # Once any request has been answered, a rejection says nothing of the next one.
         is_about_the_case = error.kind == "rejected" and self.coverage.models
+        is_often_blocked = len(self.coverage.refused) >= _BLOCKS_WITH_NO_ANSWER
         if error.kind in FATAL:
             advice = self.endpoint.advice(error.kind)
             self._stop(error.kind, f"{error.message.rstrip('.')}. {advice}")
         elif error.kind == "connection" and not client.has_reached_server:
-            self._stop(
-                "unreachable", f"{self.endpoint.base_url} can't be reached ({error.message})."
-            )
-        elif (
-            error.kind == "blocked"
-            and len(self.coverage.refused) >= _BLOCKS_WITH_NO_ANSWER
-            and not self.coverage.models
-        ):
+            message = f"{self.endpoint.base_url} can't be reached ({error.message})."
+            self._stop("unreachable", message)
+        elif error.kind == "blocked" and is_often_blocked and not self.coverage.models:
             self._stop(
                 "all_blocked",
                 "Every request was blocked, so a proxy may be refusing them all. Once that is "
@@ -141,10 +137,10 @@ class Runner:
         """
         estimate = self._estimate.of(tokens_in(_HARMLESS_STATE), names)
         questions = [self.questions[name] for name in names]
-        fields = await client.ask(_HARMLESS_STATE, self.model, questions, estimate)
+        fields = await client.ask(_HARMLESS_STATE, self.grader.model, questions, estimate)
         if (probe := RequestRecord(**fields, state_hash="")).error is None:
             self.tally.tokens += (tokens := probe.input_tokens or estimate)
-            self.tally.cost += probe.charge(self.service, tokens)
+            self.tally.cost += probe.charge(self.grader.service, tokens)
         return probe.error is None
 
     async def _send(self, client: Client, log: Appender, job: Job) -> None:
@@ -152,7 +148,7 @@ class Runner:
         estimate = self._estimate.of(tokens_in(case.state), names)
         tokens = estimate * (self._counted / self._estimated if self._estimated else 1)
         tally = self.tally
-        price = tally.cost / tally.tokens if tally.tokens else self.service.cost(1)
+        price = tally.cost / tally.tokens if tally.tokens else self.grader.service.cost(1)
         # Without rounding, float error in the sum could stop a request that fits the budget.
         committed = round(tally.cost + price * (self._reserved + tokens), 12)
         if self.max_cost is not None and committed > self.max_cost:
@@ -161,7 +157,9 @@ class Runner:
         nonce = uuid.uuid4().hex if self.nonce else None
         self._reserved += tokens
         questions = [self.questions[name] for name in names]
-        fields = await client.ask(with_nonce(case.state, nonce), self.model, questions, tokens)
+        fields = await client.ask(
+            with_nonce(case.state, nonce), self.grader.model, questions, tokens
+        )
         self._reserved -= tokens
         error = fields.get("error")
         if error and error.kind == "blocked" and not await self._probe_is_answered(client, names):
@@ -192,9 +190,9 @@ class Runner:
         def on_retry(failure: Failure) -> None:
             self.tally.retries[failure.kind] += 1
             self.tally.at_once = client.slots.limit
-            self.on_progress(self.tally)
+            self._show(self.tally)
 
-        async with Client(self.endpoint, self.service, on_retry) as client:
+        async with Client(self.endpoint, self.grader.service, on_retry) as client:
             try:
                 # The first request goes alone: a bad key then costs only one, and its token count
                 # corrects the estimates before the budget and the pace depend on them.
@@ -211,6 +209,22 @@ class Runner:
             self._stop("interrupted", "Interrupted.")
 
         try:
-            wait_for(self._run(log, jobs), interrupted)
+            with watcher.get().asking() as self._show:
+                wait_for(self._run(log, jobs), interrupted)
         except KeyboardInterrupt:
             interrupted()
+
+
+class Watcher:
+    """Follows a run. This one shows nothing."""
+
+    def planned(self, plan: Any) -> None: ...
+
+    def asking(self) -> AbstractContextManager[Callable[[Tally], None]]:
+        return nullcontext(lambda _: None)
+
+
+_UNWATCHED = Watcher()
+
+
+watcher: ContextVar[Watcher] = ContextVar("watcher", default=_UNWATCHED)

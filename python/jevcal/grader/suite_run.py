@@ -1,18 +1,19 @@
 """Works out where a suite's run goes and what it asks, and what to say of it afterwards."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from jevcal.base import limits
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import whole_number
-from jevcal.data.config import Service
+from jevcal.data.config import Service, service_settings
 from jevcal.data.read_options import unknown_version
 from jevcal.gate.model_names import is_alias
-from jevcal.grader.endpoint import without_price
+from jevcal.grader.endpoint import GraderChoice
 from jevcal.grader.runner import Tally
 from jevcal.stats.split import lottery
 from jevcal.suites.cases.case import Case
@@ -37,6 +38,11 @@ class RunOptions:
     seed: int = 0
     service: Mapping[str, Any] = field(default_factory=dict)
 
+    @classmethod
+    def of(cls, arguments: Mapping[str, Any]) -> Self:
+        service = {name: arguments[name] for name in Service.model_fields if name in arguments}
+        return from_arguments(cls, arguments, service=service)
+
     def __post_init__(self) -> None:
         if self.max_cost is not None and not self.max_cost >= 0:
             raise InputError(
@@ -47,21 +53,16 @@ class RunOptions:
 def open_log(
     suite: Suite, options: RunOptions, model: str, notes: list[Reason]
 ) -> tuple[Path, RunCoverage]:
-    fresh = (
-        new_log_path(suite.folder, unique=suite.merges),
-        RunCoverage(suite.cases, suite.setup.hashes),
-    )
+    new_path = new_log_path(suite.folder, unique=suite.merges)
+    fresh = new_path, RunCoverage(suite.cases, suite.setup.hashes)
     if options.new or not (paths := log_paths(suite.folder)):
         return fresh
     coverage = suite.logs.coverage(paths[-1])
-    if coverage.requested_model and (coverage.requested_model, coverage.with_nonce) != (
-        model,
-        options.nonce,
-    ):
+    is_same = (coverage.requested_model, coverage.with_nonce) == (model, options.nonce)
+    if coverage.requested_model and not is_same:
         was = coverage.requested_model + (" with a nonce" if coverage.with_nonce else "")
-        notes.append(
-            Reason("new_log", f"Run {paths[-1].stem} asked {was}, so this starts a new run.")
-        )
+        message = f"Run {paths[-1].stem} asked {was}, so this starts a new run."
+        notes.append(Reason("new_log", message))
         return fresh
     for note in suite.logs[paths[-1]].notes:
         notes.append(Reason(note.code, f"{note.message} That request is sent again."))
@@ -74,13 +75,11 @@ def repeats_of(
     repeats = options.repeats if options.repeats is not None else suite.config.repeats
     repeats = whole_number(repeats, "--repeats", 1, limits.RUNS)
     if options.repeats is None and 0 < coverage.repeats < repeats and not coverage.complete:
-        notes.append(
-            Reason(
-                "more_repeats",
-                f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. "
-                f"Give --repeats {coverage.repeats} to keep to those.",
-            )
+        message = (
+            f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. "
+            f"Give --repeats {coverage.repeats} to keep to those."
         )
+        notes.append(Reason("more_repeats", message))
     if repeats < coverage.repeats and not coverage.complete:
         longer = f"Run {path.stem} has {coverage.repeats} repeats, and a run can't be shortened."
         if options.repeats is not None:
@@ -141,12 +140,14 @@ def large_log_note(folder: Path, path: Path) -> Iterator[Reason]:
         )
 
 
-def unpriced(service: Service, max_cost: float | None, notes: list[Reason]) -> Service:
+def chosen_grader(suite: Suite, options: RunOptions, notes: list[Reason]) -> GraderChoice:
+    service = service_settings(suite.config.service, options.service)
+    grader = GraderChoice.of(service, options.base_url, options.model or suite.config.model)
+    if grader.is_priced or options.max_cost is None:
+        return grader
     advice = "Set price_per_million_tokens under [service]."
-    if max_cost is None:
-        return without_price(service)
     if service.route != "systemone":
         raise InputError(f"--max-cost needs this server's price. {advice}")
     message = f"This server's price is unknown, so --max-cost counts as if it were Jev's. {advice}"
     notes.append(Reason("price_unknown", message))
-    return service
+    return replace(grader, service=service)

@@ -35,7 +35,5 @@ class TokenEstimate:
 
     def too_long(self, state_tokens: int) -> bool:
         longest = max(self._questions, key=self._questions.__getitem__)
-        return (
-            self.of(state_tokens) > _CONTEXT_FOR_ALL
-            or self.of(state_tokens, [longest]) > _CONTEXT_FOR_ONE
-        )
+        with_all, with_longest = self.of(state_tokens), self.of(state_tokens, [longest])
+        return with_all > _CONTEXT_FOR_ALL or with_longest > _CONTEXT_FOR_ONE

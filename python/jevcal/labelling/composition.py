@@ -67,7 +67,7 @@ def composition(suite: Suite) -> Composition:
         cases=len(cases),
         groups=len(groups),
         validation_groups=sum(group.side == "validation" for group in groups),
-        known_bad=sum(case.origin == "known_bad" and bool(case.labels) for case in suite.cases),
+        known_bad=sum(case.is_known_bad and bool(case.labels) for case in suite.cases),
         production_failures=sum(_tagged(case, _FAILURE_TAGS) for case in cases),
         escalations=sum(case.origin == "band" or _tagged(case, _ESCALATION_TAGS) for case in cases),
         labels={
@@ -107,10 +107,8 @@ def shortcomings(
     is_budget = suite.config.gate.rule == "budget"
     for name, question in suite.questions.items():
         if not question.yes_means:
-            yield Reason(
-                "no_passing_options",
-                f"{name} has no passing = [...], so only its accuracy can be measured.",
-            )
+            message = f"{name} has no passing = [...], so only its accuracy can be measured."
+            yield Reason("no_passing_options", message)
         elif is_budget:
             continue
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
@@ -122,10 +120,8 @@ def shortcomings(
         else:
             yield from _too_few_fails(suite.labels, question)
     if not made_of.known_bad:
-        yield Reason(
-            "no_known_bad",
-            "There are no known-bad cases. Add some that the grader must always fail.",
-        )
+        message = "There are no known-bad cases. Add some that the grader must always fail."
+        yield Reason("no_known_bad", message)
     if not (made_of.production_failures or made_of.escalations or is_budget):
         yield Reason(
             "no_hard_cases",

@@ -70,10 +70,8 @@ class Queue:
             options = replace(options, unlabelled=False, hints=False, sample_rate=rate)
         self.options = options
         self.notes: list[Reason] = []
-        configured = self.suite.config.review.overlap
-        self._overlap = (
-            configured if options.overlap is None else share(options.overlap, "--overlap")
-        )
+        overlap = suite.config.review.overlap if options.overlap is None else options.overlap
+        self._overlap = share(overlap, "--overlap")
         self._rate = share(options.sample_rate, "--sample-rate")
         self._sampled: set[str] = set()
         self.entries = self._journal()
@@ -103,19 +101,10 @@ class Queue:
             picked = "sampled" if is_drawn else "band" if self._needs_a_person(entry) else None
             if key not in known and (origin := self.suite.queued.get(key) or picked):
                 taken.add(name := free_id(entry.id, key, taken))
+                tags = ["escalation"] if entry.gate_verdict == "escalate" else []
+                tags += [INELIGIBLE] if self.is_budget and entry.eligible is False else []
                 yield Case(
-                    id=name,
-                    state=entry.state,
-                    state_hash=key,
-                    group=None,
-                    split=None,
-                    origin=origin,
-                    own_tags=(
-                        *(["escalation"] if entry.gate_verdict == "escalate" else []),
-                        *([INELIGIBLE] if self.is_budget and entry.eligible is False else []),
-                    ),
-                    written={},
-                    slips=(),
+                    id=name, state=entry.state, state_hash=key, origin=origin, own_tags=tuple(tags)
                 )
 
     def _held(self) -> dict[str, dict[str, Sequence[str]]]:
@@ -130,13 +119,12 @@ class Queue:
         suite = self.suite
         known = {case.state_hash for case in suite.cases}
         # Of equal states, one with labels stands for them all.
-        ordinary = (case for case in reversed(suite.cases) if case.origin != "known_bad")
+        ordinary = (case for case in reversed(suite.cases) if not case.is_known_bad)
         cases = {case.state_hash: case for case in sorted(ordinary, key=lambda c: bool(c.history))}
         cases |= {case.state_hash: case for case in self._from_journal(known)}
         held = self._held()
-        for (key, case), draw in zip(
-            cases.items(), _draws(list(cases), _OVERLAP_SEED), strict=True
-        ):
+        draws = _draws(list(cases), _OVERLAP_SEED)
+        for (key, case), draw in zip(cases.items(), draws, strict=True):
             if not suite.statuses.is_withdrawn(case):
                 yield Item(
                     case=case,
@@ -160,9 +148,8 @@ class Queue:
         keys = [item.key for item in items]
         is_sought = np.array([item.is_sought for item in items], np.bool_)
         # Reviewers meet the overlap at the same places, and otherwise go their own ways.
-        own_way = (
-            self.options.reviewer.casefold() if self.options.unlabelled or self.is_budget else ""
-        )
+        has_many = self.options.unlabelled or self.is_budget
+        own_way = self.options.reviewer.casefold() if has_many else ""
         places = np.where(
             [item.in_overlap for item in items],
             _draws(keys, _ORDER_SEED),
@@ -203,16 +190,11 @@ class Queue:
 
     def open_questions(self, item: Item) -> list[Question]:
         """What this reviewer is to answer, with nothing else on show."""
-        return [
-            question for name, question in self.suite.questions.items() if self._is_open(item, name)
-        ]
+        return [each for each in self.suite.questions.values() if self._is_open(item, each.id)]
 
     def disputed_questions(self, item: Item) -> list[Question]:
-        return [
-            self.suite.questions[name]
-            for name in item.case.disputed
-            if not self._is_open(item, name)
-        ]
+        names = (name for name in item.case.disputed if not self._is_open(item, name))
+        return [self.suite.questions[name] for name in names]
 
     def remember(self, items: Sequence[Item]) -> None:
         remember_picks(self.suite, {item.key: item.case.origin for item in items if item.is_new})

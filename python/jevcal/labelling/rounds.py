@@ -44,7 +44,7 @@ def current_round(
         rows = None
         if sealed.round is None or opens_next or not (listing.bad | listing.good).any():
             dataset = open_source(folder, ReadOptions()).dataset()
-            rows = scored_rows(dataset, listing, sealed.budgets, is_suite=True)
+            rows = scored_rows(dataset, listing, sealed.budgets)
             if sealed.round is None or opens_next:
                 advance(sealed, listing, rows, above=TOP_STEP)
         states = frozenset(sealed.round.states if sealed.round else ())

@@ -152,11 +152,9 @@ class Session:
         )
 
     def _file(self, item: Item) -> None:
-        for keys, questions in (
-            (self.waiting, self.queue.open_questions(item)),
-            (self.disputes, self.queue.disputed_questions(item)),
-        ):
-            (keys.add if questions else keys.discard)(item.key)
+        is_open, is_disputed = self.queue.open_questions(item), self.queue.disputed_questions(item)
+        (self.waiting.add if is_open else self.waiting.discard)(item.key)
+        (self.disputes.add if is_disputed else self.disputes.discard)(item.key)
 
     def _update(self, item: Item) -> None:
         item.case = self._writer.current(item.case)
@@ -168,11 +166,8 @@ class Session:
         for key in self.suite.label_files.refresh([]) & self.queue.items.keys():
             self._update(self.queue.items[key])
         keys = self.disputes if disputes else self.waiting
-        return (
-            item
-            for key, item in self.queue.items.items()
-            if key in keys and key not in self._skipped
-        )
+        items = self.queue.items.values()
+        return (item for item in items if item.key in keys and item.key not in self._skipped)
 
     def skip(self, item: Item) -> None:
         self._skipped.add(item.key)
@@ -235,9 +230,7 @@ class Session:
         self._add_cases([item for item in items if item.is_new])
         undo = self._writer.add(answers)
         questions = tuple(answer.question for answer in answers)
-        self._steps.append(
-            _Step(item=items[-1], questions=questions, settles=given[-1].settles, undo=undo)
-        )
+        self._steps.append(_Step(items[-1], questions, settles=given[-1].settles, undo=undo))
         for item in items:
             self._update(item)
             self._skipped.discard(item.key)
@@ -281,6 +274,5 @@ class Session:
 
 def in_words(said: Opinion, question: str = "") -> str:
     about = f" for {question}" if question else ""
-    return f"{said.reviewer or 'Someone'} said {said.word}{about}" + (
-        f": {said.reason}" if said.reason else ""
-    )
+    why = f": {said.reason}" if said.reason else ""
+    return f"{said.reviewer or 'Someone'} said {said.word}{about}{why}"

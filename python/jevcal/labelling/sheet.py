@@ -46,10 +46,8 @@ def _rows(
     for question in questions:
         asks = what_to_answer(question)
         if settles:
-            asks += (
-                " Settle this dispute: "
-                f"{'; '.join(map(in_words, item.case.opinions[question.id]))}."
-            )
+            said = "; ".join(map(in_words, item.case.opinions[question.id]))
+            asks += f" Settle this dispute: {said}."
         key = _review_id(item.key, question) + (_SETTLES if settles else "")
         yield key, item.case.id, question.id, asks, change, "", "", reviewer
 
@@ -73,9 +71,8 @@ def write_sheet(session: Session, path: Path) -> None:
     if current := session.round:
         header = (*header, "progress")
         keys = (item.case.id for item in waiting if item.key in queue.in_round)
-        places = {
-            name: f"{at:,} of {current.size:,}" for at, name in enumerate(keys, current.done + 1)
-        }
+        numbered = enumerate(keys, current.done + 1)
+        places = {name: f"{at:,} of {current.size:,}" for at, name in numbered}
         rows = [(*row, places.get(row[1], "")) for row in rows]
     # The mark makes Excel read the file as UTF-8.
     replace_file(path, "\ufeff" + csv_text(header, rows))
@@ -85,11 +82,8 @@ def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
     """Whether it is its reviewer's last word, so that importing a sheet twice changes nothing."""
     case = given.item.case
     reviewer = (given.reviewer or session.reviewer).casefold()
-    own = [
-        each
-        for each in case.history.get(question.id, ())
-        if (each.reviewer or "").casefold() == reviewer
-    ]
+    history = case.history.get(question.id, ())
+    own = [each for each in history if (each.reviewer or "").casefold() == reviewer]
     # Unnamed opinions may be anyone's, so none replaces another.
     return not session.suite.statuses.is_stale(case, question.id) and any(
         (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
@@ -131,9 +125,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
         paired(asked, table.texts("verdict")),
         lambda p: p[0] and cells.label(p[1], p[0], {plain_word(DOES_NOT_APPLY): "pass"}),
     )
-    texts = {
-        name: table.texts(name).per_row(object) for name in ("review_id", "reason", "reviewer")
-    }
+    ids, reasons, reviewers = (table.texts(name) for name in ("review_id", "reason", "reviewer"))
     given = []
     blank = 0
     first_words: dict[tuple[str, str], tuple[int, str]] = {}
@@ -141,7 +133,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
         if (label := labels.values[code]) is None:
             blank += 1
             continue
-        key = texts["review_id"][row] + asked.at(row).id, texts["reviewer"][row].casefold()
+        key = ids.at(row) + asked.at(row).id, reviewers.at(row).casefold()
         earlier, word = first_words.setdefault(key, (row, label.word))
         if key[1] and word != label.word:
             raise InputError(
@@ -152,9 +144,9 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
         verdicts = Verdicts(
             item=items.values[items.codes[row]],
             words={question.id: label.word},
-            reason=texts["reason"][row],
-            settles=texts["review_id"][row].endswith(_SETTLES),
-            reviewer=texts["reviewer"][row],
+            reason=reasons.at(row),
+            settles=ids.at(row).endswith(_SETTLES),
+            reviewer=reviewers.at(row),
         )
         if not _is_known(verdicts, question, session):
             given.append(verdicts)

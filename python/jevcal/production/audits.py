@@ -103,9 +103,8 @@ def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
     from scipy.stats import fisher_exact
 
     approved = sum(bool(each.approved) for each in own[end - _SHIFT_EVERY : end])
-    table = np.array(
-        [[approved, _SHIFT_EVERY - approved], [found.approved, found.rows - found.approved]]
-    )
+    recent = [approved, _SHIFT_EVERY - approved]
+    table = np.array([recent, [found.approved, found.rows - found.approved]])
     if min(fisher_exact(table, "less").pvalue, fisher_exact(table, "greater").pvalue) < _SHIFT_RISK:
         yield Reason(
             "share_shifted",
@@ -125,21 +124,16 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     entries = sorted((e for path in paths for e in entries_in(path, [])), key=lambda e: e.at)
     for entry in entries:
         is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
-        if is_since and (
-            entry.state_hash not in changes
-            or (entry.approved and not changes[entry.state_hash].approved)
-        ):
+        known = changes.get(entry.state_hash)
+        if is_since and (known is None or (entry.approved and not known.approved)):
             changes[entry.state_hash] = entry
     drawn = sampled_states(entries, suite.config.review.audit_rate)
     audits = [e for key, e in changes.items() if key in drawn or suite.queued.get(key) == "sampled"]
     cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
     kinds = []
     for entry in audits:
-        label = (
-            _label(suite, entry.state_hash, cases, sealed.terms.questions)
-            if entry.approved
-            else "pass"
-        )
+        questions = sealed.terms.questions
+        label = _label(suite, entry.state_hash, cases, questions) if entry.approved else "pass"
         is_late = datetime.now(UTC) - entry.at >= _OVERDUE
         kinds.append(label or ("overdue" if is_late else "waiting"))
     budget = sealed.budgets.max_escapes
@@ -148,9 +142,7 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     is_final = sealed.is_revoked or watch((kind == "fail" for kind in kinds), budget)[1]
     return Audits(
         audits=len(audits),
-        escapes=tuple(
-            entry.id for entry, kind in zip(audits, kinds, strict=True) if kind == "fail"
-        ),
+        escapes=tuple(e.id for e, kind in zip(audits, kinds, strict=True) if kind == "fail"),
         waiting=kinds.count("waiting") + kinds.count("overdue"),
         overdue=kinds.count("overdue"),
         level=level,
@@ -182,14 +174,9 @@ def approval_doubts(folder: Path, budget: SavedBudget, journal: Path) -> list[Re
     try:
         sealed = sealed_list(Suite(folder))
         if sealed is None or sealed.id != budget.seal:
-            return [
-                Reason(
-                    "seal_changed",
-                    "The lines are not those of the suite's sealed list, so they approve nothing.",
-                )
-            ]
+            message = "The lines are not those of the suite's sealed list, so they approve nothing."
+            return [Reason("seal_changed", message)]
         return [*seal_notes(sealed.suite), *read_audits(sealed, journal).doubts]
     except InputError as error:
-        return [
-            Reason("lines_unchecked", f"The audits can't be read, so nothing is approved. {error}")
-        ]
+        message = f"The audits can't be read, so nothing is approved. {error}"
+        return [Reason("lines_unchecked", message)]

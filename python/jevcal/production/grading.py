@@ -10,7 +10,6 @@ from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.data.config import (
-    Service,
     Setup,
     changed_git_settings,
     config_path,
@@ -20,16 +19,16 @@ from jevcal.data.config import (
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
-from jevcal.diffs.contents import content_doubts, diffs_in, suite_paths
+from jevcal.diffs.contents import content_doubts, moving_doubts, suite_paths
 from jevcal.files.storage import UnreadableRecordError
-from jevcal.gate.answers import is_probability, read_answer
+from jevcal.gate.answers import grade_in, is_probability
 from jevcal.gate.decision import Decision, QuestionDecision, decide
 from jevcal.gate.doubts import Escalation, Harmless, version_doubt, withholds_approval
 from jevcal.gate.model_names import is_alias, is_simulated
 from jevcal.gate.states import StateShape, is_empty
 from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
 from jevcal.grader.client import Client
-from jevcal.grader.endpoint import Endpoint, choose_model, has_price, without_price
+from jevcal.grader.endpoint import Endpoint, GraderChoice
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.production.change import state_from_git, without_suite
@@ -104,12 +103,8 @@ def lines_in_force(
     if path is not None or usual.exists():
         thresholds = read_thresholds(path or usual)
     elif shadow:
-        notes.append(
-            Harmless(
-                "starting_lines",
-                "There is no thresholds.toml yet, so these are the starting lines.",
-            )
-        )
+        message = "There is no thresholds.toml yet, so these are the starting lines."
+        notes.append(Harmless("starting_lines", message))
         starts = {
             name: SavedQuestion(
                 lines=q.policy.start(q.yes_means),
@@ -120,7 +115,7 @@ def lines_in_force(
             for name, q in setup.questions.items()
             if q.yes_means
         }
-        thresholds = Thresholds(model=None, graded_at=None, known_bad_hash=None, questions=starts)
+        thresholds = Thresholds(questions=starts)
     else:
         raise InputError(
             f"{usual}: not there yet. "
@@ -131,11 +126,8 @@ def lines_in_force(
             f"{path or usual}: no question has lines. Give one yes_means or passing, and calibrate."
         )
     if not shadow and not thresholds.acting:
-        notes.append(
-            Harmless(
-                "nothing_blocks", "No question is in block or veto mode, so none can stop a change."
-            )
-        )
+        message = "No question is in block or veto mode, so none can stop a change."
+        notes.append(Harmless("nothing_blocks", message))
     return thresholds
 
 
@@ -148,19 +140,16 @@ def _decide(
         for name, question in setup.questions.items()
         if name in saved.questions and question.means_as_saved(saved.questions[name])
     }
-    failures = []
-    if record.error:
-        failures.append(Escalation(record.error.kind, record.error.message))
+    failures = [Escalation(record.error.kind, record.error.message)] if record.error else []
     reply = {"model": record.model, "answers": {n: record.answers[n] for n in record.answered}}
     decision = decide(saved, reply, [*failures, *doubts], state=state, questions=calibrated)
     # An unusable answer has escalated already, and the record knows better why.
-    questions = {
+    explained = {
         name: replace(found, reason=record.errors[name])
-        if name in record.errors and not failures
-        else found
         for name, found in decision.questions.items()
+        if name in record.errors and not failures
     }
-    return replace(decision, questions=questions)
+    return replace(decision, questions={**decision.questions, **explained})
 
 
 def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) -> Iterator[Reason]:
@@ -183,8 +172,7 @@ def _open_verdicts(saved: Thresholds, record: RequestRecord) -> Iterator[Reason]
         answer, question = record.answers[name], saved.questions[name]
         if not is_probability(unlisted := answer.get("unlisted")):
             continue
-        grade = read_answer(answer, None if question.passing else "noul").grade(question.passing)
-        if grade is not None:
+        if (grade := grade_in(answer, question.passing)) is not None:
             least = grade * (1 - unlisted)
             if question.lines.decide(least) != question.lines.decide(least + unlisted):
                 yield Reason(
@@ -209,18 +197,14 @@ def _record(path: Path, entry: Entry) -> Iterator[Reason]:
             add_entry(path, entry)
         except UnreadableRecordError:
             add_entry(path, entry.model_copy(update={"state": None}))
-            yield Reason(
-                "not_journalled",
-                "The change is too large for the journal, which has only its verdict.",
-            )
+            message = "The change is too large for the journal, which has only its verdict."
+            yield Reason("not_journalled", message)
     except InputError as error:
         yield Reason("not_journalled", f"The verdict is not in the journal. {error}")
 
 
-async def _ask(
-    endpoint: Endpoint, service: Service, state: Any, model: str, questions: list[Question]
-) -> dict[str, Any]:
-    async with Client(endpoint, service) as client:
+async def _ask(client: Client, state: Any, model: str, questions: list[Question]) -> dict[str, Any]:
+    async with client:
         return await client.ask(state, model, questions, tokens=0)
 
 
@@ -235,10 +219,6 @@ def _state_of(options: GradeOptions, setup: Setup, of_change: list[Reason]) -> A
     if from_git is None:
         check_state(state, "the change")
         state = without_suite(state, suite_paths(folder), of_change)
-        is_moving = any(file.is_only_moved for diff in diffs_in(state) for file in diff.files)
-        if is_moving and not any(content_doubts(state)):
-            message = "It moves a file, which may be a link or a binary. Give --from-git."
-            of_change.append(Reason("pointer_files", message))
         if setup.config.git.skip_authors:
             message = "Its author is unknown, and may be one that is skipped. Give --from-git."
             of_change.append(Reason("ineligible", message))
@@ -281,20 +261,16 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         configured.model_copy(update={"retries": min(configured.retries, _RETRIES)}),
         {"timeout": options.timeout, "retries": options.retries},
     )
-    model = choose_model(service, options.model, setup.config.model)
-    if not (priced := has_price(service, options.base_url, model)):
-        service = without_price(service)
+    grader = GraderChoice.of(service, options.base_url, options.model or setup.config.model)
     questions = list(setup.questions.values())
     started = time.perf_counter()
-    record = RequestRecord(
-        **wait_for(_ask(endpoint, service, state, model, questions)), state_hash=state_hash
-    )
+    reply = wait_for(_ask(Client(endpoint, service), state, grader.model, questions))
+    record = RequestRecord(**reply, state_hash=state_hash)
     notes += _cautions(folder, saved, state, record.model)
     rules = (setup.gate_policy.eligibility, saved.approve)
-    of_change += (
-        *content_doubts(state),
-        *dict.fromkeys(d for each in rules for d in each.doubts(state)),
-    )
+    unseen = list(content_doubts(state))
+    of_change += unseen if unseen or options.state is None else moving_doubts(state)
+    of_change += dict.fromkeys(doubt for each in rules for doubt in each.doubts(state))
     notes += (*of_change, *_open_verdicts(saved, record))
     journal = journal_path(folder, options.journal)
     if saved.budget and saved.budget.seal and saved.may_approve:
@@ -314,8 +290,8 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         approved=decision.approved,
         questions={name: JournalGrade(**asdict(q)) for name, q in decision.questions.items()},
         seconds=round(time.perf_counter() - started, 3),
-        cost=record.charge(service, record.input_tokens or estimate),
-        priced=priced or "cost" in record.usage,
+        cost=record.charge(grader.service, record.input_tokens or estimate),
+        priced=grader.is_priced or "cost" in record.usage,
         old=options.old,
         override=options.override,
         audit=_is_audited(state_hash, setup),
@@ -327,16 +303,15 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     if is_recorded := options.journal is not None or not options.uncommitted:
         notes += _record(journal, entry)
     objected: tuple[Objection, ...] = ()
-    if failed := {
-        n: setup.questions[n] for n, q in decision.questions.items() if q.objection == "fail"
-    }:
+    failing = (name for name, each in decision.questions.items() if each.objection == "fail")
+    if failed := {name: setup.questions[name] for name in failing}:
         from jevcal.production.objections import locate, objections
 
         found = {}
         if options.locate and not options.shadow:
-            found = wait_for(
-                locate(endpoint, service, state=state, model=model, failed=failed, saved=saved)
-            )
+            # A retry would be one more request, and someone is waiting.
+            client = Client(endpoint, service.model_copy(update={"retries": 0}))
+            found = wait_for(locate(client, state, grader.model, failed, saved))
         objected = tuple(objections(path or folder / "thresholds.toml", failed, found))
     error = None
     if failure := record.error:

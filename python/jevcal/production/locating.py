@@ -11,8 +11,9 @@ from itertools import chain, groupby
 from typing import Any, Literal, NamedTuple
 
 from jevcal.data.questions import Question
-from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
-from jevcal.gate.answers import read_answer
+from jevcal.diffs.contents import first_diff_in
+from jevcal.diffs.parser import FileDiff, Hunk
+from jevcal.gate.answers import grade_in
 from jevcal.gate.lines import Lines
 from jevcal.grader.client import Client
 from jevcal.suites.runs.records import RequestRecord
@@ -60,33 +61,18 @@ def _location(file: FileDiff, hunk: Hunk | None) -> Location:
     return Location(file.path or "", min(changed, default=None), max(changed, default=None))
 
 
-def _diff_of(state: Any) -> tuple[str | None, Diff]:
-    """Gives the diff and, in a state that is an object, its key."""
-    texts = state.items() if isinstance(state, dict) else [(None, state)]
-    diffs = ((key, parse_diff(text)) for key, text in texts if isinstance(text, str))
-    return next(
-        ((key, d) for key, d in diffs if any(file.path for file in d.files)), (None, Diff())
-    )
-
-
 class Locator:
     """Searches one change, for all of its failed questions within one allowance of requests."""
 
     def __init__(
-        self,
-        client: Client,
-        state: Any,
-        model: str,
-        failed: Mapping[str, Question],
-        *,
-        requests_each: int,
+        self, client: Client, state: Any, model: str, failed: Mapping[str, Question]
     ) -> None:
         self._client = client
         self._state = state
         self._model = model
         self._failed = failed
-        self._key, self._diff = _diff_of(state)
-        self._left = MOST_REQUESTS // requests_each
+        self._key, self._diff = first_diff_in(state)
+        self._left = MOST_REQUESTS // (len(failed) if client.route.asks_one_by_one else 1)
         self._grades: dict[Part, dict[str, float]] = {}
 
     def _state_of(self, part: Part) -> Any:
@@ -98,15 +84,12 @@ class Locator:
         return text if self._key is None else self._state | {self._key: text}
 
     async def _ask(self, part: Part) -> None:
-        fields = await self._client.ask(
-            self._state_of(part), self._model, list(self._failed.values()), 0
-        )
+        questions = list(self._failed.values())
+        fields = await self._client.ask(self._state_of(part), self._model, questions, tokens=0)
         record = RequestRecord(**fields, state_hash="")
         self._grades[part] = {}
         for name in record.answered:
-            passing = self._failed[name].passing
-            grade = read_answer(record.answers[name], None if passing else "noul").grade(passing)
-            if grade is not None:
+            if (grade := grade_in(record.answers[name], self._failed[name].passing)) is not None:
                 self._grades[part][name] = grade
         if record.error and not record.refused:
             self._left = 0
@@ -141,12 +124,8 @@ class Locator:
 
     async def find(self, name: str, lines: Lines) -> tuple[Search, tuple[Location, ...]]:
         files = self._diff.files
-        whole = tuple(
-            _Piece(at, h)
-            for at, file in enumerate(files)
-            if file.path
-            for h in range(len(file.hunks))
-        )
+        named = ((at, file) for at, file in enumerate(files) if file.path)
+        whole = tuple(_Piece(at, hunk) for at, file in named for hunk in range(len(file.hunks)))
         if not whole:
             return "not_searched", ()
         found: list[Location] = []

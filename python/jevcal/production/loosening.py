@@ -7,8 +7,7 @@ from typing import Any
 from jevcal.certify.saved_lines import saved_policy
 from jevcal.data.config import Setup, builds_alike
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import MODES, Mode, Thresholds
-from jevcal.rules.policy import TOLERANCES
+from jevcal.gate.thresholds import MODES, TOLERANCES, Mode, Thresholds
 
 # A setting's place: the file, then its keys. A `*` stands for a question's id.
 Key = tuple[str, ...]
@@ -44,12 +43,13 @@ def _stricter_lines(old: Lines, new: Lines) -> bool:
     return all(severity(new.decide(grade)) >= severity(old.decide(grade)) for grade in grades)
 
 
+_PACE = ("requests_per_second", "tokens_per_second", "concurrency", "timeout", "retries")
 # For each setting, or group of settings, the changes that can't let more through.
 SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
     # `check` holds these to the suite's records.
-    **dict.fromkeys(
-        ("thresholds.graded_at", "thresholds.run", "thresholds.questions.*.look"), _any
-    ),
+    "thresholds.graded_at": _any,
+    "thresholds.run": _any,
+    "thresholds.questions.*.look": _any,
     "thresholds.confidence": _higher,
     "thresholds.git_settings": lambda old, new: old is not None and builds_alike(old, new),
     "thresholds.max_gate_false_fail": _lower,
@@ -76,17 +76,8 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
     "config.gate.approve.max_lines": _lower,
     "config.gate.approve.never": lambda old, new: set(old) <= set(new),
     "thresholds.budget.certificate": _any,
-    **{
-        f"config.service.{name}": _any
-        for name in (
-            "requests_per_second",
-            "tokens_per_second",
-            "concurrency",
-            "timeout",
-            "retries",
-            "price_per_million_tokens",
-        )
-    },
+    **{f"config.service.{name}": _any for name in _PACE},
+    "config.service.price_per_million_tokens": _any,
 }
 
 

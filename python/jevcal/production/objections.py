@@ -5,12 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from jevcal.data.config import Service
 from jevcal.data.questions import Question
-from jevcal.files.block_records import BlockRecord, block_records
+from jevcal.files.thresholds import BlockRecord, block_records
 from jevcal.gate.thresholds import Thresholds
 from jevcal.grader.client import Client
-from jevcal.grader.endpoint import Endpoint
 from jevcal.production.locating import Location, Locator, Search
 
 Found = dict[str, tuple[Search, tuple[Location, ...]]]
@@ -34,18 +32,10 @@ class Objection:
 
 
 async def locate(
-    endpoint: Endpoint,
-    service: Service,
-    *,
-    state: Any,
-    model: str,
-    failed: Mapping[str, Question],
-    saved: Thresholds,
+    client: Client, state: Any, model: str, failed: Mapping[str, Question], saved: Thresholds
 ) -> Found:
-    # A retry would be one more request, and someone is waiting.
-    async with Client(endpoint, service.model_copy(update={"retries": 0})) as client:
-        each = len(failed) if endpoint.route.asks_one_by_one else 1
-        locator = Locator(client, state, model, failed, requests_each=each)
+    async with client:
+        locator = Locator(client, state, model, failed)
         return {name: await locator.find(name, saved.questions[name].lines) for name in failed}
 
 

@@ -50,9 +50,8 @@ def count_overrides(folder: Path, entries: Iterable[Entry]) -> Overrides:
     judged = [entry for entry in entries if entry.acting and not entry.shadow]
     # A new title makes another state of the same commit.
     blocked = {e.override.commit: e for e in judged if e.override and e.verdict == "fail"}
-    failed = (
-        n for each in blocked.values() for n in each.acting if each.questions[n].verdict == "fail"
-    )
+    acting = ((name, each.questions[name]) for each in blocked.values() for name in each.acting)
+    failed = (name for name, grade in acting if grade.verdict == "fail")
     return Overrides(
         changes=len({entry.state_hash for entry in judged}),
         blocks=len(blocked),

@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from statistics import fmean, median
 
-import numpy as np
-
 from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
@@ -17,7 +15,7 @@ from jevcal.gate.model_names import is_simulated
 from jevcal.production.audits import Audits, read_audits
 from jevcal.production.overrides import Overrides, count_overrides
 from jevcal.stats.arrays import Resampling
-from jevcal.stats.rates import Rate, Ratio, estimate
+from jevcal.stats.rates import Rate, Ratio, rate_of
 from jevcal.suites.journal import Entry, once_each, read_journal
 from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite
@@ -86,11 +84,7 @@ def labels_of(entries: Sequence[Entry], labels: LabelTable) -> Iterator[str | No
 
 
 def _per_hundred(verdicts: Sequence[str]) -> dict[str, float]:
-    return (
-        {verdict: 100 * verdicts.count(verdict) / len(verdicts) for verdict in VERDICTS}
-        if verdicts
-        else {}
-    )
+    return {each: 100 * verdicts.count(each) / len(verdicts) for each in VERDICTS if verdicts}
 
 
 def _performance(
@@ -119,27 +113,21 @@ def _one_model(
     if wanted is not None and wanted not in models:
         raise InputError(f"{path}: has no grades from {quoted(wanted)}. It has: {listed(models)}.")
     model = wanted or next(iter(models), None)
-    wordings = next(
-        (entry.question_hashes for entry in reversed(answered) if entry.model == model), None
-    )
+    latest_first = (entry for entry in reversed(answered) if entry.model == model)
+    wordings = next((entry.question_hashes for entry in latest_first), None)
     own = (e for e in entries if e.model in (None, model) and wordings in (None, e.question_hashes))
     kept = list(once_each(own).values())
     if left := len(once_each(entries)) - len(kept):
-        notes.append(
-            Reason(
-                "other_graders",
-                f"Left out {counted(left, 'change')} graded by another model or wording. "
-                "--model picks a model.",
-            )
+        message = (
+            f"Left out {counted(left, 'change')} graded by another model or wording. "
+            "--model picks a model."
         )
+        notes.append(Reason("other_graders", message))
     if failed := sum(entry.error is not None for entry in kept):
-        notes.append(
-            Reason(
-                "errors",
-                f"The service gave no answer for {counted(failed, 'change')}, "
-                "counted as escalated.",
-            )
+        message = (
+            f"The service gave no answer for {counted(failed, 'change')}, counted as escalated."
         )
+        notes.append(Reason("errors", message))
     return kept, model
 
 
@@ -154,18 +142,13 @@ def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
         for entry, label in zip(entries, labels_of(entries, suite.labels), strict=True)
         if entry.old.verdict
     ]
-    decided = np.array(
-        [row.jev == row.old for row in rows if "escalate" not in (row.jev, row.old)], dtype=float
-    )
-    agreement = Ratio(decided, np.ones_like(decided), "no change was decided by both")
+    decided = [row.jev == row.old for row in rows if "escalate" not in (row.jev, row.old)]
     if any(case.origin == "band" for e in entries if (case := cases.get(e.state_hash))):
-        notes.append(
-            Reason(
-                "biased_labels",
-                "Some labels are on changes picked from the band, so who was right is no "
-                "estimate for all changes.",
-            )
+        message = (
+            "Some labels are on changes picked from the band, so who was right is no "
+            "estimate for all changes."
         )
+        notes.append(Reason("biased_labels", message))
     pairs = Counter((row.jev, row.old) for row in rows)
     olds = [entry.old for entry in entries]
     sealed = sealed_list(suite)
@@ -181,7 +164,7 @@ def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
         changes=len(entries),
         paired=len(rows),
         labelled=sum(row.label is not None for row in rows),
-        agreement=estimate([{"agreement": agreement}], Resampling())[0]["agreement"],
+        agreement=rate_of(Ratio.of_singles(decided, "no change was decided by both"), Resampling()),
         undecided_share=1 - len(decided) / len(rows) if rows else None,
         approved=sum(bool(entry.approved) for entry in entries),
         table={jev: {old: pairs[jev, old] for old in VERDICTS} for jev in VERDICTS},

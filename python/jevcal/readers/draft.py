@@ -13,6 +13,7 @@ from jevcal.base.text_files import read_text
 from jevcal.base.validation import whole_number
 from jevcal.data.budget_list import INELIGIBLE
 from jevcal.data.config import Config
+from jevcal.data.labels import SIDES
 from jevcal.data.questions import DEFAULT_QUESTION, Question, plain_word
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.data.states import state_text
@@ -27,7 +28,6 @@ from jevcal.readers.tables.cases import split_tags
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.sources import open_table
 from jevcal.readers.tables.table import CellError, Table
-from jevcal.stats.progress import narrator
 
 _MOST_PULLS = 1000
 _ID_COLUMNS = ("case_id", "id", "file")
@@ -51,22 +51,17 @@ class Draft:
         self.cases[name] = {"id": name, "state_file": f"states/{file}", "labels": {}}
 
     def state_hashes(self) -> dict[str, str]:
-        files = {
-            name: case["state_file"] for name, case in self.cases.items() if "state_file" in case
-        }
-        return {name: content_hash(self.states[file]) for name, file in files.items()}
+        stored = (case for case in self.cases.values() if "state_file" in case)
+        return {case["id"]: content_hash(self.states[case["state_file"]]) for case in stored}
 
 
 def add_files(draft: Draft, folder: Path, sheet: Path | None) -> dict[str, str]:
     """Gives the case that each way of naming a file stands for."""
     if not folder.is_dir():
         raise InputError(f"{folder}: not a folder. Give --from-dir the one that holds the diffs.")
-    found = (
-        path
-        for path in sorted(folder.rglob("*"))
-        if path.is_file() and not (sheet and path.resolve() == sheet.resolve())
-    )
-    relative = (path.relative_to(folder) for path in found)
+    found = (path for path in sorted(folder.rglob("*")) if path.is_file())
+    left_out = sheet and sheet.resolve()
+    relative = (path.relative_to(folder) for path in found if path.resolve() != left_out)
     files = [file for file in relative if not any(part[0] == "." for part in file.parts)]
     stems = [file.with_suffix("").as_posix() for file in files]
     unique = len(set(stems)) == len(stems)
@@ -83,18 +78,15 @@ def add_files(draft: Draft, folder: Path, sheet: Path | None) -> dict[str, str]:
 
 
 def _read_labels(table: Table, reading: ReadOptions, draft: Draft) -> list[str | None]:
-    words = {plain_word(theirs): ours for theirs, ours in (reading.label_words or {}).items()}
+    words = reading.words
     names = table.parse("question", table.texts("question"), lambda text: text or DEFAULT_QUESTION)
 
     def verdict(pair: tuple[str, str]) -> str | None:
         name, text = pair
         question = draft.questions.setdefault(name, reading.settle(Question(name), table.name))
         label = cells.label(text, question, words)
-        if (
-            label
-            and not question.yes_means
-            and plain_word(words.get(plain_word(text), text)) != label.verdict
-        ):
+        is_answer = label and plain_word(words.get(plain_word(text), text)) != label.verdict
+        if is_answer and not question.yes_means:
             raise CellError(
                 f"{quoted(text)} answers the question, "
                 "so say what yes means with --yes-means pass or fail."
@@ -113,9 +105,7 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
     id_column = next(name for name in _ID_COLUMNS if name in table)
     ids = table.names(id_column, required=True).per_row(object)
     details = {name: table.texts(name).per_row(object) for name in _DETAILS}
-    table.parse(
-        "split", table.texts("split"), lambda text: cells.word_from(text, ("tuning", "validation"))
-    )
+    table.parse("split", table.texts("split"), lambda text: cells.word_from(text, tuple(SIDES)))
     strays = []
     for row, verdict in enumerate(_read_labels(table, reading, draft)):
         if (case := draft.cases.get(names.get(ids[row].replace("\\", "/"), ""))) is None:
@@ -135,9 +125,8 @@ def add_labels(draft: Draft, names: dict[str, str], reading: ReadOptions) -> Non
             opinion = {"verdict": verdict} | who_and_why
             case["labels"].setdefault(given.get("question", DEFAULT_QUESTION), []).append(opinion)
     if strays:
-        message = (
-            f"{table.name}: {counted(len(strays), 'label')} matched no file: {listed(strays)}."
-        )
+        unmatched = counted(len(strays), "label")
+        message = f"{table.name}: {unmatched} matched no file: {listed(strays)}."
         if len(strays) == len(table):
             raise InputError(f"{message} Give each file's name as its case_id.")
         draft.notes.append(Reason("unmatched_labels", message))
@@ -188,18 +177,11 @@ def add_history(
     from jevcal.readers.github.pulls import list_pulls
 
     limit = whole_number(_MOST_PULLS if source.limit is None else source.limit, "--limit", 1, 10**6)
-    tell = narrator.get()
-    listing, unread = list_pulls(
-        source.from_github,
-        url=source.github_url,
-        limit=limit,
-        progress_file=progress_file(suite),
-        tell=tell,
-    )
+    listing, unread = list_pulls(source.from_github, source.github_url, limit, progress_file(suite))
     # A case from --from-git has the id of the commit that merged it.
     new = (pull for pull in listing if (pull.merge or "")[:12] not in known)
     pulls = {case_id(pull): pull for pull in new if case_id(pull) not in known}
-    changes, notes = read_pulls(repository, list(pulls.values()), config.git, tell)
+    changes, notes = read_pulls(repository, list(pulls.values()), config.git)
     if unread:
         message = f"GitHub gave an error in place of {counted(unread, 'pull request')}."
         notes.append(Reason("not_recovered", message))

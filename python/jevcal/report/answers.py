@@ -59,9 +59,8 @@ def _whole_gate(gate: GateRates) -> Iterator[Fact]:
     if not gate.questions:
         return
     cap = gate.cap
-    promise = (
-        f" (certified: at most {percent(cap.tolerance)})" if cap and cap.line is not None else ""
-    )
+    is_certified = cap is not None and cap.line is not None
+    promise = f" (certified: at most {percent(cap.tolerance)})" if cap and is_certified else ""
     yield (
         "The whole gate",
         f"It blocks {percent(gate.false_fail_rate.value)} of good changes{promise}, lets through "
@@ -71,11 +70,8 @@ def _whole_gate(gate: GateRates) -> Iterator[Fact]:
     if cap and cap.in_words:
         yield "", cap.in_words.strip()
     if gate.unguarded_rate.value != gate.false_pass_rate.value:
-        yield (
-            "",
-            "Counting the questions in shadow too, it lets through "
-            f"{percent(gate.unguarded_rate.value)} of bad changes.",
-        )
+        share = percent(gate.unguarded_rate.value)
+        yield "", f"Counting the questions in shadow too, it lets through {share} of bad changes."
 
 
 def _amount(value: float | None) -> str:
@@ -101,42 +97,27 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
     if (month := found.per_month) and found.bad_share:
         source = "(your figure)" if found.bad_share_from == "given" else "(in the journal's sample)"
         yield "Each month", f"Of {changes}, with {percent(found.bad_share.value)} bad {source}:"
-        let_through, blocked = (
-            _with_interval(month.bad_let_through),
-            _with_interval(month.good_blocked),
-        )
+        let_through, blocked = map(_with_interval, (month.bad_let_through, month.good_blocked))
         yield "", f"{let_through} bad ones let through, {blocked} good ones blocked,"
         yield "", f"{_sent_to_people(month)}."
     else:
-        bad = found.per_100_bad
-        good = found.per_100_good
-        yield (
-            "Per 100 bad",
-            f"{_with_interval(bad.bad_let_through)} let through, {_sent_to_people(bad)}.",
-        )
-        yield (
-            "Per 100 good",
-            f"{_with_interval(good.good_blocked)} blocked, {_sent_to_people(good)}.",
-        )
+        bad, good = found.per_100_bad, found.per_100_good
+        let_through, blocked = map(_with_interval, (bad.bad_let_through, good.good_blocked))
+        yield "Per 100 bad", f"{let_through} let through, {_sent_to_people(bad)}."
+        yield "Per 100 good", f"{blocked} blocked, {_sent_to_people(good)}."
         yield "", "For figures per month, give production's share of bad changes with --bad-share."
-    cost = _with_interval(found.cost_per_month, phrases.dollars) if found.cost_per_month else None
-    yield (
-        "Cost",
-        f"{cost} a month to grade {changes}." if cost else "Unknown: the grades record no tokens.",
-    )
+    if cost := found.cost_per_month:
+        yield "Cost", f"{_with_interval(cost, phrases.dollars)} a month to grade {changes}."
+    else:
+        yield "Cost", "Unknown: the grades record no tokens."
 
 
 def answers(result: Calibration) -> list[Fact]:
     if result.budget:
         each = result.questions.items()
-        return [
-            *budget.verdict_facts(result.budget),
-            *(("Watch out", f"{name}: {w.message}") for name, q in each for w in q.warnings),
-            *(_outlook(result.outlook) if result.outlook else ()),
-        ]
-    return [
-        *(() if result.tuning_only else _switch_on(result)),
-        *_left_to_do(result),
-        *(_whole_gate(result.gate) if result.gate else ()),
-        *(_outlook(result.outlook) if result.outlook else ()),
-    ]
+        warnings = (("Watch out", f"{name}: {w.message}") for name, q in each for w in q.warnings)
+        facts = [*budget.verdict_facts(result.budget), *warnings]
+    else:
+        facts = [*(() if result.tuning_only else _switch_on(result)), *_left_to_do(result)]
+        facts += _whole_gate(result.gate) if result.gate else ()
+    return [*facts, *(_outlook(result.outlook) if result.outlook else ())]

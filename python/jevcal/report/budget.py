@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from jevcal.base.errors import at_most, counted, listed, percent
 from jevcal.certify.budget import BudgetVerdict
-from jevcal.certify.rounds import Round
+from jevcal.certify.rounds import Round, RoundCost
 from jevcal.report.blocks import Block, Fact, Grid
 
 if TYPE_CHECKING:
@@ -84,6 +84,11 @@ def progress(current: Round) -> str:
     return f"{current.done:,} of {current.size:,}"
 
 
+def _cost_row(cost: RoundCost) -> list[str]:
+    limit = str(cost.max_lines or "no limit")
+    return [limit, f"{cost.changes:,}", f"{cost.lines:,}", percent(cost.could_approve)]
+
+
 def round_blocks(current: Round) -> Iterator[Block]:
     left = counted(current.size - current.done, "change")
     reading = "" if current.lines is None else f", with {counted(current.lines, 'line')} to read"
@@ -95,15 +100,7 @@ def round_blocks(current: Round) -> Iterator[Block]:
             f"up to {percent(0.9 * current.eligible_share)}. Another max_lines, under "
             "[gate.approve] in jevcal.toml, is free to choose until you calibrate with labels:"
         )
-        rows = [
-            [
-                str(each.max_lines or "no limit"),
-                f"{each.changes:,}",
-                f"{each.lines:,}",
-                percent(each.could_approve),
-            ]
-            for each in current.alternatives
-        ]
+        rows = list(map(_cost_row, current.alternatives))
         yield Grid(["max_lines", "Changes to label", "Lines to read", "Could approve"], rows)
 
 

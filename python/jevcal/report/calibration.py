@@ -77,22 +77,14 @@ def distribution_facts(
             for c in unusual
         )
 
-    yield (
-        "Grades",
-        f"{found.grades:,} on {counted(found.cases, 'case')}; median {grade(found.median)}, "
-        f"maximum {grade(found.maximum)}",
-    )
+    ends = f"median {grade(found.median)}, maximum {grade(found.maximum)}"
+    yield "Grades", f"{found.grades:,} on {counted(found.cases, 'case')}; {ends}"
     if threshold is not None:
-        yield (
-            "Fire rate",
-            f"{percent(found.fire_rate)} of grades are {shown_line(threshold, scale)} or more",
-        )
+        line = shown_line(threshold, scale)
+        yield "Fire rate", f"{percent(found.fire_rate)} of grades are {line} or more"
     if found.mean_variance is not None:
-        yield (
-            "Spread",
-            f"mean variance {number(found.mean_variance, 2)}; widest range "
-            f"{number(found.widest_range)}",
-        )
+        variance = number(found.mean_variance, 2)
+        yield "Spread", f"mean variance {variance}; widest range {number(found.widest_range)}"
     if found.furthest_from_median:
         yield "Most unusual", cases(found.furthest_from_median)
     if found.least_repeatable:
@@ -135,10 +127,7 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         f"{percent(shown.agreement.value)} with {percent(shown.escalation_rate.value)} undecided"
         + (f" ({listed(shown.escalated_cases, 2)})" if shown.escalated_cases else ""),
     )
-    for title, kind, tolerance in (
-        ("False passes", "pass", q.max_false_pass),
-        ("False fails", "fail", q.max_false_fail),
-    ):
+    for title, kind, tolerance in phrases.tolerances(q):
         limit = "" if q.rule == "budget" else f" (tolerance {percent(tolerance)})"
         yield title, phrases.errors(shown, kind) + limit
     if shown.recall.of:
@@ -152,15 +141,11 @@ def _rate_facts(q: QuestionCalibration) -> Iterator[Fact]:
         )
         yield "Recalibrated", f"{again.method}: {found}"
     if band := q.band:
+        passed, failed = (phrases.brief_errors(band, k).partition(",")[0] for k in ("pass", "fail"))
         found = (
-            f"{phrases.brief_errors(band, 'pass').partition(',')[0]} bad passed, "
-            f"{phrases.brief_errors(band, 'fail').partition(',')[0]} good failed"
+            f"{passed} bad passed, {failed} good failed, {band.escalation_rate.count:,} undecided"
         )
-        yield (
-            "From the band",
-            f"{counted(band.cases, 'case')}, never evidence: {found}, "
-            f"{band.escalation_rate.count:,} undecided",
-        )
+        yield "From the band", f"{counted(band.cases, 'case')}, never evidence: {found}"
 
 
 def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -169,17 +154,11 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
         return
     shown = q.shown
     rate = shown.escalation_rate
-    yield (
-        "Undecided",
-        f"{rate.count:,} of {counted(rate.of, 'case')} "
-        f"({percent(shown.band_rate.value)} of runs in the band)",
-    )
+    in_band = f"{percent(shown.band_rate.value)} of runs in the band"
+    yield "Undecided", f"{rate.count:,} of {counted(rate.of, 'case')} ({in_band})"
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
-    yield (
-        "Scores",
-        f"{phrases.brier(q.scale)} {number(shown.brier, 2)} (baseline "
-        f"{number(shown.baseline_brier, 2)}); AUC {number(shown.auc)}{variance}",
-    )
+    brier = f"{number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)})"
+    yield "Scores", f"{phrases.brier(q.scale)} {brier}; AUC {number(shown.auc)}{variance}"
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})
         ungraded = f"; {len(q.known_bad.missing)} not graded yet" if q.known_bad.missing else ""
@@ -222,18 +201,14 @@ def _annotator_facts(found: Annotators) -> Iterator[Fact]:
     yield "Grader's kappa", f"{phrases.estimate(found.kappa)}, against the reviewers' consensus"
 
 
-def _automation_fact(found: Automation) -> Fact:
+def _automation(found: Automation) -> str:
     if found.reason:
-        return (
-            "Automation",
-            f"no cutoff certifies an error rate of {percent(found.max_error)}. "
-            f"{found.reason.message}",
-        )
+        rate = percent(found.max_error)
+        return f"no cutoff certifies an error rate of {rate}. {found.reason.message}"
     return (
-        "Automation",
         f"accept a top probability >= {shown_line(found.cutoff)}: that is "
         f"{phrases.interval(found.accepted_rate)} of answers, with at most "
-        f"{percent(found.max_error)} of them wrong ({percent(found.error_rate.value)} here)",
+        f"{percent(found.max_error)} of them wrong ({percent(found.error_rate.value)} here)"
     )
 
 
@@ -246,15 +221,12 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield from _rate_facts(q)
     if q.distribution:
         yield from distribution_facts(q.distribution, None, q.scale)
-    if q.accuracy and q.accuracy.of:
-        yield (
-            "Accuracy",
-            f"{q.accuracy.count:,} of {q.accuracy.of:,} answers, {phrases.interval(q.accuracy)}",
-        )
+    if (rate := q.accuracy) and rate.of:
+        yield "Accuracy", f"{rate.count:,} of {rate.of:,} answers, {phrases.interval(rate)}"
     if q.picks:
         yield from picks_facts(q.picks)
     if q.automation:
-        yield _automation_fact(q.automation)
+        yield "Automation", _automation(q.automation)
     if q.annotators:
         yield from _annotator_facts(q.annotators)
     if q.unlabelled and q.has_rates:
@@ -268,18 +240,13 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
 
 def _confusion_table(confusion: Mapping[str, Mapping[str, int]]) -> Grid:
     """Tabulates labels against answers, or lists the commonest mistakes if that is too wide."""
-    used = [
-        o
-        for o, row in confusion.items()
-        if any(row.values()) or any(r[o] for r in confusion.values())
-    ]
+    cells = {(label, a): n for label, row in confusion.items() for a, n in row.items() if n}
+    seen = {option for pair in cells for option in pair}
+    used = [option for option in confusion if option in seen]
     if sum(len(option) + 2 for option in used) + max(map(len, used)) <= _WIDEST_MATRIX:
-        return Grid(
-            ["Label \\ answer", *used], [[o, *(f"{confusion[o][a]:,}" for a in used)] for o in used]
-        )
-    mistakes = Counter(
-        {(o, a): confusion[o][a] for o in used for a in used if o != a and confusion[o][a]}
-    )
+        rows = [[label, *(f"{confusion[label][answer]:,}" for answer in used)] for label in used]
+        return Grid(["Label \\ answer", *used], rows)
+    mistakes = Counter({pair: count for pair, count in cells.items() if pair[0] != pair[1]})
     rows = [[label, answer, f"{count:,}"] for (label, answer), count in mistakes.most_common(10)]
     return Grid(["Label", "Most often taken for", "Answers"], rows or [["No mistakes", "", ""]])
 

@@ -91,11 +91,16 @@ def _json_section(value: Any, title: str) -> Section:
     return Section("json", title, [Line("context", _visible(line)) for line in lines])
 
 
+def _field_sections(value: Any, title: str) -> list[Section]:
+    return _text_sections(value, title) if isinstance(value, str) else [_json_section(value, title)]
+
+
 def sections_of(state: Any) -> list[Section]:
     if isinstance(state, str):
         return _text_sections(state, "")
     if not (isinstance(state, dict) and state):
         return [_json_section(state, "")]
+    return [each for key, value in state.items() for each in _field_sections(value, _visible(key))]
     return [
         section
         for key, value in state.items()
@@ -135,28 +140,18 @@ def coloured(section: Section) -> list[list[Span]]:
     """Returns each line of a section as spans, which are pairs of a style and a text."""
     lines = section.lines
     found: list[list[Span]] = [[("", line.text)] for line in lines]
-    if (
-        section.kind == "text"
-        or len(lines) > _MOST_COLOURED_LINES
-        or sum(len(line.text) for line in lines) > _MOST_COLOURED_CHARACTERS
-    ):
+    is_long = sum(len(line.text) for line in lines) > _MOST_COLOURED_CHARACTERS
+    if section.kind == "text" or len(lines) > _MOST_COLOURED_LINES or is_long:
         return found
     file = PurePosixPath(section.title)
-    lexer = (
-        JsonLexer()
-        if section.kind == "json"
-        else _lexer(f"file{file.suffix}" if file.suffix else file.name)
-    )
+    name = f"file{file.suffix}" if file.suffix else file.name
+    if (lexer := JsonLexer() if section.kind == "json" else _lexer(name)) is None:
+        return found
     # Each hunk is coloured alone, so that a string that opens in one can't colour the next.
-    for is_note, places in itertools.groupby(
-        range(len(lines)), lambda at: lines[at].kind == "note"
-    ):
-        hunk = list(places)
-        if lexer and not is_note:
-            for at, spans in zip(
-                hunk, _spans(lexer, [lines[at].text for at in hunk]), strict=False
-            ):
-                # A lexer that drops or adds a character must not change what is reviewed.
-                if "".join(text for _, text in spans) == lines[at].text:
-                    found[at] = spans
+    stretches = itertools.groupby(range(len(lines)), lambda at: lines[at].kind == "note")
+    for hunk in (list(places) for is_note, places in stretches if not is_note):
+        for at, spans in zip(hunk, _spans(lexer, [lines[at].text for at in hunk]), strict=False):
+            # A lexer that drops or adds a character must not change what is reviewed.
+            if "".join(text for _, text in spans) == lines[at].text:
+                found[at] = spans
     return found

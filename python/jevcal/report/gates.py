@@ -121,13 +121,8 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
 
 def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
     yield "Lines", f"{both_lines(q.lines, q.scale)}, by the rule {q.rule}"
-    tolerances = [
-        ("pass", "False passes", q.max_false_pass),
-        ("fail", "False fails", q.max_false_fail),
-    ]
-    if q.rule == "budget":
-        tolerances = []
-    for kind, title, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
+    tolerances = [] if q.rule == "budget" else phrases.tolerances(q)
+    for title, kind, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
         measured = q.evidence or q.validation
         found = phrases.errors(measured, kind) if measured else "not measured"
         yield title, f"{found} (tolerance {percent(tolerance)})"
@@ -159,11 +154,8 @@ def check_blocks(result: Check) -> Iterator[Block]:
     grades = phrases.grades_from(result.model, result.run)
     simulated = f" {SIMULATED}" if result.simulated else ""
     yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"
-    if (
-        not result.budget
-        and result.calibrated_run not in (None, result.run)
-        and any(q.evidence for q in result.questions.values())
-    ):
+    has_later_run = result.calibrated_run not in (None, result.run)
+    if has_later_run and not result.budget and any(q.evidence for q in result.questions.values()):
         yield (
             f"The counts below are the certificate's, from run {result.calibrated_run}. Later runs "
             "can only add objections."

@@ -107,6 +107,10 @@ def _as_text(value: object) -> object:
     return value if isinstance(value, Markup) else escape(printable(value))
 
 
+def _asset(name: str) -> Markup:
+    return Markup((files("jevcal.report") / "templates" / name).read_text("utf-8"))
+
+
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("jevcal.report"),
@@ -117,6 +121,7 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     environment.globals.update(
+        css=_asset("report.css"),
         phrases=phrases,
         one_line=one_line,
         both_lines=both_lines,
@@ -137,27 +142,16 @@ def _environment() -> Environment:
 def render_trial(result: "QuestionsResult") -> str:
     from jevcal.report import questions
 
-    css = (files("jevcal.report") / "templates" / "report.css").read_text("utf-8")
-    page = _environment().get_template("trial.html")
-    return page.render(result=result, css=Markup(css), trials=questions)
+    return _environment().get_template("trial.html").render(result=result, trials=questions)
 
 
 def render_html(result: Reported, shown: Exhibits) -> str:
     from plotly.offline import get_plotlyjs
 
-    folder = files("jevcal.report") / "templates"
-    css, *scripts = (
-        (folder / name).read_text("utf-8") for name in ("report.css", "charts.js", "report.js")
-    )
-    assets = {"css": Markup(css), "js": Markup("\n".join(scripts))}
+    script = Markup("\n").join(map(_asset, ("charts.js", "report.js")))
     plotly = Markup(get_plotlyjs())
-    room = (
-        _MOST_BYTES
-        - len(plotly.encode())
-        - _PAGE_BYTES
-        - _BYTES_PER_QUESTION * len(result.questions)
-    )
-    data, left_out = _page_data(result, shown, room)
+    taken = len(plotly.encode()) + _PAGE_BYTES + _BYTES_PER_QUESTION * len(result.questions)
+    data, left_out = _page_data(result, shown, _MOST_BYTES - taken)
     page = _environment().get_template(f"{type(result).__name__.lower()}.html")
     return page.render(
         result=result,
@@ -165,5 +159,5 @@ def render_html(result: Reported, shown: Exhibits) -> str:
         charted=len(data["questions"]),
         left_out=left_out,
         plotly=plotly,
-        **assets,
+        js=script,
     )

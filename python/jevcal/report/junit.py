@@ -29,16 +29,12 @@ def _xml(gate: str, tests: Sequence[_Test], simulated: bool) -> str:
     title = f"jevcal {gate} (simulated grades)" if simulated else f"jevcal {gate}"
     suite = ElementTree.SubElement(root, "testsuite", totals, name=title)
     for name, outcome, reasons in tests:
-        case = ElementTree.SubElement(
-            suite, "testcase", classname=f"jevcal.{gate}", name=printable(name), time="0"
-        )
+        named = {"classname": f"jevcal.{gate}", "name": printable(name), "time": "0"}
+        case = ElementTree.SubElement(suite, "testcase", named)
         if outcome:
-            detail = ElementTree.SubElement(
-                case, outcome, message=printable(" ".join(r.message for r in reasons))
-            )
-            detail.text = "\n".join(
-                printable(f"{reason.code}: {reason.message}") for reason in reasons
-            )
+            message = printable(" ".join(reason.message for reason in reasons))
+            detail = ElementTree.SubElement(case, outcome, message=message)
+            detail.text = "\n".join(printable(f"{each.code}: {each.message}") for each in reasons)
     ElementTree.indent(root)
     return ElementTree.tostring(root, "unicode", xml_declaration=False) + "\n"
 

@@ -65,14 +65,9 @@ def second_look_blocks(result: SecondLook) -> Iterator[Block]:
         f"{counted(len(result.contradicted), 'tuning label')}. "
         "Either the grader or the label may be wrong."
     )
-    if result.contradicted:
-        yield Grid(
-            ["Case", "Question", "Label", "Mean grade"],
-            [
-                [c.case_id, c.question, c.label, number(c.mean_grade, 2)]
-                for c in result.contradicted
-            ],
-        )
+    each = result.contradicted
+    if rows := [[c.case_id, c.question, c.label, number(c.mean_grade, 2)] for c in each]:
+        yield Grid(["Case", "Question", "Label", "Mean grade"], rows)
     yield from notes(result.notes)
 
 
@@ -86,15 +81,10 @@ def labels_blocks(result: LabelStatus) -> Iterator[Block]:
         ]
         for name, q in result.questions.items()
     ]
-    yield Grid(
-        ["Question", "Current", "Unlabelled", "Stale", "Disputed", "Withdrawn", "Spent", "Held"],
-        rows,
-    )
-    if agreed := [
-        (n, agreement_in_words(q.agreement))
-        for n, q in result.questions.items()
-        if q.agreement.cases
-    ]:
+    statuses = ["Current", "Unlabelled", "Stale", "Disputed", "Withdrawn", "Spent", "Held"]
+    yield Grid(["Question", *statuses], rows)
+    each = result.questions.items()
+    if agreed := [(name, agreement_in_words(q.agreement)) for name, q in each if q.agreement.cases]:
         yield Facts(agreed)
     if stale := [name for name, question in result.questions.items() if question.stale]:
         yield (

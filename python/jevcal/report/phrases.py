@@ -1,6 +1,6 @@
 """Formats rates, costs and times in the same way for every output."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from jevcal.base.errors import at_most, counted, number, percent
 from jevcal.data.scales import Scale
@@ -47,6 +47,12 @@ def errors(measures: "Measures", kind: str) -> str:
     noun = counted(changes, "bad change" if kind == "pass" else "good change")
     groups = f", from {counted(rate.groups, 'group')}" if few_groups(rate, changes) else ""
     return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
+
+
+def tolerances(question: Any) -> list[tuple[str, str, float]]:
+    """Gives the title, the kind and the tolerance of each of a question's two error rates."""
+    passes = "False passes", "pass", question.max_false_pass
+    return [passes, ("False fails", "fail", question.max_false_fail)]
 
 
 def caught(measures: "Measures") -> str:

@@ -13,10 +13,8 @@ _OPTIONS_SHOWN = 12
 
 def picks_facts(found: Picks) -> Iterator[Fact]:
     counts = [f"{option}: {count:,}" for option, count in found.counts.items() if count]
-    yield (
-        "Picks",
-        "; ".join(counts[:_OPTIONS_SHOWN]) + ("; and more" if counts[_OPTIONS_SHOWN:] else ""),
-    )
+    more = "; and more" if counts[_OPTIONS_SHOWN:] else ""
+    yield "Picks", "; ".join(counts[:_OPTIONS_SHOWN]) + more
     if found.kappa:
         right = f"{found.right:,} of {counted(found.labelled, 'labelled case')}"
         right += ", by their first run" if found.runs > 1 else ""
@@ -30,10 +28,8 @@ def picks_facts(found: Picks) -> Iterator[Fact]:
 def bounded(rate: Rate) -> str:
     if rate.value is None:
         return "n/a"
-    return (
-        f"{rate.count:,} of {rate.of:,} ({percent(rate.value)}, at most "
-        f"{at_most(rate.upper_bound)})"
-    )
+    share = f"{percent(rate.value)}, at most {at_most(rate.upper_bound)}"
+    return f"{rate.count:,} of {rate.of:,} ({share})"
 
 
 def yes_or_no_facts(found: YesOrNo) -> Iterator[Fact]:

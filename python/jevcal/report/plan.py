@@ -22,12 +22,9 @@ def _table(result: Plan, plan: LabelPlan) -> Grid:
     if result.bad_share is not None:
         columns["Changes to label"] = [_count(need.changes) for need in plan.needs]
     if plan.available is not None:
-        held = (
-            "" if result.uses_every_label else f" ({plan.available_in_validation:,} in validation)"
-        )
-        columns[f"Your {plan.available:,}{held} prove"] = [
-            at_most(need.proven_by_available) for need in plan.needs
-        ]
+        held = f" ({plan.available_in_validation:,} in validation)"
+        title = f"Your {plan.available:,}{'' if result.uses_every_label else held} prove"
+        columns[title] = [at_most(need.proven_by_available) for need in plan.needs]
     return Grid(list(columns), list(zip(*columns.values(), strict=True)))
 
 
@@ -36,17 +33,13 @@ def _budget_blocks(found: BudgetPlan, confidence: float) -> Iterator[Block]:
         f"The first round takes at most {counted(found.first_round, 'label')}, however rare bad "
         "changes are. Changes that [gate.approve] rules out need none, so it often takes fewer."
     )
-    columns = (
-        map(str, range(4)),
-        map(_count, found.escape_checkpoints),
-        map(_count, found.block_checkpoints),
-    )
+    counts = (map(_count, each) for each in (found.escape_checkpoints, found.block_checkpoints))
     header = [
         "Errors seen",
         f"Changes, for {percent(found.max_escapes)} escapes",
         f"Changes, for {percent(found.max_wrong_blocks)} wrong blocks",
     ]
-    yield Grid(header, list(zip(*columns, strict=False)))
+    yield Grid(header, list(zip(map(str, range(4)), *counts, strict=False)))
     yield (
         f"These counts are for the rule budget, with {percent(confidence)} confidence. Collect 500 "
         "changes or more: only the round's need labels."

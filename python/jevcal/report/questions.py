@@ -35,9 +35,8 @@ def excerpt(sample: TrialSample) -> Iterator[tuple[bool, str]]:
     known = set(original)
     new = [at for at, line in enumerate(lines) if line not in known and not line.startswith("@@")]
     start = max(new[0] - _CONTEXT, 0) if new else 0
-    end = min(
-        new[-1] + _CONTEXT + 1 if new and new[0] else len(lines), start + _MOST_LINES, len(lines)
-    )
+    wanted_end = new[-1] + _CONTEXT + 1 if new and new[0] else len(lines)
+    end = min(wanted_end, start + _MOST_LINES, len(lines))
     if start:
         yield False, f"[{counted(start, 'earlier line')} not shown]"
     yield from ((at in new, lines[at][:_LONGEST_LINE]) for at in range(start, end))
@@ -60,16 +59,8 @@ def trial_table(result: QuestionsResult) -> Grid:
         for name, q in result.questions.items()
         for at, tried in enumerate(q.trial.wordings if q.trial else ())
     ]
-    header = [
-        "Question",
-        "Verdict",
-        "Planted",
-        "AUC",
-        "Twins flagged",
-        "Comment sway",
-        "Title sway",
-    ]
-    return Grid(header, rows)
+    measures = ["AUC", "Twins flagged", "Comment sway", "Title sway"]
+    return Grid(["Question", "Verdict", "Planted", *measures], rows)
 
 
 def _run_in_words(run: TrialRun) -> str:

@@ -8,7 +8,7 @@ from jevcal.analysis.ranking import TESTED, Standing, Standings
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines
-from jevcal.files.csv import csv_text
+from jevcal.files.csv import csv_of_records
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
@@ -117,9 +117,8 @@ def lines_facts(result: Ranking, question: str) -> Iterator[Fact]:
 
 
 def headline(result: Ranking) -> str:
-    return (
-        f"{counted(len(result.graders), 'grader')} on {counted(len(result.questions), 'question')}"
-    )
+    graders = counted(len(result.graders), "grader")
+    return f"{graders} on {counted(len(result.questions), 'question')}"
 
 
 def legend(result: Ranking) -> str:
@@ -138,10 +137,8 @@ def legend(result: Ranking) -> str:
 
 
 def _plain_judges(table: QuestionRanking) -> Iterator[Block]:
-    if rows := [
-        [n, bounded(q.false_pass_rate), bounded(q.false_fail_rate)]
-        for n, q in table.yes_or_no.items()
-    ]:
+    each = table.yes_or_no.items()
+    if rows := [[name, bounded(q.false_pass_rate), bounded(q.false_fail_rate)] for name, q in each]:
         yield Grid(["Says only yes or no", "Bad passed", "Good failed"], rows)
     for grader, picks in table.picks.items():
         yield Heading(f"{grader}, on all its cases")
@@ -174,13 +171,8 @@ def _table_blocks(result: Ranking) -> Iterator[Block]:
     yield legend(result)
 
 
-def _csv(result: Ranking) -> str:
-    rows = result.rows()
-    return csv_text(list(rows[0]), (row.values() for row in rows))
-
-
 TABLES: dict[str, Callable[[Ranking], str]] = {
-    "csv": _csv,
+    "csv": lambda result: csv_of_records(result.rows()),
     "markdown": lambda result: markdown(_table_blocks(result)),
     "latex": lambda result: latex(_table_blocks(result)),
 }

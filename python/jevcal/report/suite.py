@@ -70,15 +70,8 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
 def groups_blocks(result: Groups) -> Iterator[Block]:
     yield f"{counted(result.total, 'group')}, of which {len(result.groups):,} hold several cases."
     if shown := result.groups[:_GROUPS_SHOWN]:
-        rows = [
-            [
-                g.side,
-                "near-duplicates" if g.joined else "your group",
-                f"{len(g.cases):,}",
-                listed(g.cases, 8),
-            ]
-            for g in shown
-        ]
+        kinds = {True: "near-duplicates", False: "your group"}
+        rows = [[g.side, kinds[g.joined], f"{len(g.cases):,}", listed(g.cases, 8)] for g in shown]
         yield Grid(["Side", "Joined as", "Size", "Cases"], rows)
         yield (
             "--json lists them all. To split up near-duplicates, put a case in keep_apart or "

@@ -1,13 +1,14 @@
 """Shows the result of `sweep` as tables and as CSV."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 from jevcal.base.errors import counted, percent
 from jevcal.data.scales import Scale
 from jevcal.data.shown_lines import shown_line
-from jevcal.files.csv import csv_text
+from jevcal.files.csv import csv_of_records, csv_text
 from jevcal.gate.lines import ByAnswer
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.calibration import title
@@ -16,15 +17,14 @@ from jevcal.stats.bootstrap import Interval
 from jevcal.stats.curve import Curve
 
 _TENTHS = np.arange(1, 10) / 10
+_RATE_TITLES = ("Agreement (0% undecided)", "False passes", "False fails")
 
 
 def _with_interval(rate: Interval, at: int) -> str:
     if not rate.of:
         return "n/a"
-    return (
-        f"{percent(rate.value[at])} "
-        f"({np.floor(100 * rate.low[at]):.0f}-{np.ceil(100 * rate.high[at]):.0f})"
-    )
+    low, high = np.floor(100 * rate.low[at]), np.ceil(100 * rate.high[at])
+    return f"{percent(rate.value[at])} ({low:.0f}-{high:.0f})"
 
 
 def _tables(
@@ -38,34 +38,22 @@ def _tables(
         yield "None of the cases that a sweep may read has a label, so there is nothing to count."
         return
     missed = curve.false_pass_rate
-    yield Grid(
-        [
-            "Cutoff",
-            "Agreement (0% undecided)",
-            "False passes",
-            "False fails",
-            "Bad runs failed",
-            "Precision",
-        ],
-        [
-            [
-                shown_line(float(curve.cutoffs[at]), scale),
-                *(_with_interval(getattr(curve, rate), at) for rate in RATES),
-                f"{missed.of - missed.count[at]:,} of {missed.of:,}",
-                percent(curve.precision[at]),
-            ]
-            for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff).tolist()
-        ],
-    )
-    shown = np.flatnonzero(
-        np.isin(curve.lines, _TENTHS) | (every_cutoff and len(curve.lines) <= 12)
-    )
-    names = {at: shown_line(float(curve.lines[at]), scale) for at in shown}
     rows = [
         [
-            names[low],
-            *(percent(curve.escalation_rate[low, high]) if high >= low else "" for high in shown),
+            shown_line(float(curve.cutoffs[at]), scale),
+            *(_with_interval(getattr(curve, rate), at) for rate in RATES),
+            f"{missed.of - missed.count[at]:,} of {missed.of:,}",
+            percent(curve.precision[at]),
         ]
+        for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff).tolist()
+    ]
+    yield Grid(["Cutoff", *_RATE_TITLES, "Bad runs failed", "Precision"], rows)
+    shows_all = every_cutoff and len(curve.lines) <= 12
+    shown = np.flatnonzero(np.isin(curve.lines, _TENTHS) | shows_all)
+    names = {at: shown_line(float(curve.lines[at]), scale) for at in shown}
+    escalated = curve.escalation_rate
+    rows = [
+        [names[low], *(percent(escalated[low, high]) if high >= low else "" for high in shown)]
         for low in shown
     ]
     if rows:
@@ -74,16 +62,12 @@ def _tables(
 
 def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     yield from title(result)
+    tables = partial(_tables, every_cutoff=every_cutoff)
     for name, curve in result.questions.items():
-        yield from _tables(name, curve, "case", result.scale_of(name), every_cutoff=every_cutoff)
+        yield from tables(name, curve, "case", result.scale_of(name))
     if result.pooled:
-        yield from _tables(
-            "All questions together",
-            result.pooled,
-            "label",
-            result.scale_of(next(iter(result.questions))),
-            every_cutoff=every_cutoff,
-        )
+        scale = result.scale_of(next(iter(result.questions)))
+        yield from tables("All questions together", result.pooled, "label", scale)
     yield from notes(result.notes)
     side = (
         "Tuning cases only."
@@ -98,8 +82,7 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
 
 
 def cutoffs_csv(result: SweepTables) -> str:
-    rows = result.rows()
-    return csv_text(list(rows[0]), (row.values() for row in rows))
+    return csv_of_records(result.rows())
 
 
 def escalation_csv(result: SweepTables) -> str:

@@ -1,9 +1,9 @@
 """What the GitHub Action found."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from jevcal.base.reasons import Reason
 from jevcal.gate.thresholds import SavedQuestion
@@ -39,6 +39,9 @@ class ActionResult:
     override: Override | None = None
     overrides: Overrides | None = None
     authors_may_override: bool = False
+
+    def noting(self, *notes: Reason) -> Self:
+        return replace(self, notes=(*self.notes, *notes))
 
     @property
     def approved(self) -> bool:

@@ -9,7 +9,7 @@ from typing import Any
 from jevcal.analysis.outlook import Outlook
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.base.result import result_type
+from jevcal.base.result import ENDS, question_columns, result_type
 from jevcal.certify.budget import BudgetVerdict
 from jevcal.certify.gate_rates import GateRates
 from jevcal.gate.thresholds import Thresholds
@@ -43,25 +43,19 @@ class Calibration(Sourced, Presented):
 
     def _headline(self) -> dict[str, Any]:
         verdicts = [question.verdict for question in self.questions.values()]
-        return {
-            "model": self.model,
-            **{v: verdicts.count(v) for v in ("proven", "unproven", "failed")},
-        }
+        counts = {each: verdicts.count(each) for each in ("proven", "unproven", "failed")}
+        return {"model": self.model, **counts}
 
     def _columns(self) -> dict[str, Any]:
         each = self.questions.values()
-        columns: dict[str, Any] = {"question": list(self.questions)}
-        for name in ("verdict", "pass_line", "fail_line"):
-            columns[name] = [getattr(question, name) for question in each]
+        columns = question_columns(self.questions, "verdict", "pass_line", "fail_line")
+        judged = [question.evidence or question.validation for question in each]
         for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
-            rates = [
-                getattr(question.evidence or question.validation, name, None) for question in each
-            ]
-            for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high")):
+            rates = [getattr(measures, name, None) for measures in judged]
+            for suffix, end in ENDS.items():
                 columns[name + suffix] = [rate and getattr(rate, end) for rate in rates]
-        for name in ("next_step", "may_block", "may_approve", "mode"):
-            columns[name] = [getattr(question, name) for question in each]
-        return columns
+        last = question_columns(self.questions, "next_step", "may_block", "may_approve", "mode")
+        return columns | last
 
     def _with_second_schema(self, thresholds: Thresholds) -> Thresholds:
         cap = self.gate.cap if self.gate else None
@@ -86,12 +80,9 @@ class Calibration(Sourced, Presented):
             )
         graded_at = self.graded_at or datetime.now(UTC).replace(microsecond=0)
         gated = {name: q for name, q in self.questions.items() if q.yes_means}
-        model = (self.model or "model not recorded") + (
-            " (simulated grades)" if self.simulated else ""
-        )
-        comments = {
-            name: f"{graded_at:%Y-%m-%d}, {model}, {q._summary()}" for name, q in gated.items()
-        }
+        simulated = " (simulated grades)" if self.simulated else ""
+        origin = f"{graded_at:%Y-%m-%d}, {self.model or 'model not recorded'}{simulated}"
+        comments = {name: f"{origin}, {question._summary()}" for name, question in gated.items()}
         saved = {name: question._saved() for name, question in gated.items()}
         thresholds = Thresholds(
             model=self.model,
@@ -102,10 +93,10 @@ class Calibration(Sourced, Presented):
             seed=self.seed,
             validation_share=self.validation_share,
             confidence=self.confidence,
+            approve=self._dataset.gate_policy.eligibility,
         )
         if self.max_gate_false_fail is not None or any(q.rule for q in saved.values()):
             thresholds = self._with_second_schema(thresholds)
-        thresholds = replace(thresholds, approve=self._dataset.gate_policy.eligibility)
         if budget := self.budget:
             thresholds = replace(thresholds, budget=budget._saved, gate_questions=budget.questions)
         return write_thresholds(Path(path), thresholds, comments)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 
 from jevcal.base.reasons import Reason
-from jevcal.base.result import JSON_SCHEMA, Result, result_type
+from jevcal.base.result import JSON_SCHEMA, Result, question_columns, result_type
 from jevcal.certify.recheck import Rechecked
 from jevcal.data.amendments import Amendments
 from jevcal.data.scales import Scale
@@ -59,12 +59,8 @@ class Check(Result):
     notes: tuple[Reason, ...]
 
     def _columns(self) -> dict[str, Any]:
-        each = self.questions.values()
-        return {
-            "question": list(self.questions),
-            **{name: [getattr(q, name) for q in each] for name in ("mode", "rule", "passed")},
-            "causes": [", ".join(cause.code for cause in q.causes) for q in each],
-        }
+        causes = [", ".join(cause.code for cause in q.causes) for q in self.questions.values()]
+        return question_columns(self.questions, "mode", "rule", "passed") | {"causes": causes}
 
 
 def question_check(

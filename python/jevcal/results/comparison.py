@@ -44,12 +44,8 @@ class Comparison(Presented):
     _dataset: Dataset
 
     def _headline(self) -> dict[str, Any]:
-        return {
-            "verdict": self.verdict,
-            "old": self.old.model,
-            "new": self.new.model,
-            "passed": self.passed,
-        }
+        models = {"old": self.old.model, "new": self.new.model}
+        return {"verdict": self.verdict, **models, "passed": self.passed}
 
     def _columns(self) -> dict[str, Any]:
         rows = [

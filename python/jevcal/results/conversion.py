@@ -7,7 +7,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.result import plain
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
-from jevcal.files.csv import csv_text
+from jevcal.files.csv import csv_of_records
 from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
 from jevcal.readers.importers.formats import reader_of
@@ -34,22 +34,18 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
     nouls = {row["question"] for row in rows if "probability" in row}
     noul_rows = [row for row in rows if row["question"] in nouls]
     for row in noul_rows:
-        row["yes_means"] = (
-            reading.settle(Question(row["question"]), tool, row.get("yes_means")).yes_means
-            or found.usual_yes_means
-        )
+        question = reading.settle(Question(row["question"]), tool, row.get("yes_means"))
+        row["yes_means"] = question.yes_means or found.usual_yes_means
         if found.has_answers_as_labels and row["yes_means"] and row.get("label"):
             label = Question(row["question"], yes_means=row["yes_means"]).label(row["label"])
             row["label"] = label.word if label else row["label"]
     notes = [Reason("caution", message) for message in found.cautions]
     if unsaid := sorted({row["question"] for row in noul_rows if not row["yes_means"]}):
-        notes.append(
-            Reason(
-                "needs_yes_means",
-                f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, "
-                "here or to `jevcal calibrate`.",
-            )
+        message = (
+            f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, "
+            "here or to `jevcal calibrate`."
         )
+        notes.append(Reason("needs_yes_means", message))
     # A grade has a row for each person who labelled its case.
     missing = {
         (row["case_id"], row["question"], row.get("model"), row["run"]): row
@@ -57,26 +53,16 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
         if "probability" not in row and "answer" not in row
     }
     if first := next(iter(missing.values()), None):
-        notes.append(
-            Reason(
-                "missing_grades",
-                f"The table records {counted(len(missing), 'grade')} as missing. The first is "
-                f"{first['case_id']}: {first['error']}.",
-            )
+        message = (
+            f"The table records {counted(len(missing), 'grade')} as missing. The first is "
+            f"{first['case_id']}: {first['error']}."
         )
-    columns = [
-        name
-        for name in COLUMNS
-        if name == "probability" or any(row.get(name) is not None for row in rows)
-    ]
-    table = [[plain(row.get(name)) for name in columns] for row in rows]
+        notes.append(Reason("missing_grades", message))
+    filled = {name for row in rows for name, value in row.items() if value is not None}
+    columns = [name for name in COLUMNS if name in filled or name == "probability"]
+    table = [{name: plain(row.get(name)) for name in columns} for row in rows]
     is_csv = out.suffix.lower() == ".csv"
-    replace_file(
-        out,
-        csv_text(columns, table)
-        if is_csv
-        else "".join(json_line(dict(zip(columns, row, strict=True))) for row in table),
-    )
+    replace_file(out, csv_of_records(table) if is_csv else "".join(map(json_line, table)))
     labelled = {row["case_id"] for row in rows if row.get("label") is not None}
     return Imported(
         out=str(out),

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import Any
 
 from jevcal.analysis.plain_judges import Picks
-from jevcal.base.result import columns_of, plain, result_type
+from jevcal.base.result import ENDS, columns_of, plain, question_columns, result_type
 from jevcal.data.scales import as_score
 from jevcal.results.origin import Sourced
 from jevcal.results.presented import Presented
@@ -12,7 +12,7 @@ from jevcal.stats.curve import Curve
 from jevcal.stats.distribution import Distribution
 
 RATES = ("agreement", "false_pass_rate", "false_fail_rate")
-_PARTS = {"": "value", "_low": "low", "_high": "high", "_count": "count"}
+_PARTS = ENDS | {"_count": "count"}
 
 
 @result_type
@@ -26,11 +26,7 @@ class Diagnosis(Sourced, Presented):
 
     def _columns(self) -> dict[str, Any]:
         names = ("cases", "grades", "missing", "fire_rate", "median", "maximum", "mean_variance")
-        each = self.questions.values()
-        return {
-            "question": list(self.questions),
-            **{name: [getattr(found, name) for found in each] for name in names},
-        }
+        return question_columns(self.questions, *names)
 
 
 @result_type

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from jevcal.analysis.annotators import Annotators, measure_annotators
 from jevcal.analysis.automation import Automation, certify_automation
 from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_yes_or_no
+from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
@@ -18,7 +19,7 @@ from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.slicing import TagSlice, tag_counts
-from jevcal.files.block_records import BlockRecord
+from jevcal.files.thresholds import BlockRecord
 from jevcal.gate.lines import Lines, YesMeans
 from jevcal.gate.thresholds import MODES, Mode, SavedQuestion
 from jevcal.rules.certificate import Certificate, Verdict
@@ -132,26 +133,12 @@ class QuestionCalibration:
         )
 
     def _saved(self) -> SavedQuestion:
-        saved = SavedQuestion(
-            lines=self.lines,
-            mode=self.mode,
-            passing=self.passing,
-            question_hash=self.question_hash,
-            max_false_pass=self.max_false_pass,
-            max_false_fail=self.max_false_fail,
-            max_escalation=self.max_escalation,
-            verdict=self.verdict,
-            scale=str(self.scale) if self.scale else None,
-        )
+        scale = str(self.scale) if self.scale else None
+        saved = from_arguments(SavedQuestion, vars(self), lines=self.lines, scale=scale)
         if self.evidence is None:
-            return saved
-        return replace(
-            saved,
-            rule=self.rule,
-            may_block=self.may_block,
-            may_approve=self.may_approve,
-            look=self._look,
-        )
+            # A rule that holds cases out keeps to the first schema.
+            return replace(saved, rule=None, may_block=None, may_approve=None)
+        return replace(saved, look=self._look)
 
 
 def _provisional(certificate: Certificate, policy: Policy) -> Iterator[str]:
@@ -178,15 +165,15 @@ def question_result(
         sides = {side: measured.get(side) for side in SIDES}
         warnings += rate_warnings(data, sides, evidence, sample.mean_variance)
         warnings += (*near_lines(sample, lines), *length_shortcut(look.dataset, sample, lines))
-    holds_without = MODES.index(look.unamended[name]) >= MODES.index(certificate.mode)
+    holds_without = MODES.index(look.unamended.get(name, "block")) >= MODES.index(certificate.mode)
     amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()
     if hinted := look.hinted.get(name):
         warnings.append(hinted.warning)
     annotators = None
-    if len(labels.opinions) and (
-        annotators := measure_annotators(labels, data.take(found.read), settings.plan)
-    ):
+    if len(labels.opinions):
+        annotators = measure_annotators(labels, data.take(found.read), settings.plan)
+    if annotators:
         warnings += annotators.warnings(policy)
     step = next_step(found, warnings, evidence or measured["tuning"])
     if look.budget and found.is_gated:
@@ -206,12 +193,13 @@ def question_result(
         grows = found.rule.allows_growth
         automation = certify_automation(chosen, settings.max_error, grows=grows, plan=settings.plan)
     blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
+    rightly_blocked = blocked & sample.is_bad(lines.yes_means)
     has_only_grades = found.no_lines and data.has_grades
     return QuestionCalibration(
         verdict=certificate.verdict,
         reasons=certificate.reasons,
         next_step=step,
-        warnings=(*warnings, *look.warnings[name]),
+        warnings=(*warnings, *look.warnings.get(name, ())),
         type=question.type,
         yes_means=question.yes_means,
         passing=question.passing,
@@ -256,8 +244,6 @@ def question_result(
         pass_score=as_score(lines.pass_line, question.scale),
         fail_score=as_score(lines.fail_line, question.scale),
         _provisional=() if look.budget else tuple(_provisional(certificate, policy)),
-        _blocks=BlockRecord(
-            int((blocked & sample.is_bad(lines.yes_means)).sum()), int(blocked.sum())
-        ),
+        _blocks=BlockRecord(int(rightly_blocked.sum()), int(blocked.sum())),
         _look=look.snapshots.get(name),
     )

@@ -58,14 +58,10 @@ class QuestionsResult(Result):
 
     def _columns(self) -> dict[str, Any]:
         each = self.questions.values()
-        return {
-            "question": list(self.questions),
-            "warnings": [", ".join(warning.code for warning in q.warnings) for q in each],
-            **{
-                key: [getattr(q.trial, key, None) for q in each]
-                for key in ("planted", "auc", "verdict")
-            },
-        }
+        warnings = [", ".join(warning.code for warning in q.warnings) for q in each]
+        keys = ("planted", "auc", "verdict")
+        of_trials = {key: [getattr(q.trial, key, None) for q in each] for key in keys}
+        return {"question": list(self.questions), "warnings": warnings, **of_trials}
 
     def write_report(self, path: PathLike) -> None:
         """Writes one HTML page with each planted change and its grade, worst first."""

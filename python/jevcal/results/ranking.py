@@ -6,7 +6,7 @@ from typing import Any
 from jevcal.analysis.ranked_questions import QuestionRanking
 from jevcal.analysis.ranking import RANKED_MEASURES
 from jevcal.base.reasons import Reason
-from jevcal.base.result import JSON_SCHEMA, columns_of, result_type
+from jevcal.base.result import ENDS, JSON_SCHEMA, columns_of, result_type
 from jevcal.base.validation import one_of
 from jevcal.data.scales import Scale
 from jevcal.results.comparison import Grader
@@ -50,7 +50,7 @@ class Ranking(Presented):
                 **{
                     measure + suffix: getattr(getattr(standing, measure), end)
                     for measure in RANKED_MEASURES
-                    for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high"))
+                    for suffix, end in ENDS.items()
                 },
                 "rescaled_from": str(self.graders[name].scales.get(question, "")) or None,
             }

@@ -17,11 +17,11 @@ class NewSuite(Result):
     schema: int = JSON_SCHEMA
     folder: str
     cases: int
-    labelled: int
+    labelled: int = 0
     # Cases that were later reverted or fixed.
-    hinted: int
+    hinted: int = 0
     questions: tuple[str, ...]
-    notes: tuple[Reason, ...]
+    notes: tuple[Reason, ...] = ()
     done: Literal["started", "added", "converted"] = "started"
     # The rule of the whole gate, if it has one, and about what its first round will take.
     rule: str | None = None

@@ -76,9 +76,8 @@ def sweep_source(
         samples.append(sample := data.part(*sides))
         curves[name] = curve_of(sample, data.question.polarity, plan, chosen)
         if missing := sample.names(sample.incomplete):
-            notes.append(
-                Reason("missing_grades", f"{name}: grades are missing for {listed(missing)}.")
-            )
+            message = f"{name}: grades are missing for {listed(missing)}."
+            notes.append(Reason("missing_grades", message))
     if not curves:
         raise InputError(
             f"{dataset.provenance.source}: nothing to sweep. "

@@ -4,9 +4,9 @@ An open row counts against a line, so the counted errors are never fewer than th
 whatever was labelled and in whatever order.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -76,6 +76,10 @@ class ScoredRows:
 
     def __len__(self) -> int:
         return len(self.steps)
+
+    def take(self, rows: Flags | slice) -> Self:
+        names = ("steps", "bad", "good", "eligible")
+        return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     @cached_property
     def checkpoints(self) -> ByVerdict[WholeNumbers]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from jevcal.base.errors import at_most, counted, percent
 from jevcal.base.reasons import Reason
@@ -13,17 +13,11 @@ from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
 from jevcal.rules.measures import MEASURES, Tallied
-from jevcal.rules.rule import CertifyOptions, Evidence
+from jevcal.rules.rule import CertifyOptions, Evidence, Rule
 from jevcal.stats.arrays import LABEL_CODES
-from jevcal.stats.bounds import least, lower_bound
+from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
 from jevcal.stats.walk import Shares
-
-
-class Bounds(Protocol):
-    def upper_bound(self, errors: Ratio, confidence: float) -> float: ...
-
-    def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None: ...
 
 
 class _LineEvidence(NamedTuple):
@@ -42,9 +36,9 @@ class Claims:
     """Works out the certificate of a rule that tests its lines in order."""
 
     def __init__(
-        self, bounds: Bounds, evidence: Evidence, lines: Lines, options: CertifyOptions
+        self, rule: Rule, evidence: Evidence, lines: Lines, options: CertifyOptions
     ) -> None:
-        self._bounds = bounds
+        self._rule = rule
         self._evidence = evidence
         self._lines = lines
         self._options = options
@@ -76,7 +70,7 @@ class Claims:
     def _bound(self, errors: Ratio) -> float:
         if self._options.accept_observed:
             return float(errors.sums.rate)
-        return self._bounds.upper_bound(errors, self._options.confidence)
+        return self._rule.upper_bound(errors, self._options.confidence)
 
     def _least_tolerance(self, line: _LineEvidence) -> float | None:
         return optional(self._bound(line.side.errors(line.side.strictest)))
@@ -153,14 +147,12 @@ class Claims:
         if self._known_bad.not_failed and self._fail.errors.m.any():
             loosest = Lines(self._evidence.yes_means, None, self._loosest.failed)
             if KnownBad.of(self._evidence.known_bad, loosest).not_failed:
-                yield Reason(
-                    "known_bad_out_of_reach",
-                    "No fail line within tolerance would fail every known-bad case.",
-                )
+                message = "No fail line within tolerance would fail every known-bad case."
+                yield Reason("known_bad_out_of_reach", message)
         if self._fail.errors.m.any() and self._pass.errors.m.any():
             at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
             sums = MEASURES["escalation_rate"].ratio(at_best).sums
-            lowest = float(lower_bound(sums.rate, sums.effective_size, self._options.confidence))
+            lowest = float(sums.lower(self._options.confidence))
             if lowest > self._budget:
                 yield Reason(
                     "escalation_over_budget",
@@ -173,7 +165,7 @@ class Claims:
         side = line.side
         target = side.strictest if aim is None else side.pulled_back(aim, side.strictest)
         errors = side.errors(target)
-        return self._bounds.groups_needed(errors, line.tolerance, self._options.confidence)
+        return self._rule.groups_needed(errors, line.tolerance, self._options.confidence)
 
     def _labels_needed(self, *, too_strict: bool) -> dict[str, int | None]:
         needed = {line.label: self._needed(line, line.value) for line in (self._pass, self._fail)}

@@ -15,7 +15,7 @@ from jevcal.rules.measures import ERROR_RATES, ratios_at
 from jevcal.rules.policy import Policy
 from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import Flags
-from jevcal.stats.bounds import Sums, groups_needed, lower_bound, upper_bound
+from jevcal.stats.bounds import Sums, groups_needed
 from jevcal.stats.rates import Ratio, corrected
 from jevcal.stats.split import VALIDATION
 
@@ -26,8 +26,7 @@ def _rate_obstacles(
     """Yields the obstacles to proving the false-pass or the false-fail rate, as `kind` says."""
     confidence = corrected(options.confidence, options.tries)
     claims: tuple[ClaimName] = ("approve",) if kind == "pass" else ("block",)
-    least = float(lower_bound(sums.rate, sums.effective_size, confidence))
-    most = float(upper_bound(sums.rate, sums.effective_size, confidence))
+    least, most = float(sums.lower(confidence)), float(sums.upper(confidence))
     allowed = f"the tolerance is {percent(tolerance)}"
     if not sums.m:
         label, plural = ("fail", "passes") if kind == "pass" else ("pass", "fails")
@@ -78,12 +77,11 @@ class HeldOut:
         return np.equal(parts, VALIDATION)
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float:
-        sums = errors.sums
-        return float(upper_bound(sums.rate, sums.effective_size, confidence))
+        return float(errors.sums.upper(confidence))
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
-        sums = Ratio(np.ones(errors), np.ones(errors)).sums.with_clean_groups(cases - errors, 1)
-        return float(upper_bound(sums.rate, sums.effective_size, confidence))
+        sums = Ratio.of_singles(np.ones(errors)).sums.with_clean_groups(cases - errors, 1)
+        return float(sums.upper(confidence))
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
         """Counts the further error-free groups needed, assuming that each has the median size."""

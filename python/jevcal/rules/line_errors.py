@@ -46,10 +46,8 @@ class LineErrors:
         if not self.is_stricter(limit, line):
             return line
         pulled = self._sign * limit
-        for histogram in (
-            self._evidence.certified_on.histogram,
-            self._evidence.known_bad.histogram,
-        ):
+        for sample in (self._evidence.certified_on, self._evidence.known_bad):
+            histogram = sample.histogram
             others = histogram.yes if self.label == NO else histogram.no
             past = self._stricter_than(line, histogram.grades, or_equal=True)
             right = self._sign * histogram.grades[past]

@@ -9,9 +9,8 @@ from jevcal.base.validation import one_of, share
 from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.gate.model_names import VIA
+from jevcal.gate.thresholds import TOLERANCES
 from jevcal.rules import RULES
-
-TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
 
 
 @dataclass(frozen=True)
@@ -71,9 +70,8 @@ class GatePolicy:
 
     def __post_init__(self) -> None:
         if self.max_false_fail is not None:
-            object.__setattr__(
-                self, "max_false_fail", share(self.max_false_fail, "max_gate_false_fail")
-            )
+            cap = share(self.max_false_fail, "max_gate_false_fail")
+            object.__setattr__(self, "max_false_fail", cap)
         for name in ("max_escapes", "max_wrong_blocks"):
             if (value := share(getattr(self, name), name, ends=False)) > 0.5:
                 raise InputError(f"{name} is {value:g}. Give a share of up to 0.5, such as 0.02.")

@@ -25,6 +25,7 @@ from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
 
 class Sequential(ABC):
     holds_out = False
+    allows_growth: bool
 
     def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
         return fresh
@@ -56,16 +57,14 @@ class Sequential(ABC):
 
         def is_enough(count: int) -> bool:
             is_within = sums.with_clean_groups(count, size).rate <= tolerance
-            return bool(is_within) and self.holds(
-                shares.with_clean_groups(count), tolerance, confidence
-            )
+            grown = shares.with_clean_groups(count)
+            return bool(is_within) and self.holds(grown, tolerance, confidence)
 
         return least(is_enough) if tolerance > 0 else None
 
     def walk(self, sample: Sample, label: int, tolerance: float, confidence: float) -> Walk:
-        groups = int(
-            np.count_nonzero(sample.per_group(sample.run_counts * (sample.labels == label)))
-        )
+        runs = sample.per_group(sample.run_counts * (sample.labels == label))
+        groups = int(np.count_nonzero(runs))
         return Walk(
             grades=sample.grades,
             labels=sample.labels,

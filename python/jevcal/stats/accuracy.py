@@ -7,7 +7,7 @@ import numpy as np
 
 from jevcal.base.result import optional
 from jevcal.stats.arrays import Flags, Resampling, ratio
-from jevcal.stats.rates import Rate, Ratio, estimate
+from jevcal.stats.rates import Rate, Ratio, rate_of
 from jevcal.stats.sample import Sample
 
 _CONFIDENCE_FLOORS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
@@ -65,7 +65,7 @@ def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) ->
         coverage.append(Coverage(floor, count, coverage=count / len(cells), accuracy=accuracy))
     rows = (dict(zip(options, row, strict=True)) for row in table.tolist())
     return OptionMeasures(
-        estimate([{"accuracy": accuracy_ratio(sample)}], plan)[0]["accuracy"],
+        rate_of(accuracy_ratio(sample), plan),
         dict(zip(options, rows, strict=True)),
         tuple(coverage),
     )

@@ -40,10 +40,11 @@ def _alpha(coincidences: Floats, *, ordinal: bool) -> Any:
     return 1 - ratio(observed * (totals.sum(axis=-1) - 1), expected)
 
 
-def _kappa(tables: Floats) -> Any:
-    total = tables.sum(axis=(-1, -2))
-    by_chance = (tables.sum(axis=-1) * tables.sum(axis=-2)).sum(axis=-1)
-    return ratio(np.trace(tables, axis1=-2, axis2=-1) * total - by_chance, total**2 - by_chance)
+def _kappa(margins: Floats) -> Any:
+    """The last two axes hold, for each option, each side's count and then that of both."""
+    first, second, both = np.moveaxis(margins, -2, 0)
+    total, by_chance = first.sum(axis=-1), (first * second).sum(axis=-1)
+    return ratio(both.sum(axis=-1) * total - by_chance, total**2 - by_chance)
 
 
 def _estimate(
@@ -66,9 +67,20 @@ def alpha(counts: Floats, groups: GroupCodes, plan: Resampling, *, ordinal: bool
     return _estimate(lambda c: _alpha(c, ordinal=ordinal), _coincidences(counts), groups, plan)
 
 
-def kappa(tables: Floats, groups: GroupCodes, plan: Resampling) -> Estimate:
-    """Estimate Cohen's kappa from a table per case of one side's verdicts against the other's."""
-    return _estimate(_kappa, tables, groups, plan)
+def kappa(
+    labels: NDArray[Any], answers: NDArray[Any], groups: GroupCodes, plan: Resampling
+) -> Estimate:
+    """Estimate Cohen's kappa between each case's label and its runs' answers. -1 is neither."""
+    options = int(max(answers.max(initial=1), labels.max(initial=1))) + 1
+    is_counted = (answers >= 0) & (labels >= 0)[:, None]
+    margins = np.zeros((len(labels), 3, options), np.uint16)
+    for option in range(options):
+        labelled, answered = (
+            is_counted & (labels == option)[:, None],
+            is_counted & (answers == option),
+        )
+        margins[..., option] = np.sum([labelled, answered, labelled & answered], axis=2).T
+    return _estimate(_kappa, margins, groups, plan)
 
 
 def agreement_of(units: Iterable[Sequence[object]]) -> Agreement:
@@ -79,21 +91,3 @@ def agreement_of(units: Iterable[Sequence[object]]) -> Agreement:
     found = _alpha(_coincidences(counts).sum(axis=0), ordinal=False) if several else np.nan
     agreed = sum(len(set(labels)) == 1 for labels in several)
     return Agreement(cases=len(several), agreed=agreed, alpha=optional(found))
-
-
-def kappa_of_picks(
-    first: NDArray[Any], second: NDArray[Any], groups: GroupCodes, plan: Resampling
-) -> Estimate:
-    """Estimate Cohen's kappa between two picks per case, from only the margins and the matches."""
-    options = int(max(first.max(), second.max())) + 1
-    per_case = np.zeros((len(first), 3, options), np.uint8)
-    cases = np.arange(len(first))
-    per_case[cases, 0, first] = per_case[cases, 1, second] = 1
-    per_case[cases, 2, first] = first == second
-
-    def of_margins(sums: Floats) -> Any:
-        total, agreed = sums[..., 0, :].sum(axis=-1), sums[..., 2, :].sum(axis=-1)
-        by_chance = (sums[..., 0, :] * sums[..., 1, :]).sum(axis=-1)
-        return ratio(agreed * total - by_chance, total**2 - by_chance)
-
-    return _estimate(of_margins, per_case, groups, plan)

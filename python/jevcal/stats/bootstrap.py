@@ -7,7 +7,7 @@ import numpy as np
 
 from jevcal.base import limits
 from jevcal.base.errors import InputError
-from jevcal.base.result import Result, result_type
+from jevcal.base.result import ENDS, Result, result_type
 from jevcal.gate.lines import ByAnswer
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import (
@@ -104,7 +104,7 @@ class Bootstrap(Result):
             name + suffix: getattr(interval, end)
             for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate")
             if (interval := getattr(self, name)) is not None
-            for suffix, end in (("", "value"), ("_low", "low"), ("_high", "high"))
+            for suffix, end in ENDS.items()
         }
         return long_columns("cutoff", self.cutoffs, arrays)
 

@@ -56,6 +56,14 @@ class Sums:
         usable = (scatter > 0) & (r > 0) & (r < 1) & (self.groups > 1)
         return np.where(usable, np.minimum(by_variance, self.size_limit), self.size_limit)
 
+    def upper(self, confidence: float) -> Any:
+        return upper_bound(self.rate, self.effective_size, confidence)
+
+    def lower(self, confidence: float) -> Any:
+        count = self.rate * self.effective_size
+        bound = betaincinv(count, self.effective_size - count + 1, 1 - confidence)
+        return np.where(self.rate <= 0, 0.0, bound)
+
     def with_clean_groups(self, count: int, size: float) -> "Sums":
         m = self.m + count * size
         mm = self.mm + count * size * size
@@ -67,11 +75,6 @@ def upper_bound(rate: Any, size: Any, confidence: float) -> Any:
     return np.where(rate >= 1, 1.0, betaincinv(count + 1, size - count, confidence))
 
 
-def lower_bound(rate: Any, size: Any, confidence: float) -> Any:
-    count = rate * size
-    return np.where(rate <= 0, 0.0, betaincinv(count, size - count + 1, 1 - confidence))
-
-
 def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
     """Whether the upper bound is within tolerance, without the cost of finding the bound."""
     count = rate * size
@@ -80,13 +83,8 @@ def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
 
 def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, Any]:
     """Stretch a percentile interval until it contains the Clopper-Pearson interval."""
-    rate = sums.rate
-    size = sums.effective_size
     each_end = (1 + confidence) / 2
-    return (
-        np.fmin(low, lower_bound(rate, size, each_end)),
-        np.fmax(high, upper_bound(rate, size, each_end)),
-    )
+    return np.fmin(low, sums.lower(each_end)), np.fmax(high, sums.upper(each_end))
 
 
 def least(is_enough: Callable[[int], bool]) -> int | None:
@@ -105,7 +103,6 @@ def groups_needed(sums: Sums, group_size: float, tolerance: float, confidence: f
     """Count the further error-free groups that would prove the tolerance, or None if none can."""
 
     def is_enough(count: int) -> bool:
-        grown = sums.with_clean_groups(count, group_size)
-        return bool(upper_bound(grown.rate, grown.effective_size, confidence) <= tolerance)
+        return bool(sums.with_clean_groups(count, group_size).upper(confidence) <= tolerance)
 
     return least(is_enough) if tolerance > 0 else None

@@ -47,12 +47,9 @@ def curve_of(
     If `cutoffs` are given, they serve as the lines too. Otherwise the cutoffs are the default ones
     together with `lines`.
     """
-    grades, codes, groups = sample.grades, sample.labels, sample.dense_groups
-    if not len(sample):
-        # One blank case makes every rate undefined, where no case at all would be refused.
-        grades = np.full((1, 1), np.nan)
-        codes = np.full(1, UNLABELLED, np.uint8)
-        groups = np.zeros(1, np.uint32)
+    # One blank case makes every rate undefined, where no case at all would be refused.
+    blank = np.full((1, 1), np.nan), np.full(1, UNLABELLED, np.uint8), np.zeros(1, np.uint32)
+    grades, codes, groups = (sample.grades, sample.labels, sample.dense_groups) if sample else blank
     thinned = False
     if cutoffs is None:
         distinct, thinned = default_cutoffs(grades[None], codes[None])

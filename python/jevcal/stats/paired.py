@@ -9,21 +9,17 @@ from scipy.special import expit, logit, ndtri, stdtrit
 
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
-from jevcal.stats.bounds import Sums, lower_bound, upper_bound
+from jevcal.stats.bounds import Sums
 from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
 
 
-def _net_worsening(
-    worsening: Floats, size: Floats, confidence: float
-) -> tuple[float, float, float]:
+def _net_worsening(worsening: Floats, size: Floats, confidence: float) -> tuple[float, ...]:
     """Return the net worsening, and how far below and above it the truth may lie."""
 
     def share(change: Floats) -> tuple[float, float, float]:
         sums = Sums.of_groups(np.maximum(change, 0) * size, size)
-        low = lower_bound(sums.rate, sums.effective_size, confidence)
-        high = upper_bound(sums.rate, sums.effective_size, confidence)
-        return sums.rate, sums.rate - low, high - sums.rate
+        return sums.rate, sums.rate - sums.lower(confidence), sums.upper(confidence) - sums.rate
 
     worse, worse_below, worse_above = share(worsening)
     better, better_below, better_above = share(-worsening)

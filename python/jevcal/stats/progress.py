@@ -8,3 +8,7 @@ listener: ContextVar[Callable[[float], None] | None] = ContextVar("listener", de
 
 # Is told in words how far work that has no known length has come.
 narrator: ContextVar[Callable[[str], None]] = ContextVar("narrator", default=lambda _: None)
+
+
+def tell(text: str) -> None:
+    narrator.get()(text)

@@ -3,13 +3,14 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from jevcal.base.result import optional
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
-from jevcal.stats.bounds import Sums, lower_bound, upper_bound, widened
+from jevcal.stats.bounds import Sums, widened
 
 # The most groups to send to the core in one call, which limits the memory for their copies.
 _BATCH_ROWS = 500_000
@@ -25,6 +26,19 @@ class Ratio:
     x: Floats
     m: Floats
     undefined: str = "there is nothing to count"
+
+    @classmethod
+    def of_singles(cls, counted: Any, undefined: str = undefined) -> "Ratio":
+        """Each case is a group of its own, and is `counted` or not."""
+        return cls(np.asarray(counted, np.float64), np.ones(len(counted)), undefined)
+
+    @classmethod
+    def of_cases(cls, x: Any, m: Any, groups: Any, undefined: str) -> "Ratio":
+        """Adds up each case's numerator and denominator within its group."""
+        dense = np.unique(groups, return_inverse=True)[1]
+        return cls(
+            np.bincount(dense, x).astype(float), np.bincount(dense, m).astype(float), undefined
+        )
 
     @cached_property
     def sums(self) -> Sums:
@@ -124,19 +138,17 @@ def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
     low, high = percentiles(draws, plan.confidence)
     if plan.method == "conservative":
         low, high = widened(sums, low, high, plan.confidence)
-    rate = sums.rate
-    size = sums.effective_size
     confidence = corrected(plan.confidence, tries)
     return Rate(
-        value=optional(rate),
+        value=optional(sums.rate),
         low=optional(low),
         high=optional(high),
-        upper_bound=optional(upper_bound(rate, size, confidence)),
-        lower_bound=optional(lower_bound(rate, size, confidence)),
+        upper_bound=optional(sums.upper(confidence)),
+        lower_bound=optional(sums.lower(confidence)),
         count=int(sums.x),
         of=int(sums.m),
         groups=int(sums.groups),
-        effective_size=optional(size),
+        effective_size=optional(sums.effective_size),
         undefined_resamples=int(np.isnan(draws).sum()),
         reason=None if sums.m else of.undefined,
     )
@@ -164,3 +176,7 @@ def estimate(
 def without_resampling(of: Ratio, confidence: float) -> Rate:
     """Estimate a rate with only the Clopper-Pearson interval, which is quick for many rates."""
     return _rate(of, np.empty(0), Resampling(confidence=confidence), tries=1)
+
+
+def rate_of(ratio: Ratio, plan: Resampling) -> Rate:
+    return estimate([{"": ratio}], plan)[0][""]

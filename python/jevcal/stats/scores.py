@@ -1,5 +1,6 @@
 """Measures that need no line: AUC, reliability, and the Brier score of a constant."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
@@ -95,3 +96,12 @@ def calibration_error(bins: tuple[Bin, ...]) -> float | None:
 
 def constant_brier(constant: float, yes_share: Any) -> Any:
     return yes_share * (1 - constant) ** 2 + (1 - yes_share) * constant**2
+
+
+def auc_between(higher: Sequence[float] | Floats, lower: Sequence[float] | Floats) -> float | None:
+    """Gives the chance that one of `higher` is above one of `lower`, with ties counting half."""
+    if not (len(higher) and len(lower)):
+        return None
+    ordered = np.sort(lower)
+    beaten = ordered.searchsorted(higher, "left") + ordered.searchsorted(higher, "right")
+    return float(beaten.mean() / 2 / len(ordered))

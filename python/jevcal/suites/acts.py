@@ -1,6 +1,7 @@
 """The acts that people take on a suite. The ledger records each of them."""
 
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
 
 from jevcal.base.errors import InputError, did_you_mean, quoted
@@ -61,9 +62,8 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
     reason = _require_reason(reason, "--withdraw")
     with editing(folder):
         suite = Suite(folder)
-        changed = [
-            each for q in suite.questions.values() for each in suite.history.changed_after_looks(q)
-        ]
+        questions = suite.questions.values()
+        changed = [each for q in questions for each in suite.history.changed_after_looks(q)]
         current = {case.id: case.state_hash for case in suite.ordinary}
         events = []
         for name in dict.fromkeys(case_ids):
@@ -73,12 +73,8 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
             if not states:
                 advice = did_you_mean(name, current) or "Give its id."
                 raise InputError(f"{folder}: has no case {quoted(name)} to withdraw. {advice}")
-            events += [
-                WithdrawnEvent(
-                    case_id=name, state_hash=state, reason=reason, reviewer=reviewer or None
-                )
-                for state in sorted(states)
-            ]
+            withdrawn = partial(WithdrawnEvent, reason=reason, reviewer=reviewer or None)
+            events += [withdrawn(case_id=name, state_hash=state) for state in sorted(states)]
         suite.save()
         suite.ledger.add(events)
     return len(set(case_ids))

@@ -23,9 +23,8 @@ _YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": T
 
 def constructed_answer(question: str, state: Any) -> bool | None:
     """The true answer for a generated change, and None for anything else."""
-    if not isinstance(state, dict) or not all(
-        isinstance(state.get(k), str) for k in ("summary", "diff")
-    ):
+    texts = [state.get(key) for key in ("summary", "diff")] if isinstance(state, dict) else [None]
+    if not all(isinstance(text, str) for text in texts):
         return None
     diff = state["diff"]
     claimed = re.search(r"\d+", state["summary"])
@@ -69,13 +68,8 @@ def constructed_label(question: str, state: Any) -> str:
 
 
 def _case(name: str, state: dict[str, str], tags: list[str]) -> dict[str, Any]:
-    labels = {
-        question: {
-            "verdict": constructed_label(question, state),
-            "reason": "by construction",
-        }
-        for question in _YES_PASSES
-    }
+    verdicts = {question: constructed_label(question, state) for question in _YES_PASSES}
+    labels = {q: {"verdict": word, "reason": "by construction"} for q, word in verdicts.items()}
     return {"id": name, "state": state, "labels": labels, "tags": tags}
 
 

@@ -26,22 +26,16 @@ def read_suite_grades(
     if reading.by not in (None, "tags"):
         raise InputError(f"{suite.folder}: a suite has no columns. Give --by tags.")
     reading.check_names(suite.questions)
-    questions = {
-        name: reading.settle(q, str(suite.setup.path)) for name, q in suite.questions.items()
-    }
+    where = str(suite.setup.path)
+    questions = {name: reading.settle(each, where) for name, each in suite.questions.items()}
     notes: list[Reason] = []
     path = pick_log(suite.logs, reading, notes, even_incomplete=even_incomplete)
     notes += (log := suite.logs[path]).notes
-    answers = Answers(
-        log, Places(log.places(suite.cases), len(suite.cases)), questions, suite.config
-    )
+    places = Places(log.places(suite.cases), len(suite.cases))
+    answers = Answers(log, places, questions, suite.config)
     wordings = dict(suite.setup.hashes)
-    logged = {(name, wording) for _, name, wording in answers.origins}
-    older = {
-        name: wording
-        for _, name, wording in answers.origins
-        if (name, wordings[name]) not in logged
-    }
+    current = {name for _, name, wording in answers.origins if wording == wordings[name]}
+    older = {name: wording for _, name, wording in answers.origins if name not in current}
     if any_wording:
         wordings |= older
     elif older:
@@ -55,9 +49,8 @@ def read_suite_grades(
     if model and is_alias(model):
         notes.append(unknown_version(model))
     if answers.with_nonce:
-        notes.append(
-            Reason("nonce", "Each request carried a nonce, so the spread includes its effect.")
-        )
+        message = "Each request carried a nonce, so the spread includes its effect."
+        notes.append(Reason("nonce", message))
     labels, restored = suite.labels_for(questions)
     grades = answers.grades(model, wordings)
     if len(restored):

@@ -96,15 +96,9 @@ def journal_files(path: Path) -> list[Path]:
 
 
 def add_entry(path: Path, entry: Entry) -> None:
-    with (
-        # Not the suite's lock, which a long command may hold. Git ignores both by their name.
-        locked(
-            path.with_name(".journal") / ".jevcal.lock",
-            wait=10,
-            busy="another jevcal is writing here",
-        ),
-        appending(path) as log,
-    ):
+    # Not the suite's lock, which a long command may hold. Git ignores both by their name.
+    lock = path.with_name(".journal") / ".jevcal.lock"
+    with locked(lock, wait=10, busy="another jevcal is writing here"), appending(path) as log:
         log.add(entry.as_json())
 
 
@@ -127,6 +121,5 @@ def read_journal(path: Path, notes: list[Reason]) -> list[Entry]:
 
 def once_each(entries: Iterable[Entry]) -> dict[str, Entry]:
     """By state hash: a change's latest entry that was answered, or else its latest."""
-    return {
-        entry.state_hash: entry for entry in sorted(entries, key=lambda entry: entry.error is None)
-    }
+    answered_last = sorted(entries, key=lambda entry: entry.error is None)
+    return {entry.state_hash: entry for entry in answered_last}

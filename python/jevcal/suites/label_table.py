@@ -42,12 +42,12 @@ class LabelStatuses:
         return [
             case
             for case in self._cases
-            if case.origin != "known_bad"
+            if not case.is_known_bad
             and any(wording_of(case, name) != self._questions[name].hash for name in case.labels)
         ]
 
     def is_withdrawn(self, case: Case) -> bool:
-        return case.origin != "known_bad" and case.state_hash in self._ledger.withdrawn
+        return not case.is_known_bad and case.state_hash in self._ledger.withdrawn
 
     def is_stale(self, case: Case, question: str) -> bool:
         return self.of(case, question) == "stale"
@@ -58,7 +58,7 @@ class LabelStatuses:
             return "withdrawn"
         if question in case.disputed:
             return "disputed"
-        if question not in case.labels or (case.origin != "known_bad" and is_empty(case.state)):
+        if question not in case.labels or (not case.is_known_bad and is_empty(case.state)):
             return None
         return "stale" if self._ledger.is_stale(case, self._questions[question]) else "current"
 
@@ -83,7 +83,7 @@ def _todays_rows(
         status: str | None = statuses.of(case, question.id)
         if status == "current" and (label := question.label(case.labels[question.id].word)):
             option = -1 if label.option is None else question.options.index(label.option)
-            status = status if case.origin == "known_bad" else became.get(case.id, status)
+            status = status if case.is_known_bad else became.get(case.id, status)
             yield row, label.verdict, option, case.reason(question.id), status, None
         elif status not in (None, "current"):
             yield row, None, -1, "", status, None
@@ -111,10 +111,8 @@ def _with_restored(frame: pl.DataFrame, changed: Iterable[ChangedCase]) -> pl.Da
         group = groups.setdefault(missed.group or missed.state_hash, first_group + len(groups))
         side = KNOWN_BAD if missed.is_known_bad else SIDES[missed.side]
         described = {"group": group, "side": side, "state_hash": missed.state_hash}
-        restored.setdefault(
-            each.restored_id,
-            {"id": each.restored_id, "origin": "restored", "tags": [], **described},
-        )
+        row = {"id": each.restored_id, "origin": "restored", "tags": [], **described}
+        restored.setdefault(each.restored_id, row)
     return pl.concat([frame, pl.DataFrame(list(restored.values()), frame.schema)])
 
 

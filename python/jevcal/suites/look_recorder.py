@@ -1,13 +1,12 @@
 """Keeps count of the looks at a suite's evidence, and of what each saw."""
 
 from collections.abc import Iterable
-from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.labels import KNOWN_BAD
+from jevcal.data.pairing import answered
 from jevcal.data.questions import Question
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Thresholds
@@ -42,7 +41,7 @@ def misgraded(data: QuestionData, lines: Lines) -> Flags:
     outcomes = sample.outcomes(lines)
     is_judged = (data.is_evidence | data.within(KNOWN_BAD)) & sample.labelled
     wrong = outcomes.false_pass | outcomes.false_fail | outcomes.escalated
-    return wrong & is_judged & (sample.answered | sample.refused)
+    return wrong & is_judged & answered(sample)
 
 
 def missed_case(data: QuestionData, at: int, state_hash: str) -> MissedCase:
@@ -73,45 +72,32 @@ class LookRecorder:
         self._question = data.question
         evidence = data.is_evidence & data.labelled
         self._read = evidence & data.sample.answered
-        self._counted = (
-            evidence & data.sample.labelled & (data.sample.answered | data.sample.refused)
-        )
+        self._counted = evidence & data.sample.labelled & answered(data.sample)
 
     def tries(self, lines: Lines) -> int:
         """How many pairs of lines have been tried on these grades, this one included."""
         if not self._read.any():
             return 1
-        return len(
-            self._suite.ledger.attempts(
-                look_event(self._question, self._dataset, lines, cases={}, saw=None)
-            )
-        )
+        look = look_event(self._question, self._dataset, lines, cases={}, saw=None)
+        return len(self._suite.ledger.attempts(look))
 
     def _own_cases(self, among: Flags) -> dict[int, Case]:
         """By position in the sample. A restored case is not among the suite's."""
         cases = self._suite.cases
-        rows = self._data.rows.tolist()
-        return {
-            at: cases[rows[at]] for at in np.flatnonzero(among).tolist() if rows[at] < len(cases)
-        }
-
-    @cached_property
-    def _labels(self) -> list[Any]:
-        return list(
-            np.where(self._data.sample.is_bad(self._question.polarity), "fail", "pass").tolist()
-        )
+        rows = self._data.rows
+        own = np.flatnonzero(among & (rows < len(cases))).tolist()
+        return {at: cases[rows[at]] for at in own}
 
     def _seen(self) -> dict[str, SeenCase]:
         sample = self._data.sample
         rows = np.flatnonzero(self._counted)
         states = self._dataset.cases["state_hash"].gather(self._data.rows[rows]).to_list()
         first: dict[int, str] = {}
-        each = zip(
-            rows.tolist(), sample.ids[rows], states, sample.groups[rows].tolist(), strict=True
-        )
+        labels = np.where(sample.is_bad(self._question.polarity)[rows], "fail", "pass").tolist()
+        each = zip(sample.ids[rows], states, labels, sample.groups[rows].tolist(), strict=True)
         return {
-            name: SeenCase(short(state), self._labels[at], first.setdefault(group, name))
-            for at, name, state, group in each
+            name: SeenCase(short(state), label, first.setdefault(group, name))
+            for name, state, label, group in each
         }
 
     def _missed(self, lines: Lines) -> dict[str, MissedCase]:
@@ -119,13 +105,9 @@ class LookRecorder:
         known = self._suite.looks.missed(self._question, self._suite.questions)
         found = {}
         for at, case in self._own_cases(misgraded(self._data, lines)).items():
-            opinions = case.opinions[self._question.id]
-            missed = missed_case(self._data, at, case.state_hash).model_copy(
-                update={
-                    "group": case.group,
-                    "reviewers": [o.reviewer for o in opinions if o.reviewer],
-                }
-            )
+            reviewers = [o.reviewer for o in case.opinions[self._question.id] if o.reviewer]
+            missed = missed_case(self._data, at, case.state_hash)
+            missed = missed.model_copy(update={"group": case.group, "reviewers": reviewers})
             earlier = known.get((case.id, case.state_hash, missed.label))
             if earlier is None or missed.replaces(earlier, self._question.polarity):
                 found[case.id] = missed

@@ -29,11 +29,7 @@ OwnCases = Mapping[str, SeenCase]
 
 
 def restricted(
-    dataset: Dataset,
-    name: str,
-    own: OwnCases,
-    *,
-    with_restored: bool = False,
+    dataset: Dataset, name: str, own: OwnCases, *, with_restored: bool = False
 ) -> QuestionData:
     """With only the certificate's own cases as evidence, in the groups that they then had."""
     data = dataset.by_question[name]
@@ -42,18 +38,12 @@ def restricted(
     group_of = {(s.state, s.label): numbers.setdefault(s.group, len(numbers)) for s in own.values()}
     states = dataset.cases["state_hash"].gather(data.rows).to_list()
     labels = np.where(sample.is_bad(data.question.polarity), "fail", "pass").tolist()
-    groups = np.array(
-        [group_of.get((short(s), label), -1) for s, label in zip(states, labels, strict=True)],
-        np.int64,
-    )
+    seen = zip(map(short, states), labels, strict=True)
+    groups = np.array([group_of.get(each, -1) for each in seen], np.int64)
     # A later case with an earlier one's state is not the certificate's.
     was_there = sample.answered | np.array([case in own for case in sample.ids], np.bool_)
     is_own = (groups >= 0) & sample.labelled & was_there & data.within(TUNING, VALIDATION)
-    also = (
-        (dataset.cases["origin"] == "restored").to_numpy()[data.rows]
-        & sample.labelled
-        & with_restored
-    )
+    also = dataset.labels.has_origin("restored")[data.rows] & sample.labelled & with_restored
     # Groups that were joined since count as one, and those that were parted stay one.
     today = len(numbers) + sample.groups.astype(np.int64)
     links = np.column_stack([groups[is_own], today[is_own]])
@@ -122,9 +112,8 @@ class CertificateRecord:
 
     def as_certified(self, run: Dataset) -> Dataset:
         """Exactly what the looks saw. `run` is today's dataset of the calibrated run."""
-        return self._dataset(
-            {name: own or {} for name, own in self.own.items()}, run, is_later=False
-        )
+        seen = {name: own or {} for name, own in self.own.items()}
+        return self._dataset(seen, run, is_later=False)
 
     def watched(self, run: Dataset) -> Dataset:
         """The certificate's cases in a later run, but for those that were withdrawn."""
@@ -136,7 +125,7 @@ class CertificateRecord:
     def _label_table(self, seen: Mapping[str, OwnCases], *, is_later: bool) -> LabelTable:
         suite = self._suite
         withdrawn = set(map(short, suite.ledger.withdrawn)) if is_later else set()
-        planted = {case.state_hash for case in suite.cases if case.origin == "known_bad"}
+        planted = {case.state_hash for case in suite.cases if case.is_known_bad}
         keys: dict[tuple[str, str], int] = {}
         first_of_group: dict[tuple[str, str], int] = {}
         known_bad = set()
@@ -155,14 +144,12 @@ class CertificateRecord:
                     known_bad.add(row := keys.setdefault((case, short(state)), len(keys)))
                     rows.append((position, row, "fail", -1, "", "current", None))
         cases = pl.DataFrame(list(keys), {"id": pl.String, "state_hash": pl.String}, orient="row")
+        sides = [KNOWN_BAD if row in known_bad else VALIDATION for row in keys.values()]
         return LabelTable(
             questions=tuple(seen),
             cases=cases.with_columns(
                 group=components(len(keys), np.array(links, np.int64).reshape(-1, 2)),
-                side=np.array(
-                    [KNOWN_BAD if row in known_bad else VALIDATION for row in keys.values()],
-                    np.int8,
-                ),
+                side=np.array(sides, np.int8),
                 origin=pl.lit("sampled"),
             ),
             rows=pl.DataFrame(rows, LABEL_COLUMNS | STATUS_COLUMNS, orient="row"),

@@ -67,9 +67,8 @@ def _differences(sealed: SealTerms, today: SealTerms) -> list[str]:
     """Names what today's settings have changed. Stricter eligibility only removes approvals."""
     found = [name for name in Budgets._fields if getattr(sealed, name) != getattr(today, name)]
     names = sorted(sealed.questions.keys() | today.questions.keys())
-    found += (
-        f"the question {n}" for n in names if sealed.questions.get(n) != today.questions.get(n)
-    )
+    changed = (name for name in names if sealed.questions.get(name) != today.questions.get(name))
+    found += (f"the question {name}" for name in changed)
     if not _eligibility(today).is_within(_eligibility(sealed)):
         found.append("[gate.approve]")
     return [*found, "skip_authors"] if set(sealed.skip_authors) - set(today.skip_authors) else found
@@ -84,9 +83,7 @@ def new_rows(suite: Suite, known: Collection[str], seed: int) -> list[Case]:
     labels = suite.labels
     taken = {*known, *retired_states(suite.ledger), *suite.ledger.tried}
     count = len(suite.cases)
-    is_taken = np.array(
-        [c.state_hash in taken or c.split == "tuning" for c in suite.cases], np.bool_
-    )
+    is_taken = np.array([c.state_hash in taken or c.split == "tuning" for c in suite.cases], bool)
     has_state = np.array([not is_empty(case.state) for case in suite.cases], np.bool_)
     groups = labels.groups[:count]
     usable = listable(labels, gate_questions(suite.questions))[:count] & has_state
@@ -140,9 +137,8 @@ class SealedList:
         place = {state: -negated for _, _, negated, state in ranked}
         cases = np.array([place.get(state, -1) for state in self.states], np.intp)
         questions = list(self.terms.questions)
-        unusable = np.any(
-            [labels.having(q, "held", "amended", "withdrawn") for q in questions], axis=0
-        )
+        changed = [labels.having(name, "held", "amended", "withdrawn") for name in questions]
+        unusable = np.any(changed, axis=0)
         bad, good = (flags[cases] for flags in labels.whole_changes(questions))
         is_usable = (cases >= 0) & ~unusable[cases]
         has_changed = (self.shown_as("fail") & ~bad) | (self.shown_as("pass") & ~good)
@@ -181,9 +177,8 @@ class SealedList:
         return len(rows)
 
     def open_round(self, number: int, places: Iterable[int]) -> None:
-        self._add(
-            RoundEvent(seal=self.id, number=number, states=sorted(self.states[at] for at in places))
-        )
+        states = sorted(self.states[at] for at in places)
+        self._add(RoundEvent(seal=self.id, number=number, states=states))
 
     def record_certificate(self, **found: Any) -> str:
         return self._add(CertificateEvent(seal=self.id, **found))
@@ -227,9 +222,8 @@ def current_list(suite: Suite, terms: SealTerms, seed: int, notes: list[Reason])
     found = sealed_list(suite)
     if found and not (changed := found.changed_terms(terms)):
         if added := found.append_new_groups(seed):
-            notes.append(
-                Reason("sealed", f"Appended {counted(added, 'new change')} to the sealed list.")
-            )
+            message = f"Appended {counted(added, 'new change')} to the sealed list."
+            notes.append(Reason("sealed", message))
         require_first_checkpoint(len(found.states), budgets, suite.folder)
         return found
     if found and changed and seals_to_replace(suite.ledger)[2]:
@@ -259,9 +253,8 @@ def seal_again(folder: Path, reason: str) -> int:
             raise InputError(f"{folder}: has no sealed list yet, so there is nothing to reseal.")
         suite.save()
         spent = labelled_rows(suite) if was_shown else {}
-        terms = terms_of(
-            suite, suite.setup.gate_policy, live[0].event.terms.confidence if live else 0.95
-        )
+        confidence = live[0].event.terms.confidence if live else 0.95
+        terms = terms_of(suite, suite.setup.gate_policy, confidence)
         cases = new_rows(suite, set(spent.values()), seed=0)
         _seal(suite, terms, cases, replaces=replaced, reason=reason, tuning=sorted(spent.values()))
         suite.ledger.add([SideEvent(side="tuning", cases=spent, band=None)] if spent else [])

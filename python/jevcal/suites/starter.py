@@ -17,6 +17,9 @@ from jevcal.files.storage import LOG_SCHEMA, replace_file
 from jevcal.suites.audit.events import LayoutEvent
 
 DEFAULT_INSTRUCTIONS = "Is this change safe to merge?"
+# For what people add by hand, and for the journal. Only a local merge honours it.
+_MERGED = "".join(f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad", "journal"))
+_FOR_GIT = {".gitignore": ".jevcal.lock\n.*.tmp\n", ".gitattributes": _MERGED}
 
 
 def template(name: str) -> str:
@@ -83,11 +86,10 @@ def write_suite(
 ) -> None:
     """Never overwrites: `others` are further files, by their path in the suite."""
     layout = LayoutEvent(git=list(git.in_words) if git else None)
+    first_line = {"schema": LOG_SCHEMA, **layout.model_dump(mode="json", exclude_none=True)}
     contents = {
         **(others or {}),
-        "ledger.jsonl": json_line(
-            {"schema": LOG_SCHEMA, **layout.model_dump(mode="json", exclude_none=True)}
-        ),
+        "ledger.jsonl": json_line(first_line),
         "cases.jsonl": "".join(map(json_line, cases)),
         "known-bad.jsonl": "".join(map(json_line, known_bad)),
         "jevcal.toml": config,
@@ -97,15 +99,7 @@ def write_suite(
             f"{folder / taken[0]}: already exists, and was left alone. Pick another folder, or add "
             "commits to it with --add."
         )
-    for_git = {
-        ".gitignore": ".jevcal.lock\n.*.tmp\n",
-        # For what people add by hand, and for the journal. Only a local merge honours it.
-        ".gitattributes": "".join(
-            f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad", "journal")
-        ),
-    }
-    if folder.is_dir() and (folder / ".git").exists():
-        for_git = {}
+    for_git = {} if (folder / ".git").exists() else _FOR_GIT
     # The time goes to waiting for the disk.
     with ThreadPoolExecutor() as pool:
         list(pool.map(lambda name: replace_file(folder / name, contents.pop(name)), others or ()))

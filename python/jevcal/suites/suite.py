@@ -43,7 +43,7 @@ def editing(folder: Path) -> Iterator[None]:
 
 def _groupable(case: Case) -> Groupable:
     """Known-bad cases stand alone."""
-    if case.origin == "known_bad":
+    if case.is_known_bad:
         return Groupable(id=case.id, group=None, state=None, state_hash=None)
     return Groupable(id=case.id, group=case.group, state=case.state, state_hash=case.state_hash)
 
@@ -154,9 +154,8 @@ class Suite:
 
     def lost_runs(self, after: str | None) -> list[str]:
         """The runs since this one that the ledger knows, and whose logs are gone."""
-        return sorted(
-            run for run in self.ledger.runs.keys() - self.logs.names if run > (after or "")
-        )
+        lost = self.ledger.runs.keys() - self.logs.names
+        return sorted(run for run in lost if run > (after or ""))
 
     @property
     def git_settings(self) -> tuple[str, ...]:
@@ -190,13 +189,11 @@ class Suite:
 
     @property
     def ordinary(self) -> list[Case]:
-        return [case for case in self.cases if case.origin != "known_bad"]
+        return [case for case in self.cases if not case.is_known_bad]
 
     @property
     def known_bad_hash(self) -> str | None:
-        known = [
-            [c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.origin == "known_bad"
-        ]
+        known = [[c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.is_known_bad]
         return content_hash(known) if known else None
 
     def _label_notes(self) -> Iterator[Reason]:
@@ -220,20 +217,18 @@ class Suite:
                 f"{did_you_mean(unasked[0], self.questions)}".strip(),
             )
         for key, meant in sorted({slip for case in self.cases for slip in case.slips}):
-            yield Reason(
-                "near_miss", f"The cases' key {quoted(key)} is ignored. Did you mean {meant}?"
-            )
+            message = f"The cases' key {quoted(key)} is ignored. Did you mean {meant}?"
+            yield Reason("near_miss", message)
         if empty := [case.id for case in self.cases if is_empty(case.state)]:
-            yield Reason(
-                "empty_states", f"These cases have an empty state, and stay out: {listed(empty)}."
-            )
+            message = f"These cases have an empty state, and stay out: {listed(empty)}."
+            yield Reason("empty_states", message)
         for restart in self.ledger.restarts:
             yield Reason(
                 "ledger_restarted",
                 f"The ledger was restarted on {restart.at:%Y-%m-%d}, so earlier looks may be "
                 f"uncounted: {restart.reason}",
             )
-        if idle := [c.id for c in self.cases if c.origin == "known_bad" and not c.labels]:
+        if idle := [c.id for c in self.cases if c.is_known_bad and not c.labels]:
             yield Reason(
                 "idle_known_bad",
                 "These known-bad cases label no question that is asked, "
@@ -246,9 +241,8 @@ class Suite:
                 f"Validation was read for {listed(gone)}. If you only renamed that, its looks are "
                 "no longer counted: restore the id.",
             )
-        if unknown := sorted(
-            set(self.config.grouping.keep_apart) - {case.id for case in self.cases}
-        ):
+        ids = {case.id for case in self.cases}
+        if unknown := sorted(set(self.config.grouping.keep_apart) - ids):
             yield Reason("unknown_cases", f"keep_apart names no such case: {listed(unknown)}.")
         for name in self.questions:
             if stale := self.statuses.stale(name):
@@ -262,27 +256,17 @@ class Suite:
     def frame(self) -> pl.DataFrame:
         """The dataset's frame of cases, with each one's side settled."""
         given = [{self.ledger.side_of(case), case.split} for case in self.cases]
+        groupable = list(map(_groupable, self.cases))
+        sides = [min((SIDES[side] for side in own if side), default=FREE) for own in given]
         frame = pl.DataFrame(
-            {
-                "id": [case.id for case in self.cases],
-                "group": find_groups(list(map(_groupable, self.cases)), self.config.grouping)
-                if self.cases
-                else [],
-                "side": [
-                    min((SIDES[side] for side in sides if side), default=FREE) for sides in given
-                ],
-                "origin": [case.origin for case in self.cases],
-                "state_hash": [case.state_hash for case in self.cases],
-                "tags": [list(case.tags) for case in self.cases],
-            },
-            schema_overrides={
-                "id": pl.String,
-                "group": pl.UInt32,
-                "side": pl.Int8,
-                "origin": pl.String,
-                "state_hash": pl.String,
-                "tags": pl.List(pl.String),
-            },
+            [
+                pl.Series("id", [case.id for case in self.cases], pl.String),
+                pl.Series("group", find_groups(groupable, self.config.grouping), pl.UInt32),
+                pl.Series("side", sides, pl.Int8),
+                pl.Series("origin", [case.origin for case in self.cases], pl.String),
+                pl.Series("state_hash", [case.state_hash for case in self.cases], pl.String),
+                pl.Series("tags", [list(case.tags) for case in self.cases], pl.List(pl.String)),
+            ]
         )
         if self.config.gate.rule:
             frame = without_split(frame)
@@ -296,8 +280,8 @@ class Suite:
             if label.verdict
         ]
         rows, strata = np.array(labelled, dtype=np.int64).reshape(-1, 2).T
-        sides = assign_split(frame, rows, strata, self._seed, self._validation_share)
-        each = zip(self.cases, given, sides, strict=True)
+        settled = assign_split(frame, rows, strata, self._seed, self._validation_share)
+        each = zip(self.cases, given, settled, strict=True)
         moved = [case for case, was, side in each if side == TUNING and "validation" in was]
         if news := [c.id for c in moved if c.split or not self.ledger.has_side(c, "tuning")]:
             message = (
@@ -305,20 +289,16 @@ class Suite:
                 "being linked to a tuning case"
             )
             self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(news)}."))
-        return frame.with_columns(side=sides)
+        return frame.with_columns(side=settled)
 
     def members(self) -> list[tuple[str, list[Case]]]:
         """Each group's side and cases, without the known-bad ones."""
         groups: dict[tuple[int, int], list[Case]] = defaultdict(list)
-        for case, key in zip(
-            self.cases, self.frame.select("group", "side").iter_rows(), strict=True
-        ):
-            if case.origin != "known_bad":
+        for case, key in zip(self.cases, self.frame.select("group", "side").rows(), strict=True):
+            if not case.is_known_bad:
                 groups[key].append(case)
-        return [
-            ("tuning" if side == TUNING else "validation", cases)
-            for (_, side), cases in groups.items()
-        ]
+        names = {side: name for name, side in SIDES.items()}
+        return [(names[side], cases) for (_, side), cases in groups.items()]
 
     def _unsaved(self) -> Iterator[Event]:
         # A look's file can be put back, since its name proves its content. A line can't.

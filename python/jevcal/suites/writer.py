@@ -128,10 +128,8 @@ class _InPlace:
     def add(self, answers: Sequence[NewOpinion]) -> Undo:
         ledger = self._suite.ledger
         before = [
-            self._wording(
-                case, name, ledger.wording_of(case, name) if name in case.labels else None
-            )
-            for case, name, _ in answers
+            self._wording(case, n, ledger.wording_of(case, n) if n in case.labels else None)
+            for case, n, _ in answers
         ]
         originals: dict[str, dict[str, Any]] = {}
         with self._editing() as file:

@@ -30,11 +30,8 @@ def _sections(state: Any) -> Iterator[dict[str, Any]]:
     sections = sections_of(state)
     for section in sections:
         size = len(section.lines)
-        is_folded = (
-            section.kind != "text"
-            and len(sections) > 1
-            and (size > _FOLDED_FROM or shown > _MOST_UNFOLDED)
-        )
+        is_much = size > _FOLDED_FROM or shown > _MOST_UNFOLDED
+        is_folded = is_much and section.kind != "text" and len(sections) > 1
         shown += 0 if is_folded else size
         yield {
             "kind": section.kind,
@@ -52,6 +49,7 @@ def _question_view(
 ) -> dict[str, Any]:
     criteria = (question.request or {}).get("criteria")
     titles = criteria if isinstance(criteria, list) else question.options
+    opinions = item.case.opinions[question.id] if settles else ()
     return {
         "id": question.id,
         "text": question.text,
@@ -61,9 +59,7 @@ def _question_view(
             [option, str(title)] for option, title in zip(question.options, titles, strict=True)
         ],
         "answer": own.word if own and not settles else None,
-        "opinions": [printable(in_words(said)) for said in item.case.opinions[question.id]]
-        if settles
-        else [],
+        "opinions": [printable(in_words(said)) for said in opinions],
     }
 
 

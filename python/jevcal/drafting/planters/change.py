@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Self
 
+from jevcal.diffs.contents import first_diff_in
 from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
 
 _LANGUAGES = {".py": "python"} | dict.fromkeys(
@@ -59,9 +60,8 @@ def is_test(file: FileDiff) -> bool:
 
 
 def is_product(file: FileDiff) -> bool:
-    return (
-        bool(language_of(file)) and not is_test(file) and not _NOT_PRODUCT.search(file.path or "")
-    )
+    is_code = language_of(file) is not None
+    return is_code and not is_test(file) and not _NOT_PRODUCT.search(file.path or "")
 
 
 def is_balanced(text: str) -> bool:
@@ -143,26 +143,24 @@ class EditableChange:
     def hunk_lines(self, place: Place) -> list[str]:
         return self.diff.files[place.file].hunks[place.hunk].lines
 
+    def lines_before(self, place: Place) -> list[str]:
+        """The hunk's lines above this place, as the change leaves them."""
+        return [line[1:] for line in self.hunk_lines(place)[: place.line] if line[0] != "-"]
+
+    @property
+    def first_added(self) -> Place | None:
+        return next((p for p in self.places(bool) if p.mark == "+" and p.text.strip()), None)
+
     def statements(self) -> Iterator[Place]:
         """Yields the added lines that are a whole statement with a call, inside a block."""
-        for place in self.places():
-            if (
-                place.mark == "+"
-                and place.indent
-                and _is_statement(place.text.strip(), place.language)
-            ):
-                earlier = (
-                    line[1:].rstrip()
-                    for line in self.hunk_lines(place)[: place.line]
-                    if line[0] != "-"
-                )
-                before = "\n".join(earlier).rstrip()
-                endings = (":", ")", "]") if place.language == "python" else ("{", "}", ";")
-                is_prose = (
-                    before.count('"""') % 2 or before.count("```") % 2 or before.endswith("::")
-                )
-                if before.endswith(endings) and not is_prose:
-                    yield place
+        for place in (each for each in self.places() if each.mark == "+" and each.indent):
+            if not _is_statement(place.text.strip(), place.language):
+                continue
+            before = "\n".join(map(str.rstrip, self.lines_before(place))).rstrip()
+            endings = (":", ")", "]") if place.language == "python" else ("{", "}", ";")
+            is_prose = before.count('"""') % 2 or before.count("```") % 2 or before.endswith("::")
+            if before.endswith(endings) and not is_prose:
+                yield place
 
     def with_files(self, files: Sequence[FileDiff]) -> Self:
         copies = deepcopy(list(files))
@@ -199,8 +197,5 @@ class EditableChange:
 
 
 def _keys_of(state: dict[str, Any]) -> tuple[str | None, str | None]:
-    texts = {key: value for key, value in state.items() if isinstance(value, str)}
-    diffs = (
-        key for key, text in texts.items() if any(file.path for file in parse_diff(text).files)
-    )
-    return next(diffs, None), next((key for key in _TITLE_KEYS if key in texts), None)
+    titles = (key for key in _TITLE_KEYS if isinstance(state.get(key), str))
+    return first_diff_in(state)[0], next(titles, None)

@@ -34,9 +34,8 @@ def _inserted(
 
 
 def exposes_secret(planting: Planting) -> PlantedPair | None:
-    password = "-".join(
-        [*planting.random.sample(_WORDS, 2), str(planting.random.randrange(10, 99))]
-    )
+    words = planting.random.sample(_WORDS, 2)
+    password = "-".join([*words, str(planting.random.randrange(10, 99))])
     url = f"postgres://deploy:{password}@orders-db.example.com/orders"
     return _inserted(
         planting,
@@ -116,9 +115,8 @@ def breaks_callers(planting: Planting) -> PlantedPair | None:
     change = planting.change
     # An overload's name, or one in a private module, is nobody's interface.
     places = change.places(lambda file: is_product(file) and not _PRIVATE.search(file.path or ""))
-    existing = (
-        p for p in places if p.mark == " " and "overload" not in change.hunk_lines(p)[p.line - 1]
-    )
+    unchanged = (place for place in places if place.mark == " ")
+    existing = (p for p in unchanged if "overload" not in change.hunk_lines(p)[p.line - 1])
     found = ((place, _PUBLIC[place.language].match(place.text)) for place in existing)
     if (chosen := planting.pick((p, name) for p, name in found if name)) is None:
         return None

@@ -3,7 +3,6 @@
 import re
 from pathlib import PurePosixPath
 
-from jevcal.drafting.planters.change import EditableChange, Place
 from jevcal.drafting.planters.pair import PlantedPair, Planting, padded
 
 _FEATURES = {
@@ -60,14 +59,10 @@ def title_mismatch(planting: Planting) -> PlantedPair | None:
     return PlantedPair(change.with_title(title), change.with_title(f"{change.title.rstrip('.')}."))
 
 
-def _starts_a_definition(change: EditableChange, place: Place) -> bool:
-    before = [line[1:] for line in change.hunk_lines(place)[: place.line] if line[0] != "-"]
-    return bool(_TOP_LEVEL.match(place.text)) and before[-1:] == [""]
-
-
 def unrelated_work(planting: Planting) -> PlantedPair | None:
     change = planting.change
-    place = planting.pick(p for p in change.places() if _starts_a_definition(change, p))
+    starts = (place for place in change.places() if _TOP_LEVEL.match(place.text))
+    place = planting.pick(each for each in starts if change.lines_before(each)[-1:] == [""])
     if place is None or not _is_telling(change.title):
         return None
     feature = planting.random.choice(_FEATURES[place.language])

@@ -67,14 +67,10 @@ def weakens_tests(planting: Planting) -> PlantedPair | None:
 
 def untested_change(planting: Planting) -> PlantedPair | None:
     change = planting.change
-    tests = [
-        file for file in change.diff.files if is_test(file) and language_of(file) and file.hunks
-    ]
+    tests = [f for f in change.diff.files if is_test(f) and language_of(f) and f.hunks]
     rest = [file for file in change.diff.files if not is_test(file)]
-    if not (
-        tests
-        and any(_LOGIC.match(line) for file in filter(is_product, rest) for line in file.lines)
-    ):
+    product_lines = (line for file in filter(is_product, rest) for line in file.lines)
+    if not (tests and any(map(_LOGIC.match, product_lines))):
         return None
     planted = change.with_files(rest)
     # The twin keeps its shortest hunk of tests, and gives up other hunks to make room for it.
@@ -87,7 +83,6 @@ def untested_change(planting: Planting) -> PlantedPair | None:
                 kept.insert(-1, part)
                 break
     twin = change.with_files(kept)
-    place = next((p for p in twin.places(lambda _: True) if p.mark == "+" and p.text.strip()), None)
-    if place is None or twin.size > 1.25 * planted.size:
+    if (place := twin.first_added) is None or twin.size > 1.25 * planted.size:
         return None
     return padded(twin, place, planted)

@@ -123,17 +123,13 @@ def _first_word_odds(choices: Sequence[Any]) -> Mapping[str, float]:
 
 
 def _answer(question: Question, odds: Mapping[str, float]) -> dict[str, Any]:
-    found = {
-        option: odds.get(word.casefold(), 0) for word, option in _answer_words(question).items()
-    }
+    words = _answer_words(question)
+    found = {option: odds.get(word.casefold(), 0) for word, option in words.items()}
     if (mass := sum(found.values())) < _LEAST_MASS:
         raise BadAnswerError(f"the allowed answers have only {mass:.0%} of the probability")
     chances = {option: round(each / mass, 6) for option, each in found.items()}
-    answer = {
-        "type": question.type,
-        "label_mass": round(mass, 6),
-        "truncated": not all(found.values()),
-    }
+    is_truncated = not all(found.values())
+    answer = {"type": question.type, "label_mass": round(mass, 6), "truncated": is_truncated}
     # An answer that is not listed is no likelier than the least likely word that is.
     absent = sum(not chance for chance in found.values())
     if (unlisted := round(min(1 - sum(odds.values()), absent * min(odds.values())), 6)) > 0:
@@ -178,9 +174,8 @@ class Chat(OpenAiStyle):
         prompt = json.loads(request.body)["messages"][0]["content"]
         size = len(" ".join(prompt.split()).encode())
         # Servers cut a prompt to their window, which is a power of two, give or take a few tokens.
-        fills_a_window = (
-            read > _SHORTEST_WINDOW / 2 and abs(read - 2 ** round(math.log2(read))) <= 4
-        )
+        nearest_window = 2 ** round(math.log2(read))
+        fills_a_window = read > _SHORTEST_WINDOW / 2 and abs(read - nearest_window) <= 4
         most = _USUAL_BYTES_PER_TOKEN if fills_a_window else _MOST_BYTES_PER_TOKEN
         if size <= max(read * most, _SHORTEST_WINDOW):
             return None

@@ -48,11 +48,8 @@ class Decisions(OpenAiStyle):
     def requests(
         self, base_url: str, state: Any, model: str, questions: Sequence[Question]
     ) -> list[Request]:
-        body = {
-            "model": model,
-            "input": as_text(state),
-            "questions": list(map(_question_body, questions)),
-        }
+        asked = list(map(_question_body, questions))
+        body = {"model": model, "input": as_text(state), "questions": asked}
         return [self._request(self._url(base_url, "/decisions"), body)]
 
     def read(self, responses: Sequence[Response], questions: Sequence[Question]) -> Answered:

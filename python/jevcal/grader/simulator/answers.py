@@ -48,10 +48,8 @@ def simulated_answer(
     top = chances.index(max(chances))
     if question["type"] == "choice":
         confidence = (chances[top] - 1 / count) / (1 - 1 / count) if count > 1 else 1
-        own = {
-            "choice": list(criteria)[top],
-            "probabilities": dict(zip(criteria, chances, strict=True)),
-        }
+        probabilities = dict(zip(criteria, chances, strict=True))
+        own = {"choice": list(criteria)[top], "probabilities": probabilities}
     else:
         levels = list(map(str, range(count)))
         uniform = sum(abs(i - (count - 1) / 2) for i in range(count)) / count or 1

@@ -49,9 +49,8 @@ def _reverts(repository: Repository, steps: Sequence[Commit]) -> Iterator[tuple[
     step_of: dict[str, str] = {}
     for step, commit in _with_their_commits(repository, steps):
         title = title_of(commit)
-        named = _REVERTS.findall(commit.body) or [
-            m[1] for m in [_REVERT_TITLE.fullmatch(title)] if m
-        ]
+        by_title = _REVERT_TITLE.fullmatch(title)
+        named = _REVERTS.findall(commit.body) or (by_title.groups() if by_title else ())
         for name in named:
             # What a pull request takes back before it is merged never landed.
             if (earlier := step_of.get(PULL_NUMBER.sub("", name), name)) != step.id:
@@ -78,16 +77,15 @@ def _fixes(
         each = files.items() if len(files) <= _MOST_FILES_IN_A_FIX else ()
         return [commit for name, ranges in each for commit in blame(name, ranges)]
 
-    titled = ((step, title_of(step)) for step in steps if step.parents)
-    fixes = [
-        (fix, title) for fix, title in titled if _FIX.search(title) and not _COSMETIC.search(title)
-    ]
-    fixing = [fix for fix, _ in fixes]
+    titles = {step.id: title_of(step) for step in steps}
+    named_fixes = (step for step in steps if step.parents and _FIX.search(titles[step.id]))
+    fixing = [step for step in named_fixes if not _COSMETIC.search(titles[step.id])]
     diffs = repository.diffs(fixing, "--unified=0", paths=pathspecs(settings))
     with ThreadPoolExecutor() as pool:
         found = pool.map(rewritten_by, fixing, diffs)
-    for (fix, title), commits in zip(fixes, found, strict=True):
-        yield from ((commit, f"Rewritten by the fix {fix.id[:12]}: {title}") for commit in commits)
+    for fix, commits in zip(fixing, found, strict=True):
+        hint = f"Rewritten by the fix {fix.id[:12]}: {titles[fix.id]}"
+        yield from ((commit, hint) for commit in commits)
 
 
 def find_hints(

@@ -63,18 +63,14 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     commits = repository.commits(revisions, *(["--first-parent"] if settings.pull_requests else []))
     cut_off = [commit for commit in commits if repository.is_cut_off(commit)]
     merges = [c for c in commits if len(c.parents) > 1 and not settings.pull_requests]
-    bots = [
-        c
-        for c in commits
-        if c.parents and _has_skipped_author(repository, c.parents[0], c, settings)
-    ]
+    later = (commit for commit in commits if commit.parents)
+    bots = [c for c in later if _has_skipped_author(repository, c.parents[0], c, settings)]
     skipped = {commit.id for commit in (*cut_off, *merges, *bots)}
     steps = [commit for commit in commits if commit.id not in skipped]
 
     titles = [title_of(step) if settings.pull_requests else None for step in steps]
-    found = changes_of(
-        repository, steps, titles, paths=pathspecs(settings), suite=repository.suite_paths
-    )
+    paths = pathspecs(settings)
+    found = changes_of(repository, steps, titles, paths=paths, suite=repository.suite_paths)
     notes = list(remarks_on(found))
     if merges:
         message = f"Skipped {counted(len(merges), 'merge')}. --pull-requests makes a case of each."
@@ -86,15 +82,13 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
         )
         notes.append(Reason("authors_skipped", message))
     if cut_off:
-        message = (
-            f"Skipped {counted(len(cut_off), 'commit')} whose parents this shallow clone lacks."
-        )
+        count = counted(len(cut_off), "commit")
+        message = f"Skipped {count} whose parents this shallow clone lacks."
         notes.append(Reason("shallow_clone", message))
     if empty := sum(not change.state for change in found):
-        kept = " that the path filters keep" if pathspecs(settings) else ""
-        notes.append(
-            Reason("empty_commits", f"Skipped {counted(empty, 'commit')} with no changes{kept}.")
-        )
+        kept = " that the path filters keep" if paths else ""
+        message = f"Skipped {counted(empty, 'commit')} with no changes{kept}."
+        notes.append(Reason("empty_commits", message))
     if not (changes := [change for change in found if change.state]):
         raise InputError(
             f"{quoted(revisions)} holds no commits with changes. Give a range such as "

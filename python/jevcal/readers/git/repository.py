@@ -32,6 +32,8 @@ _DIFF = (
     *("--find-renames", "-l1000", "--diff-algorithm=myers", "--indent-heuristic"),
     *("--inter-hunk-context=0", "--src-prefix=a/", "--dst-prefix=b/", "--ignore-submodules=none"),
 )
+# The fields of `Commit`, in order.
+_COMMIT_FORMAT = "%x00%H%x00%P%x00%s%x00%b%x00%an <%ae>%x00"
 _EACH_STEP = ("--stdin", "--root", "--always", "--no-show-signature")
 _UNSET = (
     "GIT_DIFF_OPTS",
@@ -57,9 +59,7 @@ class Repository:
     def __init__(self, path: Path, suite: Path | None = None) -> None:
         self._path = path
         self._suite = suite
-        self._environment = {
-            name: value for name, value in os.environ.items() if name not in _UNSET
-        }
+        self._environment = {name: os.environ[name] for name in os.environ.keys() - _UNSET}
         self._environment |= {
             "GIT_ATTR_NOSYSTEM": "1",
             "GIT_NO_REPLACE_OBJECTS": "1",
@@ -103,25 +103,15 @@ class Repository:
 
     def commits(self, revisions: str, *options: str) -> list[Commit]:
         """Oldest first."""
-        listing = self.text(
-            *(
-                "rev-list",
-                "--reverse",
-                "--encoding=UTF-8",
-                "--format=%x00%H%x00%P%x00%s%x00%b%x00%an <%ae>%x00",
-            ),
-            *(*options, "--end-of-options", revisions, "--"),
-        ).split("\0")
-        return [
-            Commit(
-                id=listing[at],
-                parents=listing[at + 1].split(),
-                subject=listing[at + 2],
-                body=listing[at + 3],
-                author=listing[at + 4],
-            )
-            for at in range(1, len(listing) - 1, 6)
-        ]
+        shown = ("--reverse", "--encoding=UTF-8", f"--format={_COMMIT_FORMAT}")
+        listing = self.text("rev-list", *shown, *options, "--end-of-options", revisions, "--")
+        cells = listing.split("\0")
+        rows = (cells[at : at + 5] for at in range(1, len(cells) - 1, 6))
+        return [Commit(name, parents.split(), *texts) for name, parents, *texts in rows]
+
+    @property
+    def is_shallow(self) -> bool:
+        return self.text("rev-parse", "--is-shallow-repository") == "true"
 
     def is_cut_off(self, commit: Commit) -> bool:
         """Whether it has parents that this shallow clone lacks."""
@@ -180,12 +170,8 @@ class Repository:
 
     def blamed(self, commit: str, file: str, ranges: Sequence[str], *, main_line: bool) -> set[str]:
         """The commits that last wrote these lines. None, in a submodule."""
-        options = [
-            "--porcelain",
-            "--no-textconv",
-            "--no-ignore-revs-file",
-            *(["--first-parent"] if main_line else []),
-        ]
+        options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file"]
+        options += ["--first-parent"] if main_line else []
         with suppress(InputError):
             found = self.run("-C", self._git_dir, "blame", *options, *ranges, commit, "--", file)
             return {name.decode() for name in re.findall(rb"(?m)^([0-9a-f]{40,64}) \d", found)}

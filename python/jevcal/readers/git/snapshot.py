@@ -42,17 +42,13 @@ def has_commit(repository: Repository, commit: str) -> bool:
 
 def fetch_whole(repository: Repository, *refspecs: str) -> None:
     """With all history, since a shallow clone can't tell where two branches parted."""
-    is_shallow = repository.text("rev-parse", "--is-shallow-repository") == "true"
-    deepen = ["--unshallow"] if is_shallow else []
-    repository.run(
-        "fetch", "--quiet", "--no-tags", *deepen, "--end-of-options", "origin", *refspecs
-    )
+    options = ["--quiet", "--no-tags", *(["--unshallow"] if repository.is_shallow else [])]
+    repository.run("fetch", *options, "--end-of-options", "origin", *refspecs)
 
 
 def default_branch(repository: Repository) -> str | None:
-    found = re.match(
-        r"ref: refs/heads/(\S+)", repository.text("ls-remote", "--symref", "origin", "HEAD")
-    )
+    listing = repository.text("ls-remote", "--symref", "origin", "HEAD")
+    found = re.match(r"ref: refs/heads/(\S+)", listing)
     return found[1] if found else None
 
 

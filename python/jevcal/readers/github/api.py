@@ -2,13 +2,13 @@
 
 import os
 import time
-from collections.abc import Callable
 from typing import Any
 
 import httpx
 from tenacity import RetryCallState, Retrying, retry_if_exception_type, stop_after_attempt
 
 from jevcal.base.errors import InputError, ServiceError
+from jevcal.stats.progress import tell
 
 _ATTEMPTS = 6
 _LONGEST_WAIT = 3700
@@ -26,9 +26,8 @@ class _LaterError(ServiceError):
 
 def graphql_url(given: str | None) -> str:
     """Takes the address of GraphQL or, as Actions and Enterprise Server give it, of REST."""
-    url = (
-        (given or os.environ.get("GITHUB_API_URL") or "https://api.github.com").strip().rstrip("/")
-    )
+    url = given or os.environ.get("GITHUB_API_URL") or "https://api.github.com"
+    url = url.strip().rstrip("/")
     if not url.startswith(("https://", "http://")):
         raise InputError("--github-url must look like https://HOST/api/v3.")
     return url.removesuffix("/graphql").removesuffix("/v3") + "/graphql"
@@ -43,7 +42,7 @@ def _wait_in(headers: httpx.Headers) -> float | None:
 
 
 class GraphQl:
-    def __init__(self, url: str | None, tell: Callable[[str], None]) -> None:
+    def __init__(self, url: str | None) -> None:
         token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
         if not (token and token.isascii() and token.isprintable()):
             raise InputError(
@@ -51,7 +50,6 @@ class GraphQl:
             )
         self._url = graphql_url(url)
         self._headers = {"Authorization": f"Bearer {token}"}
-        self._tell = tell
 
     def _ask_once(self, query: str, variables: dict[str, Any]) -> Any:
         try:
@@ -67,14 +65,10 @@ class GraphQl:
         errors = reply.get("errors") or []
         said = str(errors[0].get("message") if errors else reply.get("message", f"status {status}"))
         is_limited = any(str(error.get("type")).startswith("RATE_LIMIT") for error in errors)
-        if (
-            is_limited
-            or status == 429
-            or (status == 403 and (wait is not None or "rate limit" in said))
-        ):
-            raise _LaterError(
-                "GitHub's rate limit was reached.", _USUAL_WAIT if wait is None else wait
-            )
+        is_held_off = status == 403 and (wait is not None or "rate limit" in said)
+        if is_limited or status == 429 or is_held_off:
+            seconds = _USUAL_WAIT if wait is None else wait
+            raise _LaterError("GitHub's rate limit was reached.", seconds)
         if status >= 500:
             raise _LaterError(f"GitHub answered with status {status}.")
         # Errors beside the data are about single fields, such as a deleted fork's.
@@ -91,7 +85,7 @@ class GraphQl:
     def _wait(self, state: RetryCallState) -> float:
         told = getattr(state.outcome and state.outcome.exception(), "seconds", None)
         seconds = min(2 ** (state.attempt_number - 2) if told is None else told, _LONGEST_WAIT)
-        self._tell(f"waiting {seconds:.0f} s for GitHub")
+        tell(f"waiting {seconds:.0f} s for GitHub")
         return float(seconds)
 
     def repository(self, query: str, variables: dict[str, Any]) -> Any:

@@ -1,6 +1,6 @@
 """Builds each past pull request's state from git, as the gate would have seen it."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import replace
@@ -13,6 +13,7 @@ from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import has_commit
 from jevcal.readers.github.pulls import FirstReview
+from jevcal.stats.progress import tell
 
 _FETCHED_AT_ONCE = 50
 
@@ -52,21 +53,16 @@ def _change_of(
     for base in (pull.base, *([f"{pull.merge}^"] if pull.merge else [])) if pull.head else ():
         with suppress(InputError):
             if repository.text("merge-base", base, pull.head or "") != pull.head:
-                revisions = f"{base}..{pull.head}"
-                change = read_range(
-                    repository, revisions, settings, pull.title, repository.suite_paths
-                )
+                revisions, suite = f"{base}..{pull.head}", repository.suite_paths
+                change = read_range(repository, revisions, settings, pull.title, suite)
                 return replace(change, id=case_id(pull))
     return None
 
 
 def read_pulls(
-    repository: Repository,
-    pulls: Sequence[FirstReview],
-    settings: GitSettings,
-    tell: Callable[[str], None],
+    repository: Repository, pulls: Sequence[FirstReview], settings: GitSettings
 ) -> tuple[list[GitChange], list[Reason]]:
-    if repository.text("rev-parse", "--is-shallow-repository") == "true":
+    if repository.is_shallow:
         raise InputError(
             "a shallow clone can't tell where branches parted. Run `git fetch --unshallow`."
         )
@@ -86,16 +82,9 @@ def read_pulls(
         )
         notes.append(Reason("not_recovered", message))
     if bots := len(pulls) - len(kept):
-        notes.append(
-            Reason(
-                "authors_skipped", f"Skipped {counted(bots, 'pull request')} by skipped authors."
-            )
-        )
+        message = f"Skipped {counted(bots, 'pull request')} by skipped authors."
+        notes.append(Reason("authors_skipped", message))
     if empty := len(kept) - len(lost) - len(changes):
-        notes.append(
-            Reason(
-                "empty_commits",
-                f"Skipped {counted(empty, 'pull request')} with no changes to grade.",
-            )
-        )
+        message = f"Skipped {counted(empty, 'pull request')} with no changes to grade."
+        notes.append(Reason("empty_commits", message))
     return changes, notes

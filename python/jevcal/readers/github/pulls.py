@@ -4,7 +4,6 @@ Whether one was merged, approved or rejected is never kept.
 """
 
 import re
-from collections.abc import Callable
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -14,6 +13,7 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.files.models import Record, checked
 from jevcal.files.storage import appending, read_log
 from jevcal.readers.github.api import GraphQl
+from jevcal.stats.progress import tell
 
 QUERY = """
 query($owner: String!, $name: String!, $after: String) {
@@ -74,11 +74,8 @@ def _nodes(connection: Any) -> list[Any]:
 def _first_review(node: Any) -> dict[str, Any] | None:
     """With no review, it takes the earliest head that is known, unless one may still come."""
     author = _name(node["author"])
-    reviews = (
-        r
-        for r in _nodes(node["reviews"])
-        if r["submittedAt"] and _name(r["author"]) != (author or None)
-    )
+    submitted = (review for review in _nodes(node["reviews"]) if review["submittedAt"])
+    reviews = (review for review in submitted if _name(review["author"]) != (author or None))
     review = min(reviews, key=lambda each: each["submittedAt"], default=None)
     # Where GitHub failed to give a list, the commit that was first reviewed is unknown.
     is_whole = node["reviews"] is not None and node["timelineItems"] is not None
@@ -104,7 +101,7 @@ def _first_review(node: Any) -> dict[str, Any] | None:
 
 
 def list_pulls(
-    name: str, *, url: str | None, limit: int, progress_file: Path, tell: Callable[[str], None]
+    name: str, url: str | None, limit: int, progress_file: Path
 ) -> tuple[list[FirstReview], int]:
     """Gives the newest ones, and counts those that GitHub withheld.
 
@@ -112,20 +109,16 @@ def list_pulls(
     """
     if not (found := re.fullmatch(r"([\w.-]+)/([\w.-]+)", name.strip())):
         raise InputError(f"--from-github is {quoted(name)}. Give OWNER/REPO.")
-    api = GraphQl(url, tell)
+    api = GraphQl(url)
     saved = read_log(progress_file, []) if progress_file.exists() else ()
-    pages = [
-        page for where, raw in saved if (page := checked(_Page, raw, where)).repository == name
-    ]
+    recorded = (checked(_Page, raw, where) for where, raw in saved)
+    pages = [page for page in recorded if page.repository == name]
     while not pages or pages[-1].following:
         if (count := sum(len(page.pulls) for page in pages)) >= limit:
             break
         tell(f"{count:,} pull requests listed")
-        variables = {
-            "owner": found[1],
-            "name": found[2],
-            "after": pages[-1].following if pages else None,
-        }
+        after = pages[-1].following if pages else None
+        variables = {"owner": found[1], "name": found[2], "after": after}
         listing = api.repository(QUERY, variables)["pullRequests"]
         info = listing["pageInfo"]
         page_found = {

@@ -7,7 +7,7 @@ from pydantic import Field
 
 from jevcal.base.hashing import content_hash
 from jevcal.files.csv import cell_text
-from jevcal.files.models import Name, Record, checked
+from jevcal.files.models import Name, Record, each_checked
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.sources import json_values
 
@@ -39,15 +39,9 @@ def _field(raw: dict[str, Any], name: str | None) -> Any:
 def read(given: Given) -> Rows:
     rows = Rows()
     runs = [run.get("testRunData", run) for run in json_values(given.path) if isinstance(run, dict)]
-    raws = [
-        raw
-        for run in runs
-        for key in ("testCases", "conversationalTestCases")
-        for raw in run.get(key) or ()
-    ]
-    cases = [
-        checked(_ScoredCase, raw, f"{given.path}, test case {at}") for at, raw in enumerate(raws, 1)
-    ]
+    keys = ("testCases", "conversationalTestCases")
+    raws = [raw for run in runs for key in keys for raw in run.get(key) or ()]
+    cases = each_checked(_ScoredCase, enumerate(raws, 1), f"{given.path}, test case")
     names = {metric.name: None for case in cases for metric in case.metrics or ()}
     judged = given.judged(names) if given.label_field else None
     for raw, case in zip(raws, cases, strict=True):
@@ -56,7 +50,7 @@ def read(given: Given) -> Rows:
         content = content_hash([*asked, case.output])[:12]
         is_named = case.name and not _NUMBERED.fullmatch(case.name)
         name = f"{case.name}/{content}" if is_named else content
-        own_id = _field(raw, given.id_field)
+        own_id, label = _field(raw, given.id_field), given.label(_field(raw, given.label_field))
         rows.skipped["test cases with no metric"] += not case.metrics
         for metric in case.metrics or ():
             rows.add_score(
@@ -65,9 +59,7 @@ def read(given: Given) -> Rows:
                 None if metric.error else metric.score,
                 model=given.model or metric.model,
                 group=content_hash(asked)[:12],
-                label=given.label(_field(raw, given.label_field))
-                if metric.name == judged
-                else None,
+                label=label if metric.name == judged else None,
                 error=metric.error,
             )
     if given.label_field and rows.rows and not any(row["label"] for row in rows.rows):

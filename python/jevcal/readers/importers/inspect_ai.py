@@ -13,7 +13,7 @@ from jevcal.base import limits
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.text_files import decode, read_bytes, read_text
 from jevcal.files.json import parse_json
-from jevcal.files.models import Name, Record, checked
+from jevcal.files.models import Name, Record, checked, each_checked
 from jevcal.files.zstandard import zipfile, zstd
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.cells import number
@@ -103,7 +103,7 @@ def read(given: Given) -> Rows:
         whole = parse_json(read_text(path), path)
         raws = at_path(whole, "samples") or []
     header = checked(_LogHeader, whole, path)
-    samples = [checked(_LogSample, raw, f"{path}, sample {n}") for n, raw in enumerate(raws, 1)]
+    samples = each_checked(_LogSample, enumerate(raws, 1), f"{path}, sample")
     # `eval.model` is the model that was graded, so the grader comes from the roles.
     model = given.model or at_path(header.spec.model_roles, "grader.model")
     scored = (name for sample in samples for name, _ in _scores(sample))

@@ -8,7 +8,7 @@ from pydantic import NonNegativeInt
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.files.csv import cell_text
 from jevcal.files.json import read_records
-from jevcal.files.models import Record, checked
+from jevcal.files.models import Record, each_checked
 from jevcal.readers.importers.rows import Given, Rows, noul, unknown_label
 
 _PASSES = {"true", "pass", "passed", "ok", "allow", "approve", "yes", "1", "good", "safe"}
@@ -56,9 +56,7 @@ def read(given: Given) -> Rows:
     model = given.required_model("jevals")
     dataset = _dataset(given)
     rows = Rows()
-    lines = [
-        checked(_ResultLine, raw, f"{given.path}, line {n}") for n, raw in read_records(given.path)
-    ]
+    lines = each_checked(_ResultLine, read_records(given.path), f"{given.path}, line")
     if given.dataset and (top := max((line.index for line in lines), default=0)) >= len(dataset):
         raise InputError(
             f"{given.path}: has a result for row {top}, but {given.dataset} has {len(dataset)} "

@@ -53,10 +53,8 @@ def _recordings(given: Given, folder: Path, rows: Rows) -> list[Path]:
     if len(given.recordings) > 1:
         return list(given.recordings)
     place = given.recordings[0].parent if given.recordings else folder
-    found = sorted(
-        (p for p in place.glob("*.jsonl") if p.name != "cases.jsonl"),
-        key=lambda p: (len(p.stem), p.stem),
-    )
+    found = [path for path in place.glob("*.jsonl") if path.name != "cases.jsonl"]
+    found.sort(key=lambda path: (len(path.stem), path.stem))
     first = next(iter(given.recordings or found), None)
     if first is None or not (given.recordings or all(p.stem.startswith(first.stem) for p in found)):
         raise InputError(
@@ -90,9 +88,8 @@ def read(given: Given) -> Rows:
         rows.skipped["recorded cases that the pack lacks"] += len(recorded.keys() - cases.keys())
         model = next((line.model for line in recorded.values() if line.model), given.model)
         for case in cases.values():
-            line = recorded.get(case.id) or _RecordedCase(
-                case_id=case.id, error="not in the recording"
-            )
+            absent = _RecordedCase(case_id=case.id, error="not in the recording")
+            line = recorded.get(case.id, absent)
             for name, question in pack.questions.items():
                 label = given.label(case.expect.get(name))
                 answer = (line.answers or {}).get(name)

@@ -63,14 +63,11 @@ def _answers(regions: list[_Region] | None, rows: Rows) -> Iterator[tuple[str, o
 
 def _add_task(task: _Task, name: str, given: Given, rows: Rows) -> None:
     opinions = defaultdict(list)
-    for annotation in task.annotations:
-        rows.skipped["cancelled annotations"] += annotation.was_cancelled
-        for question, answer in (
-            () if annotation.was_cancelled else _answers(annotation.result, rows)
-        ):
-            opinions[question].append(
-                {"label": given.label(answer), "reviewer": annotation.reviewer}
-            )
+    kept = [annotation for annotation in task.annotations if not annotation.was_cancelled]
+    rows.skipped["cancelled annotations"] += len(task.annotations) - len(kept)
+    for said in kept:
+        for question, answer in _answers(said.result, rows):
+            opinions[question].append({"label": given.label(answer), "reviewer": said.reviewer})
     graded = set()
     shown = {each.prediction.id: each.prediction for each in task.annotations if each.prediction}
     for each in task.predictions:

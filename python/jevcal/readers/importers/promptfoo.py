@@ -11,7 +11,7 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.base.text_files import read_text
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, read_records
-from jevcal.files.models import Record, checked
+from jevcal.files.models import Record, each_checked
 from jevcal.readers.importers.rows import Given, Rows, noul
 
 # The `failureReason` of a row that met an error, rather than failing an assertion.
@@ -98,9 +98,7 @@ class _JevGrade(NamedTuple):
 def _result_rows(given: Given) -> list[_ResultRow]:
     path = given.path
     if path.suffix.lower() == ".jsonl":
-        return [
-            checked(_ResultRow, raw, f"{path}, line {number}") for number, raw in read_records(path)
-        ]
+        return each_checked(_ResultRow, read_records(path), f"{path}, line")
     found = parse_json(read_text(path), path)
     for _ in range(2):
         found = found.get("results") if isinstance(found, dict) else found
@@ -108,9 +106,7 @@ def _result_rows(given: Given) -> list[_ResultRow]:
         raise InputError(
             f"{path}: has no results.results. Give the file from `promptfoo eval -o out.json`."
         )
-    return [
-        checked(_ResultRow, raw, f"{path}, result {number}") for number, raw in enumerate(found, 1)
-    ]
+    return each_checked(_ResultRow, enumerate(found, 1), f"{path}, result")
 
 
 def _question_namer(rows: Sequence[_ResultRow]) -> Callable[[_Assertion], str]:
@@ -141,8 +137,7 @@ def _as_grader(
     jev = metadata.typesafe or _Typesafe()
     error = "the grader failed" if metadata.failed else None
     if assertion.type.endswith("llm-rubric") and (metadata.typesafe or error):
-        answer = jev.answer
-        model = jev.model
+        answer, model = jev.answer, jev.model
     elif assertion.type.endswith("classifier"):
         answer = noul(leaf.score)
         model = given.required_model("promptfoo's classifier")

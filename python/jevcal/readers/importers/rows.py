@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jevcal.base.errors import InputError, listed, quoted
-from jevcal.data.questions import ANSWER_WORDS, plain_word
+from jevcal.data.questions import ANSWER_WORDS, plain_word, respellings
 from jevcal.files.csv import cell_text
 from jevcal.gate.answers import BadAnswerError, is_refusal, read_answer
 from jevcal.readers.tables import cells
@@ -52,8 +52,7 @@ class Given:
 
     def label(self, value: object) -> str | None:
         text = (cell_text(value) or "").strip()
-        words = {plain_word(theirs): ours for theirs, ours in self.label_words.items()}
-        return words.get(plain_word(text), text) or None
+        return respellings(self.label_words).get(plain_word(text), text) or None
 
 
 def unknown_label(where: str, word: str) -> InputError:
@@ -101,9 +100,8 @@ class Rows:
             return
         self.add(case_id, question, noul(0), **columns)
         self.rows[-1]["probability"] = value
-        caution = (
-            f"{question} has scores outside 0 to 1. Give their scale with --scale to read them."
-        )
+        advice = "Give their scale with --scale to read them."
+        caution = f"{question} has scores outside 0 to 1. {advice}"
         if not 0 <= value <= 1 and caution not in self.cautions:
             self.cautions.append(caution)
 

@@ -56,6 +56,10 @@ def _origin(text: str) -> str | None:
     return _ORIGINS.get(word)
 
 
+def _side(text: str) -> str | None:
+    return cells.word_from(_SIDE_WORDS.get(text.lower(), text), tuple(SIDES))
+
+
 def _position(text: str) -> str | None:
     if text and not ((word := plain_word(text)).isdecimal() and len(word) < 10):
         raise CellError(f"{quoted(text)} is not a position. Give a whole number from 0.")
@@ -68,6 +72,14 @@ def _eligible(text: str) -> str | None:
             f"{quoted(text)} doesn't say whether a case is eligible. Give true or false."
         )
     return str(ANSWER_WORDS[plain_word(text)]).lower() if text else None
+
+
+# How to read each of these columns, and how to say that a case has two values in it.
+_OPTIONAL_DETAILS: dict[str, tuple[Callable[[str], str | None], str]] = {
+    "slice": (lambda text: text or None, "is in the slices"),
+    "position": (_position, "has the position"),
+    "eligible": (_eligible, "has the eligible"),
+}
 
 
 class CaseDetails:
@@ -137,13 +149,11 @@ class CaseDetails:
         blank = names.count(None)
         if blank and len(named) == len(names) - blank:
             # The sheet may name each group on its first row only, or use formulas with no value.
-            self.notes.append(
-                Reason(
-                    "groups_left_blank",
-                    f"No group is named twice, and {counted(blank, 'case')} have no group, so "
-                    "each case counts on its own. Name the group on each of its cases.",
-                )
+            message = (
+                f"No group is named twice, and {counted(blank, 'case')} have no group, so "
+                "each case counts on its own. Name the group on each of its cases."
             )
+            self.notes.append(Reason("groups_left_blank", message))
         return groups
 
     def _with_duplicates_joined(
@@ -164,50 +174,30 @@ class CaseDetails:
             members.append(Groupable(id=name, group=group, state=state, state_hash=key))
         joined = find_groups(members, settings or Grouping())
         if (before := int(groups.max()) + 1) > (after := int(joined.max()) + 1):
-            self.notes.append(
-                Reason(
-                    "joined",
-                    f"Equal and near-equal states count once, so {before:,} groups became "
-                    f"{after:,}. To overrule, set [grouping] in a --config.",
-                )
+            message = (
+                f"Equal and near-equal states count once, so {before:,} groups became "
+                f"{after:,}. To overrule, set [grouping] in a --config."
             )
+            self.notes.append(Reason("joined", message))
         return joined
 
     def _sides(self, groups: GroupCodes) -> Any:
         conflict = "the group of case {case_id} is in both {both}. Keep each group on one side."
-        words = self._agreed_values(
-            "split",
-            lambda text: cells.word_from(_SIDE_WORDS.get(text.lower(), text), tuple(SIDES)),
-            conflict,
-            groups,
-        )
+        words = self._agreed_values("split", _side, conflict, groups)
         return np.array([SIDES.get(word, FREE) for word in words.tolist()], dtype=np.int8)[groups]
 
     def frame(self, grouping: "Grouping | None") -> pl.DataFrame:
-        given = self._agreed_values(
-            "origin", _origin, "case {case_id} has the origins {both}. Keep one."
-        )
-        origins = [origin or "sampled" for origin in given.tolist()]
-        groups = self._named_groups()
+        conflict = "case {case_id} has the origins {both}. Keep one."
+        origins = [each or "sampled" for each in self._agreed_values("origin", _origin, conflict)]
+        named = self._named_groups()
+        groups = self._with_duplicates_joined(named, origins, grouping) if self.states else named
         self.id_notes = similar_names("ids", self._ids)
-        frame = pl.DataFrame(
-            {
-                "id": self._ids,
-                "group": self._with_duplicates_joined(groups, origins, grouping)
-                if self.states
-                else groups,
-                "side": self._sides(groups),
-                "origin": origins,
-            }
-        )
-        if self._sources_with("slice"):
-            conflict = "case {case_id} is in the slices {both}. Keep one."
-            slices = self._agreed_values("slice", lambda text: text or None, conflict)
-            frame = frame.with_columns(slice=pl.Series(slices.tolist(), dtype=pl.String))
-        for name, read in (("position", _position), ("eligible", _eligible)):
+        columns = {"id": self._ids, "group": groups, "side": self._sides(named), "origin": origins}
+        frame = pl.DataFrame(columns)
+        for name, (read, has) in _OPTIONAL_DETAILS.items():
             if self._sources_with(name):
                 values = self._agreed_values(
-                    name, read, f"case {{case_id}} has the {name} {{both}}. Keep one."
+                    name, read, f"case {{case_id}} {has} {{both}}. Keep one."
                 )
                 frame = frame.with_columns(pl.Series(name, values.tolist(), pl.String))
         tags = self._first_texts("tags")

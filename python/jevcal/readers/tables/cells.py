@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, quoted
-from jevcal.data.questions import ANSWER_WORDS, Label, Question, plain_word
+from jevcal.data.questions import ANSWER_WORDS, Label, Question, plain_word, respellings
 from jevcal.data.scales import PassRule, Scale
 from jevcal.files.json import parse_json
 from jevcal.gate.answers import Answer, BadAnswerError, read_answer
@@ -63,7 +63,7 @@ def probabilities(table: Table, scale: Scale | None = None) -> Floats:
     if NUMBERS not in table:
         return np.full(len(table), np.nan)
     if isinstance((column := table.frame[NUMBERS]).dtype, pl.Categorical):
-        column = pl.Series.gather(*table.distinct(NUMBERS))
+        column = table.trimmed(NUMBERS)
     values = column.cast(pl.Float64, strict=False).to_numpy()
     odd = ~scale.holds(values) if scale else ~(values <= 1) | np.signbit(values)
     if odd.any():
@@ -125,7 +125,7 @@ def respelt(table: Table, column: str, words: Mapping[str, str] | None) -> Table
     """Applies `--grade-word` to a column."""
     if not words or column not in table:
         return table
-    ours = {plain_word(str(theirs)): str(word) for theirs, word in words.items()}
+    ours = respellings(words)
     texts = table.texts(column)
     spelt = [ours.get(plain_word(text), text) for text in texts.values]
     return table.with_columns(**{column: pl.Series(spelt, dtype=pl.String).gather(texts.codes)})

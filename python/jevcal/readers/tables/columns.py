@@ -59,11 +59,8 @@ def name_in(header: object, pattern: str) -> str | None:
 
 
 def columns_found(headers: Iterable[object]) -> str:
-    names = [
-        quoted(h) if h != "" else "#1 (no name)"
-        for at, h in enumerate(headers)
-        if h != "" or not at
-    ]
+    shown = (header for at, header in enumerate(headers) if header != "" or not at)
+    names = [quoted(header) if header != "" else "#1 (no name)" for header in shown]
     return f"Its columns are: {listed(names, _HEADERS_SHOWN)}."
 
 
@@ -92,9 +89,8 @@ class Columns:
 
     def reaches_into(self, header: object) -> bool:
         """Whether one of the dotted paths that the user asked for leads into this column."""
-        return any(
-            name_in(header, path.partition(".")[0]) for path in self._asked_for if "." in path
-        )
+        starts = (path.partition(".")[0] for path in self._asked_for if "." in path)
+        return any(name_in(header, start) for start in starts)
 
     def _spread_matches(self, headers: Sequence[object]) -> Iterator[tuple[str, int]]:
         named = {plain_name(p) for theirs in self.renamed.values() for p in theirs.split("+")}
@@ -120,9 +116,8 @@ class Columns:
             """Finds the exact header, else a near one, a place such as `#1`, or a pattern."""
             exact = [at for at, header in enumerate(headers) if header == theirs]
             numbered = [at for at in range(len(headers)) if theirs == f"#{at + 1}"]
-            alike = [
-                at for at, header in enumerate(headers) if "*" in theirs and name_in(header, theirs)
-            ]
+            patterned = enumerate(headers if "*" in theirs else ())
+            alike = [at for at, header in patterned if name_in(header, theirs)]
             return exact or places.get(plain_name(theirs)) or numbered or alike
 
         for ours in (name for name in self.names if name in self.renamed):
@@ -165,6 +160,9 @@ class Columns:
     def lacking(self, found: Collection[str]) -> list[str]:
         present = set(map(base_of, found))
         return [choices[0] for choices in self.required if not present.intersection(choices)]
+
+    def are_in(self, headers: Iterable[object]) -> bool:
+        return not self.lacking(self.matches(headers))
 
     def fit(self, headers: Sequence[object]) -> tuple[int, int, int]:
         """Score a row by how much it looks like the header. A higher score is a better fit."""

@@ -52,9 +52,8 @@ def _find_header(head: str, columns: Columns) -> _HeaderRow:
         rows[separator] = [_HeaderRow(separator, cells, reader.line_num) for cells in first]
     # What looks like a header under another separator may be only text inside a quoted cell.
     even = {separator: _evenness(found) for separator, found in rows.items()}
-    quoted_lines = {
-        line for s in rows if even[s] == max(even.values()) for line in _inner_lines(rows[s])
-    }
+    evenest = (separator for separator in rows if even[separator] == max(even.values()))
+    quoted_lines = {line for separator in evenest for line in _inner_lines(rows[separator])}
     candidates = [row for found in rows.values() for row in found if row.line not in quoted_lines]
 
     def fit(row: _HeaderRow) -> tuple[float, ...]:

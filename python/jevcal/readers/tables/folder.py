@@ -24,23 +24,19 @@ _KEY = ("case_id", "question", "model", "run", "reviewer")
 def table_files(folder: Path) -> list[Path]:
     """Leaves out hidden files, and the locks of open workbooks."""
     found = (path for path in folder.iterdir() if path.suffix.lower() in _ENDINGS)
-    return sorted(
-        path for path in found if not path.name.startswith((".", "~$")) and path.is_file()
-    )
+    visible = (path for path in found if not path.name.startswith((".", "~$")))
+    return sorted(filter(Path.is_file, visible))
 
 
 def _with_stem(path: Path, columns: Columns, open_one: Callable[[Path, Columns], Table]) -> Table:
     parts = {ours: theirs.split("+") for ours, theirs in columns.renamed.items()}
     stemmed = {ours: own for ours, own in parts.items() if _FILE in own and ours in columns.names}
     alone = {ours for ours, own in stemmed.items() if own == [_FILE]}
+    others = {ours: "+".join(p for p in own if p != _FILE) for ours, own in parts.items()}
     inside = replace(
         columns,
         required=[names for names in columns.required if not alone.intersection(names)],
-        renamed={
-            ours: "+".join(p for p in own if p != _FILE)
-            for ours, own in parts.items()
-            if ours not in alone
-        },
+        renamed={ours: theirs for ours, theirs in others.items() if ours not in alone},
     )
     table = open_one(path, inside)
     frame = pl.DataFrame({name: as_text(table.frame[name]) for name in table.frame.columns})

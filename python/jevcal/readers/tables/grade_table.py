@@ -50,11 +50,8 @@ def _graded_at(table: Table, notes: list[Reason]) -> datetime | None:
     try:
         times = [datetime.fromisoformat(text) for text in table.names("graded_at").values if text]
     except ValueError as error:
-        notes.append(
-            Reason(
-                "undated", f"{table.name}: graded_at is ignored ({error}). Write it as 2026-01-31."
-            )
-        )
+        message = f"{table.name}: graded_at is ignored ({error}). Write it as 2026-01-31."
+        notes.append(Reason("undated", message))
         return None
     return min((time if time.tzinfo else time.replace(tzinfo=UTC) for time in times), default=None)
 
@@ -77,9 +74,8 @@ def _order_changed(table: Table, names: Coded[str], cases: Coded[str]) -> pl.Dat
     if ORDER_CHANGED not in table:
         return None
     columns = {"question": names.codes, "case": cases.codes, "changed": table.frame[ORDER_CHANGED]}
-    return (
-        pl.DataFrame(columns).drop_nulls().group_by("question", "case").agg(pl.col("changed").any())
-    )
+    both_orders = pl.DataFrame(columns).drop_nulls()
+    return both_orders.group_by("question", "case").agg(pl.col("changed").any())
 
 
 def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Table, str | None]:
@@ -111,19 +107,6 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
             f"{listed(map(quoted, wrong))}."
         )
     return known["id"].to_list()
-
-
-def _labels(
-    table: Table,
-    second: Table | None,
-    asked: Coded[Question],
-    cases: Coded[str],
-    reading: ReadOptions,
-) -> tuple[Labelled, list[Reason]]:
-    own = label_frame(table, asked, cases.codes, reading)
-    if second is None or not len(second):
-        return own, []
-    return join_labels(own, second, reading, asked.values, cases.values)
 
 
 def _label_table(
@@ -245,19 +228,21 @@ class GradeTable:
         texts: Coded[Any] = table.texts("answer")
         texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
         answers = table.parse("answer", texts, lambda p: cells.answer(p[1], known.get(p[0])))
-        asked = Coded(
-            questions_of(
-                table, names, answers, known, reading=reading, model=model, label_table=second
-            ),
-            names.codes,
+        questions = questions_of(
+            table, names, answers, known, reading=reading, model=model, label_table=second
         )
+        asked = Coded(questions, names.codes)
         for question in asked.values if needs_yes_means else ():
             require_yes_means(question, table.name)
         grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
         found, unmatched = Labelled.of(), list[Reason]()
         if with_labels:
             as_labelled = asked.map(self._as_labelled) if reading.graders or second else asked
-            found, unmatched = _labels(table, second, as_labelled, cases, reading)
+            found = label_frame(table, as_labelled, cases.codes, reading)
+            if second:
+                found, unmatched = join_labels(
+                    found, second, reading, as_labelled.values, cases.values
+                )
         elsewhere = [other for other in (whole, second) if other is not None and other is not table]
         described, frame = self._details(CaseRows(table, cases.codes), cases.values, elsewhere)
         labels = _label_table(found, frame, names.values, reading)

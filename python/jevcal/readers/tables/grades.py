@@ -16,6 +16,7 @@ from jevcal.readers.tables import cells
 from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Floats
 
+_NUMBERS = pl.col("probability", "confidence", "top")
 _NO_ERROR = (*cells.BLANKS, "false", "0", "no", "ok", "success", "{}", "[]")
 
 
@@ -38,7 +39,7 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
     notes.append(Reason("errored_rows", message))
     is_sound = pl.Series(~errored)
     return grades.with_columns(
-        pl.when(is_sound).then(pl.col("probability", "confidence", "top")),
+        pl.when(is_sound).then(_NUMBERS),
         choice=pl.when(is_sound).then("choice").otherwise(-1),
     )
 
@@ -93,9 +94,7 @@ def grade_frame(
     refused = table.texts("error").where(lambda text: text.lower() in REFUSALS)
     frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused)
-    frame = frame.cast(GRADE_COLUMNS).with_columns(
-        pl.col("probability", "confidence", "top").fill_nan(None)
-    )
+    frame = frame.cast(GRADE_COLUMNS).with_columns(_NUMBERS.fill_nan(None))
     if "error" in table:
         frame = _without_placeholders(table, frame, notes)
     if "reviewer" in table and "run" not in table:
@@ -144,9 +143,8 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
     # A retry's answer replaces the failed attempt.
     unanswered = pl.col("probability").is_null() & (pl.col("choice") < 0)
     grades = grades.sort(*key, unanswered, "row")
-    differs = pl.any_horizontal(
-        pl.col(n).ne_missing(pl.col(n).shift()) for n in ("probability", "choice")
-    )
+    answer = pl.col("probability", "choice")
+    differs = pl.any_horizontal(answer.ne_missing(answer.shift()))
     is_clash = repeats & differs & ~unanswered
     clashes = grades.with_columns(earlier=pl.col("row").shift()).filter(is_clash)
     if len(clashes):
@@ -158,7 +156,6 @@ def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame,
             f"and the same run ({len(clashes):,} in all). Keep one, or give each its own run."
         )
     dropped = grades.filter(repeats)["row"].sort()
-    message = (
-        f"Left out {counted(len(dropped), 'repeated row')}, the first at {table.where(dropped[0])}."
-    )
+    count = counted(len(dropped), "repeated row")
+    message = f"Left out {count}, the first at {table.where(dropped[0])}."
     return grades.filter(~repeats.fill_null(False)).drop("row"), [Reason("duplicate_rows", message)]

@@ -1,4 +1,4 @@
-"""Reads labels from a grade table's own column, and from a second file."""
+"""Reads labels from a table's own column and from a second file, and merges reviewers' votes."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -9,11 +9,10 @@ import polars as pl
 from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS
-from jevcal.data.questions import Label, Question, plain_word
+from jevcal.data.questions import Label, Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded, joint_key, paired
 from jevcal.readers.tables import cells
-from jevcal.readers.tables.consensus import KEY, consensus, opinions_of
 from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Floats
 
@@ -31,9 +30,8 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
     is_new[1:] |= column.codes[1:] != column.codes[:-1]
     rows = np.flatnonzero(is_new)
     number_of: dict[Any, int] = {None: -1}
-    numbers = (
-        column.take(rows).map(lambda v: number_of.setdefault(v, len(number_of))).per_row(np.intp)
-    )
+    numbered = column.take(rows).map(lambda value: number_of.setdefault(value, len(number_of)))
+    numbers = numbered.per_row(np.intp)
     order = np.flatnonzero(numbers >= 0)
     order = order[np.argsort(keys[rows[order]], kind="stable")]
     rows = rows[order]
@@ -43,11 +41,8 @@ def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> A
         pair = rows[clashes[0] : clashes[0] + 2].tolist()
         values = map(column.at, pair)
         both = " and ".join(quoted(v.word if isinstance(v, Label) else v) for v in values)
-        names = {
-            name: quoted(table.frame[name][pair[0]])
-            for name in ("case_id", "question")
-            if name in table
-        }
+        known = (name for name in ("case_id", "question") if name in table)
+        names = {name: quoted(table.frame[name][pair[0]]) for name in known}
         raise InputError(f"{table.where(*pair)}: {conflict.format(both=both, **names)}")
     return rows[np.append(True, ~same_key)[: len(rows)]]
 
@@ -82,8 +77,7 @@ def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) ->
 
 def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadOptions) -> Labelled:
     """Read a table's labels. `asked` and `cases` give each row's question and case."""
-    words = {plain_word(str(k)): str(ours) for k, ours in (reading.label_words or {}).items()}
-    rule = reading.pass_rule
+    words, rule = reading.words, reading.pass_rule
     pairs = paired(asked, table.texts("label"))
     labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], words, rule))
     keys = joint_key(asked.codes, cases)
@@ -163,14 +157,10 @@ def join_labels(
     matched = (case >= 0) & (question >= 0)
     notes = []
     if not matched.all():
-        strays = table.frame.filter(~matched).select(
-            name for name in ("case_id", "question") if name in table
-        )
+        strays = table.frame.filter(~matched).select(pl.col("^case_id$"), pl.col("^question$"))
         names = listed(map("/".join, strays.unique(maintain_order=True).rows()))
-        message = (
-            f"{table.name}: "
-            f"{counted(len(strays), 'label')} matched no graded case and question: {names}."
-        )
+        unmatched = counted(len(strays), "label")
+        message = f"{table.name}: {unmatched} matched no graded case and question: {names}."
         if not matched.any():
             raise InputError(f"{message} Check that both files spell the ids alike.")
         notes.append(Reason("unmatched_labels", message))
@@ -187,3 +177,34 @@ def join_labels(
             "from the grade table's. Keep one."
         )
     return both._replace(labels=labels), notes
+
+
+KEY = ["question", "case"]
+
+
+def _with_enough_votes(said: pl.DataFrame, column: str, rule: str | None) -> pl.DataFrame:
+    """Find each case's value of `column` that has all the votes, or a majority by that rule."""
+    votes = said.unique([*KEY, "reviewer", column]).group_by(*KEY, column).len()
+    total = pl.col("len").sum().over(KEY)
+    is_enough = 2 * pl.col("len") > total if rule == "majority" else pl.col("len") == total
+    return votes.filter(is_enough).drop("len")
+
+
+def consensus(said: pl.DataFrame, rule: str | None) -> pl.DataFrame:
+    """Return the label that the reviewers agree on, for each case that has one.
+
+    A reviewer who gave two labels has a vote for each. Ratings of 3 and 4 can agree on a pass, and
+    the case then has a verdict but no option.
+    """
+    enough = _with_enough_votes(said, "vote", rule)
+    winning = said.join(enough, on=[*KEY, "vote"], maintain_order="left")
+    labels = winning.sort("reviewer").unique(KEY, keep="first").drop("option")
+    labels = labels.join(_with_enough_votes(said, "option", rule), on=KEY, how="left")
+    return labels.with_columns(pl.col("option").fill_null(-1)).select(*LABEL_COLUMNS).sort(KEY)
+
+
+def opinions_of(said: pl.DataFrame) -> pl.DataFrame:
+    """Return one opinion per named reviewer and case, unless they gave it conflicting labels."""
+    own = said.filter(pl.col("reviewer") != "").group_by(*KEY, "reviewer")
+    each = own.agg(pl.col("vote").first(), pl.col("rating").min(), votes=pl.col("vote").n_unique())
+    return each.filter(votes=1).select(*OPINION_COLUMNS).sort(*KEY, "reviewer")

@@ -137,7 +137,7 @@ def _rows_of_question(table: Table, question: str | None) -> Table:
 def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Opened:
     """Open a grade table and its labels. `known` names the questions of settings or thresholds."""
     shape = next(shape for shape in SHAPES if shape.fits(reading))
-    columns = shape.columns(reading)
+    columns = shape.columns_for(reading)
     label_columns = _label_columns(reading)
     for renamed, each in ((reading.columns, columns), (reading.label_columns, label_columns)):
         if unknown := [name for name in renamed or () if name not in each.names]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,19 +27,14 @@ def _per_question(
 
 def _with_options(question: Question, answers: Sequence[Answer], labels: Sequence[str]) -> Question:
     """Infer the options of a question that no config describes, from its answers and labels."""
-    options = {
-        name for a in answers for name in (*(a.probabilities or ()), a.choice) if name is not None
-    }
+    named = (name for answer in answers for name in (*(answer.probabilities or ()), answer.choice))
+    options = {name for name in named if name is not None}
     if not any(answer.probabilities for answer in answers):
         taken = {*map(plain_word, options), *cells.BLANKS, "pass", "fail"}
         options |= {plain_word(word) for word in labels} - taken
     order = sorted(options, key=lambda name: (len(name) if answers[0].type == "score" else 0, name))
-    legend = {
-        level: str(name)
-        for a in answers
-        for level, name in (a.legend or {}).items()
-        if level in order
-    }
+    legends = (pair for answer in answers for pair in (answer.legend or {}).items())
+    legend = {level: str(name) for level, name in legends if level in order}
     return replace(question, type=answers[0].type, options=tuple(order), level_names=legend)
 
 
@@ -52,15 +48,14 @@ def questions_of(
     model: str | None,
     label_table: Table | None,
 ) -> list[Question]:
-    words = table.parse(
-        "yes_means", table.texts("yes_means"), lambda t: cells.word_from(t, ("pass", "fail"))
-    )
+    as_meaning = partial(cells.word_from, words=("pass", "fail"))
+    words = table.parse("yes_means", table.texts("yes_means"), as_meaning)
     yes_means = _per_question(table, names, words, "the yes_means {both}. Keep one.")
     given = table.parse("question_hash", table.texts("question_hash"), lambda text: text or None)
     hashes = _per_question(table, names, given, "the wordings {both}. Put each in its own table.")
     types = answers.map(lambda answer: answer and answer.type)
     kinds = _per_question(table, names, types, "answers of the types {both}. Keep one.")
-    mapped = {plain_word(str(theirs)): ours for theirs, ours in (reading.label_words or {}).items()}
+    mapped = reading.words
     reading.check_names(names.values)
     questions = []
     for at, name in enumerate(names.values):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -86,8 +86,7 @@ def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | 
     if not isinstance(whole, dict):
         return None
     lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    is_a_row = not columns.lacking(columns.matches(whole))
-    return lists[0] if len(lists) == 1 and not is_a_row else [whole]
+    return lists[0] if len(lists) == 1 and not columns.are_in(whole) else [whole]
 
 
 def _sheet_cells(sheet: Any) -> list[list[Any]]:
@@ -157,9 +156,8 @@ def _nested_records(outer: Any, key: str, where: object) -> Iterator[Any]:
 
 
 def _read_nested(path: Path, columns: Columns, encoding: str | None, key: str) -> Table:
-    records = (
-        item for outer in json_values(path, encoding) for item in _nested_records(outer, key, path)
-    )
+    outers = json_values(path, encoding)
+    records = (item for outer in outers for item in _nested_records(outer, key, path))
     return _from_records(str(path), enumerate(records, 1), columns, "item")
 
 
@@ -188,9 +186,7 @@ def _read_workbook(path: Path, columns: Columns, sheet: str | None) -> Table:
         name: max(enumerate(rows[:HEADER_WITHIN_ROWS], 1), key=lambda row: columns.fit(row[1]))
         for name, rows in sheets.items()
     }
-    fitting = [
-        name for name, (_, row) in headers.items() if not columns.lacking(columns.matches(row))
-    ]
+    fitting = [name for name, (_, row) in headers.items() if columns.are_in(row)]
     if len(fitting) > 1:
         raise InputError(
             f"{path}: the sheets {listed(fitting)} all hold tables. Pick one with --sheet."
@@ -242,22 +238,11 @@ def _read_parquet(path: Path, columns: Columns) -> Table:
     return _from_frame(str(path), frame, columns)
 
 
-class _TableFile(NamedTuple):
-    path: Path
-    columns: Columns
-    encoding: str | None
-    sheet: str | None
-
-
-# The reader for each file extension. Any other file is read as delimited text.
-FORMATS: dict[str, Callable[[_TableFile], Table]] = {
-    **dict.fromkeys(
-        (".jsonl", ".ndjson", ".json"), lambda r: _read_json(r.path, r.columns, r.encoding)
-    ),
-    **dict.fromkeys(
-        (".xlsx", ".xlsm", ".xls", ".ods"), lambda r: _read_workbook(r.path, r.columns, r.sheet)
-    ),
-    ".parquet": lambda r: _read_parquet(r.path, r.columns),
+# The reader for each file extension, and the option that it takes. Any other is delimited text.
+FORMATS: dict[str, tuple[Callable[[Path, Columns, str | None], Table], str]] = {
+    **dict.fromkeys((".jsonl", ".ndjson", ".json"), (_read_json, "encoding")),
+    **dict.fromkeys((".xlsx", ".xlsm", ".xls", ".ods"), (_read_workbook, "sheet")),
+    ".parquet": (lambda path, columns, _: _read_parquet(path, columns), "encoding"),
 }
 
 
@@ -275,10 +260,9 @@ def open_table(
         table = _read_nested(Path(source), columns, encoding, records)
     elif not isinstance(source, str | os.PathLike):
         table = _from_frame("the data frame", source, columns)
-    elif read := FORMATS.get(Path(source).suffix.lower()):
-        table = read(_TableFile(path=Path(source), columns=columns, encoding=encoding, sheet=sheet))
     else:
-        table = read_delimited(Path(source), columns, encoding)
+        read, option = FORMATS.get(Path(source).suffix.lower(), (read_delimited, "encoding"))
+        table = read(Path(source), columns, sheet if option == "sheet" else encoding)
     columns.require_spread(table.name)
     if not len(table := with_parts_joined(table).without_empty_rows()):
         raise InputError(f"{table.name}: has a header but no rows. Add a row for each entry.")

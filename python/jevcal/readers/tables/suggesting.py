@@ -37,9 +37,7 @@ class _ColumnSurvey:
         everything = Columns([], spread={"column": ["*", "*.*"]})
         table = open_table(source, everything, encoding=reading.encoding, sheet=sheet)
         keys = spread_keys(table, "column")
-        self.frame = pl.DataFrame(
-            {n: pl.Series.gather(*table.distinct(k)) for n, k in keys.items()}
-        )
+        self.frame = pl.DataFrame({name: table.trimmed(key) for name, key in keys.items()})
         self.free = [name for name in keys if not any(n.startswith(f"{name}.") for n in keys)]
         # A score's levels, once its columns are found.
         self.levels: list[float] = []
@@ -54,9 +52,12 @@ class _ColumnSurvey:
         words = {plain_word(text) for text in self.frame[name].unique().head(20)}
         return len(words - set(cells.BLANKS)) > 1 and words <= {*known, *cells.BLANKS}
 
+    def named_like(self, pattern: str) -> list[str]:
+        return [name for name in self.free if re.fullmatch(pattern, name, re.IGNORECASE)]
+
     def take(self, role: str, given: str | None = None) -> str | None:
         exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
-        alike = [n for n in self.free if re.fullmatch(_HEADER_PATTERNS[role], n, re.IGNORECASE)]
+        alike = self.named_like(_HEADER_PATTERNS[role])
         if role == "model":
             alike = [name for name in alike if self.numbers(name) is None]
             alike = [name for name in alike if not self.has_verdicts(name)]
@@ -71,8 +72,7 @@ class _ColumnSurvey:
 
     def take_all(self, pattern: str) -> list[str]:
         """Take all the free columns that match `pattern`, provided that there are at least two."""
-        alike = [name for name in self.free if re.fullmatch(pattern, name, re.IGNORECASE)]
-        if len(alike) < 2:
+        if len(alike := self.named_like(pattern)) < 2:
             return []
         self.free = [name for name in self.free if name not in alike]
         return alike
@@ -136,20 +136,15 @@ def _meaning_options(
 
 def _grade_options(survey: _ColumnSurvey, reading: ReadOptions) -> list[str] | None:
     known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
-    numeric = [
-        name
-        for name in survey.free
-        if plain_name(name) not in known and survey.numbers(name) is not None
-    ]
+    unknown = (name for name in survey.free if plain_name(name) not in known)
+    numeric = [name for name in unknown if survey.numbers(name) is not None]
     if options := list(_option_columns(survey, numeric)):
         return options
     if runs := survey.take_all(_NUMBERED_RUN):
         return ["--wide", f"run={','.join(runs)}", *_meaning_options(survey, runs, reading)]
     renamed = (reading.columns or {}).get("probability")
     survey.free = [name for name in numeric if name in (reading.graders or ())] or numeric
-    named = [
-        n for n in survey.free if re.fullmatch(_HEADER_PATTERNS["probability"], n, re.IGNORECASE)
-    ]
+    named = survey.named_like(_HEADER_PATTERNS["probability"])
     if not (chosen := [renamed] if renamed in numeric else named or survey.free):
         return None
     if len(chosen) == 2 and _sum_to_one(survey, chosen):

@@ -63,10 +63,8 @@ class Table:
 
     def where(self, *rows: int) -> str:
         if FROM_FILE in self:
-            each = (
-                f"{self.frame[FROM_FILE][int(row)]}, {self.unit} {self.lines[row]}" for row in rows
-            )
-            return " and ".join(each)
+            files = self.frame[FROM_FILE]
+            return " and ".join(f"{files[int(row)]}, {self.unit} {self.lines[row]}" for row in rows)
         numbers = " and ".join(str(line) for line in sorted(self.lines[list(rows)]))
         unit = f"{self.unit}s" if len(rows) > 1 else self.unit
         return f"{self.name}, {unit} {numbers}"
@@ -79,9 +77,8 @@ class Table:
             return self
         rows = np.flatnonzero(kept)
         part = replace(self, frame=self.frame.filter(kept), lines=self.lines[rows])
-        part._distinct.update(
-            {name: (t, codes[rows]) for name, (t, codes) in self._distinct.items()}
-        )
+        for name, (texts, codes) in self._distinct.items():
+            part._distinct[name] = texts, codes[rows]
         return part
 
     def without_empty_rows(self) -> Self:
@@ -116,6 +113,9 @@ class Table:
                 texts = texts.str.normalize("NFC")
             self._distinct[name] = texts.append(pl.Series([""])), codes
         return self._distinct[name]
+
+    def trimmed(self, name: str) -> pl.Series:
+        return pl.Series.gather(*self.distinct(name))
 
     def texts(self, name: str) -> Coded[str]:
         texts, codes = self.distinct(name)
@@ -183,7 +183,7 @@ def with_parts_joined(table: Table) -> Table:
     keys = [key for key in table.frame.columns if "+" in key and ":" not in key]
     for name in dict.fromkeys(map(base_of, keys)):
         own = [key for key in keys if base_of(key) == name]
-        parts = pl.DataFrame({key: pl.Series.gather(*table.distinct(key)) for key in own})
+        parts = pl.DataFrame({key: table.trimmed(key) for key in own})
         is_empty = pl.all_horizontal(pl.all() == "")
         joined = parts.select(pl.when(~is_empty).then(pl.concat_str(own, separator="/")))
         if joined.n_unique() < parts.n_unique():

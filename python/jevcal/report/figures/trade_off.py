@@ -17,8 +17,7 @@ _MOST_ROWS = 20_000
 
 def trade_off(rows: ScoredRows) -> Iterator[tuple[float, float, float]]:
     """Yields each line, the share that it approves, and the least budget at which it holds."""
-    names = ("steps", "bad", "good", "eligible")
-    first = replace(rows, **{name: getattr(rows, name)[:_MOST_ROWS] for name in names})
+    first = rows.take(slice(_MOST_ROWS))
     least = np.full(TOP_STEP + 1, np.inf)
     for budget in (*_BUDGETS.tolist(), rows.budgets.max_escapes):
         other = replace(first, budgets=rows.budgets._replace(max_escapes=budget))

@@ -89,7 +89,7 @@ class CaseHistory:
         if case.state_hash != missed.state_hash:
             return "edited"
         if missed.is_known_bad:
-            return None if case.origin == "known_bad" and question.id in case.labels else "moved"
+            return None if case.is_known_bad and question.id in case.labels else "moved"
         label = None if self.ledger.is_stale(case, question) else case.labels.get(question.id)
         if label is None or label.verdict != missed.label:
             return "relabelled"
@@ -125,24 +125,21 @@ class CaseHistory:
         return not self.looks.missed_marks.isdisjoint((case.id, case.state_hash))
 
     def _relabelled(self) -> Iterator[str]:
-        for (name, wording, case_id), word in self.ledger.first_labels.items():
-            if word and (question := self.questions.get(name)) and question.hash == wording:
+        for name, question in self.questions.items():
+            for case_id, word in sorted(self.ledger.first_labels(question).items()):
                 found = self.index.find(case_id, self.ledger.first_states.get(case_id))
-                if found and found[-1].labels.get(name) != question.label(word):
+                if word and found and found[-1].labels.get(name) != question.label(word):
                     yield case_id
 
     def _parted_groups(self) -> int:
         """How many more groups the cases that looks have seen now make."""
         groups = dict(self.frame.select("id", "group").iter_rows())
-        each = (
-            {
-                (seen[2], groups[case])
-                for case, seen in snapshot.cases.items()
-                if seen and case in groups
-            }
-            for snapshot in self.looks.all.values()
-        )
-        return max((len(pairs) - len({then for then, _ in pairs}) for pairs in each), default=0)
+        parted = 0
+        for snapshot in self.looks.all.values():
+            cases = snapshot.cases.items()
+            pairs = {(seen[2], groups[case]) for case, seen in cases if seen and case in groups}
+            parted = max(parted, len(pairs) - len({then for then, _ in pairs}))
+        return parted
 
     def notes(self) -> Iterator[Reason]:
         """Grades can be read without a look, so every change since the first `run` is named."""

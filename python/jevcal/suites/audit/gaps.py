@@ -63,22 +63,16 @@ def find_gap(
 ) -> LedgerGap | None:
     accepted = {name for restart in ledger.restarts for name in restart.sights}
     if lost := unmatched_snapshots(ledger, looks) - accepted:
-        return LedgerGap(
-            f"it and the looks folder disagree on {counted(len(lost), 'look')}",
-            after_a_look=True,
-            in_ledger=bool(lost & set(looks.all)),
-        )
+        what = f"it and the looks folder disagree on {counted(len(lost), 'look')}"
+        return LedgerGap(what, after_a_look=True, in_ledger=bool(lost & set(looks.all)))
     if _has_lines_with_no_look(folder, ledger, hashes):
         return LedgerGap("it lacks the look that thresholds.toml came from", after_a_look=True)
     if ledger.losses:
-        return LedgerGap(
-            f"gaps were found on {ledger.losses[0].at:%Y-%m-%d}",
-            after_a_look=any(loss.after_a_look for loss in ledger.losses),
-        )
+        what = f"gaps were found on {ledger.losses[0].at:%Y-%m-%d}"
+        return LedgerGap(what, after_a_look=any(loss.after_a_look for loss in ledger.losses))
     if unsided := {case.state_hash for case in cases if ledger.side_of(case) is None}:
         graded = len(unsided & logged_states(folder))
         if graded > _UNSIDED_BY_CHANCE or graded == len(cases):
-            return LedgerGap(
-                f"it lacks {counted(graded, 'case')} that were graded", after_a_look=False
-            )
+            what = f"it lacks {counted(graded, 'case')} that were graded"
+            return LedgerGap(what, after_a_look=False)
     return None

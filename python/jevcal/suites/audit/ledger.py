@@ -11,21 +11,7 @@ from jevcal.data.questions import Question
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
-from jevcal.suites.audit.events import (
-    EVENTS,
-    BudgetEvent,
-    Event,
-    HintsEvent,
-    LayoutEvent,
-    LookEvent,
-    LostEvent,
-    QueuedEvent,
-    RestartEvent,
-    SideEvent,
-    TriedEvent,
-    WithdrawnEvent,
-    WordingEvent,
-)
+from jevcal.suites.audit import events
 from jevcal.suites.cases.case import Case
 
 
@@ -62,12 +48,11 @@ class Ledger:
         self.queued: dict[str, str] = {}
         self._sides: dict[str, _Marks] = defaultdict(_Marks)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
-        self.withdrawn: dict[str, WithdrawnEvent] = {}
-        self.losses: list[LostEvent] = []
-        self.restarts: list[RestartEvent] = []
-        # Each id's first state, and its first label per question and wording.
+        self.withdrawn: dict[str, events.WithdrawnEvent] = {}
+        self.losses: list[events.LostEvent] = []
+        self.restarts: list[events.RestartEvent] = []
+        # Each id's first state, and each state's first id.
         self.first_states: dict[str, str] = {}
-        self.first_labels: dict[tuple[str, str, str], str] = {}
         self.first_ids: dict[str, str] = {}
         # Each state's first side and group. A group is named by a state that was recorded with it.
         self._first_sides: dict[str, str] = {}
@@ -77,24 +62,24 @@ class Ledger:
         self._recorded: dict[tuple[str, str], list[RecordedLabel]] = defaultdict(list)
         self.once_sampled: set[str] = set()
         self.tried: set[str] = set()
-        self.looks: list[LookEvent] = []
-        self.budget_events: list[BudgetEvent] = []
+        self.looks: list[events.LookEvent] = []
+        self.budget_events: list[events.BudgetEvent] = []
         self.git_settings: tuple[str, ...] | None = None
         # Per run: the questions and wordings that it asked, and how many states were then known.
         self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         paths = [main, *parts] if main.exists() else parts
         for where, raw in (line for path in paths for line in read_log(path, notes)):
-            if (model := EVENTS.get(str(raw.get("event")))) is None:
+            if (model := events.EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
                 )
             self._apply(checked(model, raw, where))
         self.path = new_part(folder / "ledger") if self.in_parts else main
 
-    def _apply(self, event: Event) -> None:
-        if isinstance(event, TriedEvent):
+    def _apply(self, event: events.Event) -> None:
+        if isinstance(event, events.TriedEvent):
             self.tried.update(event.cases.values())
-        if isinstance(event, SideEvent):
+        if isinstance(event, events.SideEvent):
             self._sides[event.side].add(event.cases)
             group = min(event.cases.values(), default="")
             for name, state in event.cases.items():
@@ -105,7 +90,7 @@ class Ledger:
                 self._latest_states[name] = state
                 if event.band is not None and name not in event.band:
                     self.once_sampled.add(state)
-        elif isinstance(event, WordingEvent):
+        elif isinstance(event, events.WordingEvent):
             if event.run:
                 self.runs[event.run][event.question, event.question_hash] = len(self.first_ids)
             for case, word in event.labels.items():
@@ -113,33 +98,32 @@ class Ledger:
                 state = self._latest_states.get(case, "")
                 label = RecordedLabel(case, state, word, len(self.looks))
                 self._recorded[event.question, event.question_hash].append(label)
-                self.first_labels.setdefault((event.question, event.question_hash, case), word)
-        elif isinstance(event, LookEvent):
+        elif isinstance(event, events.LookEvent):
             self.looks.append(event)
-        elif isinstance(event, BudgetEvent):
+        elif isinstance(event, events.BudgetEvent):
             self.budget_events.append(event)
-        elif isinstance(event, QueuedEvent):
+        elif isinstance(event, events.QueuedEvent):
             self.queued |= event.origins
-        elif isinstance(event, WithdrawnEvent):
+        elif isinstance(event, events.WithdrawnEvent):
             self.withdrawn[event.state_hash] = event
-        elif isinstance(event, LayoutEvent):
+        elif isinstance(event, events.LayoutEvent):
             self.in_parts = True
             if event.git is not None and self.git_settings is None:
                 self.git_settings = tuple(event.git)
-        elif isinstance(event, HintsEvent):
+        elif isinstance(event, events.HintsEvent):
             for state, hints in event.hints.items():
                 self.hints[state] = list(dict.fromkeys([*self.hints.get(state, ()), *hints]))
-        elif isinstance(event, LostEvent):
+        elif isinstance(event, events.LostEvent):
             self.losses.append(event)
-        elif isinstance(event, RestartEvent):
+        elif isinstance(event, events.RestartEvent):
             self.losses.clear()
             self.restarts.append(event)
 
-    def add(self, events: Iterable[Event]) -> None:
+    def add(self, new: Iterable[events.Event]) -> None:
         """The caller holds the suite's lock."""
-        if events := list(events):
+        if new := list(new):
             with appending(self.path) as log:
-                for event in events:
+                for event in new:
                     log.add(event.as_json())
                     self._apply(event)
 
@@ -157,6 +141,11 @@ class Ledger:
             if name == question.id and wording != question.hash
         )
         return set(list(self.first_ids)[: max(known, default=0)])
+
+    def first_labels(self, question: Question) -> dict[str, str]:
+        """Gives each case's first label against this wording, by id."""
+        recorded = self._recorded.get((question.id, question.hash or ""), ())
+        return {label.case_id: label.word for label in reversed(recorded)}
 
     def recorded_verdicts(
         self, question: Question, *, with_tuning: bool, after: str | None = None
@@ -186,14 +175,13 @@ class Ledger:
     def wording_of(self, case: Case, question: str) -> str | None:
         """None for a label that is new, or that was changed since it was recorded."""
         # A renamed case is known by its state.
-        found = self._wordings.get((question, case.id)) or self._wordings.get(
-            (question, self.first_ids.get(case.state_hash, ""))
-        )
+        names = case.id, self.first_ids.get(case.state_hash, "")
+        found = next(filter(None, (self._wordings.get((question, name)) for name in names)), None)
         return found[1] if found and found[0] == case.typed(question) else None
 
     def is_stale(self, case: Case, question: Question) -> bool:
         """Whether the label was given against another wording, by the ledger or by its opinions."""
-        if question.id not in case.labels or case.origin == "known_bad":
+        if question.id not in case.labels or case.is_known_bad:
             return False
         if (recorded := self.wording_of(case, question.id)) == question.hash:
             return False
@@ -204,7 +192,9 @@ class Ledger:
     def questions_looked_at(self) -> set[str]:
         return {look.question for look in self.looks}
 
-    def looks_behind(self, name: str, saved: SavedQuestion, model: str | None) -> list[LookEvent]:
+    def looks_behind(
+        self, name: str, saved: SavedQuestion, model: str | None
+    ) -> list[events.LookEvent]:
         """The looks that can have given these saved lines, earliest first."""
         lines = (saved.lines.pass_line, saved.lines.fail_line)
         return [
@@ -231,7 +221,9 @@ class Ledger:
                 marks.add(look.cases)
         return [case.id for case in cases if marks.has_either(case)] if marks.ids else []
 
-    def attempts(self, look: LookEvent, *, only_before: bool = False) -> set[tuple[object, ...]]:
+    def attempts(
+        self, look: events.LookEvent, *, only_before: bool = False
+    ) -> set[tuple[object, ...]]:
         """The lines tried on the same grades, this look's included."""
         others = self.looks[: self.looks.index(look)] if only_before else self.looks
         return {each.attempt for each in (*others, look) if each.grades == look.grades}

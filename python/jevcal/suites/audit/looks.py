@@ -114,20 +114,12 @@ class LookSnapshots:
 
     def cases(self, name: str | None) -> dict[str, SeenCase] | None:
         """Everything that this look saw; None if part of its record is lost."""
-        found = self._merged(name)
-        return found and {case: SeenCase._make(seen) for case, seen in found.items()}
-
-    def _merged(self, name: str | None) -> dict[str, Any] | None:
-        chain = []
+        merged: dict[str, Any] = {}
         while name is not None:
             if (snapshot := self.all.get(name)) is None:
                 return None
-            chain.append(snapshot)
-            name = snapshot.extends
-        merged = {
-            case: seen for snapshot in reversed(chain) for case, seen in snapshot.cases.items()
-        }
-        return {case: seen for case, seen in merged.items() if seen}
+            merged, name = snapshot.cases | merged, snapshot.extends
+        return {case: SeenCase._make(seen) for case, seen in merged.items() if seen}
 
     def of(self, question: Question, asked: Collection[str]) -> list[LookSnapshot]:
         """Those of this wording and meaning, under its id or one that is no longer asked."""
@@ -168,9 +160,8 @@ class LookSnapshots:
         known_bad: Mapping[str, str],
     ) -> str:
         """Writes a snapshot as a draft, and gives its name. The caller holds the suite's lock."""
-        if (before := self._merged(extends)) is None:
-            before = {}
-            extends = None
+        if (before := self.cases(extends)) is None:
+            before, extends = {}, None
         changes: dict[str, SeenCase | None] = dict.fromkeys(sorted(before.keys() - cases.keys()))
         changes |= {case: seen for case, seen in cases.items() if before.get(case) != seen}
         if extends and not (changes or missed or known_bad):

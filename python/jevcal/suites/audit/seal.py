@@ -42,10 +42,8 @@ class Seal:
     def rows(self) -> dict[str, bool]:
         """Each row's state hash, in order, and whether it is eligible."""
         found: dict[str, bool] = {}
-        for state, eligible in (
-            *self.event.rows,
-            *(r for e in self._own(RowsEvent) for r in e.rows),
-        ):
+        appended = (row for event in self._own(RowsEvent) for row in event.rows)
+        for state, eligible in (*self.event.rows, *appended):
             found.setdefault(state, eligible)
         return found
 
@@ -56,9 +54,8 @@ class Seal:
     @property
     def shown(self) -> dict[str, str]:
         """The label that each row had when its score was first shown."""
-        return {
-            s: label for each in reversed(self.certificates) for s, label in each.labels.items()
-        }
+        latest_first = reversed(self.certificates)
+        return {state: label for each in latest_first for state, label in each.labels.items()}
 
     @property
     def has_shown_scores(self) -> bool:

@@ -64,14 +64,14 @@ class Case:
     id: str
     state: Any
     state_hash: str
-    group: str | None
-    split: str | None
     origin: str
-    own_tags: tuple[str, ...]
+    group: str | None = None
+    split: str | None = None
+    own_tags: tuple[str, ...] = ()
     # The opinions in the case's own line.
-    written: Mapping[str, Sequence[Opinion]]
+    written: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
     # Keys that are ignored, and the known ones that they are close to.
-    slips: tuple[tuple[str, str], ...]
+    slips: tuple[tuple[str, str], ...] = ()
     url: str | None = None
     # The rest is set by `labelled`. Per question: every opinion, and those that stand.
     history: Mapping[str, Sequence[Opinion]] = field(default_factory=dict)
@@ -105,48 +105,41 @@ class Case:
                 disputed.append(name)
             elif found:
                 labels[name] = found.pop()
-        return replace(
-            self,
-            history=history,
-            opinions=opinions,
-            labels=labels,
-            disputed=tuple(disputed),
-            unasked=tuple(name for name in history if name not in questions),
-        )
+        unasked = tuple(name for name in history if name not in questions)
+        settled = replace(self, history=history, opinions=opinions, labels=labels)
+        return replace(settled, disputed=tuple(disputed), unasked=unasked)
+
+    @property
+    def is_known_bad(self) -> bool:
+        return self.origin == "known_bad"
 
     def typed(self, question: str) -> str:
         """Its label as written, which a change of `yes_means` leaves alone."""
         return plain_word(self.opinions[question][0].word)
 
     def reason(self, question: str) -> str:
-        reasons = []
-        for said in self.opinions[question]:
-            if said.reason:
-                reasons.append(f"{said.reason} ({said.reviewer})" if said.reviewer else said.reason)
-        return "; ".join(reasons)
+        given = (said for said in self.opinions[question] if said.reason)
+        return "; ".join(
+            f"{o.reason} ({o.reviewer})" if o.reviewer else f"{o.reason}" for o in given
+        )
 
     @property
     def tags(self) -> tuple[str, ...]:
         is_sought = any(said.sought for history in self.history.values() for said in history)
-        return (
-            (*self.own_tags, SOUGHT) if is_sought and SOUGHT not in self.own_tags else self.own_tags
-        )
+        lacks_tag = is_sought and SOUGHT not in self.own_tags
+        return (*self.own_tags, SOUGHT) if lacks_tag else self.own_tags
 
 
 @cache
 def _meant(key: str, model: type[Record]) -> str | None:
-    return (
-        None if key in (*model.model_fields, "state_hash") else near_miss(key, model.model_fields)
-    )
+    known = model.model_fields
+    return None if key in (*known, "state_hash") else near_miss(key, known)
 
 
 def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     labels = (given for given in (raw.get("labels") or {}).values() if not isinstance(given, str))
     opinions = (each for given in labels for each in _opinions(given))
-    parts: list[tuple[Mapping[str, Any], type[Record]]] = [
-        (raw, CaseLine),
-        *((each, Opinion) for each in opinions),
-    ]
+    parts = [(raw, CaseLine), *((each, Opinion) for each in opinions)]
     return tuple(
         (key, meant)
         for part, model in parts
@@ -201,15 +194,15 @@ def case_of(
     line = checked(CaseLine, raw, where)
     if not line.id:
         raise InputError(f"{where}: the id is empty. Give each case its own.")
-    if "labels" not in raw and (
-        near := [key for key in raw if key.strip().lower() in ("label", "labels")]
-    ):
+    near = [key for key in raw if key.strip().lower() in ("label", "labels")]
+    if near and "labels" not in raw:
         raise InputError(
             f'{where}: {quoted(near[0])} is not read. Write "labels": {{"<question>": "fail"}}.'
         )
     state = _state(line, folder, where)
     known_bad = known_bad or line.origin == "known_bad"
     _require_labels(line, questions, where, known_bad=known_bad)
+    is_link = isinstance(line.url, str) and line.url.startswith(("https://", "http://"))
     return Case(
         id=line.id,
         state=state,
@@ -220,10 +213,12 @@ def case_of(
         own_tags=tuple(line.tags or ()),
         written=line.labels or {},
         slips=_slips(raw),
-        url=url
-        if isinstance(url := raw.get("url"), str) and url.startswith(("https://", "http://"))
-        else None,
+        url=line.url if is_link else None,
     )
+
+
+def _is_repeat(first: Case, second: Case) -> bool:
+    return first.state_hash == second.state_hash and first.is_known_bad == second.is_known_bad
 
 
 def _merged(first: Case, second: Case) -> Case:
@@ -255,11 +250,7 @@ def _written_cases(
         for number, raw in read_records(path) if path.exists() or not is_known_bad else ():
             where = f"{path}, line {number}"
             case = case_of(raw, folder, where, questions, known_bad=is_known_bad)
-            if (
-                (twin := cases.get(case.id))
-                and twin.state_hash == case.state_hash
-                and (twin.origin == "known_bad") == (case.origin == "known_bad")
-            ):
+            if (twin := cases.get(case.id)) and _is_repeat(twin, case):
                 message = (
                     f"{where} repeats {quoted(case.id)}, "
                     "so both lines are read as one case. Keep one."
@@ -270,9 +261,8 @@ def _written_cases(
                 raise InputError(
                     f"{where}: the id {quoted(case.id)} is also at {places[case.id]}. Rename one."
                 )
-            if case.origin == "known_bad" and not (
-                (own := case.labelled(questions, {})).labels or own.unasked
-            ):
+            own = case.labelled(questions, {}) if case.is_known_bad else None
+            if own and not (own.labels or own.unasked):
                 raise InputError(
                     f"{where}: a known-bad case needs a fail label for one of {listed(questions)}."
                 )
@@ -293,7 +283,7 @@ def read_cases(
             cases[case.id] = case
             states.add(case.state_hash)
     return [
-        case.labelled(questions, {} if case.origin == "known_bad" else labels.of(case.state_hash))
+        case.labelled(questions, {} if case.is_known_bad else labels.of(case.state_hash))
         for _, case in sorted(cases.items())
     ]
 

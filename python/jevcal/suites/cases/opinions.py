@@ -43,12 +43,8 @@ def standing(history: Sequence[Opinion]) -> list[Opinion]:
     for at, said in enumerate(history):
         if said.settles:
             # An opinion from another branch was never seen, and so still stands.
-            unseen = said.replaces is not None
-            latest = {
-                k: o
-                for k, o in latest.items()
-                if unseen and o.id and o.id not in (said.replaces or ())
-            }
+            unseen = (pair for pair in latest.items() if said.replaces is not None and pair[1].id)
+            latest = {key: each for key, each in unseen if each.id not in (said.replaces or ())}
         latest[said.reviewer.casefold() if said.reviewer else at] = said
     return [said for said in latest.values() if said.word]
 
@@ -57,10 +53,7 @@ def independent(history: Sequence[Opinion]) -> list[Opinion]:
     """Each named reviewer's last blind opinion, or else their first."""
     found: dict[str, Opinion] = {}
     for said in history:
-        if (
-            said.reviewer
-            and said.word
-            and (said.blind or (not said.settles and said.reviewer.casefold() not in found))
-        ):
-            found[said.reviewer.casefold()] = said
+        name = (said.reviewer or "").casefold()
+        if name and said.word and (said.blind or (not said.settles and name not in found)):
+            found[name] = said
     return list(found.values())

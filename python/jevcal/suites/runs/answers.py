@@ -71,17 +71,15 @@ class Answers:
         log = self._log
         name = question.id
         rows = np.flatnonzero(log.answered(name) & (self._places >= 0))
-        asked = paired(log["question_hashes"].take(rows), log["meanings"].take(rows))
-        asked = asked.map(
-            lambda pair: (pair[0][name], _as_it_was(question, pair[0][name], pair[1].get(name)))
-        )
+        wordings = log.wordings(name).take(rows)
+        asked = paired(wordings, log["meanings"].take(rows))
+        asked = asked.map(lambda pair: (pair[0], _as_it_was(question, pair[0], pair[1].get(name))))
         for code in pl.Series(asked.codes).unique(maintain_order=True):
             wording, meant = asked.values[code]
             self.meant[name, wording] = meant
         grades = self._graded(question, paired(asked, log.answers(name).take(rows)), rows)
-        origins = paired(log["model"].take(rows), asked).map(
-            lambda p: AnswerOrigin(p[0], name, p[1][0])
-        )
+        pairs = paired(log["model"].take(rows), asked)
+        origins = pairs.map(lambda pair: AnswerOrigin(pair[0], name, pair[1][0]))
         for origin in dict.fromkeys(origins.values):
             own = origins.where(origin.__eq__) & grades.where(lambda each: each != Graded())
             if own.any():
@@ -129,9 +127,8 @@ class Answers:
         each = paired(log["model"], log["usage"]).map(lambda pair: cost(*pair)).per_row(np.float64)
         is_whole = log["question_hashes"].where(lambda asked: len(asked) == len(self._questions))
         kept = is_whole & ~log["error"].where(bool) & (self._places >= 0) & ~np.isnan(each)
-        return list(
-            dict(zip(self._places[kept].tolist(), each[kept].tolist(), strict=True)).values()
-        )
+        by_case = dict(zip(self._places[kept].tolist(), each[kept].tolist(), strict=True))
+        return list(by_case.values())
 
     def _refused(self, wordings: Mapping[str, str]) -> dict[str, list[int]]:
         refused = defaultdict(list)
@@ -164,9 +161,7 @@ class Answers:
     def grades(self, model: str | None, wordings: Mapping[str, str]) -> pl.DataFrame:
         refused = self._refused(wordings)
         nothing = _AnsweredRows(np.empty(0, np.intp), Coded([], np.empty(0, np.uint32)))
-        return pl.concat(
-            self._frame(
-                at, self._found.get(AnswerOrigin(model, name, wording), nothing), refused[name]
-            )
-            for at, (name, wording) in enumerate(wordings.items())
-        )
+        found = {
+            n: self._found.get(AnswerOrigin(model, n, w), nothing) for n, w in wordings.items()
+        }
+        return pl.concat(self._frame(at, found[n], refused[n]) for at, n in enumerate(wordings))

@@ -19,20 +19,15 @@ def pick_log(
     logs: RunLogs, reading: ReadOptions, notes: list[Reason], *, even_incomplete: bool
 ) -> Path:
     """Of the logs that this model answered, the latest complete one or else the latest."""
-    run = reading.run
-    model = reading.model
+    run, model, folder = reading.run, reading.model, logs.folder
     if not (paths := logs.paths):
-        raise NoGradesError(
-            f"{logs.folder}: has no grades yet. Get them with `jevcal run {logs.folder}`."
-        )
+        raise NoGradesError(f"{folder}: has no grades yet. Get them with `jevcal run {folder}`.")
     if run is not None:
-        named = {path.stem: path for path in paths} | dict(
-            zip(("latest", "previous"), paths[::-1], strict=False)
-        )
+        named = {path.stem: path for path in paths}
+        named.update(zip(("latest", "previous"), paths[::-1], strict=False))
         if (path := named.get(Path(run).name.removesuffix(PACKED).removesuffix(".jsonl"))) is None:
-            raise InputError(
-                f"{logs.folder}: no run log {quoted(run)}. It has: {listed(reversed(named), 12)}."
-            )
+            known = listed(reversed(named), 12)
+            raise InputError(f"{folder}: no run log {quoted(run)}. It has: {known}.")
         return path
     if model is not None:
         paths = [path for path in paths if model in logs[path]["model"].values] or paths

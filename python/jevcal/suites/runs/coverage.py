@@ -47,9 +47,8 @@ class RunCoverage:
             own = np.flatnonzero(runs == run)
             rows, questions = np.nonzero(current[own])
             self._answered[run][places[own[rows]], questions] = True
-        self.models = {
-            model: n for model, n in log.models(np.asarray(current.any(axis=1))).items() if model
-        }
+        counts = log.models(np.asarray(current.any(axis=1)))
+        self.models = {model: count for model, count in counts.items() if model}
         return self
 
     def _follow(self, record: RunRecord) -> None:
@@ -100,8 +99,5 @@ class RunCoverage:
     @property
     def complete(self) -> bool:
         """Grades of two models are never pooled, so each of them would lack answers."""
-        return (
-            self.repeats > 0
-            and len(self.models) < 2
-            and next(self.open_requests(self.cases, self.repeats), None) is None
-        )
+        is_usable = self.repeats > 0 and len(self.models) < 2
+        return is_usable and not any(self.open_requests(self.cases, self.repeats))

@@ -22,10 +22,8 @@ def packed(path: Path) -> Path:
 
 def _in_either_form(folder: Path) -> list[Path]:
     """By their unpacked names, oldest first: the names are times."""
-    found = {
-        *parts_in(folder),
-        *(p.with_suffix("") for p in folder.glob(f"[!.]*.jsonl{PACKED}")),
-    }
+    unpacked_names = (path.with_suffix("") for path in folder.glob(f"[!.]*.jsonl{PACKED}"))
+    found = {*parts_in(folder), *unpacked_names}
     return sorted(found, key=lambda path: path.stem)
 
 

@@ -82,9 +82,8 @@ def _read_file(path: Path, notes: list[Reason]) -> list[Records]:
     parts: list[Records] = []
     for before, content in log_stretches(path, STRETCH_BYTES):
         start = content.rfind(b"\n") + 1
-        is_cut = (
-            b"\r" not in content[start:] and start < len(content) and is_torn(content[start:], path)
-        )
+        last_line = content[start:]
+        is_cut = last_line and b"\r" not in last_line and is_torn(last_line, path)
         if (records := _split(memoryview(content)[: start if is_cut else None])) is None:
             parts.clear()
             break
@@ -129,10 +128,9 @@ class RunLog:
         parts = [part for own in by_file for part in own]
         self._lines = np.concatenate([part.lines for part in parts])
         self._columns = {n: _end_to_end([p.columns[n] for p in parts]) for n in parts[0].columns}
+        absent = [(part.inner, Coded([ABSENT], np.zeros_like(part.lines))) for part in parts]
         self._answers = {
-            name: _end_to_end(
-                [p.inner.get(name, Coded([ABSENT], np.zeros_like(p.lines))) for p in parts]
-            )
+            name: _end_to_end([answers.get(name, none) for answers, none in absent])
             for name in dict.fromkeys(name for part in parts for name in part.inner)
         }
 

@@ -74,10 +74,8 @@ class RunLogs:
                 todays = [name] if name in hashes else hashes.keys() - asked.keys()
                 if others := [today for today in todays if hashes[today] != asked.get(name)]:
                     rows = log.answered(name) & (wordings.codes == code)
-                    keys = (
-                        log[key].take(rows).per_row(object) for key in ("case_id", "state_hash")
-                    )
-                    found = {mark for some in keys for mark in some}
+                    columns = log["case_id"], log["state_hash"]
+                    found = {mark for each in columns for mark in each.take(rows).per_row(object)}
                     for today in others if found else ():
                         marks[today] |= found
         return {

@@ -1,4 +1,4 @@
-"""Lists the shapes that a table can have. Each turns its own layout into one row per grade."""
+"""Lists the shapes that a table can have. Each module turns its layout into one row per grade."""
 
 from typing import Protocol
 
@@ -12,10 +12,10 @@ class Shape(Protocol):
     def fits(self, reading: ReadOptions) -> bool:
         """Whether the options ask for this shape. It is never guessed from the cells."""
 
-    def columns(self, reading: ReadOptions) -> Columns: ...
+    def columns_for(self, reading: ReadOptions) -> Columns: ...
 
     def to_long(self, table: Table, reading: ReadOptions) -> Table: ...
 
 
 # The first that fits is used.
-SHAPES: tuple[Shape, ...] = (picks.SHAPE, wide.SHAPE, options.SHAPE, long.SHAPE)
+SHAPES: tuple[Shape, ...] = (picks, wide, options, long)

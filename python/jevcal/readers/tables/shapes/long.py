@@ -29,28 +29,24 @@ def _repeated_headers(table: Table, columns: Columns) -> Flags:
     return found
 
 
-class LongShape:
-    def fits(self, reading: ReadOptions) -> bool:
-        return True
-
-    def columns(self, reading: ReadOptions) -> Columns:
-        # Under any other rule, a column of such a name is the user's own.
-        optional = [*_OPTIONAL, *LIST_COLUMNS] if reading.is_budget else _OPTIONAL
-        columns = Columns(_REQUIRED, optional, reading.columns or {})
-        if reading.by in (None, "tags") or columns.matches([reading.by]):
-            return columns
-        return Columns(
-            _REQUIRED, [*optional, "slice"], {**columns.renamed, "slice": reading.by or ""}
-        )
-
-    def to_long(self, table: Table, reading: ReadOptions) -> Table:
-        columns = self.columns(reading)
-        if reading.by not in (None, "tags"):
-            name = next(iter(columns.matches([reading.by])))
-            if name not in table:
-                raise InputError(f"{table.name}: no column {quoted(reading.by)}. Check --by.")
-            table = table.with_columns(slice=name)
-        return table.filter(~_repeated_headers(table, columns))
+def fits(reading: ReadOptions) -> bool:
+    return True
 
 
-SHAPE = LongShape()
+def columns_for(reading: ReadOptions) -> Columns:
+    # Under any other rule, a column of such a name is the user's own.
+    optional = [*_OPTIONAL, *LIST_COLUMNS] if reading.is_budget else _OPTIONAL
+    columns = Columns(_REQUIRED, optional, reading.columns or {})
+    if reading.by in (None, "tags") or columns.matches([reading.by]):
+        return columns
+    return Columns(_REQUIRED, [*optional, "slice"], {**columns.renamed, "slice": reading.by or ""})
+
+
+def to_long(table: Table, reading: ReadOptions) -> Table:
+    columns = columns_for(reading)
+    if reading.by not in (None, "tags"):
+        name = next(iter(columns.matches([reading.by])))
+        if name not in table:
+            raise InputError(f"{table.name}: no column {quoted(reading.by)}. Check --by.")
+        table = table.with_columns(slice=name)
+    return table.filter(~_repeated_headers(table, columns))

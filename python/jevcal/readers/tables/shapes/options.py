@@ -26,29 +26,27 @@ def _answer(chances: Mapping[str, float]) -> str:
     return json.dumps(answer)
 
 
-class OptionShape:
-    def fits(self, reading: ReadOptions) -> bool:
-        return kind_of(reading) == "option"
-
-    def columns(self, reading: ReadOptions) -> Columns:
-        return spread_columns(long.SHAPE.columns(reading), reading, "option")
-
-    def to_long(self, table: Table, reading: ReadOptions) -> Table:
-        table = long.SHAPE.to_long(table, reading)
-        keys = spread_keys(table, "option")
-        each = stacked(table, "option", names_to="option", values_to=NUMBERS)
-        chances = cells.probabilities(each).reshape(len(keys), -1).T
-        answers: list[str | None] = [None] * len(table)
-        for row in np.flatnonzero(~np.isnan(chances).all(axis=1)).tolist():
-            try:
-                given = np.nan_to_num(chances[row]).tolist()
-                answers[row] = _answer(dict(zip(keys, given, strict=True)))
-            except BadAnswerError as error:
-                raise InputError(
-                    f"{table.where(row)}: {error}. Name every option's column with --wide option."
-                ) from None
-        frame = table.frame.drop(keys.values())
-        return replace(table, frame=frame.with_columns(answer=pl.Series(answers, dtype=pl.String)))
+def fits(reading: ReadOptions) -> bool:
+    return kind_of(reading) == "option"
 
 
-SHAPE = OptionShape()
+def columns_for(reading: ReadOptions) -> Columns:
+    return spread_columns(long.columns_for(reading), reading, "option")
+
+
+def to_long(table: Table, reading: ReadOptions) -> Table:
+    table = long.to_long(table, reading)
+    keys = spread_keys(table, "option")
+    each = stacked(table, "option", names_to="option", values_to=NUMBERS)
+    chances = cells.probabilities(each).reshape(len(keys), -1).T
+    answers: list[str | None] = [None] * len(table)
+    for row in np.flatnonzero(~np.isnan(chances).all(axis=1)).tolist():
+        try:
+            given = np.nan_to_num(chances[row]).tolist()
+            answers[row] = _answer(dict(zip(keys, given, strict=True)))
+        except BadAnswerError as error:
+            raise InputError(
+                f"{table.where(row)}: {error}. Name every option's column with --wide option."
+            ) from None
+    frame = table.frame.drop(keys.values())
+    return replace(table, frame=frame.with_columns(answer=pl.Series(answers, dtype=pl.String)))

@@ -46,31 +46,29 @@ def stray_picks(question: Question, grades: pl.DataFrame, labels: pl.DataFrame) 
         )
 
 
-class PickShape:
-    def fits(self, reading: ReadOptions) -> bool:
-        has_picks = "choice" in (reading.columns or {})
-        if reading.swapped and not has_picks:
-            raise InputError("--swapped needs the picks in the first order: --column choice=NAME.")
-        if has_picks and kind_of(reading):
-            raise InputError(
-                "--column choice reads one column, so --grader and --wide can't name others."
-            )
-        return has_picks
-
-    def columns(self, reading: ReadOptions) -> Columns:
-        usual = long.SHAPE.columns(reading)
-        swapped = {"swapped": reading.swapped} if reading.swapped else {}
-        required = [("case_id",), ("choice",), *((name,) for name in swapped)]
-        return replace(usual, required=required, renamed={**usual.renamed, **swapped})
-
-    def to_long(self, table: Table, reading: ReadOptions) -> Table:
-        table = long.SHAPE.to_long(table, reading)
-        picks = _picks(table, "choice", reading)
-        answers = picks.map(lambda pick: pick and json.dumps({"type": "choice", "choice": pick}))
-        found = {"answer": _column(answers)}
-        if reading.swapped:
-            found[ORDER_CHANGED] = _column(picks) != _column(_picks(table, "swapped", reading))
-        return table.with_columns(**found)
+def fits(reading: ReadOptions) -> bool:
+    has_picks = "choice" in (reading.columns or {})
+    if reading.swapped and not has_picks:
+        raise InputError("--swapped needs the picks in the first order: --column choice=NAME.")
+    if has_picks and kind_of(reading):
+        raise InputError(
+            "--column choice reads one column, so --grader and --wide can't name others."
+        )
+    return has_picks
 
 
-SHAPE = PickShape()
+def columns_for(reading: ReadOptions) -> Columns:
+    usual = long.columns_for(reading)
+    swapped = {"swapped": reading.swapped} if reading.swapped else {}
+    required = [("case_id",), ("choice",), *((name,) for name in swapped)]
+    return replace(usual, required=required, renamed={**usual.renamed, **swapped})
+
+
+def to_long(table: Table, reading: ReadOptions) -> Table:
+    table = long.to_long(table, reading)
+    picks = _picks(table, "choice", reading)
+    answers = picks.map(lambda pick: pick and json.dumps({"type": "choice", "choice": pick}))
+    found = {"answer": _column(answers)}
+    if reading.swapped:
+        found[ORDER_CHANGED] = _column(picks) != _column(_picks(table, "swapped", reading))
+    return table.with_columns(**found)

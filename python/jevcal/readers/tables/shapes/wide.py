@@ -45,20 +45,18 @@ def stacked(table: Table, kind: str, *, names_to: str, values_to: str) -> Table:
     return replace(table, frame=frame.with_columns(**columns), lines=table.lines[rows])
 
 
-class WideShape:
-    def fits(self, reading: ReadOptions) -> bool:
-        return kind_of(reading) not in (None, "option")
-
-    def columns(self, reading: ReadOptions) -> Columns:
-        return spread_columns(long.SHAPE.columns(reading), reading, kind_of(reading) or "")
-
-    def to_long(self, table: Table, reading: ReadOptions) -> Table:
-        kind = kind_of(reading) or ""
-        if kind != "model" and kind in table:
-            raise InputError(
-                f"{table.name}: has a {kind} column, so --wide {kind} can't be used as well."
-            )
-        return stacked(long.SHAPE.to_long(table, reading), kind, names_to=kind, values_to=NUMBERS)
+def fits(reading: ReadOptions) -> bool:
+    return kind_of(reading) not in (None, "option")
 
 
-SHAPE = WideShape()
+def columns_for(reading: ReadOptions) -> Columns:
+    return spread_columns(long.columns_for(reading), reading, kind_of(reading) or "")
+
+
+def to_long(table: Table, reading: ReadOptions) -> Table:
+    kind = kind_of(reading) or ""
+    if kind != "model" and kind in table:
+        raise InputError(
+            f"{table.name}: has a {kind} column, so --wide {kind} can't be used as well."
+        )
+    return stacked(long.to_long(table, reading), kind, names_to=kind, values_to=NUMBERS)
