@@ -17,7 +17,6 @@ from unittest import mock
 import numpy as np
 import polars as pl
 import pytest
-import typer
 
 import jevcal
 from jevcal.cli.main import app, main
@@ -242,7 +241,7 @@ class Server(Simulator):
 
 
 def options():
-    for name, command in typer.main.get_command(app).commands.items():
+    for name, command in app.commands.items():
         yield from (
             (name, flag)
             for parameter in command.params

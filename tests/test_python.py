@@ -7,7 +7,6 @@ import typing
 
 import numpy as np
 import pytest
-import typer
 
 import jevcal
 from jevcal.cli.main import app
@@ -31,7 +30,7 @@ RENAMED = {
 }
 
 
-@pytest.mark.parametrize("name", typer.main.get_command(app).commands)
+@pytest.mark.parametrize("name", app.commands)
 def test_each_command_is_a_documented_function_with_its_options(name):
     function = getattr(jevcal, "import_grades" if name == "import" else name)
     assert function.__doc__
@@ -46,7 +45,7 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     if name == "review":
         assert {"import_sheet", "second_look"} <= taken | set(jevcal.__all__)
         taken |= {"sheet", "second_look"}
-    options = {each.name for each in typer.main.get_command(app).commands[name].params}
+    options = {each.name for each in app.commands[name].params}
     assert {RENAMED.get(each, each) for each in options - OF_THE_TERMINAL} - taken == set()
 
 

@@ -6,7 +6,6 @@ import re
 from collections import Counter
 
 import pytest
-import typer
 
 import jevcal
 from jevcal.cli.main import app
@@ -56,7 +55,7 @@ def test_every_keyword_is_described(name):
 
 
 def test_every_flag_has_a_sentence_of_help():
-    commands = typer.main.get_command(app).commands.values()
+    commands = app.commands.values()
     helps = {(c.name, each.name): each.help or "" for c in commands for each in c.params}
     assert [key for key, text in helps.items() if not re.match(r"\w.{10,}\.", text)] == []
 

@@ -36,3 +36,11 @@ def test_a_closed_pipe_is_not_a_failed_gate(options):
     )
     os.close(writing)
     assert (done.returncode, done.stderr.count(b"\n")) == (2, 1)
+
+
+def test_an_interrupted_check_does_not_exit_like_a_failed_one(monkeypatch):
+    def interrupted(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("jevcal.check", interrupted)
+    assert cli("check", "grader", code=None).code == 130

@@ -1,65 +1,83 @@
-"""Flags that a command passes on to its Python function, under that function's keywords."""
+"""Declares a command's flags, under the keywords of its Python function, and reads their values."""
 
-import inspect
+import sys
 from collections.abc import Callable
-from dataclasses import KW_ONLY, dataclass
-from functools import wraps
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Any, get_args
 
-from typer import Option
+import click
 
 from jevcal.base.errors import InputError, quoted
+from jevcal.cli.output import INTERRUPTED
+
+PATH = click.Path(path_type=Path)
 
 
-@dataclass(frozen=True)
-class Flag:
-    """One option. It is spelt like its `keyword`, unless it has a `name` of its own."""
+class Flag(click.Option):
+    """One option. It is spelt like its `keyword`, unless it has a `name` of its own.
 
-    keyword: str
-    kind: Any
-    help: str
-    _: KW_ONLY
-    default: Any = None
-    metavar: str | None = None
-    name: str | None = None
-    # Turns what was typed into the keyword's value. It is given the flag's name too, for errors.
-    parse: Callable[[Any, str], Any] | None = None
+    A `kind` that is a list may be given several times. `parse` turns what was typed into the
+    keyword's value, and is given the flag's name too, for errors.
+    """
 
-    @property
-    def spelling(self) -> str:
-        return self.name or f"--{self.keyword.replace('_', '-')}"
-
-    @property
-    def parameter(self) -> inspect.Parameter:
-        shown = bool(self.default) and self.kind is not bool
-        option = Option(self.spelling, help=self.help, metavar=self.metavar, show_default=shown)
-        return inspect.Parameter(
-            self.keyword,
-            inspect.Parameter.KEYWORD_ONLY,
-            default=False if self.kind is bool else self.default,
-            annotation=Annotated[self.kind | None, option],
+    def __init__(
+        self,
+        keyword: str,
+        kind: Any,
+        help: str,
+        *,
+        default: Any = None,
+        metavar: str | None = None,
+        name: str | None = None,
+        parse: Callable[[Any, str], Any] = lambda given, _: given,
+    ) -> None:
+        (item,) = get_args(kind) or (kind,)
+        super().__init__(
+            [name or f"--{keyword.replace('_', '-')}", keyword],
+            help=help,
+            metavar=metavar,
+            type=PATH if item is Path else item,
+            multiple=item is not kind,
+            is_flag=kind is bool,
+            default=False if kind is bool else default,
+            show_default=bool(default),
+            callback=lambda _context, _flag, given: parse(given, self.opts[0]),
         )
 
 
-def passes_on(*flags: Flag) -> Callable[[Callable[..., None]], Callable[..., None]]:
-    """Adds these flags to a command, which receives them in its `**options`."""
+def path_argument(name: str, help: str, **more: Any) -> click.Argument:
+    return click.Argument([name], type=PATH, help=help, **more)
 
-    def decorate(command: Callable[..., None]) -> Callable[..., None]:
-        @wraps(command)
-        def with_flags(**given: Any) -> None:
-            for flag in flags:
-                if flag.parse:
-                    given[flag.keyword] = flag.parse(given[flag.keyword], flag.spelling)
-            command(**given)
 
-        *own, _ = inspect.signature(command).parameters.values()
-        added = [flag.parameter for flag in flags]
-        parameters = sorted([*added, *own], key=lambda each: each.kind)
-        vars(with_flags)["__signature__"] = inspect.Signature(parameters)
-        with_flags.__annotations__ = {each.name: each.annotation for each in parameters}
-        return with_flags
+class _Command(click.Command):
+    """Refuses two values for a flag that takes one, where the last would silently win."""
 
-    return decorate
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        valued = valued_flags(self)
+        given: dict[str, str] = {}
+        words = iter(args)
+        for word in words:
+            flag, joined, value = word.partition("=")
+            if flag in valued:
+                value = value if joined else next(words, "")
+                if not valued[flag].multiple and given.setdefault(flag, value) != value:
+                    raise InputError(f"{flag} is given twice, with different values. Keep one.")
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            # click would exit with 1, the code of a failed gate.
+            sys.exit(INTERRUPTED)
+
+
+def valued_flags(of: click.Command) -> dict[str, Flag]:
+    return {each.opts[0]: each for each in of.params if isinstance(each, Flag) and not each.is_flag}
+
+
+def command(*parameters: click.Parameter, name: str | None = None) -> Callable[..., click.Command]:
+    return click.command(name, cls=_Command, params=list(parameters))
 
 
 def pairs(
@@ -103,10 +121,6 @@ def named_numbers(given: list[str] | None, option: str) -> dict[str, float]:
     # A decimal comma must be refused, and not read as two numbers.
     texts = {name: text.replace(",", ";") for name, text in pairs(given, option).items()}
     return {name: (numbers(text, option) or [])[0] for name, text in texts.items()}
-
-
-def several(given: list[Any] | None, _: str) -> list[Any]:
-    return given or []
 
 
 def word_or_none(text: str | None, _: str) -> str | None:

@@ -1,15 +1,14 @@
 """The two commands that can fail a CI job."""
 
-from collections.abc import Mapping, Sequence
+import sys
+from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
-
-import typer
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, named_numbers, passes_on
+from jevcal.cli.flags import Flag, command, named_numbers, path_argument
 from jevcal.cli.output import GATE_FAILED, emit, report_files, write_files
 from jevcal.cli.progress import working
 
@@ -17,24 +16,33 @@ if TYPE_CHECKING:
     from jevcal.report.blocks import Block
 
 
+class _Outputs(NamedTuple):
+    out: Path | None
+    junit: Path | None
+    markdown: Path | None
+    json: bool
+
+
 def _finish(
     result: "jevcal.Check | jevcal.Comparison",
     blocks: Sequence["Block"],
     files: dict[Path | None, str],
-    shown: Mapping[str, Any],
+    outputs: _Outputs,
 ) -> None:
-    """Writes the files that `shown` asks for, prints the result, and exits with its verdict."""
+    """Writes the files that were asked for, prints the result, and exits with its verdict."""
     from jevcal.report.junit import junit_of
     from jevcal.report.markdown import markdown
 
-    out = shown["out"]
-    files[shown["junit"] or (out and out / "junit.xml")] = junit_of(result)
-    files[shown["markdown"] or (out and out / "summary.md")] = markdown(blocks)
-    emit(result, blocks, shown["json"], write_files(files))
-    raise typer.Exit(0 if result.passed else GATE_FAILED)
+    out = outputs.out
+    files[outputs.junit or (out and out / "junit.xml")] = junit_of(result)
+    files[outputs.markdown or (out and out / "summary.md")] = markdown(blocks)
+    emit(result, blocks, outputs.json, write_files(files))
+    sys.exit(0 if result.passed else GATE_FAILED)
 
 
-@passes_on(
+@command(
+    path_argument("old", "The old grader's table, folder of tables or suite."),
+    path_argument("new", "The new grader's. It may be the same suite."),
     o.THRESHOLDS,
     Flag("pass_line", float, "The pass line for every question, in place of saved lines."),
     Flag("fail_line", float, "The fail line for every question, in place of saved lines."),
@@ -56,33 +64,28 @@ def _finish(
     Flag("strict", bool, "Also exit 1 when the labels can't tell whether NEW is worse."),
     Flag("same_changes", bool, "Pair cases by id although their states differ."),
     o.TUNING_ONLY,
-    o.MAX_FALSE_PASS,
-    o.MAX_FALSE_FAIL,
+    *o.TOLERANCES,
     o.RULE,
     *o.RESAMPLING,
     *o.READING,
+    o.OUT,
+    o.NO_STATES,
+    *o.FOR_CI,
+    o.JSON,
 )
-def compare(
-    old: o.SourcePath,
-    new: o.SourcePath,
-    *,
-    out: o.Out = None,
-    no_states: o.NoStates = False,
-    junit: o.Junit = None,
-    markdown: o.Markdown = None,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def compare(old: Path, new: Path, no_states: bool, **options: Any) -> None:
     """Say whether a new run, version or wording is worse."""
     from jevcal.report.gates import comparison_blocks
 
+    outputs = _Outputs(*map(options.pop, _Outputs._fields))
     with working():
         result = jevcal.compare(old, new, **options)
-        files = report_files(result, out, "comparison.json", no_states=no_states)
-    _finish(result, list(comparison_blocks(result)), files, shown=locals())
+        files = report_files(result, outputs.out, "comparison.json", no_states=no_states)
+    _finish(result, list(comparison_blocks(result)), files, outputs)
 
 
-@passes_on(
+@command(
+    o.SOURCE,
     Flag(
         "require", str, "With `observed`, accept unproven rates within tolerance.", default="proven"
     ),
@@ -91,20 +94,16 @@ def compare(
     o.MODEL,
     o.RUN,
     *o.READING,
+    o.OUT,
+    *o.FOR_CI,
+    o.JSON,
 )
-def check(
-    source: o.SourcePath,
-    *,
-    out: o.Out = None,
-    junit: o.Junit = None,
-    markdown: o.Markdown = None,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def check(source: Path, **options: Any) -> None:
     """Fail unless the saved lines are still proven and current."""
     from jevcal.report.gates import check_blocks
 
+    outputs = _Outputs(*map(options.pop, _Outputs._fields))
     with working():
         result = jevcal.check(source, **options)
-    files = {out and out / "check.json": json_text(result)}
-    _finish(result, list(check_blocks(result)), files, shown=locals())
+    files = {outputs.out and outputs.out / "check.json": json_text(result)}
+    _finish(result, list(check_blocks(result)), files, outputs)

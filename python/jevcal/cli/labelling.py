@@ -4,17 +4,16 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
-from typer import Option
+import click
 
 import jevcal
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, printable
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, passes_on, several
+from jevcal.cli.flags import Flag, command
 from jevcal.cli.output import emit, printing
 from jevcal.cli.process import collect_as_usual
 
@@ -22,7 +21,10 @@ if TYPE_CHECKING:
     from jevcal.labelling.session import Session
 
 
-@passes_on(
+@command(
+    o.SUITE,
+    Flag("web", bool, "Label in the browser, on a local page."),
+    Flag("port", int, "The page's port on 127.0.0.1. 0 picks a free one.", default=0),
     Flag(
         "unlabelled",
         bool,
@@ -42,17 +44,11 @@ if TYPE_CHECKING:
     o.REVIEWER,
     o.JOURNAL,
     o.ENCODING,
+    Flag("second_look", bool, "List tuning labels that the grader contradicts."),
+    Flag("json", bool, "Print only JSON, and ask nothing."),
 )
 def review(
-    suite: o.SuiteFolder = Path(),
-    *,
-    web: Annotated[bool, Option("--web", help="Label in the browser, on a local page.")] = False,
-    port: Annotated[int, Option(help="The page's port on 127.0.0.1. 0 picks a free one.")] = 0,
-    second_look: Annotated[
-        bool, Option("--second-look", help="List tuning labels that the grader contradicts.")
-    ] = False,
-    json: Annotated[bool, Option("--json", help="Print only JSON, and ask nothing.")] = False,
-    **options: Any,
+    suite: Path, web: bool, port: int, second_look: bool, json: bool, **options: Any
 ) -> None:
     """Label changes, without seeing their grades."""
     from jevcal.data.config import config_path, read_config
@@ -101,33 +97,28 @@ def _before_labelling(session: "Session", *, stderr: bool) -> None:
 def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
     import webbrowser
 
-    typer.echo(f"Reviewing as {printable(reviewer)}. Ctrl-C stops. Open {url}", err=stderr)
+    click.echo(f"Reviewing as {printable(reviewer)}. Ctrl-C stops. Open {url}", err=stderr)
     # Without a display, a text browser would take over the terminal.
     has_display = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
     if sys.stdout.isatty() and has_display:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
-@passes_on(
+@command(
+    o.SUITE,
+    Flag("relabel", str, "Label a question's stale cases again.", metavar="QUESTION"),
     Flag("keep", str, "Keep a reworded question's stale labels.", metavar="QUESTION"),
     Flag(
         "prune", str, "Drop a question's stale labels, but not their history.", metavar="QUESTION"
     ),
-    Flag("withdraw", list[str], "Take a case out of the evidence.", metavar="CASE", parse=several),
+    Flag("withdraw", list[str], "Take a case out of the evidence.", metavar="CASE"),
     Flag("restart_ledger", bool, "Accept that the ledger is lost."),
     Flag("reseal", bool, "Seal a new list for the rule budget. Labelled rows become tuning."),
     Flag("reason", str, "Why you withdraw a case, restart the ledger or reseal."),
     o.REVIEWER,
+    o.JSON,
 )
-def labels(
-    suite: o.SuiteFolder = Path(),
-    *,
-    relabel: Annotated[
-        str | None, Option(metavar="QUESTION", help="Label a question's stale cases again.")
-    ] = None,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def labels(suite: Path, relabel: str | None, json: bool, **options: Any) -> None:
     """Show the state of the labels, settle stale ones, and withdraw cases."""
     from jevcal.commands.labels import label_status
     from jevcal.report.labelling import labels_blocks

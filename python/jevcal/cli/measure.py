@@ -1,27 +1,26 @@
 """The commands that measure recorded grades."""
 
 from pathlib import Path
-from typing import Annotated, Any
-
-from typer import Argument, Option
+from typing import Any
 
 import jevcal
 from jevcal.base.errors import InputError
 from jevcal.base.result import json_text
 from jevcal.base.validation import one_of
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, numbers, passes_on
+from jevcal.cli.flags import Flag, command, numbers, path_argument
 from jevcal.cli.output import emit, print_text, report_files, write_files
 from jevcal.cli.progress import working
 
 _TABLE_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
 
 
-@passes_on(
+@command(
+    o.SOURCE,
+    Flag("write", bool, "Write the suite's thresholds.toml."),
     o.RULE,
     *o.BUDGETS,
-    o.MAX_FALSE_PASS,
-    o.MAX_FALSE_FAIL,
+    *o.TOLERANCES,
     Flag("max_escalation", float, "The share of changes that may go to a person."),
     Flag("max_gate_false_fail", float, "The share of good changes that the whole gate may block."),
     Flag("max_error", float, "The share of a choice's accepted answers that may be wrong."),
@@ -41,15 +40,12 @@ _TABLE_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
     o.VALIDATION_SHARE,
     *o.RESAMPLING,
     *o.READING,
+    o.OUT,
+    o.NO_STATES,
+    o.JSON,
 )
 def calibrate(
-    source: o.SourcePath,
-    *,
-    write: Annotated[bool, Option("--write", help="Write the suite's thresholds.toml.")] = False,
-    out: o.Out = None,
-    no_states: o.NoStates = False,
-    json: o.Json = False,
-    **options: Any,
+    source: Path, write: bool, out: Path | None, no_states: bool, json: bool, **options: Any
 ) -> None:
     """Choose lines, and say whether each question may block merges."""
     from jevcal.report.calibration import calibration_blocks
@@ -69,7 +65,8 @@ def calibrate(
     emit(result, calibration_blocks(result), json, remarks)
 
 
-@passes_on(
+@command(
+    o.SOURCE,
     Flag("cutoffs", str, "The cutoffs to show, as in 0.5,0.9. [default: tenths]", parse=numbers),
     o.TUNING_ONLY,
     o.MODEL,
@@ -77,15 +74,11 @@ def calibrate(
     o.VALIDATION_SHARE,
     *o.RESAMPLING,
     *o.READING,
+    Flag("csv", bool, "Print the table per cutoff as CSV."),
+    o.OUT,
+    o.JSON,
 )
-def sweep(
-    source: o.SourcePath,
-    *,
-    csv: Annotated[bool, Option("--csv", help="Print the table per cutoff as CSV.")] = False,
-    out: o.Out = None,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def sweep(source: Path, csv: bool, out: Path | None, json: bool, **options: Any) -> None:
     """Show the errors at each cutoff, and the escalations at each pair of lines."""
     from jevcal.report.sweep import cutoffs_csv, escalation_csv, sweep_blocks
 
@@ -102,20 +95,17 @@ def sweep(
         emit(result, sweep_blocks(result, every_cutoff=bool(options["cutoffs"])), json, remarks)
 
 
-@passes_on(
+@command(
+    o.SOURCE,
     Flag("threshold", float, "Count the grades at or above this value. [default: 0.7]"),
     o.MODEL,
     o.RUN,
     *o.READING,
+    o.OUT,
+    o.NO_STATES,
+    o.JSON,
 )
-def diagnose(
-    source: o.SourcePath,
-    *,
-    out: o.Out = None,
-    no_states: o.NoStates = False,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def diagnose(source: Path, out: Path | None, no_states: bool, json: bool, **options: Any) -> None:
     """Show how grades are distributed, where there are no labels."""
     from jevcal.report.calibration import diagnosis_blocks
 
@@ -125,18 +115,18 @@ def diagnose(
     emit(result, diagnosis_blocks(result), json, remarks)
 
 
-@passes_on(
+@command(
     Flag("fails", int, "How many cases you have labelled fail."),
     Flag("passes", int, "How many cases you have labelled pass."),
     o.RULE,
     *o.BUDGETS,
-    o.MAX_FALSE_PASS,
-    o.MAX_FALSE_FAIL,
+    *o.TOLERANCES,
     o.BAD_SHARE,
     o.VALIDATION_SHARE,
     o.CONFIDENCE,
+    o.JSON,
 )
-def plan(*, json: o.Json = False, **options: Any) -> None:
+def plan(json: bool, **options: Any) -> None:
     """Say how many labels a tolerance needs, and what yours can prove."""
     from jevcal.report.plan import plan_blocks
 
@@ -144,24 +134,20 @@ def plan(*, json: o.Json = False, **options: Any) -> None:
     emit(result, plan_blocks(result), json)
 
 
-@passes_on(
+@command(
+    path_argument("sources", "Tables or suites. Each model is a grader.", nargs=-1, required=True),
     Flag("rule", str, "Certify each grader's lines by `exact` or by `anytime`.", default="exact"),
     o.BY,
-    o.MAX_FALSE_PASS,
-    o.MAX_FALSE_FAIL,
+    *o.TOLERANCES,
     o.TUNING_ONLY,
     *o.RESAMPLING,
     *o.READING,
+    Flag("format", str, "Print only the table: csv, markdown or latex."),
+    o.OUT,
+    o.JSON,
 )
 def rank(
-    sources: Annotated[list[Path], Argument(help="Tables or suites. Each model is a grader.")],
-    *,
-    format: Annotated[
-        str | None, Option(help="Print only the table: csv, markdown or latex.")
-    ] = None,
-    out: o.Out = None,
-    json: o.Json = False,
-    **options: Any,
+    sources: list[Path], format: str | None, out: Path | None, json: bool, **options: Any
 ) -> None:
     """Set graders side by side, and say which really differ."""
     from jevcal.report.ranking import ranking_blocks

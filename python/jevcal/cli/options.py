@@ -2,20 +2,19 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
 
-from typer import Argument, Option
-
-from jevcal.cli.flags import Flag, column_names, listed_options, pairs, yes_means_of
+from jevcal.cli.flags import Flag, column_names, listed_options, pairs, path_argument, yes_means_of
 from jevcal.rules import RULES
 
-SourcePath = Annotated[Path, Argument(help="A grade table, a folder of them, or a suite's folder.")]
-SuiteFolder = Annotated[Path, Argument(help="A suite's folder.")]
-Json = Annotated[bool, Option("--json", help="Print only JSON on standard output.")]
-Out = Annotated[Path | None, Option(metavar="DIR", help="Write the result's files to this folder.")]
-NoStates = Annotated[bool, Option("--no-states", help="Leave the changes' text out of the report.")]
-Junit = Annotated[Path | None, Option(metavar="FILE", help="Write the result as JUnit XML.")]
-Markdown = Annotated[Path | None, Option(metavar="FILE", help="Write the result as Markdown.")]
+SOURCE = path_argument("source", "A grade table, a folder of them, or a suite's folder.")
+SUITE = path_argument("suite", "A suite's folder. [default: .]", default=".")
+JSON = Flag("json", bool, "Print only JSON on standard output.")
+OUT = Flag("out", Path, "Write the result's files to this folder.", metavar="DIR")
+NO_STATES = Flag("no_states", bool, "Leave the changes' text out of the report.")
+FOR_CI = (
+    Flag("junit", Path, "Write the result as JUnit XML.", metavar="FILE"),
+    Flag("markdown", Path, "Write the result as Markdown.", metavar="FILE"),
+)
 
 pairs_flag = partial(Flag, kind=list[str], metavar="NAME=VALUE", parse=pairs)
 
@@ -29,11 +28,9 @@ RESAMPLING = (
 )
 VALIDATION_SHARE = Flag("validation_share", float, "The share of groups held out.", default=0.5)
 TUNING_ONLY = Flag("tuning_only", bool, "Read only the tuning cases, and leave validation unread.")
-MAX_FALSE_PASS = Flag(
-    "max_false_pass", float, "The share of bad changes that may pass. [default: 0.05]"
-)
-MAX_FALSE_FAIL = Flag(
-    "max_false_fail", float, "The share of good changes that may fail. [default: 0.10]"
+TOLERANCES = (
+    Flag("max_false_pass", float, "The share of bad changes that may pass. [default: 0.05]"),
+    Flag("max_false_fail", float, "The share of good changes that may fail. [default: 0.10]"),
 )
 BUDGETS = (
     Flag(

@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import typer
+import click
 
 from jevcal.base.errors import JevcalError, printable
 from jevcal.base.result import Result, json_text
@@ -20,11 +20,12 @@ GATE_FAILED = 1
 BAD_INPUT = 2
 SERVICE_FAILED = 3
 ESCALATE = 4
+INTERRUPTED = 130
 
 
 def complain(message: str) -> None:
     with suppress(OSError):
-        typer.echo(f"error: {printable(message)}", err=True)
+        click.echo(f"error: {printable(message)}", err=True)
 
 
 def in_one_line(error: BaseException) -> str:
@@ -50,7 +51,7 @@ def printing() -> Iterator[None]:
 
 def print_text(text: str) -> None:
     with printing():
-        typer.echo(text.encode(), nl=False)
+        click.echo(text.encode(), nl=False)
 
 
 def emit(
@@ -60,7 +61,7 @@ def emit(
     remarks = [" ".join(said)] if (said := list(afterwards)) else []
     with printing():
         if as_json:
-            typer.echo(json_text(result), nl=False)
+            click.echo(json_text(result), nl=False)
         if shown := remarks if as_json else [*blocks, *remarks]:
             from jevcal.report.terminal import show
 

@@ -2,21 +2,21 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-from typer import Argument, Option
+from typing import Any
 
 import jevcal
 from jevcal.base.text_files import read_bytes
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, passes_on, word_or_none
+from jevcal.cli.flags import Flag, command, path_argument, word_or_none
 from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit, in_one_line
 
 _EXIT_CODES = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
 
 
-@passes_on(
+@command(
+    o.SUITE,
+    path_argument("change", "The change, or - for standard input. [default: -]", default="-"),
+    Flag("json_state", bool, "Send the change as JSON."),
     Flag("from_git", str, "Grade the range BASE..HEAD, built as the suite's cases were."),
     Flag("uncommitted", bool, "Grade the files as they are, against --from-git's base or HEAD."),
     Flag(
@@ -38,15 +38,9 @@ _EXIT_CODES = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
     o.THRESHOLDS,
     o.JOURNAL,
     *o.SERVICE,
+    o.JSON,
 )
-def grade(
-    suite: o.SuiteFolder = Path(),
-    change: Annotated[Path, Argument(help="The change, or - for standard input.")] = Path("-"),
-    *,
-    json_state: Annotated[bool, Option("--json-state", help="Send the change as JSON.")] = False,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def grade(suite: Path, change: Path, json_state: bool, json: bool, **options: Any) -> None:
     """Grade one change, and exit with 0 (pass), 1 (fail) or 4 (escalate)."""
     from jevcal.production.change import read_change
     from jevcal.report.grade import grade_blocks
@@ -66,11 +60,11 @@ def grade(
         complain(f"{in_one_line(error)} In shadow, that blocks nothing.")
         return
     if not result.shadow:
-        raise typer.Exit(SERVICE_FAILED if result.service_failed else _EXIT_CODES[result.verdict])
+        sys.exit(SERVICE_FAILED if result.service_failed else _EXIT_CODES[result.verdict])
 
 
-@passes_on(o.JOURNAL, o.MODEL)
-def shadow(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any) -> None:
+@command(o.SUITE, o.JOURNAL, o.MODEL, o.JSON)
+def shadow(suite: Path, json: bool, **options: Any) -> None:
     """Set Jev's verdicts in the journal beside the old grader's."""
     from jevcal.report.shadow import shadow_blocks
 

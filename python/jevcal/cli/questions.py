@@ -1,20 +1,19 @@
 """The command that helps to write questions."""
 
+import sys
 from pathlib import Path
-from typing import Annotated, Any
-
-import typer
-from typer import Argument
+from typing import Any
 
 import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, passes_on, several
+from jevcal.cli.flags import Flag, command, path_argument
 from jevcal.cli.output import SERVICE_FAILED, emit, write_files
 
 
-@passes_on(
-    Flag("add", list[str], "Add this question of the gallery.", metavar="NAME", parse=several),
+@command(
+    path_argument("suite", "A suite's folder. Leave it out for the gallery.", required=False),
+    Flag("add", list[str], "Add this question of the gallery.", metavar="NAME"),
     Flag("from_rules", Path, "Draft questions from a file of house rules, such as AGENTS.md."),
     Flag(
         "trial", bool, "Plant each question's fault in your changes, and grade them.", name="--try"
@@ -23,16 +22,10 @@ from jevcal.cli.output import SERVICE_FAILED, emit, write_files
     Flag("seed", int, "Seeds which changes are used, and what is planted.", default=0),
     *o.COST_AND_PACE,
     *o.SERVICE,
+    o.OUT,
+    o.JSON,
 )
-def questions(
-    suite: Annotated[
-        Path | None, Argument(help="A suite's folder. Leave it out for the gallery.")
-    ] = None,
-    *,
-    out: o.Out = None,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def questions(suite: Path | None, out: Path | None, json: bool, **options: Any) -> None:
     """List ready questions, or lint, add to and try a suite's."""
     from jevcal.cli.running import watching
     from jevcal.report.questions import questions_blocks
@@ -45,4 +38,4 @@ def questions(
         result.write_report(page := (out or suite / "trials") / "report.html")
         remarks.append(f"See each planted change in {page}.")
     emit(result, questions_blocks(result), json, remarks)
-    raise typer.Exit(SERVICE_FAILED if was_sent and result.run and result.run.remaining else 0)
+    sys.exit(SERVICE_FAILED if was_sent and result.run and result.run.remaining else 0)

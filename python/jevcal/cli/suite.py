@@ -1,29 +1,33 @@
 """The commands that build a suite and get its grades."""
 
+import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-from typer import Argument, Option
+import click
 
 import jevcal
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, named_numbers, passes_on, several
+from jevcal.cli.flags import Flag, command, named_numbers, path_argument
 from jevcal.cli.output import SERVICE_FAILED, emit
 from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import working
 
+_TOOLS = "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or label-studio"
 _DEMOS = {
     "budget": "A gate as a whole, where 5 in 100 changes are bad and few are labelled:",
     "anytime": "Each question by itself, where bad changes are common and all are labelled:",
 }
-NewFolder = Annotated[Path, Argument(metavar="[DIR]", help="The folder to write the suite to.")]
 
 
-@passes_on(Flag("rule", str, "Run only one example.", metavar="budget|anytime"))
-def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **options: Any) -> None:
+@command(
+    path_argument("folder", "Where to write it. [default: jevcal-demo]", default="jevcal-demo"),
+    Flag("rule", str, "Run only one example.", metavar="budget|anytime"),
+    o.JSON,
+)
+def demo(folder: Path, json: bool, **options: Any) -> None:
     """Run an example against a simulated grader. It needs no key."""
     from jevcal.cli.running import watching
     from jevcal.report.calibration import calibration_blocks
@@ -38,7 +42,8 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **option
         emit(result, [_DEMOS[rule], *calibration_blocks(result)], json, [remark])
 
 
-@passes_on(
+@command(
+    path_argument("folder", "The folder to write the suite to. [default: .]", default="."),
     Flag("from_dir", Path, "Make a case of each file in this folder."),
     Flag("from_git", str, "Make a case of each commit in this range, such as main~50..main."),
     Flag(
@@ -51,15 +56,14 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **option
     Flag("limit", int, "How many of the newest pull requests to take. [default: 1000]"),
     o.REPO,
     Flag("pull_requests", bool, "Make a case of each step of the main line, with its title."),
-    Flag("include", list[str], "Keep only the files that match, as in .gitignore.", parse=several),
-    Flag("exclude", list[str], "Leave out the files that match, such as *.lock.", parse=several),
+    Flag("include", list[str], "Keep only the files that match, as in .gitignore."),
+    Flag("exclude", list[str], "Leave out the files that match, such as *.lock."),
     Flag(
         "skip_authors",
         list[str],
         "Leave out this author, such as a bot, whose changes are then never approved.",
         name="--skip-author",
         metavar="PATTERN",
-        parse=several,
     ),
     Flag("rule", str, "Write a suite whose gate is certified as a whole.", metavar="budget"),
     Flag(
@@ -67,14 +71,14 @@ def demo(folder: NewFolder = Path("jevcal-demo"), json: o.Json = False, **option
         list[str],
         "Ask these questions of the gallery, under the rule budget.",
         metavar="A,B",
-        parse=several,
     ),
     Flag("max_lines", int, "The most changed lines that an approved change may have."),
     Flag("add", bool, "Add the range's new commits to an existing suite."),
     Flag("convert", bool, "Give an older suite the layout in which branches merge cleanly."),
     *o.LABEL_TABLE,
+    o.JSON,
 )
-def init(folder: NewFolder = Path(), *, json: o.Json = False, **options: Any) -> None:
+def init(folder: Path, json: bool, **options: Any) -> None:
     """Start a suite from examples, a folder of diffs, or git."""
     from jevcal.report.suite import new_suite_blocks
 
@@ -83,7 +87,8 @@ def init(folder: NewFolder = Path(), *, json: o.Json = False, **options: Any) ->
     emit(result, new_suite_blocks(result), json)
 
 
-def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
+@command(o.SUITE, o.JSON)
+def groups(suite: Path, json: bool) -> None:
     """Show which of a suite's cases count as one."""
     from jevcal.report.suite import groups_blocks
 
@@ -92,7 +97,8 @@ def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     emit(result, groups_blocks(result), json)
 
 
-@passes_on(
+@command(
+    o.SUITE,
     Flag("repeats", int, "How often to ask about each case. [default: jevcal.toml's]"),
     Flag("new", bool, "Start a fresh run, instead of resuming the latest."),
     Flag("limit", int, "Make a pilot on this many tuning cases."),
@@ -100,8 +106,9 @@ def groups(suite: o.SuiteFolder = Path(), json: o.Json = False) -> None:
     Flag("seed", int, "Seeds the sides of new groups.", default=0),
     *o.COST_AND_PACE,
     *o.SERVICE,
+    o.JSON,
 )
-def run(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any) -> None:
+def run(suite: Path, json: bool, **options: Any) -> None:
     """Get a suite's grades. Run it again to resume."""
     from jevcal.cli.running import watching
     from jevcal.report.suite import run_blocks
@@ -111,11 +118,11 @@ def run(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any) 
     blocks = list(run_blocks(result))
     failed = bool(result.remaining) and not result.dry_run
     emit(result, blocks, json, [str(blocks[-1])] if json and failed else [])
-    raise typer.Exit(SERVICE_FAILED if failed else 0)
+    sys.exit(SERVICE_FAILED if failed else 0)
 
 
-@passes_on(Flag("unpack", bool, "Restore the plain logs."))
-def pack(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any) -> None:
+@command(o.SUITE, Flag("unpack", bool, "Restore the plain logs."), o.JSON)
+def pack(suite: Path, json: bool, **options: Any) -> None:
     """Compress finished run logs, so that they fit in a repository."""
     from jevcal.report.suite import packed_blocks
 
@@ -124,7 +131,7 @@ def pack(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any)
     emit(result, packed_blocks(result), json)
 
 
-@passes_on(
+@command(
     Flag("port", int, "The port on 127.0.0.1. 0 picks a free one.", default=8009),
     Flag(
         "faults",
@@ -134,23 +141,22 @@ def pack(suite: o.SuiteFolder = Path(), *, json: o.Json = False, **options: Any)
         parse=named_numbers,
     ),
     Flag("seed", int, "Seeds the noise between repeats, and the faults.", default=0),
+    Flag("delay", click.FloatRange(0, 3600), "Seconds before each reply.", default=0),
 )
-def simulate(
-    *,
-    delay: Annotated[float, Option(min=0, max=3600, help="Seconds before each reply.")] = 0,
-    **options: Any,
-) -> None:
+def simulate(**options: Any) -> None:
     """Serve a simulated grader on loopback, to try a set-up for free."""
     from jevcal.grader.simulator.answers import VERSIONS
 
     collect_as_usual()
-    with jevcal.simulate(delay=delay, **options) as server, suppress(KeyboardInterrupt):
-        typer.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
+    with jevcal.simulate(**options) as server, suppress(KeyboardInterrupt):
+        click.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
         while True:
             time.sleep(3600)
 
 
-@passes_on(
+@command(
+    click.Argument(["tool"], metavar="FORMAT", help=f"The tool: {_TOOLS}."),
+    path_argument("path", "The tool's journal, events, results or pack."),
     Flag("out", Path, "The grade table to write: .csv or .jsonl.", default=Path("grades.csv")),
     Flag("model", str, "The model that answered, where the format doesn't say."),
     Flag("labels", Path, "For huncho: its file of labels."),
@@ -158,28 +164,13 @@ def simulate(
     Flag("label_field", str, "The field that holds the label."),
     Flag("id_field", str, "For mlflow, deepeval and label-studio: the field that names the case."),
     Flag("question", str, "The question that the labels judge, if there are several."),
-    Flag(
-        "recordings", list[Path], "For jevassert: a recording.", name="--recording", parse=several
-    ),
+    Flag("recordings", list[Path], "For jevassert: a recording.", name="--recording"),
     o.YES_MEANS,
     o.LABEL_WORD,
+    o.JSON,
+    name="import",
 )
-def import_grades(
-    tool: Annotated[
-        str,
-        Argument(
-            metavar="FORMAT",
-            help=(
-                "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, "
-                "deepeval or label-studio."
-            ),
-        ),
-    ],
-    path: Annotated[Path, Argument(help="The tool's journal, events, results or pack.")],
-    *,
-    json: o.Json = False,
-    **options: Any,
-) -> None:
+def import_grades(tool: str, path: Path, json: bool, **options: Any) -> None:
     """Turn another tool's files into a grade table."""
     from jevcal.report.suite import imported_blocks
 
