@@ -2,6 +2,7 @@
 
 #![allow(clippy::needless_pass_by_value, clippy::too_many_arguments)]
 
+mod bounds;
 mod results;
 mod texts;
 mod walks;
@@ -262,6 +263,8 @@ fn resample_auc<'py>(
 
 #[pymodule]
 mod _core {
+    #[pymodule_export]
+    use super::bounds::{beta_quantiles, beta_shares, normal_quantile};
     #[pymodule_export]
     use super::results::{Counts, Curve, ErrorCurves, Swept};
     #[pymodule_export]

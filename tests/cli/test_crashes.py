@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from jevcal.production import grading as grade_module
+from support import cli
 
 
 class PanicError(BaseException):

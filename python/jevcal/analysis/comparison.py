@@ -6,13 +6,13 @@ from functools import cached_property
 from typing import Literal
 
 import numpy as np
-from scipy.special import ndtri
 
 from jevcal.base.result import optional
 from jevcal.gate.lines import Lines
 from jevcal.rules.measures import MEASURES, Measure, Tallied
 from jevcal.stats.arrays import Floats, Resampling
 from jevcal.stats.paired import shift
+from jevcal.stats.quantiles import normal_quantile
 from jevcal.stats.rates import Ratio, resampled
 from jevcal.stats.sample import Sample
 
@@ -156,7 +156,7 @@ def compare_pairs(
 ) -> list[Paired]:
     """Compares each pair, with a correction for the number of measures tested in all of them."""
     tests = sum(len(pair.ratios) for pair in pairs)
-    z = float(ndtri(1 - (1 - plan.confidence) / max(tests, 1)))
+    z = float(normal_quantile(1 - (1 - plan.confidence) / max(tests, 1)))
     results = []
     sets = [
         {

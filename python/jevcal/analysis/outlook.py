@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 import polars as pl
-from scipy.special import ndtri
 
 from jevcal.base.errors import InputError
 from jevcal.base.result import optional
@@ -15,6 +14,7 @@ from jevcal.certify.gate_rates import GateRates
 from jevcal.data.dataset import Dataset
 from jevcal.data.labels import SOUGHT
 from jevcal.stats.arrays import Floats
+from jevcal.stats.quantiles import normal_quantile
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
 
 # An array of three: a value, and the low and high ends of its interval.
@@ -79,7 +79,7 @@ def _estimate(ends: Ends | None) -> Estimate | None:
 def _cost(costs: Sequence[float], confidence: float) -> Ends | None:
     if not costs:
         return None
-    reach = ndtri((1 + confidence) / 2) * np.std(costs) / np.sqrt(len(costs))
+    reach = normal_quantile((1 + confidence) / 2) * np.std(costs) / np.sqrt(len(costs))
     return np.asarray(np.maximum(np.mean(costs) + np.array([0, -reach, reach]), 0))
 
 

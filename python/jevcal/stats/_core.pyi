@@ -11,6 +11,8 @@ __all__ = [
     "CurveSums",
     "ErrorCurves",
     "Swept",
+    "beta_quantiles",
+    "beta_shares",
     "checkpoints",
     "components",
     "error_curves",
@@ -19,6 +21,7 @@ __all__ = [
     "label_codes",
     "lottery",
     "lowest_lines",
+    "normal_quantile",
     "resample_auc",
     "resample_totals",
     "similar_pairs",
@@ -174,3 +177,11 @@ def checkpoints(budgets: list[float], risk: float, rows: int) -> list[list[int]]
 def lowest_lines(steps: NDArray[np.uint8], checkpoints: NDArray[np.uint64]) -> bytes: ...
 def lottery(names: list[str], prefix: str) -> NDArray[np.uint64]:
     """Return the 8-byte BLAKE2b digest of each name after the prefix, as a big-endian number."""
+
+def beta_shares(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each row (a, b, x), the chance that a beta(a, b) variable is at most x."""
+
+def beta_quantiles(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each row (a, b, share), the value below which that share of a beta(a, b) lies."""
+
+def normal_quantile(share: float) -> float: ...

@@ -7,10 +7,10 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from jevcal.stats import _core
 from jevcal.stats.arrays import Floats, ratio
+from jevcal.stats.quantiles import beta_quantile, beta_share
 
 _MOST_GROUPS = 2**50
 
@@ -61,7 +61,7 @@ class Sums:
 
     def lower(self, confidence: float) -> Any:
         count = self.rate * self.effective_size
-        bound = betaincinv(count, self.effective_size - count + 1, 1 - confidence)
+        bound = beta_quantile(count, self.effective_size - count + 1, 1 - confidence)
         return np.where(self.rate <= 0, 0.0, bound)
 
     def with_clean_groups(self, count: int, size: float) -> "Sums":
@@ -72,13 +72,13 @@ class Sums:
 
 def upper_bound(rate: Any, size: Any, confidence: float) -> Any:
     count = rate * size
-    return np.where(rate >= 1, 1.0, betaincinv(count + 1, size - count, confidence))
+    return np.where(rate >= 1, 1.0, beta_quantile(count + 1, size - count, confidence))
 
 
 def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
     """Whether the upper bound is within tolerance, without the cost of finding the bound."""
     count = rate * size
-    return (betainc(count + 1, size - count, tolerance) >= confidence) | (tolerance >= 1)
+    return (beta_share(count + 1, size - count, tolerance) >= confidence) | (tolerance >= 1)
 
 
 def widened(sums: Sums, low: Any, high: Any, confidence: float) -> tuple[Any, Any]:

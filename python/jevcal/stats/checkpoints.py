@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import betaincinv, ndtri
 
 from jevcal.stats import _core
 from jevcal.stats.arrays import Flags
+from jevcal.stats.quantiles import beta_quantile, normal_quantile
 
 WholeNumbers = NDArray[np.intp]
 # Scores and lines are whole steps of 0.01.
@@ -55,12 +55,13 @@ def least_miss_bound(k: WholeNumbers, bad: WholeNumbers, confidence: float) -> t
     """
     risk = _risk(k, confidence)
     rate = (k + 1) / (bad + 1)
-    rough = rate - ndtri(risk) * np.sqrt(rate * (1 - rate) / bad)
+    deviations = np.array([normal_quantile(each) for each in risk.tolist()])
+    rough = rate - deviations * np.sqrt(rate * (1 - rate) / bad)
     best = np.sort(np.argsort(rough)[:_MOST_EXACT])
-    bounds = betaincinv(k[best] + 1, bad[best] - k[best], 1 - risk[best])
+    bounds = beta_quantile(k[best] + 1, bad[best] - k[best], 1 - risk[best])
     return int(k[best[bounds.argmin()]]), float(bounds.min())
 
 
 def least_share(k: int, bad: int, rows: int, confidence: float) -> float:
     """Gives the lower bound on the share of bad rows, from the `rows` up to checkpoint k."""
-    return float(betaincinv(bad, rows - bad + 1, _risk(k, confidence))) if bad else 0.0
+    return float(beta_quantile(bad, rows - bad + 1, _risk(k, confidence))) if bad else 0.0

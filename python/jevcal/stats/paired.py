@@ -1,15 +1,16 @@
 """How far a measure differs between graders on the same groups."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import expit, logit, ndtri, stdtrit
 
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
+from jevcal.stats.quantiles import normal_quantile, student_reach
 from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
 
@@ -45,7 +46,7 @@ class Shift:
         The interval is wider than the test and could contradict it. So an end that reaches zero is
         replaced by the end that the test statistic implies.
         """
-        near = self.change * (1 - ndtri((1 + confidence) / 2) / abs(self.statistic))
+        near = self.change * (1 - normal_quantile((1 + confidence) / 2) / abs(self.statistic))
         if not self.low <= 0 <= self.high or near * self.change <= 0:
             return self
         return replace(self, low=near) if self.change > 0 else replace(self, high=near)
@@ -99,12 +100,13 @@ def reach_of(draws: Floats, size: float, confidence: float) -> float:
     if size < 2 or len(defined) < 2:
         return np.inf
     error = defined.std(ddof=1) * np.sqrt(size / (size - 1))
-    return float(stdtrit(size - 1, (1 + confidence) / 2) * error)
+    return float(student_reach(size - 1, confidence) * error)
 
 
 def logit_interval(value: float, reach: float) -> tuple[float, float]:
     """Return `value` plus and minus `reach` on the logit scale, which is skewed near 0 and 1."""
     if not 0 < value < 1:
         return value, value
-    step = reach / (value * (1 - value))
-    return float(expit(logit(value) - step)), float(expit(logit(value) + step))
+    odds = value / (1 - value)
+    shrink = math.exp(-reach / (value * (1 - value)))
+    return odds * shrink / (1 + odds * shrink), odds / (odds + shrink)

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import expit, logit
 
 from jevcal.base.result import optional
 from jevcal.stats.arrays import GRID, Floats, ratio
@@ -26,20 +25,19 @@ class Recalibration:
     reason: str | None = None
 
 
-def _logits(grades: Floats) -> Floats:
-    clipped = grades.clip(_CLIP, 1 - _CLIP)
-    return np.asarray(logit(clipped))
-
-
 def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:
     from scipy.optimize import isotonic_regression, minimize
+    from scipy.special import expit, logit
+
+    def logits_of(grades: Floats) -> Floats:
+        return np.asarray(logit(grades.clip(_CLIP, 1 - _CLIP)))
 
     used = tuning.no + tuning.yes > 0
     grades, no, yes = tuning.grades[used], tuning.no[used], tuning.yes[used]
     if method == "isotonic":
         steps = isotonic_regression(yes / (no + yes), weights=no + yes).x
         return lambda given: np.interp(given, grades, steps)
-    logits = _logits(grades)
+    logits = logits_of(grades)
 
     def loss(line: Floats) -> tuple[float, Floats]:
         """The log loss and its gradient. A ridge on the slope keeps the fit finite."""
@@ -50,7 +48,7 @@ def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:
         return value + slope**2 / 2, np.array([errors @ logits + slope, errors.sum()])
 
     slope, intercept = minimize(loss, np.zeros(2), jac=True, method="BFGS").x
-    return lambda given: np.asarray(expit(slope * _logits(given) + intercept))
+    return lambda given: np.asarray(expit(slope * logits_of(given) + intercept))
 
 
 def _brier(of: Histogram, probabilities: Floats) -> float | None:

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
-from scipy.special import betainc, betaincinv
 
 from jevcal.stats import _core
 from jevcal.stats.arrays import Floats, GroupCodes, LabelCodes
+from jevcal.stats.quantiles import beta_quantile, beta_share
 from jevcal.stats.rates import Ratio
 
 _HALVINGS = 52
@@ -56,7 +56,7 @@ class Shares:
         """Return the Clopper-Pearson upper bound, which is exact if every share is 0 or 1."""
         if self.total >= self.groups:
             return 1.0
-        return float(betaincinv(self.total + 1, self.groups - self.total, confidence))
+        return float(beta_quantile(self.total + 1, self.groups - self.total, confidence))
 
     def exact_lower(self, confidence: float) -> float:
         return 1 - self.complement().exact_upper(confidence)
@@ -70,7 +70,7 @@ class Budget(NamedTuple):
     @classmethod
     def exact(cls, groups: int, tolerance: float, confidence: float) -> "Budget":
         def holds(total: float) -> bool:
-            return bool(betainc(total + 1, groups - total, tolerance) >= confidence)
+            return bool(beta_share(total + 1, groups - total, tolerance) >= confidence)
 
         return cls(boundary(holds, holding=0, failing=groups) if groups and holds(0) else -1)
 
