@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
@@ -166,24 +166,3 @@ def move_to_run(path: Path, run: str | None, graded_at: datetime | None) -> None
     document = tomlkit.parse(read_settings(path))
     _update(document, {"graded_at": graded_at, "run": run if "run" in document else None})
     replace_file(path, tomlkit.dumps(document))
-
-
-_RECORD = re.compile(r"(?m)^# jevcal: .*; (\d+) of its (\d+) blocks were right\s*\n(\[.*)")
-
-
-class BlockRecord(NamedTuple):
-    right: int
-    labelled: int
-
-    @property
-    def comment(self) -> str:
-        return f"; {self.right} of its {self.labelled} blocks were right" if self.labelled else ""
-
-
-def block_records(path: Path) -> dict[str, BlockRecord]:
-    found = {}
-    for right, labelled, header in _RECORD.findall(read_settings(path)):
-        with suppress(tomllib.TOMLDecodeError):
-            for name in tomllib.loads(header.strip()).get("questions", ()):
-                found[name] = BlockRecord(int(right), int(labelled))
-    return found

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.files.thresholds import BlockRecord, block_records
+from jevcal.files.block_records import BlockRecord, block_records
 from jevcal.gate.thresholds import Thresholds
 from jevcal.grader.client import Client
 from jevcal.production.locating import Location, Locator, Search

@@ -19,7 +19,7 @@ from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.slicing import TagSlice, tag_counts
-from jevcal.files.thresholds import BlockRecord
+from jevcal.files.block_records import BlockRecord
 from jevcal.gate.lines import Lines, YesMeans
 from jevcal.gate.thresholds import MODES, Mode, SavedQuestion
 from jevcal.rules.certificate import Certificate, Verdict
