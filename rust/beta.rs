@@ -7,7 +7,7 @@ use cdflib::special::{beta_log, dinvnr, try_beta_inc};
 
 const MOST_STEPS: usize = 100;
 /// Newton's method doubles its digits, so the step after one this small is lost in rounding.
-const LAST_STEP: f64 = 1e-9;
+const LAST_STEP: f64 = 1e-7;
 
 fn is_proper(a: f64, b: f64) -> bool {
     a > 0.0 && b > 0.0 && (a + b).is_finite()
@@ -39,10 +39,18 @@ fn expit(logit: f64) -> f64 {
     1.0 / (1.0 + (-logit).exp())
 }
 
+/// The logit is nearly normal. This corrects for its skew, after Cornish and Fisher.
+fn first_guess(a: f64, b: f64, tail: f64) -> f64 {
+    let (a, b) = (a - a.min(1.0) / 2.0, b - b.min(1.0) / 2.0);
+    let deviations = normal_quantile(tail);
+    let skew = (1.0 / b - 1.0 / a) * (deviations * deviations - 1.0) / 6.0;
+    (a / b).ln() + deviations * (1.0 / a + 1.0 / b).sqrt() + skew
+}
+
 /// The log of the tail is concave in the logit, so Newton's method converges from any start.
 fn low_logit(a: f64, b: f64, tail: f64) -> f64 {
     let log_beta = beta_log(a, b);
-    let mut logit = (a / b).ln() + normal_quantile(tail) * (1.0 / a + 1.0 / b).sqrt();
+    let mut logit = first_guess(a, b, tail);
     // The tail is at most exp(a * logit) / (a * B), which bounds the answer from below.
     let least = ((tail * a).ln() + log_beta) / a;
     for _ in 0..MOST_STEPS {

@@ -1,5 +1,6 @@
 //! Rates at every cutoff at once: their counts, their sums over groups, and percentile intervals.
 
+use crate::bounds::Sums;
 use crate::error::Result;
 use crate::grades::{Groups, Question};
 use crate::histograms;
@@ -52,6 +53,8 @@ pub struct Resampling {
     pub resamples: usize,
     pub seed: u64,
     pub confidence: f64,
+    /// Whether each percentile interval is stretched to contain the Clopper-Pearson one.
+    pub widen: bool,
 }
 
 /// Sums over the groups in a rate's denominator, each with size m and, per cutoff, count x.
@@ -67,6 +70,13 @@ pub struct Curve {
     pub high: Vec<f64>,
     /// Resamples that drew no group of the denominator, and are left out of the percentiles.
     pub undefined: usize,
+}
+
+impl Curve {
+    pub fn sums_at(&self, cutoff: usize) -> Sums {
+        let Self { groups, m, mm, .. } = *self;
+        Sums { groups, m, mm, x: self.x[cutoff], xx: self.xx[cutoff], xm: self.xm[cutoff] }
+    }
 }
 
 fn sums(table: &Table, rate: Rate) -> Curve {
@@ -134,7 +144,9 @@ fn add_percentiles(
         for (kind, part) in rate.into_iter().enumerate().filter(|(_, part)| part.step != 0.0) {
             totals.add_column(2 * bin + kind, part.step, &mut counts);
         }
-        let [low, high] = ends.of_ratios(&counts, &sizes, curve.undefined > 0);
+        let found = ends.of_ratios(&counts, &sizes, curve.undefined > 0);
+        let [low, high] =
+            if plan.widen { curve.sums_at(bin).widened(found, plan.confidence) } else { found };
         curve.low.push(low);
         curve.high.push(high);
     }
@@ -187,7 +199,7 @@ mod tests {
     fn sums_follow_each_group_over_the_cutoffs() {
         let question = Question::new(&[0.2, 0.6, 0.6, 0.9], &[NO, NO, NO, YES], 1).unwrap();
         let groups = Groups::from_codes(&[0, 0, 1, 1]);
-        let plan = Resampling { resamples: 400, seed: 0, confidence: 0.95 };
+        let plan = Resampling { resamples: 400, seed: 0, confidence: 0.95, widen: false };
         let watch = Watch::default();
         let all = curves(&[question], &groups, &[0.2, 0.6], Family::Errors, plan, &watch).unwrap();
         let false_yes = &all[0][1];

@@ -6,6 +6,11 @@ use crate::grades::{Groups, NO, Question, UNLABELLED, YES, extremes, present};
 use crate::grid::{Bins, GRID, GridCounts, POINTS, STRETCH};
 use crate::sparse::{Table, worth_merging};
 use crate::watch::Watch;
+use rayon::prelude::*;
+use std::ops::Range;
+
+/// Single grades are counted in parts of at least this many, which threads share out.
+const PART: usize = 1 << 14;
 
 /// Of labelled runs; the kind is the label.
 pub fn of_runs(q: &Question, groups: &Groups, cutoffs: &[f64], watch: &Watch) -> Result<Table> {
@@ -32,24 +37,37 @@ fn of_single_grades(q: &Question, cutoffs: &[f64], watch: &Watch) -> Result<Opti
     if !worth_merging(width, q.labels.len()) {
         return Ok(None);
     }
+    let (cases, size) = (q.cases(), PART.max(16 * width));
+    let parts = (0..cases.div_ceil(size)).into_par_iter().map(|part| {
+        watch.check()?;
+        count_singles(q, part * size..cases.min((part + 1) * size), &bins, width)
+    });
+    // In order, so that an error names the first bad grade.
+    let mut counts = vec![0; width];
+    for part in parts.collect::<Vec<_>>() {
+        counts.iter_mut().zip(part?).for_each(|(sum, count)| *sum += count);
+    }
+    Ok(Some(Table::of_single_entries(&counts)))
+}
+
+fn count_singles(q: &Question, cases: Range<usize>, bins: &Bins, width: usize) -> Result<Vec<u64>> {
     let mut counts = vec![0; width];
     let mut on_grid = GridCounts::new();
-    for (at, (grades, labels)) in q.grades.chunks(STRETCH).zip(q.labels.chunks(STRETCH)).enumerate()
-    {
-        watch.check()?;
-        if on_grid.add(grades, labels) {
+    for first in cases.clone().step_by(STRETCH) {
+        let stretch = first..cases.end.min(first + STRETCH);
+        if on_grid.add(&q.grades[stretch.clone()], &q.labels[stretch.clone()]) {
             continue;
         }
-        for (case, (&grade, &label)) in (at * STRETCH..).zip(grades.iter().zip(labels)) {
-            if present(grade, case)? && label < UNLABELLED {
-                counts[2 * bins.of(grade) as usize + usize::from(label)] += 1;
+        for case in stretch {
+            if present(q.grades[case], case)? && q.labels[case] < UNLABELLED {
+                counts[2 * bins.of(q.grades[case]) as usize + usize::from(q.labels[case])] += 1;
             }
         }
     }
     for (point, label) in (0..POINTS).flat_map(|point| [(point, NO), (point, YES)]) {
         counts[2 * bins.of(GRID[point]) as usize + usize::from(label)] += on_grid.of(label, point);
     }
-    Ok(Some(Table::of_single_entries(&counts)))
+    Ok(counts)
 }
 
 /// Of each case's minimum (kind 0) and maximum (kind 1).

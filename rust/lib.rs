@@ -3,6 +3,7 @@
 //! The core speaks of yes and no. Which of them is a pass is the caller's business.
 
 pub mod beta;
+pub mod bounds;
 pub mod checkpoints;
 pub mod columns;
 pub mod curves;

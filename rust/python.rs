@@ -168,7 +168,7 @@ fn sweep(
 macro_rules! curves_function {
     ($name:ident, $family:expr, $result:ty) => {
         #[pyfunction]
-        #[pyo3(signature = (grades, labels, groups, cutoffs, *, resamples, seed, confidence, progress))]
+        #[pyo3(signature = (grades, labels, groups, cutoffs, *, resamples, seed, confidence, widen, progress))]
         fn $name(
             py: Python<'_>,
             grades: PyReadonlyArray3<f64>,
@@ -178,6 +178,7 @@ macro_rules! curves_function {
             resamples: usize,
             seed: u64,
             confidence: f64,
+            widen: bool,
             progress: Option<Py<PyAny>>,
         ) -> PyResult<Vec<$result>> {
             require(confidence > 0.0 && confidence < 1.0, "confidence must lie between 0 and 1")?;
@@ -187,7 +188,7 @@ macro_rules! curves_function {
             let cutoffs = cutoffs.as_slice()?;
             let all = watched(py, progress, |watch| {
                 let groups = codes.map_or(Groups::Singles(cases), Groups::from_codes);
-                let plan = Resampling { resamples, seed, confidence };
+                let plan = Resampling { resamples, seed, confidence, widen };
                 crate::curves::curves(&questions, &groups, cutoffs, $family, plan, watch)
             })?;
             all.into_iter().map(|curves| <$result>::of(py, curves)).collect()
@@ -264,7 +265,7 @@ fn resample_auc<'py>(
 #[pymodule]
 mod _core {
     #[pymodule_export]
-    use super::bounds::{beta_quantiles, beta_shares, normal_quantile};
+    use super::bounds::{Sums, beta_quantiles, beta_shares, normal_quantile, upper_bounds};
     #[pymodule_export]
     use super::results::{Counts, Curve, ErrorCurves, Swept};
     #[pymodule_export]

@@ -122,16 +122,23 @@ impl<T> Columns<T> {
 impl Tile {
     fn new(table: &Table, first: usize) -> Self {
         let rows = first..table.rows().min(first + TILE);
-        let mut sizes = vec![0; table.width];
-        rows.clone().flat_map(|row| table.row(row)).for_each(|e| sizes[e.column as usize] += 1);
-        let mut columns: Vec<Vec<(u16, f64)>> = sizes.into_iter().map(Vec::with_capacity).collect();
+        // A counting sort by column. Each place moves from its column's start to its end.
+        let mut places = vec![0; table.width + 1];
+        table.stretch(rows.clone()).iter().for_each(|e| places[e.column as usize + 1] += 1);
+        (0..table.width).for_each(|column| places[column + 1] += places[column]);
+        let mut by_column = vec![(0, 0.0); places[table.width]];
         for row in rows {
             for entry in table.row(row) {
-                columns[entry.column as usize].push(((row - first) as u16, entry.value()));
+                let place = &mut places[entry.column as usize];
+                by_column[*place] = ((row - first) as u16, entry.value());
+                *place += 1;
             }
         }
         let mut tile = Self::default();
-        for (column, entries) in columns.iter().enumerate().filter(|(_, e)| !e.is_empty()) {
+        tile.narrow.entries.reserve(by_column.len());
+        let mut start = 0;
+        for (column, &end) in places.iter().enumerate().take(table.width) {
+            let entries = &by_column[std::mem::replace(&mut start, end)..end];
             if entries.iter().all(|&(_, v)| v <= NARROW && f64::from(v as u16) == v) {
                 let mut sum = 0.0;
                 let parts = entries.chunk_by(|&(_, value), &(_, next)| {

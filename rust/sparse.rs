@@ -78,6 +78,11 @@ impl Table {
         &self.entries[self.ends[row]..self.ends[row + 1]]
     }
 
+    /// The entries of these rows, end to end.
+    pub fn stretch(&self, rows: std::ops::Range<usize>) -> &[Entry] {
+        &self.entries[self.ends[rows.start]..self.ends[rows.end]]
+    }
+
     pub fn is_merged(&self) -> bool {
         !self.copies.is_empty()
     }

@@ -1,8 +1,8 @@
-//! Bindings for the beta distribution. Each takes an array with a row for each value.
+//! Bindings for bounds on rates, and for the beta distribution behind them.
 
 use super::watched;
-use crate::beta;
 use crate::error::require;
+use crate::{beta, bounds};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -15,7 +15,7 @@ fn each_row<'py>(
     rows: &PyReadonlyArray2<'py, f64>,
     function: fn(f64, f64, f64) -> f64,
 ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-    require(rows.as_array().ncols() == 3, "each row needs a, b and one more value")?;
+    require(rows.as_array().ncols() == 3, "each row needs three values")?;
     let (py, values) = (rows.py(), rows.as_slice()?);
     let of_row = |row: &[f64]| function(row[0], row[1], row[2]);
     let found: Vec<f64> = if values.len() <= 3 * FOR_ONE_THREAD {
@@ -34,6 +34,71 @@ pub fn beta_shares(rows: PyReadonlyArray2<'_, f64>) -> PyResult<Bound<'_, PyArra
 #[pyfunction]
 pub fn beta_quantiles(rows: PyReadonlyArray2<'_, f64>) -> PyResult<Bound<'_, PyArray1<f64>>> {
     each_row(&rows, beta::quantile)
+}
+
+#[pyfunction]
+pub fn upper_bounds(rows: PyReadonlyArray2<'_, f64>) -> PyResult<Bound<'_, PyArray1<f64>>> {
+    each_row(&rows, bounds::upper_bound)
+}
+
+#[pyclass(frozen, module = "jevcal.stats._core")]
+pub struct Sums(bounds::Sums);
+
+#[pymethods]
+impl Sums {
+    #[new]
+    #[pyo3(signature = (*, groups, m, mm, x, xx, xm))]
+    fn new(groups: f64, m: f64, mm: f64, x: f64, xx: f64, xm: f64) -> Self {
+        Self(bounds::Sums { groups, m, mm, x, xx, xm })
+    }
+
+    #[getter]
+    fn groups(&self) -> f64 {
+        self.0.groups
+    }
+
+    #[getter]
+    fn m(&self) -> f64 {
+        self.0.m
+    }
+
+    #[getter]
+    fn x(&self) -> f64 {
+        self.0.x
+    }
+
+    #[getter]
+    fn rate(&self) -> f64 {
+        self.0.rate()
+    }
+
+    #[getter]
+    fn size_limit(&self) -> f64 {
+        self.0.size_limit()
+    }
+
+    #[getter]
+    fn effective_size(&self) -> f64 {
+        self.0.effective_size()
+    }
+
+    fn upper(&self, confidence: f64) -> f64 {
+        bounds::upper_bound(self.rate(), self.effective_size(), confidence)
+    }
+
+    fn lower(&self, confidence: f64) -> f64 {
+        bounds::lower_bound(self.rate(), self.effective_size(), confidence)
+    }
+
+    fn widened(&self, low: f64, high: f64, confidence: f64) -> (f64, f64) {
+        self.0.widened([low, high], confidence).into()
+    }
+
+    fn with_clean_groups(&self, count: f64, size: f64) -> Self {
+        let bounds::Sums { groups, m, mm, .. } = self.0;
+        let (m, mm) = (m + count * size, mm + count * size * size);
+        Self(bounds::Sums { groups: groups + count, m, mm, ..self.0 })
+    }
 }
 
 #[pyfunction]

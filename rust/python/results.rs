@@ -56,33 +56,30 @@ impl Swept {
     }
 }
 
-#[pyclass(frozen, get_all, name = "CurveSums", module = "jevcal.stats._core")]
+#[pyclass(frozen, get_all, name = "RateCurve", module = "jevcal.stats._core")]
 pub struct Curve {
-    groups: f64,
-    m: f64,
-    mm: f64,
-    x: Array<f64>,
-    xx: Array<f64>,
-    xm: Array<f64>,
+    value: Array<f64>,
+    count: Array<i64>,
+    of: u64,
+    effective_size: Array<f64>,
     low: Array<f64>,
     high: Array<f64>,
-    undefined: usize,
+    undefined_resamples: usize,
 }
 
 impl Curve {
     /// Takes the last of the curves.
     fn last(py: Python<'_>, curves: &mut Vec<curves::Curve>) -> Self {
         let curve = curves.pop().unwrap_or_default();
+        let sums = || (0..curve.x.len()).map(|cutoff| curve.sums_at(cutoff));
         Self {
-            groups: curve.groups,
-            m: curve.m,
-            mm: curve.mm,
-            x: array(py, curve.x),
-            xx: array(py, curve.xx),
-            xm: array(py, curve.xm),
+            value: array(py, sums().map(|each| each.rate()).collect()),
+            count: array(py, sums().map(|each| each.x as i64).collect()),
+            of: curve.m as u64,
+            effective_size: array(py, sums().map(|each| each.effective_size()).collect()),
             low: array(py, curve.low),
             high: array(py, curve.high),
-            undefined: curve.undefined,
+            undefined_resamples: curve.undefined,
         }
     }
 

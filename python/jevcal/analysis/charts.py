@@ -10,7 +10,7 @@ from jevcal.base.result import plain
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
-from jevcal.stats.curve import curve_of, error_sums
+from jevcal.stats.curve import curve_of, error_curve
 from jevcal.stats.sample import Sample
 
 MOST_POINTS = 600
@@ -47,7 +47,7 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
     curve = curve_of(tuning, lines.yes_means, plan, candidates)
     bad = tuning.is_bad(lines.yes_means)
     false_yes, false_no = (
-        error_sums(tuning, candidates, label).x.astype(int).tolist() for label in (NO, YES)
+        error_curve(tuning, candidates, label).count.tolist() for label in (NO, YES)
     )
     rates = {
         name: getattr(curve, name) for name in ("agreement", "false_pass_rate", "false_fail_rate")

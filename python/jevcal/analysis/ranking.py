@@ -13,7 +13,7 @@ from jevcal.base.result import optional
 from jevcal.gate.lines import Lines
 from jevcal.rules.measures import MEASURES, Tallied
 from jevcal.stats.arrays import Floats, Resampling
-from jevcal.stats.bounds import Sums, widened
+from jevcal.stats.bounds import Sums
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
 from jevcal.stats.sample import Sample
@@ -99,7 +99,7 @@ class _Drawn:
     def estimate(self, confidence: float) -> Estimate:
         low, high = percentiles(self.draws, confidence)
         if self.sums is not None:
-            low, high = widened(self.sums, low, high, confidence)
+            low, high = self.sums.widened(low, high, confidence)
         else:
             ends = logit_interval(self.value, reach_of(self.draws, self.size, confidence))
             low, high = np.fmin(low, ends[0]), np.fmax(high, ends[1])

@@ -3,7 +3,8 @@
 from jevcal.rules.held_out import HeldOut
 from jevcal.rules.line_search import Found, Search, Searches
 from jevcal.rules.rule import CertifyOptions, Choice, Evidence
-from jevcal.stats.bounds import proves, upper_bound
+from jevcal.stats.bounds import proves
+from jevcal.stats.quantiles import upper_bound
 
 # Tuning's rate is replaced by this upper bound when forecasting what validation will prove.
 _FORECAST_CONFIDENCE = 0.9

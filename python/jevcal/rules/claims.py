@@ -69,7 +69,7 @@ class Claims:
 
     def _bound(self, errors: Ratio) -> float:
         if self._options.accept_observed:
-            return float(errors.sums.rate)
+            return errors.sums.rate
         return self._rule.upper_bound(errors, self._options.confidence)
 
     def _least_tolerance(self, line: _LineEvidence) -> float | None:
@@ -151,8 +151,7 @@ class Claims:
                 yield Reason("known_bad_out_of_reach", message)
         if self._fail.errors.m.any() and self._pass.errors.m.any():
             at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
-            sums = MEASURES["escalation_rate"].ratio(at_best).sums
-            lowest = float(sums.lower(self._options.confidence))
+            lowest = MEASURES["escalation_rate"].ratio(at_best).sums.lower(self._options.confidence)
             if lowest > self._budget:
                 yield Reason(
                     "escalation_over_budget",

@@ -26,7 +26,7 @@ def _rate_obstacles(
     """Yields the obstacles to proving the false-pass or the false-fail rate, as `kind` says."""
     confidence = corrected(options.confidence, options.tries)
     claims: tuple[ClaimName] = ("approve",) if kind == "pass" else ("block",)
-    least, most = float(sums.lower(confidence)), float(sums.upper(confidence))
+    least, most = sums.lower(confidence), sums.upper(confidence)
     allowed = f"the tolerance is {percent(tolerance)}"
     if not sums.m:
         label, plural = ("fail", "passes") if kind == "pass" else ("pass", "fails")
@@ -77,11 +77,11 @@ class HeldOut:
         return np.equal(parts, VALIDATION)
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float:
-        return float(errors.sums.upper(confidence))
+        return errors.sums.upper(confidence)
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
         sums = Ratio.of_singles(np.ones(errors)).sums.with_clean_groups(cases - errors, 1)
-        return float(sums.upper(confidence))
+        return sums.upper(confidence)
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
         """Counts the further error-free groups needed, assuming that each has the median size."""

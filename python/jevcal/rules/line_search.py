@@ -9,7 +9,7 @@ import numpy as np
 from jevcal.gate.lines import ByAnswer, Lines, YesMeans
 from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import NO, YES, Floats, ratio
-from jevcal.stats.curve import error_sums
+from jevcal.stats.curve import error_curve
 from jevcal.stats.sample import Sample
 
 
@@ -46,8 +46,8 @@ class Search:
     @cached_property
     def rates_and_sizes(self) -> tuple[Floats, Floats]:
         """Returns the error rate and the effective size at each hopeful candidate."""
-        sums = error_sums(self.sample, self.hopeful[:: self._order].copy(), self.label)
-        return sums.rate[:: self._order], sums.effective_size[:: self._order]
+        curve = error_curve(self.sample, self.hopeful[:: self._order].copy(), self.label)
+        return curve.value[:: self._order], curve.effective_size[:: self._order]
 
     def no_looser_than_start(self, line: float | None) -> float | None:
         stricter = max if self.label == NO else min

@@ -1,15 +1,16 @@
 """The Rust core. Arrays are in C order; label codes are 0 no, 1 yes and 2 unlabelled."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
     "Counts",
-    "CurveSums",
     "ErrorCurves",
+    "RateCurve",
+    "Sums",
     "Swept",
     "beta_quantiles",
     "beta_shares",
@@ -30,6 +31,7 @@ __all__ = [
     "spread",
     "sweep",
     "totals_at_lines",
+    "upper_bounds",
     "walk_stops",
 ]
 
@@ -54,27 +56,46 @@ class Swept:
     questions: list[Counts]
 
 @final
-class CurveSums:
-    """The sums behind a rate at each cutoff.
+class RateCurve:
+    """A rate at each cutoff, with the fields of an `Interval`."""
 
-    They run over the groups in the rate's denominator. A group has size m, of which x count.
+    value: NDArray[np.float64]
+    count: NDArray[np.int64]
+    of: int
+    effective_size: NDArray[np.float64]
+    low: NDArray[np.float64]
+    high: NDArray[np.float64]
+    undefined_resamples: int
+
+@final
+class Sums:
+    """The sums over groups from which a rate and its bounds follow. What is undefined is NaN.
+
+    A group has size m, of which x count. `mm`, `xx` and `xm` are sums of products.
     """
 
     groups: float
     m: float
-    mm: float
-    x: NDArray[np.float64]
-    xx: NDArray[np.float64]
-    xm: NDArray[np.float64]
-    low: NDArray[np.float64]
-    high: NDArray[np.float64]
-    undefined: int
+    x: float
+    rate: float
+    effective_size: float
+    # The effective sample size if the members of each group always agree.
+    size_limit: float
+
+    def __new__(
+        cls, *, groups: float, m: float, mm: float, x: float, xx: float, xm: float
+    ) -> Self: ...
+    def upper(self, confidence: float) -> float: ...
+    def lower(self, confidence: float) -> float: ...
+    def widened(self, low: float, high: float, confidence: float) -> tuple[float, float]:
+        """Stretches a percentile interval until it contains the Clopper-Pearson interval."""
+    def with_clean_groups(self, count: float, size: float) -> Sums: ...
 
 @final
 class ErrorCurves:
-    agreement: CurveSums
-    false_yes: CurveSums
-    false_no: CurveSums
+    agreement: RateCurve
+    false_yes: RateCurve
+    false_no: RateCurve
 
 def label_codes(labels: NDArray[np.float64] | NDArray[np.int64]) -> NDArray[np.uint8]: ...
 def spread(grades: NDArray[np.float64]) -> NDArray[np.float64]:
@@ -92,6 +113,7 @@ def error_curves(
     resamples: int,
     seed: int,
     confidence: float,
+    widen: bool,
     progress: Callable[[float], None] | None,
 ) -> list[ErrorCurves]: ...
 def escalation_curves(
@@ -103,8 +125,9 @@ def escalation_curves(
     resamples: int,
     seed: int,
     confidence: float,
+    widen: bool,
     progress: Callable[[float], None] | None,
-) -> list[CurveSums]: ...
+) -> list[RateCurve]: ...
 def totals_at_lines(
     grades: NDArray[np.float64],
     labels: NDArray[np.uint8],
@@ -183,5 +206,8 @@ def beta_shares(rows: NDArray[np.float64]) -> NDArray[np.float64]:
 
 def beta_quantiles(rows: NDArray[np.float64]) -> NDArray[np.float64]:
     """For each row (a, b, share), the value below which that share of a beta(a, b) lies."""
+
+def upper_bounds(rows: NDArray[np.float64]) -> NDArray[np.float64]:
+    """For each row (rate, effective size, confidence), the upper bound on the rate."""
 
 def normal_quantile(share: float) -> float: ...

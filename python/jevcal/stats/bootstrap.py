@@ -20,7 +20,6 @@ from jevcal.stats.arrays import (
     ascending_cutoffs,
     long_columns,
 )
-from jevcal.stats.bounds import Sums, widened
 from jevcal.stats.rates import Ratio, estimate
 from jevcal.stats.totals import GroupTotals
 
@@ -127,40 +126,17 @@ def default_cutoffs(grades: Floats, labels: LabelCodes) -> tuple[Floats, bool]:
     return np.union1d(GRID, distinct[ranks]), True
 
 
-def _intervals(
-    given: Grades, rates: Sequence[Sequence["_core.CurveSums"]], order: Any, plan: Resampling
-) -> list[Interval]:
-    """Build an interval for each rate from its curves, of which there is one per question.
-
-    All curves go into one array, since many small calls would be slow.
-    """
-
-    def stacked(name: str) -> Any:
-        return np.array([[getattr(curve, name) for curve in curves] for curves in rates])
-
-    sums = Sums(
-        **{name: stacked(name)[..., None] for name in ("groups", "m", "mm")},
-        **{name: stacked(name) for name in ("x", "xx", "xm")},
+def _interval(given: Grades, curves: Sequence[_core.RateCurve], order: Any) -> Interval:
+    """Build a rate's interval from its curves, of which there is one per question."""
+    return Interval(
+        value=given.gather([curve.value[order] for curve in curves]),
+        low=given.gather([curve.low[order] for curve in curves]),
+        high=given.gather([curve.high[order] for curve in curves]),
+        count=given.gather([curve.count[order] for curve in curves]),
+        of=given.gather([curve.of for curve in curves]),
+        effective_size=given.gather([curve.effective_size[order] for curve in curves]),
+        undefined_resamples=given.gather([curve.undefined_resamples for curve in curves]),
     )
-    low, high = stacked("low"), stacked("high")
-    if plan.method == "conservative":
-        low, high = widened(sums, low, high, plan.confidence)
-    by_cutoff = {
-        "value": sums.rate,
-        "low": low,
-        "high": high,
-        "count": sums.x.astype(np.int64),
-        "effective_size": sums.effective_size,
-    }
-    by_cutoff = {name: values[..., order] for name, values in by_cutoff.items()}
-    return [
-        Interval(
-            **{name: given.gather(values[at]) for name, values in by_cutoff.items()},
-            of=given.gather([int(curve.m) for curve in curves]),
-            undefined_resamples=given.gather([curve.undefined for curve in curves]),
-        )
-        for at, curves in enumerate(rates)
-    ]
 
 
 def _brier(
@@ -268,6 +244,7 @@ def bootstrap(
         "resamples": resamples,
         "seed": seed,
         "confidence": confidence,
+        "widen": method == "conservative",
         "progress": progress.listener.get(),
     }
     curves = _core.error_curves(*arrays, **drawing)
@@ -275,20 +252,13 @@ def bootstrap(
         ByAnswer(yes=each.false_yes, no=each.false_no).by_verdict(meaning)
         for meaning, each in zip(meanings, curves, strict=True)
     ]
-    rates = [
-        [each.agreement for each in curves],
-        [each.passed for each in errors],
-        [each.failed for each in errors],
-    ]
-    if escalation:
-        rates.append(_core.escalation_curves(*arrays, **drawing))
-    agreement, false_passes, false_fails, *escalated = _intervals(given, rates, order, plan)
+    escalated = _core.escalation_curves(*arrays, **drawing) if escalation else None
     return Bootstrap(
         cutoffs=ascending[order],
-        agreement=agreement,
-        false_pass_rate=false_passes,
-        false_fail_rate=false_fails,
-        escalation_rate=escalated[0] if escalation else None,
+        agreement=_interval(given, [each.agreement for each in curves], order),
+        false_pass_rate=_interval(given, [each.passed for each in errors], order),
+        false_fail_rate=_interval(given, [each.failed for each in errors], order),
+        escalation_rate=_interval(given, escalated, order) if escalated else None,
         brier=_brier(given, codes, group_codes, plan) if brier else None,
         cutoffs_thinned=thinned,
         method=method,

@@ -8,7 +8,6 @@ from jevcal.gate.lines import YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, NO, UNLABELLED, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs
-from jevcal.stats.bounds import Sums
 from jevcal.stats.sample import Sample
 from jevcal.stats.sweep import sweep
 
@@ -83,8 +82,8 @@ def curve_of(
     )
 
 
-def error_sums(sample: Sample, lines: Floats, label: int) -> Sums:
-    """Sum the runs with this label that get the opposite answer, at each ascending line."""
+def error_curve(sample: Sample, lines: Floats, label: int) -> _core.RateCurve:
+    """Count the runs with this label that get the opposite answer, at each ascending line."""
     labels = np.where(sample.labels == label, sample.labels, np.uint8(UNLABELLED))
     # A grade is at or below a line exactly when it is below the next float up.
     cutoffs = lines if label == NO else np.nextafter(lines, 2)
@@ -96,6 +95,7 @@ def error_sums(sample: Sample, lines: Floats, label: int) -> Sums:
         resamples=0,
         seed=0,
         confidence=0.5,
+        widen=False,
         progress=None,
     )
-    return Sums.of_curve(curves.false_yes if label == NO else curves.false_no)
+    return curves.false_yes if label == NO else curves.false_no

@@ -9,7 +9,6 @@ import numpy as np
 
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
-from jevcal.stats.bounds import Sums
 from jevcal.stats.quantiles import normal_quantile, student_reach
 from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
@@ -19,7 +18,7 @@ def _net_worsening(worsening: Floats, size: Floats, confidence: float) -> tuple[
     """Return the net worsening, and how far below and above it the truth may lie."""
 
     def share(change: Floats) -> tuple[float, float, float]:
-        sums = Sums.of_groups(np.maximum(change, 0) * size, size)
+        sums = Ratio(np.maximum(change, 0) * size, size).sums
         return sums.rate, sums.rate - sums.lower(confidence), sums.upper(confidence) - sums.rate
 
     worse, worse_below, worse_above = share(worsening)

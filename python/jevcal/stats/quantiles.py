@@ -25,6 +25,11 @@ def beta_quantile(a: Any, b: Any, share: Any) -> Any:
     return _for_each(_core.beta_quantiles, a, b, share)
 
 
+def upper_bound(rate: Any, size: Any, confidence: float) -> Any:
+    """Gives the Clopper-Pearson bound on a rate with this effective sample size."""
+    return _for_each(_core.upper_bounds, rate, size, confidence)
+
+
 def student_reach(degrees: float, confidence: float) -> float:
     """Gives the t for which Student's distribution has this share between -t and t."""
     part = float(beta_quantile(0.5, degrees / 2, confidence))

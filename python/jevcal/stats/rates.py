@@ -10,7 +10,7 @@ import numpy as np
 from jevcal.base.result import optional
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
-from jevcal.stats.bounds import Sums, widened
+from jevcal.stats.bounds import Sums
 
 # The most groups to send to the core in one call, which limits the memory for their copies.
 _BATCH_ROWS = 500_000
@@ -42,7 +42,9 @@ class Ratio:
 
     @cached_property
     def sums(self) -> Sums:
-        return Sums.of_groups(self.x, self.m)
+        x, m = self.x, self.m
+        products = {"mm": (m * m).sum(), "xx": (x * x).sum(), "xm": (x * m).sum()}
+        return Sums(groups=int(np.count_nonzero(m)), m=m.sum(), x=x.sum(), **products)
 
 
 @dataclass(frozen=True)
@@ -137,7 +139,7 @@ def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
     sums = of.sums
     low, high = percentiles(draws, plan.confidence)
     if plan.method == "conservative":
-        low, high = widened(sums, low, high, plan.confidence)
+        low, high = sums.widened(low, high, plan.confidence)
     confidence = corrected(plan.confidence, tries)
     return Rate(
         value=optional(sums.rate),
