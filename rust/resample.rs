@@ -62,10 +62,9 @@ impl Dealer {
     }
 
     fn draws_in_next(&mut self, rows: u64) -> u64 {
-        let drawn = match Binomial::new(self.draws, rows as f64 / self.rows as f64) {
-            Ok(binomial) if rows < self.rows => binomial.sample(&mut self.rng),
-            _ => self.draws,
-        };
+        let share = (rows < self.rows).then(|| rows as f64 / self.rows as f64);
+        let binomial = share.and_then(|share| Binomial::new(self.draws, share).ok());
+        let drawn = binomial.map_or(self.draws, |binomial| binomial.sample(&mut self.rng));
         self.draws -= drawn;
         self.rows -= rows;
         drawn
