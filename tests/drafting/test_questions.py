@@ -80,6 +80,14 @@ def test_house_rules_become_questions_outside_the_gate(saved, tmp_path):
     assert jevcal.questions(suite, from_rules=path).added == ()
 
 
+def test_each_row_of_a_table_is_a_rule_of_its_own(tmp_path):
+    rows = ["Area | What you must do", "---|---", "Money | Never use floats.", " | Use UTC."]
+    (path := tmp_path / "AGENTS.md").write_text("".join(f"|{row}|\n" for row in rows))
+    found = jevcal.questions(make_suite(tmp_path / "s", 2), from_rules=path).house_rules
+    drafted = [(rule.line, rule.text) for rule in found if rule.question]
+    assert drafted == [(3, "Money: Never use floats."), (4, "Use UTC.")]
+
+
 @pytest.mark.parametrize(
     ("wording", "code"),
     [

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
-from itertools import filterfalse, pairwise
+from itertools import filterfalse, groupby, pairwise
 from pathlib import Path
 from typing import Any
 
@@ -77,15 +77,17 @@ class HouseRule:
 
 
 def _passages(text: str) -> Iterator[tuple[int, str, str]]:
-    """Yields each paragraph and list item, with its line and its heading."""
+    """Yields each paragraph, list item and row of a table, with its line and its heading."""
     heading = lead_in = ""
     lead_level = 0
     # Markdown takes no other space after a list's mark, and pasted text often has one.
-    tokens = MarkdownIt().parse(text.replace("\N{NO-BREAK SPACE}", " "))
-    for opening, token in pairwise(tokens):
-        if token.type != "inline" or token.map is None:
-            continue
-        words = " ".join(token.content.split())
+    tokens = MarkdownIt().enable("table").parse(text.replace("\N{NO-BREAK SPACE}", " "))
+    texts = (pair for pair in pairwise(tokens) if pair[1].type == "inline")
+    # The cells of a table's row share their line.
+    for line, pairs in groupby(texts, lambda pair: (pair[1].map or [0])[0] + 1):
+        (opening, token), *cells = pairs
+        parts = filter(None, (token.content, *(cell.content for _, cell in cells)))
+        words = " ".join(": ".join(parts).split())
         if token.level <= lead_level or opening.type == "heading_open":
             lead_in = ""
         if opening.type == "heading_open":
@@ -93,8 +95,8 @@ def _passages(text: str) -> Iterator[tuple[int, str, str]]:
         elif words.rstrip("*_").endswith(":"):
             # The items under "Never:" make sense only with it.
             lead_in, lead_level = f"{words} ", token.level
-        else:
-            yield token.map[0] + 1, heading, lead_in + words
+        elif opening.type != "th_open":
+            yield line, heading, lead_in + words
 
 
 def _name_for(text: str, taken: Collection[str]) -> str:
