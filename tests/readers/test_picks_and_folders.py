@@ -53,12 +53,32 @@ def test_an_option_that_only_the_labels_name_counts_as_a_miss(tmp_path):
     assert (found.picks.right, found.picks.labelled) == (1, 2)
 
 
-@pytest.mark.parametrize("spelt", ["-1", "-1.0", "-1,00", "-1E+00", "-1.000000000000000000e+00"])
+@pytest.mark.parametrize(
+    "spelt",
+    ["-1", "-1.0", "-1,00", "-1E+00", "-1.000000000000000000e+00", "\u22121", "\uff0d\uff11"],
+)
 def test_a_numbered_pick_is_read_however_its_number_was_saved(spelt, tmp_path):
     path = write_csv(tmp_path / "g.csv", [{"case_id": "a", "pick": spelt, "label": "-1"}])
     found = jevcal.calibrate(path, columns={"choice": "pick"})
     assert found.questions["grade"].picks.right == 1
     assert "unmatched_labels" not in codes(found.notes)
+
+
+def test_an_option_called_none_is_named_with_flags_that_bring_it_back(tmp_path):
+    pairs = [("None", "None"), ("a", "a"), ("a", "None")]
+    rows = [{"case_id": n, "pick": pick, "label": label} for n, (pick, label) in enumerate(pairs)]
+    command = (
+        "calibrate",
+        write_csv(tmp_path / "g.csv", rows),
+        "--column",
+        "choice=pick",
+        "--json",
+    )
+    (note,) = (n["message"] for n in cli(*command).json["notes"] if "'none'" in n["message"])
+    found = cli(*command, *note.rstrip(".").split(": ")[-1].split()).json
+    own = found["questions"]["grade"]["picks"]
+    assert (own["right"], own["labelled"], own["missing"]) == (2, 3, [])
+    assert "unmatched_labels" not in [note["code"] for note in found["notes"]]
 
 
 def test_picks_that_no_label_has_are_named_and_a_column_with_none_is_refused(tmp_path):

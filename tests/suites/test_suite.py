@@ -271,6 +271,13 @@ def test_the_demo_reaches_each_verdict_and_says_that_it_is_simulated(tmp_path):
     cli("check", tmp_path)
 
 
+def test_a_label_that_the_ledger_holds_in_another_spelling_still_goes_stale(tmp_path, server):
+    server.run(make_suite(tmp_path, [case(0, labels={"q": "1"})]))
+    edit(tmp_path / "ledger.jsonl", '"c000": "1"', '"c000": "\\uff11"')
+    edit(tmp_path / "jevcal.toml", "safe?", "sound?")
+    assert jevcal.labels(tmp_path).questions["q"].stale == ("c000",)
+
+
 def test_stale_labels_stay_stale_under_a_new_meaning_or_id(tmp_path, server):
     server.run(make_suite(tmp_path, [case(n, labels={"q": n == 0}) for n in range(2)]))
     edit(tmp_path / "jevcal.toml", 'safe?"\nyes_means = "pass"', 'unsafe?"\nyes_means = "fail"')

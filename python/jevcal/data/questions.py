@@ -27,7 +27,7 @@ _WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e[-+]\d\d")
 def plain_word(text: str) -> str:
     """Normalises a label's word, so that `PASS` is pass and `1.0` and `1.00E+00` are 1."""
     word = normalize("NFC", text.strip().lower())
-    number = word.replace(",", ".")
+    number = normalize("NFKC", word).replace(",", ".").replace("\N{MINUS SIGN}", "-")
     if _WITH_EXPONENT.fullmatch(number):
         number = f"{Decimal(number):f}"
     whole, _, decimals = number.partition(".")

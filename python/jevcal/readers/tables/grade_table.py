@@ -31,7 +31,7 @@ from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
 from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
 from jevcal.readers.tables.opening import open_grades
 from jevcal.readers.tables.questions import questions_of
-from jevcal.readers.tables.shapes.picks import ORDER_CHANGED, stray_picks
+from jevcal.readers.tables.shapes.picks import ORDER_CHANGED, doubtful_blanks, stray_picks
 from jevcal.readers.tables.table import Table
 from jevcal.rules.policy import GatePolicy
 from jevcal.stats.split import TUNING
@@ -250,6 +250,7 @@ class GradeTable:
         for at, question in enumerate(asked.values) if "choice" in table else ():
             own = (each.filter(question=at) for each in (grades, found.labels))
             notes += stray_picks(question, *own)
+        notes += doubtful_blanks(table, reading)
         if reading.question is None and (absent := [n for n in known if n not in names.values]):
             message = f"The table has no grades for {listed(absent)}."
             notes.append(Reason("ungraded_questions", message))

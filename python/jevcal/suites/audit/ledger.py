@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.questions import Question
+from jevcal.data.questions import Question, plain_word
 from jevcal.files.models import checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
@@ -177,7 +177,7 @@ class Ledger:
         # A renamed case is known by its state.
         names = case.id, self.first_ids.get(case.state_hash, "")
         found = next(filter(None, (self._wordings.get((question, name)) for name in names)), None)
-        return found[1] if found and found[0] == case.typed(question) else None
+        return found[1] if found and plain_word(found[0]) == case.typed(question) else None
 
     def is_stale(self, case: Case, question: Question) -> bool:
         """Whether the label was given against another wording, by the ledger or by its opinions."""

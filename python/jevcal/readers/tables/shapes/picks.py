@@ -8,7 +8,7 @@ import polars as pl
 
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.questions import Question, plain_word
+from jevcal.data.questions import Question, plain_word, respellings
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.coded import Coded
 from jevcal.readers.tables import cells
@@ -43,6 +43,17 @@ def stray_picks(question: Question, grades: pl.DataFrame, labels: pl.DataFrame) 
             f"{question.id}: no label is {listed(map(quoted, strays))}, "
             "so those picks count as wrong. If one stands for another option or for no pick, "
             "give --grade-word WORD=VALUE or WORD=none.",
+        )
+
+
+def doubtful_blanks(table: Table, reading: ReadOptions) -> Iterator[Reason]:
+    """Names the words for an empty cell that people also use as the name of an option."""
+    written = set(map(plain_word, table.names("choice").values))
+    for word in sorted({"none", "n/a"} & written - respellings(reading.grade_words).keys()):
+        yield Reason(
+            "unmatched_labels",
+            f"{quoted(word)} is read as no pick, and as no label. If it is an option, give it "
+            f"another name: --grade-word {word}=neither --label-word {word}=neither.",
         )
 
 
