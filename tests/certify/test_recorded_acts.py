@@ -24,7 +24,7 @@ from hypothesis.stateful import (
 )
 
 import jevcal
-from jevcal.action.__main__ import main as action
+from jevcal.action.main import main as action
 from support import (
     MODEL,
     Git,

@@ -11,11 +11,11 @@ import click
 import jevcal
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, printable
+from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
 from jevcal.cli.flags import Flag, command
 from jevcal.cli.output import emit, printing
-from jevcal.cli.process import collect_as_usual
 
 if TYPE_CHECKING:
     from jevcal.labelling.session import Session

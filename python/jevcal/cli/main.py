@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import click
 
 from jevcal.base.errors import ServiceError, ShapeError
+from jevcal.base.process import start_quickly
 from jevcal.cli import gates, labelling, measure, production, questions, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.flags import valued_flags
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
-from jevcal.cli.process import start_quickly
 
 _TASKS = {
     "Try it out": (suite.demo, suite.simulate, measure.plan),

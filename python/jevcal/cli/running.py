@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
+from jevcal.base.process import collect_as_usual
 from jevcal.cli.output import printing
-from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import meter
 from jevcal.grader.runner import Tally, Watcher, watcher
 from jevcal.report import phrases

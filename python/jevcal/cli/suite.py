@@ -9,10 +9,10 @@ from typing import Any
 import click
 
 import jevcal
+from jevcal.base.process import collect_as_usual
 from jevcal.cli import options as o
 from jevcal.cli.flags import Flag, command, named_numbers, path_argument
 from jevcal.cli.output import SERVICE_FAILED, emit
-from jevcal.cli.process import collect_as_usual
 from jevcal.cli.progress import working
 
 _TOOLS = "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or label-studio"
