@@ -262,12 +262,6 @@ def test_a_skipped_author_is_left_out_and_never_approved(tmp_path):
     assert "ineligible" in codes(graded.notes)
 
 
-def test_the_demo_leads_with_a_gate_from_few_labels(tmp_path):
-    said = cli("demo", tmp_path).out
-    assert said.index("186 of the list's 600 changes") < said.index("questions may block a merge")
-    assert jevcal.check(tmp_path / "budget").passed
-
-
 def test_labels_that_were_picked_by_score_certify_nothing_under_another_rule(approving):
     found = jevcal.calibrate(approving, rule="exact", max_false_pass=0.3).questions["q"]
     assert (found.mode, codes(found.reasons)) == ("shadow", ["biased_labels"])

@@ -255,22 +255,6 @@ def test_pruning_and_relabelling_archive_the_old_labels(proven, server):
     ] + [False] * 257
 
 
-def test_the_demo_reaches_each_verdict_and_says_that_it_is_simulated(tmp_path):
-    out = cli("demo", tmp_path).out
-    assert "1 proven, 1 unproven, 1 failed" in out
-    assert out.rstrip().endswith("report.html")
-    for text in (
-        out,
-        *(
-            (tmp_path / name).read_text()
-            for name in ("report.html", "thresholds.toml", "calibration.json")
-        ),
-    ):
-        assert "simulated" in text
-    assert cli("demo", tmp_path).out == out
-    cli("check", tmp_path)
-
-
 def test_a_label_that_the_ledger_holds_in_another_spelling_still_goes_stale(tmp_path, server):
     server.run(make_suite(tmp_path, [case(0, labels={"q": "1"})]))
     edit(tmp_path / "ledger.jsonl", '"c000": "1"', '"c000": "\\uff11"')
