@@ -38,16 +38,22 @@ def verdict(suite):
     return jevcal.calibrate(suite, resamples=1).questions["q"].verdict
 
 
-@pytest.fixture
-def roomy(tmp_path, server):
-    """A certified suite that is still proven without twenty of its bad changes."""
+@pytest.fixture(scope="module")
+def roomy_original(tmp_path_factory):
     planted = [
         {"id": f"k{n}", "state": f"bad planted {n}", "labels": {"q": "fail"}} for n in (1, 2)
     ]
-    suite = merging_suite(tmp_path / "suite", 200, known_bad=planted)
-    server.run(suite)
+    suite = merging_suite(tmp_path_factory.mktemp("roomy"), 200, known_bad=planted)
+    with grading({}) as server:
+        server.run(suite)
     cli("calibrate", suite, "--write", "--resamples", 1)
     return suite
+
+
+@pytest.fixture
+def roomy(roomy_original, tmp_path):
+    """A certified suite that is still proven without twenty of its bad changes."""
+    return shutil.copytree(roomy_original, tmp_path / "suite")
 
 
 def test_errors_that_check_showed_are_held_when_their_cases_go(roomy):

@@ -1,5 +1,6 @@
 """Evidence that is changed after a look, and a ledger that is lost."""
 
+import functools
 import itertools
 import shutil
 import tempfile
@@ -212,6 +213,21 @@ def test_spent_cases_stay_spent_without_the_ledger(certified, server):
     assert jevcal.labels(certified, restart_ledger=True, reason="Lost.").questions["q"].spent == 136
 
 
+WRONG_GRADES = bad_changes(range(1, 24, 2)) | {f"good change {n}": 0.03 for n in range(0, 24, 2)}
+
+
+@functools.cache
+def hurried_suite(rule, merges):
+    scratch = tempfile.TemporaryDirectory()
+    questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
+    cases = [case(n, split="validation") for n in range(80)]
+    cases += [case(n, split="tuning") for n in (100, 101)]
+    make = merging_suite if merges else make_suite
+    with grading(WRONG_GRADES) as server:
+        server.run(make(Path(scratch.name), cases, questions=questions, repeats=1))
+    return scratch
+
+
 class HurriedTeam(RuleBasedStateMachine):
     """In every wording and version, its grader gets 12 of 40 wrong each way. It may miss 15%."""
 
@@ -220,16 +236,9 @@ class HurriedTeam(RuleBasedStateMachine):
     @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]), merges=st.booleans())
     def start(self, rule, merges):
         self.scratch = tempfile.TemporaryDirectory()
-        self.missed = bad_changes(range(1, 24, 2)) | {
-            f"good change {n}": 0.03 for n in range(0, 24, 2)
-        }
-        questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
-        cases = [case(n, split="validation") for n in range(80)]
-        cases += [case(n, split="tuning") for n in (100, 101)]
-        make = merging_suite if merges else make_suite
-        self.suite = make(Path(self.scratch.name), cases, questions=questions, repeats=1)
-        self.server = grading(self.missed).__enter__()
-        self.server.run(self.suite)
+        original = hurried_suite(rule, merges).name
+        self.suite = shutil.copytree(original, Path(self.scratch.name, "suite"))
+        self.server = grading(WRONG_GRADES).__enter__()
         self.added = itertools.count(201, 2)
 
     def teardown(self):
@@ -248,7 +257,7 @@ class HurriedTeam(RuleBasedStateMachine):
     @rule(how=st.sampled_from(list(CHANGES)), then_write=st.booleans())
     def tamper(self, how, then_write):
         cases = read_jsonl(self.suite / "cases.jsonl")
-        is_missed = (c["state"] in self.missed for c in cases)
+        is_missed = (c["state"] in WRONG_GRADES for c in cases)
         changed = (
             CHANGES[how](c) if missed else c for c, missed in zip(cases, is_missed, strict=True)
         )
