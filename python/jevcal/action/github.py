@@ -4,6 +4,7 @@ import io
 import zipfile
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
 from typing import Any
 from urllib.parse import quote
 
@@ -14,6 +15,8 @@ from jevcal.action.settings import ActionSettings
 _MOST_COMMENT_CHARACTERS = 65_536
 _REWRITES = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
 CUT = "\n\nThe rest was cut off."
+# Loading the certificates is slow, and a job makes several clients.
+_trusted = cache(httpx.create_ssl_context)
 
 
 class GitHub:
@@ -25,7 +28,11 @@ class GitHub:
         if settings.token:
             headers["Authorization"] = f"Bearer {settings.token}"
         self._http = httpx.Client(
-            base_url=settings.api_url, headers=headers, timeout=30, follow_redirects=True
+            base_url=settings.api_url,
+            headers=headers,
+            timeout=30,
+            follow_redirects=True,
+            verify=_trusted(),
         )
 
     def _pages(self, path: str) -> Iterator[Any]:
