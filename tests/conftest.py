@@ -32,6 +32,11 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(items):
+    # A long test that starts last would leave the other cores idle.
+    items.sort(key=lambda item: item.get_closest_marker("long") is None)
+
+
 def pytest_collection_finish():
     # Otherwise every full collection walks all the imported libraries again.
     gc.freeze()

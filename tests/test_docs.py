@@ -42,6 +42,7 @@ def bash(script, folder, **variables):
     return text
 
 
+@pytest.mark.long
 @needs_bash
 @pytest.mark.parametrize(
     "guide", ["lifecycle.md", "getting-started.md", "research.md", "concepts.md"]

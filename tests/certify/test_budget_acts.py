@@ -6,6 +6,7 @@ from collections import Counter
 from contextlib import suppress
 from pathlib import Path
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
@@ -95,6 +96,7 @@ class Team(RuleBasedStateMachine):
         assert approves == (self.is_certified and not self.is_revoked)
 
 
+@pytest.mark.long
 def test_sealing_rounds_resealing_and_audits_in_any_order(approving, server):
     steps = settings(
         max_examples=settings().max_examples // 6, stateful_step_count=7, phases=[Phase.generate]

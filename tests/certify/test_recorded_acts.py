@@ -13,6 +13,7 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
+import pytest
 from hypothesis import Phase, settings
 from hypothesis import strategies as st
 from hypothesis.stateful import (
@@ -235,6 +236,7 @@ class Team(RuleBasedStateMachine):
         )
 
 
+@pytest.mark.long
 def test_red_turns_green_and_unapproved_approved_only_through_a_recorded_act():
     steps = settings(
         max_examples=settings().max_examples // 3, stateful_step_count=5, phases=[Phase.generate]

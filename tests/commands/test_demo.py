@@ -1,9 +1,12 @@
 """The demo is slow to make, so one test reads all that it shows."""
 
+import pytest
+
 import jevcal
 from support import cli
 
 
+@pytest.mark.long
 def test_the_demo_leads_with_a_gate_from_few_labels_and_reaches_each_verdict(tmp_path):
     out = cli("demo", tmp_path).out
     assert out.index("186 of the list's 600 changes") < out.index("questions may block a merge")

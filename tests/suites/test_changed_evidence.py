@@ -310,6 +310,7 @@ class HurriedTeam(RuleBasedStateMachine):
 GREEN = []
 
 
+@pytest.mark.long
 def test_a_grader_over_tolerance_is_never_green_without_a_word_on_what_changed():
     steps = settings(
         max_examples=settings().max_examples // 2, stateful_step_count=12, phases=[Phase.generate]
