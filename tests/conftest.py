@@ -10,6 +10,7 @@ from jevcal.base.reasons import Reason
 from jevcal.grader.routes import ROUTES
 from support import (
     ANYTIME,
+    DirectServer,
     Server,
     budget_suite,
     by_first_word,
@@ -72,9 +73,10 @@ def only_listed_codes(monkeypatch):
 
 
 @pytest.fixture
-def server():
+def server(request):
     """Grades states that start with `good` 0.97, with `bad` 0.03, and any other 0.7."""
-    with Server(by_first_word) as started:
+    only_needs_grades = request.path.parent.name in ("certify", "suites", "labelling")
+    with (DirectServer if only_needs_grades else Server)(by_first_word) as started:
         yield started
 
 
@@ -89,7 +91,7 @@ def simulator():
 def proven_original(tmp_path_factory):
     known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]
     suite = make_suite(tmp_path_factory.mktemp("proven"), 260, repeats=1, known_bad=known_bad)
-    with Server(by_first_word) as started:
+    with DirectServer(by_first_word) as started:
         started.run(suite)
     assert (
         cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["verdict"] == "proven"
@@ -102,7 +104,7 @@ def certified_original(tmp_path_factory):
     known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]
     folder = tmp_path_factory.mktemp("certified")
     suite = make_suite(folder, 136, questions=ANYTIME, repeats=1, known_bad=known_bad)
-    with Server(by_first_word) as started:
+    with DirectServer(by_first_word) as started:
         started.run(suite)
     assert cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["mode"] == "block"
     return suite
@@ -111,7 +113,7 @@ def certified_original(tmp_path_factory):
 @pytest.fixture(scope="session")
 def approving_original(tmp_path_factory):
     settings = "[gate.approve]\nmax_lines = 10\n[review]\naudit_rate = 1\n"
-    with Server(by_first_word) as started:
+    with DirectServer(by_first_word) as started:
         suite = budget_suite(tmp_path_factory.mktemp("approving"), started, settings=settings)
     label_queue(suite)
     assert cli("calibrate", suite, "--write", "--json").json["budget"]["may_approve"]

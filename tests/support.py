@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+import httpx
 import numpy as np
 import polars as pl
 import pytest
@@ -192,7 +193,7 @@ def grading(grades):
         grade = grades.get(request["state"])
         return by_first_word(request, number) if grade is None else answer(request, grade)
 
-    return Server(script)
+    return DirectServer(script)
 
 
 def bad_changes(numbers, grade=0.97):
@@ -238,6 +239,20 @@ class Server(Simulator):
 
     def grade(self, suite, change, *options, code=0):
         return cli("grade", suite, "--base-url", self.url, *options, stdin=change, code=code)
+
+
+class DirectServer(Server):
+    """Answers `run` without a socket, which halves the time of tests that only need the grades."""
+
+    def run(self, suite, *options, code=0):
+        async def answer_directly(_, request):
+            assert str(request.url).startswith(self.url)
+            key = request.headers.get("Authorization")
+            reply = self.respond(request.url.path, key, request.content)
+            return httpx.Response(reply.status, json=reply.body, headers=reply.headers)
+
+        with mock.patch.object(httpx.AsyncHTTPTransport, "handle_async_request", answer_directly):
+            return super().run(suite, *options, code=code)
 
 
 def options():

@@ -28,9 +28,9 @@ import jevcal
 from jevcal.action.main import main as action
 from support import (
     MODEL,
+    DirectServer,
     Git,
     Reply,
-    Server,
     case,
     cli,
     merging_suite,
@@ -67,7 +67,7 @@ DOUBTFUL = [
 SEEN = Counter()
 
 
-class Grader(Server):
+class Grader(DirectServer):
     wrong = RUNS["clean"]
 
     def __init__(self):
