@@ -174,9 +174,9 @@ class Ledger:
 
     def wording_of(self, case: Case, question: str) -> str | None:
         """None for a label that is new, or that was changed since it was recorded."""
-        # A renamed case is known by its state.
-        names = case.id, self.first_ids.get(case.state_hash, "")
-        found = next(filter(None, (self._wordings.get((question, name)) for name in names)), None)
+        if (found := self._wordings.get((question, case.id))) is None:
+            # A renamed case is known by its state.
+            found = self._wordings.get((question, self.first_ids.get(case.state_hash, "")))
         return found[1] if found and plain_word(found[0]) == case.typed(question) else None
 
     def is_stale(self, case: Case, question: Question) -> bool:
