@@ -70,3 +70,17 @@ def test_an_unknown_keyword_is_refused_in_the_functions_own_name(name, keyword):
         TypeError, match=rf"^{name}\(\) got an unexpected keyword argument '{keyword}'"
     ):
         getattr(jevcal, name)(*sources, **{keyword: True})
+
+
+def test_every_name_that_a_function_assigns_is_read():
+    # ruff doesn't check this where a function calls `locals()`, as most commands do.
+    nodes = (node for text in SOURCES.values() for node in ast.walk(ast.parse(text)))
+    unread = []
+    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
+        inside = list(ast.walk(function))
+        names = (node for node in inside if isinstance(node, ast.Name))
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        targets = (each for node in inside if isinstance(node, ast.Assign) for each in node.targets)
+        assigned = {each.id for each in targets if isinstance(each, ast.Name)}
+        unread += [(function.name, name) for name in assigned - read]
+    assert unread == []

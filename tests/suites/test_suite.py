@@ -63,6 +63,18 @@ def test_a_folder_of_diffs_and_a_sheet_become_a_suite(tmp_path):
     )
 
 
+def test_the_files_that_a_sheet_leaves_unlabelled_are_named(tmp_path):
+    (tmp_path / "diffs").mkdir()
+    for name in ("judged", "forgotten"):
+        (tmp_path / "diffs" / f"{name}.diff").write_text(f"-{name}\n+new {name}\n")
+    sheet = write_csv(tmp_path / "labels.csv", [{"file": "judged", "label": "pass"}])
+    with_sheet = jevcal.init(tmp_path / "a", from_dir=tmp_path / "diffs", labels=sheet)
+    assert [(note.code, note.message) for note in with_sheet.notes] == [
+        ("unlabelled", "These files have no label: forgotten.")
+    ]
+    assert jevcal.init(tmp_path / "b", from_dir=tmp_path / "diffs").notes == ()
+
+
 def test_commits_become_unlabelled_cases(tmp_path):
     git = [
         "git",

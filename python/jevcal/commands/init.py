@@ -258,6 +258,7 @@ def init(
     unlabelled = [name for name, case in draft.cases.items() if not case["labels"]]
     if reading.labels and unlabelled:
         message = f"These files have no label: {listed(unlabelled)}."
+        draft.notes.append(Reason("unlabelled", message))
     if chosen:
         asked = _from_gallery(chosen, draft, git)
     else:
