@@ -107,7 +107,6 @@ def keep_up(settings: ActionSettings) -> ActionResult:
         notes = list(_collect(settings, suite))
     except httpx.HTTPError as error:
         message = f"The journal's artifacts can't be listed. {_cure(error)}"
-        message = f"The journal's artifacts can't be listed. {_cure(error)}"
         notes = [Reason("not_collected", message)]
     overrides = count_overrides(suite, entries_in(journal_path(suite, None), []))
     notes += overrides.warnings

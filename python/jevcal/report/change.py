@@ -101,15 +101,6 @@ def sections_of(state: Any) -> list[Section]:
     if not (isinstance(state, dict) and state):
         return [_json_section(state, "")]
     return [each for key, value in state.items() for each in _field_sections(value, _visible(key))]
-    return [
-        section
-        for key, value in state.items()
-        for section in (
-            _text_sections(value, _visible(key))
-            if isinstance(value, str)
-            else [_json_section(value, _visible(key))]
-        )
-    ]
 
 
 @cache
