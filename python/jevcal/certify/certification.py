@@ -164,7 +164,7 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
     if not (broken and settings.require_slices):
         return found
     rates = {rate for each in broken.values() for rate in each}
-    rate_of_claim = dict(zip(BOTH_CLAIMS, ERROR_RATES[::-1], strict=True))
+    rate_of_claim = {"block": ERROR_RATES.failed, "approve": ERROR_RATES.passed}
     claims = (claim for claim in BOTH_CLAIMS if rate_of_claim[claim] in rates)
     reason = Reason("slices_required", f"Every slice must hold, and {listed(broken)} does not.")
     return found.withheld(reason, tuple(claims))

@@ -59,8 +59,9 @@ def _whole_gate(gate: GateRates) -> Iterator[Fact]:
     if not gate.questions:
         return
     cap = gate.cap
-    is_certified = cap is not None and cap.line is not None
-    promise = f" (certified: at most {percent(cap.tolerance)})" if cap and is_certified else ""
+    promise = ""
+    if cap and cap.line is not None:
+        promise = f" (certified: at most {percent(cap.tolerance)})"
     yield (
         "The whole gate",
         f"It blocks {percent(gate.false_fail_rate.value)} of good changes{promise}, lets through "

@@ -157,7 +157,8 @@ def join_labels(
     matched = (case >= 0) & (question >= 0)
     notes = []
     if not matched.all():
-        strays = table.frame.filter(~matched).select(pl.col("^case_id$"), pl.col("^question$"))
+        naming = [name for name in ("case_id", "question") if name in table]
+        strays = table.frame.filter(~matched).select(naming)
         names = listed(map("/".join, strays.unique(maintain_order=True).rows()))
         unmatched = counted(len(strays), "label")
         message = f"{table.name}: {unmatched} matched no graded case and question: {names}."
