@@ -15,7 +15,7 @@ use crate::sparse::Table;
 use crate::totals::Lines;
 use crate::watch::Watch;
 use numpy::prelude::*;
-use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
+use numpy::{Element, PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2, PyReadonlyArray3};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyRuntimeError};
 use pyo3::prelude::*;
 use rayon::prelude::*;
@@ -129,13 +129,17 @@ fn spread<'py>(
     Ok(result)
 }
 
-/// The large arrays are `NumPy`'s, for its huge pages.
+/// An array that the caller fills. It is `NumPy`'s, for its huge pages.
+fn unfilled<T: Element>(py: Python<'_>, length: usize) -> PyResult<Bound<'_, PyArray1<T>>> {
+    Ok(py.import("numpy")?.call_method1("empty", (length, T::get_dtype(py)))?.cast_into()?)
+}
+
 fn sweep_by_sorting(py: Python<'_>, question: &Question) -> PyResult<results::Swept> {
-    let mut keys = PyArray1::<u64>::zeros(py, question.cases(), false).readwrite();
+    let mut keys = unfilled::<u64>(py, question.cases())?.readwrite();
     let room = keys.as_slice_mut()?;
     let sorted = watched(py, None, |_| sorted_sweep::sorted(question, room))?;
-    let cutoffs = PyArray1::<f64>::zeros(py, sorted.distinct(), false);
-    let below = [(); 2].map(|()| PyArray1::<u64>::zeros(py, sorted.distinct(), false));
+    let cutoffs = unfilled::<f64>(py, sorted.distinct())?;
+    let below = [unfilled::<u64>(py, sorted.distinct())?, unfilled(py, sorted.distinct())?];
     let (mut grades, [mut no, mut yes]) =
         (cutoffs.readwrite(), below.each_ref().map(Bound::readwrite));
     let out = sorted_sweep::Columns {
