@@ -1,7 +1,7 @@
 """Opens a grade table and its labels, whatever their shapes, as one row per grade and label."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,6 +24,7 @@ from jevcal.readers.tables.table import FROM_FILE, NUMBERS, Table, as_text, cate
 
 DEFAULT_QUESTION = "grade"
 _LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
+_NAMES_OF_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,6 +118,17 @@ def _require_one_row_each(table: Table) -> None:
         )
 
 
+def _row_of_totals(table: Table) -> Iterator[Reason]:
+    """Names a last row that looks like a spreadsheet's totals. It stays, since it may be a case."""
+    for case in as_text(table.frame["case_id"].tail(1)).drop_nulls().str.strip_chars():
+        if case.lower().removesuffix(":") in _NAMES_OF_TOTALS:
+            yield Reason(
+                "near_miss",
+                f"{table.where(len(table) - 1)}: {quoted(case)} is read as a case. "
+                "If that row sums up the others, remove it.",
+            )
+
+
 def _with_question(table: Table, wanted: str | None, known: Collection[str]) -> Table:
     if "question" in table:
         if wanted is not None:
@@ -153,6 +165,7 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
         notes += label_columns.near_misses(labels.name)
     _require_named_columns(table, columns, label_columns, reading)
     table = respelt(shape.to_long(table, reading), NUMBERS, reading.grade_words)
+    notes += _row_of_totals(table)
     table = _with_usable_answers(table)
     return Opened(
         grades=_with_question(table, reading.question, known),
