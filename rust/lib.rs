@@ -9,7 +9,6 @@ pub mod columns;
 pub mod curves;
 pub mod delimited;
 pub mod error;
-pub mod even_sort;
 pub mod grades;
 pub mod grid;
 pub mod histograms;

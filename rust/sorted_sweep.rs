@@ -1,7 +1,6 @@
 //! The sweep of single grades off the grid: one sort of grades and labels together.
 
 use crate::error::{Result, require};
-use crate::even_sort::EvenSort;
 use crate::grades::{NO, Question, UNLABELLED, YES, present};
 use crate::grid::slot;
 use crate::sweep::{escalations, lines_for, sort};
@@ -70,14 +69,11 @@ fn have_one_grade(first: u64, second: u64) -> bool {
 
 /// The keys of the grades that are there, in order. `room` has one number to a case.
 pub fn sorted<'a>(question: &Question, room: &'a mut [u64]) -> Result<Sorted<'a>> {
-    let in_order = |even: &mut EvenSort, keys: &'a mut [u64]| {
-        if !even.try_sort(keys) {
-            sort(keys, rayon::current_num_threads().ilog2());
-        }
+    let in_order = |keys: &'a mut [u64]| {
+        sort(keys, rayon::current_num_threads().ilog2());
         Stretch::of(keys)
     };
-    let each = buckets(question, room)?.into_par_iter();
-    Ok(Sorted { stretches: each.map_init(EvenSort::default, in_order).collect() })
+    Ok(Sorted { stretches: buckets(question, room)?.into_par_iter().map(in_order).collect() })
 }
 
 fn is_labelled(key: u64, label: u8) -> u64 {

@@ -121,18 +121,12 @@ def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dic
     return found
 
 
-def _quantile(ascending: Floats, share: float) -> float:
-    """Return exactly what `np.quantile` does, which takes ten times as long on so few values."""
-    below, part = divmod((len(ascending) - 1) * share, 1)
-    low, high = ascending[[int(below), min(int(below) + 1, len(ascending) - 1)]].tolist()
-    return float(low + (high - low) * part if part < 0.5 else high - (high - low) * (1 - part))
-
-
 def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
-    defined = np.sort(values[np.isfinite(values)])
-    if not len(defined):
+    """Return the ends of the percentile interval of the values that are defined."""
+    if not len(defined := values[np.isfinite(values)]):
         return np.nan, np.nan
-    return _quantile(defined, (1 - confidence) / 2), _quantile(defined, (1 + confidence) / 2)
+    low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+    return low, high
 
 
 def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
