@@ -5,18 +5,51 @@ import tomllib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
 
+# These are not made of lines: a whole JSON document is often written on one.
+_WITHOUT_LINES = (".json", ".parquet")
+_BLOCK_BYTES = 2**20
+
+
+def line_too_long(where: object) -> InputError:
+    return InputError(f"{where}: longer than the limit of {limits.LINE_BYTES // 2**20} MiB.")
+
+
+def _last_line_end(file: BinaryIO, start: int, end: int) -> int | None:
+    """Find the position of the last line end between two positions, reading backwards."""
+    for stop in range(end, start, -_BLOCK_BYTES):
+        first = file.seek(max(start, stop - _BLOCK_BYTES))
+        block = file.read(stop - first)
+        if (at := max(block.rfind(b"\n"), block.rfind(b"\r"))) >= 0:
+            return first + at
+    return None
+
+
+def _require_short_lines(path: Path, size: int) -> None:
+    """Refuse a line over the limit, without ever holding more than a block of it."""
+    start = 0
+    while size - start > limits.LINE_BYTES:
+        with path.open("rb") as file:
+            if (end := _last_line_end(file, start, start + limits.LINE_BYTES + 1)) is None:
+                file.seek(0)
+                sizes = (min(_BLOCK_BYTES, start - at) for at in range(0, start, _BLOCK_BYTES))
+                before = sum(file.read(each).count(b"\n") for each in sizes)
+                raise line_too_long(f"{path}, line {before + 1}")
+        start = end + 1
+
 
 @contextmanager
 def reading(path: Path, most_bytes: int = limits.FILE_BYTES) -> Iterator[None]:
-    """Refuse an oversized file, and turn the system's errors into an `InputError`."""
+    """Refuse an oversized file or line, and turn the system's errors into an `InputError`."""
     try:
-        if path.stat().st_size > most_bytes:
+        if (size := path.stat().st_size) > most_bytes:
             raise InputError(f"{path}: larger than the limit of {most_bytes // 2**20:,} MiB.")
+        if path.suffix.lower() not in _WITHOUT_LINES:
+            _require_short_lines(path, size)
         yield
     except OSError as error:
         raise InputError(f"{path}: {error.strerror or error}. Check the path.") from None

@@ -11,7 +11,7 @@ import jiter
 
 from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
-from jevcal.base.text_files import decode, read_bytes
+from jevcal.base.text_files import decode, line_too_long, read_bytes
 
 _CONTAINERS = (dict, list)
 _TOO_DEEP = f"nested more than {limits.NESTING} levels deep."
@@ -53,15 +53,11 @@ def _explained(error: str, text: str) -> str:
     return f"not valid JSON: {place}. Correct it there."
 
 
-def check_line_length(line: bytes | str, where: object) -> None:
-    if len(line) > limits.LINE_BYTES:
-        raise InputError(f"{where}: longer than the limit of {limits.LINE_BYTES // 2**20} MiB.")
-
-
 def parse_record(line: bytes, path: Path, number: int) -> dict[str, Any] | None:
     """Parse one line of a JSON Lines file. Return None if the line is blank."""
     where = f"{path}, line {number}"
-    check_line_length(line, where)
+    if len(line) > limits.LINE_BYTES:
+        raise line_too_long(where)
     text = decode(line, path, first_line=number).strip()
     if not text:
         return None

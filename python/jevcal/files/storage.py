@@ -122,7 +122,7 @@ class Appender:
         self._file = file
         self._failure = ""
         if os.fstat(file.fileno()).st_size:
-            with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
+            with reading(path), mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as content:
                 start = content.rfind(b"\n") + 1
                 start = max(start, content.rfind(b"\r", start) + 1)
                 last_line = content[start:]

@@ -14,7 +14,6 @@ import polars as pl
 from jevcal.base import limits
 from jevcal.base.errors import InputError
 from jevcal.base.text_files import decode, read_bytes
-from jevcal.files.json import check_line_length
 from jevcal.files.records import Content, content_of
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.table import NUMBERS, Table, coded_column, table_of
@@ -69,17 +68,6 @@ def _inner_lines(rows: Sequence[_HeaderRow]) -> Iterator[int]:
         yield from range(before.line + 1, row.line)
 
 
-def _check_line_lengths(raw: Content, path: Path) -> None:
-    start = 0
-    while len(raw) - start > limits.LINE_BYTES:
-        end = start + limits.LINE_BYTES + 1
-        last = raw.rfind(b"\n", start, end)
-        if (last := max(last, raw.rfind(b"\r", max(last, start), end))) < 0:
-            line = raw[:start].count(b"\n") + 1
-            check_line_length(raw[start:end], f"{path}, line {line}")
-        start = last + 1
-
-
 def _read_quickly(
     raw: Content, path: Path, header: _HeaderRow, places: dict[str, int], *, has_numbers: bool
 ) -> Table | None:
@@ -131,7 +119,6 @@ def _read_carefully(text: str, path: Path, header: _HeaderRow, places: dict[str,
 
 
 def _read(raw: Content, path: Path, columns: Columns) -> Table:
-    _check_line_lengths(raw, path)
     whole_lines = raw.find(b"\n", _HEAD_BYTES)
     head = decode(raw[: None if whole_lines < 0 else whole_lines], path)
     if "\0" in head:

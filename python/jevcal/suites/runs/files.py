@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jevcal.base import limits
 from jevcal.base.errors import InputError
-from jevcal.base.text_files import reading
+from jevcal.base.text_files import line_too_long, reading
 from jevcal.files.models import now
 from jevcal.files.records import Content, content_of
 from jevcal.files.storage import parts_in
@@ -51,9 +51,12 @@ def files_of(path: Path) -> list[Path]:
     return [path, *_in_either_form(path.with_suffix(""))]
 
 
-def _stretches(file: BufferedIOBase, size: int) -> Iterator[bytes]:
+def _stretches(file: BufferedIOBase, size: int, path: Path) -> Iterator[bytes]:
+    """Yield a file in stretches of whole lines, each a little over `size` bytes."""
     while stretch := file.read(size):
-        yield stretch + file.readline(limits.FILE_BYTES)
+        if len(rest_of_line := file.readline(limits.LINE_BYTES + 1)) > limits.LINE_BYTES:
+            raise line_too_long(f"{path}, a line")
+        yield stretch + rest_of_line
 
 
 def _unpacking(path: Path, size: int) -> Iterator[bytes]:
@@ -61,7 +64,7 @@ def _unpacking(path: Path, size: int) -> Iterator[bytes]:
 
     try:
         with reading(path), zstd.open(path) as file:
-            for stretch in _stretches(file, size):
+            for stretch in _stretches(file, size, path):
                 if file.tell() > limits.FILE_BYTES:
                     raise InputError(f"{path}: unpacks to more than a file may hold.")
                 yield stretch
@@ -87,7 +90,7 @@ def log_content(path: Path) -> Iterator[Content]:
 
 def _copied(path: Path, size: int) -> Iterator[bytes]:
     with reading(path), path.open("rb") as file:
-        yield from _stretches(file, size)
+        yield from _stretches(file, size, path)
 
 
 def log_stretches(path: Path, size: int) -> Iterator[tuple[int, Content]]:
