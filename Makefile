@@ -27,6 +27,7 @@ lint: .venv/.built .venv/.group-lint
 
 # QUICK=--quick runs fewer suites per setting.
 simulate: .venv/.built
+	$(BIN)/python benches/simulate_intervals.py
 	$(BIN)/python benches/simulate_calibration.py $(QUICK)
 	$(BIN)/python benches/simulate_rules.py $(QUICK)
 	$(BIN)/python benches/simulate_budget.py $(QUICK)

@@ -1,4 +1,8 @@
-//! Clopper-Pearson bounds on an effective sample size, after Korn and Graubard (1998).
+//! A rate over groups: the interval that is shown, and the one-sided bounds that decide verdicts.
+//!
+//! The bounds are Clopper-Pearson's on an effective sample size, after Korn and Graubard (1998).
+//! The interval imagines one more group at the worst place, and fits a beta law to the result.
+//! For independent cases, both are exactly Clopper-Pearson's. docs/method.md gives the formulas.
 
 use crate::beta::quantile;
 
@@ -45,10 +49,33 @@ impl Sums {
         (binomial / (scatter * self.groups)).min(self.size_limit())
     }
 
-    /// Stretches a percentile interval until it contains the Clopper-Pearson interval.
+    /// Adds a group of the typical size, of which the share `counted` counts, and gives this
+    /// quantile of the beta law that has the mean and the variance of the resulting rate.
+    fn quantile_with_one_more_group(&self, counted: f64, share: f64) -> f64 {
+        let size = self.mm / self.m;
+        let (m, mm) = (self.m + size, self.mm + size * size);
+        let count = counted * size;
+        let (xx, xm) = (self.xx + count * count, self.xm + count * size);
+        let rate = (self.x + count) / m;
+        let variance = (xx - 2.0 * rate * xm + rate * rate * mm) / (m * m + mm);
+        if !(variance > 0.0 && rate > 0.0 && rate < 1.0) {
+            // Every group is like the added one, or there is no group and the rate is NaN.
+            return rate.clamp(0.0, 1.0);
+        }
+        let strength = rate * (1.0 - rate) / variance - 1.0;
+        quantile(rate * strength, (1.0 - rate) * strength, share)
+    }
+
+    /// The two-sided interval in closed form.
+    pub fn interval(&self, confidence: f64) -> [f64; 2] {
+        let tail = (1.0 - confidence) / 2.0;
+        [(0.0, tail), (1.0, 1.0 - tail)]
+            .map(|(counted, share)| self.quantile_with_one_more_group(counted, share))
+    }
+
+    /// Stretches a percentile interval until it contains the one in closed form.
     pub fn widened(&self, [low, high]: [f64; 2], confidence: f64) -> [f64; 2] {
-        let (rate, size) = (self.rate(), self.effective_size());
-        let each_end = f64::midpoint(1.0, confidence);
-        [low.min(lower_bound(rate, size, each_end)), high.max(upper_bound(rate, size, each_end))]
+        let [least, most] = self.interval(confidence);
+        [low.min(least), high.max(most)]
     }
 }

@@ -53,7 +53,7 @@ pub struct Resampling {
     pub resamples: usize,
     pub seed: u64,
     pub confidence: f64,
-    /// Whether each percentile interval is stretched to contain the Clopper-Pearson one.
+    /// Whether each percentile interval is stretched to contain the one in closed form.
     pub widen: bool,
 }
 

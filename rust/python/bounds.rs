@@ -90,6 +90,10 @@ impl Sums {
         bounds::lower_bound(self.rate(), self.effective_size(), confidence)
     }
 
+    fn interval(&self, confidence: f64) -> (f64, f64) {
+        self.0.interval(confidence).into()
+    }
+
     fn widened(&self, low: f64, high: f64, confidence: f64) -> (f64, f64) {
         self.0.widened([low, high], confidence).into()
     }

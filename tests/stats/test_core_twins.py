@@ -154,15 +154,33 @@ def test_spread_matches_exact_arithmetic(d):
             assert (spread.mean[at], spread.variance[at]) == (runs[0], 0)
 
 
+def upper_end_with_one_more_group(x, m):
+    added = (m**2).sum() / m.sum()
+    x, m = np.append(x, added), np.append(m, added)
+    if (x == m).all():
+        return 1
+    rate = x.sum() / m.sum()
+    variance = ((x - rate * m) ** 2).sum() / (m.sum() ** 2 + (m**2).sum())
+    strength = rate * (1 - rate) / variance - 1
+    return stats.beta.ppf(0.975, rate * strength, (1 - rate) * strength)
+
+
+@pytest.mark.parametrize(("errors", "cases"), [(0, 1), (0, 59), (3, 40), (40, 40), (2, 10**7)])
+def test_the_interval_for_independent_cases_is_clopper_pearsons(errors, cases):
+    sums = _core.Sums(groups=cases, m=cases, mm=cases, x=errors, xx=errors, xm=errors)
+    assert_allclose(
+        sums.interval(0.9), stats.binomtest(errors, cases).proportion_ci(0.9), rtol=1e-4
+    )
+
+
 @given(data(), any_grade)
-def test_the_default_interval_is_percentile_widened_to_clopper_pearson(d, cutoff):
+def test_the_default_interval_is_percentile_widened_to_allow_for_one_more_group(d, cutoff):
     x, m = d.errors(cutoff, "fail")
     assume(len(x))
     rate, size = x.sum() / m.sum(), m.sum() ** 2 / (m**2).sum()
     if len(x) > 1 and (scatter := ((x - rate * m) ** 2).sum()) > 1e-20:
         size = min(size, rate * (1 - rate) / (len(x) / (len(x) - 1) * scatter / m.sum() ** 2))
-    low = stats.beta.ppf(0.025, rate * size, size - rate * size + 1) if rate > 0 else 0
-    high = stats.beta.ppf(0.975, rate * size + 1, size - rate * size) if rate < 1 else 1
+    low, high = 1 - upper_end_with_one_more_group(m - x, m), upper_end_with_one_more_group(x, m)
     wide, narrow = (
         jevcal.bootstrap(
             d.grades,

@@ -197,9 +197,9 @@ def bootstrap(
     seed : int, default 0
         The random seed. A seed gives the same result at any thread count.
     method : {"conservative", "percentile"}, default "conservative"
-        "conservative" widens the percentile interval to contain the Clopper-Pearson interval on an
-        effective sample size (after Korn and Graubard, 1998). "percentile" does not, and its
-        interval collapses when errors are few.
+        "conservative" widens the percentile interval to contain one in closed form, which allows
+        for one more group at the worst place, and is Clopper-Pearson's for independent cases.
+        "percentile" does not, and its interval collapses when errors are few.
     escalation : bool, default False
         Whether to add the share of cases whose runs fall on both sides of each cutoff.
     brier : bool, default False

@@ -1,7 +1,7 @@
 """How far a measure differs between graders on the same groups."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -9,17 +9,24 @@ import numpy as np
 
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import Floats, Resampling, ratio
+from jevcal.stats.bounds import Sums
 from jevcal.stats.quantiles import normal_quantile, student_reach
 from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
 
 
-def _net_worsening(worsening: Floats, size: Floats, confidence: float) -> tuple[float, ...]:
-    """Return the net worsening, and how far below and above it the truth may lie."""
+def _net_worsening(
+    worsening: Floats, size: Floats, ends: Callable[[Sums], tuple[float, float]]
+) -> tuple[float, ...]:
+    """Return the net worsening, and how far below and above it the truth may lie.
+
+    `ends` gives the least and the most that the share which worsened, or improved, may be.
+    """
 
     def share(change: Floats) -> tuple[float, float, float]:
         sums = Ratio(np.maximum(change, 0) * size, size).sums
-        return sums.rate, sums.rate - sums.lower(confidence), sums.upper(confidence) - sums.rate
+        least, most = ends(sums)
+        return sums.rate, sums.rate - least, most - sums.rate
 
     worse, worse_below, worse_above = share(worsening)
     better, better_below, better_above = share(-worsening)
@@ -66,10 +73,12 @@ def shift(
     at_most = np.nan
     if is_share:
         size = (old.m + new.m)[both] / 2
-        below, above = _net_worsening(worsening, size, (1 + confidence) / 2)[1:][::sign]
+        below, above = _net_worsening(worsening, size, lambda s: s.interval(confidence))[1:][::sign]
         low = np.fmin(low, max(change - below, -1))
         high = np.fmax(high, min(change + above, 1))
-        net, _, above = _net_worsening(worsening, size, confidence)
+        net, _, above = _net_worsening(
+            worsening, size, lambda s: (s.lower(confidence), s.upper(confidence))
+        )
         at_most = np.maximum(net, sign * change) + above
     return Shift(
         change=change,

@@ -170,7 +170,7 @@ def estimate(
 
 
 def without_resampling(of: Ratio, confidence: float) -> Rate:
-    """Estimate a rate with only the Clopper-Pearson interval, which is quick for many rates."""
+    """Estimate a rate with only the interval in closed form, which is quick for many rates."""
     return _rate(of, np.empty(0), Resampling(confidence=confidence), tries=1)
 
 
