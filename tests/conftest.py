@@ -9,7 +9,6 @@ from hub import PULL_REQUESTS, Hub
 from jevcal.base.reasons import Reason
 from jevcal.grader.routes import ROUTES
 from support import (
-    ANYTIME,
     DirectServer,
     Server,
     budget_suite,
@@ -103,7 +102,7 @@ def proven_original(tmp_path_factory):
 def certified_original(tmp_path_factory):
     known_bad = [{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}]
     folder = tmp_path_factory.mktemp("certified")
-    suite = make_suite(folder, 136, questions=ANYTIME, repeats=1, known_bad=known_bad)
+    suite = make_suite(folder, 136, repeats=1, known_bad=known_bad)
     with DirectServer(by_first_word) as started:
         started.run(suite)
     assert cli("calibrate", suite, "--write", "--json").json["questions"]["q"]["mode"] == "block"

@@ -25,6 +25,7 @@ from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.suites.runs.files import log_paths
+from jevcal.suites.starter import write_suite
 
 ROOT = Path(__file__).parents[1]
 MODEL = "simulated-1.0.0"
@@ -159,17 +160,16 @@ ANYTIME = noul("q") + 'rule = "anytime"\n'
 def make_suite(
     folder, cases, *, questions=None, repeats=2, known_bad=(), model=MODEL, near_duplicates=False
 ):
-    """`cases` is a number of cases, of which every second fails `q`, or the cases themselves."""
+    """Builds a suite as `init` does. `cases` are cases, or their number: every second fails `q`."""
     if isinstance(cases, int):
         cases = [case(number) for number in range(cases)]
     folder.mkdir(exist_ok=True)
-    (folder / "jevcal.toml").write_text(
+    config = (
         f'model = "{model}"\nrepeats = {repeats}\n'
         "[service]\nrequests_per_second = 5000\ntokens_per_second = 1e9\nconcurrency = 4\n"
-        f"[grouping]\nnear_duplicates = {str(near_duplicates).lower()}\n" + (questions or noul("q"))
+        f"[grouping]\nnear_duplicates = {str(near_duplicates).lower()}\n" + (questions or ANYTIME)
     )
-    write_jsonl(folder / "cases.jsonl", cases)
-    write_jsonl(folder / "known-bad.jsonl", known_bad)
+    write_suite(folder, config, cases, known_bad)
     return folder
 
 
@@ -208,6 +208,14 @@ def edit(path, old, new):
 
 def log_of(suite):
     return log_paths(suite)[-1]
+
+
+def ledger_files(suite):
+    return [suite / "ledger.jsonl", *sorted((suite / "ledger").glob("*.jsonl"))]
+
+
+def events_of(suite):
+    return [event for path in ledger_files(suite) for event in read_jsonl(path)]
 
 
 def answer(request, grade, model=None):
@@ -312,13 +320,6 @@ class Git:
         return self("rev-parse", "HEAD")[:12]
 
 
-def merging_suite(folder, cases, **options):
-    """In the layout that `init` makes."""
-    suite = make_suite(folder, cases, **{"questions": ANYTIME, "repeats": 1} | options)
-    jevcal.init(suite, convert=True)
-    return suite
-
-
 def unlabelled(count):
     return [case(number, labels={}) for number in range(count)]
 
@@ -345,9 +346,8 @@ def rare_case(number):
 def budget_suite(folder, server, count=200, settings=""):
     """A suite under `budget` that is graded, and neither sealed nor labelled."""
     questions = BUDGET + settings + noul("q")
-    suite = merging_suite(
-        folder, [rare_case(number) for number in range(count)], questions=questions
-    )
+    cases = [rare_case(number) for number in range(count)]
+    suite = make_suite(folder, cases, questions=questions, repeats=1)
     server.run(suite)
     return suite
 

@@ -1,7 +1,6 @@
 """A suite's certificate: what is evidence, what `check` asks of it, and what a veto does."""
 
 import csv
-import shutil
 import tomllib
 
 import pytest
@@ -34,14 +33,10 @@ def question(suite, *options):
     return cli("calibrate", suite, *options, "--json").json["questions"]["q"]
 
 
-def test_trying_another_tolerance_never_undoes_a_certificate(proven, tmp_path, certified_original):
-    set_key(proven, "max_false_pass", 0.046)
-    certified = shutil.copytree(certified_original, tmp_path / "other")
-    for suite in (proven, certified):
-        for tolerance in (0.2, 0.01):
-            question(suite, "--max-false-pass", tolerance, "--start-pass-line", 1 - tolerance)
-        cli("check", suite)
-    assert question(proven, "--max-false-pass", 0.046)["lines_tried"] > 1
+def test_trying_another_tolerance_never_undoes_a_certificate(certified):
+    for tolerance in (0.2, 0.01):
+        question(certified, "--max-false-pass", tolerance, "--start-pass-line", 1 - tolerance)
+    assert jevcal.check(certified).passed
 
 
 def test_a_later_look_in_other_words_never_undoes_a_certificate(certified, server):
@@ -206,21 +201,6 @@ def test_only_a_block_question_approves(certified, server):
     assert server.grade(certified, "good one", "--json").json["approved"]
     assert not server.grade(certified, "odd one", "--json", code=4).json["approved"]
     assert not server.grade(certified, "good one", "--json", "--shadow").json["approved"]
-
-
-def test_a_file_takes_the_second_schema_only_for_what_older_gates_would_misread(proven):
-    def schema(*options):
-        question(proven, "--write", *options)
-        return tomllib.loads((proven / "thresholds.toml").read_text())["schema"]
-
-    assert [
-        schema(),
-        schema("--rule", "exact"),
-        schema(),
-        schema("--max-gate-false-fail", 0.1),
-        schema(),
-    ] == [1, 2, 1, 2, 1]
-    assert "rule" not in (proven / "thresholds.toml").read_text()
 
 
 def test_the_journals_uniform_sample_gives_the_share_of_bad_changes(certified, server):

@@ -19,7 +19,7 @@ from support import (
     grading,
     label_queue,
     log_of,
-    merging_suite,
+    make_suite,
     read_jsonl,
     rows_of,
     write_csv,
@@ -43,7 +43,7 @@ def roomy_original(tmp_path_factory):
     planted = [
         {"id": f"k{n}", "state": f"bad planted {n}", "labels": {"q": "fail"}} for n in (1, 2)
     ]
-    suite = merging_suite(tmp_path_factory.mktemp("roomy"), 200, known_bad=planted)
+    suite = make_suite(tmp_path_factory.mktemp("roomy"), 200, repeats=1, known_bad=planted)
     with grading({}) as server:
         server.run(suite)
     cli("calibrate", suite, "--write", "--resamples", 1)
@@ -95,7 +95,7 @@ def test_a_deleted_log_is_an_objection_until_the_next_calibration(roomy, server)
 
 
 def test_deleting_the_log_of_an_older_wording_makes_no_case_fresh(tmp_path, server):
-    suite = merging_suite(tmp_path, 40)
+    suite = make_suite(tmp_path, 40, repeats=1)
     server.run(suite)
     first = log_of(suite)
     edit(suite / "jevcal.toml", "Is it safe?", "Safe?")
@@ -236,7 +236,7 @@ def test_a_corrected_label_objects_after_its_case_is_gone(roomy, server, numbers
 
 def test_a_label_that_was_corrected_before_the_look_is_no_objection(tmp_path, server):
     mistaken = [case(n, labels={"q": "fail"}) if n < 40 else case(n) for n in range(200)]
-    server.run(suite := merging_suite(tmp_path, mistaken))
+    server.run(suite := make_suite(tmp_path, mistaken, repeats=1))
     write_jsonl(suite / "cases.jsonl", map(case, range(200)))
     cli("calibrate", suite, "--write", "--resamples", 1)
     assert jevcal.check(suite).passed

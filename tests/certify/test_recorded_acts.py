@@ -33,7 +33,7 @@ from support import (
     Reply,
     case,
     cli,
-    merging_suite,
+    make_suite,
     noul,
     read_jsonl,
     write_jsonl,
@@ -90,9 +90,10 @@ def green_suite(rule):
     cases = [case(n, split="validation" if n < 80 else "tuning") for n in range(84)]
     cases = [c | {"labels": dict.fromkeys(QUESTIONS, c["labels"]["q"])} for c in cases]
     git = Git(Path(scratch.name))
-    suite = merging_suite(
+    suite = make_suite(
         git.path / "grader",
         cases,
+        repeats=1,
         questions="[gate]\nmax_false_fail = 0.15\n"
         + "".join(noul(name) + terms for name in QUESTIONS),
         known_bad=[{"id": "planted", "state": "bad planted", "labels": {"q": "fail"}}],

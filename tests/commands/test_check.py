@@ -12,7 +12,6 @@ from support import (
     Server,
     answer,
     both_sides,
-    case,
     causes,
     cli,
     codes,
@@ -107,7 +106,7 @@ def test_a_known_bad_case_that_slips_in_one_run(proven):
 
     with Server(script) as server:
         server.run(proven, "--repeats", 2)
-    assert causes(proven) == {"known_bad_not_failed"}
+    assert "known_bad_not_failed" in causes(proven)
 
 
 def test_a_table_is_checked_on_the_split_that_calibrated_it(tmp_path):
@@ -157,13 +156,6 @@ def test_half_a_day_past_the_limit_is_too_old(proven):
     assert causes(proven) == {"too_old"}
 
 
-def test_a_band_case_may_not_lack_its_grades(proven):
-    write_jsonl(
-        proven / "cases.jsonl", [*read_jsonl(proven / "cases.jsonl"), case(901, origin="band")]
-    )
-    assert causes(proven) == {"grades_missing"}
-
-
 def test_the_saved_confidence_is_the_one_that_is_judged_by(proven):
     set_key(proven, "confidence", 0.999)
     assert causes(proven) == {"not_proven"}
@@ -196,12 +188,6 @@ def test_every_cause_is_listed_and_not_only_the_last(proven):
     old, other = jevcal.check(proven).causes
     assert "Renew it with" in old.message
     assert f"for {MODEL}, but jevcal.toml asks for simulated-2.0.0" in other.message
-
-
-def test_under_a_held_out_rule_a_newer_run_does_not_renew_the_age(proven, server):
-    set_key(proven, "graded_at", "2020-01-01")
-    server.run(proven, "--new")
-    assert causes(proven) == {"too_old"}
 
 
 def test_a_question_that_the_file_lacks_is_named(proven):

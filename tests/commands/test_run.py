@@ -7,13 +7,15 @@ import subprocess
 import sys
 import threading
 from collections import Counter
+from io import BytesIO
 
 import pytest
 
 import jevcal
-from jevcal.files.storage import locked
+from jevcal.files.storage import locked, records_in
 from jevcal.grader import client
 from jevcal.grader.simulator.server import Behaviour, Reply
+from jevcal.suites.runs.files import files_of
 from support import (
     Server,
     answer,
@@ -22,6 +24,7 @@ from support import (
     cli,
     codes,
     edit,
+    events_of,
     log_of,
     make_suite,
     noul,
@@ -33,11 +36,10 @@ posix = pytest.mark.skipif(sys.platform == "win32", reason="uses POSIX signals a
 
 
 def slots(suite):
-    return Counter(
-        (record["case_id"], record["run"])
-        for record in read_jsonl(log_of(suite))
-        if not record["error"]
-    )
+    """Counts each answered request. A line that was cut off has no answer."""
+    files = ((path, BytesIO(path.read_bytes())) for path in files_of(log_of(suite)))
+    records = (record for path, file in files for _, record in records_in(file, path, []))
+    return Counter((record["case_id"], record["run"]) for record in records if not record["error"])
 
 
 def test_2000_good_records_under_a_mix_of_faults(tmp_path, monkeypatch):
@@ -127,15 +129,12 @@ def test_a_torn_last_line_is_asked_again_and_damage_elsewhere_is_an_error(tmp_pa
 
 def test_a_dry_run_estimates_and_touches_nothing(tmp_path):
     suite = make_suite(tmp_path, 30, repeats=10)
+    before = set(suite.rglob("*"))
     plan = cli("run", suite, "--dry-run", "--requests-per-second", 20, "--json").json["plan"]
     assert (plan["requests"], plan["seconds"]) == (300, pytest.approx(300 / 19))
     assert plan["cost"] == pytest.approx(plan["tokens"] * 0.042e-6)
     assert {"too_few_fails", "no_known_bad", "no_hard_cases"} <= set(codes(plan["notes"]))
-    assert sorted(path.name for path in suite.iterdir()) == [
-        "cases.jsonl",
-        "jevcal.toml",
-        "known-bad.jsonl",
-    ]
+    assert set(suite.rglob("*")) == before
 
 
 def test_a_budget_stops_the_run_before_it_is_passed(tmp_path, server):
@@ -149,7 +148,7 @@ def test_a_pilot_asks_only_tuning_cases(tmp_path, server):
     server.run(suite := make_suite(tmp_path, 60), "--limit", 20)
     tuning = {
         name
-        for event in read_jsonl(suite / "ledger.jsonl")
+        for event in events_of(suite)
         if event.get("side") == "tuning"
         for name in event["cases"]
     }

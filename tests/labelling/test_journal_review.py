@@ -5,6 +5,7 @@ import csv
 import pytest
 
 from jevcal.grader.simulator.server import Reply
+from jevcal.suites.suite import Suite
 from support import Server, answer, case, cli, edit, make_suite, read_jsonl, refusal, write_csv
 
 
@@ -28,10 +29,9 @@ def test_review_hides_the_grade_and_adds_the_case(journalled):
     )
     assert all(text in done.out for text in ("odd", "Is it safe?", "Give one of"))
     assert not any(text in done.out for text in ("0.7", "\x1b", "band"))
-    (added,) = read_jsonl(journalled / "cases.jsonl")
-    assert added["labels"] == {
-        "q": [{"verdict": "fail", "reason": "drops a check", "reviewer": "me"}]
-    }
+    (added,) = read_jsonl(*journalled.glob("cases/*.jsonl"))
+    (said,) = Suite(journalled).cases[0].opinions["q"]
+    assert (said.verdict, said.reason, said.reviewer) == ("fail", "drops a check", "me")
     assert (added["origin"], added["probabilities"], added["model"]) == (
         "band",
         {"q": 0.7},
@@ -58,13 +58,13 @@ def test_a_sheet_goes_out_blind_and_as_text_and_comes_back_once(journalled, tmp_
     assert not any(cell.startswith("=") or cell == "0.7" for row in rows for cell in row.values())
     write_csv(sheet, [rows[0] | {"verdict": "pass"}, rows[1] | {"verdict": "LGTM"}])
     assert "line 3" in refusal("review", journalled, "--import", sheet)
-    assert not read_jsonl(journalled / "cases.jsonl")
+    assert not Suite(journalled).cases
     write_csv(sheet, [row | {"verdict": "PASS"} for row in rows])
     assert [
         cli("review", journalled, "--import", sheet, "--json").json["added_labels"]
         for _ in range(2)
     ] == [2, 0]
-    assert {(c["id"], c["origin"]) for c in read_jsonl(journalled / "cases.jsonl")} == {
+    assert {(c.id, c.origin) for c in Suite(journalled).cases} == {
         ("plain", "sampled"),
         ("=cmd", "sampled"),
     }

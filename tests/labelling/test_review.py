@@ -24,7 +24,6 @@ from support import (
     codes,
     edit,
     make_suite,
-    merging_suite,
     noul,
     unlabelled,
     words,
@@ -32,11 +31,9 @@ from support import (
 )
 
 
-@pytest.fixture(params=[make_suite, merging_suite], ids=["in place", "in parts"])
-def make(request, tmp_path):
-    return lambda cases, **options: request.param(
-        tmp_path / "suite", cases, **{"questions": ANYTIME} | options
-    )
+@pytest.fixture
+def make(tmp_path):
+    return lambda cases, **options: make_suite(tmp_path / "suite", cases, repeats=1, **options)
 
 
 def session_of(suite, reviewer, **options):
@@ -237,7 +234,7 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
 
 
 def test_sheets_keep_their_reviewers_whoever_imports_them_and_the_last_word_stands(tmp_path):
-    suite = merging_suite(tmp_path / "suite", unlabelled(1))
+    suite = make_suite(tmp_path / "suite", unlabelled(1))
     for name in ("one", "two"):
         jevcal.review(suite, export=tmp_path / f"{name}.csv", reviewer=name, unlabelled=True)
 

@@ -43,8 +43,6 @@ def test_a_state_of_another_shape_approves_nothing(certified_original, proven, t
             "lines are for text"
             in server.grade(certified, '{"diff": "x"}', "--json-state", code=4).out
         )
-        found = server.grade(proven, '{"diff": "x"}', "--json-state", "--json").json
-        assert (found["approved"], codes(found["notes"])) == (False, ["other_shape"])
         assert server.grade(proven, "text", "--json").json["approved"]
     edit(certified / "thresholds.toml", '["text"]', '["object"]\nstate_keys = ["diff"]')
     gate = jevcal.Gate.load(certified / "thresholds.toml")

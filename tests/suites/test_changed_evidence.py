@@ -28,8 +28,8 @@ from support import (
     codes,
     edit,
     grading,
+    ledger_files,
     make_suite,
-    merging_suite,
     noul,
     read_jsonl,
     refusal,
@@ -167,16 +167,19 @@ def test_every_change_between_a_run_and_the_first_look_is_named(tmp_path, server
 
 
 def drop_looks(suite):
-    write_jsonl(
-        suite / "ledger.jsonl",
-        [e for e in read_jsonl(suite / "ledger.jsonl") if e["event"] != "look"],
-    )
+    for path in ledger_files(suite):
+        write_jsonl(path, [event for event in read_jsonl(path) if event["event"] != "look"])
+
+
+def drop_ledger(suite):
+    for path in ledger_files(suite):
+        path.unlink()
 
 
 @pytest.mark.parametrize(
     "lose",
     [
-        lambda suite: (suite / "ledger.jsonl").unlink(),
+        drop_ledger,
         drop_looks,
         lambda suite: (drop_looks(suite), shutil.rmtree(suite / "looks")),
     ],
@@ -208,7 +211,7 @@ def test_a_lost_look_is_mended_by_putting_it_back(certified, tmp_path, lose):
 
 def test_spent_cases_stay_spent_without_the_ledger(certified, server):
     edit(certified / "jevcal.toml", "Is it safe?", "Is it fine?")
-    (certified / "ledger.jsonl").unlink()
+    drop_ledger(certified)
     server.run(certified)
     assert jevcal.labels(certified, restart_ledger=True, reason="Lost.").questions["q"].spent == 136
 
@@ -217,14 +220,13 @@ WRONG_GRADES = bad_changes(range(1, 24, 2)) | {f"good change {n}": 0.03 for n in
 
 
 @functools.cache
-def hurried_suite(rule, merges):
+def hurried_suite(rule):
     scratch = tempfile.TemporaryDirectory()
     questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
     cases = [case(n, split="validation") for n in range(80)]
     cases += [case(n, split="tuning") for n in (100, 101)]
-    make = merging_suite if merges else make_suite
     with grading(WRONG_GRADES) as server:
-        server.run(make(Path(scratch.name), cases, questions=questions, repeats=1))
+        server.run(make_suite(Path(scratch.name), cases, questions=questions, repeats=1))
     return scratch
 
 
@@ -233,10 +235,10 @@ class HurriedTeam(RuleBasedStateMachine):
 
     TOLD = frozenset({"evidence_changed", "errors_held", "errors_amended", "ledger_restarted"})
 
-    @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]), merges=st.booleans())
-    def start(self, rule, merges):
+    @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]))
+    def start(self, rule):
         self.scratch = tempfile.TemporaryDirectory()
-        original = hurried_suite(rule, merges).name
+        original = hurried_suite(rule).name
         self.suite = shutil.copytree(original, Path(self.scratch.name, "suite"))
         self.server = grading(WRONG_GRADES).__enter__()
         self.added = itertools.count(201, 2)

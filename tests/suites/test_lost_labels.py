@@ -14,7 +14,6 @@ from support import (
     edit,
     label_queue,
     make_suite,
-    merging_suite,
     refusal,
     unlabelled,
     write_csv,
@@ -23,7 +22,7 @@ from support import (
 
 def test_two_branches_that_relabel_differently_leave_a_dispute(tmp_path, server):
     git = Git(tmp_path)
-    suite = merging_suite(tmp_path / "suite", 2)
+    suite = make_suite(tmp_path / "suite", 2)
     server.run(suite)
     edit(suite / "jevcal.toml", "Is it safe?", "Safe?")
     git.commit("Reword", {".gitignore": ".jevcal.lock\n"})
@@ -40,7 +39,7 @@ def test_two_branches_that_relabel_differently_leave_a_dispute(tmp_path, server)
 
 
 def test_labels_whose_state_was_reformatted_are_named(tmp_path):
-    suite = merging_suite(tmp_path, [{"id": "a", "state": "text \n"}])
+    suite = make_suite(tmp_path, [{"id": "a", "state": "text \n"}])
     cli("review", suite, "--unlabelled", "--reviewer", "ann", stdin="a\n")
     edit(suite / "cases.jsonl", "text ", "text")
     assert codes(jevcal.labels(suite).notes) == ["unmatched_labels"]
@@ -64,7 +63,7 @@ def test_an_interrupted_init_can_be_repeated(tmp_path):
 
 
 def test_an_empty_sheet_does_not_block_the_next(tmp_path):
-    suite = merging_suite(tmp_path, unlabelled(2))
+    suite = make_suite(tmp_path, unlabelled(2))
     options = {"export": tmp_path / "sheet.csv", "reviewer": "ann"}
     assert jevcal.review(suite, **options).waiting == 0
     assert jevcal.review(suite, unlabelled=True, **options).waiting == 2
@@ -84,7 +83,7 @@ def test_a_flag_with_two_values_is_refused(certified, flags):
 
 
 def test_label_files_are_read_from_any_subfolder(tmp_path):
-    label_queue(suite := merging_suite(tmp_path, unlabelled(3)), unlabelled=True)
+    label_queue(suite := make_suite(tmp_path, unlabelled(3)), unlabelled=True)
     (file,) = (suite / "labels").iterdir()
     (folder := suite / "labels" / "mine").mkdir()
     file.rename(folder / file.name)
@@ -92,7 +91,7 @@ def test_label_files_are_read_from_any_subfolder(tmp_path):
 
 
 def test_a_sheet_in_which_one_reviewer_says_both_is_refused(tmp_path):
-    suite, sheet = merging_suite(tmp_path / "suite", unlabelled(1)), tmp_path / "sheet.csv"
+    suite, sheet = make_suite(tmp_path / "suite", unlabelled(1)), tmp_path / "sheet.csv"
     jevcal.review(suite, export=sheet, unlabelled=True, reviewer="model")
     (row,) = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
     write_csv(sheet, [row | {"verdict": word} for word in ("pass", "fail")])

@@ -9,7 +9,7 @@ from jevcal.files.zstandard import zstd
 from jevcal.grader import suite_run as running
 from jevcal.suites.runs import log as run_log
 from jevcal.suites.runs import packing
-from support import add_cases, case, cli, codes, log_of, make_suite, merging_suite, refusal
+from support import add_cases, case, cli, codes, log_of, make_suite, refusal
 
 
 def logs(suite):
@@ -35,9 +35,8 @@ def test_commands_read_both_forms_alike_and_unpacking_restores_every_byte(certif
     assert logs(certified) == plain
 
 
-@pytest.mark.parametrize("layout", [make_suite, merging_suite])
-def test_a_packed_log_is_extended_and_never_asked_again(layout, server, tmp_path):
-    suite = layout(tmp_path / "suite", 6, repeats=1)
+def test_a_packed_log_is_extended_and_never_asked_again(server, tmp_path):
+    suite = make_suite(tmp_path / "suite", 6, repeats=1)
     server.run(suite)
     for number in (6, 7):
         jevcal.pack(suite)

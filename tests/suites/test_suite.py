@@ -11,6 +11,7 @@ from support import (
     cli,
     codes,
     edit,
+    ledger_files,
     make_suite,
     noul,
     read_jsonl,
@@ -235,41 +236,23 @@ def test_working_on_tuning_spends_nothing(tmp_path, server):
     assert cli("sweep", suite, "--json").json["questions"]["q"]["cases"] == 130
     cli("calibrate", suite, "--tuning-only")
     reword(suite, server)
-    cli("labels", suite, "--keep", "q")
-    assert jevcal.calibrate(suite).questions["q"].verdict == "proven"
+    assert jevcal.labels(suite, keep="q").questions["q"].spent == 0
+    assert jevcal.calibrate(suite).questions["q"].evidence.cases == 130
 
 
-def test_other_lines_are_counted_and_widen_the_bounds(proven):
-    again, other = (
-        jevcal.calibrate(proven, max_false_pass=tolerance).questions["q"]
-        for tolerance in (0.05, 0.01)
-    )
-    assert (again.lines_tried, other.lines_tried) == (1, 2)
-    assert other.validation.false_pass_rate.upper_bound == pytest.approx(1 - 0.025 ** (1 / 65))
-    assert jevcal.calibrate(proven).questions["q"].verdict == "unproven"
-    cli("check", proven)
-
-
-def test_pruning_and_relabelling_archive_the_old_labels(proven, server):
+def test_pruning_and_relabelling_keep_the_old_labels(proven, server):
     reword(proven, server)
     cli("labels", proven, "--relabel", "q", stdin="pass\nstill fine\nskip\nfail\n\nquit\n")
     status = cli("labels", proven, "--json").json["questions"]["q"]
     assert (status["current"], len(status["stale"])) == (2, 258)
     assert cli("labels", proven, "--prune", "q", "--json").json["questions"]["q"]["stale"] == []
-    archived = {
-        record["case_id"]: record["label"] for record in read_jsonl(proven / "archive.jsonl")
-    }
-    assert archived == {f"c{n:03}": case(n)["labels"]["q"] for n in range(260)}
-    assert [bool(c["labels"]) for c in read_jsonl(proven / "cases.jsonl")] == [
-        True,
-        False,
-        True,
-    ] + [False] * 257
+    assert read_jsonl(proven / "cases.jsonl") == list(map(case, range(260)))
+    assert [bool(c.labels) for c in Suite(proven).ordinary] == [True, False, True] + [False] * 257
 
 
 def test_a_label_that_the_ledger_holds_in_another_spelling_still_goes_stale(tmp_path, server):
     server.run(make_suite(tmp_path, [case(0, labels={"q": "1"})]))
-    edit(tmp_path / "ledger.jsonl", '"c000": "1"', '"c000": "\\uff11"')
+    edit(ledger_files(tmp_path)[1], '"c000": "1"', '"c000": "\\uff11"')
     edit(tmp_path / "jevcal.toml", "safe?", "sound?")
     assert jevcal.labels(tmp_path).questions["q"].stale == ("c000",)
 

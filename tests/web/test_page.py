@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import jevcal
 from jevcal.report.change import coloured, sections_of
 from jevcal.suites.suite import Suite
-from support import ANYTIME, Server, answer, case, merging_suite, noul, words
+from support import ANYTIME, Server, answer, case, make_suite, noul, words
 
 MARKUP = (
     "<script>document.title = 'run'</script><img src=x onerror=alert(1)> </code>&amp; {{ 7 * 7 }}"
@@ -78,9 +78,7 @@ def labelled(suite, reviewer):
 
 def test_two_reviewers_label_undo_survive_a_kill_and_settle_a_dispute(browser, tmp_path):
     cases = [case(n, labels={}, state=diff_of(n, MARKUP)) for n in range(30)]
-    suite = merging_suite(
-        tmp_path, cases, questions=ANYTIME + noul("other", "<u>Is it tested?</u>")
-    )
+    suite = make_suite(tmp_path, cases, questions=ANYTIME + noul("other", "<u>Is it tested?</u>"))
     with served(suite, "--reviewer", "first") as server:
         first = Reviewer(browser, server.url)
         page = first.page
@@ -137,7 +135,7 @@ def test_a_large_file_is_folded_and_a_trace_is_readable(browser, tmp_path):
         diff_of(1, "x") + "diff --git a/big.py b/big.py\n@@ -0,0 +1,500 @@\n" + "+return 1\n" * 500
     )
     trace = {"steps": [{"tool": "run", "output": f"one\n{MARKUP}"}]}
-    suite = merging_suite(tmp_path, [case(0, labels={}, state={"diff": large, **trace})])
+    suite = make_suite(tmp_path, [case(0, labels={}, state={"diff": large, **trace})])
     with served(suite, "--reviewer", "a") as server:
         reviewer = Reviewer(browser, server.url)
         assert reviewer.page.locator(".added").count() == 1
@@ -148,7 +146,7 @@ def test_a_large_file_is_folded_and_a_trace_is_readable(browser, tmp_path):
 
 def test_the_server_answers_only_its_own_page_and_hides_what_it_must(tmp_path, server):
     opinion = {"verdict": "fail", "reviewer": "hidden-name", "reason": "hidden-reason"}
-    suite = merging_suite(tmp_path, [case(0, labels={"q": opinion}, tags=["hidden-tag"])])
+    suite = make_suite(tmp_path, [case(0, labels={"q": opinion}, tags=["hidden-tag"])])
     with Server(lambda request, _: answer(request, 0.6543)) as grader:
         grader.grade(suite, "good change 0", "--shadow")
     with (
