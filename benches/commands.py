@@ -102,7 +102,7 @@ def start():
     table = jobs.scratch() / "two.csv"
     table.write_text("case_id,probability,label\na,0.9,pass\nb,0.1,fail\n")
     small = Process(JEVCAL, "calibrate", table, "--yes-means", "pass", "--json")
-    libraries = Process(sys.executable, "-c", "import polars, numpy, click")
+    libraries = Process(sys.executable, "-c", "import polars, numpy, typer")
     own, theirs, floor = take_turns(
         small, Process(sys.executable, "-c", "import polars"), libraries
     )

@@ -20,7 +20,7 @@ import polars as pl
 import pytest
 
 import jevcal
-from jevcal.cli.main import app, main
+from jevcal.cli.main import command_line, main
 from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
@@ -264,7 +264,7 @@ class DirectServer(Server):
 
 
 def options():
-    for name, command in app.commands.items():
+    for name, command in command_line().commands.items():
         yield from (
             (name, flag)
             for parameter in command.params

@@ -3,14 +3,17 @@
 import sys
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from typer import Argument, Option
 
 import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command, named_numbers, path_argument
+from jevcal.cli.option_groups import ParsedBy, with_options
 from jevcal.cli.output import GATE_FAILED, emit, report_files, write_files
 from jevcal.cli.progress import working
+from jevcal.cli.values import named_numbers
 
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block
@@ -40,40 +43,62 @@ def _finish(
     sys.exit(0 if result.passed else GATE_FAILED)
 
 
-@command(
-    path_argument("old", "The old grader's table, folder of tables or suite."),
-    path_argument("new", "The new grader's. It may be the same suite."),
-    o.THRESHOLDS,
-    Flag("pass_line", float, "The pass line for every question, in place of saved lines."),
-    Flag("fail_line", float, "The fail line for every question, in place of saved lines."),
-    Flag("new_thresholds", Path, "NEW's own saved lines. [default: OLD's]"),
-    Flag("new_pass_line", float, "NEW's own pass line. [default: OLD's]"),
-    Flag("new_fail_line", float, "NEW's own fail line. [default: OLD's]"),
-    Flag("old_run", str, "Which run is OLD. [default: in one suite, the calibrated run]"),
-    Flag("new_run", str, "Which run is NEW. [default: the latest]"),
-    Flag("old_model", str, "Which model is OLD, if its source has several."),
-    Flag("new_model", str, "Which model is NEW, if its source has several."),
-    Flag("margin", float, "The loss that no_worse must rule out.", default=0.02),
-    Flag(
-        "min_change",
-        list[str],
-        "The least change in a measure that counts as worse.",
-        metavar="MEASURE=SIZE",
-        parse=named_numbers,
-    ),
-    Flag("strict", bool, "Also exit 1 when the labels can't tell whether NEW is worse."),
-    Flag("same_changes", bool, "Pair cases by id although their states differ."),
-    o.TUNING_ONLY,
-    *o.TOLERANCES,
-    o.RULE,
-    *o.RESAMPLING,
-    *o.READING,
-    o.OUT,
-    o.NO_STATES,
-    *o.FOR_CI,
-    o.JSON,
-)
-def compare(old: Path, new: Path, no_states: bool, **options: Any) -> None:
+class _CompareOptions(o.Tolerances, o.Resampling, o.Reading, o.ForCi):
+    thresholds: o.Thresholds = None
+    pass_line: Annotated[
+        float | None, Option(help="The pass line for every question, in place of saved lines.")
+    ] = None
+    fail_line: Annotated[
+        float | None, Option(help="The fail line for every question, in place of saved lines.")
+    ] = None
+    new_thresholds: Annotated[
+        Path | None, Option(help="NEW's own saved lines.", show_default="OLD's")
+    ] = None
+    new_pass_line: Annotated[
+        float | None, Option(help="NEW's own pass line.", show_default="OLD's")
+    ] = None
+    new_fail_line: Annotated[
+        float | None, Option(help="NEW's own fail line.", show_default="OLD's")
+    ] = None
+    old_run: Annotated[
+        str | None,
+        Option(help="Which run is OLD.", show_default="in one suite, the calibrated run"),
+    ] = None
+    new_run: Annotated[str | None, Option(help="Which run is NEW.", show_default="the latest")] = (
+        None
+    )
+    old_model: Annotated[
+        str | None, Option(help="Which model is OLD, if its source has several.")
+    ] = None
+    new_model: Annotated[
+        str | None, Option(help="Which model is NEW, if its source has several.")
+    ] = None
+    margin: Annotated[float, Option(help="The loss that no_worse must rule out.")] = 0.02
+    min_change: Annotated[
+        list[str] | None,
+        Option(help="The least change in a measure that counts as worse.", metavar="MEASURE=SIZE"),
+        ParsedBy(named_numbers),
+    ] = None
+    strict: Annotated[
+        bool,
+        Option("--strict", help="Also exit 1 when the labels can't tell whether NEW is worse."),
+    ] = False
+    same_changes: Annotated[
+        bool, Option("--same-changes", help="Pair cases by id although their states differ.")
+    ] = False
+    tuning_only: o.TuningOnly = False
+    rule: o.Rule = None
+    out: o.Out = None
+    json: o.Json = False
+
+
+@with_options(_CompareOptions)
+def compare(
+    old: Annotated[Path, Argument(help="The old grader's table, folder of tables or suite.")],
+    new: Annotated[Path, Argument(help="The new grader's. It may be the same suite.")],
+    no_states: o.NoStates = False,
+    **options: Any,
+) -> None:
     """Say whether a new run, version or wording is worse."""
     from jevcal.report.gates import comparison_blocks
 
@@ -84,21 +109,20 @@ def compare(old: Path, new: Path, no_states: bool, **options: Any) -> None:
     _finish(result, list(comparison_blocks(result)), files, outputs)
 
 
-@command(
-    o.SOURCE,
-    Flag(
-        "require", str, "With `observed`, accept unproven rates within tolerance.", default="proven"
-    ),
-    Flag("max_age_days", float, "How many days old the grades may be.", default=31),
-    o.THRESHOLDS,
-    o.MODEL,
-    o.RUN,
-    *o.READING,
-    o.OUT,
-    *o.FOR_CI,
-    o.JSON,
-)
-def check(source: Path, **options: Any) -> None:
+class _CheckOptions(o.Reading, o.ForCi):
+    require: Annotated[
+        str, Option(help="With `observed`, accept unproven rates within tolerance.")
+    ] = "proven"
+    max_age_days: Annotated[float, Option(help="How many days old the grades may be.")] = 31
+    thresholds: o.Thresholds = None
+    model: o.Model = None
+    run: o.Run = None
+    out: o.Out = None
+    json: o.Json = False
+
+
+@with_options(_CheckOptions)
+def check(source: o.Source, **options: Any) -> None:
     """Fail unless the saved lines are still proven and current."""
     from jevcal.report.gates import check_blocks
 

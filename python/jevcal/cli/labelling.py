@@ -4,9 +4,10 @@ import os
 import sys
 import threading
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
-import click
+import typer
+from typer import Option
 
 import jevcal
 from jevcal.base.arguments import from_arguments
@@ -14,41 +15,51 @@ from jevcal.base.errors import InputError, counted, printable
 from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command
+from jevcal.cli.option_groups import OptionGroup, ParsedBy, with_options
 from jevcal.cli.output import emit, printing
+from jevcal.cli.values import switched_off
 
 if TYPE_CHECKING:
     from jevcal.labelling.session import Session
 
 
-@command(
-    o.SUITE,
-    Flag("web", bool, "Label in the browser, on a local page."),
-    Flag("port", int, "The page's port on 127.0.0.1. 0 picks a free one.", default=0),
-    Flag(
-        "unlabelled",
+class _ReviewOptions(OptionGroup):
+    unlabelled: Annotated[
         bool,
-        "Also queue unlabelled cases, as --web does. Under budget, open the next round.",
-    ),
-    Flag("overlap", float, "The share that a second reviewer gets too. [default: jevcal.toml's]"),
-    Flag(
-        "hints",
+        Option(
+            "--unlabelled",
+            help="Also queue unlabelled cases, as --web does. Under budget, open the next round.",
+        ),
+    ] = False
+    overlap: Annotated[
+        float | None,
+        Option(help="The share that a second reviewer gets too.", show_default="jevcal.toml's"),
+    ] = None
+    hints: Annotated[
         bool,
-        "Don't favour changes that were later reverted or fixed.",
-        name="--no-hints",
-        parse=lambda given, _: not given,
-    ),
-    Flag("sample_rate", float, "The share of the journal's changes to review.", default=0.1),
-    Flag("export", Path, "Write the queue as a CSV sheet."),
-    Flag("import_sheet", Path, "Read a filled-in sheet.", name="--import"),
-    o.REVIEWER,
-    o.JOURNAL,
-    o.ENCODING,
-    Flag("second_look", bool, "List tuning labels that the grader contradicts."),
-    Flag("json", bool, "Print only JSON, and ask nothing."),
-)
+        Option("--no-hints", help="Don't favour changes that were later reverted or fixed."),
+        ParsedBy(switched_off),
+    ] = False
+    sample_rate: Annotated[float, Option(help="The share of the journal's changes to review.")] = (
+        0.1
+    )
+    export: Annotated[Path | None, Option(help="Write the queue as a CSV sheet.")] = None
+    import_sheet: Annotated[Path | None, Option("--import", help="Read a filled-in sheet.")] = None
+    reviewer: o.Reviewer = ""
+    journal: o.Journal = None
+    encoding: o.Encoding = None
+
+
+@with_options(_ReviewOptions)
 def review(
-    suite: Path, web: bool, port: int, second_look: bool, json: bool, **options: Any
+    suite: o.Suite = Path(),
+    web: Annotated[bool, Option("--web", help="Label in the browser, on a local page.")] = False,
+    port: Annotated[int, Option(help="The page's port on 127.0.0.1. 0 picks a free one.")] = 0,
+    second_look: Annotated[
+        bool, Option("--second-look", help="List tuning labels that the grader contradicts.")
+    ] = False,
+    json: Annotated[bool, Option("--json", help="Print only JSON, and ask nothing.")] = False,
+    **options: Any,
 ) -> None:
     """Label changes, without seeing their grades."""
     from jevcal.data.config import config_path, read_config
@@ -97,28 +108,48 @@ def _before_labelling(session: "Session", *, stderr: bool) -> None:
 def _announce(url: str, reviewer: str, *, stderr: bool) -> None:
     import webbrowser
 
-    click.echo(f"Reviewing as {printable(reviewer)}. Ctrl-C stops. Open {url}", err=stderr)
+    typer.echo(f"Reviewing as {printable(reviewer)}. Ctrl-C stops. Open {url}", err=stderr)
     # Without a display, a text browser would take over the terminal.
     has_display = sys.platform != "linux" or os.environ.keys() & {"DISPLAY", "WAYLAND_DISPLAY"}
     if sys.stdout.isatty() and has_display:
         threading.Thread(target=webbrowser.open, args=[url], daemon=True).start()
 
 
-@command(
-    o.SUITE,
-    Flag("relabel", str, "Label a question's stale cases again.", metavar="QUESTION"),
-    Flag("keep", str, "Keep a reworded question's stale labels.", metavar="QUESTION"),
-    Flag(
-        "prune", str, "Drop a question's stale labels, but not their history.", metavar="QUESTION"
-    ),
-    Flag("withdraw", list[str], "Take a case out of the evidence.", metavar="CASE"),
-    Flag("restart_ledger", bool, "Accept that the ledger is lost."),
-    Flag("reseal", bool, "Seal a new list for the rule budget. Labelled rows become tuning."),
-    Flag("reason", str, "Why you withdraw a case, restart the ledger or reseal."),
-    o.REVIEWER,
-    o.JSON,
-)
-def labels(suite: Path, relabel: str | None, json: bool, **options: Any) -> None:
+class _LabelsOptions(OptionGroup):
+    keep: Annotated[
+        str | None, Option(help="Keep a reworded question's stale labels.", metavar="QUESTION")
+    ] = None
+    prune: Annotated[
+        str | None,
+        Option(help="Drop a question's stale labels, but not their history.", metavar="QUESTION"),
+    ] = None
+    withdraw: Annotated[
+        list[str] | None, Option(help="Take a case out of the evidence.", metavar="CASE")
+    ] = None
+    restart_ledger: Annotated[
+        bool, Option("--restart-ledger", help="Accept that the ledger is lost.")
+    ] = False
+    reseal: Annotated[
+        bool,
+        Option(
+            "--reseal", help="Seal a new list for the rule budget. Labelled rows become tuning."
+        ),
+    ] = False
+    reason: Annotated[
+        str | None, Option(help="Why you withdraw a case, restart the ledger or reseal.")
+    ] = None
+    reviewer: o.Reviewer = ""
+
+
+@with_options(_LabelsOptions)
+def labels(
+    suite: o.Suite = Path(),
+    relabel: Annotated[
+        str | None, Option(help="Label a question's stale cases again.", metavar="QUESTION")
+    ] = None,
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Show the state of the labels, settle stale ones, and withdraw cases."""
     from jevcal.commands.labels import label_status
     from jevcal.report.labelling import labels_blocks

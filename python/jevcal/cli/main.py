@@ -3,48 +3,104 @@
 import io
 import sys
 from collections.abc import Sequence
+from functools import cache
+from typing import Annotated, Any
 
-import click
+import typer
 
-from jevcal.base.errors import ServiceError, ShapeError
+import jevcal
+from jevcal.base.errors import InputError, ServiceError, ShapeError
 from jevcal.base.process import start_quickly
 from jevcal.cli import gates, labelling, measure, production, questions, suite
 from jevcal.cli.corrected import corrected
-from jevcal.cli.flags import valued_flags
+from jevcal.cli.option_groups import Command
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
 
-_TASKS = {
-    "Try it out": (suite.demo, suite.simulate, measure.plan),
-    "Build a gate": (
-        suite.init,
-        questions.questions,
-        suite.run,
-        labelling.review,
-        measure.calibrate,
-    ),
-    "Run the gate": (production.grade, gates.check, gates.compare, production.shadow),
-    "Look after a suite": (labelling.labels, suite.groups, suite.pack),
-    "Study graders": (measure.rank, measure.sweep, measure.diagnose, suite.import_grades),
+_TASKS: dict[str, dict[str, Command]] = {
+    "Measure a grader": {
+        "calibrate": measure.calibrate,
+        "sweep": measure.sweep,
+        "diagnose": measure.diagnose,
+        "plan": measure.plan,
+        "import": suite.import_grades,
+    },
+    "Compare and check": {"compare": gates.compare, "rank": measure.rank, "check": gates.check},
+    "Build a suite": {
+        "init": suite.init,
+        "questions": questions.questions,
+        "run": suite.run,
+        "review": labelling.review,
+        "labels": labelling.labels,
+        "groups": suite.groups,
+        "pack": suite.pack,
+    },
+    "Gate changes": {"grade": production.grade, "shadow": production.shadow},
+    "Try it with no key": {"demo": suite.demo, "simulate": suite.simulate},
 }
 
-
-class _ByTask(click.Group):
-    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for task, commands in _TASKS.items():
-            with formatter.section(task):
-                formatter.write_dl([(f"{each.name}", f"{each.help}") for each in commands])
+app = typer.Typer(context_settings={"help_option_names": ["-h", "--help"]})
+for _task, _commands in _TASKS.items():
+    for _name, _command in _commands.items():
+        app.command(_name, rich_help_panel=_task)(_command)
 
 
-@click.group(
-    cls=_ByTask,
-    commands=[command for commands in _TASKS.values() for command in commands],
-    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
-)
-@click.version_option(
-    package_name="jevcal-toolkit", message="jevcal %(version)s", help="Print the version."
-)
-def app() -> None:
-    """May this grade block a merge, and at which lines? Start with `jevcal demo`."""
+def _print_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"jevcal {jevcal.__version__}")
+        raise typer.Exit
+
+
+@app.callback(invoke_without_command=True)
+def _jevcal(
+    context: typer.Context,
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", help="Print the version.", callback=_print_version, is_eager=True
+        ),
+    ] = False,
+) -> None:
+    """Measure a grader against your labels. Start with `jevcal demo`."""
+    if context.invoked_subcommand is None:
+        typer.echo(context.get_help())
+        raise typer.Exit(BAD_INPUT)
+
+
+@cache
+def command_line() -> Any:
+    """Build typer's parser for `jevcal`. Its `commands` holds each command by name."""
+    return typer.main.get_command(app)
+
+
+def _valued_flags(command: str) -> dict[str, bool]:
+    """List a command's flags that take a value, and whether each may be given several times."""
+    found = command_line().commands.get(command)
+    options = (each for each in found.params if each.param_type_name == "option") if found else ()
+    return {each.opts[0]: each.multiple for each in options if not each.is_flag}
+
+
+def _refuse_two_values(typed: Sequence[str]) -> None:
+    """Refuse two values for a flag that takes one, since the last would silently win."""
+    words = iter(typed)
+    repeatable = _valued_flags(next(words, ""))
+    given: dict[str, str] = {}
+    for word in words:
+        flag, joined, value = word.partition("=")
+        if flag in repeatable:
+            value = value if joined else next(words, "")
+            if not repeatable[flag] and given.setdefault(flag, value) != value:
+                raise InputError(f"{flag} is given twice, with different values. Keep one.")
+
+
+def _message(error: BaseException, typed: Sequence[str]) -> str:
+    if isinstance(error, ShapeError):
+        flags = {name: set(_valued_flags(name)) for name in command_line().commands}
+        return error.with_command(corrected(typed, error.options or "", flags))
+    if isinstance(error, typer.TyperException):
+        command = [word for word in typed[:1] if word in command_line().commands]
+        said = error.format_message().rstrip(".")
+        return f"{said}. See `{' '.join(['jevcal', *command])} --help`."
+    return in_one_line(error)
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -55,14 +111,12 @@ def main(arguments: Sequence[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     typed = sys.argv[1:] if arguments is None else arguments
     try:
-        app(arguments, prog_name="jevcal")
+        _refuse_two_values(typed)
+        # Standing alone, typer would print errors itself, and exit with 1 for some of them.
+        sys.exit(command_line().main(typed, prog_name="jevcal", standalone_mode=False))
     except (SystemExit, KeyboardInterrupt):
         raise
-    except ShapeError as error:
-        flags = {name: set(valued_flags(command)) for name, command in app.commands.items()}
-        complain(error.with_command(corrected(typed, error.options or "", flags)))
-        sys.exit(BAD_INPUT)
     # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.
     except BaseException as error:
-        complain(in_one_line(error))
+        complain(_message(error, typed))
         sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

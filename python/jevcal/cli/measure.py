@@ -1,53 +1,72 @@
 """The commands that measure recorded grades."""
 
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 import jevcal
 from jevcal.base.errors import InputError
 from jevcal.base.result import json_text
 from jevcal.base.validation import one_of
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command, numbers, path_argument
+from jevcal.cli.option_groups import ParsedBy, with_options
 from jevcal.cli.output import emit, print_text, report_files, write_files
 from jevcal.cli.progress import working
+from jevcal.cli.values import numbers
 
 _TABLE_ENDINGS = {"csv": "csv", "markdown": "md", "latex": "tex"}
 
 
-@command(
-    o.SOURCE,
-    Flag("write", bool, "Write the suite's thresholds.toml."),
-    o.RULE,
-    *o.BUDGETS,
-    *o.TOLERANCES,
-    Flag("max_escalation", float, "The share of changes that may go to a person."),
-    Flag("max_gate_false_fail", float, "The share of good changes that the whole gate may block."),
-    Flag("max_error", float, "The share of a choice's accepted answers that may be wrong."),
-    o.BY,
-    Flag("require_slices", bool, "Withhold a claim if any slice is over its tolerance."),
-    Flag("changes_per_month", float, "Say what the gate would do to this many changes a month."),
-    o.BAD_SHARE,
-    Flag("review_minutes", float, "How long a person takes to review one change."),
-    Flag("start_pass_line", float, "The pass line to start from. [default: 0.9, or 0.1]"),
-    Flag("start_fail_line", float, "The fail line to start from. [default: 0.5]"),
-    Flag(
-        "recalibrate", str, "Also score an `isotonic` or a `sigmoid` map to better probabilities."
-    ),
-    o.TUNING_ONLY,
-    o.MODEL,
-    o.RUN,
-    o.VALIDATION_SHARE,
-    *o.RESAMPLING,
-    *o.READING,
-    o.OUT,
-    o.NO_STATES,
-    o.JSON,
-)
+class _CalibrateOptions(o.Budgets, o.Tolerances, o.Resampling, o.Reading):
+    rule: o.Rule = None
+    max_escalation: Annotated[
+        float | None, Option(help="The share of cases that may go to a person.")
+    ] = None
+    max_gate_false_fail: Annotated[
+        float | None, Option(help="The share of good changes that the whole gate may block.")
+    ] = None
+    max_error: Annotated[
+        float | None, Option(help="The share of a choice's accepted answers that may be wrong.")
+    ] = None
+    by: o.By = None
+    require_slices: Annotated[
+        bool,
+        Option("--require-slices", help="Withhold a claim if any slice is over its tolerance."),
+    ] = False
+    changes_per_month: Annotated[
+        float | None, Option(help="Say what the gate would do to this many changes a month.")
+    ] = None
+    bad_share: o.BadShare = None
+    review_minutes: Annotated[
+        float | None, Option(help="How long a person takes to review one change.")
+    ] = None
+    start_pass_line: Annotated[
+        float | None, Option(help="The pass line to start from.", show_default="0.9, or 0.1")
+    ] = None
+    start_fail_line: Annotated[
+        float | None, Option(help="The fail line to start from.", show_default="0.5")
+    ] = None
+    recalibrate: Annotated[
+        str | None,
+        Option(help="Also score an `isotonic` or a `sigmoid` map to better probabilities."),
+    ] = None
+    tuning_only: o.TuningOnly = False
+    model: o.Model = None
+    run: o.Run = None
+    validation_share: o.ValidationShare = 0.5
+
+
+@with_options(_CalibrateOptions)
 def calibrate(
-    source: Path, write: bool, out: Path | None, no_states: bool, json: bool, **options: Any
+    source: o.Source,
+    write: Annotated[bool, Option("--write", help="Write the suite's thresholds.toml.")] = False,
+    out: o.Out = None,
+    no_states: o.NoStates = False,
+    json: o.Json = False,
+    **options: Any,
 ) -> None:
-    """Choose lines, and say whether each question may block merges."""
+    """Say how good a grader is, and at which lines it can be trusted."""
     from jevcal.report.calibration import calibration_blocks
     from jevcal.sources import suite_folder
 
@@ -65,20 +84,26 @@ def calibrate(
     emit(result, calibration_blocks(result), json, remarks)
 
 
-@command(
-    o.SOURCE,
-    Flag("cutoffs", str, "The cutoffs to show, as in 0.5,0.9. [default: tenths]", parse=numbers),
-    o.TUNING_ONLY,
-    o.MODEL,
-    o.RUN,
-    o.VALIDATION_SHARE,
-    *o.RESAMPLING,
-    *o.READING,
-    Flag("csv", bool, "Print the table per cutoff as CSV."),
-    o.OUT,
-    o.JSON,
-)
-def sweep(source: Path, csv: bool, out: Path | None, json: bool, **options: Any) -> None:
+class _SweepOptions(o.Resampling, o.Reading):
+    cutoffs: Annotated[
+        str | None,
+        Option(help="The cutoffs to show, as in 0.5,0.9.", show_default="tenths"),
+        ParsedBy(numbers),
+    ] = None
+    tuning_only: o.TuningOnly = False
+    model: o.Model = None
+    run: o.Run = None
+    validation_share: o.ValidationShare = 0.5
+
+
+@with_options(_SweepOptions)
+def sweep(
+    source: o.Source,
+    csv: Annotated[bool, Option("--csv", help="Print the table per cutoff as CSV.")] = False,
+    out: o.Out = None,
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Show the errors at each cutoff, and the escalations at each pair of lines."""
     from jevcal.report.sweep import cutoffs_csv, escalation_csv, sweep_blocks
 
@@ -95,17 +120,22 @@ def sweep(source: Path, csv: bool, out: Path | None, json: bool, **options: Any)
         emit(result, sweep_blocks(result, every_cutoff=bool(options["cutoffs"])), json, remarks)
 
 
-@command(
-    o.SOURCE,
-    Flag("threshold", float, "Count the grades at or above this value. [default: 0.7]"),
-    o.MODEL,
-    o.RUN,
-    *o.READING,
-    o.OUT,
-    o.NO_STATES,
-    o.JSON,
-)
-def diagnose(source: Path, out: Path | None, no_states: bool, json: bool, **options: Any) -> None:
+class _DiagnoseOptions(o.Reading):
+    threshold: Annotated[
+        float | None, Option(help="Count the grades at or above this value.", show_default="0.7")
+    ] = None
+    model: o.Model = None
+    run: o.Run = None
+
+
+@with_options(_DiagnoseOptions)
+def diagnose(
+    source: o.Source,
+    out: o.Out = None,
+    no_states: o.NoStates = False,
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Show how grades are distributed, where there are no labels."""
     from jevcal.report.calibration import diagnosis_blocks
 
@@ -115,18 +145,17 @@ def diagnose(source: Path, out: Path | None, no_states: bool, json: bool, **opti
     emit(result, diagnosis_blocks(result), json, remarks)
 
 
-@command(
-    Flag("fails", int, "How many cases you have labelled fail."),
-    Flag("passes", int, "How many cases you have labelled pass."),
-    o.RULE,
-    *o.BUDGETS,
-    *o.TOLERANCES,
-    o.BAD_SHARE,
-    o.VALIDATION_SHARE,
-    o.CONFIDENCE,
-    o.JSON,
-)
-def plan(json: bool, **options: Any) -> None:
+class _PlanOptions(o.Budgets, o.Tolerances):
+    fails: Annotated[int | None, Option(help="How many cases you have labelled fail.")] = None
+    passes: Annotated[int | None, Option(help="How many cases you have labelled pass.")] = None
+    rule: o.Rule = None
+    bad_share: o.BadShare = None
+    validation_share: o.ValidationShare = 0.5
+    confidence: o.Confidence = 0.95
+
+
+@with_options(_PlanOptions)
+def plan(json: o.Json = False, **options: Any) -> None:
     """Say how many labels a tolerance needs, and what yours can prove."""
     from jevcal.report.plan import plan_blocks
 
@@ -134,20 +163,23 @@ def plan(json: bool, **options: Any) -> None:
     emit(result, plan_blocks(result), json)
 
 
-@command(
-    path_argument("sources", "Tables or suites. Each model is a grader.", nargs=-1, required=True),
-    Flag("rule", str, "Certify each grader's lines by `exact` or by `anytime`.", default="exact"),
-    o.BY,
-    *o.TOLERANCES,
-    o.TUNING_ONLY,
-    *o.RESAMPLING,
-    *o.READING,
-    Flag("format", str, "Print only the table: csv, markdown or latex."),
-    o.OUT,
-    o.JSON,
-)
+class _RankOptions(o.Tolerances, o.Resampling, o.Reading):
+    rule: Annotated[str, Option(help="Certify each grader's lines by `exact` or by `anytime`.")] = (
+        "exact"
+    )
+    by: o.By = None
+    tuning_only: o.TuningOnly = False
+
+
+@with_options(_RankOptions)
 def rank(
-    sources: list[Path], format: str | None, out: Path | None, json: bool, **options: Any
+    sources: Annotated[list[Path], Argument(help="Tables or suites. Each model is a grader.")],
+    format: Annotated[
+        str | None, Option(help="Print only the table: csv, markdown or latex.")
+    ] = None,
+    out: o.Out = None,
+    json: o.Json = False,
+    **options: Any,
 ) -> None:
     """Set graders side by side, and say which really differ."""
     from jevcal.report.ranking import ranking_blocks

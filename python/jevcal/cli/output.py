@@ -7,7 +7,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-import click
+import typer
 
 from jevcal.base.errors import JevcalError, printable
 from jevcal.base.result import Result, json_text
@@ -20,12 +20,11 @@ GATE_FAILED = 1
 BAD_INPUT = 2
 SERVICE_FAILED = 3
 ESCALATE = 4
-INTERRUPTED = 130
 
 
 def complain(message: str) -> None:
     with suppress(OSError):
-        click.echo(f"error: {printable(message)}", err=True)
+        typer.echo(f"error: {printable(message)}", err=True)
 
 
 def in_one_line(error: BaseException) -> str:
@@ -51,7 +50,7 @@ def printing() -> Iterator[None]:
 
 def print_text(text: str) -> None:
     with printing():
-        click.echo(text.encode(), nl=False)
+        typer.echo(text.encode(), nl=False)
 
 
 def emit(
@@ -61,7 +60,7 @@ def emit(
     remarks = [" ".join(said)] if (said := list(afterwards)) else []
     with printing():
         if as_json:
-            click.echo(json_text(result), nl=False)
+            typer.echo(json_text(result), nl=False)
         if shown := remarks if as_json else [*blocks, *remarks]:
             from jevcal.report.terminal import show
 

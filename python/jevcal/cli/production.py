@@ -2,45 +2,73 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 import jevcal
 from jevcal.base.text_files import read_bytes
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command, path_argument, word_or_none
+from jevcal.cli.option_groups import OptionGroup, ParsedBy, with_options
 from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit, in_one_line
+from jevcal.cli.values import switched_off, word_or_none
 
 _EXIT_CODES = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
 
 
-@command(
-    o.SUITE,
-    path_argument("change", "The change, or - for standard input. [default: -]", default="-"),
-    Flag("json_state", bool, "Send the change as JSON."),
-    Flag("from_git", str, "Grade the range BASE..HEAD, built as the suite's cases were."),
-    Flag("uncommitted", bool, "Grade the files as they are, against --from-git's base or HEAD."),
-    Flag(
-        "locate",
+class _GradeOptions(o.Service):
+    from_git: Annotated[
+        str | None, Option(help="Grade the range BASE..HEAD, built as the suite's cases were.")
+    ] = None
+    uncommitted: Annotated[
         bool,
-        "Send no further requests to find where a failed change is at fault.",
-        name="--no-locate",
-        parse=lambda given, _: not given,
-    ),
-    Flag("title", str, "The pull request's title. [default: its last commit's subject]"),
-    Flag("id", str, "The change's name in the journal. [default: the start of its hash]"),
-    Flag("shadow", bool, "Only record the verdict, and always exit 0."),
-    Flag(
-        "old_verdict", str, "What the old grader said: pass, fail or escalate.", parse=word_or_none
-    ),
-    Flag("old_seconds", str, "How many seconds the old grader took.", parse=word_or_none),
-    Flag("old_cost", str, "What the old grader cost, in dollars.", parse=word_or_none),
-    o.REPO,
-    o.THRESHOLDS,
-    o.JOURNAL,
-    *o.SERVICE,
-    o.JSON,
-)
-def grade(suite: Path, change: Path, json_state: bool, json: bool, **options: Any) -> None:
+        Option(
+            "--uncommitted", help="Grade the files as they are, against --from-git's base or HEAD."
+        ),
+    ] = False
+    locate: Annotated[
+        bool,
+        Option(
+            "--no-locate",
+            help="Send no further requests to find where a failed change is at fault.",
+        ),
+        ParsedBy(switched_off),
+    ] = False
+    title: Annotated[
+        str | None,
+        Option(help="The pull request's title.", show_default="its last commit's subject"),
+    ] = None
+    id: Annotated[
+        str | None,
+        Option(help="The change's name in the journal.", show_default="the start of its hash"),
+    ] = None
+    shadow: Annotated[
+        bool, Option("--shadow", help="Only record the verdict, and always exit 0.")
+    ] = False
+    old_verdict: Annotated[
+        str | None,
+        Option(help="What the old grader said: pass, fail or escalate."),
+        ParsedBy(word_or_none),
+    ] = None
+    old_seconds: Annotated[
+        str | None, Option(help="How many seconds the old grader took."), ParsedBy(word_or_none)
+    ] = None
+    old_cost: Annotated[
+        str | None, Option(help="What the old grader cost, in dollars."), ParsedBy(word_or_none)
+    ] = None
+    repo: o.Repo = Path()
+    thresholds: o.Thresholds = None
+    journal: o.Journal = None
+
+
+@with_options(_GradeOptions)
+def grade(
+    suite: o.Suite = Path(),
+    change: Annotated[Path, Argument(help="The change, or - for standard input.")] = Path("-"),
+    json_state: Annotated[bool, Option("--json-state", help="Send the change as JSON.")] = False,
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Grade one change, and exit with 0 (pass), 1 (fail) or 4 (escalate)."""
     from jevcal.production.change import read_change
     from jevcal.report.grade import grade_blocks
@@ -63,8 +91,13 @@ def grade(suite: Path, change: Path, json_state: bool, json: bool, **options: An
         sys.exit(SERVICE_FAILED if result.service_failed else _EXIT_CODES[result.verdict])
 
 
-@command(o.SUITE, o.JOURNAL, o.MODEL, o.JSON)
-def shadow(suite: Path, json: bool, **options: Any) -> None:
+class _ShadowOptions(OptionGroup):
+    journal: o.Journal = None
+    model: o.Model = None
+
+
+@with_options(_ShadowOptions)
+def shadow(suite: o.Suite = Path(), json: o.Json = False, **options: Any) -> None:
     """Set Jev's verdicts in the journal beside the old grader's."""
     from jevcal.report.shadow import shadow_blocks
 

@@ -2,30 +2,42 @@
 
 import sys
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from typer import Argument, Option
 
 import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command, path_argument
+from jevcal.cli.option_groups import with_options
 from jevcal.cli.output import SERVICE_FAILED, emit, write_files
 
 
-@command(
-    path_argument("suite", "A suite's folder. Leave it out for the gallery.", required=False),
-    Flag("add", list[str], "Add this question of the gallery.", metavar="NAME"),
-    Flag("from_rules", Path, "Draft questions from a file of house rules, such as AGENTS.md."),
-    Flag(
-        "trial", bool, "Plant each question's fault in your changes, and grade them.", name="--try"
-    ),
-    Flag("limit", int, "The most changes to plant for each question. [default: 60]"),
-    Flag("seed", int, "Seeds which changes are used, and what is planted.", default=0),
-    *o.COST_AND_PACE,
-    *o.SERVICE,
-    o.OUT,
-    o.JSON,
-)
-def questions(suite: Path | None, out: Path | None, json: bool, **options: Any) -> None:
+class _QuestionsOptions(o.CostAndPace, o.Service):
+    add: Annotated[
+        list[str] | None, Option(help="Add this question of the gallery.", metavar="NAME")
+    ] = None
+    from_rules: Annotated[
+        Path | None, Option(help="Draft questions from a file of house rules, such as AGENTS.md.")
+    ] = None
+    trial: Annotated[
+        bool, Option("--try", help="Plant each question's fault in your changes, and grade them.")
+    ] = False
+    limit: Annotated[
+        int | None, Option(help="The most changes to plant for each question.", show_default="60")
+    ] = None
+    seed: Annotated[int, Option(help="Seeds which changes are used, and what is planted.")] = 0
+
+
+@with_options(_QuestionsOptions)
+def questions(
+    suite: Annotated[
+        Path | None, Argument(help="A suite's folder. Leave it out for the gallery.")
+    ] = None,
+    out: o.Out = None,
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """List ready questions, or lint, add to and try a suite's."""
     from jevcal.cli.running import watching
     from jevcal.report.questions import questions_blocks

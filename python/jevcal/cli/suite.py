@@ -4,16 +4,18 @@ import sys
 import time
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
-import click
+import typer
+from typer import Argument, Option
 
 import jevcal
 from jevcal.base.process import collect_as_usual
 from jevcal.cli import options as o
-from jevcal.cli.flags import Flag, command, named_numbers, path_argument
+from jevcal.cli.option_groups import OptionGroup, ParsedBy, with_options
 from jevcal.cli.output import SERVICE_FAILED, emit
 from jevcal.cli.progress import working
+from jevcal.cli.values import named_numbers
 
 _TOOLS = "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or label-studio"
 _DEMOS = {
@@ -22,12 +24,18 @@ _DEMOS = {
 }
 
 
-@command(
-    path_argument("folder", "Where to write it. [default: jevcal-demo]", default="jevcal-demo"),
-    Flag("rule", str, "Run only one example.", metavar="budget|anytime"),
-    o.JSON,
-)
-def demo(folder: Path, json: bool, **options: Any) -> None:
+class _DemoOptions(OptionGroup):
+    rule: Annotated[str | None, Option(help="Run only one example.", metavar="budget|anytime")] = (
+        None
+    )
+
+
+@with_options(_DemoOptions)
+def demo(
+    folder: Annotated[Path, Argument(help="Where to write it.")] = Path("jevcal-demo"),
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Run an example against a simulated grader. It needs no key."""
     from jevcal.cli.running import watching
     from jevcal.report.calibration import calibration_blocks
@@ -42,43 +50,72 @@ def demo(folder: Path, json: bool, **options: Any) -> None:
         emit(result, [_DEMOS[rule], *calibration_blocks(result)], json, [remark])
 
 
-@command(
-    path_argument("folder", "The folder to write the suite to. [default: .]", default="."),
-    Flag("from_dir", Path, "Make a case of each file in this folder."),
-    Flag("from_git", str, "Make a case of each commit in this range, such as main~50..main."),
-    Flag(
-        "from_github",
-        str,
-        "Make a case of each pull request, as it was first reviewed.",
-        metavar="OWNER/REPO",
-    ),
-    Flag("github_url", str, "Enterprise's API, as in https://HOST/api/v3. [default: GitHub's]"),
-    Flag("limit", int, "How many of the newest pull requests to take. [default: 1000]"),
-    o.REPO,
-    Flag("pull_requests", bool, "Make a case of each step of the main line, with its title."),
-    Flag("include", list[str], "Keep only the files that match, as in .gitignore."),
-    Flag("exclude", list[str], "Leave out the files that match, such as *.lock."),
-    Flag(
-        "skip_authors",
-        list[str],
-        "Leave out this author, such as a bot, whose changes are then never approved.",
-        name="--skip-author",
-        metavar="PATTERN",
-    ),
-    Flag("rule", str, "Write a suite whose gate is certified as a whole.", metavar="budget"),
-    Flag(
-        "questions",
-        list[str],
-        "Ask these questions of the gallery, under the rule budget.",
-        metavar="A,B",
-    ),
-    Flag("max_lines", int, "The most changed lines that an approved change may have."),
-    Flag("add", bool, "Add the range's new commits to an existing suite."),
-    Flag("convert", bool, "Give an older suite the layout in which branches merge cleanly."),
-    *o.LABEL_TABLE,
-    o.JSON,
-)
-def init(folder: Path, json: bool, **options: Any) -> None:
+class _InitOptions(o.LabelTable):
+    from_dir: Annotated[Path | None, Option(help="Make a case of each file in this folder.")] = None
+    from_git: Annotated[
+        str | None, Option(help="Make a case of each commit in this range, such as main~50..main.")
+    ] = None
+    from_github: Annotated[
+        str | None,
+        Option(
+            help="Make a case of each pull request, as it was first reviewed.", metavar="OWNER/REPO"
+        ),
+    ] = None
+    github_url: Annotated[
+        str | None,
+        Option(help="Enterprise's API, as in https://HOST/api/v3.", show_default="GitHub's"),
+    ] = None
+    limit: Annotated[
+        int | None,
+        Option(help="How many of the newest pull requests to take.", show_default="1000"),
+    ] = None
+    repo: o.Repo = Path()
+    pull_requests: Annotated[
+        bool,
+        Option(
+            "--pull-requests", help="Make a case of each step of the main line, with its title."
+        ),
+    ] = False
+    include: Annotated[
+        list[str] | None, Option(help="Keep only the files that match, as in .gitignore.")
+    ] = None
+    exclude: Annotated[
+        list[str] | None, Option(help="Leave out the files that match, such as *.lock.")
+    ] = None
+    skip_authors: Annotated[
+        list[str] | None,
+        Option(
+            "--skip-author",
+            help="Leave out this author, such as a bot, whose changes are then never approved.",
+            metavar="PATTERN",
+        ),
+    ] = None
+    rule: Annotated[
+        str | None,
+        Option(help="Write a suite whose gate is certified as a whole.", metavar="budget"),
+    ] = None
+    questions: Annotated[
+        list[str] | None,
+        Option(help="Ask these questions of the gallery, under the rule budget.", metavar="A,B"),
+    ] = None
+    max_lines: Annotated[
+        int | None, Option(help="The most changed lines that an approved change may have.")
+    ] = None
+    add: Annotated[
+        bool, Option("--add", help="Add the range's new commits to an existing suite.")
+    ] = False
+    convert: Annotated[
+        bool,
+        Option("--convert", help="Give an older suite the layout in which branches merge cleanly."),
+    ] = False
+
+
+@with_options(_InitOptions)
+def init(
+    folder: Annotated[Path, Argument(help="The folder to write the suite to.")] = Path(),
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Start a suite from examples, a folder of diffs, or git."""
     from jevcal.report.suite import new_suite_blocks
 
@@ -87,8 +124,7 @@ def init(folder: Path, json: bool, **options: Any) -> None:
     emit(result, new_suite_blocks(result), json)
 
 
-@command(o.SUITE, o.JSON)
-def groups(suite: Path, json: bool) -> None:
+def groups(suite: o.Suite = Path(), json: o.Json = False) -> None:
     """Show which of a suite's cases count as one."""
     from jevcal.report.suite import groups_blocks
 
@@ -97,18 +133,22 @@ def groups(suite: Path, json: bool) -> None:
     emit(result, groups_blocks(result), json)
 
 
-@command(
-    o.SUITE,
-    Flag("repeats", int, "How often to ask about each case. [default: jevcal.toml's]"),
-    Flag("new", bool, "Start a fresh run, instead of resuming the latest."),
-    Flag("limit", int, "Make a pilot on this many tuning cases."),
-    Flag("nonce", bool, "Add a random id to each state, to get past a cache."),
-    Flag("seed", int, "Seeds the sides of new groups.", default=0),
-    *o.COST_AND_PACE,
-    *o.SERVICE,
-    o.JSON,
-)
-def run(suite: Path, json: bool, **options: Any) -> None:
+class _RunOptions(o.CostAndPace, o.Service):
+    repeats: Annotated[
+        int | None, Option(help="How often to ask about each case.", show_default="jevcal.toml's")
+    ] = None
+    new: Annotated[
+        bool, Option("--new", help="Start a fresh run, instead of resuming the latest.")
+    ] = False
+    limit: Annotated[int | None, Option(help="Make a pilot on this many tuning cases.")] = None
+    nonce: Annotated[
+        bool, Option("--nonce", help="Add a random id to each state, to get past a cache.")
+    ] = False
+    seed: Annotated[int, Option(help="Seeds the sides of new groups.")] = 0
+
+
+@with_options(_RunOptions)
+def run(suite: o.Suite = Path(), json: o.Json = False, **options: Any) -> None:
     """Get a suite's grades. Run it again to resume."""
     from jevcal.cli.running import watching
     from jevcal.report.suite import run_blocks
@@ -121,8 +161,12 @@ def run(suite: Path, json: bool, **options: Any) -> None:
     sys.exit(SERVICE_FAILED if failed else 0)
 
 
-@command(o.SUITE, Flag("unpack", bool, "Restore the plain logs."), o.JSON)
-def pack(suite: Path, json: bool, **options: Any) -> None:
+class _PackOptions(OptionGroup):
+    unpack: Annotated[bool, Option("--unpack", help="Restore the plain logs.")] = False
+
+
+@with_options(_PackOptions)
+def pack(suite: o.Suite = Path(), json: o.Json = False, **options: Any) -> None:
     """Compress finished run logs, so that they fit in a repository."""
     from jevcal.report.suite import packed_blocks
 
@@ -131,46 +175,60 @@ def pack(suite: Path, json: bool, **options: Any) -> None:
     emit(result, packed_blocks(result), json)
 
 
-@command(
-    Flag("port", int, "The port on 127.0.0.1. 0 picks a free one.", default=8009),
-    Flag(
-        "faults",
-        list[str],
-        "Fail some requests, as in 429=0.1.",
-        name="--fault",
-        parse=named_numbers,
-    ),
-    Flag("seed", int, "Seeds the noise between repeats, and the faults.", default=0),
-    Flag("delay", click.FloatRange(0, 3600), "Seconds before each reply.", default=0),
-)
+class _SimulateOptions(OptionGroup):
+    port: Annotated[int, Option(help="The port on 127.0.0.1. 0 picks a free one.")] = 8009
+    faults: Annotated[
+        list[str] | None,
+        Option("--fault", help="Fail some requests, as in 429=0.1."),
+        ParsedBy(named_numbers),
+    ] = None
+    seed: Annotated[int, Option(help="Seeds the noise between repeats, and the faults.")] = 0
+    delay: Annotated[float, Option(help="Seconds before each reply.", min=0, max=3600)] = 0
+
+
+@with_options(_SimulateOptions)
 def simulate(**options: Any) -> None:
     """Serve a simulated grader on loopback, to try a set-up for free."""
     from jevcal.grader.simulator.answers import VERSIONS
 
     collect_as_usual()
     with jevcal.simulate(**options) as server, suppress(KeyboardInterrupt):
-        click.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
+        typer.echo(f"A simulated grader ({' and '.join(VERSIONS)}) is at {server.url}")
         while True:
             time.sleep(3600)
 
 
-@command(
-    click.Argument(["tool"], metavar="FORMAT", help=f"The tool: {_TOOLS}."),
-    path_argument("path", "The tool's journal, events, results or pack."),
-    Flag("out", Path, "The grade table to write: .csv or .jsonl.", default=Path("grades.csv")),
-    Flag("model", str, "The model that answered, where the format doesn't say."),
-    Flag("labels", Path, "For huncho: its file of labels."),
-    Flag("dataset", Path, "For jevals: the dataset that was run."),
-    Flag("label_field", str, "The field that holds the label."),
-    Flag("id_field", str, "For mlflow, deepeval and label-studio: the field that names the case."),
-    Flag("question", str, "The question that the labels judge, if there are several."),
-    Flag("recordings", list[Path], "For jevassert: a recording.", name="--recording"),
-    o.YES_MEANS,
-    o.LABEL_WORD,
-    o.JSON,
-    name="import",
-)
-def import_grades(tool: str, path: Path, json: bool, **options: Any) -> None:
+class _ImportGradesOptions(OptionGroup):
+    out: Annotated[Path, Option(help="The grade table to write: .csv or .jsonl.")] = Path(
+        "grades.csv"
+    )
+    model: Annotated[
+        str | None, Option(help="The model that answered, where the format doesn't say.")
+    ] = None
+    labels: Annotated[Path | None, Option(help="For huncho: its file of labels.")] = None
+    dataset: Annotated[Path | None, Option(help="For jevals: the dataset that was run.")] = None
+    label_field: Annotated[str | None, Option(help="The field that holds the label.")] = None
+    id_field: Annotated[
+        str | None,
+        Option(help="For mlflow, deepeval and label-studio: the field that names the case."),
+    ] = None
+    question: Annotated[
+        str | None, Option(help="The question that the labels judge, if there are several.")
+    ] = None
+    recordings: Annotated[
+        list[Path] | None, Option("--recording", help="For jevassert: a recording.")
+    ] = None
+    yes_means: o.YesMeans = None
+    label_words: o.LabelWord = None
+
+
+@with_options(_ImportGradesOptions)
+def import_grades(
+    tool: Annotated[str, Argument(metavar="FORMAT", help=f"The tool: {_TOOLS}.")],
+    path: Annotated[Path, Argument(help="The tool's journal, events, results or pack.")],
+    json: o.Json = False,
+    **options: Any,
+) -> None:
     """Turn another tool's files into a grade table."""
     from jevcal.report.suite import imported_blocks
 

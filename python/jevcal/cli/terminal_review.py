@@ -8,7 +8,7 @@ from contextlib import suppress
 from itertools import chain
 from typing import Any
 
-import click
+import typer
 
 from jevcal.cli.output import printing
 from jevcal.data.questions import Label, Question
@@ -41,15 +41,15 @@ def _show(title: str, state: Any) -> None:
 
 
 def _ask(question: Question) -> Label | str:
-    """A label, or one of the commands. Quitting raises `click.Abort`."""
+    """A label, or one of the commands. Quitting raises `typer.Abort`."""
     show([f"{question.id}: {what_to_answer(question)}"])
     while True:
-        typed = click.prompt(_PROMPT).strip()
+        typed = typer.prompt(_PROMPT).strip()
         word = _KEYS.get(typed.lower(), typed.lower())
         if label := question.label(typed) or question.label(word):
             return label
         if word == "quit":
-            raise click.Abort
+            raise typer.Abort
         if word in _KEYS.values():
             return word
         show([f"Give one of {question.label_choices}."])
@@ -59,7 +59,7 @@ def _reason(label: Label) -> str:
     """A person is not asked why a good change is good. A script always gives a reason's line."""
     if label.verdict == "pass" and sys.stdin.isatty():
         return ""
-    return str(click.prompt("Reason", default="", show_default=False))
+    return str(typer.prompt("Reason", default="", show_default=False))
 
 
 def _review(session: Session, item: Item, questions: Sequence[Question], *, settles: bool) -> bool:
@@ -83,7 +83,7 @@ def _review(session: Session, item: Item, questions: Sequence[Question], *, sett
 def review_in_terminal(session: Session, only_stale: str | None = None) -> None:
     queue = session.queue
     item = None
-    with suppress(click.Abort):
+    with suppress(typer.Abort):
         while item := item or next(chain(session.pending(), session.pending(disputes=True)), None):
             questions = queue.open_questions(item) or queue.disputed_questions(item)
             if only_stale:

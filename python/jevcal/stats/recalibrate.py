@@ -25,30 +25,26 @@ class Recalibration:
     reason: str | None = None
 
 
+def _logits(grades: Floats) -> Floats:
+    """Give the grades' log-odds, as the one column of features that scikit-learn expects."""
+    clipped = grades.clip(_CLIP, 1 - _CLIP)
+    return np.log(clipped / (1 - clipped))[:, None]
+
+
 def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:
-    from scipy.optimize import isotonic_regression, minimize
-    from scipy.special import expit, logit
+    """Fit a map from grades to probabilities, with each distinct grade weighted by its cases."""
+    # scikit-learn takes a second to import, which only `--recalibrate` should pay.
+    from sklearn.isotonic import IsotonicRegression
+    from sklearn.linear_model import LogisticRegression
 
-    def logits_of(grades: Floats) -> Floats:
-        return np.asarray(logit(grades.clip(_CLIP, 1 - _CLIP)))
-
-    used = tuning.no + tuning.yes > 0
-    grades, no, yes = tuning.grades[used], tuning.no[used], tuning.yes[used]
+    grades = np.tile(tuning.grades, 2)
+    is_yes = np.repeat([0, 1], len(tuning.grades))
+    cases = np.concatenate([tuning.no, tuning.yes])
     if method == "isotonic":
-        steps = isotonic_regression(yes / (no + yes), weights=no + yes).x
-        return lambda given: np.interp(given, grades, steps)
-    logits = logits_of(grades)
-
-    def loss(line: Floats) -> tuple[float, Floats]:
-        """The log loss and its gradient. A ridge on the slope keeps the fit finite."""
-        slope, intercept = line
-        scores = slope * logits + intercept
-        errors = (no + yes) * expit(scores) - yes
-        value = (no * np.logaddexp(0, scores) + yes * np.logaddexp(0, -scores)).sum()
-        return value + slope**2 / 2, np.array([errors @ logits + slope, errors.sum()])
-
-    slope, intercept = minimize(loss, np.zeros(2), jac=True, method="BFGS").x
-    return lambda given: np.asarray(expit(slope * logits_of(given) + intercept))
+        steps = IsotonicRegression(out_of_bounds="clip").fit(grades, is_yes, sample_weight=cases)
+        return lambda given: np.asarray(steps.predict(given))
+    curve = LogisticRegression(tol=1e-10).fit(_logits(grades), is_yes, sample_weight=cases)
+    return lambda given: np.asarray(curve.predict_proba(_logits(given))[:, 1])
 
 
 def _brier(of: Histogram, probabilities: Floats) -> float | None:
