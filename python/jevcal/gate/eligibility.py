@@ -1,38 +1,14 @@
 """Which changes may be approved at all, whatever their grade: the rules of `[gate.approve]`."""
 
 import math
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cache
 from typing import Any
 
-from jevcal.base.errors import InputError, listed, quoted
+from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
 from jevcal.diffs.contents import content_doubts, diffs_in
-
-
-def path_glob(pattern: str) -> tuple[str, bool]:
-    """Gives a .gitignore pattern as a glob from the top, and whether it names only folders."""
-    if (pattern := pattern.strip()).startswith("!"):
-        raise InputError(f"{quoted(pattern)}: a path filter can't be negated. Narrow the others.")
-    name = pattern.rstrip("/")
-    return name.lstrip("/") if "/" in name else f"**/{name}", pattern.endswith("/")
-
-
-@cache
-def _compiled(pattern: str) -> re.Pattern[str]:
-    glob, is_folder = path_glob(pattern)
-    wildcards = {"**/": "(.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-    parts = re.findall(r"\*\*/|\*\*|\[!?[\w.-]+\]|.", glob)
-    text = "".join(
-        wildcards.get(part) or (part.replace("!", "^") if len(part) > 1 else re.escape(part))
-        for part in parts
-    )
-    try:
-        return re.compile(text + ("/.*" if is_folder else "(/.*)?"), re.DOTALL)
-    except re.error:
-        raise InputError(f"{quoted(pattern)} is not a pattern as in .gitignore.") from None
+from jevcal.diffs.path_patterns import compile_pattern, matches
 
 
 def changed_lines(state: Any) -> int:
@@ -54,7 +30,7 @@ class Eligibility:
 
     def __post_init__(self) -> None:
         for pattern in self.never:
-            _compiled(pattern)
+            compile_pattern(pattern)
 
     def __bool__(self) -> bool:
         return self.max_lines is not None or bool(self.never)
@@ -80,7 +56,7 @@ class Eligibility:
             message = "It names no files, so it may touch those that `never` lists."
             yield Reason("ineligible", message)
         for pattern in self.never:
-            if touched := list(filter(_compiled(pattern).fullmatch, paths)):
+            if touched := [path for path in paths if matches(pattern, path)]:
                 message = f"It touches {listed(touched, 3)}, and {pattern} is never approved."
                 yield Reason("ineligible", message)
 

@@ -1,10 +1,9 @@
 """A commit or a range as a state, with a word on whatever of it the text can't show."""
 
-import operator
+import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
@@ -50,32 +49,55 @@ def _moves_unreadable_file(repository: Repository, step: Commit, files: Sequence
     return any(file.path in moved and (file.is_binary or is_pointer(file)) for file in added)
 
 
+def _literal(paths: Sequence[str], *, exclude: bool = False) -> list[str]:
+    """Name these paths to git, so that no character in them is a wildcard."""
+    return [f":(top,literal{',exclude' if exclude else ''}){path}" for path in paths]
+
+
+def _kept_diffs(
+    repository: Repository,
+    steps: Sequence[Commit],
+    keeps: Callable[[str], bool],
+    suite: Sequence[str],
+) -> Iterator[tuple[bytes, bool]]:
+    """Give each step's diff of the files that are kept, and whether any file was left out."""
+    but_suite = _literal(suite, exclude=True)
+    listings = repository.diffs(steps, "--name-only", "--no-renames", "-z", paths=but_suite)
+    touched = [os.fsdecode(each).removeprefix("\0\n").split("\0") for each in listings]
+    dropped = [[path for path in paths if path and not keeps(path)] for paths in touched]
+    unfiltered = [step for step, paths in zip(steps, dropped, strict=True) if not paths]
+    whole = iter(repository.diffs(unfiltered, "--unified=3", paths=but_suite))
+    for step, paths, left_out in zip(steps, touched, dropped, strict=True):
+        if not left_out:
+            yield next(whole), False
+        elif kept := sorted({*paths} - {*left_out, ""}):
+            # The shorter list, since a vendored folder could overflow git's command line.
+            named = min(_literal(kept), _literal(left_out, exclude=True), key=len)
+            yield repository.diffs([step], "--unified=3", paths=[*named, *but_suite])[0], True
+        else:
+            yield b"", True
+
+
 def changes_of(
     repository: Repository,
     steps: Sequence[Commit],
     titles: Sequence[str | None],
     *,
-    paths: Sequence[str] = (),
+    keeps: Callable[[str], bool] = lambda _: True,
     suite: Sequence[str] = (),
 ) -> list[GitChange]:
     """Builds each step's state, against its first parent.
 
-    It has the files that git's pathspecs `paths` keep, without the `suite`'s.
+    It has the files that `keeps` accepts, without the `suite`'s.
     """
-    own = [f":(top,literal,exclude){path}" for path in suite]
-    names = partial(repository.diffs, steps, "--name-only", "--no-renames")
-    none = [b""] * len(steps)
-    left_out = map(operator.ne, names(paths=own), names(paths=[*paths, *own])) if paths else none
-    each = zip(
-        steps,
-        titles,
-        repository.diffs(steps, "--unified=3", paths=[*paths, *own]),
-        left_out,
-        names(paths=[f":(top,literal){path}" for path in suite]) if suite else none,
-        strict=True,
-    )
+    suite_edits = [b""] * len(steps)
+    if suite:
+        suite_edits = repository.diffs(steps, "--name-only", "--no-renames", paths=_literal(suite))
+    diffs = _kept_diffs(repository, steps, keeps, suite)
     changes = []
-    for step, title, raw, has_left_out, edited_suite in each:
+    for step, title, (raw, has_left_out), edited_suite in zip(
+        steps, titles, diffs, suite_edits, strict=True
+    ):
         text = raw.decode(errors="backslashreplace")
         # Git abbreviates a hash by the number of objects in the clone.
         files = parse_diff(_FULL_INDEX.sub(r"index \1..\2", text)).files

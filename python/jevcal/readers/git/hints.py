@@ -8,7 +8,7 @@ from functools import partial
 
 from jevcal.data.config import GitSettings
 from jevcal.diffs.parser import parse_diff
-from jevcal.readers.git.history import PULL_NUMBER, pathspecs, title_of
+from jevcal.readers.git.history import PULL_NUMBER, title_of
 from jevcal.readers.git.repository import Commit, Repository
 
 _REVERTS = re.compile(r"This reverts commit ([0-9a-f]{40,64})")
@@ -80,7 +80,7 @@ def _fixes(
     titles = {step.id: title_of(step) for step in steps}
     named_fixes = (step for step in steps if step.parents and _FIX.search(titles[step.id]))
     fixing = [step for step in named_fixes if not _COSMETIC.search(titles[step.id])]
-    diffs = repository.diffs(fixing, "--unified=0", paths=pathspecs(settings))
+    diffs = repository.diffs(fixing, "--unified=0")
     with ThreadPoolExecutor() as pool:
         found = pool.map(rewritten_by, fixing, diffs)
     for fix, commits in zip(fixing, found, strict=True):

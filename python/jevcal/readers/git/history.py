@@ -3,11 +3,12 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.config import GitSettings
-from jevcal.gate.eligibility import path_glob
+from jevcal.diffs.path_patterns import matches
 from jevcal.readers.git.changes import GitChange, changes_of, remarks_on
 from jevcal.readers.git.repository import Commit, Repository
 from jevcal.readers.git.snapshot import suites_in
@@ -24,18 +25,10 @@ def title_of(commit: Commit) -> str:
     return PULL_NUMBER.sub("", commit.subject)
 
 
-def pathspecs(settings: GitSettings) -> list[str]:
-    """As in .gitignore: a pattern with no slash inside it matches at any depth."""
-
-    def specs(pattern: str, magic: str) -> list[str]:
-        name, is_folder = path_glob(pattern)
-        as_file = [] if is_folder else [f":({magic}){name}"]
-        return [*as_file, f":({magic}){name}/**"]
-
-    return [
-        *(spec for pattern in settings.include for spec in specs(pattern, "top,glob")),
-        *(spec for pattern in settings.exclude for spec in specs(pattern, "top,glob,exclude")),
-    ]
+def is_kept(settings: GitSettings, path: str) -> bool:
+    """Whether `include` and `exclude` leave this file in a change."""
+    is_included = not settings.include or any(matches(each, path) for each in settings.include)
+    return is_included and not any(matches(each, path) for each in settings.exclude)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -69,8 +62,8 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     steps = [commit for commit in commits if commit.id not in skipped]
 
     titles = [title_of(step) if settings.pull_requests else None for step in steps]
-    paths = pathspecs(settings)
-    found = changes_of(repository, steps, titles, paths=paths, suite=repository.suite_paths)
+    keeps = partial(is_kept, settings)
+    found = changes_of(repository, steps, titles, keeps=keeps, suite=repository.suite_paths)
     notes = list(remarks_on(found))
     if merges:
         message = f"Skipped {counted(len(merges), 'merge')}. --pull-requests makes a case of each."
@@ -86,7 +79,7 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
         message = f"Skipped {count} whose parents this shallow clone lacks."
         notes.append(Reason("shallow_clone", message))
     if empty := sum(not change.state for change in found):
-        kept = " that the path filters keep" if paths else ""
+        kept = " that the path filters keep" if settings.include or settings.exclude else ""
         message = f"Skipped {counted(empty, 'commit')} with no changes{kept}."
         notes.append(Reason("empty_commits", message))
     if not (changes := [change for change in found if change.state]):
@@ -124,7 +117,8 @@ def read_range(
     title = (title or title_of(commit)).strip() if settings.pull_requests else None
     suite = suites_in(repository, start) if suite is None else suite
     step = commit._replace(parents=[start]) if dots else commit
-    (change,) = changes_of(repository, [step], [title], paths=pathspecs(settings), suite=suite)
+    keeps = partial(is_kept, settings)
+    (change,) = changes_of(repository, [step], [title], keeps=keeps, suite=suite)
     if _has_skipped_author(repository, start, commit, settings):
         return replace(change, remarks=(*change.remarks, "ineligible"))
     return change
