@@ -1,11 +1,13 @@
 """Runs the Action's gate on two local commits, and sends nothing to GitHub."""
 
-import argparse
 import json
 import tempfile
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Annotated
+
+from typer import Option, Typer, TyperException
 
 from jevcal.action.change import gate_change
 from jevcal.action.settings import ActionSettings
@@ -13,35 +15,51 @@ from jevcal.base.errors import InputError
 from jevcal.files.models import checked
 from jevcal.readers.git.history import title_of
 from jevcal.readers.git.repository import Repository
-from jevcal.results.action import ActionResult
+from jevcal.report.action import action_blocks
+from jevcal.report.markdown import markdown
+from jevcal.results.action import EXIT_CODES, ActionResult
+
+app = Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
 
-def gate_locally(arguments: Sequence[str]) -> ActionResult:
-    parser = argparse.ArgumentParser(
-        "python -m jevcal.action", description="Print the Action's comment."
-    )
-    parser.add_argument(
-        "--base", required=True, help="The default branch, with its committed suite."
-    )
-    parser.add_argument("--head", default="HEAD", help="The commit to grade.")
-    parser.add_argument("--suite", default="grader", help="The suite's folder in the repository.")
-    parser.add_argument(
-        "--title", help="The pull request's title. The default is the commit's subject."
-    )
-    given = parser.parse_args(arguments)
-    flags = Counter(word.partition("=")[0] for word in arguments)
-    for name in (name for name in vars(given) if flags[f"--{name}"] > 1):
-        raise InputError(f"--{name} is given twice. Keep one.")
+@app.command()
+def print_comment(
+    base: Annotated[str, Option(help="The default branch, with its committed suite.")],
+    head: Annotated[str, Option(help="The commit to grade.")] = "HEAD",
+    suite: Annotated[str, Option(help="The suite's folder in the repository.")] = "grader",
+    title: Annotated[
+        str | None, Option(help="The pull request's title.", show_default="the commit's subject")
+    ] = None,
+) -> int:
+    """Print the Action's comment."""
+    result = _gate(base, head, suite, title)
+    print(markdown(action_blocks(result, reveal=False)), end="")
+    return EXIT_CODES[result.verdict]
+
+
+def gate_locally(arguments: Sequence[str]) -> int:
+    """Run `print_comment` with these arguments, and give its exit code."""
+    flags = Counter(word.partition("=")[0] for word in arguments if word.startswith("--"))
+    for flag in (flag for flag, count in flags.items() if count > 1):
+        raise InputError(f"{flag} is given twice. Keep one.")
+    try:
+        return int(app(arguments, prog_name="python -m jevcal.action", standalone_mode=False))
+    except TyperException as error:
+        raise InputError(error.format_message()) from None
+
+
+def _gate(base_name: str, head_name: str, suite: str, title: str | None) -> ActionResult:
+    """Gate `head_name` by the suite that `base_name` has, as if a pull request joined them."""
     top = Repository(Path()).top
     base, head = (
         Repository(top).commits(f"{name}^{{commit}}", "--max-count=1")[0]
-        for name in (given.base, given.head)
+        for name in (base_name, head_name)
     )
     with tempfile.TemporaryDirectory(prefix="jevcal-") as scratch:
         event = Path(scratch, "event.json")
-        event.write_text(json.dumps({"repository": {"default_branch": given.base}}), "utf-8")
+        event.write_text(json.dumps({"repository": {"default_branch": base_name}}), "utf-8")
         variables = {
-            "JEVCAL_SUITE": given.suite,
+            "JEVCAL_SUITE": suite,
             "JEVCAL_ESCALATION": "fail",
             "JEVCAL_REVEAL": False,
             "JEVCAL_COMMENT": False,
@@ -58,8 +76,8 @@ def gate_locally(arguments: Sequence[str]) -> ActionResult:
         }
         pull = {
             "number": 0,
-            "title": given.title or title_of(head),
-            "base": {"ref": given.base, "sha": base.id},
+            "title": title or title_of(head),
+            "base": {"ref": base_name, "sha": base.id},
             "head": {"sha": head.id, "repo": {"full_name": "local"}},
         }
         return gate_change(checked(ActionSettings, variables, "the options"), pull)

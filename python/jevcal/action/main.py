@@ -17,12 +17,11 @@ from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
 from jevcal.report.action import action_blocks, annotations
 from jevcal.report.markdown import markdown
-from jevcal.results.action import ActionResult
+from jevcal.results.action import EXIT_CODES, ActionResult
 
 _PULL_REQUESTS = ("pull_request", "pull_request_target")
 # GitHub drops a larger summary whole.
 _MOST_SUMMARY_BYTES = 1_000_000
-_EXIT_CODES = {"pass": 0, "shadow": 0, "fail": 1, "escalate": 4}
 _BROKEN = 2
 
 
@@ -94,9 +93,7 @@ def _on_comment(settings: ActionSettings) -> int:
 def main(arguments: Sequence[str] = ()) -> int:
     try:
         if arguments or "GITHUB_EVENT_NAME" not in os.environ:
-            result = gate_locally(arguments)
-            print(markdown(action_blocks(result, reveal=False)), end="")
-            return _EXIT_CODES[result.verdict]
+            return gate_locally(arguments)
         settings = ActionSettings.from_environment()
     except JevcalError as error:
         print(f"error: {printable(str(error))}", file=sys.stderr)
@@ -114,4 +111,4 @@ def main(arguments: Sequence[str] = ()) -> int:
     _publish(settings, result)
     if result.verdict == "escalate" and settings.escalation == "flag":
         return 0
-    return _EXIT_CODES[result.verdict]
+    return EXIT_CODES[result.verdict]

@@ -5,7 +5,7 @@ from copy import copy
 from dataclasses import dataclass
 from functools import wraps
 from inspect import Parameter, Signature, get_annotations, signature
-from typing import Annotated, Any, ClassVar, get_args
+from typing import Annotated, Any, ClassVar, get_args, get_origin
 
 Command = Callable[..., None]
 
@@ -36,36 +36,46 @@ class ParsedBy:
     parse: Callable[[Any, str], Any]
 
 
-def _options_of(group: type[OptionGroup]) -> Iterator[tuple[Parameter, Callable[[Any], Any]]]:
-    """Give each option as a parameter for typer, with the function that reads its value."""
-    for each in (base for base in reversed(group.__mro__) if OptionGroup in base.__mro__[1:]):
-        for name, annotation in get_annotations(each).items():
-            kind, shared, *parsers = get_args(annotation)
-            option = copy(shared)
-            option.rich_help_panel = vars(each)["_title"]
-            # Inside `Annotated`, typer holds a flag's own spelling as `default`.
-            flag = f"--{name.replace('_', '-')}" if option.default is ... else option.default
+def _annotations_of(group: type[OptionGroup]) -> Iterator[tuple[str, Any, str | None]]:
+    """Give each option's keyword, annotation and panel, those of base classes first."""
+    for each in reversed(group.__mro__):
+        if each not in OptionGroup.__mro__:
+            for keyword, annotation in get_annotations(each).items():
+                yield keyword, annotation, vars(each)["_title"]
 
-            def read(typed: Any, parsers: Any = parsers, flag: str = flag) -> Any:
-                return parsers[0].parse(typed, flag) if parsers else typed
 
-            typed = Annotated[kind, option]  # type: ignore[valid-type]
-            default = getattr(each, name)
-            yield Parameter(name, Parameter.KEYWORD_ONLY, default=default, annotation=typed), read
+def _parameter(keyword: str, annotation: Any, title: str | None, default: Any) -> Parameter:
+    kind, shared, *_ = get_args(annotation)
+    option = copy(shared)
+    option.rich_help_panel = title
+    in_panel = Annotated[kind, option]  # type: ignore[valid-type]
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=in_panel)
+
+
+def _value(keyword: str, annotation: Any, typed: Any) -> Any:
+    """Turn what typer read into the value of the Python keyword."""
+    kind, option, *parsers = get_args(annotation)
+    if typed is None and list in map(get_origin, get_args(kind)):
+        typed = ()
+    if not parsers:
+        return typed
+    # Inside `Annotated`, typer holds a flag's own spelling as `default`.
+    flag = f"--{keyword.replace('_', '-')}" if option.default is ... else option.default
+    return parsers[0].parse(typed, flag)
 
 
 def with_options(group: type[OptionGroup]) -> Callable[[Command], Command]:
     """Show typer the options of `group` in place of a command's `**options`."""
+    options = list(_annotations_of(group))
 
     def decorate(command: Command) -> Command:
-        *own, _ = signature(command).parameters.values()
-        options = list(_options_of(group))
-
         @wraps(command)
         def run(**given: Any) -> None:
-            command(**given | {each.name: read(given[each.name]) for each, read in options})
+            values = {name: _value(name, kind, given[name]) for name, kind, _ in options}
+            command(**given | values)
 
-        parameters = [*own, *(each for each, _ in options)]
+        *parameters, _ = signature(command).parameters.values()
+        parameters += [_parameter(*each, default=getattr(group, each[0])) for each in options]
         run.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {each.name: each.annotation for each in parameters}
         return run

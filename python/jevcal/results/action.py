@@ -16,6 +16,8 @@ from jevcal.suites.journal import Override
 OVERRIDE_COMMAND = "/jevcal override"
 ActionVerdict = Literal["pass", "fail", "escalate", "shadow"]
 
+EXIT_CODES = {"pass": 0, "shadow": 0, "fail": 1, "escalate": 4}
+
 
 @dataclass(frozen=True, kw_only=True)
 class ActionResult:

@@ -28,7 +28,7 @@ class Recalibration:
 def _logits(grades: Floats) -> Floats:
     """Give the grades' log-odds, as the one column of features that scikit-learn expects."""
     clipped = grades.clip(_CLIP, 1 - _CLIP)
-    return np.log(clipped / (1 - clipped))[:, None]
+    return np.asarray(np.log(clipped / (1 - clipped))).reshape(-1, 1)
 
 
 def _fit(method: str, tuning: Histogram) -> Callable[[Floats], Floats]:
