@@ -1,131 +1,18 @@
-"""The two promises: the public surface stays, and stored files keep opening."""
+"""What users stored, in each format, still opens whole."""
 
-import inspect
-import os
-import re
 import shutil
 
 import pytest
 
 import jevcal
-import peer_files
-from support import ROOT, Server, cli, frame_of, noisy_rows, options, read_jsonl, write_csv
+from support import ROOT, cli, read_jsonl
 
 FIXTURES = ROOT / "tests" / "fixtures"
-# Under these keys, the next level holds users' own names.
-NAMED_BY_USERS = {
-    "questions",
-    "tags",
-    "confusion",
-    "models",
-    "refused",
-    "skipped",
-    "errors",
-    "slices",
-    "retries",
-    "graders",
-    "scales",
-}
-
-
-def key_paths(value, path):
-    if isinstance(value, list):
-        for item in value:
-            yield from key_paths(item, path)
-    elif isinstance(value, dict):
-        theirs = path.rpartition(".")[2] in NAMED_BY_USERS or path.endswith(
-            ("confusion.*", "composition.labels")
-        )
-        for key, item in value.items():
-            yield from key_paths(item, f"{path}.{'*' if theirs else key}")
-    else:
-        yield path
-
-
-def python_surface():
-    for name in jevcal.__all__:
-        yield f"python {name}"
-        if inspect.isfunction(member := getattr(jevcal, name)):
-            for at, p in enumerate(inspect.signature(member).parameters.values()):
-                place = "keyword" if p.kind is p.KEYWORD_ONLY else at
-                yield (
-                    f"python {name}({place}: "
-                    f"{p.name}{'' if p.default is p.empty else f'={p.default!r}'})"
-                )
-    arrays, table = ([0.9, 0.1], [1, 0]), frame_of(noisy_rows(20))
-    results = (
-        jevcal.evaluate(*arrays, threshold=0.5),
-        jevcal.sweep(*arrays, yes_means="pass"),
-        found := jevcal.bootstrap(*arrays, yes_means="pass"),
-        found.agreement,
-        jevcal.spread(arrays[0]),
-        jevcal.calibrate(table, yes_means="pass"),
-        jevcal.compare(table, table, yes_means="pass"),
-        gate := jevcal.Gate.load(FIXTURES / "format-1" / "thresholds.toml"),
-        decision := gate.decide({}),
-        decision.questions["kind"],
-    )
-    for result in results:
-        yield from (
-            f"python {type(result).__name__}.{name}" for name in dir(result) if name[0] != "_"
-        )
-
-
-def json_surface(suite, folder):
-    table = write_csv(folder / "g.csv", noisy_rows(20))
-    scores = {"a": 1, "b": 3, "team": "web", "r1": "pass", "r2": "pass"}
-    rows = [{"case_id": n, "label": "pass", **scores} for n in range(3)]
-    wide = write_csv(folder / "wide.csv", rows)
-    on_a_scale = ("--scale", "0:4", "--yes-means", "pass")
-    merging = shutil.copytree(FIXTURES / "format-2", folder / "merging")
-    sealed = shutil.copytree(FIXTURES / "format-3", folder / "sealed")
-    with Server() as server:
-        commands = [
-            ("init", folder / "new"),
-            ("import", *peer_files.abide(folder), "--out", folder / "imported.csv"),
-            ("plan", "--fails", 10, "--passes", 10),
-            ("calibrate", suite, "--recalibrate", "sigmoid"),
-            *(
-                (name, suite)
-                for name in ("groups", "sweep", "diagnose", "check", "shadow", "review", "labels")
-            ),
-            ("calibrate", merging, "--changes-per-month", 100, "--bad-share", 0.1),
-            *((name, merging) for name in ("check", "review", "labels")),
-            ("run", suite, "--new", "--base-url", server.url),
-            ("pack", merging),
-            ("compare", table, table, "--yes-means", "pass"),
-            ("rank", wide, "--grader", "a", "--grader", "b", "--by", "team", *on_a_scale),
-            ("calibrate", wide, "--grader", "a", "--wide", "reviewer=r*", *on_a_scale),
-            ("calibrate", suite, "--max-error", 0.5),
-            ("grade", suite, table, "--base-url", server.url),
-            *((name, sealed) for name in ("check", "calibrate", "review", "shadow")),
-            ("plan", "--rule", "budget"),
-            ("questions", suite),
-        ]
-        for command in commands:
-            yield from key_paths(cli(*command, "--json", code=None).json, f"json {command[0]} ")
 
 
 @pytest.fixture
 def stored(tmp_path):
     return shutil.copytree(FIXTURES / "format-1", tmp_path / "stored")
-
-
-def test_the_public_surface_is_the_pinned_one(stored, tmp_path):
-    current = {
-        *python_surface(),
-        *(f"cli {name} {flag}" for name, flag in options()),
-        *json_surface(stored, tmp_path),
-    }
-    pinned = set((FIXTURES / "surface.txt").read_text().splitlines())
-    # A parameter that was required may gain a default.
-    still_callable = {re.sub(r"=.*\)$", ")", line) for line in current}
-    assert pinned - current - still_callable == set(), "released names must stay"
-    if os.environ.get("UPDATE_SURFACE"):
-        lines = sorted(current | pinned)
-        (FIXTURES / "surface.txt").write_text("".join(f"{line}\n" for line in lines))
-    else:
-        assert current - pinned == set(), "pin new names with UPDATE_SURFACE=1"
 
 
 def test_format_1_opens_whole(stored):

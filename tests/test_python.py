@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import jevcal
-from jevcal.cli.main import app
+from jevcal.cli.main import command_line
 from jevcal.data.read_options import TableOptions
 from support import cli, make_suite, noisy_rows, write_csv
 
@@ -30,7 +30,7 @@ RENAMED = {
 }
 
 
-@pytest.mark.parametrize("name", app.commands)
+@pytest.mark.parametrize("name", command_line().commands)
 def test_each_command_is_a_documented_function_with_its_options(name):
     function = getattr(jevcal, "import_grades" if name == "import" else name)
     assert function.__doc__
@@ -45,7 +45,7 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     if name == "review":
         assert {"import_sheet", "second_look"} <= taken | set(jevcal.__all__)
         taken |= {"sheet", "second_look"}
-    options = {each.name for each in app.commands[name].params}
+    options = {each.name for each in command_line().commands[name].params}
     assert {RENAMED.get(each, each) for each in options - OF_THE_TERMINAL} - taken == set()
 
 

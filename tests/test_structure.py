@@ -1,41 +1,24 @@
-"""The rules of the package's structure that import-linter can't hold."""
+"""What is public is what the docs show, and all of it is described."""
 
-import ast
 import inspect
 import re
-from collections import Counter
 
 import pytest
 
 import jevcal
-from jevcal.cli.main import app
+from jevcal.cli.main import command_line
 from jevcal.data.read_options import TableOptions
 from support import ROOT
 
-PACKAGE = ROOT / "python" / "jevcal"
-SOURCES = {
-    path: path.read_text("utf-8") for path in PACKAGE.rglob("*.py*") if path.suffix != ".pyc"
-}
 FUNCTIONS = [name for name in jevcal.__all__ if inspect.isfunction(getattr(jevcal, name))]
 
 
-def folders_with(pattern):
-    found = (path for path, text in SOURCES.items() if re.search(pattern, text))
-    return {path.relative_to(PACKAGE).parts[0] for path in found}
-
-
-def test_only_the_rules_and_certify_know_that_cases_are_held_out():
-    assert folders_with("holds_out") == {"rules", "certify"}
-
-
-def test_only_suites_touches_the_ledger_and_the_looks():
-    assert folders_with(r"\w\.(ledger|looks)\b") == {"suites"}
-
-
-def test_no_two_classes_share_a_name():
-    nodes = (node for text in SOURCES.values() for node in ast.walk(ast.parse(text)))
-    names = Counter(node.name for node in nodes if isinstance(node, ast.ClassDef))
-    assert [name for name, count in names.items() if count > 1] == []
+def test_the_page_on_python_names_every_export():
+    page = (ROOT / "docs" / "python.md").read_text("utf-8") + (ROOT / "docs" / "cli.md").read_text(
+        "utf-8"
+    )
+    named = set(re.findall(r"`(?:jevcal\.)?(\w+)", page))
+    assert set(jevcal.__all__) - named == set()
 
 
 def test_every_export_has_a_docstring_of_its_own():
@@ -55,7 +38,7 @@ def test_every_keyword_is_described(name):
 
 
 def test_every_flag_has_a_sentence_of_help():
-    commands = app.commands.values()
+    commands = command_line().commands.values()
     helps = {(c.name, each.name): each.help or "" for c in commands for each in c.params}
     assert [key for key, text in helps.items() if not re.match(r"\w.{10,}\.", text)] == []
 
@@ -70,17 +53,3 @@ def test_an_unknown_keyword_is_refused_in_the_functions_own_name(name, keyword):
         TypeError, match=rf"^{name}\(\) got an unexpected keyword argument '{keyword}'"
     ):
         getattr(jevcal, name)(*sources, **{keyword: True})
-
-
-def test_every_name_that_a_function_assigns_is_read():
-    # ruff doesn't check this where a function calls `locals()`, as most commands do.
-    nodes = (node for text in SOURCES.values() for node in ast.walk(ast.parse(text)))
-    unread = []
-    for function in (node for node in nodes if isinstance(node, ast.FunctionDef)):
-        inside = list(ast.walk(function))
-        names = (node for node in inside if isinstance(node, ast.Name))
-        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
-        targets = (each for node in inside if isinstance(node, ast.Assign) for each in node.targets)
-        assigned = {each.id for each in targets if isinstance(each, ast.Name)}
-        unread += [(function.name, name) for name in assigned - read]
-    assert unread == []

@@ -3,6 +3,7 @@
 import pytest
 
 import jevcal
+from jevcal.data.amendments import Amendments
 from support import (
     add_cases,
     bad_changes,
@@ -69,7 +70,7 @@ def passed_and_holds(suite):
 
 def test_with_nothing_amended_the_verdict_holds_and_nothing_is_noted(certified):
     found = jevcal.check(certified)
-    assert found.questions["q"].amendments == jevcal.Amendments(holds_without=True)
+    assert found.questions["q"].amendments == Amendments(holds_without=True)
     assert "errors_amended" not in codes(found.notes)
 
 
@@ -80,7 +81,7 @@ def test_the_verdict_holds_only_if_the_withdrawn_errors_fit_the_tolerance(
 ):
     found = jevcal.check(certified_without(tmp_path, missed, rule))
     question = found.questions["q"]
-    assert question.amendments == jevcal.Amendments(withdrawn=ids(missed), holds_without=holds)
+    assert question.amendments == Amendments(withdrawn=ids(missed), holds_without=holds)
     assert (found.passed, question.validation.false_pass_cases) == (True, ())
     assert "errors_amended" in codes(found.notes)
 
@@ -94,7 +95,7 @@ def test_an_amended_case_is_put_back_with_the_label_that_it_had(tmp_path, missed
     write(suite)
     found = jevcal.check(suite).questions["q"]
     assert found.passed
-    assert found.amendments == jevcal.Amendments(amended=ids(missed), holds_without=holds)
+    assert found.amendments == Amendments(amended=ids(missed), holds_without=holds)
 
 
 def test_cases_labelled_since_the_certificate_do_not_make_up_for_withdrawn_errors(tmp_path):
@@ -124,7 +125,7 @@ def test_an_error_that_is_deleted_after_the_certificate_still_counts(tmp_path, r
     write(suite)
     delete(suite, ONE)
     found = jevcal.check(suite).questions["q"]
-    assert (found.passed, found.amendments) == (True, jevcal.Amendments(held=ids(ONE)))
+    assert (found.passed, found.amendments) == (True, Amendments(held=ids(ONE)))
     rate = (found.evidence or found.validation).false_pass_rate
     assert (rate.count, rate.of) == (1, 41 if rule == "exact" else 40)
 
@@ -134,7 +135,7 @@ def test_held_and_withdrawn_errors_are_put_back_together(tmp_path):
     delete(suite, ONE)
     withdraw(suite, (3, 5))
     write(suite)
-    assert jevcal.check(suite).questions["q"].amendments == jevcal.Amendments(
+    assert jevcal.check(suite).questions["q"].amendments == Amendments(
         held=ids(ONE), withdrawn=ids((3, 5)), holds_without=False
     )
 

@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import jevcal
+from jevcal.gate.lines import Lines
 from support import cli, codes, frame_of, refusal, write_csv, write_jsonl
 
 CASES = range(40)
@@ -75,7 +76,7 @@ def test_a_column_for_each_question_run_or_grader(wide):
     assert measured(wide, **graders, model="p_r") == plain_result(2, "model", model="r")
     compared = jevcal.compare(wide, wide, **graders, yes_means="pass", pass_line=3, fail_line=1)
     assert (compared.old.model, compared.new.model) == ("p_q", "p_r")
-    assert compared.questions["q"].old_lines == jevcal.Lines("pass", 0.75, 0.25)
+    assert compared.questions["q"].old_lines == Lines("pass", 0.75, 0.25)
 
 
 def test_each_question_may_have_its_own_scale():
@@ -234,9 +235,8 @@ def test_the_suggested_command_works(row, tmp_path):
     assert "Its columns are" in said
     found = cli(*shlex.split(said.rpartition(": jevcal ")[2]), "--json").json
     (question,) = found["questions"].values()
-    assert (
-        question.get("cases") or question["tuning"]["cases"] + question["validation"]["cases"] == 40
-    )
+    cases = question.get("cases") or question["tuning"]["cases"] + question["validation"]["cases"]
+    assert cases == 40
 
 
 @pytest.mark.parametrize(
