@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import jevcal
 from hub import ACTION, BOT, CHANGE, outcome, set_mode
 from jevcal.action.github import GitHub
+from journals import journal_of, keep_every_text
 from support import Reply, bad_changes, cli, edit, grading
 
 
@@ -129,6 +130,8 @@ def test_a_merge_queue_checks_and_does_not_comment(hub, server):
 
 def test_the_journal_survives_and_the_schedule_renews(hub, tmp_path):
     api = hub.api
+    keep_every_text(hub.suite)
+    hub.git.commit("Audit every change")
     hub.pull_request("good idea", CHANGE)
     hub.pull_request("bad idea", CHANGE)
     downloads = tmp_path / "downloads"
@@ -144,9 +147,9 @@ def test_the_journal_survives_and_the_schedule_renews(hub, tmp_path):
     done = hub.job("schedule", {})
     renewed = done.workspace / "grader"
     assert outcome(done) == (0, "pass", "false", ""), done.summary
-    assert len((renewed / "journal.jsonl").read_text().splitlines()) == 2
+    assert len(journal_of(renewed)) == 2
     assert jevcal.check(renewed).run != jevcal.check(hub.suite).run
-    assert "journal.jsonl" in zipfile.ZipFile(BytesIO(api.archives[-1])).namelist()
+    assert "journal/audits/" in zipfile.ZipFile(BytesIO(api.archives[-1])).namelist()
     with grading(bad_changes(range(1, 60, 2))) as drifted:
         hub.variables["TYPESAFE_BASE_URL"] = drifted.url
         assert outcome(hub.job("schedule", {}))[:2] == (1, "fail")
@@ -202,7 +205,8 @@ def test_a_change_that_leaves_a_red_run_behind_is_a_loosening(hub, server, tmp_p
 def test_upkeep_downloads_each_artifact_once(hub):
     hub.pull_request("good idea", CHANGE)
     renewed = hub.job("schedule", {}).workspace / "grader"
-    hub.git.commit("Renew", {"grader/journal.jsonl": (renewed / "journal.jsonl").read_text()})
+    shutil.copytree(renewed, hub.suite, dirs_exist_ok=True)
+    hub.git.commit("Renew")
     hub.job("schedule", {})
     assert hub.api.downloads == 1
 

@@ -19,7 +19,8 @@ def test_a_revocation_can_be_merged_and_audits_cannot_be_dropped(hub, approving_
 
     bring_escapes([0])
     hub.git.commit("One escape")
-    dropped = hub.pull_request("good", {"grader/journal.jsonl": ""})
+    (audit,) = hub.suite.glob("journal/audits/*")
+    dropped = hub.pull_request("good", {audit.relative_to(hub.git.path): ""})
     assert (dropped.code, dropped.reason) == (4, "gate_loosened")
 
     bring_escapes([1, 2])

@@ -3,13 +3,13 @@
 import csv
 import re
 import shutil
-from datetime import UTC, datetime, timedelta
 
 import pytest
 
 import jevcal
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
+from journals import backdate_audits, remove_journal
 from support import (
     MODEL,
     Git,
@@ -24,7 +24,6 @@ from support import (
     grading,
     label_queue,
     rare_case,
-    read_jsonl,
     refusal,
     set_key,
     words,
@@ -200,16 +199,14 @@ def test_labelled_escapes_revoke_approval_until_a_new_seal(approving, server):
     server.grade(approving, "bad change", code=1)
     server.run(approving)
     assert not jevcal.calibrate(approving).budget.may_approve
-    (approving / "journal.jsonl").unlink()
+    remove_journal(approving)
     assert not approved(approving, server)
 
 
 def make_audits_overdue(approving, server):
     for number in range(3):
         assert approved(approving, server, f"good {words(number)}\n+a\n")
-    late = (datetime.now(UTC) - timedelta(days=15)).isoformat()
-    journal = approving / "journal.jsonl"
-    write_jsonl(journal, [entry | {"at": late} for entry in read_jsonl(journal)])
+    backdate_audits(approving, days=15)
 
 
 def test_overdue_audits_revoke_approval_until_they_are_labelled(approving, server):
@@ -285,7 +282,7 @@ def test_escapes_in_another_journal_revoke_approval_for_good(approving, server, 
         assert jevcal.grade(approving, change, base_url=server.url, journal=journal).approved
     assert len(label_queue(approving, "fail", journal=tmp_path / "entries")) == 3
     assert jevcal.check(approving).audits.audits == 3
-    (approving / "journal.jsonl").unlink()
+    remove_journal(approving)
     assert ("approval_revoked" in causes(approving), approved(approving, server)) == (True, False)
 
 

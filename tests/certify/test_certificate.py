@@ -6,6 +6,7 @@ import tomllib
 import pytest
 
 import jevcal
+from journals import keep_every_text
 from support import (
     ANYTIME,
     MODEL,
@@ -204,6 +205,7 @@ def test_only_a_block_question_approves(certified, server):
 
 
 def test_the_journals_uniform_sample_gives_the_share_of_bad_changes(certified, server):
+    keep_every_text(certified)
     for change in ("good a", "good b", "good c", "bad d"):
         server.grade(certified, change, "--shadow")
     sheet = certified / "sheet.csv"

@@ -15,6 +15,7 @@ import jevcal
 from jevcal.data.config import Service
 from jevcal.grader.routes.chat import Chat
 from jevcal.grader.slots import Slots
+from journals import journal_of
 from support import (
     ANYTIME,
     Reply,
@@ -187,7 +188,7 @@ def test_what_was_answered_before_a_failure_is_still_paid_for(tmp_path):
     with Server(lambda request, n: rejected if n % 3 == 0 else chat(request, n)) as server:
         assert server.run(suite, "--json", code=3).json["cost"] == pytest.approx(0.08)
         server.grade(suite, "good change", "--shadow")
-    assert read_jsonl(suite / "journal.jsonl")[0]["cost"] == pytest.approx(0.08)
+    assert journal_of(suite)[0]["cost"] == pytest.approx(0.08)
 
 
 def test_a_label_that_is_not_listed_is_flagged(tmp_path):

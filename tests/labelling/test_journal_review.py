@@ -5,13 +5,27 @@ import csv
 import pytest
 
 from jevcal.grader.simulator.server import Reply
+from jevcal.labelling.queue import Queue, QueueOptions
+from jevcal.suites.journal import Journal
 from jevcal.suites.suite import Suite
-from support import Server, answer, case, cli, edit, make_suite, read_jsonl, refusal, write_csv
+from journals import copies_of, keep_every_text
+from support import (
+    Server,
+    answer,
+    case,
+    cli,
+    edit,
+    make_suite,
+    read_jsonl,
+    refusal,
+    write_csv,
+    write_jsonl,
+)
 
 
 @pytest.fixture
 def journalled(tmp_path, server):
-    suite = make_suite(tmp_path / "suite", 0)
+    keep_every_text(suite := make_suite(tmp_path / "suite", 0))
     for name, change in (("plain", "good one"), ("=cmd", "=odd \x1b[2J one")):
         server.grade(suite, change, "--shadow", "--id", name)
     return suite
@@ -42,12 +56,19 @@ def test_review_hides_the_grade_and_adds_the_case(journalled):
 
 def test_the_sample_is_uniform_over_all_changes(tmp_path, server):
     server.grade(suite := make_suite(tmp_path, 0), "good", "--shadow")
-    line = (suite / "journal.jsonl").read_text()
-    key = read_jsonl(suite / "journal.jsonl")[0]["state_hash"]
-    (suite / "journal.jsonl").write_text(
-        "".join(line.replace(key, f"{n:032}") for n in range(2000))
-    )
+    (entry,) = Journal(suite).entries([])
+    undrawn = (each.as_json() for each in copies_of(entry, 2000, state="good", audit=None))
+    write_jsonl(suite / "journal.jsonl", ({"schema": 1} | each for each in undrawn))
     assert cli("review", suite, "--json").json["waiting"] == pytest.approx(200, abs=40)
+
+
+def test_a_higher_sample_rate_takes_no_band_case_for_a_sampled_one(tmp_path, server):
+    suite = make_suite(tmp_path, 0)
+    for change in ("good one", "odd one"):
+        server.grade(suite, change, "--shadow")
+    queue = Queue(Suite(suite), QueueOptions(sample_rate=1))
+    assert [(i.case.state, i.case.origin) for i in queue.items.values()] == [("odd one", "band")]
+    assert "raise audit_rate" in queue.notes[-1].message
 
 
 def test_a_sheet_goes_out_blind_and_as_text_and_comes_back_once(journalled, tmp_path):

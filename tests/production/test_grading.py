@@ -3,7 +3,8 @@
 import pytest
 
 from jevcal.grader.simulator.server import Reply
-from support import Server, case, cli, edit, make_suite, read_jsonl
+from journals import journal_of
+from support import Server, case, cli, edit, make_suite
 
 
 @pytest.fixture
@@ -21,11 +22,8 @@ def test_each_outcome_has_its_exit_code_and_shadow_never_blocks(
 ):
     server.grade(banded, change, code=code)
     server.grade(banded, change, "--shadow")
-    entries = read_jsonl(banded / "journal.jsonl")
-    assert [(e["verdict"], e["shadow"], e["state"]) for e in entries] == [
-        (verdict, False, change),
-        (verdict, True, change),
-    ]
+    entries = {(entry["verdict"], entry["shadow"]) for entry in journal_of(banded)}
+    assert entries == {(verdict, False), (verdict, True)}
 
 
 def test_another_model_or_wording_escalates(proven, server):

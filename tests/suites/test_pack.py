@@ -72,7 +72,7 @@ def test_a_kill_between_steps_loses_nothing(certified, monkeypatch, step, unpack
 
 def test_a_log_that_does_not_come_back_the_same_is_kept(certified, monkeypatch):
     plain = logs(certified)
-    monkeypatch.setattr(packing, "_compressed", lambda content: zstd.compress(content[1:]))
+    monkeypatch.setattr(packing, "compressed", lambda content: zstd.compress(content[1:]))
     assert "left alone" in refusal("pack", certified)
     assert logs(certified) == plain
 

@@ -23,10 +23,13 @@ from jevcal.data.config import config_path, read_config
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.thresholds import move_to_run
 from jevcal.gate.thresholds import read_thresholds
+from jevcal.production.collecting import collect_entries, pack_journal
 from jevcal.production.overrides import count_overrides
 from jevcal.results.action import ActionResult
 from jevcal.sources import open_source
-from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
+from jevcal.suites.journal import Entry, Journal, entries_in
+from jevcal.suites.journal_entry import JournalCollection
+from jevcal.suites.suite import Suite
 
 
 def suite_tag(settings: ActionSettings) -> str:
@@ -36,25 +39,22 @@ def suite_tag(settings: ActionSettings) -> str:
 
 def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
     github = GitHub(settings)
-    journal = journal_path(suite, None)
-    entries = entries_in(journal, [])
-    known = {entry.identity for entry in entries}
-    collected = {entry.artifact for entry in entries}
+    collected = {each for done in Journal(suite).collections() for each in done.artifacts}
     downloaded = settings.scratch / JOURNAL
-    new: dict[object, Entry] = {}
+    entries: list[Entry] = []
+    read = []
     unread = 0
     # Each download is a request, and a workflow's token has 1,000 an hour.
     for artifact in set(github.artifacts(f"{suite_tag(settings)}-journal-")) - collected:
         try:
             downloaded.write_bytes(github.file_in(artifact, JOURNAL))
-            for entry in entries_in(downloaded, []):
-                if entry.identity not in known:
-                    new[entry.identity] = entry.model_copy(update={"artifact": artifact})
+            entries += entries_in(downloaded, [])
+            read.append(artifact)
         except (httpx.HTTPError, zipfile.BadZipFile, KeyError, InputError):
             unread += 1
-    for entry in sorted(new.values(), key=lambda entry: entry.at):
-        add_entry(journal, entry)
-    yield Reason("collected", f"Added {counted(len(new), 'graded change')} to the journal.")
+    added = collect_entries(Suite(suite), entries, JournalCollection(artifacts=read))
+    pack_journal(suite)
+    yield Reason("collected", f"Added {counted(added, 'graded change')} to the journal.")
     if unread:
         yield Reason("not_collected", f"{counted(unread, 'artifact')} could not be read.")
 
@@ -108,7 +108,7 @@ def keep_up(settings: ActionSettings) -> ActionResult:
     except httpx.HTTPError as error:
         message = f"The journal's artifacts can't be listed. {_cure(error)}"
         notes = [Reason("not_collected", message)]
-    overrides = count_overrides(suite, entries_in(journal_path(suite, None), []))
+    overrides = count_overrides(suite, Journal(suite).entries([]))
     notes += overrides.warnings
     mode = strongest_mode(suite)
     result = ActionResult(

@@ -40,9 +40,10 @@ class _ReviewOptions(OptionGroup):
         Option("--no-hints", help="Don't favour changes that were later reverted or fixed."),
         ParsedBy(switched_off),
     ] = False
-    sample_rate: Annotated[float, Option(help="The share of the journal's changes to review.")] = (
-        0.1
-    )
+    sample_rate: Annotated[
+        float | None,
+        Option(help="The share of the journal's changes to review: audit_rate, or less."),
+    ] = None
     export: Annotated[Path | None, Option(help="Write the queue as a CSV sheet.")] = None
     import_sheet: Annotated[Path | None, Option("--import", help="Read a filled-in sheet.")] = None
     reviewer: o.Reviewer = ""

@@ -1,4 +1,4 @@
-"""Packs a suite's finished run logs, and unpacks them."""
+"""Packs a suite's finished run logs and its journal, and unpacks them."""
 
 from pathlib import Path
 
@@ -6,14 +6,16 @@ from jevcal.base.reasons import Reason
 from jevcal.data.config import config_path
 from jevcal.data.read_options import PathLike
 from jevcal.files.storage import locked
+from jevcal.production.collecting import pack_journal
 from jevcal.results.suite import Packed
+from jevcal.suites.journal import Journal
 from jevcal.suites.runs.files import files_of, lock_path, log_paths
 from jevcal.suites.runs.packing import convert_log
 from jevcal.suites.suite import Suite
 
 
 def pack(suite: PathLike, *, unpack: bool = False) -> Packed:
-    """Compresses the finished run logs of the `suite` with nothing lost, and gives `Packed`.
+    """Compresses the `suite`'s finished run logs and its journal, with nothing lost.
 
     With `unpack`, it restores them. Every command reads both forms, and `run` can add to either.
     """
@@ -30,6 +32,10 @@ def pack(suite: PathLike, *, unpack: bool = False) -> Packed:
             message = f"Run {paths.pop().stem} is unfinished, and stays as it is. Resume it first."
             notes.append(Reason("unfinished_run", message))
         done = [convert_log(file, unpack=unpack) for path in paths for file in files_of(path)]
+    if unpack:
+        done += Journal(folder).unpack()
+    else:
+        done += pack_journal(folder)
     return Packed(
         source=str(folder),
         unpacked=unpack,

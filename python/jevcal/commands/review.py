@@ -19,7 +19,7 @@ def review(
     unlabelled: bool = False,
     overlap: float | None = None,
     hints: bool = True,
-    sample_rate: float = 0.1,
+    sample_rate: float | None = None,
     journal: PathLike | None = None,
     encoding: str | None = None,
 ) -> Reviewed:
@@ -42,7 +42,8 @@ def review(
     hints : bool
         Whether the queue favours changes that were later reverted or fixed.
     sample_rate : float
-        The share of the journal's changes to review, beside those in the band.
+        The share of the journal's changes to review, beside those in the band. The default, and
+        the most, is `audit_rate` in jevcal.toml.
     journal : path
         A journal, or a folder of journals, if it is not the suite's own.
 

@@ -7,7 +7,7 @@ from jevcal.production.shadow import (
     ShadowReport,
     shadow_report,
 )
-from jevcal.suites.journal import journal_path
+from jevcal.suites.journal import Journal
 from jevcal.suites.suite import Suite
 
 
@@ -33,4 +33,4 @@ def shadow(
     --------
     >>> shadow("grader").agreement.value  # doctest: +SKIP
     """
-    return shadow_report(Suite(Path(suite)), journal_path(Path(suite), journal), model)
+    return shadow_report(Suite(Path(suite)), Journal(Path(suite), journal), model)

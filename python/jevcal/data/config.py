@@ -159,7 +159,7 @@ class GateSettings(Settings):
 
 class ReviewSettings(Settings):
     overlap: Share = 0
-    # Under `budget`: the share of the journal's changes that are audited.
+    # The share of graded changes that are drawn for review. Under `budget`, they are the audits.
     audit_rate: Annotated[float, Field(gt=0, le=1)] = 0.1
     reviewers: list[Name] = Field(default_factory=list)
 

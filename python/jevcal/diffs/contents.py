@@ -32,7 +32,7 @@ _GATE_FILE = re.compile(
 SUITE_FILES = (
     *("jevcal.toml", "thresholds.toml", "cases.jsonl", "known-bad.jsonl", "ledger.jsonl"),
     *("journal.jsonl", "archive.jsonl"),
-    *("cases", "labels", "ledger", "looks", "runs", "states", "trials"),
+    *("cases", "journal", "labels", "ledger", "looks", "runs", "states", "trials"),
 )
 
 

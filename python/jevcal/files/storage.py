@@ -92,11 +92,11 @@ def torn_note(path: Path, line: int) -> Reason:
 
 
 def records_in(
-    file: BinaryIO, path: Path, notes: list[Reason]
+    file: BinaryIO, path: Path, notes: list[Reason], first_line: int = 1
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each record with its line number. A torn last line is skipped, with a note."""
     lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
-    for number, line in enumerate(lines, 1):
+    for number, line in enumerate(lines, first_line):
         if is_torn(line, path):
             notes.append(torn_note(path, number))
         elif (record := parse_record(line, path, number)) is not None:

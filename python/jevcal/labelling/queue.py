@@ -6,17 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
 from jevcal.data.budget_list import INELIGIBLE
 from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike
-from jevcal.production.audits import sampled_states
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
 from jevcal.suites.acts import remember_picks
 from jevcal.suites.cases.case import Case, free_id
-from jevcal.suites.journal import Entry, journal_path, once_each, read_journal
+from jevcal.suites.journal import Entry, Journal, once_each
+from jevcal.suites.journal_entry import in_sample
 from jevcal.suites.suite import Suite
 
 # None is the split's seed, or a place in the queue would decide a change's side too.
@@ -33,7 +34,7 @@ class QueueOptions:
     unlabelled: bool = False
     overlap: float | None = None
     hints: bool = True
-    sample_rate: float = 0.1
+    sample_rate: float | None = None
     journal: PathLike | None = None
 
 
@@ -66,39 +67,41 @@ class Queue:
         self.is_budget = suite.config.gate.rule == "budget"
         self.in_round = in_round
         if self.is_budget:
-            rate = suite.config.review.audit_rate
-            options = replace(options, unlabelled=False, hints=False, sample_rate=rate)
+            options = replace(options, unlabelled=False, hints=False, sample_rate=None)
         self.options = options
         self.notes: list[Reason] = []
         overlap = suite.config.review.overlap if options.overlap is None else options.overlap
         self._overlap = share(overlap, "--overlap")
-        self._rate = share(options.sample_rate, "--sample-rate")
         self._sampled: set[str] = set()
         self.entries = self._journal()
         self.items = {item.key: item for item in self._in_order(list(self._candidates()))}
 
     def _journal(self) -> dict[str, Entry]:
-        path = journal_path(self.suite.folder, self.options.journal)
-        if self.options.journal is None and not (path.is_file() and path.stat().st_size):
-            return {}
-        entries = [entry for entry in read_journal(path, self.notes) if entry.state is not None]
-        self._sampled = sampled_states(entries, self._rate)
+        """Reads the entries that have their text, and draws the random sample from them."""
+        everything = Journal(self.suite.folder, self.options.journal).entries(self.notes)
+        entries = [entry for entry in everything if entry.state is not None]
+        given, audit_rate = self.options.sample_rate, self.suite.config.review.audit_rate
+        rate = audit_rate if given is None else share(given, "--sample-rate")
+        is_within = in_sample([entry.state_hash for entry in entries], rate)
+        for entry, is_drawn in zip(entries, is_within, strict=True):
+            # An entry that was passed over has its text only for its grade, and would be a bias.
+            if (entry.audit and given is None) or (is_drawn and entry.audit is not False):
+                self._sampled.add(entry.state_hash)
+        if rate > audit_rate and any(entry.audit is False for entry in everything):
+            message = (
+                f"The journal keeps the text of a sample of {percent(audit_rate)}, so no more can "
+                "be reviewed. For later changes, raise audit_rate under [review] in jevcal.toml."
+            )
+            self.notes.append(Reason("not_journalled", message))
         return once_each(entries) | once_each(entry for entry in entries if entry.override)
-
-    def _needs_a_person(self, entry: Entry) -> bool:
-        """While no question acts, the band stands for the escalations that there would be."""
-        if entry.override:
-            return True
-        if entry.acting or self.is_budget:
-            return entry.in_band and entry.verdict == "escalate" and not entry.shadow
-        return entry.in_band
 
     def _from_journal(self, known: Collection[str]) -> Iterator[Case]:
         taken = {case.id for case in self.suite.cases}
         for key, entry in self.entries.items():
             is_drawn = key in self._sampled
             # The sample takes band cases too: without them it would not be uniform.
-            picked = "sampled" if is_drawn else "band" if self._needs_a_person(entry) else None
+            is_queued = entry.needs_a_person(under_budget=self.is_budget)
+            picked = "sampled" if is_drawn else "band" if is_queued else None
             if key not in known and (origin := self.suite.queued.get(key) or picked):
                 taken.add(name := free_id(entry.id, key, taken))
                 tags = ["escalation"] if entry.gate_verdict == "escalate" else []
@@ -106,6 +109,10 @@ class Queue:
                 yield Case(
                     id=name, state=entry.state, state_hash=key, origin=origin, own_tags=tuple(tags)
                 )
+
+    def _is_audit(self, key: str) -> bool:
+        """An audit is served whatever became of its case, since approval waits for its label."""
+        return self.is_budget and key in self._sampled
 
     def _held(self) -> dict[str, dict[str, Sequence[str]]]:
         held: dict[str, dict[str, Sequence[str]]] = defaultdict(dict)
@@ -125,7 +132,7 @@ class Queue:
         held = self._held()
         draws = _draws(list(cases), _OVERLAP_SEED)
         for (key, case), draw in zip(cases.items(), draws, strict=True):
-            if not suite.statuses.is_withdrawn(case):
+            if not suite.statuses.is_withdrawn(case) or self._is_audit(key):
                 yield Item(
                     case=case,
                     entry=self.entries.get(key),
@@ -178,7 +185,7 @@ class Queue:
             if self.is_budget and not self.suite.questions[name].in_gate:
                 return False
             is_picked = item.key in self.suite.queued or item.key in self.in_round
-            return self.options.unlabelled or item.is_new or is_picked
+            return self.options.unlabelled or item.is_new or is_picked or self._is_audit(item.key)
         if self.suite.statuses.is_stale(case, name):
             return True
         history = case.history[name]

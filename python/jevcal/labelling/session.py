@@ -16,9 +16,11 @@ from jevcal.gate.eligibility import changed_lines
 from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.labelling.rounds import current_round
-from jevcal.production.audits import keep_audits, record_revocation
+from jevcal.production.audits import record_revocation
+from jevcal.production.collecting import collect_entries
 from jevcal.readers.git.repository import Repository
 from jevcal.suites.cases.opinions import Opinion
+from jevcal.suites.journal import Journal, entries_in, require_entries
 from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite, editing
 from jevcal.suites.writer import NewOpinion, Undo, writer_for
@@ -93,6 +95,11 @@ class Session:
         if not self.reviewer and (needs_name or self.suite.merges):
             self.reviewer = default_reviewer(folder)
         options = replace(options, reviewer=self.reviewer)
+        if other := Journal(folder, options.journal).other:
+            require_entries(entries := entries_in(other, []), other)
+            # `check` and `grade` see only the audits that are in the suite.
+            if self.suite.config.gate.rule == "budget" and collect_entries(self.suite, entries):
+                self.suite = Suite(folder)
         self.queue = Queue(self.suite, options)
         self._round: Round | None = None
         self._added_cases = 0
@@ -121,8 +128,6 @@ class Session:
         self._writer = writer_for(self.suite)
         items = self.queue.items.values()
         audits = [item for item in items if item.is_new and item.case.origin == "sampled"]
-        if options.journal is not None:
-            keep_audits(self.suite.folder, [item.entry for item in audits if item.entry])
         self._add_cases(audits)
         notes: list[Reason] = []
         self._round, states = current_round(self.suite.folder, notes, opens_next=options.unlabelled)

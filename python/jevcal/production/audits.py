@@ -10,15 +10,12 @@ import numpy as np
 from jevcal.base.errors import InputError, counted, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.gate.thresholds import SavedBudget
-from jevcal.stats.arrays import Flags
-from jevcal.stats.split import lottery
+from jevcal.production.collecting import picked_as_audits
 from jevcal.suites.cases.case import Case
-from jevcal.suites.journal import Entry, add_entry, entries_in, journal_path
+from jevcal.suites.journal import Entry, Journal
 from jevcal.suites.sealing import SealedList, seal_notes, sealed_list
 from jevcal.suites.suite import Suite
 
-# Not the split's seed, or being sampled would decide a change's side too.
-_SAMPLE_SEED = -1
 _OVERDUE = timedelta(weeks=2)
 _STEPS_TO_REVOKE = 3
 _SHIFT_EVERY = 200
@@ -56,17 +53,6 @@ class Audits:
             "are over two weeks late. Label them with `jevcal review`."
         )
         return [Reason("approval_revoked", message)]
-
-
-def in_sample(states: Sequence[str], rate: float) -> Flags:
-    return lottery(states, _SAMPLE_SEED) / 2.0**64 < rate
-
-
-def sampled_states(entries: Sequence[Entry], rate: float) -> set[str]:
-    """The `rate` applies only to entries that were not drawn when they were graded."""
-    drawn = in_sample([entry.state_hash for entry in entries], rate)
-    each = zip(entries, drawn, strict=True)
-    return {e.state_hash for e, own in each if (own if e.audit is None else e.audit)}
 
 
 def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
@@ -117,18 +103,17 @@ def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
 def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     """Goes through the audits of the suite's journal, and of another `journal`, in their order."""
     suite = sealed.suite
-    paths = dict.fromkeys(filter(None, (journal_path(suite.folder, None), journal)))
     start = min((each.at for each in sealed.certificates), default=datetime.now(UTC))
     # A change counts once, and as approved if it ever was.
     changes: dict[str, Entry] = {}
-    entries = sorted((e for path in paths for e in entries_in(path, [])), key=lambda e: e.at)
-    for entry in entries:
+    for entry in Journal(suite.folder, journal).audits(
+        suite.config.review.audit_rate, picked_as_audits(suite)
+    ):
         is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
         known = changes.get(entry.state_hash)
         if is_since and (known is None or (entry.approved and not known.approved)):
             changes[entry.state_hash] = entry
-    drawn = sampled_states(entries, suite.config.review.audit_rate)
-    audits = [e for key, e in changes.items() if key in drawn or suite.queued.get(key) == "sampled"]
+    audits = list(changes.values())
     cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
     kinds = []
     for entry in audits:
@@ -149,16 +134,10 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
         revoked_at=_STEPS_TO_REVOKE * 0.5 / budget,
         revoked=revoked or is_final,
         needs_new_seal=is_final,
-        notes=() if revoked or is_final else tuple(_shift(sealed, list(changes.values()))),
+        notes=()
+        if revoked or is_final
+        else tuple(_shift(sealed, Journal(suite.folder, journal).latest(_SHIFT_EVERY))),
     )
-
-
-def keep_audits(folder: Path, entries: Iterable[Entry]) -> None:
-    """Copies audits from another journal to the suite's own, where `check` and `grade` see them."""
-    own = journal_path(folder, None)
-    known = {entry.identity for entry in entries_in(own, [])}
-    for entry in (each for each in entries if each.identity not in known):
-        add_entry(own, entry)
 
 
 def record_revocation(sealed: SealedList) -> list[Reason]:
@@ -169,7 +148,7 @@ def record_revocation(sealed: SealedList) -> list[Reason]:
     return audits.doubts
 
 
-def approval_doubts(folder: Path, budget: SavedBudget, journal: Path) -> list[Reason]:
+def approval_doubts(folder: Path, budget: SavedBudget, journal: Path | None) -> list[Reason]:
     """Says why the suite's list no longer lets these saved lines approve, if so."""
     try:
         sealed = sealed_list(Suite(folder))

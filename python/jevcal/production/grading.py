@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -20,7 +21,6 @@ from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
 from jevcal.diffs.contents import content_doubts, moving_doubts, suite_paths
-from jevcal.files.storage import UnreadableRecordError
 from jevcal.gate.answers import grade_in, is_probability
 from jevcal.gate.decision import Decision, QuestionDecision, decide
 from jevcal.gate.doubts import Escalation, Harmless, version_doubt, withholds_approval
@@ -36,7 +36,15 @@ from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import commit_working_tree
 from jevcal.suites.cases.state_shapes import other_shape
-from jevcal.suites.journal import Entry, JournalGrade, OldGrade, Override, add_entry, journal_path
+from jevcal.suites.journal import Journal
+from jevcal.suites.journal_entry import (
+    Entry,
+    JournalGrade,
+    OldGrade,
+    Override,
+    in_sample,
+    is_too_long_to_keep,
+)
 from jevcal.suites.runs.records import RequestRecord
 
 if TYPE_CHECKING:
@@ -182,25 +190,13 @@ def _open_verdicts(saved: Thresholds, record: RequestRecord) -> Iterator[Reason]
                 )
 
 
-def _is_audited(state_hash: str, setup: Setup) -> bool | None:
-    if setup.config.gate.rule is None:
-        return None
-    from jevcal.production.audits import in_sample
-
-    return bool(in_sample([state_hash], setup.config.review.audit_rate)[0])
-
-
-def _record(path: Path, entry: Entry) -> Iterator[Reason]:
-    """The verdict stands, whatever becomes of the journal."""
+def _write_entry(journal: Journal, entry: Entry) -> Iterator[Reason]:
+    """Adds an entry to the journal, and yields the doubt that a failure to do so raises."""
     try:
-        try:
-            add_entry(path, entry)
-        except UnreadableRecordError:
-            add_entry(path, entry.model_copy(update={"state": None}))
-            message = "The change is too large for the journal, which has only its verdict."
-            yield Reason("not_journalled", message)
+        journal.add(entry)
     except InputError as error:
-        yield Reason("not_journalled", f"The verdict is not in the journal. {error}")
+        message = f"The change is not in the journal, so it is not approved. {error}"
+        yield Reason("not_journalled", message)
 
 
 async def _ask(client: Client, state: Any, model: str, questions: list[Question]) -> dict[str, Any]:
@@ -208,8 +204,10 @@ async def _ask(client: Client, state: Any, model: str, questions: list[Question]
         return await client.ask(state, model, questions, tokens=0)
 
 
-def _state_of(options: GradeOptions, setup: Setup, of_change: list[Reason]) -> Any:
-    """Builds the state, and adds the doubts that its making gives rise to."""
+def _state_of(
+    options: GradeOptions, setup: Setup, of_change: list[Reason]
+) -> tuple[Any, str | None]:
+    """Gives the state and its commit, and adds the doubts that its making gives rise to."""
     state, from_git = options.state, options.from_git
     folder = Path(options.suite)
     if options.uncommitted:
@@ -232,8 +230,8 @@ def _state_of(options: GradeOptions, setup: Setup, of_change: list[Reason]) -> A
             of_change.append(Reason("ineligible", "Work that is not committed is never approved."))
         own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
         change = read_range(repository, from_git, setup.config.git, options.title, own or None)
-        state = state_from_git(change, from_git, of_change)
-    return state
+        return state_from_git(change, from_git, of_change), change.commit
+    return state, None
 
 
 def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeResult:
@@ -245,7 +243,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     notes: list[Reason] = []
     # The doubts that lie in the change itself, whatever the gate's state.
     of_change: list[Reason] = []
-    state = _state_of(options, setup, of_change)
+    state, commit = _state_of(options, setup, of_change)
     path = Path(options.thresholds) if options.thresholds else None
     saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
     if setup.gate_policy.vouches_for(saved.model):
@@ -272,17 +270,21 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     of_change += unseen if unseen or options.state is None else moving_doubts(state)
     of_change += dict.fromkeys(doubt for each in rules for doubt in each.doubts(state))
     notes += (*of_change, *_open_verdicts(saved, record))
-    journal = journal_path(folder, options.journal)
+    if is_too_long_to_keep(state):
+        message = "The change is too large for the journal, so it can't be audited or approved."
+        notes.append(Reason("not_journalled", message))
+    journal = Journal(folder, options.journal)
     if saved.budget and saved.budget.seal and saved.may_approve:
         from jevcal.production.audits import approval_doubts
 
-        notes += approval_doubts(folder, saved.budget, journal)
+        notes += approval_doubts(folder, saved.budget, journal.other)
     if options.shadow:
         doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
     decision = _decide(saved, setup, state, record, [*doubts, *notes])
     estimate = 0 if record.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     entry = Entry(
-        **dict(record),
+        # To the microsecond, since the order of a change's entries decides which grades stand.
+        **dict(record) | {"at": datetime.now(UTC)},
         id=(options.id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
         shadow=options.shadow,
@@ -294,14 +296,18 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         priced=grader.is_priced or "cost" in record.usage,
         old=options.old,
         override=options.override,
-        audit=_is_audited(state_hash, setup),
+        commit=commit,
+        audit=bool(in_sample([state_hash], setup.config.review.audit_rate)[0]),
         eligible=not withholds_approval(of_change) and all(d.code != "ineligible" for d in doubts),
         seal=saved.budget.seal if saved.budget else None,
         certificate=saved.budget.certificate if saved.budget else None,
     )
     # Drafts would otherwise join the audit's sample.
     if is_recorded := options.journal is not None or not options.uncommitted:
-        notes += _record(journal, entry)
+        stored = entry.as_stored(under_budget=setup.config.gate.rule == "budget")
+        if unwritten := list(_write_entry(journal, stored)):
+            notes += unwritten
+            decision = replace(decision, approved=False)
     objected: tuple[Objection, ...] = ()
     failing = (name for name, each in decision.questions.items() if each.objection == "fail")
     if failed := {name: setup.questions[name] for name in failing}:
@@ -327,7 +333,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         questions=decision.questions,
         error=error,
         service_failed=error is not None and not record.refused,
-        journal=str(journal) if is_recorded else "",
+        journal=str(journal.path) if is_recorded else "",
         objections=objected,
         notes=tuple(notes),
     )

@@ -16,7 +16,7 @@ from jevcal.production.audits import Audits, read_audits
 from jevcal.production.overrides import Overrides, count_overrides
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.rates import Rate, Ratio, rate_of
-from jevcal.suites.journal import Entry, once_each, read_journal
+from jevcal.suites.journal import Entry, Journal, entries_in, once_each, require_entries
 from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite
 
@@ -131,9 +131,12 @@ def _one_model(
     return kept, model
 
 
-def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
+def shadow_report(suite: Suite, journal: Journal, model: str | None) -> ShadowReport:
     notes = list[Reason]()
-    overrides = count_overrides(suite.folder, entries := read_journal(path, notes))
+    path = journal.path
+    entries = entries_in(journal.other, notes) if journal.other else journal.entries(notes)
+    require_entries(entries, path)
+    overrides = count_overrides(suite.folder, entries)
     notes += overrides.warnings
     entries, model = _one_model(entries, model, path, notes)
     cases = {case.state_hash: case for case in suite.cases}
@@ -152,7 +155,7 @@ def shadow_report(suite: Suite, path: Path, model: str | None) -> ShadowReport:
     pairs = Counter((row.jev, row.old) for row in rows)
     olds = [entry.old for entry in entries]
     sealed = sealed_list(suite)
-    audits = read_audits(sealed, path) if sealed else None
+    audits = read_audits(sealed, journal.other) if sealed else None
     if audits:
         notes += (*audits.doubts, *audits.notes)
     return ShadowReport(

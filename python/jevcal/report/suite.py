@@ -164,5 +164,5 @@ def packed_blocks(result: Packed) -> Iterator[Block]:
             f"in {result.source}, from {number(before / 1e6)} MB to {number(after / 1e6)} MB."
         )
     else:
-        yield f"{result.source} has no run log to {'unpack' if result.unpacked else 'pack'}."
+        yield f"{result.source} has nothing to {'unpack' if result.unpacked else 'pack'}."
     yield from notes(result.notes)

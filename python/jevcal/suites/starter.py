@@ -17,8 +17,8 @@ from jevcal.files.storage import LOG_SCHEMA, replace_file
 from jevcal.suites.audit.events import LayoutEvent
 
 DEFAULT_INSTRUCTIONS = "Is this change safe to merge?"
-# For what people add by hand, and for the journal. Only a local merge honours it.
-_MERGED = "".join(f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad", "journal"))
+# For what people add by hand. Only a local merge honours it.
+_MERGED = "".join(f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad"))
 _FOR_GIT = {".gitignore": ".jevcal.lock\n.*.tmp\n", ".gitattributes": _MERGED}
 
 

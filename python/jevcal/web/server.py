@@ -45,7 +45,7 @@ def review_page(
     port: int = 0,
     overlap: float | None = None,
     hints: bool = True,
-    sample_rate: float = 0.1,
+    sample_rate: float | None = None,
     journal: PathLike | None = None,
     announce: Callable[[str], object] = print,
 ) -> Reviewed:
@@ -66,7 +66,8 @@ def review_page(
     hints : bool
         Whether the queue favours changes that were later reverted or fixed.
     sample_rate : float
-        The share of the journal's changes to review, beside those in the band.
+        The share of the journal's changes to review, beside those in the band. The default, and
+        the most, is `audit_rate` in jevcal.toml.
     journal : path
         A journal, or a folder of journals, if it is not the suite's own.
 

@@ -29,6 +29,7 @@ class GitChange:
     """`remarks` are the codes of what its state doesn't show as it was."""
 
     id: str
+    commit: str
     state: str
     remarks: tuple[str, ...]
 
@@ -111,7 +112,7 @@ def changes_of(
         }
         state = f"{title}\n\n{diff}" if title and diff else diff
         remarks = tuple(code for code, is_found in found.items() if is_found)
-        changes.append(GitChange(id=step.id[:12], state=state, remarks=remarks))
+        changes.append(GitChange(id=step.id[:12], commit=step.id, state=state, remarks=remarks))
     return changes
 
 

@@ -26,7 +26,7 @@ class PackedFile:
     bytes_after: int
 
 
-def _compressed(content: bytes) -> bytes:
+def compressed(content: bytes) -> bytes:
     option = zstd.CompressionParameter
     options: dict[int, int] = {
         option.compression_level: _LEVEL,
@@ -49,7 +49,7 @@ def convert_log(file: Path, *, unpack: bool) -> PackedFile | None:
         return None
     whole = _content(file)
     before = old.stat().st_size
-    replace_file(new, whole if unpack else _compressed(whole))
+    replace_file(new, whole if unpack else compressed(whole))
     with writing(old):
         if not unpack and unpacked(new) != whole:
             new.unlink()
