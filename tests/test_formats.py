@@ -5,7 +5,10 @@ import shutil
 import pytest
 
 import jevcal
-from support import ROOT, cli, read_jsonl
+from jevcal.labelling.queue import QueueOptions
+from jevcal.labelling.session import Session, Verdicts
+from jevcal.suites.suite import Suite
+from support import ROOT, add_cases, cli, codes, read_jsonl
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -76,3 +79,47 @@ def test_a_packed_log_opens_whole(tmp_path):
     for original in (FIXTURES / "format-2").glob("runs/**/*.jsonl"):
         restored = suite / original.relative_to(FIXTURES / "format-2")
         assert restored.read_bytes() == original.read_bytes()
+
+
+def holdings(suite):
+    """Every opinion and every grade that a suite gives back."""
+    opened = Suite(suite)
+    opinions = {
+        (case.id, name, said.word, said.reviewer, said.reason)
+        for case in opened.cases
+        for name, history in case.history.items()
+        for said in history
+    }
+    logs = {path.stem: opened.logs[path] for path in opened.logs.paths}
+    grades = {
+        (run, record.case_id, record.run, repr(record.answers))
+        for run, log in logs.items()
+        for record in map(log.record, range(len(log)))
+    }
+    return opinions, grades
+
+
+@pytest.mark.parametrize("name", [path.name for path in sorted(FIXTURES.glob("format-*"))])
+def test_each_format_takes_a_new_label_and_run_and_keeps_all_it_had(name, tmp_path, simulator):
+    suite = shutil.copytree(FIXTURES / name, tmp_path / "stored")
+    checked = jevcal.check(suite, max_age_days=1e6)
+    if name == "format-1":
+        # Its seven cases never proved the modes that were set by hand, and nothing else is amiss.
+        found = [cause for each in checked.questions.values() for cause in each.causes]
+        assert (checked.causes, set(codes(found))) == ((), {"not_proven"})
+    else:
+        assert checked.passed
+    add_cases(suite, [{"id": "added", "state": "good added\n+line"}])
+    files = {path: path.read_bytes() for path in suite.rglob("*") if path.is_file()}
+    opinions, grades = holdings(suite)
+    assert opinions
+    assert grades
+    session = Session(suite, QueueOptions(reviewer="model", unlabelled=True))
+    item = next(each for each in session.queue.items.values() if each.case.id == "added")
+    words = dict.fromkeys(session.suite.questions, "pass")
+    session.answer(Verdicts(item, words))
+    simulator.run(suite, "--new", "--requests-per-second", 5000)
+    later_opinions, later_grades = holdings(suite)
+    assert later_opinions == opinions | {("added", q, "pass", "model", None) for q in words}
+    assert later_grades > grades
+    assert {path: path.read_bytes() for path in files} == files

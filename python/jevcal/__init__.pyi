@@ -22,7 +22,7 @@ from .commands.shadow import shadow as shadow
 from .commands.simulate import simulate as simulate
 from .commands.sweep import sweep as sweep
 from .gate.decision import Decision as Decision
-from .gate.decision import Gate as Gate
+from .production.gate import Gate as Gate
 from .results.calibration import Calibration as Calibration
 from .results.check import Check as Check
 from .results.comparison import Comparison as Comparison

@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 import pytest
 
 from jevcal import InputError
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
 
 
 def read(folder, top="", question='yes_means = "pass"', schema=2):

@@ -43,9 +43,9 @@ def test_out_writes_the_result_and_commented_thresholds(tmp_path):
     assert (tmp_path / "out/calibration.json").read_text() == found.out
     lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
     assert lines[lines.index("[questions.q]") - 1].endswith(
-        ", m, 240 labelled cases, validation agreement 100% with 0% undecided; "
-        "120 of its 120 blocks were right"
+        ", m, 240 labelled cases, validation agreement 100% with 0% undecided"
     )
+    assert {"blocks_right = 120", "blocks_labelled = 120"} <= set(lines)
 
 
 def test_only_proven_questions_start_as_block(path):
@@ -54,7 +54,7 @@ def test_only_proven_questions_start_as_block(path):
 
 
 def test_rewriting_keeps_the_users_comments_and_is_stable(path):
-    edit(path, "schema = 1", "# Owned by the platform team.\nschema = 1")
+    edit(path, "schema = 4", "# Owned by the platform team.\nschema = 4")
     edit(path, "[questions.q]", "# Agreed in review.\n[questions.q] # the main one\n# Inside.")
     edit(path, 'mode = "block"', 'mode = "block" # since May')
     texts = []
@@ -98,7 +98,10 @@ def test_a_file_that_cannot_be_read_is_not_overwritten(path):
 @pytest.mark.parametrize(
     ("old", "new"),
     [
-        ("schema = 1", "schema = 4"),
+        ("schema = 4", "schema = 5"),
+        ("seed = 0", "seed = true"),
+        ("graded_at = ", "graded_at = 2026 #"),
+        ("may_approve = true", 'may_approve = "no"'),
         ("pass_line", "pas_line"),
         ("model =", "modle ="),
         ('"block"', '"blocks"'),
@@ -144,10 +147,18 @@ def test_a_mode_set_by_hand_outlasts_a_verdict_that_gives_the_same(proven, serve
     for _ in range(2):
         cli("calibrate", proven, "--write")
         server.run(proven)
-    assert (
-        'mode = "shadow" # until May (set by hand to shadow)'
-        in (proven / "thresholds.toml").read_text()
-    )
+    text = (proven / "thresholds.toml").read_text()
+    assert 'mode = "shadow" # until May\n' in text
+    assert 'mode_set_by_hand = "shadow"' in text
     edit(proven / "thresholds.toml", 'mode = "shadow"', 'mode = "block"')
     cli("calibrate", proven, "--write")
     assert 'mode = "block" # until May\n' in (proven / "thresholds.toml").read_text()
+    assert "by_hand" not in (proven / "thresholds.toml").read_text()
+
+
+def test_a_mode_that_a_comment_marks_as_set_by_hand_is_kept(path):
+    edit(path, 'mode = "shadow"', 'mode = "shadow" # (set by hand to shadow)')
+    write(path, GOOD + [row | {"question": "weak"} for row in GOOD])
+    weak = tomllib.loads(path.read_text())["questions"]["weak"]
+    assert (weak["verdict"], weak["mode"], weak["mode_set_by_hand"]) == ("proven", *["shadow"] * 2)
+    assert "(set by hand" not in path.read_text()

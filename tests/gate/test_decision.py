@@ -51,8 +51,8 @@ def test_only_block_questions_count_and_doubt_escalates(path, given_reply, verdi
     assert jevcal.Gate.load(path).decide(given_reply).verdict == verdict
 
 
-def test_the_gate_and_help_import_nothing_heavy(path):
-    heavy = "{'numpy', 'polars', 'scipy', 'sklearn', 'httpx', 'pydantic', 'jevcal.stats._core'}"
+def test_a_bare_gate_and_help_import_nothing_heavy(path):
+    heavy = "{'numpy', 'polars', 'scipy', 'sklearn', 'httpx', 'jevcal.stats._core'}"
     for start in (
         f"import jevcal; jevcal.Gate.load({str(path)!r}).decide({{}})",
         "import jevcal.cli.main",

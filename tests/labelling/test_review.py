@@ -204,9 +204,6 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
     suite = tmp_path / "grader"
     if converted:
         shutil.copytree(ROOT / "tests" / "fixtures" / "format-1", suite)
-        before = jevcal.calibrate(suite).to_dict()["questions"]
-        cli("init", suite, "--convert")
-        assert jevcal.calibrate(suite).to_dict()["questions"] == before
         (suite / ".gitignore").write_text(".jevcal.lock\n")
         cli("init", suite, "--add", "--from-git", "main~4..main", "--repo", tmp_path)
     else:

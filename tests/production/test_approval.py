@@ -129,3 +129,11 @@ def test_a_mode_set_by_hand_blocks_but_does_not_approve(certified, server, claim
     edit(certified / "thresholds.toml", *claim)
     assert not server.grade(certified, "good", "--json").json["approved"]
     server.grade(certified, "bad", code=1)
+
+
+def test_lines_that_name_no_shape_approve_nothing_until_they_are_saved_again(certified, server):
+    edit(certified / "thresholds.toml", 'state_kinds = ["text"]\n', "")
+    found = server.grade(certified, "good one", "--json").json
+    assert (found["verdict"], found["approved"]) == ("pass", False)
+    cli("calibrate", certified, "--write")
+    assert server.grade(certified, "good two", "--json").json["approved"]

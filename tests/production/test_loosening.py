@@ -4,7 +4,7 @@ import pytest
 
 from jevcal.data import config
 from jevcal.data.config import read_config
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
 from jevcal.production.loosening import loosenings
 from support import edit, noul
 

@@ -11,7 +11,8 @@ from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
 from jevcal.data.config import Setup, config_path, read_config
-from jevcal.gate.thresholds import MODES, SavedQuestion, Thresholds, read_thresholds
+from jevcal.files.thresholds import read_thresholds
+from jevcal.gate.thresholds import MODES, SavedQuestion, Thresholds
 from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable

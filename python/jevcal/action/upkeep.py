@@ -21,8 +21,8 @@ from jevcal.commands.compare import compare
 from jevcal.commands.run import run
 from jevcal.data.config import config_path, read_config
 from jevcal.data.read_options import ReadOptions
-from jevcal.files.thresholds import move_to_run
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
+from jevcal.files.thresholds_writer import move_to_run
 from jevcal.production.collecting import collect_entries, pack_journal
 from jevcal.production.overrides import count_overrides
 from jevcal.results.action import ActionResult

@@ -12,8 +12,9 @@ from jevcal.data.dataset import QuestionData
 from jevcal.data.pairing import Matched
 from jevcal.data.read_options import PathLike
 from jevcal.data.scales import as_grade
+from jevcal.files.thresholds import read_thresholds
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import Thresholds, read_thresholds
+from jevcal.gate.thresholds import Thresholds
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from jevcal.certify import drift
 from jevcal.certify.certification import Certified
 from jevcal.certify.evidence import select_evidence
 from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
 from jevcal.rules.known_bad import KnownBad
 from jevcal.sources import Source, open_source
 

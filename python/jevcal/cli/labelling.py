@@ -81,7 +81,7 @@ def review(
     if web:
         from jevcal.web.server import serve
 
-        _before_labelling(session := Session(suite, queue, needs_name=True), stderr=json)
+        _before_labelling(session := Session(suite, queue), stderr=json)
         collect_as_usual()
         serve(session, port, lambda url: _announce(url, session.reviewer, stderr=json))
         result = session.result()

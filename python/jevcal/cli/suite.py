@@ -104,10 +104,6 @@ class _InitOptions(o.LabelTable):
     add: Annotated[
         bool, Option("--add", help="Add the range's new commits to an existing suite.")
     ] = False
-    convert: Annotated[
-        bool,
-        Option("--convert", help="Give an older suite the layout in which branches merge cleanly."),
-    ] = False
 
 
 @with_options(_InitOptions)

@@ -12,8 +12,8 @@ from jevcal.certify.saved_lines import with_saved
 from jevcal.certify.verification import verify
 from jevcal.data.amendments import Amendments
 from jevcal.data.read_options import PathLike, ReadOptions, TableOptions, describes_read_options
+from jevcal.files.thresholds import read_thresholds
 from jevcal.gate.model_names import is_simulated
-from jevcal.gate.thresholds import read_thresholds
 from jevcal.results.check import Check, question_check
 from jevcal.sources import open_source, suite_folder
 from jevcal.stats.arrays import Resampling

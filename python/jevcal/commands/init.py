@@ -18,9 +18,9 @@ from jevcal.labelling.rounds import forecast
 from jevcal.readers.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
-from jevcal.suites.acts import add_hints, convert_layout
+from jevcal.suites.acts import add_hints
 from jevcal.suites.suite import Suite
-from jevcal.suites.writer import writer_for
+from jevcal.suites.writer import Writer
 
 
 def _save_hints(suite: Suite, draft: Draft) -> int:
@@ -120,7 +120,7 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
     }
     for case in new.values():
         replace_file(folder / case["state_file"], draft.states[case["state_file"]])
-    writer_for(suite).add_cases(list(new.values()))
+    Writer(suite).add_cases(list(new.values()))
     progress_file(folder).unlink(missing_ok=True)
     return NewSuite(
         folder=str(folder),
@@ -130,18 +130,6 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
         notes=tuple(draft.notes),
         done="added",
         rule=suite.config.gate.rule,
-    )
-
-
-def _convert(folder: Path) -> NewSuite:
-    convert_layout(suite := Suite(folder))
-    cases = suite.ordinary
-    return NewSuite(
-        folder=str(folder),
-        cases=len(cases),
-        labelled=sum(bool(case.labels) for case in cases),
-        questions=tuple(suite.questions),
-        done="converted",
     )
 
 
@@ -156,7 +144,6 @@ def init(
     include: Sequence[str] = (),
     exclude: Sequence[str] = (),
     add: bool = False,
-    convert: bool = False,
     yes_means: str | Mapping[str, str] | None = None,
     columns: Mapping[str, str] | None = None,
     label_words: Mapping[str, str] | None = None,
@@ -170,7 +157,7 @@ def init(
     github_url: str | None = None,
     limit: int | None = None,
 ) -> NewSuite:
-    """Starts a suite, adds new commits to one, or converts one to the layout that merges.
+    """Starts a suite, or adds new commits to one.
 
     Parameters
     ----------
@@ -197,8 +184,6 @@ def init(
         The most changed lines that an approved change may have.
     add : bool
         Adds the range's new commits to an existing suite.
-    convert : bool
-        Gives an older suite the layout that merges.
     yes_means, columns, label_words, encoding, sheet
         Say how to read the table of labels, as in `calibrate`.
 
@@ -223,23 +208,21 @@ def init(
         rule = rule or "budget"
     gate = checked(GateSettings, {"rule": rule, "approve": {"max_lines": max_lines}}, "the options")
     config = Config(git=git, gate=gate)
-    if (add or convert) and gate != GateSettings():
+    if add and gate != GateSettings():
         raise InputError(
             "--rule, --questions and --max-lines are for a new suite. Edit its jevcal.toml instead."
         )
-    ways_to_start = (bool(from_dir), from_git is not None, from_github is not None, convert)
+    ways_to_start = (bool(from_dir), from_git is not None, from_github is not None)
     if sum(ways_to_start) > 1 or (labels and not from_dir):
         raise InputError(
-            "give --from-dir (with or without --labels), --from-git, "
-            "--from-github or --convert, not a mix of them."
+            "give --from-dir (with or without --labels), --from-git "
+            "or --from-github, not a mix of them."
         )
     if not has_history and (add or git != GitSettings()):
         raise InputError(
             "--add, --pull-requests, --include, "
             "--exclude and --skip-author need --from-git or --from-github."
         )
-    if convert:
-        return _convert(Path(folder))
     if add:
         return _extend(Path(folder), source, git)
     sheet_path = None if labels is None else Path(labels)

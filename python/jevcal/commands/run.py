@@ -25,7 +25,7 @@ from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.results.suite import RunPlan, RunResult
 from jevcal.suites.acts import record_run
-from jevcal.suites.runs.files import files_of, lock_path, log_paths, packed
+from jevcal.suites.runs.files import lock_path, log_paths
 from jevcal.suites.suite import Suite, editing
 
 
@@ -85,9 +85,7 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
     watcher.get().planned(plan)
     tally = Tally(requests)
     if endpoint is not None and requests:
-        # A log that is packed, or has parts, is never appended to: its lines stay in order.
-        is_closed = suite.merges or packed(path).exists() or len(files_of(path)) > 1
-        file = new_part(path.with_suffix("")) if plan.resumed and is_closed else path
+        file = new_part(path.with_suffix("")) if plan.resumed else path
         with appending(file) as log:
             record_run(suite, path.stem)
             runner = Runner(

@@ -1,168 +1,123 @@
-"""Writes `thresholds.toml`, keeping the comments and modes that its reviewers gave it."""
+"""Reads `thresholds.toml`, in any of its schemas. A later schema only adds keys."""
 
-import re
-import tomllib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import suppress
-from datetime import datetime
+from datetime import date, datetime
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Self
 
-import tomlkit
-from tomlkit.exceptions import TOMLKitError
+from pydantic import AfterValidator, BeforeValidator, Field, StrictBool, StrictInt, model_validator
 
-from jevcal.base.errors import InputError, listed, printable
-from jevcal.base.reasons import Reason
+from jevcal.base.errors import InputError, quoted
 from jevcal.base.text_files import parse_toml, read_settings
-from jevcal.files.storage import replace_file
-from jevcal.gate.thresholds import (
-    MODES,
-    SCHEMAS,
-    TOLERANCES,
-    Mode,
-    SavedQuestion,
-    Thresholds,
-    mode_for,
-)
+from jevcal.files.models import Moment, Settings, Share, checked
+from jevcal.gate.eligibility import Eligibility
+from jevcal.gate.lines import Lines, YesMeans
+from jevcal.gate.thresholds import Mode, SavedBudget, SavedQuestion, Thresholds
 
-_TABLES = ("questions", "budget", "approve")
-_IN_FILE_ORDER = (
-    *("question_hash", "scale", "pass_line", "fail_line", *TOLERANCES),
-    *("rule", "look", "verdict", "may_block", "may_approve"),
-)
-_COMMENT_PREFIX = "# jevcal: "
-_SET_BY_HAND = re.compile(r"\s*#? ?\(set by hand to (\w+)\)")
-_OUR_COMMENTS = re.compile(f"^[ \t]*{_COMMENT_PREFIX}.*\n", re.MULTILINE)
+SCHEMA = 4
+SCHEMAS = range(1, SCHEMA + 1)
+
+_Count = Annotated[StrictInt, Field(ge=0)]
+_Budget = Annotated[float, Field(gt=0, lt=1, strict=True)]
+_Options = Annotated[
+    list[Any], Field(min_length=1), AfterValidator(lambda options: tuple(map(str, options)))
+]
 
 
-def _table_values(question: SavedQuestion) -> dict[str, Any]:
-    values = vars(question) | vars(question.lines)
-    return {
-        "yes_means": None if question.passing else question.lines.yes_means,
-        "passing": question.passing and list(question.passing),
-        **{name: values[name] for name in _IN_FILE_ORDER},
-    }
+def _as_text(value: object) -> str:
+    """Keeps pydantic from taking a bare number, such as 2026, for seconds since 1970."""
+    text = value.isoformat() if isinstance(value, date) else f"{value}"
+    return datetime.fromisoformat(text).isoformat()
 
 
-def _update(table: Any, values: Mapping[str, Any]) -> None:
-    for key, value in values.items():
-        if value is not None:
-            table[key] = value
-        elif key in table:
-            comment = table.item(key).trivia.comment
-            del table[key]
-            if comment:
-                table.add(tomlkit.comment(comment.lstrip("# ")))
+class _QuestionTable(Settings):
+    mode: Mode
+    yes_means: YesMeans | None = None
+    passing: _Options | None = None
+    question_hash: str | None = None
+    scale: str | None = None
+    pass_line: Share | None = None
+    fail_line: Share | None = None
+    max_false_pass: Share | None = None
+    max_false_fail: Share | None = None
+    max_escalation: Share | None = None
+    rule: str | None = None
+    look: str | None = None
+    verdict: str | None = None
+    may_block: StrictBool | None = None
+    may_approve: StrictBool | None = None
+    blocks_right: _Count = 0
+    blocks_labelled: _Count = 0
+    mode_set_by_hand: Mode | None = None
+
+    @model_validator(mode="after")
+    def _says_what_passes(self) -> Self:
+        if self.yes_means == ("fail" if self.passing else None):
+            raise ValueError('needs yes_means = "pass" or "fail", or else the passing options.')
+        return self
+
+    def saved(self, where: str) -> SavedQuestion:
+        values = dict(self)
+        del values["mode_set_by_hand"]
+        yes_means = values.pop("yes_means") or "pass"
+        try:
+            lines = Lines(yes_means, values.pop("pass_line"), values.pop("fail_line"))
+        except InputError as error:
+            raise InputError(f"{where}: {error}") from None
+        return SavedQuestion(lines, **values)
 
 
-def _chosen_mode(old: Any) -> Mode | None:
-    """Return the mode that a reviewer set by hand, if any.
-
-    A mode counts as set by hand if it is marked so, or if the old verdict would give another.
-    """
-    if (was := old.get("mode")) not in MODES:
-        return None
-    marked = _SET_BY_HAND.search(old.item("mode").trivia.comment)
-    usual = mode_for(old.get("verdict"), old.get("may_block"))
-    return MODES[MODES.index(was)] if was != usual or (marked and marked[1] == was) else None
+class _BudgetTable(Settings):
+    max_escapes: _Budget
+    max_wrong_blocks: _Budget
+    seal: str | None = None
+    certificate: str | None = None
+    only_if_eligible: StrictBool = False
 
 
-def _set_mode(name: str, table: Any, new: SavedQuestion, chosen: Mode | None) -> Iterator[Reason]:
-    was = table.get("mode")
-    if chosen and new.verdict == "failed" and MODES.index(chosen) > MODES.index(new.mode):
-        chosen = None
-    mode = table["mode"] = chosen or new.mode
-    # The mark outlasts a verdict that happens to give the same mode.
-    if isinstance(table, tomlkit.items.Table):
-        item: Any = table.item("mode")
-        trivia = item.trivia
-        theirs = _SET_BY_HAND.sub("", trivia.comment)
-        trivia.comment = f"{theirs or '#'} (set by hand to {mode})" if chosen else theirs
-        trivia.comment_ws = " " if trivia.comment else ""
-    if was in MODES and was != mode:
-        message = f"{name} is now {new.verdict}, and goes from {was} to {mode} mode."
-        yield Reason("mode_changed", message)
-    elif mode != new.mode:
-        message = f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."
-        yield Reason("mode_kept", message)
+class _ApproveTable(Settings):
+    max_lines: Annotated[StrictInt, Field(ge=1)] | None = None
+    never: tuple[str, ...] = ()
 
 
-def _commented_out(text: str, kept: Collection[str]) -> str:
-    """Comment out the questions that are not in `kept`.
+class _ThresholdsFile(Settings):
+    model: str | None = None
+    model_is_vouched: StrictBool | None = None
+    graded_at: Annotated[Moment, BeforeValidator(_as_text)] | None = None
+    known_bad_hash: str | None = None
+    seed: _Count = 0
+    validation_share: Share = 0.5
+    confidence: Share = 0.95
+    run: str | None = None
+    max_gate_false_fail: Share | None = None
+    gate_questions: tuple[str, ...] | None = None
+    state_kinds: tuple[str, ...] | None = None
+    state_keys: tuple[str, ...] | None = None
+    git_settings: tuple[str, ...] | None = None
+    budget: _BudgetTable | None = None
+    approve: _ApproveTable = _ApproveTable()
+    questions: dict[str, _QuestionTable] = Field(default_factory=dict)
 
-    This works line by line, so that every comment stays beside what it was written for.
-    """
-    lines = []
-    dropping = False
-    for line in text.split("\n"):
-        if line.lstrip().startswith("["):
-            with suppress(tomllib.TOMLDecodeError):
-                names = tomllib.loads(line).get("questions", ())
-                dropping = any(name not in kept for name in names)
-        lines.append(f"# {line}" if dropping and line.strip()[:1] not in "#" else line)
-    return "\n".join(lines)
 
-
-def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -> Any:
-    if not path.exists():
-        return tomlkit.document()
-    text = read_settings(path)
-    old = parse_toml(text, path)
-    if old.get("schema", 1) not in SCHEMAS:
-        raise InputError(f"{path}: has a newer schema, so it was left alone. Upgrade jevcal.")
-    tables = old.get("questions", {})
-    if not isinstance(tables, dict) or not all(isinstance(t, dict) for t in tables.values()):
+def read_thresholds(path: Path) -> Thresholds:
+    """Reads the file. It refuses an unknown key, since a misspelt one would switch a guard off."""
+    document = parse_toml(read_settings(path), path)
+    if (schema := document.pop("schema", None)) not in SCHEMAS:
         raise InputError(
-            f"{path}: questions must hold one [questions.<id>] table each. "
-            "Correct or remove the file."
+            f"{path}: schema is {quoted(schema)}, and this jevcal reads up to {SCHEMA}. "
+            "Upgrade jevcal, or write the file with `jevcal calibrate`."
         )
-    # Lines that were not recalibrated came from other grades, but would look like this model's.
-    for name in (name for name in tables if name not in kept):
-        message = f"{name} was not calibrated, so it is commented out in {path}."
-        notes.append(Reason("question_removed", message))
+    file = checked(_ThresholdsFile, document, path)
     try:
-        return tomlkit.parse(_commented_out(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"), kept))
-    except TOMLKitError as error:
-        raise InputError(f"{path}: {error}. Correct or remove the file.") from None
-
-
-def write_thresholds(
-    path: Path, thresholds: Thresholds, comments: Mapping[str, str]
-) -> list[Reason]:
-    notes: list[Reason] = []
-    document = _existing_document(path, thresholds.questions, notes)
-    top = {name: value for name, value in vars(thresholds).items() if name not in _TABLES}
-    _update(document, {"schema": 1, **top})
-    for name in _TABLES[1:]:
-        values = vars(given) if (given := getattr(thresholds, name)) else {}
-        _update(document, {name: {key: value for key, value in values.items() if value} or None})
-    tables = document.setdefault("questions", tomlkit.table(is_super_table=True))
-    if inline := [name for name in tables if name not in thresholds.questions]:
-        raise InputError(
-            f"{path}: {listed(inline)} was not calibrated, and is written inline. Remove it."
-        )
-    for name, question in thresholds.questions.items():
-        table = tables.setdefault(name, tomlkit.table())
-        chosen = _chosen_mode(table)
-        _update(table, _table_values(question))
-        notes += _set_mode(name, table, question, chosen)
-    if thresholds.max_gate_false_fail is not None or any(
-        "rule" in table or "scale" in table or table["mode"] == "veto" for table in tables.values()
-    ):
-        document["schema"] = 2
-    if thresholds.budget or thresholds.approve:
-        document["schema"] = 3
-    # Parsing again settles each header's white space before a comment is added to it.
-    document = tomlkit.parse(tomlkit.dumps(document))
-    for name, comment in comments.items():
-        if isinstance(table := document["questions"][name], tomlkit.items.Table):
-            table.trivia.indent = f"{_COMMENT_PREFIX}{printable(comment)}\n{table.trivia.indent}"
-    replace_file(path, tomlkit.dumps(document))
-    return notes
-
-
-def move_to_run(path: Path, run: str | None, graded_at: datetime | None) -> None:
-    """Dates the file by a newer run that proves its lines too, and changes nothing else."""
-    document = tomlkit.parse(read_settings(path))
-    _update(document, {"graded_at": graded_at, "run": run if "run" in document else None})
-    replace_file(path, tomlkit.dumps(document))
+        approve = Eligibility(**dict(file.approve))
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    tables = {
+        "model_is_vouched": file.model_is_vouched or None,
+        "budget": file.budget and SavedBudget(**dict(file.budget)),
+        "approve": approve,
+        "questions": {
+            name: table.saved(f"{path}, question {quoted(name)}")
+            for name, table in file.questions.items()
+        },
+    }
+    return Thresholds(**dict(file) | tables)

@@ -1,12 +1,9 @@
 """Decides on one change. `decide` is the only place that grants approval."""
 
-import os
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from jevcal.base.errors import InputError, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.diffs.contents import content_doubts
@@ -14,7 +11,7 @@ from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.gate.doubts import Escalation, version_doubt, withholds_approval
 from jevcal.gate.lines import GateVerdict
 from jevcal.gate.states import StateShape, is_empty
-from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
+from jevcal.gate.thresholds import SavedQuestion, Thresholds
 
 OTHER_WORDING = "the question is not the one that was calibrated"
 IN_BAND = "the grade is in the band"
@@ -127,32 +124,3 @@ def decide(
     verdict = "escalate" if escalation else overall(each.objection for each in decisions.values())
     approved = verdict == "pass" and thresholds.may_approve and not withholds_approval(doubts)
     return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)
-
-
-class Gate:
-    """Applies saved lines to API replies: `Gate.load("thresholds.toml").decide(reply).verdict`."""
-
-    def __init__(self, thresholds: Thresholds) -> None:
-        self._thresholds = thresholds
-
-    @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
-        """Reads the `thresholds.toml` at `path`."""
-        thresholds = read_thresholds(Path(path))
-        if not thresholds.questions:
-            raise InputError(f"{path}: has no questions. Write it with `jevcal calibrate`.")
-        return cls(thresholds)
-
-    def decide(
-        self, reply: Any, *, state: object = None, questions: Mapping[str, Any] | None = None
-    ) -> Decision:
-        """Decides on one `reply`, which is a dict or the official SDK's object.
-
-        A missing or impossible answer escalates its question. A reply from any model but the
-        calibrated one escalates everything. A reply doesn't say what was asked: give the request's
-        `state` and `questions` too, and an empty state, another shape or another wording escalates.
-        """
-        body = reply.model_dump() if hasattr(reply, "model_dump") else reply
-        if not isinstance(body, Mapping):
-            raise InputError(f"a reply must be a dict or the SDK's object, not {quoted(reply)}.")
-        return decide(self._thresholds, body, state=state, questions=questions)

@@ -53,7 +53,7 @@ class RunOptions:
 def open_log(
     suite: Suite, options: RunOptions, model: str, notes: list[Reason]
 ) -> tuple[Path, RunCoverage]:
-    new_path = new_log_path(suite.folder, unique=suite.merges)
+    new_path = new_log_path(suite.folder)
     fresh = new_path, RunCoverage(suite.cases, suite.setup.hashes)
     if options.new or not (paths := log_paths(suite.folder)):
         return fresh

@@ -23,7 +23,7 @@ from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.journal import Journal, entries_in, require_entries
 from jevcal.suites.sealing import sealed_list
 from jevcal.suites.suite import Suite, editing
-from jevcal.suites.writer import NewOpinion, Undo, writer_for
+from jevcal.suites.writer import NewOpinion, Undo, Writer
 
 
 @result_type
@@ -88,11 +88,11 @@ def _case_line(item: Item, *, with_grades: bool) -> dict[str, Any]:
 class Session:
     """One reviewer's pass over the queue. Every answer is on disk as soon as it is given."""
 
-    def __init__(self, folder: Path, options: QueueOptions, *, needs_name: bool = False) -> None:
+    def __init__(self, folder: Path, options: QueueOptions) -> None:
         self.suite = Suite(folder)
         # Labels that merge must say whose they are.
         self.reviewer = options.reviewer.strip()
-        if not self.reviewer and (needs_name or self.suite.merges):
+        if not self.reviewer:
             self.reviewer = default_reviewer(folder)
         options = replace(options, reviewer=self.reviewer)
         if other := Journal(folder, options.journal).other:
@@ -105,7 +105,7 @@ class Session:
         self._added_cases = 0
         if self.queue.is_budget:
             self._serve_round(options)
-        self._writer = writer_for(self.suite)
+        self._writer = Writer(self.suite)
         self.counts = GroupCounts(self.suite)
         self.waiting: set[str] = set()
         self.disputes: set[str] = set()
@@ -125,7 +125,7 @@ class Session:
 
     def _serve_round(self, options: QueueOptions) -> None:
         # An audit joins the list before it is read, so that skipping it can't keep it off.
-        self._writer = writer_for(self.suite)
+        self._writer = Writer(self.suite)
         items = self.queue.items.values()
         audits = [item for item in items if item.is_new and item.case.origin == "sampled"]
         self._add_cases(audits)

@@ -21,12 +21,13 @@ from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
 from jevcal.diffs.contents import content_doubts, moving_doubts, suite_paths
+from jevcal.files.thresholds import read_thresholds
 from jevcal.gate.answers import grade_in, is_probability
 from jevcal.gate.decision import Decision, QuestionDecision, decide
 from jevcal.gate.doubts import Escalation, Harmless, version_doubt, withholds_approval
 from jevcal.gate.model_names import is_alias, is_simulated
-from jevcal.gate.states import StateShape, is_empty
-from jevcal.gate.thresholds import SavedQuestion, Thresholds, read_thresholds
+from jevcal.gate.states import is_empty
+from jevcal.gate.thresholds import SavedQuestion, Thresholds
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, GraderChoice
 from jevcal.grader.tokens import TokenEstimate, tokens_in
@@ -35,7 +36,6 @@ from jevcal.production.change import state_from_git, without_suite
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import commit_working_tree
-from jevcal.suites.cases.state_shapes import other_shape
 from jevcal.suites.journal import Journal
 from jevcal.suites.journal_entry import (
     Entry,
@@ -160,17 +160,16 @@ def _decide(
     return replace(decision, questions={**decision.questions, **explained})
 
 
-def _cautions(folder: Path, saved: Thresholds, state: Any, model: str | None) -> Iterator[Reason]:
+def _cautions(saved: Thresholds, model: str | None) -> Iterator[Reason]:
     if saved.acting and not saved.model_is_known:
         yield version_doubt(saved.model)
     elif model and is_alias(model) and not saved.model_is_vouched:
         yield unknown_version(model)
-    # A file of the second schema has the shape itself, and its gate escalates.
-    if saved.state_shape is None and (usual := other_shape(folder, state)):
+    if saved.may_approve and saved.state_shape is None:
         yield Reason(
             "other_shape",
-            f"The state is {StateShape.of([state])}, but the suite's are {usual}, so its grades "
-            "say little and approve nothing. Check --json-state.",
+            "The lines don't say what shape of state they are for, so they approve nothing. "
+            "Save them again with `jevcal calibrate --write`.",
         )
 
 
@@ -264,7 +263,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     started = time.perf_counter()
     reply = wait_for(_ask(Client(endpoint, service), state, grader.model, questions))
     record = RequestRecord(**reply, state_hash=state_hash)
-    notes += _cautions(folder, saved, state, record.model)
+    notes += _cautions(saved, record.model)
     rules = (setup.gate_policy.eligibility, saved.approve)
     unseen = list(content_doubts(state))
     of_change += unseen if unseen or options.state is None else moving_doubts(state)
@@ -318,7 +317,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
             # A retry would be one more request, and someone is waiting.
             client = Client(endpoint, service.model_copy(update={"retries": 0}))
             found = wait_for(locate(client, state, grader.model, failed, saved))
-        objected = tuple(objections(path or folder / "thresholds.toml", failed, found))
+        objected = tuple(objections(saved, failed, found))
     error = None
     if failure := record.error:
         error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())

@@ -50,6 +50,8 @@ SAFE_CHANGES: dict[str, Callable[[Any, Any], bool]] = {
     "thresholds.graded_at": _any,
     "thresholds.run": _any,
     "thresholds.questions.*.look": _any,
+    "thresholds.questions.*.blocks_right": _any,
+    "thresholds.questions.*.blocks_labelled": _any,
     "thresholds.confidence": _higher,
     "thresholds.git_settings": lambda old, new: old is not None and builds_alike(old, new),
     "thresholds.max_gate_false_fail": _lower,

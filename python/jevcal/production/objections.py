@@ -2,11 +2,9 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from jevcal.data.questions import Question
-from jevcal.files.block_records import BlockRecord, block_records
 from jevcal.gate.thresholds import Thresholds
 from jevcal.grader.client import Client
 from jevcal.production.locating import Location, Locator, Search
@@ -40,18 +38,16 @@ async def locate(
 
 
 def objections(
-    thresholds: Path, failed: Mapping[str, Question], found: Found
+    saved: Thresholds, failed: Mapping[str, Question], found: Found
 ) -> Iterator[Objection]:
-    past = block_records(thresholds)
     for name, question in failed.items():
         search, places = found.get(name, ("not_searched", ()))
-        right, labelled = past.get(name, BlockRecord(0, 0))
         yield Objection(
             question=name,
             text=question.text,
             advice=question.advice,
             search=search,
             places=places,
-            blocks_right=right,
-            blocks_labelled=labelled,
+            blocks_right=saved.questions[name].blocks_right,
+            blocks_labelled=saved.questions[name].blocks_labelled,
         )

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted, percent
 from jevcal.base.reasons import Reason
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
 from jevcal.suites.journal import Entry
 
 

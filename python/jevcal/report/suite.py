@@ -22,7 +22,6 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
             f"{listed(result.questions)}."
         ),
         "added": f"Added {cases} to {folder}.",
-        "converted": f"jevcal now adds to {folder} only in new files, so branches merge cleanly.",
     }[result.done]
     if result.hinted:
         yield (

@@ -1,7 +1,6 @@
 """The result of `calibrate`, from which every output and the thresholds file are drawn."""
 
 import os
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -57,22 +56,9 @@ class Calibration(Sourced, Presented):
         last = question_columns(self.questions, "next_step", "may_block", "may_approve", "mode")
         return columns | last
 
-    def _with_second_schema(self, thresholds: Thresholds) -> Thresholds:
-        cap = self.gate.cap if self.gate else None
-        shape = self._dataset.provenance.state_shape
-        return replace(
-            thresholds,
-            run=self.run,
-            max_gate_false_fail=self.max_gate_false_fail,
-            gate_questions=cap.questions if cap else None,
-            state_kinds=shape.kinds if shape else None,
-            state_keys=shape.keys or None if shape else None,
-            git_settings=self._dataset.provenance.git_settings,
-        )
-
     def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
         """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
-        from jevcal.files.thresholds import write_thresholds
+        from jevcal.files.thresholds_writer import write_thresholds
 
         if self.tuning_only:
             raise InputError(
@@ -83,20 +69,25 @@ class Calibration(Sourced, Presented):
         simulated = " (simulated grades)" if self.simulated else ""
         origin = f"{graded_at:%Y-%m-%d}, {self.model or 'model not recorded'}{simulated}"
         comments = {name: f"{origin}, {question._summary()}" for name, question in gated.items()}
-        saved = {name: question._saved() for name, question in gated.items()}
+        provenance = self._dataset.provenance
+        shape = provenance.state_shape
+        whole_gate = self.budget or (self.gate.cap if self.gate else None)
         thresholds = Thresholds(
             model=self.model,
-            graded_at=None if self._dataset.provenance.has_unreadable_dates else graded_at,
+            graded_at=None if provenance.has_unreadable_dates else graded_at,
             model_is_vouched=self._dataset.gate_policy.vouches_for(self.model) or None,
             known_bad_hash=self.known_bad_hash,
-            questions=saved,
+            questions={name: question._saved() for name, question in gated.items()},
             seed=self.seed,
             validation_share=self.validation_share,
             confidence=self.confidence,
+            run=self.run,
+            max_gate_false_fail=self.max_gate_false_fail,
+            gate_questions=whole_gate.questions if whole_gate else None,
+            state_kinds=shape.kinds if shape else None,
+            state_keys=shape.keys or None if shape else None,
+            git_settings=provenance.git_settings,
+            budget=self.budget._saved if self.budget else None,
             approve=self._dataset.gate_policy.eligibility,
         )
-        if self.max_gate_false_fail is not None or any(q.rule for q in saved.values()):
-            thresholds = self._with_second_schema(thresholds)
-        if budget := self.budget:
-            thresholds = replace(thresholds, budget=budget._saved, gate_questions=budget.questions)
         return write_thresholds(Path(path), thresholds, comments)

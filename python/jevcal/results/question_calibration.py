@@ -19,7 +19,6 @@ from jevcal.data.amendments import Amendments
 from jevcal.data.labels import SIDES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.slicing import TagSlice, tag_counts
-from jevcal.files.block_records import BlockRecord
 from jevcal.gate.lines import Lines, YesMeans
 from jevcal.gate.thresholds import MODES, Mode, SavedQuestion
 from jevcal.rules.certificate import Certificate, Verdict
@@ -96,7 +95,8 @@ class QuestionCalibration:
     fail_score: float | None
     _provisional: tuple[str, ...]
     _look: str | None
-    _blocks: BlockRecord
+    _blocks_right: int
+    _blocks_labelled: int
 
     @property
     def lines(self) -> Lines:
@@ -129,16 +129,19 @@ class QuestionCalibration:
         return (
             f"{cases}, {'' if self.evidence else 'validation '}agreement "
             f"{percent(judged.agreement.value)} "
-            f"with {percent(judged.escalation_rate.value)} undecided{self._blocks.comment}"
+            f"with {percent(judged.escalation_rate.value)} undecided"
         )
 
     def _saved(self) -> SavedQuestion:
-        scale = str(self.scale) if self.scale else None
-        saved = from_arguments(SavedQuestion, vars(self), lines=self.lines, scale=scale)
-        if self.evidence is None:
-            # A rule that holds cases out keeps to the first schema.
-            return replace(saved, rule=None, may_block=None, may_approve=None)
-        return replace(saved, look=self._look)
+        return from_arguments(
+            SavedQuestion,
+            vars(self),
+            lines=self.lines,
+            scale=str(self.scale) if self.scale else None,
+            look=self._look,
+            blocks_right=self._blocks_right,
+            blocks_labelled=self._blocks_labelled,
+        )
 
 
 def _provisional(certificate: Certificate, policy: Policy) -> Iterator[str]:
@@ -244,6 +247,7 @@ def question_result(
         pass_score=as_score(lines.pass_line, question.scale),
         fail_score=as_score(lines.fail_line, question.scale),
         _provisional=() if look.budget else tuple(_provisional(certificate, policy)),
-        _blocks=BlockRecord(int(rightly_blocked.sum()), int(blocked.sum())),
+        _blocks_right=int(rightly_blocked.sum()),
+        _blocks_labelled=int(blocked.sum()),
         _look=look.snapshots.get(name),
     )

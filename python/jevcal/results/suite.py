@@ -22,7 +22,7 @@ class NewSuite(Result):
     hinted: int = 0
     questions: tuple[str, ...]
     notes: tuple[Reason, ...] = ()
-    done: Literal["started", "added", "converted"] = "started"
+    done: Literal["started", "added"] = "started"
     # The rule of the whole gate, if it has one, and about what its first round will take.
     rule: str | None = None
     round: Round | None = None

@@ -10,7 +10,6 @@ from jevcal.files.coded import paired
 from jevcal.suites.audit.events import (
     CertificateEvent,
     HintsEvent,
-    LayoutEvent,
     QueuedEvent,
     RestartEvent,
     WithdrawnEvent,
@@ -19,7 +18,7 @@ from jevcal.suites.audit.events import (
 from jevcal.suites.audit.gaps import unmatched_snapshots
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
-from jevcal.suites.writer import NewOpinion, writer_for
+from jevcal.suites.writer import NewOpinion, Writer
 
 
 def keep_stale_labels(folder: Path, question: str) -> int:
@@ -33,11 +32,11 @@ def keep_stale_labels(folder: Path, question: str) -> int:
 
 
 def prune_stale_labels(folder: Path, question: str) -> int:
-    """Drops a question's stale labels. They stay in `archive.jsonl`, or under `labels/`."""
+    """Drops a question's stale labels. Their history is kept."""
     require_question(question, (suite := Suite(folder)).questions)
     cases = suite.statuses.stale(question)
     dropped = Opinion(verdict=None, settles=True)
-    writer_for(suite).add([NewOpinion(case, question, dropped) for case in cases])
+    Writer(suite).add([NewOpinion(case, question, dropped) for case in cases])
     return len(cases)
 
 
@@ -88,12 +87,6 @@ def accept_lost_ledger(folder: Path, reason: str | None) -> None:
         suite.save()
         lost = sorted(unmatched_snapshots(suite.ledger, suite.looks))
         suite.ledger.add([RestartEvent(reason=reason, sights=lost)])
-
-
-def convert_layout(suite: Suite) -> None:
-    """Nothing moves: what the suite holds is read as before, and only new things go elsewhere."""
-    with editing(suite.folder):
-        suite.ledger.add([] if suite.merges else [LayoutEvent()])
 
 
 def add_hints(suite: Suite, hints: Mapping[str, list[str]]) -> int:

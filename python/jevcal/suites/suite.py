@@ -73,11 +73,6 @@ class Suite:
         return find_gap(self.folder, self.ledger, self.looks, self.ordinary, self.setup.hashes)
 
     @property
-    def merges(self) -> bool:
-        """Whether jevcal adds to this suite only in new files, so that branches merge cleanly."""
-        return self.ledger.in_parts
-
-    @property
     def hints(self) -> Mapping[str, Sequence[str]]:
         """By state hash, why git's history suggests that a change is bad."""
         return self.ledger.hints

@@ -76,6 +76,6 @@ def review_page(
     Reviewed
     """
     options = from_arguments(QueueOptions, locals(), unlabelled=True)
-    session = Session(Path(suite), options, needs_name=True)
+    session = Session(Path(suite), options)
     serve(session, port, announce)
     return session.result()

@@ -100,7 +100,7 @@ class RestartEvent(Event):
 
 
 class LayoutEvent(Event):
-    """From here on, jevcal adds to the suite only in new files. Older versions refuse this."""
+    """The first line of a suite that `init` made."""
 
     event: str = "layout"
     layout: Literal[2] = 2

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
-from jevcal.gate.thresholds import read_thresholds
+from jevcal.files.thresholds import read_thresholds
 from jevcal.suites.audit.ledger import Ledger
 from jevcal.suites.audit.looks import LookSnapshots
 from jevcal.suites.cases.case import Case

@@ -43,7 +43,6 @@ class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
         main = folder / "ledger.jsonl"
         parts = parts_in(folder / "ledger")
-        self.in_parts = bool(parts)
         self.hints: dict[str, list[str]] = {}
         self.queued: dict[str, str] = {}
         self._sides: dict[str, _Marks] = defaultdict(_Marks)
@@ -74,7 +73,7 @@ class Ledger:
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
                 )
             self._apply(checked(model, raw, where))
-        self.path = new_part(folder / "ledger") if self.in_parts else main
+        self.path = new_part(folder / "ledger")
 
     def _apply(self, event: events.Event) -> None:
         if isinstance(event, events.TriedEvent):
@@ -107,7 +106,6 @@ class Ledger:
         elif isinstance(event, events.WithdrawnEvent):
             self.withdrawn[event.state_hash] = event
         elif isinstance(event, events.LayoutEvent):
-            self.in_parts = True
             if event.git is not None and self.git_settings is None:
                 self.git_settings = tuple(event.git)
         elif isinstance(event, events.HintsEvent):

@@ -1,4 +1,4 @@
-"""`labels/*.jsonl`: every answer that was given in `review`, in the layout that merges."""
+"""`labels/*.jsonl`: every answer that was given in `review`."""
 
 import secrets
 from collections import defaultdict

@@ -9,7 +9,6 @@ from pathlib import Path
 from jevcal.base import limits
 from jevcal.base.errors import InputError
 from jevcal.base.text_files import line_too_long, reading
-from jevcal.files.models import now
 from jevcal.files.records import Content, content_of
 from jevcal.files.storage import parts_in
 
@@ -36,14 +35,9 @@ def lock_path(folder: Path) -> Path:
     return folder / "runs" / ".jevcal.lock"
 
 
-def new_log_path(folder: Path, *, unique: bool) -> Path:
-    """A `unique` name is one that no other branch takes."""
-    if unique:
-        return folder / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}.jsonl"
-    name = f"{now():%Y%m%dT%H%M%SZ}"
-    taken = {path.stem for path in log_paths(folder)}
-    free = (name + (f"-{n:03}" if n > 1 else "") for n in range(1, len(taken) + 2))
-    return folder / "runs" / f"{next(stem for stem in free if stem not in taken)}.jsonl"
+def new_log_path(folder: Path) -> Path:
+    """Names a new run's log by the time, so finely that no other branch takes the name."""
+    return folder / "runs" / f"{datetime.now(UTC):%Y%m%dT%H%M%SZ-%f}.jsonl"
 
 
 def files_of(path: Path) -> list[Path]:
