@@ -1,17 +1,17 @@
 """Seeded simulation: does `compare` catch a regression, and leave an unchanged grader alone?"""
 
-import sys
-
 import numpy as np
-from scipy.special import ndtri
+from scipy.special import expit, ndtr, ndtri
 
 import jevcal
 import synthetic
+from simulating import QUICK, most_by_chance
 from targets import finish, report
 
-SUITES = 60 if "--quick" in sys.argv else 500
+SUITES = 60 if QUICK else 500
 QUESTIONS, FAILING_GROUPS = 12, 300
-LINES = {"yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5, "resamples": 1}
+NO_LINES = {"yes_means": "pass", "resamples": 1}
+LINES = NO_LINES | {"pass_line": 0.9, "fail_line": 0.5}
 MEMBERS = np.repeat(
     np.arange(2 * FAILING_GROUPS), np.repeat(synthetic.group_sizes(FAILING_GROUPS, uneven=True), 2)
 )
@@ -36,7 +36,43 @@ def alarms(old, new):
     return result.verdict == "worse", any(change.certain for change in changes)
 
 
-def main():
+def two_other_graders(random, groups, uneven, gaps):
+    """Compares two graders whose errors are only partly shared, with no lines."""
+    members = np.repeat(np.arange(groups), synthetic.group_sizes(groups, uneven))
+    good = (random.random(groups) >= 0.35)[members]
+    shared = random.normal(0, 0.6, groups)[members]
+    tables = []
+    for gap in gaps:
+        own = random.normal(0, 0.4, groups)[members] + random.normal(0, 0.4, len(members))
+        logits = np.where(good, gap, -gap) + shared + own
+        tables.append(synthetic.table(expit(logits)[None, :, None], good, members))
+    return jevcal.compare(*tables, **NO_LINES).questions["0"]
+
+
+def true_auc(gap):
+    return ndtr(2 * gap / np.sqrt(2 * (0.6**2 + 0.4**2 + 0.4**2)))
+
+
+def without_lines():
+    random, trials = np.random.default_rng(1), 2 * SUITES
+    for groups, uneven in ((60, False), (300, False), (300, True)):
+        setting = f"no lines, {groups} {'very uneven' if uneven else 'even'} groups"
+        same = [two_other_graders(random, groups, uneven, (1, 1)) for _ in range(trials)]
+        alarms = np.mean([each.verdict in ("worse", "mixed") for each in same])
+        is_rare = alarms <= (most_by_chance(trials) if QUICK else 0.05)
+        report(f"{setting}: equal graders differ in 5% or less", f"{alarms:.1%}", is_rare)
+        weaker = [two_other_graders(random, groups, uneven, (1, 0.7)) for _ in range(trials)]
+        fall = true_auc(0.7) - true_auc(1)
+        aucs = [each.measures["auc"] for each in weaker]
+        covered = np.mean([each.low is None or each.low <= fall <= each.high for each in aucs])
+        report(
+            f"  a change in AUC of {fall:.3f}: covered in 94% or more",
+            f"{covered:.1%}, and worse in {np.mean([q.verdict == 'worse' for q in weaker]):.1%}",
+            covered >= 0.94,
+        )
+
+
+def at_lines():
     random, outcomes = np.random.default_rng(0), []
     for _ in range(SUITES):
         logits = [
@@ -65,8 +101,9 @@ def main():
         f"{caught:.1%}",
         caught >= 0.9,
     )
-    finish()
 
 
 if __name__ == "__main__":
-    main()
+    at_lines()
+    without_lines()
+    finish()

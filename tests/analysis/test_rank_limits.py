@@ -92,3 +92,37 @@ def test_accuracy_gives_the_order_only_if_more_graders_have_it_than_have_an_auc(
     assert table.ranked_by == "accuracy"
     ranks = {name: each.rank for name, each in table.graders.items()}
     assert ranks == {"bare": 1, "right": 1, "inverted": 3}
+
+
+def test_a_differences_interval_stays_within_what_is_possible():
+    rows = always("a", 12) + always("b", 12)
+    rows[-1] |= {"answer": rows[0]["answer"]}
+    gap = ranked(rows).differences[0].accuracy
+    assert (gap.value, gap.high) == (pytest.approx(11 / 12), 1)
+
+
+def skipping_its_errors(leave_out):
+    """The skipper misgrades 30 of 100 bad cases and gives no grade for them. The other misses 5."""
+    honest = rows_of([0.1] * 95 + [0.99] * 5, [0.9] * 100, model="honest", team="a")
+    skipper = rows_of([None] * 30 + [0.1] * 70, [0.9] * 100, model="skipper", team="a")
+    for rows in (honest, skipper):
+        rows += rows_of([0.1] * 70, [0.9] * 70, model=rows[0]["model"], prefix="b", team="b")
+    return honest + [row for row in skipper if row["probability"] or not leave_out]
+
+
+@pytest.mark.parametrize("rows_left_out", [False, True])
+def test_a_grader_gains_nothing_by_skipping_the_cases_that_it_gets_wrong(rows_left_out):
+    table = ranked(skipping_its_errors(rows_left_out), yes_means="pass", by="team")
+    skipper = table.graders["skipper"]
+    assert skipper.auc.value > table.graders["honest"].auc.value
+    assert (skipper.rank, skipper.tied_with) == (2, ("honest",))
+    assert skipper.answered == pytest.approx(310 / 340) == skipper.decided.value
+    in_slices = {name: each.graders["skipper"].answered for name, each in table.slices.items()}
+    assert in_slices == {"a": 0.85, "b": 1}
+
+
+def test_a_lead_that_outlasts_the_blanks_stands():
+    better = rows_of([None] + [0.1] * 99, [0.9] * 100, model="better")
+    worse = rows_of([0.1] * 50 + [0.95] * 50, [0.9] * 100, model="worse")
+    best = ranked(better + worse, yes_means="pass").graders["better"]
+    assert (best.rank, best.tied_with) == (1, ())

@@ -174,16 +174,6 @@ def test_the_band_slice_can_make_it_worse():
     )
 
 
-def test_with_no_lines_they_come_from_olds_tuning_side():
-    rows = noisy_rows(600)
-    found = compared(rows, noisy_rows(600, scale=2), pass_line=None, fail_line=None)
-    assert (
-        found.old_lines
-        == found.new_lines
-        == jevcal.calibrate(frame_of(rows), yes_means="pass").questions["q"].lines
-    )
-
-
 def test_one_suite_compares_its_last_two_runs_at_its_saved_lines(proven, tmp_path):
     assert "run --new" in refusal("compare", proven, proven)
     with Server(lambda request, _: answer(request, 0.97)) as server:
@@ -196,7 +186,7 @@ def test_one_suite_compares_its_last_two_runs_at_its_saved_lines(proven, tmp_pat
     assert result["lines_from"].endswith("thresholds.toml")
     assert "known_bad_not_failed" in codes(result["questions"]["q"]["advice"])
     assert ElementTree.parse(tmp_path / "out/junit.xml").getroot().get("failures") == "1"
-    assert "| False passes | 0% | 100% |" in (tmp_path / "out/summary.md").read_text()
+    assert "| Bad cases that pass | 0% | 100% |" in (tmp_path / "out/summary.md").read_text()
 
 
 def passing_everything(request, _):

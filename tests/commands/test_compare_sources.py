@@ -50,7 +50,7 @@ def test_other_states_are_a_doubt_until_they_are_called_the_same_changes():
 def test_it_says_where_the_lines_are_from(proven, server):
     rows = both_sides([0.1], [0.95])
     assert compared(rows, rows).lines_from == "the options"
-    assert compared(rows, rows, pass_line=None, fail_line=None).lines_from == "OLD's tuning side"
+    assert compared(rows, rows, pass_line=None, fail_line=None).lines_from is None
     server.run(proven, "--new")
     result = jevcal.compare(proven, proven, resamples=20)
     assert result.lines_from == str(proven / "thresholds.toml")

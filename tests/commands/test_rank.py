@@ -14,7 +14,7 @@ import jevcal
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.paired import resampled_aucs
 from jevcal.stats.sample import Sample
-from support import cli, codes, frame_of, make_suite, noisy_rows, refusal
+from support import cli, codes, frame_of, make_suite, noisy_rows
 
 
 def simulated(gaps, cases=400, seed=0):
@@ -134,7 +134,9 @@ def test_only_shared_cases_count_and_the_rest_are_named():
     second = second.with_columns(holed, group=pl.col("case_id").str.slice(0, 5))
     result = jevcal.rank(first, second, third, yes_means="pass", resamples=50)
     table = result.questions["q"]
-    assert (table.cases, table.groups, list(table.graders)) == (58, 18, ["m3", "m2", "m1"])
+    assert (table.cases, table.groups) == (58, 18)
+    answered = {name: each.answered for name, each in table.graders.items()}
+    assert answered == {"m1": 1, "m2": 1, "m3": 59 / 60}
     assert "fail0, pass0" in result.notes[codes(result.notes).index("cases_not_shared")].message
     assert table.graders["m1"].variance.value > 0
 
@@ -142,7 +144,8 @@ def test_only_shared_cases_count_and_the_rest_are_named():
 def test_a_suites_versions_are_its_graders(tmp_path, server):
     suite = make_suite(tmp_path, 12)
     server.run(suite)
-    assert "only one grader" in refusal("rank", suite)
+    alone = cli("rank", suite, "--out", tmp_path / "out").out
+    assert ("1 grader on" in alone, "Best" in alone, "Difference" in alone) == (True, False, False)
     server.run(suite, "--model", "simulated-2.0.0")
     found = cli("rank", suite, "--json").json
     assert (list(found["graders"]), found["simulated"]) == (

@@ -12,7 +12,7 @@ def compare(tmp_path, old, new, *options):
     return cli("compare", *tables, *LINES, *options, code=None)
 
 
-def test_better_is_a_key_and_a_word_and_the_verdicts_stay_three(tmp_path):
+def test_better_is_a_key_and_a_word_but_no_verdict(tmp_path):
     poor, good = (
         rows_of([0.95] * slips + [0.1] * (200 - slips), [0.95] * 200) for slips in (60, 0)
     )
@@ -22,7 +22,7 @@ def test_better_is_a_key_and_a_word_and_the_verdicts_stay_three(tmp_path):
         True,
         True,
     )
-    assert "NEW is better at q" in compare(tmp_path, poor, good).out
+    assert "NEW is better." in compare(tmp_path, poor, good).out
     assert [compare(tmp_path, good, new, "--json").json["better"] for new in (good, poor)] == [
         False,
         False,
@@ -42,7 +42,7 @@ def test_the_interval_of_a_certain_change_leaves_out_zero(tmp_path):
         assert min(sign * change["low"], sign * change["high"]) > 0
 
 
-def test_a_missing_line_is_worded_and_junit_has_times(tmp_path):
+def test_no_lines_are_advised_for_a_blind_grader_and_junit_has_times(tmp_path):
     out = compare(
         tmp_path,
         rows_of([0.1] * 60, [0.95] * 60),
@@ -50,7 +50,7 @@ def test_a_missing_line_is_worded_and_junit_has_times(tmp_path):
         "--junit",
         tmp_path / "j.xml",
     ).out
-    assert ("no pass line" in out, "None" in out) == (True, False)
+    assert ("Keep OLD" in out, "move the lines" in out) == (True, False)
     assert {
         e.get("time") for e in ElementTree.parse(tmp_path / "j.xml").iter() if e.tag != "failure"
     } == {"0"}

@@ -43,21 +43,34 @@ class GivenLines:
         return Lines(question.polarity, *grades) if self.pair else None
 
 
-def _own_lines(data: QuestionData, confidence: float) -> Lines:
+def _tuned_for_old(data: QuestionData, confidence: float) -> Lines:
     """A judge that only says yes or no is taken at its word, where tuning would drop a line."""
     tuned = tuned_lines(data, confidence)
     lacks_a_line = None in (tuned.pass_line, tuned.fail_line)
     return (lacks_a_line and word_lines(data.sample, data.question)) or tuned
 
 
+def starting_lines(matched: Matched) -> tuple[Lines, Lines] | None:
+    """Gives each grader's starting lines, or None unless both give a probability of passing."""
+    sides = matched.old, matched.new
+    if not all(side.has_grades and side.question.yes_means for side in sides):
+        return None
+    old, new = (side.question.policy.start(side.question.polarity) for side in sides)
+    return old, new
+
+
 def lines_in_use(
     matched: Matched, given: Sequence[GivenLines], confidence: float
 ) -> tuple[Lines, Lines] | None:
+    """Gives the saved or given lines of OLD and of NEW, or None if the question has neither."""
     old, new = matched.old, matched.new
-    if not all(side.has_grades and side.question.yes_means for side in (old, new)):
+    if starting_lines(matched) is None:
         return None
-    old_lines = given[0].lines(old) or _own_lines(old, confidence)
-    new_lines = given[1].lines(new) or old_lines
+    old_lines, new_lines = given[0].lines(old), given[1].lines(new)
+    if not (old_lines or new_lines):
+        return None
+    old_lines = old_lines or _tuned_for_old(old, confidence)
+    new_lines = new_lines or old_lines
     if new_lines.yes_means != new.question.yes_means:
         raise InputError(
             f"yes means the opposite in NEW for {quoted(new.question.id)}. Give NEW its own "

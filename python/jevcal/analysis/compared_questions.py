@@ -1,17 +1,20 @@
-"""Compares two datasets question by question, at the lines in use."""
+"""Compares two datasets question by question, at the lines in use or without any."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
-from jevcal.analysis.compared_lines import GivenLines, lines_in_use
-from jevcal.analysis.comparison import Pair, Paired, compare_pairs
+from jevcal.analysis.compared_lines import GivenLines, lines_in_use, starting_lines
+from jevcal.analysis.comparison import ComparisonVerdict, Paired, compare_pairs, verdict_on_a_loss
 from jevcal.analysis.comparison_advice import (
     advice_for,
     broken_tolerances,
+    gone_blind,
     reasons_for,
     slipped_known_bad,
+    what_the_labels_show,
 )
+from jevcal.analysis.graded_pair import Pair
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset, QuestionData
@@ -19,6 +22,7 @@ from jevcal.data.labels import BAND, sides_read
 from jevcal.data.pairing import Matched, joint_groups, match, places_in
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import SavedQuestion
+from jevcal.rules.measures import ERROR_RATES
 from jevcal.stats.arrays import Resampling
 
 
@@ -40,6 +44,7 @@ class QuestionComparison(Paired):
     missing_cases: tuple[str, ...]
     passed: bool
     _matched: Matched
+    _pair: Pair
 
     def without_rewording(self) -> Self:
         """Rewording spends labels, so it is never advised where no decision changed."""
@@ -68,11 +73,6 @@ def _usable(old: QuestionData, new: QuestionData | None, given: GivenLines) -> Q
     return None if new and needs_grades and not new.has_grades else new
 
 
-def _pair(matched: Matched, lines: tuple[Lines, Lines] | None, *parts: int) -> Pair:
-    rows = matched.old.within(*parts) & matched.old.labelled
-    return Pair(matched.old.sample.take(rows), matched.new.sample.take(rows), lines)
-
-
 @dataclass(frozen=True, kw_only=True)
 class _Compared:
     """Holds one question's matched cases, ready to be compared.
@@ -91,11 +91,19 @@ class _Compared:
 def _ready(matched: Matched, options: CompareOptions) -> _Compared:
     file = options.given[0].file
     saved = file.questions.get(matched.old.question.id) if file else None
-    lines = acting = lines_in_use(matched, options.given, options.plan.confidence)
+    lines = lines_in_use(matched, options.given, options.plan.confidence)
+    acting = lines or starting_lines(matched)
     if lines and saved and saved.mode == "veto":
         acting = lines[0].as_veto(), lines[1].as_veto()
-    pair = _pair(matched, acting, *sides_read(options.tuning_only))
-    band = _pair(matched, acting, BAND)
+
+    def pair_of(parts: Sequence[int], tolerances: dict[str, float]) -> Pair:
+        rows = matched.old.within(*parts) & matched.old.labelled
+        old, new = matched.old.sample.take(rows), matched.new.sample.take(rows)
+        return Pair(old, new, acting, at_lines=lines is not None, tolerances=tolerances)
+
+    tolerances = dict(zip(ERROR_RATES, matched.old.question.policy.tolerances, strict=True))
+    pair = pair_of(sides_read(options.tuning_only), tolerances if acting else {})
+    band = pair_of([BAND], {})
     return _Compared(
         matched=matched, saved=saved, lines=lines, pair=pair, band=band if band.old else None
     )
@@ -108,29 +116,40 @@ def _question_comparison(
     options: CompareOptions,
     unpaired: Sequence[Reason],
 ) -> QuestionComparison:
-    matched, margin = compared.matched, options.margin
+    matched, pair, margin = compared.matched, compared.pair, options.margin
     worse = {
         name for paired in (main, band) if paired for name, c in paired.measures.items() if c.worse
     }
+    broken = [] if main.over_tolerance else list(broken_tolerances(pair, compared.saved, margin))
+    broken += gone_blind(pair)
+    is_faulty = bool(matched.missing or broken)
+    is_doubted = is_faulty or bool(unpaired)
+    changes = [*main.measures.values(), *(band.measures.values() if band else ())]
+    loss = verdict_on_a_loss(changes, may_be_mixed=not (pair.at_lines or main.over_tolerance))
+    verdict: ComparisonVerdict = loss or ("cannot_tell" if is_doubted else main.verdict)
+    reasons = [*broken, *unpaired, *reasons_for(main, band, matched.missing)]
+    if verdict == main.verdict and not is_faulty:
+        reasons += what_the_labels_show(main, pair, margin)
     advice, suggested = advice_for(
-        matched, replace(compared.pair, lines=compared.lines), worse, options.plan.confidence
+        matched,
+        replace(pair, lines=compared.lines or pair.lines),
+        worse,
+        confidence=options.plan.confidence,
+        tuning_only=options.tuning_only,
     )
-    broken = list(broken_tolerances(compared.pair, compared.saved, margin))
-    doubted = bool(matched.missing or broken)
-    verdict = "worse" if worse else "cannot_tell" if doubted or unpaired else main.verdict
-    reasons = [
-        reason
-        for reason in reasons_for(main, band, matched.missing, margin)
-        if verdict == main.verdict or reason.code not in ("within_margin", "too_little_evidence")
-    ]
     mode = compared.saved.mode if compared.saved else None
     slipped = list(slipped_known_bad(matched, compared.lines))
     has_slipped = mode in ("block", "veto") and slipped
     old_lines, new_lines = compared.lines or (None, None)
-    better = main.better and not (worse or doubted or unpaired)
+    overall = replace(
+        main,
+        verdict=verdict,
+        better=main.better and not (worse or is_doubted),
+        labels_needed=main.labels_needed if verdict == "cannot_tell" else None,
+    )
     return QuestionComparison(
-        **vars(replace(main, verdict=verdict, better=better)),
-        reasons=(*broken, *unpaired, *reasons),
+        **vars(overall),
+        reasons=tuple(reasons),
         advice=(*advice, *slipped),
         mode=mode,
         old_lines=old_lines,
@@ -138,8 +157,9 @@ def _question_comparison(
         suggested_lines=suggested,
         band=band,
         missing_cases=matched.missing,
-        passed=not (worse or doubted or has_slipped),
+        passed=not (verdict == "worse" or is_faulty or has_slipped),
         _matched=matched,
+        _pair=pair,
     )
 
 

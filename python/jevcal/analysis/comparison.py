@@ -1,24 +1,44 @@
 """Tests whether two graders differ on the same cases by more than chance."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Literal
+from typing import Literal, NamedTuple
 
-import numpy as np
-
+from jevcal.analysis.graded_pair import Movement, Pair
 from jevcal.base.result import optional
-from jevcal.gate.lines import Lines
-from jevcal.rules.measures import MEASURES, Measure, Tallied
+from jevcal.rules.measures import ERROR_RATES
 from jevcal.stats.arrays import Floats, Resampling
-from jevcal.stats.paired import shift
+from jevcal.stats.bounds import least
 from jevcal.stats.quantiles import normal_quantile
 from jevcal.stats.rates import Ratio, resampled
-from jevcal.stats.sample import Sample
+from jevcal.stats.shifts import Shift, shift_of_auc, shift_of_mean, shift_of_rate
 
-ComparisonVerdict = Literal["worse", "no_worse", "cannot_tell"]
+ComparisonVerdict = Literal["worse", "mixed", "cannot_tell", "no_worse"]
+VERDICTS_WORST_FIRST: tuple[ComparisonVerdict, ...] = ("worse", "mixed", "cannot_tell", "no_worse")
 
-MIN_CHANGE = {name: m.min_change for name, m in MEASURES.items() if m.min_change is not None}
+
+class ComparedMeasure(NamedTuple):
+    title: str
+    # A smaller change than this is never called worse or better, however certain it is.
+    min_change: float
+    is_rate: bool = True
+    # The sign of a change for the worse.
+    worsening: int = 1
+
+
+COMPARED = {
+    "auc": ComparedMeasure("AUC", 0.01, is_rate=False, worsening=-1),
+    "accuracy": ComparedMeasure("Accuracy", 0.01, worsening=-1),
+    "brier": ComparedMeasure("Brier score", 0.005, is_rate=False),
+    "false_pass_rate": ComparedMeasure("Bad cases that pass", 0.01),
+    "false_fail_rate": ComparedMeasure("Good cases that fail", 0.01),
+    "escalation_rate": ComparedMeasure("Cases that go to a person", 0.02),
+    "agreement": ComparedMeasure("Agreement where decided", 0.01, worsening=-1),
+    "refusal_rate": ComparedMeasure("Cases refused", 0.02),
+    "variance": ComparedMeasure("Variance between runs", 0.0002, is_rate=False),
+}
+MIN_CHANGE = {name: measure.min_change for name, measure in COMPARED.items()}
+_TESTED_WITHOUT_LINES = ("auc", "brier", "accuracy", "refusal_rate")
 
 
 @dataclass(frozen=True)
@@ -48,152 +68,179 @@ class Paired:
     cases: int
     groups: int
     measures: dict[str, Change]
+    # The error rates that were within tolerance for OLD, and are certainly over it for NEW.
+    over_tolerance: dict[str, float]
+    # For `cannot_tell`: about how many more cases like these would settle it.
+    labels_needed: int | None
+    movement: Movement | None
     variance_ratio: float | None
     changed_cases: tuple[str, ...]
     changed_by_noise: int | None
 
 
-def _keep_runs(sample: Sample, kept: np.ndarray) -> Sample:
-    return replace(sample, grades=np.where(kept, sample.grades, np.nan))
+@dataclass(frozen=True, kw_only=True)
+class _Standard:
+    """What a change must reach to count: the statistic `z`, and the measure's `min_change`."""
+
+    z: float
+    min_change: Mapping[str, float]
+    margin: float
+    confidence: float
+
+    def is_worse(self, name: str, shift: Shift) -> bool:
+        return bool(shift.loss > self.min_change[name] and shift.statistic >= self.z)
+
+    def is_better(self, name: str, shift: Shift) -> bool:
+        return bool(-shift.loss > self.min_change[name] and -shift.statistic >= self.z)
+
+    def rules_out_a_loss(self, shifts: Mapping[str, Shift], held: Collection[str]) -> bool:
+        return all(name in shifts and shifts[name].worse_by_at_most <= self.margin for name in held)
 
 
-@dataclass(frozen=True)
-class Pair:
-    """Holds two graders' samples of the same labelled cases, in the same order and groups.
-
-    Without `lines`, only their accuracy can be compared.
-    """
-
-    old: Sample
-    new: Sample
-    lines: tuple[Lines, Lines] | None
-
-    @cached_property
-    def _runs(self) -> np.ndarray:
-        return np.minimum(self.old.run_counts, self.new.run_counts)
-
-    @cached_property
-    def _trimmed(self) -> list[Sample]:
-        """Trims both samples to the same number of runs for each case.
-
-        Where one grader refused a case, the other keeps one run of it.
-        """
-        return [sample.trimmed(np.maximum(self._runs, 1)) for sample in (self.old, self.new)]
-
-    def _side(self, sample: Sample, trimmed: Sample, lines: Lines | None) -> dict[str, Ratio]:
-        shared = _keep_runs(sample, self._runs[:, None] > 0)
-        refused = self.old.refused | self.new.refused
-        shared = replace(shared, labelled_options=np.where(refused, -1, sample.labelled_options))
-        has_options = self.old.choices.size and self.new.choices.size
-        tallied = {False: Tallied.at(shared, lines), True: Tallied.at(trimmed, lines)}
-        return {
-            name: measure.ratio(tallied[measure.grows_with_runs])
-            for name, measure in MEASURES.items()
-            if name in MIN_CHANGE and (has_options if measure.needs_options else lines)
-        }
-
-    @cached_property
-    def ratios(self) -> dict[str, tuple[Ratio, Ratio]]:
-        sides = zip((self.old, self.new), self._trimmed, self.lines or (None, None), strict=True)
-        old, new = (self._side(*side) for side in sides)
-        return {name: (old[name], new[name]) for name in old}
-
-    def changed(self) -> tuple[tuple[str, ...], int | None]:
-        """Names the cases whose verdict changed, and estimates how many noise alone changes.
-
-        The estimate counts the cases on which two halves of OLD's runs disagree.
-        """
-        if self.lines is None:
-            return (), None
-        old, new = (
-            s.outcomes(lines).verdicts for s, lines in zip(self._trimmed, self.lines, strict=True)
-        )
-        run = np.arange(self.old.grades.shape[1])
-        half = self.old.run_counts[:, None] // 2
-        halves = (run < half, (run >= half) & (run < 2 * half))
-        first, second = (
-            _keep_runs(self.old, kept).outcomes(self.lines[0]).verdicts for kept in halves
-        )
-        return self.old.names(old != new), int((first != second).sum()) if half.any() else None
+def _tested(pair: Pair) -> list[str]:
+    """Names the measures that can make the verdict."""
+    if pair.at_lines:
+        return list(pair.ratios)
+    measured = [*pair.ratios, "auc"] if pair.lines else pair.ratios
+    return [name for name in _TESTED_WITHOUT_LINES if name in measured]
 
 
-def _change(
-    measure: Measure,
-    old: Ratio,
-    new: Ratio,
-    draws: Floats,
-    *,
-    z: float,
-    least: float,
-    confidence: float,
-) -> Change:
-    sign = measure.worsening
-    moved = shift(old, new, draws, sign=sign, is_share=measure.is_share, confidence=confidence)
-    certain = bool(sign * moved.change > 0 and moved.statistic >= z)
-    better = bool(-sign * moved.change > least and -moved.statistic >= z)
+def held_to_margin(pair: Pair) -> tuple[str, ...]:
+    """Names the measures in which `no_worse` rules out a loss."""
+    if pair.lines is None:
+        return ("accuracy",)
+    return ("agreement", *ERROR_RATES) if pair.at_lines else ("auc", "brier")
+
+
+def _shifts(pair: Pair, draws: Mapping[str, Floats], confidence: float) -> dict[str, Shift]:
+    found = {}
+    for name, measure in COMPARED.items():
+        if name == "auc" and name in _tested(pair):
+            old, new = pair.answered_by_both
+            found[name] = shift_of_auc(old, new, confidence)
+        elif name in pair.ratios and measure.is_rate:
+            changes = draws[f"new {name}"] - draws[f"old {name}"]
+            found[name] = shift_of_rate(*pair.ratios[name], changes, measure.worsening, confidence)
+        elif name in pair.ratios:
+            found[name] = shift_of_mean(*pair.ratios[name], confidence, is_score=name == "brier")
+    return found
+
+
+def _change(pair: Pair, name: str, shift: Shift, standard: _Standard) -> Change:
+    is_tested = name in _tested(pair)
+    certain = is_tested and bool(shift.loss > 0 and shift.statistic >= standard.z)
+    better = is_tested and standard.is_better(name, shift)
     if certain or better:
-        moved = moved.apart_from_zero(confidence)
+        shift = shift.apart_from_zero(standard.confidence)
+    # What would be a loss the other way round is a gain, or each grader could be the worse.
+    if not pair.at_lines and name in pair.tolerances:
+        old_errors, new_errors = pair.ratios[name]
+        better = _breaks(pair.tolerances[name], new_errors, old_errors, standard.confidence)
+    old, new = pair.aucs if name == "auc" else (optional(r.sums.rate) for r in pair.ratios[name])
     return Change(
-        old=optional(old.sums.rate),
-        new=optional(new.sums.rate),
-        **{name: optional(value) for name, value in vars(moved).items()},
+        old=old,
+        new=new,
+        change=optional(shift.change),
+        low=optional(shift.low),
+        high=optional(shift.high),
+        statistic=optional(shift.statistic),
+        worse_by_at_most=optional(shift.worse_by_at_most),
         certain=certain,
-        worse=certain and bool(sign * moved.change > least),
+        worse=is_tested and standard.is_worse(name, shift),
         better=better,
     )
 
 
-def _verdict(changes: Mapping[str, Change], margin: float) -> ComparisonVerdict:
-    if any(change.worse for change in changes.values()):
-        return "worse"
-    held = [name for name in changes if MEASURES[name].held_to_margin] or ["accuracy"]
-    bounds = [changes[name].worse_by_at_most if name in changes else None for name in held]
-    return "no_worse" if all(b is not None and b <= margin for b in bounds) else "cannot_tell"
+def _breaks(tolerance: float, before: Ratio, after: Ratio, confidence: float) -> bool:
+    """Says whether an error rate was within its tolerance, and is now certainly over it."""
+    return before.sums.rate <= tolerance < after.sums.lower(confidence)
+
+
+def _over_tolerance(pair: Pair, standard: _Standard) -> dict[str, float]:
+    """Finds what a paired test can miss where errors are few, or the questions many."""
+    found = {}
+    for name, tolerance in pair.tolerances.items():
+        old, new = pair.ratios[name]
+        counts = not pair.at_lines or new.sums.rate - old.sums.rate > standard.min_change[name]
+        if counts and _breaks(tolerance, old, new, standard.confidence):
+            found[name] = tolerance
+    return found
+
+
+def _labels_needed(pair: Pair, shifts: Mapping[str, Shift], standard: _Standard) -> int | None:
+    """Counts the further cases like these that would show a loss or rule it out."""
+    if not (cases := len(pair.old)):
+        return None
+
+    def would_settle(more: int) -> bool:
+        times = 1 + more / cases
+        then = {n: shifts[n].with_more_groups(times, standard.confidence) for n in _tested(pair)}
+        is_worse = any(standard.is_worse(*each) for each in then.items())
+        return more > 0 and (is_worse or standard.rules_out_a_loss(then, held_to_margin(pair)))
+
+    if (more := least(would_settle)) is None:
+        return None
+    # It is only a projection, so the total is rounded up to two digits.
+    step = 10 ** max(len(str(cases + more)) - 2, 0)
+    return int(more + -(cases + more) % step)
+
+
+def verdict_on_a_loss(
+    changes: Collection[Change], *, may_be_mixed: bool
+) -> Literal["worse", "mixed"] | None:
+    """Gives None if nothing got worse. A gain beside a loss is `mixed`, where that is allowed."""
+    if not any(change.worse for change in changes):
+        return None
+    return "mixed" if may_be_mixed and any(change.better for change in changes) else "worse"
+
+
+def _judged(pair: Pair, draws: Mapping[str, Floats], standard: _Standard) -> Paired:
+    shifts = _shifts(pair, draws, standard.confidence)
+    changes = {name: _change(pair, name, shift, standard) for name, shift in shifts.items()}
+    for name in (over_tolerance := _over_tolerance(pair, standard)):
+        changes[name] = replace(changes[name], certain=True, worse=True)
+    loss = verdict_on_a_loss(changes.values(), may_be_mixed=not (pair.at_lines or over_tolerance))
+    is_safe = standard.rules_out_a_loss(shifts, held_to_margin(pair))
+    verdict: ComparisonVerdict = loss or ("no_worse" if is_safe else "cannot_tell")
+    variance = changes.get("variance")
+    changed, by_noise = pair.changed()
+    return Paired(
+        verdict=verdict,
+        better=not loss and any(change.better for change in changes.values()),
+        cases=len(pair.old),
+        groups=pair.old.group_count,
+        measures=changes,
+        over_tolerance=over_tolerance,
+        labels_needed=_labels_needed(pair, shifts, standard) if verdict == "cannot_tell" else None,
+        movement=pair.movement(),
+        variance_ratio=(variance.new or 0) / variance.old if variance and variance.old else None,
+        changed_cases=changed,
+        changed_by_noise=by_noise,
+    )
 
 
 def compare_pairs(
     pairs: Sequence[Pair], plan: Resampling, margin: float, min_change: Mapping[str, float]
 ) -> list[Paired]:
     """Compares each pair, with a correction for the number of measures tested in all of them."""
-    tests = sum(len(pair.ratios) for pair in pairs)
-    z = float(normal_quantile(1 - (1 - plan.confidence) / max(tests, 1)))
-    results = []
-    sets = [
+    tests = sum(len(_tested(pair)) for pair in pairs)
+    standard = _Standard(
+        z=float(normal_quantile(1 - (1 - plan.confidence) / max(tests, 1))),
+        min_change=min_change,
+        margin=margin,
+        confidence=plan.confidence,
+    )
+    rates = [
         {
-            f"{side} {name}": r
+            f"{side} {name}": rate
             for name, two in pair.ratios.items()
-            for side, r in zip(("old", "new"), two, strict=True)
+            if COMPARED[name].is_rate
+            for side, rate in zip(("old", "new"), two, strict=True)
         }
         for pair in pairs
     ]
-    drawn = iter(resampled([ratios for ratios in sets if ratios], plan))
-    for pair in pairs:
-        draws = next(drawn) if pair.ratios else {}
-        changes = {
-            name: _change(
-                MEASURES[name],
-                *two,
-                draws[f"new {name}"] - draws[f"old {name}"],
-                z=z,
-                least=min_change[name],
-                confidence=plan.confidence,
-            )
-            for name, two in pair.ratios.items()
-        }
-        variance = changes.get("variance")
-        times = (variance.new or 0) / variance.old if variance and variance.old else None
-        verdict = _verdict(changes, margin)
-        changed, by_noise = pair.changed()
-        results.append(
-            Paired(
-                verdict=verdict,
-                better=verdict != "worse" and any(c.better for c in changes.values()),
-                cases=len(pair.old),
-                groups=pair.old.group_count,
-                measures=changes,
-                variance_ratio=times,
-                changed_cases=changed,
-                changed_by_noise=by_noise,
-            )
-        )
-    return results
+    drawn = iter(resampled([each for each in rates if each], plan))
+    return [
+        _judged(pair, next(drawn) if own else {}, standard)
+        for pair, own in zip(pairs, rates, strict=True)
+    ]

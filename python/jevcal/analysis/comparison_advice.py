@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 
 from jevcal.analysis.compared_lines import GivenLines
-from jevcal.analysis.comparison import Pair, Paired
+from jevcal.analysis.comparison import COMPARED, Change, Paired, held_to_margin
+from jevcal.analysis.graded_pair import Pair
 from jevcal.base.errors import counted, listed, number, percent
 from jevcal.base.reasons import Reason
 from jevcal.certify.drift import held_to
-from jevcal.certify.evidence import tuned_lines
+from jevcal.certify.evidence import select_evidence
 from jevcal.certify.saved_lines import saved_policy
 from jevcal.data.dataset import Dataset
 from jevcal.data.labels import KNOWN_BAD
@@ -18,29 +18,46 @@ from jevcal.data.shown_lines import both_lines
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import SavedQuestion
 from jevcal.rules.known_bad import KnownBad
-from jevcal.rules.measures import ERROR_RATES, MEASURES
-from jevcal.stats.split import TUNING
+from jevcal.rules.measures import ERROR_RATES
+from jevcal.rules.rule import CertifyOptions, rule_named
+from jevcal.stats.shifts import groups_of_rarer_label
 
 # If the AUC falls by more than this, moving the lines can't make up for it.
 _RANKS_WORSE = 0.02
+# A grader has gone blind if it had this AUC, and kept less than this share of its lead over a coin.
+_SIGHTED_AUC = 0.7
+_LEAD_KEPT = 1 / 3
+_FEWEST_GROUPS_TO_SEE_IT = 3
+_KEEP_OLD = Reason(
+    "reword",
+    "NEW tells bad cases from good less well, and no lines can mend that. "
+    "Keep OLD, or reword the question.",
+)
 
 
-def reasons_for(
-    main: Paired, band: Paired | None, missing: Sequence[str], margin: float
-) -> Iterator[Reason]:
-    for paired, code, where in ((main, "", ""), (band, "band_", " on cases from the band")):
+def old_and_new(name: str, change: Change) -> tuple[str, str]:
+    """Formats a measure's two values, as in `4.5%` and `9%`, or `0.962` and `0.930`."""
+
+    def shown(value: float | None) -> str:
+        if COMPARED[name].is_rate:
+            return percent(value)
+        return number(value, 2) if name == "variance" or value is None else f"{value:.3f}"
+
+    return shown(change.old), shown(change.new)
+
+
+def reasons_for(main: Paired, band: Paired | None, missing: Sequence[str]) -> Iterator[Reason]:
+    for paired, code, where in ((main, "", ""), (band, "band_", " in the band")):
         for name, change in paired.measures.items() if paired else ():
-            show = percent if MEASURES[name].is_share else partial(number, digits=2)
-            moved = (
-                f"{MEASURES[name].title}{where} went from {show(change.old)} to {show(change.new)}"
-            )
-            if name == "agreement" and paired:
-                undecided = paired.measures["escalation_rate"]
-                moved += f", with {percent(undecided.old)} and {percent(undecided.new)} undecided"
+            old, new = old_and_new(name, change)
+            moved = f"{COMPARED[name].title}{where} went from {old} to {new}"
             if change.better:
                 yield Reason(f"{code}{name}_better", f"{moved}, which is better.")
+            elif paired and name in paired.over_tolerance:
+                allowed = percent(paired.over_tolerance[name])
+                yield Reason(f"{name}_worse", f"{moved}, and you allow {allowed}.")
             elif change.worse:
-                yield Reason(f"{code}{name}_worse", f"{moved}.")
+                yield Reason(f"{code}{name}_worse", f"{moved}, which is worse.")
             elif change.certain:
                 yield Reason(
                     f"{code}{name}_slightly_worse",
@@ -51,43 +68,75 @@ def reasons_for(
             "missing_cases",
             f"NEW lacks grades for {counted(len(missing), 'case')}: {listed(missing)}.",
         )
+
+
+def what_the_labels_show(main: Paired, pair: Pair, margin: float) -> Iterator[Reason]:
+    """Says which loss the labels rule out or, if they can't, how many labels would."""
+    held = held_to_margin(pair)
+    loss = f"{100 * margin:g} {'point' if margin == 0.01 else 'points'}"
+    if "auc" in held:
+        loss = f"{margin:g} in AUC or Brier score"
     if main.verdict == "no_worse":
-        yield Reason("within_margin", f"Any loss is within the margin of {percent(margin)}.")
-    elif main.verdict == "cannot_tell":
+        yield Reason("within_margin", f"The labels rule out a loss of more than {loss}.")
+    if main.verdict != "cannot_tell":
+        return
+    cases = counted(main.cases, "labelled case")
+    if main.groups < main.cases:
+        cases += f" in {counted(main.groups, 'group')}"
+    message = f"Can't tell: {cases} {'is' if main.cases == 1 else 'are'} too few"
+    message += f" to see a loss of {loss}."
+    if main.labels_needed is not None:
+        message += f" About {main.cases + main.labels_needed:,} would do."
+    elif pair.lines and not groups_of_rarer_label(pair.answered_by_both[0]) >= 2:
+        message += " It takes several good cases and several bad ones, in separate groups."
+    yield Reason("too_little_evidence", message)
+
+
+def gone_blind(pair: Pair) -> Iterator[Reason]:
+    """Reports a NEW that is little better than a coin, which few labels may not prove worse."""
+    if pair.lines is None:
+        return
+    old, new = pair.aucs
+    if old is None or new is None or old < _SIGHTED_AUC or new - 0.5 >= _LEAD_KEPT * (old - 0.5):
+        return
+    if groups_of_rarer_label(pair.answered_by_both[1]) >= _FEWEST_GROUPS_TO_SEE_IT:
         yield Reason(
-            "too_little_evidence",
-            f"{counted(main.groups, 'labelled group')} neither show a loss nor rule out "
-            f"one of {percent(margin)}.",
+            "gone_blind",
+            f"NEW no longer tells bad cases from good: its AUC is {new:.2f}, where OLD's is "
+            f"{old:.2f} and a coin's is 0.5.",
         )
 
 
 def _move_lines_or_reword(
-    matched: Matched, in_use: Lines, confidence: float
-) -> tuple[Reason, Lines]:
-    tuning = matched.new.part(TUNING)
-    lines = tuned_lines(matched.new, confidence)
-    fall = (matched.old.part(TUNING).histogram.auc() or 0) - (tuning.histogram.auc() or 0)
-    where = f"the tuning cases alone give {both_lines(lines, matched.new.question.scale)}"
-    if fall > _RANKS_WORSE or None in (lines.yes, lines.no):
-        return Reason(
-            "reword", f"Moving the lines won't be enough ({where}). Reword the question."
-        ), lines
-    if lines == in_use:
-        return Reason(
-            "label_more",
-            "NEW ranks the cases as well as OLD, but tuning can't justify other lines. Label "
-            "more cases, or reword the question.",
-        ), lines
-    return Reason(
-        "move_lines",
-        f"NEW ranks the cases as well as OLD, so move the lines: {where}. "
-        "Prove them with `jevcal calibrate`.",
-    ), lines
+    matched: Matched, pair: Pair, confidence: float, *, tuning_only: bool
+) -> tuple[Reason, Lines | None]:
+    """Advises on a loss, and gives the lines that `calibrate` would choose for NEW, if known."""
+    old, new = pair.aucs
+    if pair.at_lines and (old or 0) - (new or 0) > _RANKS_WORSE:
+        return _KEEP_OLD, None
+    as_well = "NEW may tell bad cases from good as well as OLD"
+    policy = matched.new.question.policy
+    # These lines are chosen for all questions together, on the sealed list.
+    if policy.rule == "budget":
+        step = "`jevcal calibrate` chooses them, and keeps the labels."
+        return Reason("move_lines", f"{as_well}, so move the lines: {step}"), None
+    evidence = select_evidence(matched.new, tuning_only=tuning_only)
+    options = CertifyOptions(policy=policy, confidence=confidence)
+    lines = rule_named(policy.rule).choose(evidence, options).lines
+    if None in (lines.yes, lines.no) or (pair.at_lines and pair.lines and lines == pair.lines[1]):
+        message = (
+            f"{as_well}, but these labels give it no better pair of lines. "
+            "`jevcal calibrate` says whether more labels would."
+        )
+        return Reason("label_more", message), None
+    step = f"{both_lines(lines, matched.new.question.scale)}. Prove them with `jevcal calibrate`."
+    return Reason("move_lines", f"{as_well}, so move the lines: {step}"), lines
 
 
 def advice_for(
-    matched: Matched, pair: Pair, worse: set[str], confidence: float
+    matched: Matched, pair: Pair, worse: set[str], *, confidence: float, tuning_only: bool
 ) -> tuple[list[Reason], Lines | None]:
+    """Says what to do about the measures that got `worse`, and gives any lines to move to."""
     advice = []
     suggested = None
     if refused := pair.new.names(pair.new.refused & ~pair.old.refused):
@@ -98,12 +147,14 @@ def advice_for(
                 f"blocked: {listed(refused)}.",
             )
         )
-        worse = worse - {"escalation_rate"}
-    if pair.lines and worse - {"variance", "accuracy"}:
-        step, suggested = _move_lines_or_reword(matched, pair.lines[1], confidence)
+        worse = worse - {"escalation_rate", "refusal_rate"}
+    if "auc" in worse or (worse and any(gone_blind(pair))):
+        advice.append(_KEEP_OLD)
+    elif pair.lines and worse - {"variance", "accuracy"}:
+        step, suggested = _move_lines_or_reword(matched, pair, confidence, tuning_only=tuning_only)
         advice.append(step)
     elif "accuracy" in worse:
-        advice.append(Reason("reword", "Reword the question or its options."))
+        advice.append(Reason("reword", "Keep OLD, or reword the question or its options."))
     if "variance" in worse:
         advice.append(
             Reason(
@@ -134,11 +185,10 @@ def notes_for(
             f"The comparison leaves out the questions that only NEW has: {listed(added)}.",
         )
     with_lines = [name for name, question in old.questions.items() if question.yes_means]
-    if given.file and (tuned := [name for name in with_lines if name not in given.file.questions]):
+    if given.file and (absent := [name for name in with_lines if name not in given.file.questions]):
         yield Reason(
             "no_saved_lines",
-            f"The thresholds lack {listed(tuned)}, "
-            "so those lines were chosen on OLD's tuning side.",
+            f"The thresholds have no lines for {listed(absent)}.",
         )
     reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
     if reworded and not tuning_only:
@@ -169,11 +219,11 @@ def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) ->
     least_rise = margin if saved.mode == "shadow" else 0
     passes_nothing = not pair.old.outcomes(pair.lines[0]).passed.any()
     for name, tolerance in held_to(saved_policy(saved), saved.mode).items():
-        title = MEASURES[name].title
+        title = COMPARED[name].title
         old, new = (each.sums.rate for each in pair.ratios[name])
-        # A line that passes nothing can't show a rise, so count the bad changes not failed.
+        # A line that passes nothing can't show a rise, so count the bad cases not failed.
         if name == ERROR_RATES.passed and passes_nothing and new <= tolerance:
-            title = "Bad changes that aren't failed"
+            title = "Bad cases that don't fail"
             as_veto = replace(pair, lines=(pair.lines[0].as_veto(), pair.lines[1].as_veto()))
             old, new = (each.sums.rate for each in as_veto.ratios[name])
             if old > tolerance:

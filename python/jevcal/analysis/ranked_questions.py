@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from jevcal.analysis.blanks import Blanks
 from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_yes_or_no
-from jevcal.analysis.ranking import Contest, Entrant, Standings, rank_together
-from jevcal.base.errors import InputError, counted, listed
+from jevcal.analysis.ranking import Answered, Contest, Entrant, Standings, rank_together
+from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.certify.evidence import select_evidence, why_no_lines
 from jevcal.data.dataset import Dataset, QuestionData
@@ -54,29 +55,15 @@ class _SharedQuestion:
         terms = CertifyOptions(policy=policy, confidence=self._plan.confidence)
         return self._rule.certified_lines(select_evidence(own), terms)
 
-    def entrants(self, read: Flags) -> dict[str, Entrant]:
+    def entrants(self, read: Flags, answered: Mapping[str, Answered]) -> dict[str, Entrant]:
         return {
-            name: Entrant(sample=data.sample.take(read), lines=self._lines(data, read))
+            name: Entrant(
+                sample=data.sample.take(read),
+                lines=self._lines(data, read),
+                answered=answered[name],
+            )
             for name, data in self._shared.items()
         }
-
-
-def _left_out(name: str, graders: Mapping[str, Dataset], shared: QuestionData) -> Iterator[Reason]:
-    each = {grader: dataset.by_question[name] for grader, dataset in graders.items()}
-    labelled = {
-        c for own in each.values() for c in (*own.sample.names(own.labelled), *own.ungraded)
-    }
-    if lost := labelled.difference(shared.sample.ids):
-        lacking = [
-            grader
-            for grader, own in each.items()
-            if lost.difference(own.sample.names(own.sample.answered & ~own.sample.incomplete))
-        ]
-        yield Reason(
-            "cases_not_shared",
-            f"{name}: left out {counted(len(lost), 'labelled case')} that "
-            f"{listed(lacking) or 'some grader'} did not answer in full: {listed(sorted(lost))}.",
-        )
 
 
 def _source_notes(graders: Mapping[str, Dataset]) -> Iterator[Reason]:
@@ -118,14 +105,17 @@ def rank_questions(
         shared = dict(zip(graders, shared_by_all(datasets, name), strict=True))
         question = _SharedQuestion(shared, rule, plan)
         first = question.first
-        notes += _left_out(name, graders, first)
+        blanks = Blanks(graders, name, sides_read(tuning_only))
+        notes += blanks.notes()
         if not (read := first.within(*sides_read(tuning_only)) & first.labelled).any():
             notes.append(Reason("not_ranked", f"{name} has no labelled case that all answered."))
             continue
         policies[name] = question.policy
-        wholes[name] = question.entrants(read)
+        wholes[name] = question.entrants(read, blanks.answered())
+        answered = blanks.answered_by_slice(by) if by else {}
         for part, (_, rows) in slice_rows(datasets[0], first, read, by).items() if by else ():
-            slices[name, part] = question.entrants(np.isin(np.arange(len(read)), rows))
+            in_slice = np.isin(np.arange(len(read)), rows)
+            slices[name, part] = question.entrants(in_slice, answered.get(part, blanks.answered()))
     if not wholes:
         raise InputError(
             "the graders share no graded, labelled case, so there is nothing to rank. Check the "

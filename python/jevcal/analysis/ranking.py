@@ -17,6 +17,7 @@ from jevcal.stats.bounds import Sums
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
 from jevcal.stats.sample import Sample
+from jevcal.stats.shifts import groups_of_rarer_label
 
 # `decided` is not tested, since it depends largely on the luck of each grader's lines.
 TESTED = ("auc", "brier", "variance", "accuracy")
@@ -24,11 +25,26 @@ RANKED_MEASURES = ("auc", "brier", "variance", "decided", "accuracy")
 
 
 @dataclass(frozen=True, kw_only=True)
+class Answered:
+    """The share that a grader answered of all labelled cases, and of the bad and the good ones."""
+
+    cases: float = 1
+    bad_cases: float = 1
+    good_cases: float = 1
+
+
+@dataclass(frozen=True, kw_only=True)
 class Entrant:
-    """Holds one grader's cases, and those of its lines that are certified."""
+    """Holds one grader's answers to the shared cases, and those of its lines that are certified."""
 
     sample: Sample
     lines: Lines
+    answered: Answered
+
+    def kept_after_blanks(self, measure: str) -> float:
+        """Gives the share of its AUC or accuracy that remains if every blank counts as wrong."""
+        shares = self.answered
+        return shares.bad_cases * shares.good_cases if measure == "auc" else shares.cases
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,13 +75,15 @@ class Difference:
 class Standing:
     """Holds one grader's measures and rank.
 
-    Its true rank lies between `best_rank` and `worst_rank`.
+    Its true rank lies between `best_rank` and `worst_rank`. `answered` is its share of all the
+    labelled cases. The others count against its rank and its share `decided`.
     """
 
     rank: int
     best_rank: int
     worst_rank: int
     tied_with: tuple[str, ...]
+    answered: float
     auc: Estimate
     brier: Estimate
     variance: Estimate
@@ -116,13 +134,12 @@ def _ratios(entrant: Entrant, runs: NDArray[np.intp]) -> dict[str, Ratio]:
     undecided = MEASURES["escalation_rate"].ratio(trimmed)
     return {
         **{name: MEASURES[name].ratio(tallied) for name in ("brier", "variance", "accuracy")},
-        "decided": Ratio(undecided.m - undecided.x, undecided.m),
+        "decided": Ratio((undecided.m - undecided.x) * entrant.answered.cases, undecided.m),
     }
 
 
 def _auc(sample: Sample, draws: Floats) -> _Drawn:
-    totals = sample.totals(None)
-    size = np.min([Ratio(runs, runs).sums.size_limit for runs in (totals.bad, totals.good)])
+    size = groups_of_rarer_label(sample)
     value = np.nan if (found := sample.histogram.auc()) is None else found
     # An AUC of 0 or 1 is the same in every resample, so it is bounded as a share instead.
     whole = Sums(groups=size, m=size, mm=size, x=value * size, xx=value * size, xm=value * size)
@@ -175,12 +192,15 @@ class Contest:
         size = min(one.size, other.size)
         reach = reach_of(one.draws - other.draws, size, confidence)
         # Among very few groups, all may favour one grader by luck, and then every resample does.
-        if 2 * 0.5**size > 1 - confidence:
+        if 2 * 0.5**size > 1 - confidence or np.isinf(reach):
             reach = np.nan
+        # A variance is at most 0.5, and every other measure at most 1.
+        most = 0.5 if measure == "variance" else 1
+        low, high = np.clip([value - reach, value + reach], -most, most)
         return Gap(
             value=optional(value),
-            low=optional(value - reach),
-            high=optional(value + reach),
+            low=optional(low),
+            high=optional(high),
             apart=measure in TESTED and bool(abs(value) > reach),
         )
 
@@ -193,11 +213,23 @@ class Contest:
         """Ranks the graders, correcting for the number of `tests` in all tables ranked together."""
         drawn = self._drawn
         by = "accuracy" if self._graders_with("accuracy") > self._graders_with("auc") else "auc"
-        merit = {name: round(np.nan_to_num(drawn[name][by].value, nan=-1), 12) for name in drawn}
+        # Blanks count as wrong, or a grader would gain by skipping the cases that it gets wrong.
+        for_blanks = {
+            name: drawn[name][by].value * (1 - entrant.kept_after_blanks(by))
+            for name, entrant in self._entrants.items()
+        }
+        merit = {
+            name: round(np.nan_to_num(drawn[name][by].value - for_blanks[name], nan=-1), 12)
+            for name in drawn
+        }
         order = sorted(drawn, key=lambda name: -merit[name])
         confidence = corrected(self._plan.confidence, tests)
         differences = [self._difference(*pair, confidence) for pair in combinations(order, 2)]
-        ahead = {(each.first, each.second) for each in differences if getattr(each, by).apart}
+        ahead = {
+            (each.first, each.second)
+            for each in differences
+            if (gap := getattr(each, by)).apart and gap.low > for_blanks[each.first]
+        }
         graders = {
             name: Standing(
                 rank=1 + sum(bool(merit[other] > merit[name]) for other in order),
@@ -208,6 +240,7 @@ class Contest:
                     for other in order
                     if other != name and not {(name, other), (other, name)} & ahead
                 ),
+                answered=self._entrants[name].answered.cases,
                 **{m: each.estimate(self._plan.confidence) for m, each in drawn[name].items()},
                 pass_line=self._entrants[name].lines.pass_line,
                 fail_line=self._entrants[name].lines.fail_line,

@@ -81,7 +81,7 @@ class _CompareOptions(o.Tolerances, o.Resampling, o.Reading, o.ForCi):
     ] = None
     strict: Annotated[
         bool,
-        Option("--strict", help="Also exit 1 when the labels can't tell whether NEW is worse."),
+        Option("--strict", help="Also exit 1 for the verdicts cannot_tell and mixed."),
     ] = False
     same_changes: Annotated[
         bool, Option("--same-changes", help="Pair cases by id although their states differ.")
@@ -100,7 +100,7 @@ def compare(
     **options: Any,
 ) -> None:
     """Say whether a new run, version or wording is worse."""
-    from jevcal.report.gates import comparison_blocks
+    from jevcal.report.comparison import comparison_blocks
 
     outputs = _Outputs(*map(options.pop, _Outputs._fields))
     with working():

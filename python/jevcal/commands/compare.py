@@ -1,4 +1,4 @@
-"""Is the new grader worse than the old, on the same cases and at the lines in use?"""
+"""Is the new grader worse than the old, on the same cases?"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -6,7 +6,7 @@ from typing import Any, Unpack
 
 from jevcal.analysis.compared_lines import GivenLines
 from jevcal.analysis.compared_questions import CompareOptions, compare_questions
-from jevcal.analysis.comparison import MIN_CHANGE
+from jevcal.analysis.comparison import MIN_CHANGE, VERDICTS_WORST_FIRST
 from jevcal.analysis.comparison_advice import notes_for
 from jevcal.analysis.decisions import compare_decisions
 from jevcal.base.arguments import from_arguments
@@ -87,8 +87,8 @@ def compare(
 ) -> Comparison:
     """Pairs two graders' answers to the same cases, and says whether the new one is worse.
 
-    The lines are those given, else those in the old suite's `thresholds.toml`, else those that the
-    old grader's tuning cases give.
+    Both are judged at the lines given, or else at those in the old suite's `thresholds.toml`. With
+    neither, they are judged by AUC and Brier score, and the verdict is `mixed` if those disagree.
 
     Parameters
     ----------
@@ -105,15 +105,15 @@ def compare(
     min_change : mapping
         For each measure, the least change that counts as worse.
     strict : bool
-        Fails on `cannot_tell` too.
+        Fails on `cannot_tell` and `mixed` too.
     same_changes : bool
         Pairs cases by id although their states differ.
     tuning_only : bool
         Leaves validation unread.
     rule : str
-        The rule that chooses the lines, where none are given.
+        The rule that chooses any lines that are advised for NEW.
     max_false_pass, max_false_fail : float
-        The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
+        The share of bad cases that may pass (0.05), and of good ones that may fail (0.10).
     seed : int
         Seeds the split into tuning and validation, and the resampling.
     confidence : float
@@ -178,19 +178,18 @@ def compare(
     for name in at_lines if decisions and not decisions.differ else ():
         questions[name] = questions[name].without_rewording()
     each = questions.values()
-    verdict = min((q.verdict for q in each), key=("worse", "cannot_tell", "no_worse").index)
+    verdict = min((q.verdict for q in each), key=VERDICTS_WORST_FIRST.index)
     all_pass = all(question.passed for question in each) and not over_budget
     matches = {name: question._matched for name, question in questions.items()}
     notes = notes_for(before, after, matches, options.given[0], tuning_only)
-    chosen_by = "OLD's tuning side" if pass_line is None else "the options"
     return Comparison(
         verdict=verdict,
-        better=all_pass and any(question.better for question in each),
-        passed=all_pass and not (strict and verdict == "cannot_tell"),
+        better=all_pass and verdict != "mixed" and any(question.better for question in each),
+        passed=all_pass and not (strict and verdict != "no_worse"),
         old=Grader(source=before.provenance.source, model=before.model, run=before.run),
         new=Grader(source=after.provenance.source, model=after.model, run=after.run),
         simulated=is_simulated(before.model) or is_simulated(after.model),
-        lines_from=str(thresholds or chosen_by),
+        lines_from=str(thresholds or "the options") if at_lines else None,
         strict=strict,
         tuning_only=tuning_only,
         confidence=confidence,

@@ -9,7 +9,7 @@ from typing import Any, Unpack
 
 from jevcal.analysis.ranked_questions import RANKING_RULES, rank_questions
 from jevcal.base.arguments import from_arguments
-from jevcal.base.errors import InputError, listed
+from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of
 from jevcal.data.dataset import Dataset
 from jevcal.data.read_options import (
@@ -43,11 +43,6 @@ def _named(datasets: Sequence[Dataset]) -> dict[str, Dataset]:
     }
     if len(named) < len(datasets):
         raise InputError("two graders have the same model and source. Give each its own model.")
-    if len(named) < 2:
-        raise InputError(
-            f"there is only one grader, {listed(named)}. "
-            "Give more sources, or --grader COLUMN for each."
-        )
     return named
 
 
@@ -66,6 +61,8 @@ def rank(
 ) -> Ranking:
     """Sets graders side by side on the cases that they share, and says which really differ.
 
+    A case that a grader left blank counts against its rank, and is not one that it decided.
+
     Parameters
     ----------
     *sources : path or frame
@@ -75,7 +72,7 @@ def rank(
     rule : "exact" or "anytime"
         The rule that certifies the lines at which the share decided is counted.
     max_false_pass, max_false_fail : float
-        The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
+        The share of bad cases that may pass (0.05), and of good ones that may fail (0.10).
     tuning_only : bool
         Leaves validation unread.
     seed : int

@@ -39,10 +39,17 @@ def _chart_numbers(result: Calibration | Comparison | Diagnosis, name: str) -> d
     sides = sides_read(result.tuning_only)
     if isinstance(result, Comparison):
         compared = result.questions[name]
-        found = {key: plain(getattr(compared, key)) for key in ("old_lines", "new_lines")}
-        if compared.old_lines:
+        lines = compared._pair.lines
+        if compared.old_lines and compared.new_lines:
+            lines = compared.old_lines, compared.new_lines
+        found = {}
+        if lines:
             old, new = compared._matched.old.part(*sides), compared._matched.new.part(*sides)
-            found["points"] = paired_points(old, new, compared.old_lines.yes_means)
+            found = {
+                "old_lines": plain(lines[0]),
+                "new_lines": plain(lines[1]),
+                "points": paired_points(old, new, lines[0].yes_means),
+            }
         return {"changes": plain(compared.measures), **found}
     question = result.questions[name]
     if not question.has_rates:

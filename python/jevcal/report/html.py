@@ -14,7 +14,7 @@ from jevcal.base.errors import at_most, counted, listed, number, percent, printa
 from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines, one_line, shown_line
 from jevcal.data.states import readable
-from jevcal.report import budget, calibration, gates, phrases, ranking
+from jevcal.report import budget, calibration, comparison, phrases, ranking
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
 from jevcal.results.calibration import Calibration
@@ -130,7 +130,7 @@ def _environment() -> Environment:
         words=calibration,
         budget=budget,
         answers=answers,
-        gates=gates,
+        comparison=comparison,
         ranks=ranking,
         percent=percent,
         at_most=at_most,

@@ -51,7 +51,7 @@ def _check_tests(result: Check) -> Iterator[_Test]:
 def _comparison_tests(result: Comparison) -> Iterator[_Test]:
     unsure = "failure" if result.strict else "skipped"
     for name, q in result.questions.items():
-        outcome = "failure" if not q.passed else unsure if q.verdict == "cannot_tell" else None
+        outcome = "failure" if not q.passed else unsure if q.verdict != "no_worse" else None
         yield _Test(name, outcome, (*q.reasons, *q.advice))
 
 

@@ -54,10 +54,12 @@ def measures_of(table: Standings) -> list[str]:
 
 def standings_grid(result: Ranking, question: str, table: Standings) -> Grid:
     measures = measures_of(table)
+    has_blanks = any(standing.answered < 1 for standing in table.graders.values())
     rows = [
         [
             name,
             _rank(standing),
+            *([percent(standing.answered)] if has_blanks else []),
             *(
                 _estimate_text(m, getattr(standing, m))
                 + ("*" if m == "brier" and question in result.graders[name].scales else "")
@@ -66,7 +68,10 @@ def standings_grid(result: Ranking, question: str, table: Standings) -> Grid:
         ]
         for name, standing in table.graders.items()
     ]
-    return Grid(["Grader", "Rank", *(TITLES[m] for m in measures)], rows)
+    return Grid(
+        ["Grader", "Rank", *(["Answered"] if has_blanks else []), *(TITLES[m] for m in measures)],
+        rows,
+    )
 
 
 def differences_grid(table: Standings, *, every_pair: bool) -> Grid:
@@ -88,6 +93,8 @@ def verdict_facts(table: Standings) -> Iterator[Fact]:
     by = TITLES[table.ranked_by]
     names = list(table.graders)
     best = table.graders[names[0]]
+    if len(names) == 1:
+        return
     if getattr(best, table.ranked_by).value is None:
         yield "Best", f"unknown: {by} takes both good and bad cases"
         return
@@ -108,7 +115,8 @@ def caption(result: Ranking, question: str, part: str | None) -> str:
     whole = result.questions[question]
     table = whole if part is None else whole.slices[part]
     where = "" if part is None else f", {result.by} = {part}"
-    return f"{question}{where} ({counted(table.cases, 'case')} in {counted(table.groups, 'group')})"
+    groups = f" in {counted(table.groups, 'group')}" if table.groups < table.cases else ""
+    return f"{question}{where} ({counted(table.cases, 'case')}{groups})"
 
 
 def lines_facts(result: Ranking, question: str) -> Iterator[Fact]:
@@ -122,18 +130,25 @@ def headline(result: Ranking) -> str:
 
 
 def legend(result: Ranking) -> str:
-    tolerances = dict.fromkeys(
-        f"{percent(q.max_false_pass)} false passes and {percent(q.max_false_fail)} false fails"
+    limits = dict.fromkeys(
+        f"{percent(q.max_false_pass)} of bad cases and fail at most {percent(q.max_false_fail)} "
+        "of good ones"
         for q in result.questions.values()
     )
-    has_scales = any(grader.scales for grader in result.graders.values())
-    return (
-        ("Tuning cases only. " if result.tuning_only else "")
-        + f"Intervals have {percent(result.confidence)} confidence, and count each group once. "
-        "The intervals of differences are paired, and corrected for the number of tests. "
-        f"Decided is the share of cases settled at lines that the rule {result.rule} certifies for "
-        f"{' or '.join(tolerances)}." + (" * Brier of a rescaled score." if has_scales else "")
-    )
+    said = ["Tuning cases only."] if result.tuning_only else []
+    said.append(f"Intervals have {percent(result.confidence)} confidence.")
+    if len(result.graders) > 1:
+        said.append("Those of differences are paired, and corrected for the number of tests.")
+    if any("auc" in measures_of(table) for table in result.questions.values()):
+        said.append("A higher AUC is better, and a coin scores 0.5. A lower Brier score is better.")
+    if any("decided" in measures_of(table) for table in result.questions.values()):
+        said.append(
+            "Decided is the share of cases that need no person, at lines proven to pass at most "
+            f"{', or '.join(limits)}."
+        )
+    if any(grader.scales for grader in result.graders.values()):
+        said.append("* Brier of a rescaled score.")
+    return " ".join(said)
 
 
 def _plain_judges(table: QuestionRanking) -> Iterator[Block]:
@@ -152,10 +167,12 @@ def ranking_blocks(result: Ranking) -> Iterator[Block]:
     for name, whole in result.questions.items():
         for part, table in [(None, whole), *whole.slices.items()]:
             yield Heading(caption(result, name, part))
-            yield Facts(list(verdict_facts(table)))
+            if facts := list(verdict_facts(table)):
+                yield Facts(facts)
             yield standings_grid(result, name, table)
-            if part is None:
+            if part is None and table.differences:
                 yield differences_grid(table, every_pair=len(table.differences) <= _MOST_PAIRS)
+            if part is None:
                 yield from _plain_judges(whole)
     yield from notes(result.notes)
     yield legend(result)

@@ -12,7 +12,7 @@ from jevcal.report.blocks import Block, Facts, Grid, Heading
 
 _STYLES = {
     "blue": ("proven", "no_worse", "pass", "passed", "better"),
-    "yellow": ("unproven", "cannot_tell", "escalate", "warning", "veto"),
+    "yellow": ("unproven", "cannot_tell", "mixed", "escalate", "warning", "veto"),
     "red": ("failed", "worse", "fail", "over tolerance"),
 }
 _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for word in words}

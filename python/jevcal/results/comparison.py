@@ -22,7 +22,7 @@ class Grader:
 class Comparison(Presented):
     """Holds the result of `compare`, with a verdict overall and one for each question.
 
-    A verdict is `worse`, `no_worse` or `cannot_tell`.
+    A verdict is `worse`, `mixed`, `cannot_tell` or `no_worse`.
     """
 
     schema: int = JSON_SCHEMA
@@ -32,7 +32,7 @@ class Comparison(Presented):
     old: Grader
     new: Grader
     simulated: bool
-    lines_from: str
+    lines_from: str | None
     strict: bool
     tuning_only: bool
     confidence: float

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from itertools import compress
 from typing import Any
 
+from jevcal.analysis.comparison import COMPARED
 from jevcal.gate.lines import ByVerdict
 from jevcal.report.figures.style import (
     COLOURS,
@@ -18,7 +19,6 @@ from jevcal.report.figures.style import (
     line_shapes,
     plain_text,
 )
-from jevcal.rules.measures import MEASURES
 
 _RATES = (
     ("agreement", "agreement", "muted", "solid"),
@@ -201,11 +201,11 @@ def _changes(q: Data) -> Figure:
     shown = {
         name: change
         for name, change in q["changes"].items()
-        if change["change"] is not None and MEASURES[name].is_share
+        if change["change"] is not None and name != "variance"
     }
     changes = list(shown.values())
     trace = {
-        "y": [name.replace("_", " ") for name in shown],
+        "y": [COMPARED[name].title for name in shown],
         "x": [100 * each["change"] for each in changes],
         "mode": "markers",
         "hovertemplate": "%{x:+.1f}<extra></extra>",

@@ -62,7 +62,7 @@ def ranking_figures(
 ) -> dict[str, Figure]:
     return {
         **{measure: _forest(table, measure) for measure in measures_of(table)},
-        "roc": _overlaid(curves["roc"], "good changes failed", "bad changes failed", "lines"),
+        "roc": _overlaid(curves["roc"], "good cases that fail", "bad cases that fail", "lines"),
         "reliability": _overlaid(
             curves["reliability"], "mean grade", "share labelled yes", "lines+markers"
         ),
