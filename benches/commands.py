@@ -37,21 +37,12 @@ def tables():
         report(what, f"{memory:.2f}x", memory <= 1.5)
 
 
-def rules():
-    for kind in ("plain", "floats"):
-        each = [jobs.calibrate_table(kind, rule=rule) for rule in ("bounded", "exact", "anytime")]
-        bounded, exact, anytime = take_turns(*each)
-        _title(f"calibrate --rule bounded, {kind}", bounded, each[0])
-        at_most(f"  exact over bounded, {kind}", ratio(exact, bounded), 1.05)
-        at_most(f"  anytime over bounded, {kind}", ratio(anytime, bounded), 1.05)
-
-
 def budget():
-    each = [jobs.calibrate_table("cases", rule=rule) for rule in ("bounded", "budget")]
-    bounded, own = take_turns(*each)
+    each = [jobs.calibrate_table("cases", rule=rule) for rule in ("anytime", "budget")]
+    default, own = take_turns(*each)
     assert json.loads(each[1].output)["budget"]["rows"] == 1_000_000
-    _title("calibrate --rule bounded, 1M cases of one row each", bounded, each[0])
-    at_most("  budget over bounded", ratio(own, bounded), 1.2)
+    _title("calibrate, 1M cases of one row each", default, each[0])
+    at_most("  budget over the default rule", ratio(own, default), 1.2)
 
 
 def rank():
@@ -130,4 +121,4 @@ def history():
 
 
 if __name__ == "__main__":
-    run_parts(tables, rules, budget, rank, suites, pack, grade, start, history)
+    run_parts(tables, budget, rank, suites, pack, grade, start, history)

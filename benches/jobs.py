@@ -54,7 +54,7 @@ def read(path):
     return Process(sys.executable, "-c", f"import polars; print(len(polars.{reader}('{path}')))")
 
 
-def calibrate_table(kind, scale=1, *, rule="bounded"):
+def calibrate_table(kind, scale=1, *, rule="anytime"):
     source = table(kind, scale)
     return Process(JEVCAL, "calibrate", source, "--yes-means", "pass", "--rule", rule, "--json")
 

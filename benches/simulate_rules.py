@@ -16,15 +16,15 @@ BAD_SHARE = 0.35
 # Of a run's logit, beside its group's Student's t.
 CASE_SD = 0.4
 RUN_SD = 0.08
-NEW_RULES = ("exact", "anytime")
-# Shares of 200 suites that a plain implementation proves: bounded, exact, anytime, and may block.
+RULES = ("exact", "anytime")
+# Shares of 200 suites that a plain implementation proves: exact, anytime, and may block.
 EXPECTED = {
-    (2.0, "single", 100): (0, 0, 0, 0.99),
-    (2.0, "single", 200): (0, 0.75, 0.48, 1),
-    (2.0, "single", 300): (0, 0.94, 0.77, 1),
-    (2.0, "single", 500): (0.33, 0.99, 0.92, 1),
-    (2.8, "zipf", 200): (0, 0.92, 0.64, 1),
-    (2.8, "zipf", 500): (0, 1, 1, 1),
+    (2.0, "single", 100): (0, 0, 0.99),
+    (2.0, "single", 200): (0.75, 0.48, 1),
+    (2.0, "single", 300): (0.94, 0.77, 1),
+    (2.0, "single", 500): (0.99, 0.92, 1),
+    (2.8, "zipf", 200): (0.92, 0.64, 1),
+    (2.8, "zipf", 500): (1, 1, 1),
 }
 # With 65 good changes anytime allows no error, so one outlier leaves a line that catches too few
 # bad ones to beat chance. A plain implementation gives this share of 1,500 suites.
@@ -85,7 +85,7 @@ def one_suite(job):
     return [(q.verdict == "proven", q.may_block, *broken(q, gap)) for q in found]
 
 
-def shares(pool, gap, kind, groups, bad_share=BAD_SHARE, rules=NEW_RULES):
+def shares(pool, gap, kind, groups, bad_share=BAD_SHARE, rules=RULES):
     """Per rule: proven, may block, and each line wrongly certified."""
     seed = (int(gap * 10), groups, len(kind))
     jobs = [((*seed, n), gap, kind, groups, bad_share, rules) for n in range(SUITES)]
@@ -103,16 +103,16 @@ def is_near(found, expected):
 
 
 def report_lines(setting, found):
-    report_wrong(setting, max(found[rule][2:].max() for rule in NEW_RULES))
+    report_wrong(setting, max(found[rule][2:].max() for rule in RULES))
 
 
 def power(pool):
     for (gap, kind, groups), expected in EXPECTED.items():
         if QUICK and groups not in (100, 300):
             continue
-        found = shares(pool, gap, kind, groups, rules=("bounded", *NEW_RULES))
+        found = shares(pool, gap, kind, groups)
         proven = [each[0] for each in found.values()]
-        blocks, anytime_blocks = (found[rule][1] for rule in NEW_RULES)
+        blocks, anytime_blocks = (found[rule][1] for rule in RULES)
         setting = f"gap {gap}, {groups} {kind} groups"
         text = ", ".join(f"{rule} {share:.1%}" for rule, share in zip(found, proven, strict=True))
         expected = *expected, ANYTIME_BLOCKS.get((gap, kind, groups), expected[-1])
@@ -127,7 +127,7 @@ def power(pool):
             report(f"{setting}: exact may block in 95% or more", f"{blocks:.1%}", blocks >= 0.95)
         # A hundred suites can't tell these targets from the expected shares.
         if groups == 300 and not QUICK:
-            met = proven[1] >= 0.9 and proven[2] >= 0.7
+            met = proven[0] >= 0.9 and proven[1] >= 0.7
             report(f"{setting}: exact 90%, anytime 70% or more", text, met)
 
 
@@ -181,7 +181,7 @@ def one_gate(job):
 
 
 def capped_gate(pool):
-    for rule in NEW_RULES:
+    for rule in RULES:
         free, capped = np.array(
             list(pool.map(one_gate, [(n, rule) for n in range(SUITES)], chunksize=20))
         ).T
@@ -199,7 +199,7 @@ def one_useless(job):
     grades, good = draw(random, members, -2.0 if kind == "inverted" else 0.0)
     if kind == "constant":
         grades[:] = round(random.random(), 2)
-    found = [calibrated(grades, good, members, rule).questions["0"] for rule in NEW_RULES]
+    found = [calibrated(grades, good, members, rule).questions["0"] for rule in RULES]
     return any(q.verdict == "proven" for q in found), any(q.may_block for q in found)
 
 

@@ -20,12 +20,12 @@ def stored(tmp_path):
 
 def test_format_1_opens_whole(stored):
     sides = [line for line in read_jsonl(stored / "ledger.jsonl") if line["event"] == "side"]
-    result = jevcal.calibrate(stored)
+    result = jevcal.calibrate(stored, rule="observed")
     for question in result.questions.values():
         assert question.validation.cases == sum(
             len(line["cases"]) for line in sides if line["side"] == "validation"
         )
-        assert (question.tuning.cases + question.validation.cases, question.lines_tried) == (7, 1)
+        assert question.tuning.cases + question.validation.cases == 7
         assert (question.tuning.missing, question.validation.missing) == (0, 0)
         assert (*question.tuning.refused_cases, *question.validation.refused_cases) == ("c5",)
     assert (result.notes, result.questions["tested"].fail_line) == ((), 0.37)

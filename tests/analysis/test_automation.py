@@ -22,9 +22,9 @@ def answers(tops, right, **columns):
     )
 
 
-def automation(frame, max_error=0.1, **options):
+def automation(frame, max_error=0.1, rule="exact", **options):
     result = jevcal.calibrate(
-        frame, wide={"option": "a,b"}, max_error=max_error, resamples=20, **options
+        frame, wide={"option": "a,b"}, max_error=max_error, resamples=20, rule=rule, **options
     )
     return result.questions["q"].automation
 
@@ -82,7 +82,7 @@ def test_tuning_cases_and_missing_answers_certify_nothing():
 
 
 def test_it_is_said_in_words_and_where_it_does_not_apply(tmp_path):
-    answers(np.full(80, 0.9), np.ones(80, bool)).write_csv(path := tmp_path / "g.csv")
+    answers(np.full(90, 0.9), np.ones(90, bool)).write_csv(path := tmp_path / "g.csv")
     said = cli("calibrate", path, "--wide", "option=a,b", "--max-error", 0.1).out
     assert "accept a top probability >= 0.90: that is 100%" in said
     frame = pl.DataFrame({"case_id": [1], "probability": 0.5, "label": "pass"})
@@ -90,7 +90,7 @@ def test_it_is_said_in_words_and_where_it_does_not_apply(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("rule", "tested_by"), [("bounded", "exact"), ("exact", "exact"), ("anytime", "anytime")]
+    ("rule", "tested_by"), [("observed", "exact"), ("exact", "exact"), ("anytime", "anytime")]
 )
 def test_it_names_the_test_that_it_used(rule, tested_by):
     assert automation(answers(np.full(9, 0.9), np.ones(9, bool)), rule=rule).rule == tested_by

@@ -19,7 +19,7 @@ from support import (
 
 ONE = (1,)
 EIGHT = range(1, 17, 2)
-both_rules = pytest.mark.parametrize("rule", ["exact", "bounded"])
+both_rules = pytest.mark.parametrize("rule", ["exact", "observed"])
 
 
 def ids(numbers):

@@ -36,7 +36,7 @@ def clean(name="q"):
     return rows_of([0.05] * 30, [0.95] * 40, question=name)
 
 
-@pytest.mark.parametrize(("rule", "sides"), [("bounded", 1), ("exact", 2)])
+@pytest.mark.parametrize(("rule", "sides"), [("observed", 1), ("exact", 2)])
 def test_tuning_cases_count_only_under_a_rule_that_holds_nothing_out(rule, sides):
     rows = rows_of([0.05] * 30, [0.95] * 40, split="validation")
     rows += rows_of([0.05] * 30, [0.95] * 40, prefix="t", split="tuning")
@@ -54,7 +54,7 @@ def test_band_and_known_bad_cases_are_no_evidence():
 
 
 def test_with_nothing_switched_on_only_evidence_counts_too():
-    gate = gate_of(both_sides([0.05] * 2, [0.95] * 3), "bounded")
+    gate = gate_of(both_sides([0.05] * 2, [0.95] * 3), "observed")
     assert (gate.questions, gate.unguarded_rate.of, gate.good_blocked_rate.of) == ((), 2, 3)
 
 
@@ -64,7 +64,7 @@ def test_a_change_is_evidence_if_it_is_for_every_question_that_acts(
     tmp_path, server, held_out, tolerance, gated, each
 ):
     """The question that holds cases out is proven at the first tolerance, and not at the second."""
-    policies = {"a": ("exact", 0.2), "b": ("exact", 0.2), held_out: ("bounded", tolerance)}
+    policies = {"a": ("exact", 0.2), "b": ("exact", 0.2), held_out: ("observed", tolerance)}
     questions = "".join(
         noul(name) + f'rule = "{rule}"\nmax_false_pass = {most}\nmax_false_fail = {most}\n'
         for name, (rule, most) in policies.items()

@@ -153,15 +153,6 @@ def test_the_cap_covers_every_question_in_the_gate_and_names_the_one_that_sets_i
     assert (found.gate.cap.questions, found.questions["sharp"].mode) == (("sharp",), "veto")
 
 
-@pytest.mark.parametrize(("bad", "holds"), [(70, False), (90, True)])
-def test_a_verdict_says_whether_it_holds_without_hinted_cases(bad, holds):
-    rows = rows_of([0.03] * (bad - 20), [0.97] * 60) + rows_of(
-        [0.03] * 20, prefix="h", tags="sought"
-    )
-    found = calibrated(rows, rule="exact")
-    assert (found.verdict, found.hinted.cases, found.hinted.holds_without) == ("proven", 20, holds)
-
-
 def test_unreadable_dates_never_pass_as_today(tmp_path):
     table = write_csv(tmp_path / "t.csv", rows_of([0.03] * 70, [0.97] * 70, graded_at="15/01/2020"))
     cli("calibrate", table, "--yes-means", "pass", "--rule", "exact", "--out", tmp_path)

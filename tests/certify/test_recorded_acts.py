@@ -109,7 +109,7 @@ def green_suite(rule):
 class Team(RuleBasedStateMachine):
     """`objected` holds, for each commit, whether an objection stood unanswered after it."""
 
-    @initialize(rule=st.sampled_from(["anytime", "bounded"]), first=st.sampled_from(list(RUNS)))
+    @initialize(rule=st.sampled_from(["anytime", "observed"]), first=st.sampled_from(list(RUNS)))
     def start(self, rule, first):
         self.scratch = tempfile.TemporaryDirectory()
         self.git = Git(Path(shutil.copytree(green_suite(rule).name, Path(self.scratch.name, "r"))))

@@ -56,7 +56,7 @@ def test_a_cap_that_holds_leaves_the_lines_alone():
     assert [q.fail_line for q in result.questions.values()] == [0.4, 0.6]
 
 
-@pytest.mark.parametrize("rule", ["exact", "anytime", "bounded"])
+@pytest.mark.parametrize("rule", ["exact", "anytime", "observed"])
 def test_nothing_may_block_under_a_cap_that_is_not_proven(rule):
     result = gate_of(two_questions((), ()), max_gate_false_fail=0.01, max_false_pass=0.1, rule=rule)
     for question in result.questions.values():

@@ -34,8 +34,8 @@ def test_no_errors_is_not_no_uncertainty():
     assert rate.high == pytest.approx(stats.binomtest(0, 20).proportion_ci().high)
 
 
-@pytest.mark.parametrize(("fails", "verdict", "needed"), [(58, "unproven", 1), (59, "proven", 0)])
-def test_five_percent_takes_59_clean_fails(fails, verdict, needed):
+@pytest.mark.parametrize(("fails", "verdict", "needed"), [(67, "unproven", 1), (68, "proven", 0)])
+def test_five_percent_takes_68_clean_fails(fails, verdict, needed):
     found = validating([0.1] * fails)
     assert (found.verdict, found.labels_needed) == (verdict, {"fail": needed, "pass": 0})
 
@@ -50,15 +50,15 @@ def test_a_tolerance_of_zero_is_used_and_never_proven():
 
 
 def test_a_rate_certainly_above_its_tolerance_fails():
-    found = validating([0.95] * 10 + [0.1] * 30)
+    found = validating([0.95] * 10 + [0.1] * 30, rule="observed")
     assert (found.verdict, found.reasons[0].code) == ("failed", "false_pass_above_tolerance")
 
 
 def test_escalation_needs_a_budget_past_half_and_fails_over_one():
-    fails, passes = [0.1] * 59, [0.7] * 70
+    fails, passes = [0.1] * 35 + [0.7] * 40, [0.99] * 35 + [0.7] * 40
     assert codes(validating(fails, passes).reasons) == ["too_few_decided"]
     assert validating(fails, passes, max_escalation=0.6).verdict == "proven"
-    assert validating(fails, passes, max_escalation=0.5).verdict == "failed"
+    assert validating(fails, passes, max_escalation=0.4).verdict == "failed"
 
 
 def test_a_case_is_decided_only_if_all_its_runs_are():
@@ -82,10 +82,9 @@ def test_one_error_does_not_tighten_a_bound():
     assert (
         one.validation.false_pass_rate.upper_bound >= clean.validation.false_pass_rate.upper_bound
     )
-    assert "large_groups" in codes(clean.warnings)
 
 
-@pytest.mark.parametrize("rule", ["bounded", "observed"])
+@pytest.mark.parametrize("rule", ["anytime", "observed"])
 @pytest.mark.parametrize("kind", ["constant", "noise", "inverted"])
 def test_a_useless_grader_is_never_proven(kind, rule):
     draw = random.Random(0)
@@ -109,7 +108,7 @@ def test_error_rows_are_named_and_never_turn_a_gate_green():
         None,
         70,
     )
-    assert "fail0" in found.reasons[-1].message
+    assert "fail0" in found.reasons[0].message
     assert validating([0.1] * 70 + [[0.1, None]]).verdict == "unproven"
 
 
@@ -133,8 +132,8 @@ def test_lines_that_cross_become_one_cutoff():
 
 
 def test_no_possible_pass_line_fails_and_escalates():
-    found = tuning([1.0, 1.0], [1.0])
-    assert (found.pass_line, found.verdict, found.tuning.escalation_rate.value) == (
+    found = validating([1.0] * 20, [1.0] * 20)
+    assert (found.pass_line, found.verdict, found.evidence.escalation_rate.value) == (
         None,
         "failed",
         1,
@@ -147,10 +146,9 @@ def test_end_points_fall_inside_the_bins():
     assert measures.calibration_error == pytest.approx(0.3067, abs=1e-4)
 
 
-def test_groups_stay_whole_and_a_one_class_side_is_reported():
+def test_groups_stay_whole():
     found = calibrated(rows_of([0.1, 0.1], group="a") + rows_of([], [0.9, 0.9]))
     assert sorted([found.tuning.fail_cases, found.validation.fail_cases]) == [0, 2]
-    assert "validation_has_no_fail" in codes(found.warnings)
 
 
 def test_validation_does_not_leak_into_tuning():
@@ -159,7 +157,7 @@ def test_validation_does_not_leak_into_tuning():
         for seed, side in enumerate(("tuning", "validation"))
     )
     flipped = [row | {"label": "pass" if row["label"] == "fail" else "fail"} for row in held]
-    first, second = calibrated(fixed + held), calibrated(fixed + flipped)
+    first, second = (calibrated(fixed + each, rule="observed") for each in (held, flipped))
     assert (first.lines, first.baseline_rate) == (second.lines, second.baseline_rate)
     assert second.verdict == "failed"
 
@@ -176,38 +174,7 @@ def test_the_split_ignores_row_order_and_grades_but_not_the_seed():
     assert len(first) == 30
 
 
-def _loosest(fails, is_enough):
-    candidates = sorted({*fails, *(k / 100 for k in range(101))})
-    return next((c for c in candidates if is_enough(sum(grade >= c for grade in fails))), None)
-
-
-def _upper(count, size, confidence):
-    return 1 if count >= size else stats.beta.ppf(confidence, count + 1, size - count)
-
-
-@pytest.mark.parametrize(("cases", "step"), [(400, 1), (70, 2), (20, 3)])
-def test_the_bounded_rule_takes_each_of_its_three_steps(cases, step):
-    fails = np.random.default_rng(0).beta(6, 4, cases).round(2).tolist()
-
-    def size(count):
-        return cases - (0 < count < cases)
-
-    def seen(count, confidence):
-        return _upper(count / cases * size(count), size(count), confidence)
-
-    steps = [
-        _loosest(
-            fails, lambda count: _upper(seen(count, 0.9) * size(count), size(count), 0.95) <= 0.05
-        ),
-        _loosest(fails, lambda count: seen(count, 0.95) <= 0.05),
-        max(0.9, _loosest(fails, lambda count: count / cases <= 0.05)),
-    ]
-    assert steps[: step - 1] == [None] * (step - 1)
-    found = calibrated(both_sides(fails, [0.3] * 200))
-    assert (found.pass_line, found.kept_start) == (steps[step - 1], step == 3)
-
-
-@given(st.integers(0, 1000), st.sampled_from([20, 300]), st.sampled_from(["bounded", "observed"]))
+@given(st.integers(0, 1000), st.sampled_from([20, 300]), st.sampled_from(["anytime", "observed"]))
 def test_the_two_polarities_mirror_each_other(seed, count, rule):
     rows = noisy_rows(count, seed=seed, lean=1)
     straight = calibrated(rows, rule=rule)
@@ -262,10 +229,8 @@ def test_the_summary_gives_counts_bounds_and_a_next_step(tmp_path):
         [0.95] * 3 + [0.1] * 28, [0.7, *SAFE_PASSES], split="validation"
     )
     out = cli("calibrate", write_csv(tmp_path / "g.csv", rows), "--yes-means", "pass").out
-    assert "3 of 31 bad changes passed; at most 23.5%" in out
-    assert "pass0" in out
+    assert "0 of 31 bad changes passed; at most 10." in out
     assert "more bad changes" in out
-    assert "not tracked" in out
     assert [path.name for path in tmp_path.iterdir()] == ["g.csv"]
 
 
@@ -282,7 +247,7 @@ def test_a_late_refusal_does_not_erase_a_false_pass():
 
 
 def test_labelled_cases_with_no_rows_at_all_prevent_proof():
-    rows, lost = both_sides([0.1] * 60, SAFE_PASSES, model="b"), rows_of([0.1], model="a")
+    rows, lost = both_sides([0.1] * 70, SAFE_PASSES, model="b"), rows_of([0.1], model="a")
     assert calibrated(rows).verdict == "proven"
     for found in (
         calibrated(rows + lost, model="b"),

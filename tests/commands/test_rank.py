@@ -47,9 +47,7 @@ def test_measures_order_and_ties():
         assert standing.auc.value == pytest.approx(roc_auc_score(good, frame[name]))
         assert standing.brier.value == pytest.approx(np.mean((frame[name].to_numpy() - good) ** 2))
         assert standing.auc.low < standing.auc.value < standing.auc.high
-        alone = jevcal.calibrate(frame, graders=[name], yes_means="pass", rule="exact").questions[
-            "grade"
-        ]
+        alone = jevcal.calibrate(frame, graders=[name], yes_means="pass").questions["grade"]
         assert standing.decided.value == pytest.approx(1 - alone.evidence.escalation_rate.value)
     weak, twin = table.graders["weak"], table.graders["twin"]
     assert (weak.rank, weak.best_rank, weak.tied_with) == (3, 3, ())

@@ -167,7 +167,7 @@ def test_a_teams_own_examples_are_tried_and_shown_as_text(suite):
     assert ("&lt;script&gt;debugger" in page, "<script" in page) == (True, False)
 
 
-@pytest.mark.parametrize("rule", ["budget", "anytime", "exact", "bounded", "observed"])
+@pytest.mark.parametrize("rule", ["budget", "anytime", "exact", "observed"])
 def test_no_planted_change_reaches_any_rules_evidence(rule, suite, tmp_path):
     if rule == "budget":
         edit(suite / "jevcal.toml", "max_escapes = 0.02", "max_escapes = 0.5")

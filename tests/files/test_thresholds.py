@@ -17,7 +17,7 @@ from support import (
     write_csv,
 )
 
-GOOD = both_sides([0.1] * 60, [0.95] * 60, model="m")
+GOOD = both_sides([0.1] * 70, [0.95] * 70, model="m")
 
 
 def write(path, rows=GOOD):
@@ -43,9 +43,9 @@ def test_out_writes_the_result_and_commented_thresholds(tmp_path):
     assert (tmp_path / "out/calibration.json").read_text() == found.out
     lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
     assert lines[lines.index("[questions.q]") - 1].endswith(
-        ", m, 240 labelled cases, validation agreement 100% with 0% undecided"
+        ", m, 280 labelled cases, agreement 100% with 0% undecided"
     )
-    assert {"blocks_right = 120", "blocks_labelled = 120"} <= set(lines)
+    assert {"blocks_right = 140", "blocks_labelled = 140"} <= set(lines)
 
 
 def test_only_proven_questions_start_as_block(path):

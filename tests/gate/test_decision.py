@@ -12,7 +12,7 @@ from typesafe_sdk import Noul
 import jevcal
 from support import MODEL, both_sides, edit, frame_of, rows_of
 
-GOOD = both_sides([0.1] * 60, [0.95] * 60, model="m-1.0.0")
+GOOD = both_sides([0.1] * 70, [0.95] * 70, model="m-1.0.0")
 
 
 def write(path, rows=GOOD):
@@ -76,7 +76,7 @@ cases = st.lists(
     cases,
     cases,
     st.sampled_from(["pass", "fail"]),
-    st.sampled_from(["bounded", "observed"]),
+    st.sampled_from(["anytime", "observed"]),
     st.sampled_from([0, 0.05, 0.5]),
 )
 def test_the_gate_gives_exactly_the_verdicts_that_calibrate_counted(

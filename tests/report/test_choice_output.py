@@ -16,4 +16,4 @@ def test_many_options_give_the_commonest_mistakes_and_no_matrix(tmp_path):
         for n in range(60)
     ]
     out = cli("calibrate", write_jsonl(tmp_path / "g.jsonl", rows)).out
-    assert re.search(r"Most often taken for +Answers\n +intent_1 +intent_0 +1\n\n", out)
+    assert re.search(r"Most often taken for +Answers\n +intent_1 +intent_0 +1\n", out)

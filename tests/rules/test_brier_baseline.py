@@ -12,8 +12,9 @@ ROWS = (
 
 
 @pytest.mark.parametrize(("yes_means", "rate"), [("pass", 0.8), ("fail", 0.2)])
-def test_every_part_is_scored_against_tunings_share(yes_means, rate):
-    found = calibrated(ROWS, yes_means, rule="bounded")
+@pytest.mark.parametrize("rule", ["anytime", "exact", "observed"])
+def test_every_part_is_scored_against_tunings_share(yes_means, rate, rule):
+    found = calibrated(ROWS, yes_means, rule=rule)
     assert found.baseline_rate == pytest.approx(rate)
     assert found.tuning.baseline_brier == pytest.approx(0.2 * 0.8**2 + 0.8 * 0.2**2)
     assert found.validation.baseline_brier == pytest.approx(0.6 * 0.8**2 + 0.4 * 0.2**2)
@@ -22,11 +23,11 @@ def test_every_part_is_scored_against_tunings_share(yes_means, rate):
 
 def test_a_share_of_zero_is_a_baseline_too():
     rows = [row for row in ROWS if not row["case_id"].startswith("tpass")]
-    found = calibrated(rows, rule="bounded")
+    found = calibrated(rows)
     assert (found.baseline_rate, found.validation.baseline_brier) == (0, pytest.approx(0.4))
 
 
 def test_without_tuning_labels_there_is_no_baseline():
-    found = calibrated([row for row in ROWS if row.get("split") == "validation"], rule="bounded")
+    found = calibrated([row for row in ROWS if row.get("split") == "validation"])
     assert (found.baseline_rate, found.validation.baseline_brier) == (None, None)
     assert found.validation.brier == pytest.approx(0.01)

@@ -42,23 +42,21 @@ def test_the_bound_that_plan_shows_is_the_one_that_its_rule_certifies():
     assert rule_named("exact").bound_of_singles(3, 80, 0.95) == pytest.approx(beta.ppf(0.95, 4, 77))
     rows = rows_of([0.1], [0.9], prefix="t", split="tuning")
     rows += rows_of([0.99] * 3 + [0.01] * 77, [0.99], split="validation")
-    certified = calibrated(rows).validation.false_pass_rate.upper_bound
-    assert rule_named("bounded").bound_of_singles(3, 80, 0.95) == pytest.approx(certified)
+    certified = calibrated(rows, rule="observed").evidence.false_pass_rate.upper_bound
+    assert rule_named("observed").bound_of_singles(3, 80, 0.95) == pytest.approx(certified)
 
 
 def test_a_slipped_known_bad_case_is_named():
     rows = rows_of([0.05] * 80, [0.95] * 80, origin="") + rows_of(
         [0.99], prefix="k", origin="known_bad"
     )
-    assert "1 known-bad case: kfail0" in calibrated(rows).reasons[0].message
+    assert "1 known-bad case: kfail0" in calibrated(rows).reasons[1].message
 
 
 def test_withholding_takes_both_claims_and_only_ever_lowers_a_verdict():
     def withheld(*obstacles):
         details = dict.fromkeys((field.name for field in fields(Certificate)), (0, 0))
-        given = Certificate(
-            **details | {"obstacles": obstacles, "all_or_nothing": False, "bounds": ByVerdict(0, 0)}
-        )
+        given = Certificate(**details | {"obstacles": obstacles, "bounds": ByVerdict(0, 0)})
         found = given.withheld(Reason("ledger_incomplete", ""))
         return found.verdict, found.grants("block"), found.grants("approve")
 

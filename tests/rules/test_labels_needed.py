@@ -34,11 +34,12 @@ def test_held_out_groups_of_the_median_size_are_added_until_the_bound_is_met(siz
         return beta.ppf(0.95, 1, sum(grown) ** 2 / sum(size**2 for size in grown))
 
     rows = []
-    for side, bad in (("tuning", [1] * 80), ("validation", sizes)):
+    for side, bad in (("tuning", [1] * 400), ("validation", sizes)):
         rows += groups_of("fail", bad, 0.05, side, split=side)
         # These have no bad case, and so no say in the median.
         rows += groups_of("pass", [1] * 200, 0.95, side, split=side)
-    needed = calibrated(rows, rule="bounded", max_false_pass=0.05).labels_needed["fail"]
+    # With so many in tuning, every new group goes to validation.
+    needed = calibrated(rows, rule="observed", max_false_pass=0.05).labels_needed["fail"]
     assert bound(needed) <= 0.05 < bound(needed - 1)
 
 
@@ -60,7 +61,7 @@ def test_a_large_group_of_errors_is_outweighed_by_groups_of_the_median_size(rule
     assert cap.labels_needed == (60 / 0.125 - 60 - sum(sizes)) / median
 
 
-@pytest.mark.parametrize("rule", ["exact", "bounded"])
+@pytest.mark.parametrize("rule", ["exact", "observed"])
 def test_groups_still_needed_are_of_the_median_size_of_those_with_runs(rule):
     def needed(sizes):
         wrong = [400] + [0] * (len(sizes) - 1)

@@ -75,4 +75,4 @@ def test_a_provisional_line_gives_way_to_a_certified_one_that_it_would_cross():
 
 def test_the_loosest_candidate_is_tried_though_no_case_lies_below_it():
     searches = Searches(evidence([0.5], [0.9]).certified_on, "pass", Policy(max_false_pass=1))
-    assert searches.yes.observed().line == 0
+    assert searches.yes.observed() == 0

@@ -16,11 +16,9 @@ def said(found):
     [
         ("exact", [], [0.9], "no_fail_labels", "no graded bad change"),
         ("exact", [0.1], [], "no_pass_labels", "no graded good change"),
-        ("bounded", [], [0.9], "no_fail_labels", "labelled fail, so false passes can't"),
-        ("bounded", [0.1], [], "no_pass_labels", "labelled pass, so false fails can't"),
-        ("bounded", [1.0] * 9, [0.9] * 9, "no_pass_line", "false passes within 5%"),
-        ("bounded", [0.1] * 9, [0.0] * 9, "no_fail_line", "false fails within 10%"),
-        ("bounded", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "proven only to be at most 28"),
+        ("observed", [1.0] * 9, [0.9] * 9, "no_pass_line", "within 5%"),
+        ("observed", [0.1] * 9, [0.0] * 9, "no_fail_line", "within 10%"),
+        ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "tolerance of 28"),
     ],
 )
 def test_what_is_lacking_is_named(rule, fails, passes, code, words):

@@ -123,9 +123,8 @@ def test_sixty_bad_and_a_hundred_good():
         0.5,
         "block",
     )
-    assert (found.evidence.cases, found.kept_start, codes(found.reasons)) == (
+    assert (found.evidence.cases, codes(found.reasons)) == (
         160,
-        False,
         ["within_tolerance"],
     )
     found = calibrated(rows, rule="anytime")
@@ -135,7 +134,7 @@ def test_sixty_bad_and_a_hundred_good():
         False,
         "veto",
     )
-    assert (found.pass_line, found.fail_line, found.kept_start) == (0.9, 0.5, True)
+    assert (found.pass_line, found.fail_line) == (0.9, 0.5)
     assert found.labels_needed == {"fail": 8, "pass": 0}
     assert "8 more bad changes" in found.next_step
 
@@ -210,12 +209,13 @@ def test_only_rows_marked_as_tuning_and_unsampled_cases_are_no_evidence():
     assert calibrated(rows + rows_of([0.1], prefix="x"), rule="exact").may_approve
 
 
-def test_a_missing_grade_withholds_both_claims_but_only_in_the_evidence():
+def test_a_missing_grade_withholds_both_claims_but_not_in_a_band_case():
     rows = rows_of([0.1] * 60, [0.95] * 50)
     for extra, claims in (
         ({}, False),
         ({"origin": "known_bad"}, False),
-        ({"split": "tuning"}, True),
+        ({"split": "tuning"}, False),
+        ({"origin": "band"}, True),
     ):
         found = calibrated(rows + rows_of([None], prefix="x", **extra), rule="exact")
         assert (found.may_block, found.may_approve) == (claims, claims)

@@ -39,7 +39,7 @@ from support import (
 MISSED = (1, 3, 5, 7, 9, 11)
 
 
-@pytest.fixture(scope="module", params=["anytime", "bounded"])
+@pytest.fixture(scope="module", params=["anytime", "observed"])
 def looked_at_original(request, tmp_path_factory):
     cases = [
         case(
@@ -235,7 +235,7 @@ class HurriedTeam(RuleBasedStateMachine):
 
     TOLD = frozenset({"evidence_changed", "errors_held", "errors_amended", "ledger_restarted"})
 
-    @initialize(rule=st.sampled_from(["anytime", "exact", "bounded"]))
+    @initialize(rule=st.sampled_from(["anytime", "exact", "observed"]))
     def start(self, rule):
         self.scratch = tempfile.TemporaryDirectory()
         original = hurried_suite(rule).name

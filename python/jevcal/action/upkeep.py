@@ -1,6 +1,5 @@
 """The scheduled job: collects the journal, looks for drift, and renews the grades."""
 
-import math
 import shutil
 import zipfile
 from collections.abc import Iterator
@@ -15,18 +14,13 @@ from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, counted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
-from jevcal.certify.verification import needs_recalibration
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
 from jevcal.commands.run import run
 from jevcal.data.config import config_path, read_config
-from jevcal.data.read_options import ReadOptions
-from jevcal.files.thresholds import read_thresholds
-from jevcal.files.thresholds_writer import move_to_run
 from jevcal.production.collecting import collect_entries, pack_journal
 from jevcal.production.overrides import count_overrides
 from jevcal.results.action import ActionResult
-from jevcal.sources import open_source
 from jevcal.suites.journal import Entry, Journal, entries_in
 from jevcal.suites.journal_entry import JournalCollection
 from jevcal.suites.suite import Suite
@@ -89,11 +83,6 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
     # Another model is only tried: moving to it is a person's decision.
     if not drift.passed or settings.model or result.mode == "shadow":
         return result
-    path = suite / "thresholds.toml"
-    # Under the other rules, a new run that passes renews the age by itself.
-    if needs_recalibration(read_thresholds(path)) and check(suite, max_age_days=math.inf).passed:
-        newest = open_source(suite, ReadOptions()).dataset().provenance
-        move_to_run(path, newest.run, newest.graded_at)
     found = check(suite, max_age_days=settings.max_age_days)
     return replace(result, new_check=found, verdict="pass" if found.passed else "fail")
 

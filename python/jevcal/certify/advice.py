@@ -1,14 +1,13 @@
 """Words the warnings and the next step that go with a question's verdict."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.certification import CalibrateOptions, Certified
+from jevcal.certify.certification import Certified
 from jevcal.data.dataset import QuestionData
 from jevcal.data.labels import LabelTable
-from jevcal.gate.thresholds import Mode
 from jevcal.rules.measures import Measures
 from jevcal.stats.split import TUNING
 
@@ -20,37 +19,16 @@ PUBLISHED_VARIANCES = (0.0000149, 0.0001)
 _FAR_HIGHER_VARIANCE = 10 * max(PUBLISHED_VARIANCES)
 _INVERTED_AUC = 0.4
 _WEAK_AUC = 0.8
-_FEW_LARGE_GROUPS = 0.5
-
-
-def _split_warnings(sides: Mapping[str, Measures]) -> Iterator[Reason]:
-    for side, measures in sides.items():
-        for label, count in (("fail", measures.fail_cases), ("pass", measures.pass_cases)):
-            if not count:
-                message = f"The {side} side has no case labelled {label}."
-                yield Reason(f"{side}_has_no_{label}", message)
 
 
 def rate_warnings(
-    data: QuestionData,
-    both: Mapping[str, Measures | None],
-    evidence: Measures | None,
-    variance: float | None,
+    data: QuestionData, measured: Measures, variance: float | None
 ) -> Iterator[Reason]:
-    """Warns of anything that makes the measured rates suspect.
-
-    A rule that has its own `evidence` holds nothing out, so it gets no warnings about the split.
-    """
-    sides = {side: measures for side, measures in both.items() if measures}
-    ranked = [side for side in sides.values() if side.auc is not None]
-    cases = max(sum(side.cases for side in ranked), 1)
-    auc = sum((side.auc or 0) * side.cases for side in ranked) / cases
-    if ranked and auc < _INVERTED_AUC:
+    """Warns of anything that makes the measured rates suspect."""
+    if measured.auc is not None and measured.auc < _INVERTED_AUC:
         setting = "the passing options" if data.question.passing else "yes_means"
-        message = f"The grades run against the labels (AUC {auc:.2f}). Check {setting}."
+        message = f"The grades run against the labels (AUC {measured.auc:.2f}). Check {setting}."
         yield Reason("inverted", message)
-    if not evidence:
-        yield from _split_warnings(sides)
     runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]
     if len(runs) and runs.min() < runs.max():
         yield Reason(
@@ -64,23 +42,12 @@ def rate_warnings(
             f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
             "wording or the state before you adjust the lines.",
         )
-    if refused := [name for side in sides.values() for name in side.refused_cases]:
+    if refused := measured.refused_cases:
         yield Reason(
             "refused",
             f"The service refused {counted(len(refused), 'case')}, "
             f"counted as escalated: {listed(refused)}.",
         )
-    if evidence or not (validation := sides.get("validation")):
-        return
-    for label, rate in (("fail", validation.false_pass_rate), ("pass", validation.false_fail_rate)):
-        size = rate.effective_size
-        if size is not None and size < _FEW_LARGE_GROUPS * rate.groups:
-            yield Reason(
-                "large_groups",
-                f"The {rate.groups:,} groups with a {label} label are worth only "
-                f"{size:,.0f} independent cases, because a few of them are large. "
-                "It helps to keep fewer cases from those.",
-            )
 
 
 def _more_labels(needed: Mapping[str, int | None], labels: Sequence[str]) -> str:
@@ -104,8 +71,6 @@ def _labelling_step(certified: Certified) -> str:
         return f"Use it as a veto. To approve too, it needs {both or 'more labels of both kinds'}."
     if not both:
         return "Keep it in shadow, and label more cases of both kinds."
-    if certified.rule.holds_out:
-        return f"Keep it in shadow. Validation needs {both}."
     if needed["pass"] and needed["fail"]:
         return (
             f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}. To approve "
@@ -143,22 +108,9 @@ def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -
     if "tuning_only" in codes:
         return "When the wording is settled, calibrate without --tuning-only."
     weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
-    # At starting or certified lines, a wide band points to too few labels, not to the wording.
-    wide = (
-        "too_few_decided" in codes and certified.rule.holds_out and not certified.choice.kept_start
-    )
-    if not certificate.grants("block") and (weak or wide or "no_fail_line" in codes):
+    if not certificate.grants("block") and (weak or "no_fail_line" in codes):
         return "Keep it in shadow, and reword it so that it separates good changes from bad."
     return _labelling_step(certified)
-
-
-def what_exact_gives(mode: Mode) -> str:
-    gives = {
-        "block": "would prove it",
-        "veto": "would let it block as a veto, but not approve",
-        "shadow": "would not let it block either",
-    }
-    return f"`--rule exact` uses both halves of the labels, and {gives[mode]}."
 
 
 def history_warnings(
@@ -169,42 +121,21 @@ def history_warnings(
     rule = certified.rule
     unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
     if spent := labels.spent.get(data.question.id):
-        cases = counted(len(spent), "validation case" if rule.holds_out else "case")
+        cases = counted(len(spent), "case")
         yield Reason(
             "validation_spent",
             f"It was reworded after a look at {cases}, which now count as tuning. A proof needs "
             "cases that no look has read.",
         )
-    elif unused and not rule.holds_out and "state_hash" in labels.cases.columns:
+    elif unused and "state_hash" in labels.cases.columns:
         cases = counted(unused, "tuning case")
         yield Reason("tuning_spent", f"{cases} helped to word the question, so can't be evidence.")
-    if (tries := certified.options.tries) > 1:
-        yield Reason(
-            "lines_tried",
-            f"{tries} pairs of lines were tried on these validation grades, "
-            "and the bounds allow for that.",
-        )
-    if recorder and not (rule.holds_out or rule.allows_growth):
+    if recorder and not rule.allows_growth:
         first, now = recorder.sizes()
         if first and now > first:
             yield Reason(
                 "set_grown",
                 f"The set has grown from {first:,} to {now:,} cases since an earlier look. The "
-                'rule exact needs a size that was fixed beforehand: use rule = "anytime".',
+                f"rule {certified.options.policy.rule} needs a size that was fixed beforehand. "
+                "Take `rule` out of jevcal.toml, since the default allows for a growing set.",
             )
-
-
-def table_cautions(found: Collection[Certified], settings: CalibrateOptions) -> Iterator[Reason]:
-    """States the assumptions that can't be checked for a table, which has no ledger."""
-    if any(each.rule.holds_out for each in found):
-        yield Reason(
-            "looks_not_tracked",
-            "Looks at validation are not tracked for a bare table: the bounds hold only for the "
-            "first lines that you try.",
-        )
-    if settings.max_error or not all(each.rule.holds_out for each in found):
-        yield Reason(
-            "wording_assumed",
-            "This assumes that no case helped to word the questions. "
-            "Mark any that did with split = tuning.",
-        )

@@ -35,7 +35,7 @@ from jevcal.rules.budget import (
 )
 from jevcal.rules.certificate import Certificate, Obstacle
 from jevcal.rules.known_bad import KnownBad
-from jevcal.rules.rule import CertifyOptions, Choice
+from jevcal.rules.rule import CertifyOptions
 from jevcal.stats.arrays import Flags, GroupCodes, Resampling
 from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers, least_share
 from jevcal.stats.split import lottery
@@ -326,7 +326,6 @@ def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -
         lines=lines,
         bounds=ByVerdict(None, None),
         obstacles=tuple(obstacles),
-        all_or_nothing=False,
         needs_to_block=False,
         known_bad=KnownBad.of(evidence.known_bad, lines),
         labels_needed={"fail": None, "pass": None},
@@ -334,7 +333,6 @@ def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -
     return Certified(
         data=data,
         evidence=evidence,
-        choice=Choice(lines=lines, observed=lines),
         options=CertifyOptions(policy=question.policy, confidence=confidence),
         certificate=certificate,
         tuning_only=False,

@@ -3,7 +3,6 @@
 Each step gives a new value, and the later steps only narrow the lines and the claims.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Self
@@ -19,17 +18,14 @@ from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.labels import BAND, sides_read
 from jevcal.data.slicing import slice_rows
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import Mode
 from jevcal.rules.certificate import BOTH_CLAIMS, Certificate, ClaimName, Obstacle
 from jevcal.rules.measures import ERROR_RATES, MeasureRequest
-from jevcal.rules.rule import CertifyOptions, Choice, Evidence, Rule, rule_named
+from jevcal.rules.rule import CertifyOptions, Evidence, Rule, rule_named
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.recalibrate import RECALIBRATION_METHODS
 from jevcal.stats.split import VALIDATION
 
 NOT_IN_GATE = Reason("not_in_gate", "It is not in the gate, so its grades are only recorded.")
-# Counts the pairs of lines that were tried on a question's grades, these included.
-CountTries = Callable[[str, Lines], int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +33,7 @@ class CalibrateOptions:
     """The options of `calibrate` that are neither about reading nor about one question."""
 
     plan: Resampling
+    validation_share: float
     tuning_only: bool
     by: str | None
     require_slices: bool
@@ -58,7 +55,6 @@ class Certified:
 
     data: QuestionData
     evidence: Evidence
-    choice: Choice
     options: CertifyOptions
     certificate: Certificate
     tuning_only: bool
@@ -97,28 +93,28 @@ class Certified:
         found = {"tuning": request(self.evidence.tuning), "band": request(band)}
         if self.tuning_only:
             return found
-        found["validation"] = request(validation, tries=self.options.tries)
-        if not self.rule.holds_out:
-            found["evidence"] = request(self.evidence.certified_on, bound=self.rule.upper_bound)
+        found["validation"] = request(validation)
+        found["evidence"] = request(self.evidence.certified_on, bound=self.rule.upper_bound)
         return found
 
 
-def _certify(
-    data: QuestionData, settings: CalibrateOptions, tries: CountTries, cap: Cap | None = None
-) -> Certified:
+def _certify(data: QuestionData, settings: CalibrateOptions, cap: Cap | None = None) -> Certified:
     evidence = select_evidence(data, tuning_only=settings.tuning_only)
-    options = CertifyOptions(policy=data.question.policy, confidence=settings.plan.confidence)
+    options = CertifyOptions(
+        policy=data.question.policy,
+        confidence=settings.plan.confidence,
+        validation_share=settings.validation_share,
+    )
     rule = rule_named(options.policy.rule)
     if no_lines := why_no_lines(data):
         nothing = data.part()
-        evidence = replace(evidence, tuning=nothing, certified_on=nothing, known_bad=nothing)
-        none = Lines(evidence.yes_means, None, None)
-        choice = Choice(lines=none, observed=none)
+        evidence = replace(
+            evidence, tuning=nothing, certified_on=nothing, labelled=nothing, known_bad=nothing
+        )
+        lines = Lines(evidence.yes_means, None, None)
     else:
-        choice = rule.choose(evidence, options)
-    lines = cap.applied_to(choice.lines) if cap else choice.lines
-    if rule.holds_out:
-        options = replace(options, tries=tries(data.question.id, lines))
+        lines = rule.choose(evidence, options)
+    lines = cap.applied_to(lines) if cap else lines
     certificate = rule.certify(evidence, lines, options)
     if no_lines:
         reasons = [no_lines, evidence.missing_reason()] if evidence.missing else [no_lines]
@@ -132,7 +128,6 @@ def _certify(
     return Certified(
         data=data,
         evidence=evidence,
-        choice=choice,
         options=options,
         certificate=certificate,
         tuning_only=settings.tuning_only,
@@ -140,13 +135,11 @@ def _certify(
     )
 
 
-def _under_cap(
-    found: Certified, cap: Cap, settings: CalibrateOptions, tries: CountTries
-) -> Certified:
+def _under_cap(found: Certified, cap: Cap, settings: CalibrateOptions) -> Certified:
     if found.data.question.id not in cap.questions:
         return found
     if cap.applied_to(found.certificate.lines) != found.certificate.lines:
-        found = _certify(found.data, settings, tries, cap)
+        found = _certify(found.data, settings, cap)
     if cap.line is None and found.is_gated:
         return found.withheld(cap.unproven_reason(), ("block",))
     return found
@@ -156,7 +149,7 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
     if found.no_lines:
         return found
     sample = found.data.sample
-    read = found.read if found.rule.holds_out or found.tuning_only else found.data.fresh
+    read = found.read if found.tuning_only else found.data.fresh
     places = slice_rows(dataset, found.data, read & sample.labelled, settings.by)
     samples = {name: (by, sample.take(rows)) for name, (by, rows) in places.items()}
     found = replace(found, slices=measure_slices(samples, found.certificate.lines, found.options))
@@ -171,24 +164,20 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
 
 
 def certify_all(
-    dataset: Dataset, settings: CalibrateOptions, tries: CountTries = lambda *_: 1
+    dataset: Dataset, settings: CalibrateOptions
 ) -> tuple[dict[str, Certified], Cap | None]:
-    found = {name: _certify(data, settings, tries) for name, data in dataset.by_question.items()}
+    found = {name: _certify(data, settings) for name, data in dataset.by_question.items()}
     # Picking the questions that did well, and certifying on the same labels, would flatter the cap.
     in_gate = {name: each for name, each in found.items() if each.data.question.in_gate}
     members = {name: each.member for name, each in in_gate.items() if not each.no_lines}
     cap, tolerance = None, dataset.gate_policy.max_false_fail
     if tolerance is not None and any(each.is_gated for each in found.values()):
-        cap = certify_cap(dataset.labels, members, tolerance, settings.plan.confidence)
-        found = {name: _under_cap(each, cap, settings, tries) for name, each in found.items()}
+        cap = certify_cap(
+            dataset.labels,
+            members,
+            tolerance,
+            settings.plan.confidence,
+            validation_share=settings.validation_share,
+        )
+        found = {name: _under_cap(each, cap, settings) for name, each in found.items()}
     return {name: with_slices(each, dataset, settings) for name, each in found.items()}, cap
-
-
-def modes_under_rule(dataset: Dataset, settings: CalibrateOptions, rule: str) -> dict[str, Mode]:
-    """Gives the mode that each question would have under another rule."""
-    questions = {
-        name: replace(question, policy=replace(question.policy, rule=rule))
-        for name, question in dataset.questions.items()
-    }
-    found, _ = certify_all(replace(dataset, questions=questions), settings)
-    return {name: each.certificate.mode for name, each in found.items()}

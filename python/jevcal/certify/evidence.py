@@ -1,10 +1,8 @@
 """Selects a question's evidence from a dataset, as the question's rule asks."""
 
-import numpy as np
-
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import QuestionData
-from jevcal.data.labels import KNOWN_BAD, LabelTable
+from jevcal.data.labels import KNOWN_BAD, LabelTable, sides_read
 from jevcal.data.questions import Question
 from jevcal.gate.lines import ByVerdict, Lines
 from jevcal.rules.policy import Policy
@@ -28,26 +26,18 @@ def why_no_lines(data: QuestionData) -> Reason | None:
 
 def select_evidence(data: QuestionData, *, tuning_only: bool = False) -> Evidence:
     sample = data.sample
-    tuning = data.part(TUNING)
-    # Groups are counted whether or not they have labels, so validation's can't sway the lines.
-    groups = [
-        int(np.count_nonzero(np.bincount(sample.groups[data.within(side)])))
-        for side in (TUNING, VALIDATION)
-    ]
-    holds_out = rule_named(data.question.policy.rule).holds_out
-    chosen = data.is_evidence
-    needed = np.ones_like(chosen) if holds_out else chosen | data.within(KNOWN_BAD)
-    if tuning_only:
-        # A rule that holds nothing out then finds its lines on tuning, which proves nothing.
-        chosen = data.within(TUNING) & (not holds_out)
-        needed = ~data.within(VALIDATION)
-    missing = sample.names(sample.incomplete & data.labelled & needed)
+    sampled = data.within(*sides_read(tuning_only))
+    # With `tuning_only`, the lines are found and measured on tuning, which proves nothing.
+    chosen = sampled if tuning_only else data.is_evidence
+    certified_on = sample.take(chosen & sample.labelled)
+    is_all = not (sampled & ~chosen & sample.labelled).any()
+    missing = sample.names(sample.incomplete & data.labelled & (sampled | data.within(KNOWN_BAD)))
     return Evidence(
         yes_means=data.question.polarity,
-        tuning=tuning,
-        certified_on=sample.take(chosen & sample.labelled),
+        tuning=data.part(TUNING),
+        certified_on=certified_on,
+        labelled=certified_on if is_all else sample.take(sampled & sample.labelled),
         known_bad=sample.take(data.within(KNOWN_BAD) & sample.is_bad(data.question.polarity)),
-        validation_groups=round(tuning.group_count * groups[1] / max(groups[0], 1)),
         missing=list(dict.fromkeys((*missing, *data.ungraded))),
     )
 
@@ -56,7 +46,7 @@ def tuned_lines(data: QuestionData, confidence: float) -> Lines:
     """The lines that tuning alone gives."""
     options = CertifyOptions(policy=data.question.policy, confidence=confidence)
     rule = rule_named(options.policy.rule)
-    return rule.choose(select_evidence(data, tuning_only=True), options).lines
+    return rule.choose(select_evidence(data, tuning_only=True), options)
 
 
 def can_be_evidence(labels: LabelTable, question: Question) -> Flags:

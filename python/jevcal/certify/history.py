@@ -10,7 +10,6 @@ from jevcal.data.dataset import Dataset
 from jevcal.data.read_options import ModelChoiceError
 from jevcal.gate.thresholds import Thresholds
 from jevcal.sources import Source
-from jevcal.suites.look_recorder import LookRecorder
 from jevcal.suites.record import CertificateRecord
 from jevcal.suites.suite import Suite
 
@@ -54,11 +53,6 @@ class RunHistory:
         stages = self.calibrated.provenance.earlier_repeats
         return [self.calibrated.as_of(repeats) for repeats in stages if repeats > certified]
 
-    def was_thinner(self, run: Dataset) -> bool:
-        """Whether this is an early stage of a run, with fewer repeats than the calibrated one."""
-        usual = self.calibrated.provenance.repeats if self.calibrated else None
-        return bool(usual and (stage := run.provenance.stage) and stage < usual)
-
     def thinner_run(self) -> Iterator[Reason]:
         usual = self.calibrated.provenance.repeats if self.calibrated else None
         repeats = self._newest.provenance.repeats
@@ -68,10 +62,6 @@ class RunHistory:
                 f"Run {self._newest.run} has {counted(repeats, 'repeat')}, and the calibrated one "
                 f"has {usual}. Extend it with `jevcal run --repeats {usual}`.",
             )
-
-    def tries(self, name: str) -> int:
-        recorder = LookRecorder(self.suite, self._newest, self._newest.by_question[name])
-        return recorder.tries_behind(self.saved, self.calibrated_run)
 
     def lost_runs(self) -> Iterator[Reason]:
         if lost := self.suite.lost_runs(after=self.calibrated_run):

@@ -1,26 +1,23 @@
 """One look at a source's evidence: its certificates, and what a suite records of it."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from jevcal.base.errors import InputError, counted
+from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.certify.advice import history_warnings
 from jevcal.certify.budget import BudgetVerdict, as_certified, certify_budget
 from jevcal.certify.certification import (
     CalibrateOptions,
     Certified,
-    CountTries,
     certify_all,
-    modes_under_rule,
     with_slices,
 )
 from jevcal.certify.passed_over import runs_passed_over
 from jevcal.certify.whole_gate import Cap
 from jevcal.data.budget_list import table_notes
 from jevcal.data.dataset import Dataset
-from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode
 from jevcal.sources import Source
 
@@ -36,23 +33,6 @@ _PICKED_BY_SCORE = Reason(
 
 
 @dataclass(frozen=True, kw_only=True)
-class Hinted:
-    """Counts the evidence that was sought for its hints, and says if the verdict needs it."""
-
-    cases: int
-    holds_without: bool
-
-    @property
-    def warning(self) -> Reason:
-        return Reason(
-            "rests_on_hints",
-            f"The evidence has {counted(self.cases, 'case')} that the queue favoured for their "
-            "hints, which can flatter a grader. The verdict "
-            f"{'holds' if self.holds_without else 'does NOT hold'} without them.",
-        )
-
-
-@dataclass(frozen=True, kw_only=True)
 class Look:
     """Holds everything that one calibration established, before any of it is measured."""
 
@@ -62,10 +42,8 @@ class Look:
     # Per question: what to warn of, and the name of the snapshot of what was seen.
     warnings: dict[str, list[Reason]] = field(default_factory=dict)
     snapshots: dict[str, str | None] = field(default_factory=dict)
-    # Per question: its mode if nothing had been amended, and for a table its mode under `exact`.
+    # Per question: its mode if nothing had been amended.
     unamended: dict[str, Mode] = field(default_factory=dict)
-    under_exact: dict[str, Mode] = field(default_factory=dict)
-    hinted: dict[str, Hinted] = field(default_factory=dict)
     budget: BudgetVerdict | None = None
     notes: Sequence[Reason] = ()
 
@@ -135,25 +113,19 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
         if not settings.tuning_only:
             recorders = {n: LookRecorder(suite, dataset, d) for n, d in dataset.by_question.items()}
 
-    def tries(name: str, lines: Lines) -> int:
-        return recorders[name].tries(lines) if recorders else 1
-
-    found, cap = certify_all(dataset, settings, tries)
+    found, cap = certify_all(dataset, settings)
     if suite and suite.gap and suite.gap.after_a_look:
         found = {name: each.withheld(suite.gap.reason) for name, each in found.items()}
     if suite and suite.has_rounds and any(dataset.labels.unlabelled(n).any() for n in found):
         found = {name: each.withheld(_PICKED_BY_SCORE) for name, each in found.items()}
     unamended = found
     if dataset.labels.has_amendments:
-        unamended, _ = certify_all(dataset.counting("unamended"), settings, tries)
+        unamended, _ = certify_all(dataset.counting("unamended"), settings)
     warnings: dict[str, list[Reason]] = {name: [] for name in found}
     for name, warning in runs_passed_over(source, dataset, found) if recorders else ():
         warnings[name].append(warning)
     for name, each in found.items():
         warnings[name] += history_warnings(each, dataset.labels, recorders.get(name))
-    # On a suite, trying another rule would be a look that nothing records.
-    tries_exact = not (suite or settings.tuning_only) and any(map(_lacks_labels, found.values()))
-    under_exact = modes_under_rule(dataset, settings, "exact") if tries_exact else {}
     snapshots: dict[str, str | None] = {}
     if suite and recorders:
         events = {n: each.draft(found[n].certificate.lines) for n, each in recorders.items()}
@@ -165,34 +137,5 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
         cap=cap,
         warnings=warnings,
         snapshots=snapshots,
-        hinted=_hinted(dataset, found, settings, tries),
         unamended={name: each.certificate.mode for name, each in unamended.items()},
-        under_exact={n: mode for n, mode in under_exact.items() if _lacks_labels(found[n])},
     )
-
-
-def _lacks_labels(found: Certified) -> bool:
-    is_unproven = found.certificate.verdict == "unproven" and not found.no_lines
-    return is_unproven and found.options.policy.rule == "bounded"
-
-
-def _hinted(
-    dataset: Dataset, found: Mapping[str, Certified], settings: CalibrateOptions, tries: CountTries
-) -> dict[str, Hinted]:
-    sought = dataset.labels.sought
-    counts = {
-        name: int((sought[each.data.rows] & each.data.is_evidence & each.data.labelled).sum())
-        for name, each in found.items()
-        if each.is_gated and sought.any()
-    }
-    if not any(counts.values()):
-        return {}
-    unhinted = replace(dataset, labels=dataset.labels.without(sought))
-    others, _ = certify_all(unhinted, settings, tries)
-    return {
-        name: Hinted(
-            cases=count, holds_without=others[name].certificate.covers(found[name].certificate)
-        )
-        for name, count in counts.items()
-        if count
-    }

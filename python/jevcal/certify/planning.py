@@ -78,7 +78,8 @@ class Plan(Result):
     validation_share: float
     labels: dict[str, LabelPlan]
     rule: str
-    holds_out: bool
+    # The share of the labelled cases on which the rule proves its lines.
+    evidence_share: float
     bad_share: float | None
     changes_to_block: int | None
     changes_to_label: int | None
@@ -86,7 +87,7 @@ class Plan(Result):
 
     @property
     def uses_every_label(self) -> bool:
-        return not self.holds_out
+        return self.evidence_share == 1
 
 
 _ERRORS_SHOWN = (0, 1, 2, 5)
@@ -149,7 +150,7 @@ def plan_labels(
     for name, count in (("fails", fails), ("passes", passes)):
         whole_number(count or 0, name, 0, _MOST_LABELS)
     good_share = None if bad_share is None else 1 - share(bad_share, "bad_share", ends=False)
-    plan_for = partial(_label_plan, found, confidence, part if found.holds_out else 1)
+    plan_for = partial(_label_plan, found, confidence, found.evidence_share(part))
     labels = {
         "fail": plan_for(policy.max_false_pass, fails, bad_share),
         "pass": plan_for(policy.max_false_fail, passes, good_share),
@@ -162,9 +163,9 @@ def plan_labels(
         validation_share=part,
         labels=labels,
         rule=policy.rule,
-        holds_out=found.holds_out,
+        evidence_share=found.evidence_share(part),
         bad_share=bad_share,
-        changes_to_block=budget.first_round if budget else both if found.holds_out else for_good,
+        changes_to_block=budget.first_round if budget else for_good,
         changes_to_label=budget.first_round if budget else both,
         budget=budget,
     )

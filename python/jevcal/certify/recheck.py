@@ -13,6 +13,7 @@ from jevcal.base.reasons import Reason
 from jevcal.certify import drift
 from jevcal.certify.evidence import select_evidence
 from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.data.labels import KNOWN_BAD
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import Mode, SavedQuestion
 from jevcal.rules.known_bad import KnownBad
@@ -41,15 +42,13 @@ class Rechecked:
     holds_unamended: bool = True
 
     def measures(self, lines: Lines, plan: Resampling) -> dict[str, Any]:
-        """The rates on validation and, where the rule uses more, on all the evidence."""
+        """The rates on the evidence, and on the validation side alone."""
         requests = {}
         if self.data:
-            rule = rule_named(self.options.policy.rule)
-            validation = self.data.part(VALIDATION)
-            requests["validation"] = MeasureRequest(validation, lines, tries=self.options.tries)
-            if not rule.holds_out:
-                evidence = select_evidence(self.data).certified_on
-                requests["evidence"] = MeasureRequest(evidence, lines, bound=rule.upper_bound)
+            bound = rule_named(self.options.policy.rule).upper_bound
+            evidence = select_evidence(self.data).certified_on
+            requests["evidence"] = MeasureRequest(evidence, lines, bound=bound)
+            requests["validation"] = MeasureRequest(self.data.part(VALIDATION), lines)
         measured = dict(zip(requests, measure(list(requests.values()), plan), strict=True))
         return {"validation": None, "evidence": None, **measured}
 
@@ -65,6 +64,17 @@ class _SavedClaim:
     def evidence(self, data: QuestionData) -> Evidence:
         return select_evidence(data.with_policy(self.options.policy))
 
+    def without_later_cases(
+        self, dataset: Dataset, name: str, own: "OwnCases", *, with_restored: bool = False
+    ) -> QuestionData:
+        """Keeps the certificate's cases, the known-bad ones, and graded ones that prove nothing."""
+        from jevcal.suites.record import restricted
+
+        today = dataset.by_question[name].with_policy(self.options.policy)
+        kept = restricted(dataset, name, own, with_restored=with_restored)
+        is_set_aside = ~today.is_evidence & ~today.sample.incomplete
+        return kept.take(kept.fresh | kept.within(KNOWN_BAD) | is_set_aside)
+
     def obstacles(self, data: QuestionData) -> list[Reason]:
         rule = rule_named(self.options.policy.rule)
         found = rule.certify(self.evidence(data), self.lines, self.options)
@@ -76,6 +86,10 @@ class _SavedClaim:
         evidence = self.evidence(data)
         sample = evidence.certified_on
         found = list(drift.over_tolerance(sample, self.lines, self.options.policy, self.mode))
+        if not found and evidence.labelled is not sample:
+            found += drift.over_tolerance(
+                evidence.labelled, self.lines, self.options.policy, self.mode
+            )
         if not evidence.missing:
             found += drift.no_longer_useful(sample, self.lines, self.options, self.mode)
         yield from (Reason("drifted", f"In run {run}, {what}.") for what in found)
@@ -93,14 +107,8 @@ def _against_the_record(name: str, claim: _SavedClaim, history: "RunHistory") ->
         return
     if history.record.own[name] and history.certified:
         yield from claim.obstacles(history.certified.by_question[name])
-    for today, recorded in zip(history.since, history.watched, strict=True):
-        data = recorded.by_question[name]
-        yield from (drifted := list(claim.drift_in(recorded.run_in_words, data)))
-        is_whole = not claim.evidence(today.by_question[name]).missing
-        holds_out = rule_named(claim.options.policy.rule).holds_out
-        if is_whole and not drifted and holds_out and not history.was_thinner(recorded):
-            # Under such a rule, each run must prove the lines anew, once it has its repeats.
-            yield from claim.obstacles(data.take(~data.sample.incomplete))
+    for recorded in history.watched:
+        yield from claim.drift_in(recorded.run_in_words, recorded.by_question[name])
     for recorded in history.labelled_since:
         for cause in claim.contradictions(recorded.by_question[name].part(VALIDATION)):
             advice = "Labels that were since changed count as recorded, until you calibrate again."
@@ -153,7 +161,7 @@ def _on_own_cases(
         )
         return Rechecked(options=claim.options, causes=[Reason("grades_missing", message)])
     first = restricted(calibrated, name, own)
-    causes = claim.obstacles(first)
+    causes = claim.obstacles(claim.without_later_cases(calibrated, name, own))
     notes = []
     then = {seen.group for seen in own.values()}
     now = first.sample.take(first.fresh).group_count
@@ -163,12 +171,13 @@ def _on_own_cases(
         )
         notes.append(Reason("evidence_changed", message))
     for run in history.since:
-        causes += claim.drift_in(run.run_in_words, restricted(run, name, own))
+        causes += claim.drift_in(run.run_in_words, claim.without_later_cases(run, name, own))
     if newest.model == calibrated.model:
         today, kept = newest.by_question[name], restricted(newest, name, own)
-        if (evidence := claim.evidence(kept)).missing:
+        if (evidence := claim.evidence(claim.without_later_cases(newest, name, own))).missing:
             causes.append(Reason("grades_missing", evidence.missing_reason().message))
-        later = today.sample.take(today.fresh & ~kept.fresh & today.sample.labelled)
+        is_evidence = today.with_policy(claim.options.policy).is_evidence
+        later = today.sample.take(is_evidence & ~kept.fresh & today.sample.labelled)
         causes += claim.contradictions(later)
         if waiting := later.names(later.incomplete):
             message = (
@@ -178,7 +187,8 @@ def _on_own_cases(
             notes.append(Reason("not_yet_asked", message))
     holds = True
     if not causes and newest.labels.has_amendments:
-        unamended = restricted(calibrated.counting("unamended"), name, own, with_restored=True)
+        as_seen = calibrated.counting("unamended")
+        unamended = claim.without_later_cases(as_seen, name, own, with_restored=True)
         holds = not claim.obstacles(unamended)
     found = Rechecked(options=claim.options, causes=causes, notes=notes, holds_unamended=holds)
     return replace(found, data=first.with_policy(claim.options.policy))
@@ -203,14 +213,13 @@ def recheck_question(
     if options.policy.rule == "budget":
         # Its claims are those of the whole gate, and are checked there.
         return Rechecked(options=options, causes=[], data=newest.by_question[name])
-    holds_out = rule_named(options.policy.rule).holds_out
-    if history and holds_out:
-        options = replace(options, tries=history.tries(name))
     mode: Mode = "veto" if saved.mode == "veto" else "block"
     claim = _SavedClaim(lines=saved.lines, mode=mode, options=options)
     if history is None:
         return _on_newest(name, claim, newest, None)
-    found = (_on_newest if holds_out else _on_own_cases)(name, claim, newest, history)
+    # Lines of the first schema may come from a look that recorded no cases.
+    has_no_record = saved.rule is None and history.record.own.get(name) is None
+    found = (_on_newest if has_no_record else _on_own_cases)(name, claim, newest, history)
     own = history.record.own.get(name) or {}
     causes, notes = _missing_share(name, own, history.calibrated or newest)
     # One objection of each kind is enough, and today's says best what to do.

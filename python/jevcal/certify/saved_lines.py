@@ -5,12 +5,16 @@ from dataclasses import replace
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.gate.thresholds import TOLERANCES, SavedQuestion, Thresholds
+from jevcal.rules import RETIRED_RULE
 from jevcal.rules.policy import Policy
 
 
 def saved_policy(saved: SavedQuestion) -> Policy:
-    given = {name: getattr(saved, name) for name in (*TOLERANCES, "rule")}
-    return Policy(**{name: value for name, value in given.items() if value is not None})
+    """Returns the tolerances and the rule by which saved lines are judged."""
+    given = {name: getattr(saved, name) for name in TOLERANCES}
+    # Lines that name no rule, or the retired one, were proven on validation as `observed` does.
+    rule = "observed" if saved.rule in (None, RETIRED_RULE) else saved.rule
+    return Policy(rule=str(rule), **{k: value for k, value in given.items() if value is not None})
 
 
 def with_saved(reading: ReadOptions, thresholds: Thresholds | None) -> ReadOptions:

@@ -18,7 +18,7 @@ from jevcal.data.dataset import Dataset, NoGradesError, Provenance
 from jevcal.data.labels import LabelTable
 from jevcal.data.read_options import ModelChoiceError
 from jevcal.gate.thresholds import Thresholds
-from jevcal.rules.rule import CertifyOptions, rule_named
+from jevcal.rules.rule import CertifyOptions
 from jevcal.sources import Source
 from jevcal.stats.arrays import ratio
 
@@ -96,17 +96,12 @@ def _picked_cap(saved: Thresholds, dataset: Dataset) -> Iterator[Reason]:
         )
 
 
-def needs_recalibration(saved: Thresholds) -> bool:
-    """Whether a newer run renews these lines only through a new calibration."""
-    return any(rule_named(saved_policy(each).rule).holds_out for each in saved.questions.values())
-
-
 def _graded_at(saved: Thresholds, grades: Provenance, *, has_newer_run: bool) -> datetime | None:
     """The grades' own date. The file's can only make it older, unless a newer run renewed it."""
     if grades.has_unreadable_dates:
         return None
     own = grades.graded_at
-    if has_newer_run and not needs_recalibration(saved):
+    if has_newer_run:
         return own
     if own is None or saved.graded_at is None or saved.graded_at > datetime.now(UTC) + CLOCK_SKEW:
         return saved.graded_at

@@ -1,5 +1,6 @@
 """The questions together: errors add up, so the gate has rates of its own, and a cap."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -162,10 +163,12 @@ def certify_cap(
     confidence: float,
     *,
     groups: GroupCodes | None = None,
+    validation_share: float = 0.5,
 ) -> Cap:
     """Walks the good changes' worst grades like one more fail line."""
-    grows = any(rule_named(m.data.question.policy.rule).allows_growth for m in members.values())
-    rule = anytime.RULE if grows else exact.RULE
+    rules = [rule_named(member.data.question.policy.rule) for member in members.values()]
+    rule = anytime.RULE if any(each.allows_growth for each in rules) else exact.RULE
+    share = min((each.evidence_share(validation_share) for each in rules), default=1)
     joint = Joint(labels, list(members.values()))
     worst = joint.worst_of_good(labels.groups if groups is None else groups)
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
@@ -173,11 +176,12 @@ def certify_cap(
     held = candidates[candidates < stop]
     line = float(held[-1]) if len(held) else None
     errors = MEASURES["false_fail_rate"].ratio(Tallied.at(worst, Lines("pass", None, line or 0.0)))
+    short = rule.groups_needed(errors, tolerance, confidence)
     return Cap(
         tolerance=tolerance,
         questions=tuple(members),
         line=line,
         upper_bound=optional(rule.upper_bound(errors, confidence)),
-        labels_needed=rule.groups_needed(errors, tolerance, confidence),
+        labels_needed=short and math.ceil(round(short / share, 9)),
         set_by=joint.most_wrong_at(stop),
     )

@@ -165,7 +165,7 @@ def plan(json: o.Json = False, **options: Any) -> None:
 
 class _RankOptions(o.Tolerances, o.Resampling, o.Reading):
     rule: Annotated[str, Option(help="Certify each grader's lines by `exact` or by `anytime`.")] = (
-        "exact"
+        "anytime"
     )
     by: o.By = None
     tuning_only: o.TuningOnly = False

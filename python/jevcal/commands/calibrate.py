@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, Unpack
 from jevcal.analysis.outlook import Traffic, monthly_outlook
 from jevcal.base.arguments import from_arguments
 from jevcal.base.reasons import Reason
-from jevcal.certify.advice import table_cautions
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
 from jevcal.certify.look import Look, take_budget_look, take_look
@@ -54,8 +53,6 @@ def _result(
     if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
         message = "--max-error is for choices and scores, and there are none."
         notes.append(Reason("no_options", message))
-    if not (source.suite or settings.tuning_only or look.budget):
-        notes += table_cautions(found.values(), settings)
     return Calibration(
         **sourced(dataset, *notes),
         _presenter=PRESENTER,
@@ -134,7 +131,7 @@ def calibrate(
     changes_per_month, bad_share, review_minutes : float
         For the outlook: how many changes come, the share that is bad, and how long a review takes.
     rule : str
-        How lines are chosen and proven: `bounded`, `observed`, `exact`, `anytime` or `budget`.
+        How lines are chosen and proven: `anytime` (the default), `exact`, `observed` or `budget`.
     max_escapes, max_wrong_blocks : float
         Under `budget`, the shares of all changes that may be bad and approved (0.02), and good and
         blocked (0.05).
@@ -162,7 +159,7 @@ def calibrate(
     --------
     >>> import polars as pl
     >>> table = pl.DataFrame({"probability": [0.97, 0.03] * 70, "label": ["pass", "fail"] * 70})
-    >>> result = calibrate(table.with_row_index("case_id"), yes_means="pass", rule="exact")
+    >>> result = calibrate(table.with_row_index("case_id"), yes_means="pass")
     >>> result.questions["grade"].verdict
     'proven'
     """

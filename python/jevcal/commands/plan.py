@@ -22,7 +22,7 @@ def plan(
     Parameters
     ----------
     rule : str
-        The rule to plan for. The default is `bounded`.
+        The rule to plan for. The default is `anytime`.
     max_false_pass, max_false_fail : float
         The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
     max_escapes, max_wrong_blocks : float
@@ -43,8 +43,8 @@ def plan(
 
     Examples
     --------
-    >>> plan(rule="exact").labels["fail"].needs[0].in_all
-    59
+    >>> plan().labels["fail"].needs[0].in_all
+    68
     """
     policy = Policy(max_false_pass, max_false_fail, rule=rule or Policy().rule)
     gate = GatePolicy().with_budgets(locals(), is_budget=rule == "budget")

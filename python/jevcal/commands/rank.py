@@ -50,7 +50,7 @@ def _named(datasets: Sequence[Dataset]) -> dict[str, Dataset]:
 def rank(
     *sources: Any,
     by: str | None = None,
-    rule: str = "exact",
+    rule: str = "anytime",
     max_false_pass: float | None = None,
     max_false_fail: float | None = None,
     tuning_only: bool = False,
@@ -69,7 +69,7 @@ def rank(
         Suites, grade tables or frames. Each of their models is a grader.
     by : str
         Also ranks within each value of this column, or within each of the `"tags"`.
-    rule : "exact" or "anytime"
+    rule : "anytime" or "exact"
         The rule that certifies the lines at which the share decided is counted.
     max_false_pass, max_false_fail : float
         The share of bad cases that may pass (0.05), and of good ones that may fail (0.10).

@@ -11,7 +11,7 @@ from pydantic import Field, JsonValue
 
 from jevcal.base import limits
 from jevcal.base.arguments import from_arguments
-from jevcal.base.errors import InputError, quoted
+from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import parse_toml, read_settings
@@ -20,6 +20,7 @@ from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
 from jevcal.files.models import Name, Settings, Share, checked
 from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import YesMeans
+from jevcal.rules import RETIRED_RULE
 from jevcal.rules.policy import GatePolicy, Policy
 
 _MOST_OPTIONS = 255
@@ -230,11 +231,19 @@ class Setup:
         self.path = path
         self.config = config
         self.questions = dict[str, Question]()
+        self.notes: list[Reason] = []
+        if retired := [n for n, each in config.questions.items() if each.rule == RETIRED_RULE]:
+            message = (
+                f"{path}: the rule {RETIRED_RULE} was removed, so the default applies to "
+                f"{listed(retired)}. Delete that setting. Lines that are already saved still check."
+            )
+            self.notes.append(Reason("retired_setting", message))
         for name, settings in config.questions.items():
+            own_rule = None if name in retired else settings.rule
             try:
                 if settings.rule == "budget":
                     raise InputError("budget is a rule for the whole gate. Set it under [gate].")
-                ruled = settings.model_copy(update={"rule": config.gate.rule or settings.rule})
+                ruled = settings.model_copy(update={"rule": config.gate.rule or own_rule})
                 question = self.questions[name] = ruled.question(name, for_table=for_table)
                 if question.yes_means:
                     question.policy.start(question.yes_means)

@@ -10,6 +10,7 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.base.text_files import parse_toml, read_settings, read_text
 from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
+from jevcal.rules import RETIRED_RULE
 from jevcal.suites.suite import Suite, editing
 
 
@@ -31,7 +32,9 @@ def add_questions(
             )
         # A new question follows the rule of the others, where they agree.
         rules = {each.rule for each in suite.config.questions.values()}
-        shared = {"rule": rules.pop()} if len(rules) == 1 and None not in rules else {}
+        shared = (
+            {"rule": rules.pop()} if len(rules) == 1 and not rules & {None, RETIRED_RULE} else {}
+        )
         text = read_settings(path).rstrip("\r\n") + "\n"
         text += "".join(question_table(name, {**own, **shared}) for name, own in tables.items())
         parse_toml(text, path)

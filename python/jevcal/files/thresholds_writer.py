@@ -4,7 +4,6 @@ import re
 import tomllib
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
-from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -153,10 +152,3 @@ def write_thresholds(
             table.trivia.indent = f"{_COMMENT_PREFIX}{printable(comment)}\n{table.trivia.indent}"
     replace_file(path, tomlkit.dumps(document))
     return notes
-
-
-def move_to_run(path: Path, run: str | None, graded_at: datetime | None) -> None:
-    """Dates the file by a newer run that proves its lines too, and changes nothing else."""
-    document = tomlkit.parse(read_settings(path))
-    _update(document, {"graded_at": graded_at, "run": run if "run" in document else None})
-    replace_file(path, tomlkit.dumps(document))

@@ -16,7 +16,6 @@ BESIDE_THE_VERDICT = (
     "errors_held",
     "errors_amended",
     "run_passed_over",
-    "rests_on_hints",
     "length_predicts",
 )
 

@@ -10,7 +10,6 @@ from jevcal.base.result import SIMULATED
 from jevcal.certify.advice import PUBLISHED_VARIANCES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.shown_lines import both_lines, shown_line
-from jevcal.gate.lines import Lines
 from jevcal.report import budget, phrases
 from jevcal.report.answers import BESIDE_THE_VERDICT, answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
@@ -51,11 +50,6 @@ def legend(result: Calibration) -> str:
     sure = f"Bounds hold with {percent(result.confidence)} confidence, for changes like these."
     if result.tuning_only:
         return f"Tuning cases only. {sure}"
-    if all(question.evidence is None for question in result.questions.values()):
-        return (
-            "Counts are of validation cases, which had no part in choosing the lines; "
-            f"--rule exact would use every case. {sure}"
-        )
     spends = (
         " To try other wordings without using up this evidence, use --tuning-only."
         if result.looks_tracked
@@ -95,21 +89,13 @@ def distribution_facts(
 
 def _lines_facts(q: QuestionCalibration) -> Iterator[Fact]:
     lines = both_lines(q.lines, q.scale)
-    if q.evidence:
-        unsure = " and ".join(f"the {kind} line" for kind in q._provisional)
-        yield "Lines", f"{lines} (provisional: {unsure})" if unsure else lines
-        return
-    yield "Lines", f"{lines} (tuning can't justify looser ones)" if q.kept_start else lines
-    observed = Lines(q.lines.yes_means, q.observed_pass_line, q.observed_fail_line)
-    if q.kept_start and observed != q.lines:
-        yield "", f"by observed rates alone (unproven): {both_lines(observed, q.scale)}"
+    unsure = " and ".join(f"the {kind} line" for kind in q._provisional)
+    yield "Lines", f"{lines} (provisional: {unsure})" if unsure else lines
 
 
 def _to_a_veto(q: QuestionCalibration) -> str:
     if q.may_block or q.rule == "budget" or q.validation is None:
         return ""
-    if q.evidence is None:
-        return "This rule grants none before the full proof. --rule anytime grants one sooner."
     needs = []
     if good := q.labels_needed["pass"]:
         needs.append(f"{counted(good, 'more good change')} labelled, with none failed")
@@ -157,7 +143,8 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
     in_band = f"{percent(shown.band_rate.value)} of runs in the band"
     yield "Undecided", f"{rate.count:,} of {counted(rate.of, 'case')} ({in_band})"
     variance = "" if q.mean_variance is None else f"; mean variance {number(q.mean_variance, 2)}"
-    brier = f"{number(shown.brier, 2)} (baseline {number(shown.baseline_brier, 2)})"
+    held_out = q.validation or shown
+    brier = f"{number(held_out.brier, 2)} (baseline {number(held_out.baseline_brier, 2)})"
     yield "Scores", f"{phrases.brier(q.scale)} {brier}; AUC {number(shown.auc)}{variance}"
     if q.known_bad.cases:
         caught = q.known_bad.cases - len({*q.known_bad.not_failed, *q.known_bad.missing})

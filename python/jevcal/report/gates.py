@@ -11,11 +11,10 @@ from jevcal.results.check import Check, QuestionCheck
 
 
 def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
-    yield "Lines", f"{both_lines(q.lines, q.scale)}, by the rule {q.rule}"
+    yield "Lines", both_lines(q.lines, q.scale)
     tolerances = [] if q.rule == "budget" else phrases.tolerances(q)
     for title, kind, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
-        measured = q.evidence or q.validation
-        found = phrases.errors(measured, kind) if measured else "not measured"
+        found = phrases.errors(q.evidence, kind) if q.evidence else "not measured"
         yield title, f"{found} (tolerance {percent(tolerance)})"
     if q.max_escalation is not None:
         yield "Budget", f"{percent(q.max_escalation)} of cases may go to a person"

@@ -66,12 +66,9 @@ def plan_blocks(result: Plan) -> Iterator[Block]:
             f"Cases labelled {label}, to prove a false-{kind} rate of {percent(plan.tolerance)}"
         )
         yield _table(result, plan)
-    held = (
-        f", and {percent(result.validation_share)} of cases in validation; "
-        "--rule exact would use every case"
-    )
+    held = f", and {percent(result.validation_share)} of cases in validation"
     yield (
-        f"These counts are for the rule {result.rule}, with {percent(result.confidence)} "
+        f"These counts hold with {percent(result.confidence)} "
         f"confidence{'' if result.uses_every_label else held}. "
         "Cases must be independent: repeats and near-duplicates count once."
     )

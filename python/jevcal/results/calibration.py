@@ -48,7 +48,7 @@ class Calibration(Sourced, Presented):
     def _columns(self) -> dict[str, Any]:
         each = self.questions.values()
         columns = question_columns(self.questions, "verdict", "pass_line", "fail_line")
-        judged = [question.evidence or question.validation for question in each]
+        judged = [question.evidence for question in each]
         for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
             rates = [getattr(measures, name, None) for measures in judged]
             for suffix, end in ENDS.items():

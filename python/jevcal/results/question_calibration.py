@@ -10,13 +10,12 @@ from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import counted, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
-from jevcal.certify.advice import next_step, rate_warnings, what_exact_gives
+from jevcal.certify.advice import next_step, rate_warnings
 from jevcal.certify.certification import CalibrateOptions
-from jevcal.certify.look import Hinted, Look
+from jevcal.certify.look import Look
 from jevcal.certify.shortcuts import length_shortcut, near_lines
 from jevcal.certify.slices import Slice
 from jevcal.data.amendments import Amendments
-from jevcal.data.labels import SIDES
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.slicing import TagSlice, tag_counts
 from jevcal.gate.lines import Lines, YesMeans
@@ -57,27 +56,21 @@ class QuestionCalibration:
     max_escalation: float | None
     pass_line: float | None
     fail_line: float | None
-    observed_pass_line: float | None
-    observed_fail_line: float | None
-    # Where a starting line was kept: the cases could not support any other.
-    kept_start: bool
-    lines_tried: int
     baseline_rate: float | None
     mean_variance: float | None
     labels_needed: dict[str, int | None]
-    # How many more bad changes it must catch for a veto, under a rule that grants vetoes.
+    # How many more bad changes it must catch for a veto.
     catches_needed: int | None = None
     proven_tolerances: dict[str, float | None] | None
     unlabelled: int
     disputed: int
     tuning: Measures
     validation: Measures | None
-    # Under a rule that holds nothing out: every case that had no part in the wording.
+    # The cases that the lines are proven on. With `tuning_only` there are none.
     evidence: Measures | None
     band: Measures | None
     known_bad: KnownBad
     amendments: Amendments
-    hinted: Hinted | None
     tags: dict[str, TagSlice]
     slices: dict[str, Slice]
     accuracy: Rate | None
@@ -105,14 +98,11 @@ class QuestionCalibration:
     @property
     def shown(self) -> Measures:
         """What the verdict rests on, or tuning where that is all there is."""
-        judged = self.evidence or self.validation
-        return judged if judged and judged.cases else self.tuning
+        return self.evidence if self.evidence and self.evidence.cases else self.tuning
 
     @property
     def shown_part(self) -> str:
-        if self.shown is self.tuning:
-            return "tuning"
-        return "evidence" if self.evidence else "validation"
+        return "tuning" if self.shown is self.tuning else "evidence"
 
     @property
     def has_rates(self) -> bool:
@@ -125,9 +115,9 @@ class QuestionCalibration:
     def _summary(self) -> str:
         assert self.validation is not None
         cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
-        judged = self.evidence or self.validation
+        judged = self.shown
         return (
-            f"{cases}, {'' if self.evidence else 'validation '}agreement "
+            f"{cases}, agreement "
             f"{percent(judged.agreement.value)} "
             f"with {percent(judged.escalation_rate.value)} undecided"
         )
@@ -165,14 +155,12 @@ def question_result(
     evidence = measured.get("evidence")
     warnings = [reason for part, each in found.slices.items() for reason in each.warnings(part)]
     if not found.no_lines:
-        sides = {side: measured.get(side) for side in SIDES}
-        warnings += rate_warnings(data, sides, evidence, sample.mean_variance)
+        shown = evidence if evidence and evidence.cases else measured["tuning"]
+        warnings += rate_warnings(data, shown, sample.mean_variance)
         warnings += (*near_lines(sample, lines), *length_shortcut(look.dataset, sample, lines))
     holds_without = MODES.index(look.unamended.get(name, "block")) >= MODES.index(certificate.mode)
     amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()
-    if hinted := look.hinted.get(name):
-        warnings.append(hinted.warning)
     annotators = None
     if len(labels.opinions):
         annotators = measure_annotators(labels, data.take(found.read), settings.plan)
@@ -181,8 +169,6 @@ def question_result(
     step = next_step(found, warnings, evidence or measured["tuning"])
     if look.budget and found.is_gated:
         step = look.budget.next_step
-    if name in look.under_exact:
-        step += f" {what_exact_gives(look.under_exact[name])}"
     picked = measure_options(sample, question.options, settings.plan) if question.options else None
     recalibration = automation = None
     if settings.recalibrate:
@@ -214,10 +200,6 @@ def question_result(
         **policy.limits,
         pass_line=lines.pass_line,
         fail_line=lines.fail_line,
-        observed_pass_line=found.choice.observed.pass_line,
-        observed_fail_line=found.choice.observed.fail_line,
-        kept_start=found.choice.kept_start,
-        lines_tried=found.options.tries,
         baseline_rate=optional(found.evidence.tuning.histogram.yes_share),
         mean_variance=sample.mean_variance,
         labels_needed=certificate.labels_needed,
@@ -230,7 +212,6 @@ def question_result(
         evidence=evidence,
         band=measured["band"] if measured["band"].cases else None,
         amendments=amendments,
-        hinted=hinted,
         known_bad=certificate.known_bad,
         tags={} if found.no_lines else tag_counts(look.dataset, data, found.read, lines),
         slices=found.slices,

@@ -1,4 +1,6 @@
 """Holds the rules, which choose lines and say what the evidence must show for each verdict."""
 
-# Each rule is the `RULE` of the module with its name, which is imported on first use.
-RULES = ("bounded", "observed", "exact", "anytime", "budget")
+DEFAULT_RULE = "anytime"
+RULES = (DEFAULT_RULE, "exact", "observed", "budget")
+# Stored files may name this rule. They still open, but nothing new is calibrated under it.
+RETIRED_RULE = "bounded"

@@ -12,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.gate.lines import ByVerdict, Lines, YesMeans
-from jevcal.rules.anytime import Anytime
 from jevcal.stats.arrays import GRID, Flags, Floats
 from jevcal.stats.checkpoints import (
     TOP_STEP,
@@ -32,13 +31,6 @@ UNKNOWN = -2
 LOWEST_PER_ROUND = 20
 _LOWEST_WITHIN = 350
 _LEAST_GAIN = 3
-
-
-class MeasuredOnly(Anytime):
-    """Under `budget`, a single question is only measured. Its lines are those of the whole gate."""
-
-
-RULE = MeasuredOnly()
 
 
 def steps_of(grades: Floats, yes_means: YesMeans) -> Steps:

@@ -39,13 +39,11 @@ class Certificate:
     # The upper bounds on the shares of bad changes passed, and of good changes failed.
     bounds: ByVerdict[float | None]
     obstacles: tuple[Obstacle, ...]
-    # If this is true, any obstacle at all withholds both claims.
-    all_or_nothing: bool
     known_bad: KnownBad
     labels_needed: dict[str, int | None]
     # The least tolerances at which this evidence certifies any line.
     proven_tolerances: dict[str, float | None] | None = None
-    # How many more bad changes it must catch to beat chance, where a rule grants vetoes.
+    # How many more bad changes it must catch to beat chance.
     catches_needed: int | None = None
     # Under `budget`, a gate that approves is proven even if it blocks nothing.
     needs_to_block: bool = True
@@ -57,11 +55,7 @@ class Certificate:
         )
 
     def grants(self, name: ClaimName) -> bool:
-        return not (self.obstacles if self.all_or_nothing else self.claim(name).obstacles)
-
-    def covers(self, other: "Certificate") -> bool:
-        """Whether it grants every claim that the other one does."""
-        return all(self.grants(name) for name in BOTH_CLAIMS if other.grants(name))
+        return not self.claim(name).obstacles
 
     @property
     def verdict(self) -> Verdict:

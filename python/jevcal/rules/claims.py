@@ -1,5 +1,6 @@
 """What a question may do at given lines. Blocking and approving are granted apart."""
 
+import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -29,11 +30,13 @@ class _LineEvidence(NamedTuple):
     side: LineErrors
     value: float | None
     errors: Ratio
+    # The same errors, on every labelled case.
+    all_errors: Ratio
     tolerance: float
 
 
 class Claims:
-    """Works out the certificate of a rule that tests its lines in order."""
+    """Works out the certificate for a pair of lines, in the same way under every rule."""
 
     def __init__(
         self, rule: Rule, evidence: Evidence, lines: Lines, options: CertifyOptions
@@ -43,6 +46,7 @@ class Claims:
         self._lines = lines
         self._options = options
         self._tallied = Tallied.at(evidence.certified_on, lines)
+        self._all_tallied = Tallied.at(evidence.labelled, lines)
         self._known_bad = KnownBad.of(evidence.known_bad, lines)
         self._budget = options.policy.escalation_budget
         labels = LABEL_CODES.by_verdict(evidence.yes_means)
@@ -53,6 +57,7 @@ class Claims:
             side=LineErrors(evidence, labels.failed),
             value=lines.pass_line,
             errors=MEASURES["false_pass_rate"].ratio(self._tallied),
+            all_errors=MEASURES["false_pass_rate"].ratio(self._all_tallied),
             tolerance=options.policy.max_false_pass,
         )
         self._fail = _LineEvidence(
@@ -62,6 +67,7 @@ class Claims:
             side=LineErrors(evidence, labels.passed),
             value=lines.fail_line,
             errors=MEASURES["false_fail_rate"].ratio(self._tallied),
+            all_errors=MEASURES["false_fail_rate"].ratio(self._all_tallied),
             tolerance=options.policy.max_false_fail,
         )
 
@@ -86,6 +92,13 @@ class Claims:
         elif line.value is None:
             message = f"No {line.kind} line keeps its errors within {allowed}."
             yield Obstacle(Reason(f"no_{line.kind}_line", message), (line.claim,))
+        elif (lowest := line.errors.sums.lower(self._options.confidence)) > line.tolerance:
+            message = (
+                f"At least {percent(lowest)} of {changes} cases {line.kind}, "
+                f"and you allow {allowed}."
+            )
+            reason = Reason(f"false_{line.kind}_above_tolerance", message)
+            yield Obstacle(reason, (line.claim,), is_final=True)
         elif (bound := self._bounds_found[line.kind]) > line.tolerance:
             groups = counted(line.errors.sums.groups, f"{changes} group")
             best = self._least_tolerance(line)
@@ -95,6 +108,12 @@ class Claims:
             message = (
                 f"With {groups}, the set proves a false-{line.kind} tolerance of {proves}, "
                 f"and you ask for {allowed}."
+            )
+            yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
+        elif (rate := line.all_errors.sums.rate) > line.tolerance:
+            message = (
+                f"Counting the tuning cases too, {percent(rate)} of {changes} cases {line.kind}, "
+                f"and you allow {allowed}."
             )
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
 
@@ -137,9 +156,7 @@ class Claims:
     @property
     def _loosest(self) -> ByVerdict[float | None]:
         """By observed rates alone, each line on its own."""
-        found = ByAnswer(
-            yes=self._searches.yes.observed().line, no=self._searches.no.observed().line
-        )
+        found = ByAnswer(yes=self._searches.yes.observed(), no=self._searches.no.observed())
         return found.by_verdict(self._evidence.yes_means)
 
     def _hopeless(self) -> Iterator[Reason]:
@@ -160,11 +177,15 @@ class Claims:
                 )
 
     def _needed(self, line: _LineEvidence, aim: float | None) -> int | None:
-        """To certify a line that makes the right decisions of `aim`."""
-        side = line.side
-        target = side.strictest if aim is None else side.pulled_back(aim, side.strictest)
-        errors = side.errors(target)
-        return self._rule.groups_needed(errors, line.tolerance, self._options.confidence)
+        """Counts the groups to label, in all, to prove a line that is right wherever `aim` is."""
+        side, rule = line.side, self._rule
+        errors = side.errors(side.strictest if aim is None else rule.line_to_prove(side, aim))
+        short = rule.groups_needed(errors, line.tolerance, self._options.confidence)
+        share = rule.evidence_share(self._options.validation_share)
+        if not short or share == 1:
+            return short
+        whole_set = math.ceil(round((errors.sums.groups + short) / share, 9))
+        return max(short, whole_set - int(line.all_errors.sums.groups))
 
     def _labels_needed(self, *, too_strict: bool) -> dict[str, int | None]:
         needed = {line.label: self._needed(line, line.value) for line in (self._pass, self._fail)}
@@ -202,7 +223,6 @@ class Claims:
             lines=self._lines,
             bounds=ByVerdict(*map(optional, self._bounds_found.values())),
             obstacles=(*final, *missing, *against, *([] if final else undecided)),
-            all_or_nothing=False,
             catches_needed=self._catches_needed(),
             known_bad=self._known_bad,
             labels_needed=self._labels_needed(

@@ -179,12 +179,11 @@ def ratios_at(sample: Sample, lines: Lines) -> dict[str, Ratio]:
 
 
 class MeasureRequest(NamedTuple):
-    """Names labelled cases to measure, with bounds corrected for `tries` pairs of lines."""
+    """Names labelled cases to measure, and the lines to measure them at."""
 
     sample: Sample
     lines: Lines
     baseline_rate: float | None = None
-    tries: int = 1
     # A rule's own upper bound for the two error rates, at a confidence.
     bound: Callable[[Ratio, float], float] | None = None
 
@@ -236,7 +235,7 @@ def with_bounds(
 def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
     """Measures all requests at once, so that those with equally many groups share resamples."""
     ratios = [ratios_at(request.sample, request.lines) for request in requests]
-    rates = estimate(ratios, plan, [request.tries for request in requests])
+    rates = estimate(ratios, plan)
     for request, per_group, found in zip(requests, ratios, rates, strict=True):
         if request.bound:
             found |= with_bounds(found, per_group, request.bound, plan.confidence)

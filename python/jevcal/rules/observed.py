@@ -1,16 +1,52 @@
-"""Implements `rule = "observed"`, which picks the loosest lines within tolerance on tuning."""
+"""Implements `rule = "observed"`: chooses lines on tuning, and proves them on validation."""
 
-from jevcal.rules.held_out import HeldOut
+import numpy as np
+from numpy.typing import NDArray
+
+from jevcal.gate.lines import Lines
+from jevcal.rules.certificate import Certificate
+from jevcal.rules.claims import Claims
+from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
-from jevcal.rules.rule import CertifyOptions, Choice, Evidence
+from jevcal.rules.rule import CertifyOptions, Evidence
+from jevcal.stats.arrays import Flags
+from jevcal.stats.bounds import groups_needed
+from jevcal.stats.rates import Ratio
+from jevcal.stats.split import VALIDATION
 
 
-class Observed(HeldOut):
-    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice:
-        searches = Searches(evidence.tuning, evidence.yes_means, options.policy)
-        lines = searches.observed()
-        has_both_labels = searches.yes.has_labels and searches.no.has_labels
-        return Choice(lines=lines, observed=lines, kept_start=not has_both_labels)
+class Observed:
+    allows_growth = False
+
+    def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
+        return fresh & np.equal(parts, VALIDATION)
+
+    def evidence_share(self, validation_share: float) -> float:
+        return validation_share
+
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Lines:
+        """Returns the loosest lines whose observed error rates on tuning are within tolerance."""
+        return Searches(evidence.tuning, evidence.yes_means, options.policy).observed()
+
+    def line_to_prove(self, side: LineErrors, aim: float) -> float:
+        # The line is frozen before validation is read, so validation can't tighten it.
+        return aim
+
+    def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
+        return Claims(self, evidence, lines, options).certificate()
+
+    def upper_bound(self, errors: Ratio, confidence: float) -> float:
+        return errors.sums.upper(confidence)
+
+    def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
+        sums = Ratio.of_singles(np.ones(errors)).sums.with_clean_groups(cases - errors, 1)
+        return sums.upper(confidence)
+
+    def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
+        """Counts the further error-free groups needed, assuming that each has the median size."""
+        sizes = errors.m[errors.m > 0]
+        size = float(np.median(sizes)) if len(sizes) else 1.0
+        return groups_needed(errors.sums, size, tolerance, confidence)
 
 
 RULE = Observed()

@@ -10,7 +10,7 @@ from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.gate.model_names import VIA
 from jevcal.gate.thresholds import TOLERANCES
-from jevcal.rules import RULES
+from jevcal.rules import DEFAULT_RULE, RETIRED_RULE, RULES
 
 
 @dataclass(frozen=True)
@@ -20,11 +20,16 @@ class Policy:
     max_false_pass: float = 0.05
     max_false_fail: float = 0.10
     max_escalation: float | None = None
-    rule: str = "bounded"
+    rule: str = DEFAULT_RULE
     start_pass_line: float | None = None
     start_fail_line: float | None = None
 
     def __post_init__(self) -> None:
+        if self.rule == RETIRED_RULE:
+            raise InputError(
+                f"the rule {RETIRED_RULE} was removed. Leave out --rule (in Python, `rule`): the "
+                "default proves lines from fewer labels. To hold cases out, use --rule observed."
+            )
         one_of(self.rule, "rule", RULES)
         for name, value in vars(self).items():
             if name != "rule" and value is not None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,15 @@ from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of
 from jevcal.gate.lines import Lines, YesMeans
-from jevcal.rules import RULES
+from jevcal.rules import DEFAULT_RULE, RULES
 from jevcal.rules.certificate import Certificate
 from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import Flags
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
+
+if TYPE_CHECKING:
+    from jevcal.rules.line_errors import LineErrors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +31,10 @@ class Evidence:
     tuning: Sample
     # What the rule certifies on: validation, or every case that had no part in the wording.
     certified_on: Sample
+    # Every sampled case with a label. Those outside `certified_on` prove nothing, but their errors
+    # count against a claim.
+    labelled: Sample
     known_bad: Sample
-    # The labelled groups to expect in validation, worked out without reading its labels.
-    validation_groups: int
     missing: Sequence[str]
 
     def missing_reason(self) -> Reason:
@@ -39,34 +43,28 @@ class Evidence:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Choice:
-    """Holds the lines that a rule chose, and the `observed` ones that rates alone would give."""
-
-    lines: Lines
-    observed: Lines
-    kept_start: bool = False
-
-
-@dataclass(frozen=True, kw_only=True)
 class CertifyOptions:
     policy: Policy
     confidence: float
-    # How many pairs of lines were tried on these grades.
-    tries: int = 1
+    validation_share: float = 0.5
     # Whether the observed rates stand in for their upper bounds.
     accept_observed: bool = False
 
 
 class Rule(Protocol):
-    # Whether lines are chosen on tuning and certified on validation alone.
-    holds_out: bool
     # Whether its bounds stay valid when a growing set is looked at again and again.
     allows_growth: bool
 
     def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
         """Flags the cases that are evidence, given their parts and which of them are `fresh`."""
 
-    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice: ...
+    def evidence_share(self, validation_share: float) -> float:
+        """Returns the share of newly labelled cases that become evidence."""
+
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Lines: ...
+
+    def line_to_prove(self, side: "LineErrors", aim: float) -> float:
+        """Returns the line that more labels must prove, to make the right decisions of `aim`."""
 
     def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate: ...
 
@@ -80,5 +78,7 @@ class Rule(Protocol):
 
 def rule_named(name: str) -> Rule:
     one_of(name, "rule", RULES)
-    rule: Rule = import_module(f"jevcal.rules.{name}").RULE
+    # `budget` certifies the whole gate. Its single questions are only measured, by the default.
+    module = DEFAULT_RULE if name == "budget" else name
+    rule: Rule = import_module(f"jevcal.rules.{module}").RULE
     return rule

@@ -15,7 +15,7 @@ from jevcal.rules.certificate import Certificate
 from jevcal.rules.claims import Claims
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches, midway
-from jevcal.rules.rule import CertifyOptions, Choice, Evidence
+from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import NO, Flags
 from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
@@ -24,11 +24,16 @@ from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
 
 
 class Sequential(ABC):
-    holds_out = False
     allows_growth: bool
 
     def selects(self, parts: NDArray[np.int8], fresh: Flags) -> Flags:
         return fresh
+
+    def evidence_share(self, validation_share: float) -> float:
+        return 1
+
+    def line_to_prove(self, side: LineErrors, aim: float) -> float:
+        return side.pulled_back(aim, side.strictest)
 
     @abstractmethod
     def test(self, groups: int, tolerance: float, confidence: float) -> Budget | Mixture:
@@ -74,7 +79,7 @@ class Sequential(ABC):
             test=self.test(groups, tolerance, confidence) if tolerance < 1 else Budget(math.inf),
         )
 
-    def choose(self, evidence: Evidence, options: CertifyOptions) -> Choice:
+    def choose(self, evidence: Evidence, options: CertifyOptions) -> Lines:
         searches = Searches(evidence.certified_on, evidence.yes_means, options.policy)
         known_bad = evidence.known_bad.histogram.grades
         candidates = evidence.certified_on.histogram.with_grid.including(known_bad).grades
@@ -93,15 +98,11 @@ class Sequential(ABC):
                 yes = no = midway(candidates, yes, no, evidence.yes_means)
         else:
             yes, no = _with_provisional(searches, LineErrors(evidence, NO), yes=yes, no=no)
-        return Choice(
-            lines=Lines.from_answers(evidence.yes_means, yes=yes, no=no),
-            observed=searches.observed(),
-            kept_start=None in certified,
-        )
+        return Lines.from_answers(evidence.yes_means, yes=yes, no=no)
 
     def certified_lines(self, evidence: Evidence, options: CertifyOptions) -> Lines:
         """Returns the lines that `choose` gives, with None for any that is only provisional."""
-        lines = self.choose(evidence, options).lines
+        lines = self.choose(evidence, options)
         return Claims(self, evidence, lines, options).certified_lines()
 
     def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
@@ -117,11 +118,11 @@ def _with_provisional(
     cross the other line.
     """
     if no is None:
-        no = searches.no.no_looser_than_start(searches.no.observed().line)
+        no = searches.no.no_looser_than_start(searches.no.observed())
         if no is not None and yes is not None:
             no = min(no, yes)
     if yes is None:
-        yes = searches.yes.no_looser_than_start(searches.yes.observed().line)
+        yes = searches.yes.no_looser_than_start(searches.yes.observed())
         if yes is not None and no is not None and yes < no:
             # It must lie past the certified line, since yes would win a grade that they shared.
             yes = yes_side.loosest_past(searches.candidates, no)

@@ -2,20 +2,12 @@
 
 from bisect import bisect_left
 from collections.abc import Callable
-from typing import Any
 
 from jevcal.stats import _core
-from jevcal.stats.quantiles import beta_share
 
 _MOST_GROUPS = 2**50
 
 Sums = _core.Sums
-
-
-def proves(rate: Any, size: Any, tolerance: float, confidence: float) -> Any:
-    """Whether the upper bound is within tolerance, without the cost of finding the bound."""
-    count = rate * size
-    return (beta_share(count + 1, size - count, tolerance) >= confidence) | (tolerance >= 1)
 
 
 def least(is_enough: Callable[[int], bool]) -> int | None:

@@ -9,7 +9,6 @@ from jevcal.data.labels import KNOWN_BAD
 from jevcal.data.pairing import answered
 from jevcal.data.questions import Question
 from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.arrays import LABEL_CODES, Flags
 from jevcal.stats.split import TUNING
 from jevcal.suites.audit.events import LookEvent
@@ -74,13 +73,6 @@ class LookRecorder:
         self._read = evidence & data.sample.answered
         self._counted = evidence & data.sample.labelled & answered(data.sample)
 
-    def tries(self, lines: Lines) -> int:
-        """How many pairs of lines have been tried on these grades, this one included."""
-        if not self._read.any():
-            return 1
-        look = look_event(self._question, self._dataset, lines, cases={}, saw=None)
-        return len(self._suite.ledger.attempts(look))
-
     def _own_cases(self, among: Flags) -> dict[int, Case]:
         """By position in the sample. A restored case is not among the suite's."""
         cases = self._suite.cases
@@ -112,15 +104,6 @@ class LookRecorder:
             if earlier is None or missed.replaces(earlier, self._question.polarity):
                 found[case.id] = missed
         return found
-
-    def tries_behind(self, saved: Thresholds, run: str | None) -> int:
-        """How many pairs of lines had been tried when the saved ones were found in this run."""
-        ledger = self._suite.ledger
-        question = saved.questions[self._question.id]
-        behind = ledger.looks_behind(self._question.id, question, saved.model)
-        if look := next((each for each in behind if each.run == run), None):
-            return len(ledger.attempts(look, only_before=True))
-        return self.tries(question.lines)
 
     def sizes(self) -> tuple[int | None, int]:
         """How many cases the first look at this wording saw, and how many there are now."""

@@ -15,7 +15,6 @@ from jevcal.data.dataset import GRADE_COLUMNS, Dataset, QuestionData
 from jevcal.data.labels import KNOWN_BAD, LABEL_COLUMNS, OPINION_COLUMNS, STATUS_COLUMNS, LabelTable
 from jevcal.data.questions import Question
 from jevcal.gate.thresholds import Thresholds
-from jevcal.rules.rule import rule_named
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.split import TUNING, VALIDATION
 from jevcal.suites.audit.changed import restored_id
@@ -81,10 +80,8 @@ class CertificateRecord:
         """Gives each label that the ledger ever had for a case that could be evidence."""
         suite, question = self._suite, self._questions[name]
         labels = suite.labels_for(self._today)[0]
-        rule = rule_named(question.policy.rule)
-        uses_tuning = bool(rule.selects(np.array(TUNING), np.array(True)))
         helped = {*labels.spent.get(name, ()), *labels.worded.get(name, ())}
-        recorded = suite.ledger.recorded_verdicts(question, with_tuning=uses_tuning, after=after)
+        recorded = suite.ledger.recorded_verdicts(question, after=after)
         for case, state, verdict in recorded:
             if case not in helped:
                 yield case, SeenCase(short(state), verdict, suite.ledger.first_groups[state])

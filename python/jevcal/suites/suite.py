@@ -58,7 +58,7 @@ class Suite:
         self.setup = read_config(config_path(folder))
         self.config = self.setup.config
         self.questions = self.setup.questions
-        self.notes: list[Reason] = []
+        self.notes = list(self.setup.notes)
         self.label_files = LabelFiles(folder, self.notes)
         self.cases = read_cases(folder, self.questions, self.label_files, self.notes)
         self.ledger = Ledger(folder, self.notes)

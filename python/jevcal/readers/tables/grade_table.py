@@ -154,6 +154,7 @@ class GradeTable:
             )
         self._known: Mapping[str, Question] = {}
         self._config = None
+        self._config_notes: list[Reason] = []
         if reading.config is not None:
             from jevcal.data.config import read_config, with_table_settings
 
@@ -161,6 +162,7 @@ class GradeTable:
             reading = with_table_settings(reading, setup)
             self._known = setup.questions
             self._config = setup.config
+            self._config_notes = setup.notes
         self.reading = reading
         self._last_details: tuple[Sequence[str], CaseDetails, pl.DataFrame] | None = None
         self._labelled: dict[tuple[str, int], dict[str, set[str]]] = {}
@@ -215,7 +217,7 @@ class GradeTable:
         """Reads one model's grades. Options may also name the other sources' `graders`."""
         whole = self._opened.grades
         second = self._opened.labels
-        notes = list(self._opened.notes)
+        notes = [*self._config_notes, *self._opened.notes]
         table, model = _one_model(whole, self._models, wanted)
         reading = self.reading.for_grader(model, [*self.models, *graders])
         cases = table.names("case_id", required=True)

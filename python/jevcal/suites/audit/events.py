@@ -61,10 +61,6 @@ class LookEvent(Event):
     cases: dict[str, str]
 
     @property
-    def attempt(self) -> tuple[object, ...]:
-        return self.pass_line, self.fail_line, tuple(self.passing or ())
-
-    @property
     def grades(self) -> tuple[object, ...]:
         return self.question, self.question_hash, self.run, self.model
 

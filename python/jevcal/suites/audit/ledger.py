@@ -53,8 +53,7 @@ class Ledger:
         # Each id's first state, and each state's first id.
         self.first_states: dict[str, str] = {}
         self.first_ids: dict[str, str] = {}
-        # Each state's first side and group. A group is named by a state that was recorded with it.
-        self._first_sides: dict[str, str] = {}
+        # Each state's first group. A group is named by a state that was recorded with it.
         self.first_groups: dict[str, str] = {}
         self._latest_states: dict[str, str] = {}
         # Per question and wording: each label that was ever recorded.
@@ -82,7 +81,6 @@ class Ledger:
             self._sides[event.side].add(event.cases)
             group = min(event.cases.values(), default="")
             for name, state in event.cases.items():
-                self._first_sides.setdefault(state, event.side)
                 self.first_groups.setdefault(state, group)
                 self.first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
@@ -146,7 +144,7 @@ class Ledger:
         return {label.case_id: label.word for label in reversed(recorded)}
 
     def recorded_verdicts(
-        self, question: Question, *, with_tuning: bool, after: str | None = None
+        self, question: Question, *, after: str | None = None
     ) -> Iterator[tuple[str, str, str]]:
         """Gives the id, the state and the verdict of each label on a sampled case, oldest first.
 
@@ -156,9 +154,8 @@ class Ledger:
         least = max(since, default=0)
         recorded = self._recorded.get((question.id, question.hash or ""), ())
         for case, state, word, _ in (each for each in recorded if each.looks >= least):
-            is_usable = with_tuning or self._first_sides.get(state) != "tuning"
             label = question.label(word)
-            if is_usable and state in self.once_sampled and label and label.verdict:
+            if state in self.once_sampled and label and label.verdict:
                 yield case, state, label.verdict
 
     def side_of(self, case: Case) -> str | None:
@@ -218,10 +215,3 @@ class Ledger:
             if look.question == question.id and (look.question_hash != question.hash) == reworded:
                 marks.add(look.cases)
         return [case.id for case in cases if marks.has_either(case)] if marks.ids else []
-
-    def attempts(
-        self, look: events.LookEvent, *, only_before: bool = False
-    ) -> set[tuple[object, ...]]:
-        """The lines tried on the same grades, this look's included."""
-        others = self.looks[: self.looks.index(look)] if only_before else self.looks
-        return {each.attempt for each in (*others, look) if each.grades == look.grades}
