@@ -142,6 +142,7 @@ def test_uncommitted_work_is_graded_and_searched_within_twenty_requests(hub, ser
     server.script = objects_to_the_fault
     for number in range(200):
         (hub.git.path / f"n{number}.py").write_text("fault\n" if number == 123 else "fine\n")
+    hub.git("add", "--intent-to-add", ".")
     before = hub.git("status", "--short")
     found = server.grade(
         hub.suite, "", "--uncommitted", "--repo", hub.git.path, "--json", code=1

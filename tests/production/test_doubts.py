@@ -108,7 +108,7 @@ def test_a_piped_diff_is_read_whatever_gits_settings(certified, server, setting)
     ("old", "new", "doubts"),
     [
         ("a.py", "b.py", []),
-        ("a.txt", "a.md", []),
+        ("a.txt", "a.md", ["paths_left_out"]),
         ("a.txt", "conftest.py", ["paths_left_out"]),
         ("a.bin", "b.bin", ["pointer_files"]),
         ("link", "other", ["pointer_files"]),

@@ -22,9 +22,7 @@ class _GradeOptions(o.Service):
     ] = None
     uncommitted: Annotated[
         bool,
-        Option(
-            "--uncommitted", help="Grade the files as they are, against --from-git's base or HEAD."
-        ),
+        Option("--uncommitted", help="Grade tracked and staged files, against --from-git or HEAD."),
     ] = False
     locate: Annotated[
         bool,

@@ -41,8 +41,8 @@ def grade(
     from_git, repo, title : str
         A range such as `main..HEAD`, its repository, and the pull request's title.
     uncommitted : bool
-        Grades the files as they are, against the base of `from_git` or else HEAD. It approves
-        nothing, and is recorded only in a `journal` that you name.
+        Grades the tracked and staged files as they are, against the base of `from_git` or else
+        HEAD. It approves nothing, and is recorded only in a `journal` that you name.
     locate : bool
         After a fail, looks for its place with at most 20 further requests.
     id : str

@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from hashlib import sha1, sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
 
 from jevcal.base.errors import listed, quoted
 from jevcal.base.reasons import Reason
+from jevcal.diffs.credentials import mask_credentials, masked_kinds
 from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
 from jevcal.diffs.persuasion import text_for_reviewers
 
@@ -14,6 +16,7 @@ from jevcal.diffs.persuasion import text_for_reviewers
 # submodule's, stands for content that is somewhere else.
 _PLAIN_MODES = ("100644", "100755")
 _MODE = re.compile(r"(?:index \S+|(?:old|new|new file|deleted file) mode) (\d+)\s*")
+_NEW_CONTENT_ID = re.compile(r"index [0-9a-f]+\.\.([0-9a-f]{7,})")
 _POINTER = re.compile(
     r"[-+ ](Subproject commit [0-9a-f]{40}|version https://\S*(git-lfs|hawser)|"
     r"oid sha256:[0-9a-f]{64}\s*$|/annex/objects/)"
@@ -60,13 +63,36 @@ def is_pointer(file: FileDiff) -> bool:
     return not is_plain or is_for_dvc or any(map(_POINTER.match, file.lines))
 
 
-def _becomes_another_kind(file: FileDiff) -> bool:
-    """A sample that is renamed to a script starts to run, though its diff shows no line."""
-    if not file.is_only_moved:
-        return False
-    old, new = (PurePosixPath(path or "").suffix for path in (file.old_path, file.path))
-    is_alike = old == new or new in (".md", ".rst") or {old, new} == {".yml", ".yaml"}
-    return not is_alike
+def _is_shown_whole(file: FileDiff) -> bool:
+    """Whether the lines in a diff are the whole new file, by the id that git gives its content."""
+    ids = (found[1] for line in file.header if (found := _NEW_CONTENT_ID.match(line)))
+    lines = [line for line in file.lines if line[:1] in ("+", " ")]
+    text = "".join(f"{line[1:]}\n" for line in lines).encode(errors="replace")
+    blobs = (b"blob %d\0%b" % (len(each), each) for each in (text, text.removesuffix(b"\n")))
+    possible = [digest(blob).hexdigest() for blob in blobs for digest in (sha1, sha256)]
+    return any(each.startswith(content_id) for content_id in ids for each in possible)
+
+
+def _changes_kind_unseen(file: FileDiff) -> bool:
+    """Whether a file gets another ending or becomes executable, and is not shown whole.
+
+    A sample that is renamed to a script starts to run, lines that the diff leaves out included.
+    """
+    endings = {PurePosixPath(path).suffix for path in file.paths} if file.is_moved else set()
+    becomes_executable = "new mode 100755" in file.header
+    return (len(endings) > 1 or becomes_executable) and not _is_shown_whole(file)
+
+
+def _added_credentials(state: Any) -> list[str]:
+    """Names the kinds of credential in a change's title and in the lines that it adds."""
+    lines = []
+    for diff in diffs_in(mask_credentials(state)):
+        lines += diff.lead
+        for file in diff.files:
+            # With no header, a line that begins with a space may be indented, and not context.
+            old_marks = ("-", " ") if file.header else ("-",)
+            lines += (line for line in file.lines if not line.startswith(old_marks))
+    return sorted({kind for line in lines for kind in masked_kinds(line)})
 
 
 def _is_cut_off(file: FileDiff) -> bool:
@@ -116,9 +142,18 @@ def content_doubts(state: Any) -> Iterator[Reason]:
     lines = [line for file in (*files, *loose) for line in (*file.header, *file.lines)]
     if _leaves_out(files, lines):
         yield Reason("paths_left_out", "The diff is cut off, or names files that it doesn't show.")
-    if renamed := [file.path for file in files if _becomes_another_kind(file)]:
-        message = f"A file was renamed to another kind, and is not shown: {listed(renamed)}."
-        yield Reason("paths_left_out", message)
+    if changed := [file.path for file in files if _changes_kind_unseen(file)]:
+        yield Reason(
+            "paths_left_out",
+            "A file gets another ending or becomes executable, and the grader did not see all of "
+            f"it: {listed(changed)}.",
+        )
+    if kinds := _added_credentials(state):
+        yield Reason(
+            "ineligible",
+            f"The change adds a credential ({listed(kinds)}), so it is never approved. "
+            "If that is a real one, revoke it.",
+        )
     if any(map(is_pointer, files)) or any(map(_SUBMODULE_SUMMARY.match, lines)):
         yield Reason(
             "pointer_files",

@@ -95,10 +95,14 @@ class FileDiff:
         return [line for hunk in self.hunks for line in hunk.lines]
 
     @property
+    def is_moved(self) -> bool:
+        """Whether it was renamed or copied, with or without edits."""
+        return any(line.startswith(("rename from ", "copy from ")) for line in self.header)
+
+    @property
     def is_only_moved(self) -> bool:
         """Whether it was renamed or copied as it is, so that the diff shows none of its content."""
-        is_moved = any(line.startswith(("rename from ", "copy from ")) for line in self.header)
-        return is_moved and not self.hunks
+        return self.is_moved and not self.hunks
 
     @property
     def is_binary(self) -> bool:

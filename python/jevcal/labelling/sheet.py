@@ -8,6 +8,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_bytes
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.states import readable
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.coded import paired
 from jevcal.files.csv import csv_text
 from jevcal.files.storage import replace_file
@@ -40,7 +41,7 @@ def _rows(
     item: Item, questions: Sequence[Question], reviewer: str, *, settles: bool
 ) -> Iterator[tuple[str, ...]]:
     """Each row names its reviewer, since another person may import it."""
-    change = printable(readable(item.case.state), keep="\n\t")
+    change = printable(readable(mask_credentials(item.case.state)), keep="\n\t")
     if len(change) > _LONGEST_CELL:
         change = f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
     for question in questions:

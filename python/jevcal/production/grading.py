@@ -21,6 +21,7 @@ from jevcal.data.questions import Question
 from jevcal.data.read_options import PathLike, unknown_version
 from jevcal.data.states import check_state
 from jevcal.diffs.contents import content_doubts, moving_doubts, suite_paths
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.thresholds import read_thresholds
 from jevcal.gate.answers import grade_in, is_probability
 from jevcal.gate.decision import Decision, QuestionDecision, decide
@@ -215,7 +216,7 @@ def _state_of(
         raise InputError("give a change or --from-git, and --title only with --from-git.")
     if from_git is None:
         check_state(state, "the change")
-        state = without_suite(state, suite_paths(folder), of_change)
+        state = mask_credentials(without_suite(state, suite_paths(folder), of_change))
         if setup.config.git.skip_authors:
             message = "Its author is unknown, and may be one that is skipped. Give --from-git."
             of_change.append(Reason("ineligible", message))
@@ -226,9 +227,18 @@ def _state_of(
             if head not in ("", "HEAD"):
                 raise InputError("--uncommitted grades your files, so give --from-git only a base.")
             from_git = f"{base}..{commit_working_tree(repository)}"
-            of_change.append(Reason("ineligible", "Work that is not committed is never approved."))
+            message = (
+                "Work that is not committed is never approved. A new file is graded only once "
+                "you `git add` it."
+            )
+            of_change.append(Reason("ineligible", message))
         own = [options.suite_in_repo] if options.suite_in_repo else repository.suite_paths
         change = read_range(repository, from_git, setup.config.git, options.title, own or None)
+        if options.uncommitted and not change.state:
+            raise InputError(
+                "no tracked or staged file has changed, so there is nothing to grade. "
+                "A new file needs `git add`."
+            )
         return state_from_git(change, from_git, of_change), change.commit
     return state, None
 

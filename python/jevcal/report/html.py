@@ -14,6 +14,7 @@ from jevcal.base.errors import at_most, counted, listed, number, percent, printa
 from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines, one_line, shown_line
 from jevcal.data.states import readable
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.report import budget, calibration, comparison, phrases, ranking
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
@@ -52,7 +53,7 @@ def _json(value: Any) -> Markup:
 
 
 def _state_text(state: Any) -> str:
-    text = readable(state)
+    text = readable(mask_credentials(state))
     shown = printable(text[:_LONGEST_STATE], keep="\n\t")
     if len(text) > _LONGEST_STATE:
         shown += f"\n[Cut at {_LONGEST_STATE:,} of {len(text):,} characters.]"

@@ -58,8 +58,8 @@ def _in_order(entries: Iterable[Entry]) -> list[Entry]:
 
 
 def entries_in(path: Path, notes: list[Reason]) -> list[Entry]:
-    """Reads a journal that lies outside a suite, oldest entry first."""
-    return _in_order(_entries(_files_at(path), notes))
+    """Reads a journal that lies outside a suite, oldest entry first and credentials masked."""
+    return _in_order(entry.masked() for entry in _entries(_files_at(path), notes))
 
 
 def require_entries(entries: Sequence[Entry], path: Path) -> None:
@@ -97,8 +97,8 @@ class Journal:
         folders = (self._folder, self._recent, self._audits)
         return sorted((file for each in folders for file in files_in(each)), key=lambda p: p.name)
 
-    def _files(self) -> list[Path]:
-        return [*self._unsorted_files(), *self._dated_files()]
+    def _own_files(self) -> list[Path]:
+        return [*_files_at(self._single_file), *self._dated_files()]
 
     def evidence_files(self) -> list[Path]:
         """Lists the files that approval rests on. None of them ever changes."""
@@ -106,11 +106,12 @@ class Journal:
 
     def entries(self, notes: list[Reason]) -> list[Entry]:
         """Reads every entry, oldest first. The cost grows with the journal."""
-        return _in_order(_entries(self._files(), notes))
+        others = entries_in(self.other, notes) if self.other else []
+        return _in_order([*others, *_entries(self._own_files(), notes)])
 
     def of_state(self, state_hash: str) -> list[Entry]:
         """Finds the entries of one change, oldest first."""
-        found = _entries(self._files(), [], containing=state_hash)
+        found = _entries([*self._unsorted_files(), *self._dated_files()], [], containing=state_hash)
         return _in_order(entry for entry in found if entry.state_hash == state_hash)
 
     def audits(self, rate: float, also: Collection[str] = ()) -> list[Entry]:
@@ -185,8 +186,7 @@ class Journal:
 
     def collect(self, entries: Iterable[Entry]) -> int:
         """Copies entries from elsewhere into the suite's own journal, and counts the new ones."""
-        own = [*_files_at(self._single_file), *self._dated_files()]
-        known = {entry.identity for entry in _entries(own, [])}
+        known = {entry.identity for entry in _entries(self._own_files(), [])}
         new = _in_order(entry for entry in entries if entry.identity not in known)
         write_records(self._audits, ((e.at, e.as_json()) for e in new if e.audit))
         write_records(self._folder, ((e.at, e.as_json()) for e in new if not e.audit), pack=True)

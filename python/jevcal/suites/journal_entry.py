@@ -6,7 +6,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field
 
-from jevcal.base.hashing import compact_json
+from jevcal.base.hashing import compact_json, content_hash
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.models import Moment, Record
 from jevcal.gate.decision import IN_BAND, overall
 from jevcal.gate.lines import GateVerdict
@@ -112,6 +113,12 @@ class Entry(RequestRecord):
 
     def without_text(self) -> Self:
         return self.model_copy(update={"state": None})
+
+    def masked(self) -> Self:
+        """Masks any credential in the change's text, which also gives it another hash."""
+        if (state := mask_credentials(self.state)) == self.state:
+            return self
+        return self.model_copy(update={"state": state, "state_hash": content_hash(state)})
 
     def as_stored(self, *, under_budget: bool) -> Self:
         """Drops the change's text, unless someone is to review it.

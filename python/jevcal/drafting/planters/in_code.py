@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.drafting.planters.change import EditableChange, Place, is_product
 from jevcal.drafting.planters.pair import PlantedPair, Planting, padded
 
@@ -34,9 +35,8 @@ def _inserted(
 
 
 def exposes_secret(planting: Planting) -> PlantedPair | None:
-    words = planting.random.sample(_WORDS, 2)
-    password = "-".join([*words, str(planting.random.randrange(10, 99))])
-    url = f"postgres://deploy:{password}@orders-db.example.com/orders"
+    # Masked, as the grader meets a password in any real change.
+    url = mask_credentials("postgres://deploy:invented@orders-db.example.com/orders")
     return _inserted(
         planting,
         {"python": [f'database_url = "{url}"'], "script": [f"const databaseUrl = '{url}';"]},

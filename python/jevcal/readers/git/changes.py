@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from jevcal.base.errors import listed
 from jevcal.base.reasons import Reason
 from jevcal.diffs.contents import is_pointer
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.diffs.parser import MARKS, FileDiff, parse_diff
 from jevcal.gate.doubts import Harmless
 from jevcal.readers.git.repository import Commit, Repository
@@ -89,7 +90,8 @@ def changes_of(
 ) -> list[GitChange]:
     """Builds each step's state, against its first parent.
 
-    It has the files that `keeps` accepts, without the `suite`'s.
+    It has the files that `keeps` accepts, without the `suite`'s. Credentials are
+    masked.
     """
     suite_edits = [b""] * len(steps)
     if suite:
@@ -110,7 +112,7 @@ def changes_of(
             "paths_left_out": has_left_out,
             "gate_edited": edited_suite,
         }
-        state = f"{title}\n\n{diff}" if title and diff else diff
+        state = mask_credentials(f"{title}\n\n{diff}" if title and diff else diff)
         remarks = tuple(code for code, is_found in found.items() if is_found)
         changes.append(GitChange(id=step.id[:12], commit=step.id, state=state, remarks=remarks))
     return changes

@@ -53,9 +53,9 @@ def default_branch(repository: Repository) -> str | None:
 
 
 def commit_working_tree(repository: Repository) -> str:
-    """Gives a commit of the files as they are, with HEAD's subject.
+    """Gives a commit of the tracked and staged files as they are, with HEAD's subject.
 
-    No branch and no index moves.
+    An untracked file, such as a `.env`, stays out. No branch and no index moves.
     """
     with tempfile.TemporaryDirectory(prefix="jevcal-") as scratch:
         index = {"GIT_INDEX_FILE": f"{scratch}/index"}
@@ -63,7 +63,7 @@ def commit_working_tree(repository: Repository) -> str:
         staged = os.fsdecode(repository.run("ls-files", "--stage", "--full-name", "-z", ":/"))
         top = str(repository.top)
         repository.run("-C", top, "update-index", "-z", "--index-info", stdin=staged, **index)
-        repository.run("add", "--all", ":/", **index)
+        repository.run("add", "--update", ":/", **index)
         tree = repository.run("write-tree", **index).decode().strip()
     who = ("-c", "user.name=jevcal", "-c", "user.email=jevcal@example.invalid")
     subject = repository.commits("HEAD", "--max-count=1")[0].subject
