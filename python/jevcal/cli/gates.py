@@ -1,9 +1,9 @@
 """The two commands that can fail a CI job."""
 
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -11,7 +11,7 @@ import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
 from jevcal.cli.option_groups import ParsedBy, with_options
-from jevcal.cli.output import GATE_FAILED, emit, report_files, write_files
+from jevcal.cli.output import GATE_FAILED, OutputFiles, emit, json_and_report
 from jevcal.cli.progress import working
 from jevcal.cli.values import named_numbers
 
@@ -19,27 +19,31 @@ if TYPE_CHECKING:
     from jevcal.report.blocks import Block
 
 
-class _Outputs(NamedTuple):
-    out: Path | None
-    junit: Path | None
-    markdown: Path | None
-    json: bool
+def _output_files(
+    names: Sequence[str], sources: Sequence[Path], options: dict[str, Any]
+) -> OutputFiles:
+    """Takes the options that name output files out of `options`, and checks those files."""
+    out = options.pop("out")
+    elsewhere = {"junit.xml": options.pop("junit"), "summary.md": options.pop("markdown")}
+    return OutputFiles(out, [*names, *elsewhere], [*sources, *options.values()], elsewhere)
 
 
 def _finish(
     result: "jevcal.Check | jevcal.Comparison",
     blocks: Sequence["Block"],
-    files: dict[Path | None, str],
-    outputs: _Outputs,
+    files: OutputFiles,
+    contents: Mapping[str, Callable[[], str]],
+    *,
+    as_json: bool,
 ) -> None:
     """Writes the files that were asked for, prints the result, and exits with its verdict."""
     from jevcal.report.junit import junit_of
     from jevcal.report.markdown import markdown
 
-    out = outputs.out
-    files[outputs.junit or (out and out / "junit.xml")] = junit_of(result)
-    files[outputs.markdown or (out and out / "summary.md")] = markdown(blocks)
-    emit(result, blocks, outputs.json, write_files(files))
+    for_ci = {"junit.xml": lambda: junit_of(result), "summary.md": lambda: markdown(blocks)}
+    with working():
+        remarks = files.write({**contents, **for_ci})
+    emit(result, blocks, as_json, remarks)
     sys.exit(0 if result.passed else GATE_FAILED)
 
 
@@ -102,11 +106,12 @@ def compare(
     """Say whether a new run, version or wording is worse."""
     from jevcal.report.comparison import comparison_blocks
 
-    outputs = _Outputs(*map(options.pop, _Outputs._fields))
+    as_json = options.pop("json")
+    files = _output_files(["comparison.json", "report.html"], [old, new], options)
     with working():
         result = jevcal.compare(old, new, **options)
-        files = report_files(result, outputs.out, "comparison.json", no_states=no_states)
-    _finish(result, list(comparison_blocks(result)), files, outputs)
+    contents = json_and_report(result, "comparison.json", no_states=no_states)
+    _finish(result, list(comparison_blocks(result)), files, contents, as_json=as_json)
 
 
 class _CheckOptions(o.Reading, o.ForCi):
@@ -126,8 +131,9 @@ def check(source: o.Source, **options: Any) -> None:
     """Fail unless the saved lines are still proven and current."""
     from jevcal.report.gates import check_blocks
 
-    outputs = _Outputs(*map(options.pop, _Outputs._fields))
+    as_json = options.pop("json")
+    files = _output_files(["check.json"], [source], options)
     with working():
         result = jevcal.check(source, **options)
-    files = {outputs.out and outputs.out / "check.json": json_text(result)}
-    _finish(result, list(check_blocks(result)), files, outputs)
+    contents = {"check.json": lambda: json_text(result)}
+    _finish(result, list(check_blocks(result)), files, contents, as_json=as_json)

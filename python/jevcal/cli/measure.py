@@ -1,5 +1,6 @@
 """The commands that measure recorded grades."""
 
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,7 +12,7 @@ from jevcal.base.result import json_text
 from jevcal.base.validation import one_of
 from jevcal.cli import options as o
 from jevcal.cli.option_groups import ParsedBy, with_options
-from jevcal.cli.output import emit, print_text, report_files, write_files
+from jevcal.cli.output import OutputFiles, emit, json_and_report, print_text
 from jevcal.cli.progress import working
 from jevcal.cli.values import numbers
 
@@ -74,11 +75,15 @@ def calibrate(
         raise InputError("--tuning-only gives no verdicts to save. Leave out --write.")
     if write and out is None and source.exists() and not suite_folder(source):
         raise InputError("--write is for a suite. For a grade table, say where with --out DIR.")
+    arguments = [source, *options.values()]
+    files = OutputFiles(out, ["calibration.json", "report.html"], arguments)
+    for_lines = [] if options["tuning_only"] else [out, suite_folder(source) if write else None]
+    for folder in (folders := dict.fromkeys(filter(None, for_lines))):
+        OutputFiles(folder, ["thresholds.toml"], arguments)
     with working():
         result = jevcal.calibrate(source, **options)
-        remarks = write_files(report_files(result, out, "calibration.json", no_states=no_states))
-    folders = [] if result.tuning_only else [out, suite_folder(source) if write else None]
-    for folder in dict.fromkeys(filter(None, folders)):
+        remarks = files.write(json_and_report(result, "calibration.json", no_states=no_states))
+    for folder in folders:
         notes = result.write_thresholds(folder / "thresholds.toml")
         remarks += [f"Wrote {folder / 'thresholds.toml'}.", *(note.message for note in notes)]
     emit(result, calibration_blocks(result), json, remarks)
@@ -109,11 +114,11 @@ def sweep(
 
     if csv and json:
         raise InputError("give --csv or --json, not both.")
+    writers = {"sweep.json": json_text, "sweep.csv": cutoffs_csv, "escalation.csv": escalation_csv}
+    files = OutputFiles(out, writers, [source, *options.values()])
     with working():
         result = jevcal.sweep(source, **options)
-    writers = {"sweep.json": json_text, "sweep.csv": cutoffs_csv, "escalation.csv": escalation_csv}
-    files: dict[Path | None, str] = {out / n: text(result) for n, text in writers.items() if out}
-    remarks = write_files(files)
+    remarks = files.write({name: partial(text, result) for name, text in writers.items()})
     if csv:
         print_text(cutoffs_csv(result))
     else:
@@ -139,9 +144,10 @@ def diagnose(
     """Show how grades are distributed, where there are no labels."""
     from jevcal.report.calibration import diagnosis_blocks
 
+    files = OutputFiles(out, ["diagnosis.json", "report.html"], [source, *options.values()])
     with working():
         result = jevcal.diagnose(source, **options)
-        remarks = write_files(report_files(result, out, "diagnosis.json", no_states=no_states))
+        remarks = files.write(json_and_report(result, "diagnosis.json", no_states=no_states))
     emit(result, diagnosis_blocks(result), json, remarks)
 
 
@@ -187,12 +193,15 @@ def rank(
     one_of(format or "csv", "--format", _TABLE_ENDINGS)
     if format and json:
         raise InputError("give --format or --json, not both.")
+    tables = {f"ranking.{ending}": name for name, ending in _TABLE_ENDINGS.items()}
+    files = OutputFiles(
+        out, ["ranking.json", "report.html", *tables], [*sources, *options.values()]
+    )
     with working():
         result = jevcal.rank(*sources, **options)
-        files = report_files(result, out, "ranking.json", no_states=False)
-    for name, ending in _TABLE_ENDINGS.items() if out else ():
-        files[out and out / f"ranking.{ending}"] = result.table(name)
-    remarks = write_files(files)
+        contents = json_and_report(result, "ranking.json", no_states=False)
+        contents |= {file: partial(result.table, name) for file, name in tables.items()}
+        remarks = files.write(contents)
     if format:
         print_text(result.table(format))
     else:

@@ -2,14 +2,14 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
 
-from jevcal.base.errors import JevcalError, printable
+from jevcal.base.errors import InputError, JevcalError, printable
 from jevcal.base.result import Result, json_text
 
 if TYPE_CHECKING:
@@ -67,23 +67,46 @@ def emit(
             show(shown, stderr=as_json)
 
 
-def write_files(files: Mapping[Path | None, str]) -> list[str]:
-    from jevcal.files.storage import replace_file
+class OutputFiles:
+    """The files that a command will write. Make it first: it refuses any that would be lost.
 
-    for path, text in files.items():
-        if path is not None:
-            replace_file(path, text)
-    written = [str(path) for path in files if path is not None]
-    return [f"Wrote {', '.join(written)}."] if written else []
+    `names` go into the folder `out`, if there is one. `elsewhere` gives some of them a path of
+    their own. `arguments` are the command's other arguments, whose paths are its inputs.
+    """
+
+    def __init__(
+        self,
+        out: Path | None,
+        names: Iterable[str],
+        arguments: Iterable[object],
+        elsewhere: Mapping[str, Path | None] | None = None,
+    ) -> None:
+        from jevcal.files.outputs import require_free
+
+        self.paths = {name: out / name for name in names if out}
+        self.paths |= {name: path for name, path in (elsewhere or {}).items() if path}
+        inputs = [each for each in arguments if isinstance(each, Path)]
+        places: dict[str, str] = {}
+        for name, path in self.paths.items():
+            require_free(path, name, inputs)
+            if (other := places.setdefault(os.path.realpath(path), name)) != name:
+                raise InputError(f"{path}: would hold both {other} and {name}. Name two files.")
+
+    def write(self, contents: Mapping[str, Callable[[], str]]) -> list[str]:
+        """Writes those of the contents that were asked for, and returns a remark that says so."""
+        from jevcal.files.outputs import write_output
+
+        texts = {name: make() for name, make in contents.items() if name in self.paths}
+        for name, text in texts.items():
+            write_output(self.paths[name], name, text)
+        written = [str(self.paths[name]) for name in texts]
+        return [f"Wrote {', '.join(written)}."] if written else []
 
 
-def report_files(
-    result: "Presented", out: Path | None, name: str, *, no_states: bool
-) -> dict[Path | None, str]:
-    if out is None:
-        return {}
-
+def json_and_report(
+    result: "Presented", name: str, *, no_states: bool
+) -> dict[str, Callable[[], str]]:
     return {
-        out / name: json_text(result),
-        out / "report.html": result._presenter.html(result, with_states=not no_states),
+        name: lambda: json_text(result),
+        "report.html": lambda: result._presenter.html(result, with_states=not no_states),
     }

@@ -10,7 +10,7 @@ import jevcal
 from jevcal.base.result import json_text
 from jevcal.cli import options as o
 from jevcal.cli.option_groups import with_options
-from jevcal.cli.output import SERVICE_FAILED, emit, write_files
+from jevcal.cli.output import SERVICE_FAILED, OutputFiles, emit
 
 
 class _QuestionsOptions(o.CostAndPace, o.Service):
@@ -42,12 +42,15 @@ def questions(
     from jevcal.cli.running import watching
     from jevcal.report.questions import questions_blocks
 
+    page = suite and (out or suite / "trials") / "report.html"
+    elsewhere = {"report.html": page if options["trial"] else None}
+    files = OutputFiles(out, ["questions.json"], options.values(), elsewhere)
     with watching("Asking", shows_plan=False):
         result = jevcal.questions(suite, **options)
-    remarks = write_files({out / "questions.json": json_text(result)} if out else {})
+    remarks = files.write({"questions.json": lambda: json_text(result)})
     was_sent = result.run and not result.run.dry_run
-    if suite and was_sent:
-        result.write_report(page := (out or suite / "trials") / "report.html")
+    if page and was_sent:
+        result.write_report(page)
         remarks.append(f"See each planted change in {page}.")
     emit(result, questions_blocks(result), json, remarks)
     sys.exit(SERVICE_FAILED if was_sent and result.run and result.run.remaining else 0)

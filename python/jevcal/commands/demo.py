@@ -12,7 +12,7 @@ from jevcal.commands.calibrate import calibrate
 from jevcal.commands.run import run_suite
 from jevcal.data.read_options import PathLike
 from jevcal.files.json import json_line
-from jevcal.files.storage import replace_file
+from jevcal.files.outputs import require_free, write_output
 from jevcal.grader.simulator.server import Simulator
 from jevcal.grader.suite_run import RunOptions
 from jevcal.labelling.queue import Item, QueueOptions
@@ -89,6 +89,8 @@ def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibrat
     """
     one_of(rule, "rule", ("budget", "anytime"))
     place = Path(folder)
+    for name in ("thresholds.toml", "report.html", "calibration.json"):
+        require_free(place / name if rule == "anytime" else place / "budget" / name, name)
     if rule == "anytime":
         _per_question(place)
     elif (place / "jevcal.toml").exists() and not _holds(place, _DEMOS):
@@ -100,5 +102,5 @@ def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibrat
     result = calibrate(place)
     result.write_thresholds(place / "thresholds.toml")
     result.write_report(place / "report.html")
-    replace_file(place / "calibration.json", json_text(result))
+    write_output(place / "calibration.json", "calibration.json", json_text(result))
     return result

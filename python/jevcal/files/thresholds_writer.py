@@ -13,6 +13,7 @@ from tomlkit.exceptions import TOMLKitError
 from jevcal.base.errors import InputError, listed, printable
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import parse_toml, read_settings
+from jevcal.files.outputs import require_free
 from jevcal.files.storage import replace_file
 from jevcal.files.thresholds import SCHEMA, SCHEMAS
 from jevcal.gate.thresholds import (
@@ -107,6 +108,7 @@ def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -
         return tomlkit.document()
     text = read_settings(path)
     old = parse_toml(text, path)
+    require_free(path, "thresholds.toml")
     if old.get("schema", 1) not in SCHEMAS:
         raise InputError(f"{path}: has a newer schema, so it was left alone. Upgrade jevcal.")
     tables = old.get("questions", {})

@@ -5,13 +5,12 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted, printable, quoted
 from jevcal.base.reasons import Reason
-from jevcal.base.text_files import read_bytes
 from jevcal.data.questions import Question, plain_word
 from jevcal.data.states import readable
 from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.coded import paired
 from jevcal.files.csv import csv_text
-from jevcal.files.storage import replace_file
+from jevcal.files.outputs import require_free, write_output
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, Verdicts, in_words
 from jevcal.readers.tables import cells
@@ -56,10 +55,7 @@ def _rows(
 def write_sheet(session: Session, path: Path) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"{path}: the sheet is written as CSV. Give a name that ends in .csv.")
-    if path.exists() and len(read_bytes(path).strip().splitlines()) > 1:
-        raise InputError(
-            f"{path}: already exists, and may hold verdicts. Import or remove it first."
-        )
+    require_free(path, "sheet.csv")
     queue = session.queue
     waiting = list(session.pending())
     rows: list[tuple[str, ...]] = []
@@ -76,7 +72,7 @@ def write_sheet(session: Session, path: Path) -> None:
         places = {name: f"{at:,} of {current.size:,}" for at, name in numbered}
         rows = [(*row, places.get(row[1], "")) for row in rows]
     # The mark makes Excel read the file as UTF-8.
-    replace_file(path, "\ufeff" + csv_text(header, rows))
+    write_output(path, "sheet.csv", "\ufeff" + csv_text(header, rows))
 
 
 def _is_known(given: Verdicts, question: Question, session: Session) -> bool:

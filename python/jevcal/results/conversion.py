@@ -9,7 +9,7 @@ from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.csv import csv_of_records
 from jevcal.files.json import json_line
-from jevcal.files.storage import replace_file
+from jevcal.files.outputs import require_free, write_output
 from jevcal.readers.importers.formats import reader_of
 from jevcal.readers.importers.rows import COLUMNS, Given
 from jevcal.results.suite import Imported
@@ -19,10 +19,7 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
     read = reader_of(tool)
     if out.suffix.lower() not in (".csv", ".jsonl"):
         raise InputError(f"{out}: give --out a name that ends in .csv or .jsonl.")
-    if out.exists():
-        raise InputError(
-            f"{out}: already exists, and was left alone. Remove it, or pick another name."
-        )
+    require_free(out, "grades.csv")
     found = read(given)
     rows = found.rows
     skipped = {what: count for what, count in found.skipped.items() if count}
@@ -62,7 +59,8 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
     columns = [name for name in COLUMNS if name in filled or name == "probability"]
     table = [{name: plain(row.get(name)) for name in columns} for row in rows]
     is_csv = out.suffix.lower() == ".csv"
-    replace_file(out, csv_of_records(table) if is_csv else "".join(map(json_line, table)))
+    content = csv_of_records(table) if is_csv else "".join(map(json_line, table))
+    write_output(out, "grades.csv", content)
     labelled = {row["case_id"] for row in rows if row.get("label") is not None}
     return Imported(
         out=str(out),

@@ -7,7 +7,7 @@ from jevcal.base.errors import InputError, listed
 from jevcal.base.result import Result, result_type
 from jevcal.data.questions import require_question
 from jevcal.data.read_options import PathLike
-from jevcal.files.storage import replace_file
+from jevcal.files.outputs import write_output
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure
@@ -45,4 +45,4 @@ class Presented(Result):
 
     def write_report(self, path: PathLike, *, states: bool = True) -> None:
         """Writes the report as one HTML file that works offline."""
-        replace_file(Path(path), self._presenter.html(self, with_states=states))
+        write_output(Path(path), "report.html", self._presenter.html(self, with_states=states))

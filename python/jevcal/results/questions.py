@@ -11,7 +11,7 @@ from jevcal.data.read_options import PathLike
 from jevcal.drafting.house_rules import HouseRule
 from jevcal.drafting.lint import WordingWarning
 from jevcal.drafting.trial import Trial
-from jevcal.files.storage import replace_file
+from jevcal.files.outputs import write_output
 from jevcal.results.presented import Presenter
 
 
@@ -67,4 +67,4 @@ class QuestionsResult(Result):
         """Writes one HTML page with each planted change and its grade, worst first."""
         if self.run is None:
             raise InputError("there is no trial to report. Give trial=True.")
-        replace_file(Path(path), self._presenter.trial_page(self))
+        write_output(Path(path), "report.html", self._presenter.trial_page(self))

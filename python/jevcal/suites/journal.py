@@ -18,6 +18,7 @@ from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.data.read_options import PathLike
 from jevcal.files.models import checked
+from jevcal.files.outputs import require_free
 from jevcal.files.storage import appending, locked, parts_in, writing
 from jevcal.suites.journal_entry import (
     Entry,
@@ -167,6 +168,7 @@ class Journal:
     def add(self, entry: Entry) -> None:
         """Writes one entry. It needs no lock on the suite, which a long command may hold."""
         if self.other:
+            require_free(self.other, "journal.jsonl")
             # Git ignores the lock by its name.
             lock = self.other.with_name(".journal") / ".jevcal.lock"
             with locked(lock, wait=10, busy=_BUSY), appending(self.other) as log:
