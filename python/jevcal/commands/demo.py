@@ -90,7 +90,9 @@ def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibrat
     one_of(rule, "rule", ("budget", "anytime"))
     place = Path(folder)
     for name in ("thresholds.toml", "report.html", "calibration.json"):
-        require_free(place / name if rule == "anytime" else place / "budget" / name, name)
+        # Both examples share the folder, and the command line writes one after the other.
+        require_free(place / name, name)
+        require_free(place / "budget" / name, name)
     if rule == "anytime":
         _per_question(place)
     elif (place / "jevcal.toml").exists() and not _holds(place, _DEMOS):
