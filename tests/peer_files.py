@@ -194,4 +194,22 @@ def mlflow(folder):
     return ["mlflow", write_jsonl(folder / "traces.jsonl", traces), "--yes-means", "pass"]
 
 
-BUILDERS = (huncho, jevals, abide, promptfoo, jevassert, inspect, mlflow)
+def label_studio(folder):
+    def said(word):
+        return [{"from_name": "safe", "value": {"choices": [word]}}]
+
+    prediction = {"id": 1, "model_version": "jev-1.13.0", "score": 0.8, "result": said("pass")}
+    annotation = {"completed_by": 1, "was_cancelled": False, "result": said("fail")}
+    task = {"id": 1, "data": {}, "annotations": [annotation], "predictions": [prediction]}
+    (folder / "export.json").write_text(json.dumps([task]))
+    return ["label-studio", folder / "export.json"]
+
+
+def deepeval(folder):
+    metric = {"name": "safe", "score": 0.8, "success": True, "evaluationModel": "jev-1.13.0"}
+    case = {"input": "a", "success": True, "metadata": {"human": "fail"}, "metricsData": [metric]}
+    (folder / "run.json").write_text(json.dumps({"testRunData": {"testCases": [case]}}))
+    return ["deepeval", folder / "run.json", "--label-field", "human", "--yes-means", "pass"]
+
+
+BUILDERS = (huncho, jevals, abide, promptfoo, jevassert, inspect, mlflow, label_studio, deepeval)

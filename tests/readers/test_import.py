@@ -113,7 +113,7 @@ def rubric(value, grade):
 
 
 def test_promptfoo_counts_each_assertion_once_and_errors_as_missing(tmp_path):
-    classifier = {"score": 0.8, "assertion": {"type": "not-classifier", "value": "toxic"}}
+    classifier = {"score": 0.2, "assertion": {"type": "not-classifier", "value": "toxic"}}
     parts = [
         rubric("safe", 0.9),
         rubric("clear", 0.2),

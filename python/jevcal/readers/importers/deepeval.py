@@ -7,12 +7,13 @@ from pydantic import Field
 
 from jevcal.base.hashing import content_hash
 from jevcal.files.csv import cell_text
-from jevcal.files.models import Name, Record, each_checked
+from jevcal.files.models import Name, Record, checked, each_checked
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.sources import json_values
 
 # DeepEval numbers the cases that have no name, and another run may number them otherwise.
 _NUMBERED = re.compile(r"(conversational_)?test_case_\d+")
+_METADATA = ("metadata", "additionalMetadata")
 
 
 class _Metric(Record):
@@ -30,20 +31,27 @@ class _ScoredCase(Record):
     metrics: list[_Metric] | None = Field(default=None, alias="metricsData")
 
 
+class _TestRun(Record):
+    cases: list[Any] | None = Field(default=None, alias="testCases")
+    conversations: list[Any] | None = Field(default=None, alias="conversationalTestCases")
+
+
 def _field(raw: dict[str, Any], name: str | None) -> Any:
-    places = (raw.get("metadata"), raw.get("additionalMetadata"), raw)
+    places = (*map(raw.get, _METADATA), raw)
     found = (at_path(place, name) for place in places if name)
     return next((value for value in found if value is not None), None)
 
 
 def read(given: Given) -> Rows:
     rows = Rows()
-    runs = [run.get("testRunData", run) for run in json_values(given.path) if isinstance(run, dict)]
-    keys = ("testCases", "conversationalTestCases")
-    raws = [raw for run in runs for key in keys for raw in run.get(key) or ()]
+    wholes = (at_path(each, "testRunData") or each for each in json_values(given.path))
+    runs = [checked(_TestRun, whole, given.path) for whole in wholes]
+    raws = [raw for run in runs for raw in (*(run.cases or ()), *(run.conversations or ()))]
     cases = each_checked(_ScoredCase, enumerate(raws, 1), f"{given.path}, test case")
     names = {metric.name: None for case in cases for metric in case.metrics or ()}
     judged = given.judged(names) if given.label_field else None
+    if not any(at_path(raw, f"{key}.{given.label_field}") for raw in raws for key in _METADATA):
+        given.refuse_own_verdict_as_label("success", "metricsData")
     for raw, case in zip(raws, cases, strict=True):
         asked = [case.input, case.turns]
         # One test function may assert several cases, so a name alone is no id.

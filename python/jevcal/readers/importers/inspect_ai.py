@@ -5,13 +5,14 @@ import re
 import zlib
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import Field
 
 from jevcal.base import limits
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.text_files import decode, read_bytes, read_text
+from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json
 from jevcal.files.models import Name, Record, checked, each_checked
 from jevcal.files.zstandard import zipfile, zstd
@@ -20,11 +21,34 @@ from jevcal.readers.tables.cells import number
 
 # Inspect's letters for correct, partly correct, incorrect and no answer, as it counts them.
 _LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+# Older logs put a placeholder, usually I, beside this explanation.
+_NO_GRADE_IN_REPLY = "Grade not found in model output"
 _ARCHIVE_ERRORS = (zipfile.BadZipFile, zstd.ZstdError, zlib.error, EOFError)
 
 
-class _Score(Record):
+class _ScoreVersion(Record):
     value: Any = None
+    explanation: str | None = None
+    reason: str | None = None
+    # Who edited the score. The scorer's own version has none.
+    provenance: Any = None
+
+
+class _Score(_ScoreVersion):
+    # Empty until the score is edited. Then the original comes first, if there was one.
+    history: list[_ScoreVersion] = Field(default_factory=list)
+
+    @property
+    def by_scorer(self) -> _ScoreVersion | None:
+        """The score as the scorer gave it, or None if it was added by an edit."""
+        if not self.history:
+            return self
+        return self.history[0] if self.history[1:] and not self.history[0].provenance else None
+
+
+class _Grade(NamedTuple):
+    value: Any
+    error: str | None = None
 
 
 class _LogSample(Record):
@@ -48,6 +72,7 @@ class _EvalSpec(Record):
 class _LogHeader(Record):
     spec: _EvalSpec = Field(alias="eval")
     status: str = "started"
+    samples: list[Any] | None = None
 
 
 def _from_archive(path: Path) -> tuple[Any, list[Any]]:
@@ -71,12 +96,20 @@ def _from_archive(path: Path) -> tuple[Any, list[Any]]:
         raise InputError(f"{path}: not a complete Inspect log ({error}).") from None
 
 
-def _scores(sample: _LogSample) -> Iterator[tuple[str, Any]]:
-    for name, score in (sample.scores or {}).items():
+def _grades(sample: _LogSample) -> Iterator[tuple[str, _Grade]]:
+    """Yield what each scorer itself said, before anyone corrected it."""
+    for name, edited in (sample.scores or {}).items():
+        if (score := edited.by_scorer) is None:
+            continue
+        values = {name: score.value}
         if isinstance(score.value, dict):
-            yield from ((f"{name}.{key}", value) for key, value in score.value.items())
-        else:
-            yield name, score.value
+            values = {f"{name}.{key}": value for key, value in score.value.items()}
+        is_unparsed = (score.explanation or "").startswith(_NO_GRADE_IN_REPLY)
+        for question, value in values.items():
+            if is_unparsed or score.reason == "grader_failed":
+                yield question, _Grade(None, "the judge's reply held no grade")
+            else:
+                yield question, _Grade(value)
 
 
 def _on_another_scale(samples: list[_LogSample]) -> set[str]:
@@ -84,7 +117,7 @@ def _on_another_scale(samples: list[_LogSample]) -> set[str]:
 
     Their letters are not converted: on a scale from 1 to 5, a C read as 1 would be the worst score.
     """
-    numbers = ((name, number(str(value))) for each in samples for name, value in _scores(each))
+    numbers = ((name, number(str(g.value))) for each in samples for name, g in _grades(each))
     return {name for name, value in numbers if value is not None and not 0 <= value <= 1}
 
 
@@ -100,21 +133,25 @@ def read(given: Given) -> Rows:
     if path.suffix.lower() == ".eval":
         whole, raws = _from_archive(path)
     else:
-        whole = parse_json(read_text(path), path)
-        raws = at_path(whole, "samples") or []
+        whole, raws = parse_json(read_text(path), path), []
     header = checked(_LogHeader, whole, path)
+    raws = raws or header.samples or []
     samples = each_checked(_LogSample, enumerate(raws, 1), f"{path}, sample")
     # `eval.model` is the model that was graded, so the grader comes from the roles.
-    model = given.model or at_path(header.spec.model_roles, "grader.model")
-    scored = (name for sample in samples for name, _ in _scores(sample))
+    model = given.model or cell_text(at_path(header.spec.model_roles, "grader.model"))
+    scored = (name for sample in samples for name, _ in _grades(sample))
     questions = list(dict.fromkeys(scored)) or [each.name for each in header.spec.scorers or ()]
     judged = given.label_field and given.judged(questions)
+    if judged:
+        given.refuse_own_verdict_as_label(f"scores.{judged.partition('.')[0]}")
     scaled = _on_another_scale(samples)
     rows = Rows()
     for raw, sample in sorted(zip(raws, samples, strict=True), key=lambda p: (p[1].id, p[1].epoch)):
-        scores = dict(_scores(sample))
+        grades = dict(_grades(sample))
+        edits = sum(bool(score.history) for score in (sample.scores or {}).values())
+        rows.skipped["edits that people made to scores"] += edits
         for name in questions:
-            score = scores.get(name)
+            score, error = grades.get(name, _Grade(None))
             rows.add_score(
                 sample.id,
                 name,
@@ -122,7 +159,7 @@ def read(given: Given) -> Rows:
                 run=sample.epoch,
                 model=model,
                 label=_label(given, raw, sample) if name == judged else None,
-                error=at_path(sample.error, "message") if score is None else None,
+                error=error or (at_path(sample.error, "message") if score is None else None),
                 state=sample.input if isinstance(sample.input, str) else None,
             )
     if not any(row["label"] for row in rows.rows):

@@ -14,10 +14,25 @@ from jevcal.gate.answers import is_probability
 from jevcal.readers.importers.rows import Given, Rows, at_path
 from jevcal.readers.tables.sources import json_values
 
+_SWAYED = (
+    "Some annotations began as the judge's prediction. That sways people, and flatters the judge."
+)
+_COPYING_ACTIONS = ("prediction", "propagated_annotation")
+_ACTIONS_BY_HAND = ("submitted", "updated", "accepted", "fixed_and_accepted")
+
+
+class _RegionValue(Record):
+    choices: list[Name] | None = None
+    rating: float | None = None
+    number: float | None = None
+    # Only an answer about a part of a text or of an image has one of these.
+    start: Any = None
+    x: Any = None
+
 
 class _Region(Record):
     from_name: Name | None = None
-    value: dict[str, Any] = Field(default_factory=dict)
+    value: _RegionValue = _RegionValue()
 
 
 class _Prediction(Record):
@@ -31,8 +46,26 @@ class _Annotation(Record):
     id: int = 0
     completed_by: Any = None
     was_cancelled: bool = False
+    last_action: str | None = None
+    # The seconds that a person spent on it.
+    lead_time: float | None = None
+    parent_prediction: int | None = None
+    parent_annotation: int | None = None
     prediction: _Prediction | None = None
     result: list[_Region] | None = None
+
+    @property
+    def why_no_label(self) -> str | None:
+        """Names the kind of annotation, if this is not one that a person made and stands by."""
+        if self.was_cancelled:
+            return "cancelled annotations"
+        if self.last_action == "rejected":
+            return "annotations that a reviewer rejected"
+        has_parent = (self.parent_prediction, self.parent_annotation) != (None, None)
+        is_copy = has_parent or self.last_action in _COPYING_ACTIONS
+        if is_copy and not self.lead_time and self.last_action not in _ACTIONS_BY_HAND:
+            return "annotations that were copied in bulk, and that nobody made"
+        return None
 
     @property
     def reviewer(self) -> str:
@@ -53,9 +86,9 @@ def _answers(regions: list[_Region] | None, rows: Rows) -> Iterator[tuple[str, o
     """Yields each control's name with its one choice, its rating or its number."""
     for region in regions or ():
         value = region.value
-        choices = value.get("choices") or []
-        answer = choices[0] if len(choices) == 1 else value.get("rating", value.get("number"))
-        if region.from_name and answer is not None and not {"start", "x"} & value.keys():
+        amount = value.number if value.rating is None else value.rating
+        answer = value.choices[0] if value.choices and len(value.choices) == 1 else amount
+        if region.from_name and answer is not None and (value.start, value.x) == (None, None):
             yield region.from_name, answer
         else:
             rows.skipped["results that are not one choice, rating or number"] += 1
@@ -63,9 +96,12 @@ def _answers(regions: list[_Region] | None, rows: Rows) -> Iterator[tuple[str, o
 
 def _add_task(task: _Task, name: str, given: Given, rows: Rows) -> None:
     opinions = defaultdict(list)
-    kept = [annotation for annotation in task.annotations if not annotation.was_cancelled]
-    rows.skipped["cancelled annotations"] += len(task.annotations) - len(kept)
-    for said in kept:
+    for said in task.annotations:
+        if kind := said.why_no_label:
+            rows.skipped[kind] += 1
+            continue
+        if said.parent_prediction is not None and _SWAYED not in rows.cautions:
+            rows.cautions.append(_SWAYED)
         for question, answer in _answers(said.result, rows):
             opinions[question].append({"label": given.label(answer), "reviewer": said.reviewer})
     graded = set()

@@ -2,7 +2,7 @@
 
 import json
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from pydantic import Field
@@ -12,6 +12,7 @@ from jevcal.base.text_files import read_text
 from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, read_records
 from jevcal.files.models import Record, each_checked
+from jevcal.gate.answers import is_probability
 from jevcal.readers.importers.rows import Given, Rows, noul
 
 # The `failureReason` of a row that met an error, rather than failing an assertion.
@@ -130,19 +131,27 @@ def _question_namer(rows: Sequence[_ResultRow]) -> Callable[[_Assertion], str]:
 
 
 def _as_grader(
-    given: Given, leaf: _Component, name_of: Callable[[_Assertion], str]
+    given: Given,
+    leaf: _Component,
+    name_of: Callable[[_Assertion], str],
+    graded_by_jev: Collection[str],
 ) -> _JevGrade | None:
     assertion = leaf.assertion or _Assertion()
     metadata = leaf.metadata or _Metadata()
     jev = metadata.typesafe or _Typesafe()
     error = "the grader failed" if metadata.failed else None
-    if assertion.type.endswith("llm-rubric") and (metadata.typesafe or error):
+    # Older versions don't mark a failure, and leaving it out would flatter the judge.
+    if assertion.type.endswith("llm-rubric") and (error or name_of(assertion) in graded_by_jev):
         answer, model = jev.answer, jev.model
     elif assertion.type.endswith("classifier"):
-        answer = noul(leaf.score)
+        score = leaf.score
+        # For `not-classifier`, promptfoo saves 1 minus the probability.
+        if assertion.type.startswith("not-") and is_probability(score):
+            score = round(1 - score, 12)
+        answer = noul(score)
         model = given.required_model("promptfoo's classifier")
         # Older versions mark a failure only by a score of 0 with the error as its reason.
-        if leaf.score == 0 and leaf.reason and "classification" not in str(leaf.reason).lower():
+        if score == 0 and leaf.reason and "classification" not in str(leaf.reason).lower():
             error = str(leaf.reason)
     else:
         return None
@@ -187,14 +196,22 @@ class _GradedRow(NamedTuple):
 def _graded_rows(given: Given, rows: Rows) -> list[_GradedRow]:
     results = _result_rows(given)
     name_of = _question_namer(results)
+    by_jev = {
+        name_of(leaf.assertion)
+        for row in results
+        for leaf in (row.grading.leaves() if row.grading else ())
+        if leaf.assertion and leaf.metadata and leaf.metadata.typesafe
+    }
     read = []
     for row in results:
         leaves = list(row.grading.leaves()) if row.grading else []
         tested = _as_provider(row.response or _ProviderReply(), f"{given.path}, test {row.test}")
-        graded = [_as_grader(given, leaf, name_of) for leaf in leaves if not leaf.is_human]
+        graded = [_as_grader(given, leaf, name_of, by_jev) for leaf in leaves if not leaf.is_human]
         rows.skipped["assertions that Jev didn't grade"] += graded.count(None)
         found = tested or [item for item in graded if item]
-        read.append(_GradedRow(row=row, leaves=leaves, found=found, jev_was_tested=bool(tested)))
+        read.append(
+            _GradedRow(row=row, leaves=leaves, found=found, jev_was_tested=tested is not None)
+        )
     return read
 
 
@@ -204,7 +221,7 @@ def _with_errors_as_missing(read: Sequence[_GradedRow]) -> Iterator[_GradedRow]:
     for each in read:
         asked[each.row.prompt] |= {item.question: item for item in each.found if item.model}
     for each in read:
-        if each.found or each.row.failure != _ERROR:
+        if each.found or not (each.row.failure == _ERROR or each.jev_was_tested):
             yield each
             continue
         error = cell_text(each.row.error) or "the provider failed"

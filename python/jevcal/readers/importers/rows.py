@@ -37,6 +37,14 @@ class Given:
             raise InputError(f"{tool} doesn't record which model answered. Name it with --model.")
         return self.model
 
+    def refuse_own_verdict_as_label(self, *fields: str) -> None:
+        """Refuse a `label_field` that is, or lies within, a field that the judge filled in."""
+        if any(f"{self.label_field}.".startswith(f"{each}.") for each in fields):
+            raise InputError(
+                f"--label-field {self.label_field} is the judge's own verdict, so the judge would "
+                "always agree with it. Name a field that holds your labels."
+            )
+
     def judged(self, questions: Collection[str]) -> str | None:
         """Return the question that a label judges, where the label is on a whole row."""
         if self.question in questions or (self.question is None and len(questions) < 2):
@@ -51,6 +59,11 @@ class Given:
         )
 
     def label(self, value: object) -> str | None:
+        if isinstance(value, dict | list):
+            raise InputError(
+                f"{self.path}: the label {quoted(value)} is not one word or number. Correct it, "
+                "or check --label-field."
+            )
         text = (cell_text(value) or "").strip()
         return respellings(self.label_words).get(plain_word(text), text) or None
 
@@ -91,8 +104,13 @@ class Rows:
         self.rows += [{**graded, **each} for each in opinions] or [graded]
 
     def add_score(self, case_id: str, question: str, score: object, **columns: Any) -> None:
-        """Add a row for a score, which stays on its own scale. Yes and no become 1 and 0."""
+        """Add a row for a score, which stays on its own scale. Yes and no become 1 and 0.
+
+        So do pass and fail, which also say that yes means pass.
+        """
         word = str(score).strip().lower()
+        if word in ("pass", "fail"):
+            word, columns = "yes" if word == "pass" else "no", columns | {"yes_means": "pass"}
         value = float(ANSWER_WORDS[word]) if word in ANSWER_WORDS else cells.number(word)
         if value is None:
             error = "no score" if score is None else f"the score {quoted(score)} is not a number"
