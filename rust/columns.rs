@@ -65,7 +65,7 @@ impl<'a> Coder<'a> {
 
 fn number(text: &[u8]) -> Option<f64> {
     match text {
-        b"" | b"NA" | b"null" => Some(f64::NAN),
+        b"null" => Some(f64::NAN),
         [b'0', b'.', tenths @ b'0'..=b'9', hundredths @ b'0'..=b'9'] => {
             Some(f64::from((tenths - b'0') * 10 + (hundredths - b'0')) / 100.0)
         }

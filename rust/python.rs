@@ -273,7 +273,7 @@ mod _core {
     #[pymodule_export]
     use super::results::{Counts, Curve, ErrorCurves, Swept};
     #[pymodule_export]
-    use super::texts::{components, lottery, similar_pairs, split_delimited, split_records};
+    use super::texts::{components, lottery, number_texts, similar_pairs, split_records};
     #[pymodule_export]
     use super::walks::{checkpoints, holds, lowest_lines, walk_stops};
     #[pymodule_export]

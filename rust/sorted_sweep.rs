@@ -3,7 +3,7 @@
 use crate::error::{Result, require};
 use crate::grades::{NO, Question, UNLABELLED, YES, present};
 use crate::grid::slot;
-use crate::sweep::{escalations, lines_for, sort};
+use crate::sweep::{escalations, lines_for, sort_by_number};
 use rayon::prelude::*;
 use std::slice::IterMut;
 
@@ -70,7 +70,7 @@ fn have_one_grade(first: u64, second: u64) -> bool {
 /// The keys of the grades that are there, in order. `room` has one number to a case.
 pub fn sorted<'a>(question: &Question, room: &'a mut [u64]) -> Result<Sorted<'a>> {
     let in_order = |keys: &'a mut [u64]| {
-        sort(keys, rayon::current_num_threads().ilog2());
+        sort_by_number(keys, |&key| key);
         Stretch::of(keys)
     };
     Ok(Sorted { stretches: buckets(question, room)?.into_par_iter().map(in_order).collect() })

@@ -60,7 +60,7 @@ impl Tally {
             all.on_grid.iter_mut().zip(part.on_grid).for_each(|(sum, count)| *sum += count);
             all.rest.extend(&part.rest);
         }
-        sort(&mut all.rest, 3);
+        sort_by_number(&mut all.rest, |&bits| bits);
         all
     }
 
@@ -93,12 +93,15 @@ impl Tally {
 }
 
 /// Splits at the median for the threads, then uses the standard sort, which beats rayon's.
-pub(crate) fn sort(keys: &mut [u64], splits: u32) {
-    if splits == 0 || keys.len() < CHUNK_GRADES {
-        return keys.sort_unstable();
+pub(crate) fn sort_by_number<T: Send>(items: &mut [T], number: impl Fn(&T) -> u64 + Copy + Send) {
+    fn sort<T: Send>(items: &mut [T], number: impl Fn(&T) -> u64 + Copy + Send, threads: usize) {
+        if threads < 2 || items.len() < CHUNK_GRADES {
+            return items.sort_unstable_by_key(number);
+        }
+        let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, number);
+        rayon::join(move || sort(low, number, threads / 2), move || sort(high, number, threads / 2));
     }
-    let (low, _, high) = keys.select_nth_unstable(keys.len() / 2);
-    rayon::join(|| sort(low, splits - 1), || sort(high, splits - 1));
+    sort(items, number, rayon::current_num_threads());
 }
 
 fn tally_single_grades(question: &Question, first: usize, end: usize) -> Result<Tallies> {

@@ -12,14 +12,10 @@ from hypothesis import strategies as st
 
 import jevcal
 from jevcal.base.errors import InputError
-from jevcal.readers.tables import delimited, sources
+from jevcal.readers.tables import sources
 from jevcal.stats.near_duplicates import components, similar_pairs
 from jevcal.suites.runs import log as run_log
 from support import log_of
-
-IDS = ["a", '"a"', " a", '"b,c"', '"d""e"', 'f"g', '"h\ni"', '"j" ', "é", '"k', "", "1.0", "1"]
-GRADES = ["0.5", '"0.25"', " 0.75", "1e-1", ".5", "1.", "+0.5", "-0", "nan", "inf", "", "2", "5%"]
-LABELS = ["pass", '"fail"', "", "fail ", "pass,", "pass,x"]
 
 
 def outcome(path):
@@ -31,16 +27,6 @@ def outcome(path):
 
 def rows(*columns):
     return st.lists(st.tuples(*map(st.sampled_from, columns)), min_size=2, max_size=3)
-
-
-@given(rows(IDS, GRADES, LABELS, ["\n", "\n", "\r\n", "\n\n", "\r", ""]))
-def test_delimited_text(tmp_path, lines):
-    path = tmp_path / "g.csv"
-    text = "".join(f"{case},{grade},{label}{end}" for case, grade, label, end in lines)
-    path.write_bytes(f"case_id,probability,label\n{text}".encode())
-    with mock.patch.object(delimited, "_read_quickly", return_value=None):
-        careful = outcome(path)
-    assert outcome(path) == careful
 
 
 @given(

@@ -21,6 +21,7 @@ from jevcal.rules.policy import GatePolicy, Policy
 from jevcal.rules.rule import rule_named
 from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
+from jevcal.stats.texts import CaseIds
 
 # `case` and `question` are positions, and `choice` is a position among the options, or -1.
 GRADE_COLUMNS: Any = {
@@ -230,7 +231,7 @@ def _sample(
     if (width := int(runs.max(initial=1))) > limits.RUNS:
         raise InputError(
             f"{dataset.provenance.source}: case "
-            f"{quoted(dataset.labels.ids[present][runs.argmax()])} has {width:,} "
+            f"{quoted(dataset.labels.ids.take(present)[runs.argmax()])} has {width:,} "
             f"runs of {quoted(question.id)}, over the limit of {limits.RUNS:,}. Check the case ids."
         )
 
@@ -250,8 +251,9 @@ def _sample(
     is_yes = labels["verdict"] == question.polarity
     codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
     options[at] = labels["option"].to_numpy()
-    ids = dataset.labels.ids[present]
-    ids[dataset.hidden[present] & (runs > 0)] = HIDDEN_ID
+    ids = dataset.labels.ids.take(present)
+    if (hidden := dataset.hidden[present] & (runs > 0)).any():
+        ids = CaseIds.of(dataset.cases["id"].filter(present).set(pl.Series(hidden), HIDDEN_ID))
     return Sample(
         ids=ids,
         grades=padded("probability", np.nan, np.float64),

@@ -3,16 +3,17 @@
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal, NamedTuple, Self
+from typing import Any, Literal, NamedTuple, Self, get_args
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.data.amendments import Amendments
-from jevcal.files.coded import are_used
+from jevcal.files.coded import are_used, first_rows, looked_up
 from jevcal.stats.arrays import Flags, GroupCodes
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
+from jevcal.stats.texts import CaseIds
 
 SIDES = {"tuning": TUNING, "validation": VALIDATION}
 # Beside the two sides, a case may belong to one of these parts. Neither is ever evidence.
@@ -24,16 +25,20 @@ SOUGHT = "sought"
 Status = Literal["current", "stale", "disputed", "withdrawn", "held", "amended"]
 View = Literal["counted", "unamended", "today"]
 
+# Each of these takes a byte for a row, where text takes sixteen.
+ORIGIN = pl.Enum(["sampled", "band", "known_bad", "restored"])
+VERDICT = pl.Enum(["fail", "pass"])
+STATUS = pl.Enum(get_args(Status))
 # `question` and `case` are positions, and `option` is a position among the options, or -1.
 LABEL_COLUMNS: Any = {
     "question": pl.UInt32,
     "case": pl.UInt32,
-    "verdict": pl.String,
+    "verdict": VERDICT,
     "option": pl.Int32,
     "reason": pl.String,
 }
 # A row with `seen_as` is a label as a look saw it, and names the id that its case then had.
-STATUS_COLUMNS: Any = {"status": pl.String, "seen_as": pl.String}
+STATUS_COLUMNS: Any = {"status": STATUS, "seen_as": pl.String}
 # What each named reviewer said, where a question has several. `vote` is a verdict or an option.
 OPINION_COLUMNS: Any = {
     "question": pl.UInt32,
@@ -94,8 +99,8 @@ class LabelTable:
     view: View = "counted"
 
     @cached_property
-    def ids(self) -> NDArray[np.object_]:
-        return self.cases["id"].to_numpy()
+    def ids(self) -> CaseIds:
+        return CaseIds.of(self.cases["id"])
 
     @cached_property
     def groups(self) -> GroupCodes:
@@ -195,15 +200,19 @@ def assign_split(
     groups = cases["group"].to_numpy()
     sampled = (cases["origin"] == "sampled").to_numpy()
     # A group draws its lot by its first case, so its name and the row order never matter.
-    _, first, groups = np.unique(groups, return_index=True, return_inverse=True)
+    first = first_rows(groups)
+    if not (is_used := first < len(groups)).all():
+        first, groups = first[is_used], (np.cumsum(is_used) - 1)[groups]
     given = cases["side"].to_numpy()
     fixed = np.full(len(first), FREE, dtype=np.int8)
     fixed[groups[given == VALIDATION]] = VALIDATION
     fixed[groups[given == TUNING]] = TUNING
     holds = np.zeros((int(strata.max(initial=0)) + 1, len(first)), dtype=np.bool_)
-    holds[strata[sampled[labelled]], groups[labelled[sampled[labelled]]]] = True
-    names = cases["id"].gather(first).to_list()
-    return split_groups(names, holds, fixed, seed=seed, validation_share=share)[groups]
+    if not sampled.all():
+        strata, labelled = strata[sampled[labelled]], labelled[sampled[labelled]]
+    holds[strata, looked_up(groups, labelled)] = True
+    names = cases["id"].gather(first)
+    return looked_up(split_groups(names, holds, fixed, seed=seed, validation_share=share), groups)
 
 
 def sides_read(tuning_only: bool) -> tuple[int, ...]:

@@ -32,16 +32,11 @@ class Coded(Generic[T]):
     def where(self, holds: Callable[[T], object]) -> NDArray[np.bool_]:
         return self.map(lambda value: bool(holds(value))).per_row(np.bool_)
 
-    def positions_in(self, known: Sequence[T]) -> NDArray[np.int32]:
-        """Return the position of each row's value in `known`, or -1 where it is absent."""
-        place = {value: at for at, value in enumerate(known)}
-        return self.map(lambda value: place.get(value, -1)).per_row(np.int32)
-
     def take(self, rows: NDArray[Any]) -> "Coded[T]":
         return Coded(self.values, self.codes[rows])
 
 
-def looked_up(values: NDArray[Any], codes: Codes) -> NDArray[Any]:
+def looked_up(values: NDArray[Any], codes: NDArray[Any]) -> NDArray[Any]:
     """Return `values[codes]`, working in chunks because NumPy makes a wider copy of the codes."""
     found = np.empty(len(codes), values.dtype)
     for first in range(0, len(codes), _ROWS_IN_CACHE):
@@ -59,6 +54,18 @@ def joint_key(first: NDArray[Any], second: NDArray[Any]) -> NDArray[Any]:
     return np.asarray(keys)
 
 
+def stable_order(keys: NDArray[Any]) -> Codes:
+    """Return the order that sorts these unsigned numbers, and keeps equal ones as they are."""
+    if keys.max(initial=0) >= 2**32:
+        return np.argsort(keys, kind="stable").astype(np.uint32)
+    # NumPy sorts plain numbers ten times as fast as it finds their order.
+    with_rows = keys.astype(np.uint64)
+    with_rows <<= 32
+    with_rows |= np.arange(len(keys), dtype=np.uint32)
+    with_rows.sort()
+    return with_rows.astype(np.uint32)
+
+
 def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
     """Combine two columns into one, whose values are the pairs that occur together in a row."""
     width = max(len(second.values), 1)
@@ -73,6 +80,13 @@ def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
         )
     values = [(first.values[key // width], second.values[key % width]) for key in pairs.tolist()]
     return Coded(values, codes.astype(np.uint32, copy=False))
+
+
+def first_rows(codes: Codes) -> Codes:
+    """Return the first row that has each code, or the number of rows for a code that none has."""
+    first = np.full(int(codes.max(initial=0)) + 1, len(codes), np.uint32)
+    np.minimum.at(first, codes, np.arange(len(codes), dtype=np.uint32))
+    return first
 
 
 def are_used(codes: Codes, count: int) -> NDArray[np.bool_]:

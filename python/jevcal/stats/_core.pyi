@@ -23,10 +23,10 @@ __all__ = [
     "lottery",
     "lowest_lines",
     "normal_quantile",
+    "number_texts",
     "resample_auc",
     "resample_totals",
     "similar_pairs",
-    "split_delimited",
     "split_records",
     "spread",
     "sweep",
@@ -165,19 +165,13 @@ def resample_auc(
 ) -> list[NDArray[np.float64]]:
     """Return each grader's AUC in every resample. All graders share the same draws."""
 
-def split_delimited(
-    text: NDArray[np.uint8],
-    *,
-    skipped: int,
-    separator: str,
-    width: int,
-    texts: Sequence[int],
-    numbers: Sequence[int],
-) -> (
-    tuple[NDArray[np.uint32], list[NDArray[np.float64] | tuple[list[str], NDArray[np.uint32]]]]
-    | None
-):
-    """Return each row's line number, and the columns at these positions in the file's order."""
+def number_texts(
+    joined: bytes, lengths: NDArray[np.uint32]
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Sort texts that lie end to end, by their bytes.
+
+    Return a row for each distinct text, in order, and each row's position among those texts.
+    """
 
 def split_records(
     text: NDArray[np.uint8], *, opened: bytes, numbers: bytes, longest_line: int
@@ -200,7 +194,7 @@ def similar_pairs(
 def components(count: int, pairs: NDArray[np.uint32]) -> NDArray[np.uint32]: ...
 def checkpoints(budgets: list[float], risk: float, rows: int) -> list[list[int]]: ...
 def lowest_lines(steps: NDArray[np.uint8], checkpoints: NDArray[np.uint64]) -> bytes: ...
-def lottery(names: list[str], prefix: str) -> NDArray[np.uint64]:
+def lottery(joined: bytes, lengths: NDArray[np.uint32], prefix: str) -> NDArray[np.uint64]:
     """Return the 8-byte BLAKE2b digest of each name after the prefix, as a big-endian number."""
 
 def beta_shares(rows: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -12,6 +12,7 @@ from jevcal.gate.lines import Lines, YesMeans
 from jevcal.stats.arrays import LABEL_CODES, UNLABELLED, Flags, Floats, GroupCodes, LabelCodes
 from jevcal.stats.scores import Histogram
 from jevcal.stats.spread import Spread
+from jevcal.stats.texts import CaseIds
 from jevcal.stats.totals import GroupTotals
 
 
@@ -22,7 +23,7 @@ class Sample:
     A case's runs come first in its row, and NaN or -1 pads the rest.
     """
 
-    ids: NDArray[np.object_]
+    ids: CaseIds
     grades: Floats
     labels: LabelCodes
     groups: GroupCodes
@@ -39,7 +40,7 @@ class Sample:
     def of_grades(cls, grades: Floats, labels: LabelCodes, groups: GroupCodes) -> Self:
         cases = len(labels)
         return cls(
-            ids=np.arange(cases).astype(object),
+            ids=CaseIds(None, np.arange(cases, dtype=np.uint32)),
             grades=grades,
             labels=labels,
             groups=groups,
@@ -137,7 +138,7 @@ class Sample:
         )
 
     def names(self, chosen: Flags) -> tuple[str, ...]:
-        return tuple(self.ids[chosen].tolist())
+        return tuple(self.ids.take(chosen).tolist())
 
 
 @dataclass(frozen=True)

@@ -1,14 +1,20 @@
 """Assigns whole groups to tuning or validation."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.stats import _core
 from jevcal.stats.arrays import Flags
+from jevcal.stats.texts import EndToEnd
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Sides = NDArray[np.int8]
+Lots = NDArray[np.uint64]
 FREE = -1
 TUNING = 0
 VALIDATION = 1
@@ -16,41 +22,57 @@ VALIDATION = 1
 _REPAIR_CANDIDATES = 200
 
 
-def lottery(names: Sequence[str], seed: int) -> NDArray[np.uint64]:
+def lottery(names: "Sequence[str] | pl.Series", seed: int) -> Lots:
     """Give each name a random number that depends only on the name and the seed."""
-    return _core.lottery(list(names), f"{seed}:")
+    return _core.lottery(*EndToEnd.of(names), f"{seed}:")
 
 
-def _assign_stratum(sides: Sides, members: Flags, validation_share: float) -> None:
-    free = np.flatnonzero(members & (sides == FREE))
-    total = int(members.sum())
+def _sizes(strata: Flags) -> NDArray[np.intp]:
+    """Count each stratum's groups, ten times as fast as a sum along the axis does."""
+    return np.array([np.count_nonzero(members) for members in strata], np.intp)
+
+
+def _assign_stratum(sides: Sides, members: Flags, lots: Lots, validation_share: float) -> None:
+    """Give a side to the members that have none. Those with the lowest lots go to validation."""
+    if not len(free := np.flatnonzero(members & (sides == FREE))):
+        return
+    total = int(np.count_nonzero(members))
     wanted = validation_share * total
     # An odd group goes to the side that is behind overall; a lone one is needed for tuning.
-    behind = (sides == VALIDATION).sum() < validation_share * (sides != FREE).sum()
+    behind = np.count_nonzero(sides == VALIDATION) < validation_share * np.count_nonzero(
+        sides != FREE
+    )
     target = int(np.ceil(wanted) if behind else wanted)
     target = min(max(target, 1), total - 1) if total > 1 else 0
-    short = max(0, target - int((sides[members] == VALIDATION).sum()))
-    sides[free[:short]] = VALIDATION
-    sides[free[short:]] = TUNING
+    short = max(0, target - int(np.count_nonzero(members & (sides == VALIDATION))))
+    if short >= len(free):
+        sides[free] = VALIDATION
+        return
+    own = lots[free]
+    sides[free] = np.where(own < np.partition(own, short)[short], np.int8(VALIDATION), TUNING)
 
 
-def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags) -> None:
+def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags, lots: Lots) -> None:
     """Move one group, or swap two, for as long as that leaves fewer strata on only one side."""
-    totals = strata.sum(axis=1)
+    totals = _sizes(strata)
+
+    def by_lot(flags: Flags) -> NDArray[np.intp]:
+        groups = np.flatnonzero(flags)
+        return groups[np.argsort(lots[groups], kind="stable")[:_REPAIR_CANDIDATES]]
 
     def one_sided(in_validation: NDArray[np.intp]) -> Flags:
         return np.asarray((totals > 1) & ((in_validation == 0) | (in_validation == totals)))
 
     def improve() -> bool:
-        counts = strata[:, sides == VALIDATION].sum(axis=1)
+        counts = _sizes(strata & (sides == VALIDATION))
         stuck = one_sided(counts)
-        for group in np.flatnonzero(strata[stuck].any(axis=0) & movable)[:_REPAIR_CANDIDATES]:
+        for group in by_lot(strata[stuck].any(axis=0) & movable):
             moved = counts + strata[:, group] * (1 if sides[group] == TUNING else -1)
             if one_sided(moved).sum() < stuck.sum():
                 sides[group] ^= 1
                 return True
             others = strata[one_sided(moved)].any(axis=0) & movable & (sides != sides[group])
-            for other in np.flatnonzero(others)[:_REPAIR_CANDIDATES]:
+            for other in by_lot(others):
                 swapped = moved + strata[:, other] * (1 if sides[other] == TUNING else -1)
                 if one_sided(swapped).sum() < stuck.sum():
                     sides[[group, other]] ^= 1
@@ -62,7 +84,12 @@ def _repair_one_sided(sides: Sides, strata: Flags, movable: Flags) -> None:
 
 
 def split_groups(
-    names: Sequence[str], strata: Flags, fixed: Sides, *, seed: int, validation_share: float
+    names: "Sequence[str] | pl.Series",
+    strata: Flags,
+    fixed: Sides,
+    *,
+    seed: int,
+    validation_share: float,
 ) -> Sides:
     """Assign each group to a side, keeping the sides that `fixed` already gives.
 
@@ -71,12 +98,10 @@ def split_groups(
     """
     if (fixed != FREE).all():
         return fixed
-    order = np.argsort(lottery(names, seed), kind="stable")
-    sides = fixed[order]
-    strata = np.ascontiguousarray(strata[:, order])
-    movable = sides == FREE
-    for stratum in np.argsort(strata.sum(axis=1), kind="stable"):
-        _assign_stratum(sides, strata[stratum], validation_share)
-    _assign_stratum(sides, np.ones_like(movable), validation_share)
-    _repair_one_sided(sides, strata, movable)
-    return sides[np.argsort(order)]
+    lots = lottery(names, seed)
+    sides = fixed.copy()
+    for stratum in np.argsort(_sizes(strata), kind="stable"):
+        _assign_stratum(sides, strata[stratum], lots, validation_share)
+    _assign_stratum(sides, np.ones(len(sides), np.bool_), lots, validation_share)
+    _repair_one_sided(sides, strata, fixed == FREE, lots)
+    return sides

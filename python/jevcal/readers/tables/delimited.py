@@ -1,139 +1,118 @@
-"""Reads CSV and other delimited text, as spreadsheets and scripts really save it."""
+"""Reads CSV and other delimited text with polars, as spreadsheets and scripts really save it."""
 
-import csv
 import io
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from itertools import islice, pairwise
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
-from jevcal.base import limits
 from jevcal.base.errors import InputError
-from jevcal.base.text_files import decode, read_bytes
-from jevcal.files.records import Content, content_of
+from jevcal.base.text_files import decode, reading
 from jevcal.readers.tables.columns import Columns
-from jevcal.readers.tables.table import NUMBERS, Table, coded_column, table_of
-from jevcal.stats import _core
+from jevcal.readers.tables.dialects import Header, find_header, in_standard_form, is_standard
+from jevcal.readers.tables.table import Table, as_text, type_of_column
+from jevcal.stats.progress import tell
 
-HEADER_WITHIN_ROWS = 50
 _HEAD_BYTES = 2**18
-_SEPARATORS = ",;\t|"
+# A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
+_BLOCK_BYTES = 2**23
 
 
-class _HeaderRow(NamedTuple):
-    separator: str
-    cells: list[str]
-    line: int
+class _NotStandardError(Exception):
+    """The text breaks the standard for CSV, so polars would refuse or misread it."""
 
 
-def _reader(text: str, separator: str, *, strict: bool = False) -> Any:
-    csv.field_size_limit(limits.LINE_BYTES)
-    lines = io.StringIO(text, newline="")
-    return csv.reader(lines, delimiter=separator, strict=strict, skipinitialspace=True)
+def _blocks(file: BinaryIO) -> Iterator[bytes]:
+    """Yield the rest of a file in blocks that end in a line feed, and never inside quotes."""
+    while block := file.read(_BLOCK_BYTES) + file.readline():
+        parts = [block]
+        quotes = block.count(b'"') if b'"' in block else 0
+        while quotes % 2 and (line := file.readline()):
+            parts.append(line)
+            quotes += line.count(b'"')
+        yield b"".join(parts if parts[-1].endswith(b"\n") else [*parts, b"\n"])
 
 
-def _evenness(rows: Sequence[_HeaderRow]) -> float:
-    """The share of rows that have the commonest width, if that is several cells."""
-    sizes = Counter(len(row.cells) for row in rows if any(row.cells))
-    commonest = max((count for width, count in sizes.items() if width > 1), default=0)
-    return commonest / max(sizes.total(), 1)
+def _lines_before_rows(block: bytes, rows: int) -> NDArray[Any]:
+    """Count the lines of a block that come before each of its rows, and lastly all of them."""
+    if b'"' not in block or block.count(b"\n") == rows:
+        return np.arange(rows + 1)
+    text = np.frombuffer(block, np.uint8)
+    quotes_before = np.flatnonzero(text == ord('"')).searchsorted(np.flatnonzero(text == ord("\n")))
+    return np.append(0, np.flatnonzero(quotes_before % 2 == 0) + 1)
 
 
-def _find_header(head: str, columns: Columns) -> _HeaderRow:
-    rows = {}
-    for separator in _SEPARATORS:
-        reader = _reader(head, separator)
-        first = islice(reader, HEADER_WITHIN_ROWS)
-        rows[separator] = [_HeaderRow(separator, cells, reader.line_num) for cells in first]
-    # What looks like a header under another separator may be only text inside a quoted cell.
-    even = {separator: _evenness(found) for separator, found in rows.items()}
-    evenest = (separator for separator in rows if even[separator] == max(even.values()))
-    quoted_lines = {line for separator in evenest for line in _inner_lines(rows[separator])}
-    candidates = [row for found in rows.values() for row in found if row.line not in quoted_lines]
-
-    def fit(row: _HeaderRow) -> tuple[float, ...]:
-        lacking, found, filled = columns.fit(row.cells)
-        return lacking, found, even[row.separator] if row.cells else 0, filled
-
-    return max([_HeaderRow(",", [], 1), *candidates], key=fit)
+def _parsed(block: bytes, separator: str, schema: Mapping[str, Any]) -> pl.DataFrame:
+    """Parse every column, since polars overlooks a row's surplus cells if it skips any."""
+    text = f"{separator.join(schema)}\n".encode() + block
+    as_written = {name: pl.String if kind == pl.Float64 else kind for name, kind in schema.items()}
+    for types in (schema, as_written):
+        with suppress(pl.exceptions.ComputeError):
+            return pl.read_csv(text, separator=separator, schema=types)
+    raise _NotStandardError
 
 
-def _inner_lines(rows: Sequence[_HeaderRow]) -> Iterator[int]:
-    """The lines on which a quoted cell goes on, and its row has not ended."""
-    for before, row in pairwise([_HeaderRow("", [], 0), *rows]):
-        yield from range(before.line + 1, row.line)
+def _end_to_end(parts: list[pl.Series]) -> pl.Series:
+    """Join a column's blocks. If only some were all numbers, all become text."""
+    is_mixed = any(part.dtype != parts[0].dtype for part in parts)
+    return pl.concat(map(as_text, parts) if is_mixed else parts)
 
 
-def _read_quickly(
-    raw: Content, path: Path, header: _HeaderRow, places: dict[str, int], *, has_numbers: bool
-) -> Table | None:
-    """Read the table with the Rust core. Return None if it needs `_read_carefully`."""
-    numbers = [places[NUMBERS]] if has_numbers else []
-    split = _core.split_delimited(
-        np.frombuffer(raw, np.uint8),
-        skipped=header.line,
-        separator=header.separator,
-        width=len(header.cells),
-        texts=[at for name, at in places.items() if name != NUMBERS or not has_numbers],
-        numbers=numbers,
-    )
-    if split is None:
-        return _read_quickly(raw, path, header, places, has_numbers=False) if numbers else None
-    lines, columns = split
-    found = {
-        at: coded_column(*column) if isinstance(column, tuple) else pl.Series(column)
-        for at, column in zip(sorted(set(places.values())), columns, strict=True)
-    }
-    return Table(str(path), pl.DataFrame({name: found[at] for name, at in places.items()}), lines)
-
-
-def _read_carefully(text: str, path: Path, header: _HeaderRow, places: dict[str, int]) -> Table:
-    reader = _reader(text, header.separator, strict=True)
-    width = len(header.cells)
-    line = 1
-    columns: dict[str, list[str]] = {name: [] for name in places}
+def _read_rows(
+    blocks: Iterator[bytes], path: Path, header: Header, places: Mapping[str, int]
+) -> Table:
+    schema: dict[str, Any] = {str(at): pl.String for at in range(len(header.cells))}
+    for name, at in places.items():
+        # A column that has a second use keeps its spelling.
+        is_shared = list(places.values()).count(at) > 1
+        schema[str(at)] = pl.String if is_shared else type_of_column(name)
+    parts = []
     lines = []
-    try:
-        for cells in reader:
-            if line > header.line:
-                if any(cell.strip() for cell in cells[width:]):
-                    raise InputError(
-                        f"{path}, line {line}: {len(cells)} cells under {width} headers. "
-                        f"Put quotes around a cell that holds {header.separator!r}, "
-                        "such as a decimal comma."
-                    )
-                lines.append(line)
-                for name, at in places.items():
-                    columns[name].append(cells[at] if at < len(cells) else "")
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(
-            f"{path}, line {line}: a quote is left open or misplaced ({error}). Inside quotes, "
-            'write " as "".'
-        ) from None
-    return table_of(str(path), columns, lines, "line")
+    line = header.line + 1
+    for block in blocks:
+        rows = _parsed(block, header.separator, schema)
+        parts.append(rows.select(pl.nth(at).alias(name) for name, at in places.items()))
+        before = _lines_before_rows(block, len(rows))
+        lines.append((line + before[:-1]).astype(np.uint32))
+        line += int(before[-1])
+        tell(f"reading {path.name}, line {line:,}")
+    if not parts:
+        return Table(str(path), pl.DataFrame(schema=dict.fromkeys(places, pl.String)), np.empty(0))
+    frame = pl.DataFrame([_end_to_end([part[name] for part in parts]) for name in places])
+    return Table(str(path), frame, np.concatenate(lines))
 
 
-def _read(raw: Content, path: Path, columns: Columns) -> Table:
-    whole_lines = raw.find(b"\n", _HEAD_BYTES)
-    head = decode(raw[: None if whole_lines < 0 else whole_lines], path)
+def _standard_blocks(file: BinaryIO, header: Header) -> Iterator[bytes]:
+    """Yield the blocks below the header, until one is not in standard form."""
+    file.seek(0)
+    if any(b"\r" in file.readline().removesuffix(b"\r\n") for _ in range(header.line)):
+        raise _NotStandardError
+    for block in _blocks(file):
+        if not is_standard(block, header.separator):
+            raise _NotStandardError
+        yield block
+
+
+def _read(file: BinaryIO, path: Path, columns: Columns) -> Table:
+    head = decode(file.read(_HEAD_BYTES) + file.readline(), path)
     if "\0" in head:
         raise InputError(f"{path}: not UTF-8 text. Save it as UTF-8, or try --encoding utf-16-le.")
-    header = _find_header(head, columns)
+    header = find_header(head, columns)
     places = columns.locate(header.cells, f"{path}, line {header.line}")
-    table = _read_quickly(raw, path, header, places, has_numbers=NUMBERS in places)
-    if table is not None:
-        return table
-    return _read_carefully(decode(raw[:], path), path, header, places)
+    with suppress(_NotStandardError):
+        return _read_rows(_standard_blocks(file, header), path, header, places)
+    file.seek(0)
+    rewritten = io.BytesIO(in_standard_form(decode(file.read(), path), header, path))
+    return _read_rows(_blocks(rewritten), path, header, places)
 
 
 def read_delimited(path: Path, columns: Columns, encoding: str | None) -> Table:
-    if encoding:
-        text = decode(read_bytes(path), path, encoding)
-        return _read(text.encode(errors="replace"), path, columns)
-    with content_of(path) as raw:
-        return _read(raw, path, columns)
+    with reading(path), path.open("rb") as file:
+        if encoding:
+            text = decode(file.read(), path, encoding).encode(errors="replace")
+            return _read(io.BytesIO(text), path, columns)
+        return _read(file if file.seekable() else io.BytesIO(file.read()), path, columns)

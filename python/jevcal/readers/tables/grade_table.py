@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +13,7 @@ from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset, Provenance
-from jevcal.data.labels import LabelTable, assign_split, without_split
+from jevcal.data.labels import STATUS, LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
 from jevcal.data.read_options import (
     EVERY_QUESTION,
@@ -27,6 +26,7 @@ from jevcal.files.coded import Coded, are_used, paired
 from jevcal.gate.model_names import is_moving
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
+from jevcal.readers.tables.distinct import Distinct
 from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
 from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
 from jevcal.readers.tables.opening import open_grades
@@ -56,21 +56,21 @@ def _graded_at(table: Table, notes: list[Reason]) -> datetime | None:
     return min((time if time.tzinfo else time.replace(tzinfo=UTC) for time in times), default=None)
 
 
-def _several_states(table: Table, cases: Coded[str], names: Coded[str]) -> Iterator[Reason]:
+def _several_states(table: Table, cases: Distinct, names: Coded[str]) -> Iterator[Reason]:
     if "state" not in table:
         return
-    states = table.names("state")
+    states = table.distinct("state")
     rows = pl.DataFrame({"case": cases.codes, "question": names.codes, "state": states.codes})
-    given = rows.filter(np.array([bool(text) for text in states.values])[states.codes])
+    given = rows.filter(states.where(states.texts != ""))
     several = given.filter(pl.col("state").n_unique().over("case", "question") > 1)
-    if ids := [cases.values[case] for case in several["case"].unique().sort()]:
+    if ids := cases.texts.gather(several["case"].unique().sort()).to_list():
         yield Reason(
             "states_differ",
             f"These ids each stand for several states, which are read as repeats: {listed(ids)}.",
         )
 
 
-def _order_changed(table: Table, names: Coded[str], cases: Coded[str]) -> pl.DataFrame | None:
+def _order_changed(table: Table, names: Coded[str], cases: Distinct) -> pl.DataFrame | None:
     if ORDER_CHANGED not in table:
         return None
     columns = {"question": names.codes, "case": cases.codes, "changed": table.frame[ORDER_CHANGED]}
@@ -97,8 +97,9 @@ def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Ta
 
 
 def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[str]:
-    if not len(known := cases.with_row_index("case").filter(origin="known_bad")):
+    if not (cases["origin"] == "known_bad").any():
         return []
+    known = cases.with_row_index("case").filter(origin="known_bad")
     verdicts = known.join(labels, on="case", how="left")
     not_failed = verdicts.filter(pl.col("verdict").ne_missing("fail"))
     if wrong := sorted(set(not_failed["id"])):
@@ -112,15 +113,17 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
 def _label_table(
     found: Labelled, cases: pl.DataFrame, questions: Sequence[str], reading: ReadOptions
 ) -> LabelTable:
-    verdicts = found.labels.filter(pl.col("verdict").is_not_null())
-    strata = (verdicts["question"] * 2 + (verdicts["verdict"] == "pass")).to_numpy()
+    verdicts = found.labels.select("question", "case", "verdict").drop_nulls()
+    strata = verdicts["question"].to_numpy() * 2 + (verdicts["verdict"] == "pass").to_numpy()
     labelled = verdicts["case"].to_numpy()
     if reading.is_budget:
         cases = without_split(cases)
     sides = assign_split(cases, labelled, strata, reading.seed, reading.validation_share)
-    current = found.labels.with_columns(status=pl.lit("current"))
-    disputed = found.disputed.unique().join(current, on=["question", "case"], how="anti")
-    rows = pl.concat([current, disputed.with_columns(status=pl.lit("disputed"))], how="diagonal")
+    rows = found.labels.with_columns(status=pl.lit("current", STATUS))
+    if len(found.disputed):
+        disputed = found.disputed.unique().join(rows, on=["question", "case"], how="anti")
+        disputed = disputed.with_columns(status=pl.lit("disputed", STATUS))
+        rows = pl.concat([rows, disputed], how="diagonal")
     return LabelTable(
         questions=tuple(questions),
         cases=cases.with_columns(side=sides),
@@ -164,8 +167,8 @@ class GradeTable:
             self._config = setup.config
             self._config_notes = setup.notes
         self.reading = reading
-        self._last_details: tuple[Sequence[str], CaseDetails, pl.DataFrame] | None = None
-        self._labelled: dict[tuple[str, int], dict[str, set[str]]] = {}
+        self._last_details: tuple[pl.Series, CaseDetails, pl.DataFrame] | None = None
+        self._labelled: dict[tuple[str, int], dict[str, pl.Series]] = {}
         self._opened = open_grades(source, reading, self._known or reading.fallback)
         self._models = self._opened.grades.names("model")
         self.models = [name for name in self._models.values if name]
@@ -176,11 +179,11 @@ class GradeTable:
         del self._opened, self._models, self._last_details
 
     def _details(
-        self, own: CaseRows, ids: Sequence[str], elsewhere: Sequence[Table]
+        self, own: CaseRows, ids: pl.Series, elsewhere: Sequence[Table]
     ) -> tuple[CaseDetails, pl.DataFrame]:
         """Models with the same cases share these, unless each may have its own states or tags."""
         is_shared = not ("state" in own.table or "tags" in own.table)
-        if not (is_shared and self._last_details and self._last_details[0] == ids):
+        if not (is_shared and self._last_details and self._last_details[0].equals(ids)):
             described = CaseDetails([own, *(CaseRows.of(other, ids) for other in elsewhere)], ids)
             frame = described.frame(self._config.grouping if self._config else None)
             self._last_details = ids, described, frame
@@ -194,16 +197,17 @@ class GradeTable:
         return replace(question, yes_means=general)
 
     def _ungraded(
-        self, elsewhere: Sequence[Table], names: Coded[str], cases: Coded[str]
+        self, elsewhere: Sequence[Table], names: Coded[str], cases: Distinct
     ) -> dict[str, list[str]]:
         """Per question, the cases whose label is in another file, or on other models' rows."""
         if (key := (names.values[0], len(elsewhere))) not in self._labelled:
             self._labelled[key] = labelled_cases(elsewhere, key[0])
         found = {}
         for question, labelled in sorted(self._labelled[key].items()):
-            is_graded = are_used(cases.codes[names.where(question.__eq__)], len(cases.values))
-            if lacking := labelled.difference(compress(cases.values, is_graded.tolist())):
-                found[question] = sorted(lacking)
+            is_graded = are_used(cases.codes[names.where(question.__eq__)], len(cases.texts))
+            each = Distinct(labelled, np.arange(len(labelled), dtype=np.uint32))
+            if (lacks := each.positions_in(cases.texts.filter(is_graded)) < 0).any():
+                found[question] = labelled.filter(lacks).to_list()
         return found
 
     def dataset(
@@ -220,8 +224,8 @@ class GradeTable:
         notes = [*self._config_notes, *self._opened.notes]
         table, model = _one_model(whole, self._models, wanted)
         reading = self.reading.for_grader(model, [*self.models, *graders])
-        cases = table.names("case_id", required=True)
-        if not cases.values:
+        cases = table.used("case_id", required=True)
+        if cases.texts.is_empty():
             raise InputError(f"{table.name}: has no cases. Add a row for each grade.")
         names = table.names("question", required=True)
         for name in reading.scales.keys() - {EVERY_QUESTION, *self.models, *graders, *names.values}:
@@ -236,17 +240,19 @@ class GradeTable:
         asked = Coded(questions, names.codes)
         for question in asked.values if needs_yes_means else ():
             require_yes_means(question, table.name)
-        grades, repeated = sorted_and_unique(*grade_frame(table, asked, cases, answers, notes))
+        grades, repeated = sorted_and_unique(
+            *grade_frame(table, asked, cases.codes, answers, notes)
+        )
         found, unmatched = Labelled.of(), list[Reason]()
         if with_labels:
             as_labelled = asked.map(self._as_labelled) if reading.graders or second else asked
             found = label_frame(table, as_labelled, cases.codes, reading)
             if second:
                 found, unmatched = join_labels(
-                    found, second, reading, as_labelled.values, cases.values
+                    found, second, reading, as_labelled.values, cases.texts
                 )
         elsewhere = [other for other in (whole, second) if other is not None and other is not table]
-        described, frame = self._details(CaseRows(table, cases.codes), cases.values, elsewhere)
+        described, frame = self._details(CaseRows(table, cases.codes), cases.texts, elsewhere)
         labels = _label_table(found, frame, names.values, reading)
         notes += [*repeated, *unmatched, *_label_notes(labels, reading)]
         for at, question in enumerate(asked.values) if "choice" in table else ():

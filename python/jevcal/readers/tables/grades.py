@@ -4,13 +4,12 @@ from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import GRADE_COLUMNS
 from jevcal.data.questions import Question, graded, plain_word
-from jevcal.files.coded import Coded, Codes, joint_key, looked_up, paired
+from jevcal.files.coded import Coded, Codes, joint_key, looked_up, paired, stable_order
 from jevcal.gate.answers import REFUSALS, Answer
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.table import Table
@@ -67,7 +66,7 @@ def _copies_for_reviewers(table: Table, grades: pl.DataFrame) -> pl.Series:
 def grade_frame(
     table: Table,
     asked: Coded[Question],
-    cases: Coded[str],
+    cases: Codes,
     answers: Coded[Answer | None],
     notes: list[Reason],
 ) -> tuple[Table, pl.DataFrame]:
@@ -92,7 +91,7 @@ def grade_frame(
         grade = found["probability"]
         columns = found | {"probability": np.where(np.isnan(grade), columns["probability"], grade)}
     refused = table.texts("error").where(lambda text: text.lower() in REFUSALS)
-    frame = pl.DataFrame({"question": asked.codes, "case": cases.codes, "run": numbered})
+    frame = pl.DataFrame({"question": asked.codes, "case": cases, "run": numbered})
     frame = frame.with_columns(**columns, refused=refused)
     frame = frame.cast(GRADE_COLUMNS).with_columns(_NUMBERS.fill_nan(None))
     if "error" in table:
@@ -113,24 +112,11 @@ def _in_order(column: pl.Series, order: Codes) -> pl.Series:
     return pl.Series(column.name, looked_up(column.to_numpy(), order))
 
 
-def _stable_order(keys: NDArray[Any]) -> Codes:
-    """Return the stable sort order of `keys`.
-
-    A case's runs are mostly neighbours, so each stretch of equal keys is sorted as one item.
-    """
-    starts = np.flatnonzero(np.append(True, keys[1:] != keys[:-1])).astype(np.uint32)
-    order = np.argsort(keys[starts], kind="stable")
-    lengths = np.diff(starts, append=np.uint32(len(keys)))[order]
-    rows: Codes = np.repeat(starts[order] - (lengths.cumsum(dtype=np.uint32) - lengths), lengths)
-    rows += np.arange(len(keys), dtype=np.uint32)
-    return rows
-
-
 def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
     key = ["question", "case", "run"]
     # One number sorts much faster than three, and most tables have their runs in order.
     numbers = joint_key(grades["question"].to_numpy(), grades["case"].to_numpy())
-    order = _stable_order(numbers)
+    order = stable_order(numbers)
     ordered = grades.with_columns(_in_order(each, order) for each in grades)
     numbers = looked_up(numbers, order)
     runs = ordered["run"].to_numpy()

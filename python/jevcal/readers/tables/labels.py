@@ -1,50 +1,54 @@
 """Reads labels from a table's own column and from a second file, and merges reviewers' votes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS
+from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS, VERDICT
 from jevcal.data.questions import Label, Question
 from jevcal.data.read_options import ReadOptions
-from jevcal.files.coded import Coded, joint_key, paired
+from jevcal.files.coded import Coded, Codes, are_used, joint_key, paired, stable_order
 from jevcal.readers.tables import cells
+from jevcal.readers.tables.distinct import Distinct
 from jevcal.readers.tables.table import Table
 from jevcal.stats.arrays import Floats
 
 
-def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Any:
-    """Return one row for each key that has a value.
+def first_row_per_key(
+    table: Table, keys: Any, values: Codes, shown: Callable[[int], object], conflict: str
+) -> NDArray[np.intp]:
+    """Return the first row with a value for each key that has one, in the order of the keys.
 
-    A key with two different values raises an `InputError`, worded by the template `conflict`.
+    `values` numbers each row's value, with 0 for none, and `shown` spells such a number. A key with
+    two different values raises an `InputError`, worded by the template `conflict`.
     """
-    if not len(keys):
-        return np.empty(0, np.intp)
-    # Runs repeat their case's values, so dropping neighbours first leaves far less to sort.
-    is_new = np.ones(len(keys), np.bool_)
-    np.not_equal(keys[1:], keys[:-1], out=is_new[1:])
-    is_new[1:] |= column.codes[1:] != column.codes[:-1]
+    # Runs repeat their case's values, so dropping neighbours first leaves far less to do.
+    is_new = values > 0
+    is_new[1:] &= (keys[1:] != keys[:-1]) | (values[1:] != values[:-1])
     rows = np.flatnonzero(is_new)
-    number_of: dict[Any, int] = {None: -1}
-    numbered = column.take(rows).map(lambda value: number_of.setdefault(value, len(number_of)))
-    numbers = numbered.per_row(np.intp)
-    order = np.flatnonzero(numbers >= 0)
-    order = order[np.argsort(keys[rows[order]], kind="stable")]
-    rows = rows[order]
-    numbers = numbers[order]
-    same_key = keys[rows[1:]] == keys[rows[:-1]]
-    if len(clashes := np.flatnonzero(same_key & (numbers[1:] != numbers[:-1]))):
-        pair = rows[clashes[0] : clashes[0] + 2].tolist()
-        values = map(column.at, pair)
-        both = " and ".join(quoted(v.word if isinstance(v, Label) else v) for v in values)
+    rows = rows[stable_order(keys[rows])]
+    keys, values = keys[rows], values[rows]
+    same_key = keys[1:] == keys[:-1]
+    if len(clashes := np.flatnonzero(same_key & (values[1:] != values[:-1]))):
+        pair = slice(clashes[0], clashes[0] + 2)
+        both = " and ".join(quoted(shown(value)) for value in values[pair].tolist())
         known = (name for name in ("case_id", "question") if name in table)
-        names = {name: quoted(table.frame[name][pair[0]]) for name in known}
-        raise InputError(f"{table.where(*pair)}: {conflict.format(both=both, **names)}")
-    return rows[np.append(True, ~same_key)[: len(rows)]]
+        names = {name: quoted(table.frame[name][int(rows[pair][0])]) for name in known}
+        raise InputError(f"{table.where(*rows[pair])}: {conflict.format(both=both, **names)}")
+    return rows[np.append(True, ~same_key)] if same_key.any() else rows
+
+
+def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> NDArray[np.intp]:
+    """Do what `first_row_per_key` does for a column of Python values, where None is no value."""
+    number_of: dict[Any, int] = {None: 0}
+    numbers = column.map(lambda value: number_of.setdefault(value, len(number_of)))
+    shown = [value.word if isinstance(value, Label) else value for value in number_of]
+    return first_row_per_key(table, keys, numbers.per_row(np.uint32), shown.__getitem__, conflict)
 
 
 class Labelled(NamedTuple):
@@ -85,18 +89,16 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
         question.options.index(label.option) if label and label.option is not None else -1
         for (question, _), label in zip(pairs.values, labels.values, strict=True)
     ]
-    verdicts = pl.Series([label and label.verdict for label in labels.values], dtype=pl.String)
-    reasons, reason_codes = table.distinct("reason")
+    verdicts = pl.Series([label and label.verdict for label in labels.values], dtype=VERDICT)
 
     def frame_of(rows: Any) -> pl.DataFrame:
-        columns = [
-            asked.codes[rows],
-            cases[rows],
-            verdicts.gather(labels.codes[rows]),
-            np.array(options)[labels.codes[rows]],
-            reasons.gather(reason_codes[rows]),
-        ]
-        return pl.DataFrame(dict(zip(LABEL_COLUMNS, columns, strict=True))).cast(LABEL_COLUMNS)
+        codes = labels.codes[rows]
+        frame = pl.DataFrame({"question": asked.codes[rows], "case": cases[rows]})
+        return frame.with_columns(
+            verdict=verdicts.gather(codes),
+            option=np.array(options, np.int32)[codes] if max(options, default=-1) >= 0 else -1,
+            reason=table.trimmed("reason").gather(rows) if "reason" in table else pl.lit(""),
+        ).cast(LABEL_COLUMNS)
 
     conflict = "case {case_id} is labelled both {both}. Keep one."
     if "reviewer" not in table:
@@ -122,15 +124,20 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
     )
 
 
-def labelled_cases(tables: Sequence[Table], only_question: str) -> dict[str, set[str]]:
-    """Return, for each question, the cases that have a label in any of these tables."""
-    found: dict[str, set[str]] = {}
+def labelled_cases(tables: Sequence[Table], only_question: str) -> dict[str, pl.Series]:
+    """Return, for each question, the sorted ids that have a label in any of these tables."""
+    found: dict[str, list[pl.Series]] = {}
     for table in tables:
         has_label = table.texts("label").where(lambda word: word.lower() not in cells.BLANKS)
-        rows = table.filter(has_label)
-        for question, case in paired(rows.texts("question"), rows.texts("case_id")).values:
-            found.setdefault(question or only_question, set()).add(case)
-    return found
+        ids, questions = table.distinct("case_id"), table.texts("question")
+        for at, question in enumerate(questions.values):
+            if len(own := ids.codes[has_label & (questions.codes == at)]):
+                labelled = ids.texts.filter(are_used(own, len(ids.texts)))
+                found.setdefault(question or only_question, []).append(labelled)
+    return {
+        question: Distinct.of(pl.concat(parts)).texts if parts[1:] else parts[0]
+        for question, parts in found.items()
+    }
 
 
 def join_labels(
@@ -138,7 +145,7 @@ def join_labels(
     table: Table,
     reading: ReadOptions,
     questions: Sequence[Question],
-    ids: Sequence[str],
+    ids: pl.Series,
 ) -> tuple[Labelled, list[Reason]]:
     """Adds a second file's labels to the grade table's own."""
     if "question" not in table and len(questions) > 1:
@@ -147,13 +154,13 @@ def join_labels(
             "Add one, so that each label says what it judges."
         )
 
-    def positions(column: str, names: Sequence[str]) -> Any:
+    def positions(column: str, names: pl.Series) -> Any:
         if column not in table:
             return np.zeros(len(table), dtype=np.int64)
-        return table.names(column, required=True).positions_in(names)
+        return table.used(column, required=True).positions_in(names)
 
     case = positions("case_id", ids)
-    question = positions("question", [q.id for q in questions])
+    question = positions("question", pl.Series([q.id for q in questions]))
     matched = (case >= 0) & (question >= 0)
     notes = []
     if not matched.all():
@@ -167,6 +174,8 @@ def join_labels(
         notes.append(Reason("unmatched_labels", message))
     asked = Coded(questions, question[matched].astype(np.uint32))
     added = label_frame(table.filter(matched), asked, case[matched], reading)
+    if own.labels.is_empty() and own.disputed.is_empty():
+        return added, notes
     both = Labelled(*(pl.concat(pair) for pair in zip(added, own, strict=True)))
     labels = both.labels.unique([*KEY, "verdict", "option"], keep="first")
     labels = labels.join(both.disputed, on=KEY, how="anti")

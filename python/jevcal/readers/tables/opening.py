@@ -3,16 +3,18 @@
 import os
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import partial, reduce
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, ShapeError, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.questions import require_question
 from jevcal.data.read_options import WIDE_LABELS, ReadOptions
+from jevcal.files.coded import joint_key
 from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.cells import respelt
 from jevcal.readers.tables.columns import Columns, columns_found
@@ -107,9 +109,14 @@ def _require_one_row_each(table: Table) -> None:
 
     Such rows could be repeated runs, other questions or other cases.
     """
-    keys = [name for name in ("case_id", "run", "model", "reviewer") if name in table]
-    rows = pl.DataFrame({name: table.names(name).codes for name in keys})
-    if "run" not in table and (repeated := rows.is_duplicated()).any():
+    if "run" in table:
+        return
+    keys = (
+        table.distinct(name).codes for name in ("case_id", "model", "reviewer") if name in table
+    )
+    rows = pl.Series(reduce(joint_key, keys))
+    if (np.diff(np.sort(rows.to_numpy())) == 0).any():
+        repeated = rows.is_duplicated()
         row = int(repeated.arg_max() or 0)
         raise ShapeError(
             f"{table.where(row)}: case {quoted(table.frame['case_id'][row])} has several rows, "

@@ -17,12 +17,12 @@ from jevcal.files.csv import cell_text
 from jevcal.files.json import parse_json, parse_records
 from jevcal.files.records import content_of, split_records
 from jevcal.readers.tables.columns import Columns
-from jevcal.readers.tables.delimited import HEADER_WITHIN_ROWS, read_delimited
+from jevcal.readers.tables.delimited import read_delimited
+from jevcal.readers.tables.dialects import HEADER_WITHIN_ROWS
 from jevcal.readers.tables.table import (
     NUMBERS,
     Table,
     as_text,
-    coded_column,
     table_of,
     with_parts_joined,
 )
@@ -72,6 +72,30 @@ def _from_records(
     return table_of(name, {key: [row.get(key) for row in rows] for key in found}, lines, unit)
 
 
+def _rows_of_columns(whole: dict[str, Any], path: Path, columns: Columns) -> list[Any] | None:
+    """Turn a table that is stored by column into rows, or return None if the object is no such.
+
+    Each column is a list, or an object with a value for each row's index, as pandas writes it.
+    """
+    values = list(whole.values())
+    # A dotted path, as in `--column probability=scores.first`, reads the object as one record.
+    if not values or (columns.required and any(map(columns.reaches_into, whole))):
+        return None
+    if all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
+        return [{name: column[at] for name, column in whole.items()} for at in values[0]]
+    if not all(isinstance(each, list) for each in values):
+        return None
+    if len(by_length := {len(column): name for name, column in whole.items()}) == 1:
+        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
+    if not (columns.required and columns.are_in(whole)):
+        return None
+    sizes = (f"{quoted(name)} has {length:,}" for length, name in by_length.items())
+    raise InputError(
+        f"{path}: its columns differ in length: {listed(sizes)}. Give each a value for every "
+        "row, with null for an empty cell."
+    )
+
+
 def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | None:
     """Return the rows in a file that is a single JSON object, or None if it is JSON Lines."""
     first, _, rest = text.strip().partition("\n")
@@ -86,7 +110,8 @@ def _rows_of_one_object(text: str, path: Path, columns: Columns) -> list[Any] | 
     if not isinstance(whole, dict):
         return None
     lists = [v for v in whole.values() if isinstance(v, list) and v and isinstance(v[0], dict)]
-    return lists[0] if len(lists) == 1 and not columns.are_in(whole) else [whole]
+    holds_rows = len(lists) == 1 and (len(whole) == 1 or not columns.are_in(whole))
+    return lists[0] if holds_rows else _rows_of_columns(whole, path, columns) or [whole]
 
 
 def _sheet_cells(sheet: Any) -> list[list[Any]]:
@@ -121,7 +146,9 @@ def _read_lines_quickly(path: Path, columns: Columns, *, has_numbers: bool = Tru
         if (column := records.columns.get(keys[at])) is None:
             series[name] = pl.Series(records.numbers[keys[at]])
             continue
-        series[name] = coded_column(list(map(cell_text, column.values[:-1])), column.codes)
+        *values, _ = column.values
+        texts = values if set(map(type, values)) == {str} else list(map(cell_text, values))
+        series[name] = pl.Series([*texts, None], dtype=pl.String).gather(column.codes)
         has_known_key |= column.codes < len(column.values) - 1
     number_keys = {keys[at] for at in found.get(NUMBERS, ())}
     is_whole = has_known_key.all() and set(records.numbers) <= number_keys

@@ -10,13 +10,14 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, ShapeError
-from jevcal.files.coded import Coded, Codes, are_used, looked_up
-from jevcal.files.csv import FORMULA_START, cell_text
+from jevcal.files.coded import Coded
+from jevcal.files.csv import cell_text
 from jevcal.readers.tables.columns import base_of
+from jevcal.readers.tables.distinct import Distinct
 
 T = TypeVar("T")
 
-# The one column whose values may all differ, so that it is not worth encoding.
+# The column of grades, which may hold numbers in place of text.
 NUMBERS = "probability"
 # In a table that was read from a folder, the column that names each row's file.
 FROM_FILE = "read from"
@@ -24,6 +25,7 @@ FROM_FILE = "read from"
 _FENCE = "```"
 # These columns are normalised, since macOS encodes accents in file names unlike typed text.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
+_WITH_FEW_VALUES = ("question", "run", "label", "model", "split", "yes_means", "origin", "reviewer")
 
 
 class CellError(ValueError):
@@ -41,6 +43,13 @@ def header_of(name: str) -> str:
 
 def categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
+
+
+def type_of_column(name: str) -> Any:
+    """Say which type holds a column most cheaply. Categories are slow where most cells differ."""
+    if name == NUMBERS:
+        return pl.Float64
+    return categorical() if name in _WITH_FEW_VALUES else pl.String
 
 
 @dataclass(frozen=True)
@@ -70,69 +79,61 @@ class Table:
         return f"{self.name}, {unit} {numbers}"
 
     def with_columns(self, **columns: Any) -> Self:
-        return replace(self, frame=self.frame.with_columns(**columns))
+        changed = replace(self, frame=self.frame.with_columns(**columns))
+        changed._distinct.update({n: d for n, d in self._distinct.items() if n not in columns})
+        return changed
 
     def filter(self, kept: NDArray[np.bool_]) -> Self:
         if kept.all():
             return self
         rows = np.flatnonzero(kept)
         part = replace(self, frame=self.frame.filter(kept), lines=self.lines[rows])
-        for name, (texts, codes) in self._distinct.items():
-            part._distinct[name] = texts, codes[rows]
+        part._distinct.update({name: each.take(rows) for name, each in self._distinct.items()})
         return part
 
     def without_empty_rows(self) -> Self:
+        numbers = (column for column in self.frame if column.dtype.is_float())
+        if any(not column.null_count() and column.is_not_nan().all() for column in numbers):
+            return self
         empty = np.ones(len(self), dtype=np.bool_)
         for name in sorted(self.frame.columns, key=lambda name: name == NUMBERS):
             if not empty.any():
                 return self
-            texts, codes = self.distinct(name)
-            empty &= looked_up(texts.is_in(["", _FENCE]).to_numpy(), codes)
+            column = self.distinct(name)
+            empty &= column.where(column.texts.is_in(["", _FENCE]))
         return self.filter(~empty)
 
     @cached_property
-    def _distinct(self) -> dict[str, tuple[pl.Series, Codes]]:
+    def _distinct(self) -> dict[str, Distinct]:
         return {}
 
-    def distinct(self, name: str) -> tuple[pl.Series, Codes]:
-        """Return a column's trimmed texts, and each row's position among them.
-
-        Some of the texts may occur in no row.
-        """
+    def distinct(self, name: str) -> Distinct:
+        """Return a column's trimmed texts. A column that the table lacks is all empty."""
         if name not in self:
-            return pl.Series([""]), np.zeros(len(self), dtype=np.uint32)
+            return Distinct(pl.Series([""]), np.zeros(len(self), dtype=np.uint32))
         if name not in self._distinct:
             column = self.frame[name]
-            if not isinstance(dtype := column.dtype, pl.Categorical):
-                column = as_text(column).cast(dtype := categorical())
-            texts = dtype.categories.to_series().fill_null("")
-            codes = column.to_physical().fill_null(len(texts)).to_numpy()
-            # A leading apostrophe is how our own sheets keep text from being a formula.
-            texts = texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
-            if name in _IDENTIFIERS:
-                texts = texts.str.normalize("NFC")
-            self._distinct[name] = texts.append(pl.Series([""])), codes
+            cells = column if isinstance(column.dtype, pl.Categorical) else as_text(column)
+            self._distinct[name] = Distinct.of_cells(cells, normalise=name in _IDENTIFIERS)
         return self._distinct[name]
 
     def trimmed(self, name: str) -> pl.Series:
         return pl.Series.gather(*self.distinct(name))
 
     def texts(self, name: str) -> Coded[str]:
-        texts, codes = self.distinct(name)
-        return Coded(texts.to_list(), codes)
+        return self.distinct(name).in_python()
+
+    def used(self, name: str, *, required: bool = False) -> Distinct:
+        """Return a column with only the texts that occur. `required` refuses an empty cell."""
+        column = self.distinct(name).only_used()
+        if required and len(self) and column.texts[0] == "":
+            where = self.where(int(column.codes.argmin()))
+            raise InputError(f"{where}, column {name}: empty. Fill it in, or remove the row.")
+        return column
 
     def names(self, name: str, *, required: bool = False) -> Coded[str]:
-        """Return a column whose values are sorted and distinct, and each occur in some row."""
-        texts, codes = self.distinct(name)
-        used = are_used(codes, len(texts)) if name in self else [True]
-        names = texts.filter(used).unique().sort()
-        places = names.search_sorted(texts).to_numpy()
-        per_row = np.zeros(len(self), np.uint32) if len(names) == 1 else looked_up(places, codes)
-        coded = Coded(names.to_list(), per_row)
-        if required and coded.values[:1] == [""]:
-            where = self.where(int(coded.codes.argmin()))
-            raise InputError(f"{where}, column {name}: empty. Fill it in, or remove the row.")
-        return coded
+        """Return what `used` does, as Python strings. That is too slow for a large table's ids."""
+        return self.used(name, required=required).in_python()
 
     def parse(self, name: str, column: Coded[Any], read: Callable[[Any], T]) -> Coded[T]:
         """Apply `read` to each distinct value. An error names the first row that it refuses."""
@@ -194,11 +195,3 @@ def with_parts_joined(table: Table) -> Table:
         frame = table.frame.drop(own).with_columns(joined.to_series().alias(name))
         table = replace(table, frame=frame)
     return table
-
-
-def coded_column(texts: Sequence[str | None], codes: Codes) -> pl.Series:
-    """Build a categorical column from texts and codes. A code past the last text means empty."""
-    distinct = pl.Series([*texts, ""], dtype=pl.String).fill_null("").cast(dtype := categorical())
-    places = distinct.to_physical().to_numpy()
-    is_same = (places[:-1] == np.arange(len(texts))).all() and places[-1] == len(texts)
-    return pl.Series(codes if is_same else looked_up(places, codes)).cat.to(dtype)

@@ -1,5 +1,8 @@
 """Reads a table that already has one row per grade."""
 
+from functools import reduce
+from operator import or_
+
 import numpy as np
 
 from jevcal.base.errors import InputError, quoted
@@ -22,10 +25,13 @@ def _repeated_headers(table: Table, columns: Columns) -> Flags:
     for name in ("question", "case_id"):
         if name in table and found.any():
             renamed = plain_name(columns.renamed.get(name, name)).replace("+", "/")
-            texts, codes = table.distinct(name)
-            plain = texts.str.replace_all(IGNORED_IN_NAMES, "").str.to_lowercase()
-            is_header = plain.is_in([plain_name(name), renamed]).to_numpy()
-            found &= is_header[codes] if is_header.any() else False
+            headers = [plain_name(name), renamed]
+            column = table.distinct(name)
+            # Few of a million ids end as a header does, and only those are worth a closer look.
+            letters = {letter for each in headers for letter in (each[-1:], each[-1:].upper())}
+            alike = column.texts.filter(reduce(or_, map(column.texts.str.ends_with, letters)))
+            plain = alike.str.replace_all(IGNORED_IN_NAMES, "").str.to_lowercase()
+            found &= column.where(column.texts.is_in(alike.filter(plain.is_in(headers)).implode()))
     return found
 
 
