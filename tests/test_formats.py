@@ -49,7 +49,9 @@ def test_format_2_opens_whole(tmp_path):
     assert cli("shadow", suite, "--json").json["changes"] == 1
     assert jevcal.check(suite, max_age_days=1e6).passed
     found = jevcal.calibrate(suite).questions["safe"]
-    assert (found.mode, found.evidence.cases, found.unlabelled) == ("veto", 16, 1)
+    assert (found.mode, found.evidence.cases, found.unlabelled) == ("veto", 15, 1)
+    # Its one label that was sought is reported apart.
+    assert found.band.cases == 1
     assert (found.amendments.withdrawn, found.amendments.holds_without) == (("f6d3638baa6f",), True)
     reply = {"model": "simulated-1.0.0", "answers": {"safe": {"type": "noul", "noul": 0.5}}}
     assert jevcal.Gate.load(suite / "thresholds.toml").decide(reply).verdict == "fail"

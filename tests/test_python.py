@@ -26,7 +26,6 @@ RENAMED = {
     "recording": "recordings",
     "fault": "faults",
     "change_id": "id",
-    "no_hints": "hints",
 }
 
 

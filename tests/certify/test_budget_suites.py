@@ -242,11 +242,7 @@ def test_a_skipped_author_is_left_out_and_never_approved(tmp_path):
     git("commit", "--amend", "--no-edit", "--author", "renovate[bot] <bot@example.invalid>")
     flags = ("--repo", git.path, "--from-git", "main", "--rule", "budget", "--max-lines", 50)
     found = cli("init", tmp_path / "s", *flags, "--skip-author", "[bot]", "--json").json
-    assert (found["cases"], found["hinted"], "authors_skipped" in codes(found["notes"])) == (
-        2,
-        0,
-        True,
-    )
+    assert (found["cases"], "authors_skipped" in codes(found["notes"])) == (2, True)
     with Server() as server:
         graded = jevcal.grade(
             tmp_path / "s",

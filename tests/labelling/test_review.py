@@ -12,8 +12,9 @@ from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change_terminal import change_rows
 from jevcal.stats.agreement import agreement_of
-from jevcal.suites.audit.events import HintsEvent
+from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite
+from jevcal.suites.writer import NewOpinion, Writer
 from support import (
     ANYTIME,
     MODEL,
@@ -28,6 +29,7 @@ from support import (
     unlabelled,
     words,
     write_csv,
+    write_jsonl,
 )
 
 
@@ -144,20 +146,35 @@ def test_one_case_per_group_comes_first_and_grades_change_nothing(make, server):
     assert queue_of(suite, "a") == order
 
 
-def test_hinted_cases_are_favoured_hidden_and_a_slice_of_their_own(make, server):
-    opened = Suite(suite := make(unlabelled(200)))
-    hinted = {c.id: c.state_hash for c in opened.cases[:20]}
-    opened.ledger.add([HintsEvent(hints={state: ["Reverted by abc"] for state in hinted.values()})])
-    assert hinted.keys() <= set(queue_of(suite, "a")[:60])
-    assert not hinted.keys() <= set(queue_of(suite, "a", hints=False)[:60])
-    session = session_of(suite, "a")
-    item = session.queue.items[hinted["c001"]]
-    assert session.reveal(item) == []
-    session.answer(Verdicts(item, {"q": "fail"}))
-    assert session.reveal(item) == ["Reverted by abc"]
+def test_stored_labels_of_suspected_cases_open_and_prove_nothing(make, server):
+    opened = Suite(suite := make([case(n, labels={}) if n % 2 else case(n) for n in range(140)]))
+    bad = opened.cases[1::2]
+    said = Opinion(verdict="fail", reviewer="a", sought=True)
+    Writer(opened).add([NewOpinion(each, "q", said) for each in bad])
+    event = {"schema": 1, "event": "hints", "hints": {bad[0].state_hash: ["Reverted by abc"]}}
+    (suite / "ledger").mkdir(exist_ok=True)
+    write_jsonl(suite / "ledger" / "20260101T000000-a.jsonl", [event])
     server.run(suite)
-    result = jevcal.calibrate(suite, changes_per_month=100)
-    assert (result.questions["q"].slices["sought"].cases, result.outlook.bad_share) == (1, None)
+    found = jevcal.calibrate(suite).questions["q"]
+    assert (found.band.cases, found.mode == "block") == (70, False)
+
+
+def test_an_old_sheet_undoes_no_correction(make, tmp_path):
+    suite = make(unlabelled(2))
+    jevcal.review(suite, export=(sheet := tmp_path / "s.csv"), unlabelled=True, reviewer="a")
+    first, second = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
+
+    def label_after(*rows):
+        jevcal.review(suite, import_sheet=write_csv(sheet, rows), reviewer="b")
+        return {c.id: c.labels["q"].verdict for c in Suite(suite).cases if c.labels}[
+            first["case_id"]
+        ]
+
+    assert label_after(old := first | {"verdict": "pass"}, second) == "pass"
+    say(suite, "a", first["case_id"], "fail")
+    assert label_after(old, second) == "fail"
+    assert label_after(old, second | {"verdict": "pass"}) == "fail"
+    assert label_after(old | {"reason": "I was right at first"}) == "pass"
 
 
 def test_a_sheet_holds_the_same_queue_and_settles_disputes(make, tmp_path):
@@ -230,7 +247,7 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
     assert "ledger_incomplete" not in codes(jevcal.calibrate(suite).notes)
 
 
-def test_sheets_keep_their_reviewers_whoever_imports_them_and_the_last_word_stands(tmp_path):
+def test_sheets_keep_their_reviewers_whoever_imports_them_and_a_correction_stands(tmp_path):
     suite = make_suite(tmp_path / "suite", unlabelled(1))
     for name in ("one", "two"):
         jevcal.review(suite, export=tmp_path / f"{name}.csv", reviewer=name, unlabelled=True)
@@ -243,5 +260,5 @@ def test_sheets_keep_their_reviewers_whoever_imports_them_and_the_last_word_stan
         return jevcal.review(suite, import_sheet=filled, reviewer="importer")
 
     read("one", "fail")
-    assert [read("two", word).disputes for word in ("pass", "fail", "pass")] == [1, 0, 1]
+    assert [read("two", word).disputes for word in ("pass", "fail", "pass")] == [1, 0, 0]
     assert read("two", "pass").added_labels == 0

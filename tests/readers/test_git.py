@@ -1,4 +1,4 @@
-"""History as cases: the same in any clone, with nothing hidden, and with hints."""
+"""History as cases: the same in any clone, and with nothing hidden."""
 
 import json
 import re
@@ -138,31 +138,14 @@ def test_only_included_paths_are_kept(git):
     assert re.findall(r"\+\+\+ b/(.*)", found[name]) == ["src/a.py"]
 
 
-def test_reverts_and_fixes_are_hints_even_for_earlier_cases(git):
-    broken = pull_request(git, "Add b", {"\u00e9 b.py": "b = 1\nc = 1\n"})
-    reverted = pull_request(git, "Add d", {"d.py": "d = 1\n"})
-    git.commit("Add e", {"e.py": "teh = 1\n"})
+def test_adding_history_takes_each_new_change_once_and_rewrites_nothing(git):
+    pull_request(git, "Add b", {"b.py": "b = 1\n"})
     suite = git.path.parent / "grader"
     options = {"from_git": "main", "repo": git.path}
-    assert jevcal.init(suite, pull_requests=True, **options).hinted == 0
-    git("revert", "--no-edit", "-m", "1", reverted)
-    git.commit("Fix a typo", {"e.py": "the = 1\n"})
-    git.commit("Fix the crash in b", {"\u00e9 b.py": "b = 2\nc = 1\n"})
+    jevcal.init(suite, pull_requests=True, **options)
+    git.commit("Mend b", {"b.py": "b = 2\n"})
     before = (suite / "cases.jsonl").read_bytes()
-    added = [jevcal.init(suite, add=True, **options) for _ in range(2)]
-    assert [(each.cases, each.hinted) for each in added] == [(3, 2), (0, 0)]
-    opened = Suite(suite)
-    hints = {
-        c.id: opened.ledger.hints[c.state_hash][0][:20]
-        for c in opened.cases
-        if c.state_hash in opened.ledger.hints
-    }
-    assert (hints[broken], hints[reverted][:11], len(hints)) == (
-        "Rewritten by the fix",
-        "Reverted by",
-        2,
-    )
-    assert not any(case.labels for case in opened.cases if case.origin == "sampled")
+    assert [jevcal.init(suite, add=True, **options).cases for _ in range(2)] == [1, 0]
     assert (suite / "cases.jsonl").read_bytes() == before
 
 

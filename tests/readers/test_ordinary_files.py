@@ -47,25 +47,22 @@ def test_rank_warns_of_a_grader_that_runs_against_the_labels():
     assert (note.code, "upside" in note.message) == ("inverted", True)
 
 
-def test_a_clones_own_settings_change_no_state_and_no_hint(tmp_path):
+def test_a_clones_own_settings_change_no_state(tmp_path):
     git = Git(tmp_path / "r")
     body = "def f():\n" + "    a\n" * 9
     first = git.commit("Add", {"r\u00e9sum\u00e9.py": body + "    b\n"})
-    git.commit("Fix it", {"r\u00e9sum\u00e9.py": body + "    c\n", ".git-blame-ignore-revs": ""})
+    git.commit("Fix it", {"r\u00e9sum\u00e9.py": body + "    c\n"})
 
     def built(name):
-        found = jevcal.init(tmp_path / name, from_git="main", repo=git.path)
-        return found.hinted, [
-            path.read_text() for path in sorted(tmp_path.glob(f"{name}/states/*"))
-        ]
+        jevcal.init(tmp_path / name, from_git="main", repo=git.path)
+        return [path.read_text() for path in sorted(tmp_path.glob(f"{name}/states/*"))]
 
     plain = built("plain")
-    git("config", "blame.ignoreRevsFile", ".git-blame-ignore-revs")
     git("config", "diff.default.xfuncname", "^    a")
     (git.path / ".git/info").mkdir(exist_ok=True)
     (git.path / ".git/info/attributes").write_text("*.py -diff\n")
     (git.path / ".git/info/grafts").write_text(git("rev-parse", "HEAD") + "\n")
-    assert (plain[0], built("other")) == (1, plain)
+    assert built("other") == plain
     state = (tmp_path / "plain" / "states" / f"{first}.diff").read_text()
     assert ("\\303" in state, sections_of(state)[0].title) == (True, "r\u00e9sum\u00e9.py")
 

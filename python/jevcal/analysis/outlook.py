@@ -12,7 +12,6 @@ from jevcal.base.result import optional
 from jevcal.base.validation import positive, share
 from jevcal.certify.gate_rates import GateRates
 from jevcal.data.dataset import Dataset
-from jevcal.data.labels import SOUGHT
 from jevcal.stats.arrays import Floats
 from jevcal.stats.quantiles import normal_quantile
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling
@@ -120,7 +119,6 @@ def _sampled_share(dataset: Dataset, queued: Mapping[str, str], confidence: floa
         bad | good,
         pl.col("state_hash").is_in(picked),
         pl.col("origin") != "band",
-        ~pl.col("tags").list.contains(SOUGHT),
     )
     found = sample.unique("state_hash", maintain_order=True)["bad"]
     return without_resampling(Ratio.of_singles(found), confidence) if len(found) else None

@@ -15,9 +15,8 @@ from jevcal.base.errors import InputError, counted, printable
 from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
 from jevcal.cli import options as o
-from jevcal.cli.option_groups import OptionGroup, ParsedBy, with_options
+from jevcal.cli.option_groups import OptionGroup, with_options
 from jevcal.cli.output import emit, printing
-from jevcal.cli.values import switched_off
 
 if TYPE_CHECKING:
     from jevcal.labelling.session import Session
@@ -35,11 +34,6 @@ class _ReviewOptions(OptionGroup):
         float | None,
         Option(help="The share that a second reviewer gets too.", show_default="jevcal.toml's"),
     ] = None
-    hints: Annotated[
-        bool,
-        Option("--no-hints", help="Don't favour changes that were later reverted or fixed."),
-        ParsedBy(switched_off),
-    ] = False
     sample_rate: Annotated[
         float | None,
         Option(help="The share of the journal's changes to review: audit_rate, or less."),

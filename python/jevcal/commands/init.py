@@ -18,15 +18,8 @@ from jevcal.labelling.rounds import forecast
 from jevcal.readers.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
 from jevcal.results.suite import NewSuite
 from jevcal.suites import starter
-from jevcal.suites.acts import add_hints
 from jevcal.suites.suite import Suite
 from jevcal.suites.writer import Writer
-
-
-def _save_hints(suite: Suite, draft: Draft) -> int:
-    states = {case.id: case.state_hash for case in suite.cases} | draft.state_hashes()
-    hints = {states[name]: own for name, own in draft.hints.items() if name in states}
-    return add_hints(suite, hints)
 
 
 class _Asked(NamedTuple):
@@ -91,7 +84,6 @@ def _start(folder: Path, draft: Draft, asked: _Asked, config: Config) -> NewSuit
         round=first_round,
         cases=len(draft.cases),
         labelled=labelled,
-        hinted=_save_hints(Suite(folder), draft) if draft.hints else 0,
         questions=tuple(asked.tables),
         notes=tuple(draft.notes),
     )
@@ -125,7 +117,6 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
     return NewSuite(
         folder=str(folder),
         cases=len(new),
-        hinted=_save_hints(suite, draft),
         questions=tuple(suite.questions),
         notes=tuple(draft.notes),
         done="added",

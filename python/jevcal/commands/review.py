@@ -18,7 +18,6 @@ def review(
     reviewer: str = "",
     unlabelled: bool = False,
     overlap: float | None = None,
-    hints: bool = True,
     sample_rate: float | None = None,
     journal: PathLike | None = None,
     encoding: str | None = None,
@@ -39,8 +38,6 @@ def review(
         Your name, which is kept with each label. The default is git's `user.name`.
     overlap : float
         The share of changes that a second reviewer gets too.
-    hints : bool
-        Whether the queue favours changes that were later reverted or fixed.
     sample_rate : float
         The share of the journal's changes to review, beside those in the band. The default, and
         the most, is `audit_rate` in jevcal.toml.

@@ -19,8 +19,6 @@ SIDES = {"tuning": TUNING, "validation": VALIDATION}
 # Beside the two sides, a case may belong to one of these parts. Neither is ever evidence.
 BAND = 2
 KNOWN_BAD = 3
-# The tag of a case that was labelled early because of its hints.
-SOUGHT = "sought"
 
 Status = Literal["current", "stale", "disputed", "withdrawn", "held", "amended"]
 View = Literal["counted", "unamended", "today"]
@@ -160,11 +158,6 @@ class LabelTable:
     def without(self, left_out: Flags) -> Self:
         """The same table, as if these cases had no labels."""
         return replace(self, rows=self.rows.filter(~left_out[self.rows["case"].to_numpy()]))
-
-    @property
-    def sought(self) -> Flags:
-        """The cases that the review queue favoured for their hints."""
-        return self.cases["tags"].list.contains(SOUGHT).fill_null(False).to_numpy()
 
     def unlabelled(self, question: str) -> Flags:
         return ~(self.having(question) | self.has_origin("known_bad") | self.has_origin("restored"))

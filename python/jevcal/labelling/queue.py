@@ -24,8 +24,6 @@ from jevcal.suites.suite import Suite
 _ORDER_SEED = -2
 _OVERLAP_SEED = -3
 _OWNER_SEED = -4
-# Hinted cases come this many times as early: first, but mixed in, so that no place gives one away.
-_HINT_FAVOUR = 8
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +31,6 @@ class QueueOptions:
     reviewer: str = ""
     unlabelled: bool = False
     overlap: float | None = None
-    hints: bool = True
     sample_rate: float | None = None
     journal: PathLike | None = None
 
@@ -46,7 +43,6 @@ class Item:
     entry: Entry | None
     is_new: bool
     in_overlap: bool
-    is_sought: bool
     # The questions for which it counts as it was first seen, with those who labelled it then.
     held: Mapping[str, Sequence[str]]
 
@@ -67,7 +63,7 @@ class Queue:
         self.is_budget = suite.config.gate.rule == "budget"
         self.in_round = in_round
         if self.is_budget:
-            options = replace(options, unlabelled=False, hints=False, sample_rate=None)
+            options = replace(options, unlabelled=False, sample_rate=None)
         self.options = options
         self.notes: list[Reason] = []
         overlap = suite.config.review.overlap if options.overlap is None else options.overlap
@@ -138,7 +134,6 @@ class Queue:
                     entry=self.entries.get(key),
                     is_new=key not in known,
                     in_overlap=draw < self._overlap,
-                    is_sought=self.options.hints and key in suite.hints,
                     held=held.get(key, {}),
                 )
 
@@ -153,7 +148,6 @@ class Queue:
 
     def _in_order(self, items: Sequence[Item]) -> list[Item]:
         keys = [item.key for item in items]
-        is_sought = np.array([item.is_sought for item in items], np.bool_)
         # Reviewers meet the overlap at the same places, and otherwise go their own ways.
         has_many = self.options.unlabelled or self.is_budget
         own_way = self.options.reviewer.casefold() if has_many else ""
@@ -161,12 +155,12 @@ class Queue:
             [item.in_overlap for item in items],
             _draws(keys, _ORDER_SEED),
             _draws(keys, _ORDER_SEED, own_way),
-        ) / np.where(is_sought, _HINT_FAVOUR, 1)
+        )
         groups = dict(self.suite.frame.select("id", "group").iter_rows())
         covered = {groups[case.id] for case in self.suite.cases if case.labels}
         # Near-duplicates add no evidence, so a group's further cases come last.
         is_further = np.zeros(len(items), np.bool_)
-        for at in np.lexsort((_draws(keys, _ORDER_SEED), ~is_sought)):
+        for at in np.argsort(_draws(keys, _ORDER_SEED), kind="stable"):
             if not (case := items[at].case).history:
                 group = groups.get(case.id, case.state_hash)
                 is_further[at] = group in covered

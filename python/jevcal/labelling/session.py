@@ -195,7 +195,7 @@ class Session:
         """
         if item.key in self.waiting or item.held or not self.own_answers(item):
             return []
-        said = [] if self.queue.is_budget else list(self.suite.hints.get(item.key, ()))
+        said: list[str] = []
         for name, opinions in item.case.opinions.items():
             said += (in_words(each, name) for each in opinions if not each.is_by(self.reviewer))
         if item.entry and not self.queue.is_budget:
@@ -223,7 +223,6 @@ class Session:
                 reviewer=given.reviewer or self.reviewer or None,
                 blind=not (given.settles or item.key in self._revealed),
                 settles=given.settles or self.suite.statuses.is_stale(item.case, name),
-                sought=item.is_sought,
             )
             yield NewOpinion(item.case, name, said)
 

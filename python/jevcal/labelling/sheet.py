@@ -75,17 +75,20 @@ def write_sheet(session: Session, path: Path) -> None:
     write_output(path, "sheet.csv", "\ufeff" + csv_text(header, rows))
 
 
-def _is_known(given: Verdicts, question: Question, session: Session) -> bool:
-    """Whether it is its reviewer's last word, so that importing a sheet twice changes nothing."""
+def _was_given_before(given: Verdicts, question: Question, session: Session) -> bool:
+    """Whether its reviewer has ever given this very answer, with the same reason.
+
+    Such a row may come from an old sheet, and must not undo what the reviewer has said since.
+    """
     case = given.item.case
     reviewer = (given.reviewer or session.reviewer).casefold()
-    history = case.history.get(question.id, ())
-    own = [each for each in history if (each.reviewer or "").casefold() == reviewer]
-    # Unnamed opinions may be anyone's, so none replaces another.
-    return not session.suite.statuses.is_stale(case, question.id) and any(
-        (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
+    is_stale = session.suite.statuses.is_stale(case, question.id)
+    return any(
+        (each.reviewer or "").casefold() == reviewer
+        and (each.word, each.reason or "") == (given.words[question.id], given.reason.strip())
         and each.settles >= given.settles
-        for each in (own[-1:] if reviewer else own)
+        and (each.question_hash == question.hash if each.question_hash else not is_stale)
+        for each in case.history.get(question.id, ())
     )
 
 
@@ -124,7 +127,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     )
     ids, reasons, reviewers = (table.texts(name) for name in ("review_id", "reason", "reviewer"))
     given = []
-    blank = 0
+    blank = known_rows = 0
     first_words: dict[tuple[str, str], tuple[int, str]] = {}
     for row, code in enumerate(labels.codes):
         if (label := labels.values[code]) is None:
@@ -145,10 +148,18 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
             settles=ids.at(row).endswith(_SETTLES),
             reviewer=reviewers.at(row),
         )
-        if not _is_known(verdicts, question, session):
+        if _was_given_before(verdicts, question, session):
+            known_rows += 1
+        else:
             given.append(verdicts)
     session.answer(*given)
     session.queue.notes += columns.near_misses(table.name)
+    if known_rows:
+        message = (
+            f"Skipped {counted(known_rows, 'row')} that had been imported before. To go back to "
+            "an earlier verdict, give it with a new reason."
+        )
+        session.queue.notes.append(Reason("blank_rows", message))
     if blank:
         message = f"{counted(blank, 'row')} had no verdict, and stay in the queue."
         session.queue.notes.append(Reason("blank_rows", message))

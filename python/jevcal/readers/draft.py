@@ -20,7 +20,6 @@ from jevcal.data.states import state_text
 from jevcal.files.coded import paired
 from jevcal.gate.doubts import withholds_approval
 from jevcal.readers.git.changes import GitChange, remarks_on
-from jevcal.readers.git.hints import find_hints
 from jevcal.readers.git.history import read_history
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.tables import cells
@@ -42,7 +41,6 @@ class Draft:
     states: dict[str, str] = field(default_factory=dict)
     questions: dict[str, Question] = field(default_factory=dict)
     notes: list[Reason] = field(default_factory=list)
-    hints: dict[str, list[str]] = field(default_factory=dict)
 
     is_from_git: bool = False
 
@@ -144,9 +142,6 @@ def add_commits(draft: Draft, repository: Repository, revisions: str, config: Co
     history = read_history(repository, revisions, config.git)
     add_changes(draft, history.changes, config)
     draft.notes += history.notes
-    # A sealed list is labelled in its own order, so hints would change nothing.
-    if not config.gate.rule:
-        draft.hints = find_hints(repository, history.steps, config.git)
 
 
 @dataclass(frozen=True, kw_only=True)

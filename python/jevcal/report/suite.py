@@ -23,11 +23,6 @@ def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
         ),
         "added": f"Added {cases} to {folder}.",
     }[result.done]
-    if result.hinted:
-        yield (
-            f"The history hints at a fault in {counted(result.hinted, 'change')}, later reverted "
-            "or fixed. The review queue favours hinted changes eight to one."
-        )
     if result.done == "started" and result.questions == (DEFAULT_QUESTION,):
         yield (
             "Graders answer narrow questions better than this one. `jevcal questions` lists ready "

@@ -19,7 +19,6 @@ class NewSuite(Result):
     cases: int
     labelled: int = 0
     # Cases that were later reverted or fixed.
-    hinted: int = 0
     questions: tuple[str, ...]
     notes: tuple[Reason, ...] = ()
     done: Literal["started", "added"] = "started"

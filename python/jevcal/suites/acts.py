@@ -9,7 +9,6 @@ from jevcal.data.questions import require_question
 from jevcal.files.coded import paired
 from jevcal.suites.audit.events import (
     CertificateEvent,
-    HintsEvent,
     QueuedEvent,
     RestartEvent,
     WithdrawnEvent,
@@ -87,15 +86,6 @@ def accept_lost_ledger(folder: Path, reason: str | None) -> None:
         suite.save()
         lost = sorted(unmatched_snapshots(suite.ledger, suite.looks))
         suite.ledger.add([RestartEvent(reason=reason, sights=lost)])
-
-
-def add_hints(suite: Suite, hints: Mapping[str, list[str]]) -> int:
-    """Records hints by state hash, and counts the states for which any was new."""
-    known = suite.hints
-    new = {state: own for state, own in hints.items() if set(own) - set(known.get(state, ()))}
-    with editing(suite.folder):
-        suite.ledger.add([HintsEvent(hints=new)] if new else [])
-    return len(new)
 
 
 def remember_picks(suite: Suite, origins: Mapping[str, str]) -> None:

@@ -1,7 +1,7 @@
 """A suite's folder: its questions, cases, groups and saved split."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -61,6 +61,9 @@ class Suite:
         self.notes = list(self.setup.notes)
         self.label_files = LabelFiles(folder, self.notes)
         self.cases = read_cases(folder, self.questions, self.label_files, self.notes)
+        # A sealed list has an order of its own, whichever cases were labelled first.
+        if self.config.gate.rule != "budget":
+            self.cases = [case.set_apart_if_sought() for case in self.cases]
         self.ledger = Ledger(folder, self.notes)
         self.looks = LookSnapshots(folder, self.ledger.snapshots)
         self.logs = RunLogs(folder, self.cases, self.setup.hashes)
@@ -71,11 +74,6 @@ class Suite:
     @cached_property
     def gap(self) -> LedgerGap | None:
         return find_gap(self.folder, self.ledger, self.looks, self.ordinary, self.setup.hashes)
-
-    @property
-    def hints(self) -> Mapping[str, Sequence[str]]:
-        """By state hash, why git's history suggests that a change is bad."""
-        return self.ledger.hints
 
     @property
     def queued(self) -> Mapping[str, str]:

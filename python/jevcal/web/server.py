@@ -44,7 +44,6 @@ def review_page(
     reviewer: str = "",
     port: int = 0,
     overlap: float | None = None,
-    hints: bool = True,
     sample_rate: float | None = None,
     journal: PathLike | None = None,
     announce: Callable[[str], object] = print,
@@ -63,8 +62,6 @@ def review_page(
         Your name, which is kept with each label. The default is git's `user.name`.
     overlap : float
         The share of changes that a second reviewer gets too.
-    hints : bool
-        Whether the queue favours changes that were later reverted or fixed.
     sample_rate : float
         The share of the journal's changes to review, beside those in the band. The default, and
         the most, is `audit_rate` in jevcal.toml.

@@ -14,7 +14,7 @@ from jevcal.readers.git.repository import Commit, Repository
 from jevcal.readers.git.snapshot import suites_in
 
 _MERGE_SUBJECT = re.compile(r"Merge (pull request #\d+|branch '.*'|remote-tracking branch|PR )")
-PULL_NUMBER = re.compile(r" \(#\d+\)$")
+_PULL_NUMBER = re.compile(r" \(#\d+\)$")
 
 
 def title_of(commit: Commit) -> str:
@@ -22,7 +22,7 @@ def title_of(commit: Commit) -> str:
     lines = [line for line in commit.body.splitlines() if line.strip()]
     if len(commit.parents) > 1 and lines and _MERGE_SUBJECT.match(commit.subject):
         return lines[0].strip()
-    return PULL_NUMBER.sub("", commit.subject)
+    return _PULL_NUMBER.sub("", commit.subject)
 
 
 def is_kept(settings: GitSettings, path: str) -> bool:
@@ -33,9 +33,8 @@ def is_kept(settings: GitSettings, path: str) -> bool:
 
 @dataclass(frozen=True, kw_only=True)
 class GitHistory:
-    """`steps` are the commits that were read, and `changes` those of them that left a state."""
+    """The changes of a range, and notes on the commits that gave none."""
 
-    steps: list[Commit]
     changes: list[GitChange]
     notes: list[Reason]
 
@@ -87,7 +86,7 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
             f"{quoted(revisions)} holds no commits with changes. Give a range such as "
             f"main~50..main. {' '.join(note.message for note in notes)}".strip()
         )
-    return GitHistory(steps=steps, changes=changes, notes=notes)
+    return GitHistory(changes=changes, notes=notes)
 
 
 def read_range(

@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
 import subprocess
@@ -97,10 +96,6 @@ class Repository:
         """The top folder of the working tree."""
         return Path(os.fsdecode(self.run("rev-parse", "--show-toplevel").rstrip(b"\n")))
 
-    @cached_property
-    def _git_dir(self) -> str:
-        return os.fsdecode(self.run("rev-parse", "--absolute-git-dir").rstrip(b"\n"))
-
     def commits(self, revisions: str, *options: str) -> list[Commit]:
         """Oldest first."""
         shown = ("--reverse", "--encoding=UTF-8", f"--format={_COMMIT_FORMAT}")
@@ -167,12 +162,3 @@ class Repository:
             GIT_INDEX_FILE=str(view / "index"),
         )
         return [each.lstrip(b"\n") for each in found.split(mark.encode())[1:]]
-
-    def blamed(self, commit: str, file: str, ranges: Sequence[str], *, main_line: bool) -> set[str]:
-        """The commits that last wrote these lines. None, in a submodule."""
-        options = ["--porcelain", "--no-textconv", "--no-ignore-revs-file"]
-        options += ["--first-parent"] if main_line else []
-        with suppress(InputError):
-            found = self.run("-C", self._git_dir, "blame", *options, *ranges, commit, "--", file)
-            return {name.decode() for name in re.findall(rb"(?m)^([0-9a-f]{40,64}) \d", found)}
-        return set()

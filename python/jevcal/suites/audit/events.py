@@ -105,10 +105,9 @@ class LayoutEvent(Event):
 
 
 class HintsEvent(Event):
-    """`hints` maps state hashes to why history suggests that they are bad."""
+    """Stored ledgers may hold this. Nothing depends on it."""
 
     event: str = "hints"
-    hints: dict[str, list[str]]
 
 
 class SealTerms(Record):

@@ -43,7 +43,6 @@ class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
         main = folder / "ledger.jsonl"
         parts = parts_in(folder / "ledger")
-        self.hints: dict[str, list[str]] = {}
         self.queued: dict[str, str] = {}
         self._sides: dict[str, _Marks] = defaultdict(_Marks)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
@@ -106,9 +105,6 @@ class Ledger:
         elif isinstance(event, events.LayoutEvent):
             if event.git is not None and self.git_settings is None:
                 self.git_settings = tuple(event.git)
-        elif isinstance(event, events.HintsEvent):
-            for state, hints in event.hints.items():
-                self.hints[state] = list(dict.fromkeys([*self.hints.get(state, ()), *hints]))
         elif isinstance(event, events.LostEvent):
             self.losses.append(event)
         elif isinstance(event, events.RestartEvent):

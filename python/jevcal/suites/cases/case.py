@@ -11,7 +11,6 @@ from pydantic import BeforeValidator
 from jevcal.base.errors import InputError, listed, near_miss, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.text_files import read_text
-from jevcal.data.labels import SOUGHT
 from jevcal.data.questions import Label, Question, plain_word
 from jevcal.data.states import check_state, state_text
 from jevcal.files.json import read_records
@@ -19,6 +18,9 @@ from jevcal.files.models import Name, Record, checked
 from jevcal.files.storage import parts_in, read_log
 from jevcal.suites.cases.label_files import LabelFiles
 from jevcal.suites.cases.opinions import Opinion, standing
+
+# The tag of a case that was labelled because it was suspected to be bad.
+SOUGHT = "sought"
 
 
 @lru_cache(maxsize=4096)
@@ -128,6 +130,11 @@ class Case:
         is_sought = any(said.sought for history in self.history.values() for said in history)
         lacks_tag = is_sought and SOUGHT not in self.own_tags
         return (*self.own_tags, SOUGHT) if lacks_tag else self.own_tags
+
+    def set_apart_if_sought(self) -> "Case":
+        """Treats a case that was picked as a likely bad one as a band case: as no evidence."""
+        is_biased = self.origin == "sampled" and SOUGHT in self.tags
+        return replace(self, origin="band") if is_biased else self
 
 
 @cache

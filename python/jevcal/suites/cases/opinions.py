@@ -16,11 +16,11 @@ class Opinion(Record):
     verdict: Annotated[str | None, BeforeValidator(cell_text)]
     reason: str | None = None
     reviewer: Name | None = None
-    # Given with no grade, hint or other label on show.
+    # Given with no grade or other label on show.
     blind: bool = False
     # It replaces every earlier opinion.
     settles: bool = False
-    # The queue favoured the case for its hints.
+    # Only in stored labels: the case was picked because it was suspected to be bad.
     sought: bool = False
     question_hash: str | None = None
     # Under `labels/`: its own id and, if it settles, those of the opinions that its author saw.
