@@ -85,7 +85,7 @@ def test_a_count_opens_its_cases_and_a_state_stays_text(visit):
     result = jevcal.calibrate(frame_of(rows), yes_means="pass")
     page = visit(result, 6)
     page.locator('.summary [data-kind="escalated"]').click()
-    escalated = result.questions[STATE].validation.escalated_cases
+    escalated = result.questions[STATE].evidence.escalated_cases
     assert sorted(
         text.split(" · ")[0] for text in page.locator("#cases summary").all_inner_texts()
     ) == list(escalated)

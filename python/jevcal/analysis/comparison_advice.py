@@ -122,7 +122,7 @@ def _move_lines_or_reword(
         return Reason("move_lines", f"{as_well}, so move the lines: {step}"), None
     evidence = select_evidence(matched.new, tuning_only=tuning_only)
     options = CertifyOptions(policy=policy, confidence=confidence)
-    lines = rule_named(policy.rule).choose(evidence, options).lines
+    lines = rule_named(policy.rule).choose(evidence, options)
     if None in (lines.yes, lines.no) or (pair.at_lines and pair.lines and lines == pair.lines[1]):
         message = (
             f"{as_well}, but these labels give it no better pair of lines. "
