@@ -230,7 +230,7 @@ def test_the_queue_holds_only_audits_and_real_escalations(approving, server):
 
 def test_a_team_without_history_labels_its_audits(tmp_path, server):
     suite = budget_suite(tmp_path, server, 3, "[review]\naudit_rate = 1\n")
-    assert "needs 66" in refusal("review", suite, "--json")
+    assert "needs 66" in cli("review", suite, "--json", code=2).json["error"]["message"]
     jevcal.grade(suite, "good new", base_url=server.url, shadow=True, id="new")
     assert label_queue(suite) == ["new"]
 

@@ -6,6 +6,8 @@ import sys
 
 import pytest
 
+from jevcal.base.errors import ServiceError
+from jevcal.cli.main import command_line
 from jevcal.production import grading as grade_module
 from support import cli
 
@@ -24,7 +26,29 @@ def test_an_unforeseen_error_is_one_line_and_never_a_failed_gate(
     monkeypatch.delenv("JEVCAL_DEBUG")
     monkeypatch.setattr(grade_module, "_decide", crash)
     assert server.grade(proven, "good", code=2).err.count("\n") == 1
-    assert error.__name__ in server.grade(proven, "good", "--shadow").err
+    in_shadow = server.grade(proven, "good", "--shadow", "--json")
+    assert (error.__name__ in in_shadow.err, in_shadow.json["error"]["code"]) == (
+        True,
+        "unforeseen",
+    )
+
+
+@pytest.mark.parametrize("command", command_line().commands)
+def test_under_json_a_usage_error_is_json_too(command):
+    done = cli(command, "--json", "--no-such-flag", code=2)
+    assert done.json["error"]["code"] == "bad_input"
+    assert done.err == f"error: {done.json['error']['message']}\n"
+
+
+def test_under_json_bad_input_and_a_failed_service_have_their_codes(tmp_path, monkeypatch):
+    error = cli("calibrate", tmp_path / "absent.csv", "--json", code=2).json["error"]
+    assert (error["code"], "absent.csv" in error["message"]) == ("bad_input", True)
+
+    def unreachable(*_, **__):
+        raise ServiceError("the service is down.")
+
+    monkeypatch.setattr("jevcal.check", unreachable)
+    assert cli("check", "grader", "--json", code=3).json["error"]["code"] == "service_failed"
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a POSIX pipe")

@@ -14,7 +14,7 @@ from jevcal.base.process import start_quickly
 from jevcal.cli import gates, labelling, measure, production, questions, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.option_groups import Command
-from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, complain, in_one_line
+from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, in_one_line, report_error
 
 _TASKS: dict[str, dict[str, Command]] = {
     "Measure a grader": {
@@ -118,5 +118,5 @@ def main(arguments: Sequence[str] | None = None) -> None:
         raise
     # A panic in Rust is no `Exception`. Left alone, any of these would exit 1 like a failed gate.
     except BaseException as error:
-        complain(_message(error, typed))
+        report_error(error, _message(error, typed), as_json="--json" in typed)
         sys.exit(SERVICE_FAILED if isinstance(error, ServiceError) else BAD_INPUT)

@@ -1,5 +1,6 @@
 """Prints a result, and writes its files."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -9,8 +10,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from jevcal.base.errors import InputError, JevcalError, printable
-from jevcal.base.result import Result, json_text
+from jevcal.base.errors import InputError, JevcalError, ServiceError, printable
+from jevcal.base.result import JSON_SCHEMA, Result, json_text
 
 if TYPE_CHECKING:
     from jevcal.report.blocks import Block
@@ -25,6 +26,19 @@ ESCALATE = 4
 def complain(message: str) -> None:
     with suppress(OSError):
         typer.echo(f"error: {printable(message)}", err=True)
+
+
+def report_error(error: BaseException, message: str, *, as_json: bool) -> None:
+    """Says what went wrong on standard error and, for a program that asked for JSON, as JSON."""
+    complain(message)
+    if as_json:
+        code = (
+            "bad_input" if isinstance(error, JevcalError | typer.TyperException) else "unforeseen"
+        )
+        code = "service_failed" if isinstance(error, ServiceError) else code
+        content = {"schema": JSON_SCHEMA, "error": {"code": code, "message": message}}
+        with suppress(JevcalError):
+            print_text(json.dumps(content, indent=2) + "\n")
 
 
 def in_one_line(error: BaseException) -> str:

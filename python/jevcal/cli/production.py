@@ -10,7 +10,7 @@ import jevcal
 from jevcal.base.text_files import read_bytes
 from jevcal.cli import options as o
 from jevcal.cli.option_groups import OptionGroup, ParsedBy, with_options
-from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, complain, emit, in_one_line
+from jevcal.cli.output import ESCALATE, GATE_FAILED, SERVICE_FAILED, emit, in_one_line, report_error
 from jevcal.cli.values import switched_off, word_or_none
 
 _EXIT_CODES = {"pass": 0, "fail": GATE_FAILED, "escalate": ESCALATE}
@@ -83,7 +83,7 @@ def grade(
     except BaseException as error:
         if not options["shadow"] or isinstance(error, KeyboardInterrupt):
             raise
-        complain(f"{in_one_line(error)} In shadow, that blocks nothing.")
+        report_error(error, f"{in_one_line(error)} In shadow, that blocks nothing.", as_json=json)
         return
     if not result.shadow:
         sys.exit(SERVICE_FAILED if result.service_failed else _EXIT_CODES[result.verdict])

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,20 +20,9 @@ from jevcal.stats.totals import GroupTotals
 class Measure:
     name: str
     title: str
-    better: Literal["higher", "lower"]
     ratio: Callable[["Tallied"], Ratio]
-    # `compare` tests only the measures that set this, and never calls a smaller change worse.
-    min_change: float | None = None
-    held_to_margin: bool = False
-    is_share: bool = True
     # If more runs raise the measure, two graders are compared on equal numbers of runs.
     grows_with_runs: bool = False
-    needs_options: bool = False
-
-    @property
-    def worsening(self) -> int:
-        """Returns the sign of a change for the worse."""
-        return -1 if self.better == "higher" else 1
 
 
 class Tallied(NamedTuple):
@@ -51,84 +40,61 @@ _DEFINED = (
     Measure(
         name="agreement",
         title="Agreement",
-        better="higher",
         ratio=lambda t: Ratio(
             t.totals.right, t.totals.runs - t.totals.in_band, "no run was decided"
         ),
-        min_change=0.01,
-        held_to_margin=True,
     ),
     Measure(
         name="false_pass_rate",
         title="False passes",
-        better="lower",
         ratio=lambda t: Ratio(t.totals.bad_passed, t.totals.bad, _NO_FAILS),
-        min_change=0.01,
-        held_to_margin=True,
     ),
     Measure(
         name="false_fail_rate",
         title="False fails",
-        better="lower",
         ratio=lambda t: Ratio(
             t.totals.good_failed, t.totals.good, "no graded case is labelled pass"
         ),
-        min_change=0.01,
-        held_to_margin=True,
     ),
     Measure(
         name="escalation_rate",
         title="Escalation",
-        better="lower",
         ratio=lambda t: Ratio(t.totals.escalated, t.totals.cases, _NO_GRADES),
-        min_change=0.02,
         grows_with_runs=True,
     ),
     Measure(
         name="band_rate",
         title="Runs in the band",
-        better="lower",
         ratio=lambda t: Ratio(t.totals.in_band, t.totals.runs, _NO_GRADES),
     ),
     Measure(
         name="precision",
         title="Precision",
-        better="higher",
         ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.failed, "no run was failed"),
     ),
     Measure(
         name="recall",
         title="Recall",
-        better="higher",
         ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.bad, _NO_FAILS),
     ),
     Measure(
         name="brier",
         title="Brier",
-        better="lower",
         ratio=lambda t: Ratio(t.totals.squared_error, t.totals.runs, _NO_GRADES),
-        min_change=0.005,
-        is_share=False,
     ),
     Measure(
         name="variance",
         title="Variance",
-        better="lower",
         ratio=lambda t: Ratio(
             t.sample.per_group(np.nan_to_num(t.sample.spread.variance)),
             t.sample.per_group(t.sample.run_counts > 1),
         ),
-        min_change=0.0002,
-        is_share=False,
         grows_with_runs=True,
     ),
     Measure(
         name="accuracy",
         title="Accuracy",
-        better="higher",
         ratio=lambda t: accuracy_ratio(t.sample),
-        min_change=0.01,
-        needs_options=True,
     ),
 )
 MEASURES = {each.name: each for each in _DEFINED}
