@@ -274,3 +274,9 @@ def test_limits_are_refused_clearly(saved, monkeypatch):
     assert "line 2: longer than the limit" in refusal(
         "diagnose", saved(HEADER + "a" * 200 + ",q,1,\n")
     )
+
+
+def test_the_first_run_is_named_like_any_other():
+    rows = rows_of([[0.1, 0.2]], [[0.9, 0.8]])
+    with pytest.raises(jevcal.InputError, match="two different grades for case 'fail0'"):
+        jevcal.diagnose(frame_of([*rows, rows[0] | {"probability": 0.3}]))

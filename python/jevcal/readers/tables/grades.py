@@ -76,7 +76,7 @@ def grade_frame(
     number_of = {run: number for number, run in enumerate(order)}
     # With no run named, each row is a repeat of its own.
     numbered = runs.map(number_of.__getitem__).per_row(np.uint32)
-    unnamed = np.flatnonzero(numbered == 0)
+    unnamed = np.flatnonzero(runs.where(lambda run: not run))
     numbered[unnamed] = len(order) + unnamed
     columns: dict[str, Any] = {
         "probability": _grades(table, asked),
