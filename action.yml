@@ -12,7 +12,7 @@ inputs:
     description: Show the grades of questions in shadow mode. Labels given after that are not blind.
     default: "false"
   comment:
-    description: Keep one comment on the pull request.
+    description: Keep one comment on the pull request. It also keeps the grades, without which no rerun is approved.
     default: "true"
   base-branches:
     description: Branches, beside the default one, against which a change may be approved.
@@ -45,7 +45,8 @@ outputs:
     value: ${{ steps.gate.outputs.verdict }}
   approved:
     description: Is "true" only if the change may merge unseen.
-    value: ${{ steps.gate.outputs.approved }}
+    # A change whose entry never reaches the journal can't be audited.
+    value: ${{ steps.gate.outputs.approved == 'true' && steps.journal.outcome == 'success' }}
   mode:
     description: The strongest mode of any question on the base branch.
     value: ${{ steps.gate.outputs.mode }}
@@ -97,13 +98,34 @@ runs:
       # With -I, no file of the pull request can be imported in jevcal's place.
       run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
 
-    - if: always() && steps.gate.outputs.journal != ''
-      # A full quota, or Enterprise Server, must not fail a job that passed.
+    - id: journal
+      if: always() && steps.gate.outputs.journal != ''
+      # A full quota, or Enterprise Server, costs the approval and not the verdict.
       continue-on-error: true
       uses: actions/upload-artifact@bbbca2ddaa5d8feaa63e36b76fdaad77386f024f # v7.0.0
       with:
-        name: ${{ steps.gate.outputs.tag }}-journal-${{ github.job }}-${{ github.run_attempt }}
+        # Upkeep asks for the artifacts by this name.
+        name: ${{ steps.gate.outputs.tag }}-journal
         path: ${{ steps.gate.outputs.journal }}
+        if-no-files-found: error
+
+    - name: Take the approval back
+      if: steps.gate.outputs.approved == 'true' && steps.journal.outcome != 'success'
+      # This only corrects the comment and the summary. The output `approved` is false already.
+      continue-on-error: true
+      shell: bash
+      env:
+        JEVCAL_SUITE: ${{ inputs.suite }}
+        JEVCAL_ESCALATION: ${{ inputs.escalation }}
+        JEVCAL_REVEAL: ${{ inputs.reveal }}
+        JEVCAL_COMMENT: ${{ inputs.comment }}
+        JEVCAL_BASE_BRANCHES: ${{ inputs.base-branches }}
+        JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
+        JEVCAL_SELF_OVERRIDE: ${{ inputs.self-override }}
+        JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
+        JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}/again
+        JEVCAL_UPLOAD_FAILED: "true"
+      run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
 
     - if: always() && steps.gate.outputs.renewed != ''
       # A full quota, or Enterprise Server, must not fail a job that passed.

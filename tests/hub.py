@@ -9,6 +9,7 @@ import sys
 import tempfile
 import threading
 import zipfile
+from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
@@ -52,13 +53,20 @@ class _Handler(BaseHTTPRequestHandler):
         api = self.server
         url = urlsplit(self.path)
         page = int(parse_qs(url.query).get("page", ["0"])[0])
-        if url.path.endswith("/comments"):
+        if fault := api.fault(url.path):
+            self._send(*fault)
+        elif url.path.endswith("/comments"):
             more = f"{api.url}{url.path}?page={page + 1}" * (len(api.comments) > page + 1)
             self._send(200, api.comments[page : page + 1], more)
         elif url.path.endswith("/artifacts"):
-            self._send(200, {"artifacts": api.artifacts})
+            api.listings += 1
+            name = parse_qs(url.query).get("name", [None])[0]
+            named = [each for each in reversed(api.artifacts) if name in (None, each["name"])]
+            more = f"{api.url}{url.path}?name={name}&page={page + 1}" * (len(named) > 2 * page + 2)
+            self._send(200, {"artifacts": named[2 * page : 2 * page + 2]}, more)
         elif "/pulls/" in url.path and api.head:
-            self._send(200, {"number": 7, "head": {"sha": api.head}, "user": {"login": "author"}})
+            pull = {"number": 7, "head": {"sha": api.head}, "user": {"login": "author"}}
+            self._send(200, pull | api.pull)
         elif url.path.endswith("/permission") and (role := api.roles.get(url.path.split("/")[-2])):
             self._send(200, {"permission": role})
         elif url.path.endswith("/events"):
@@ -99,7 +107,10 @@ class Api(ThreadingHTTPServer):
         self.comments, self.artifacts, self.archives = [], [], []
         self.events, self.reruns = [], []
         self.roles = {"maintainer": "write", "author": "write", "reader": "read"}
-        self.is_read_only = False
+        self.is_read_only = self.is_full = False
+        # `fault(path)` may give a status and a body in place of GitHub's answer.
+        self.fault = lambda _: None
+        self.pull, self.listings = {"state": "open"}, 0
         self.login, self.head, self.downloads = BOT, None, 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
 
@@ -118,17 +129,14 @@ class Api(ThreadingHTTPServer):
                 archive.write(file, file.relative_to(path if path.is_dir() else path.parent))
         run = {"repository_id": 1, "head_repository_id": 1 + from_fork}
         entry = {"id": len(self.archives), "name": name, "expired": False, "workflow_run": run}
-        self.artifacts.append(entry)
+        self.artifacts.append(entry | {"created_at": datetime.now(UTC).isoformat()})
         self.archives.append(packed.getvalue())
 
 
-def _holds(condition, fill):
-    for part in condition.split("&&"):
-        if part.strip() != "always()":
-            name, other = part.split("!=")
-            if fill("${{" + name + "}}") == other.strip(" '"):
-                return False
-    return True
+def _holds(condition, known):
+    """Evaluates comparisons that are joined by `&&`."""
+    parts = re.findall(r"(\S+) ([!=]=) '(.*?)'", condition)
+    return all((known.get(name, "") == value) == (sign == "==") for name, sign, value in parts)
 
 
 class Hub:
@@ -198,14 +206,26 @@ class Hub:
         known |= {"github.action_repository": "o/jevcal", "github.action_ref": "c" * 40}
 
         def fill(text):
-            return re.sub(r"\$\{\{(.*?)\}\}", lambda found: known.get(found[1].strip(), ""), text)
+            def value(found):
+                is_condition = "==" in found[1]
+                return (
+                    str(_holds(found[1], known)).lower()
+                    if is_condition
+                    else known.get(found[1], "")
+                )
+
+            return re.sub(r"\$\{\{ (.*?) \}\}", value, text)
 
         done = SimpleNamespace(code=0, log="", workspace=workspace)
         for step in ACTION["runs"]["steps"]:
             condition = step.get("if", "")
             if (done.code and "always()" not in condition) or (
-                condition and not _holds(condition, fill)
+                condition and not _holds(condition, known)
             ):
+                continue
+            is_refused = self.api.is_full and "upload" in step.get("uses", "")
+            known[f"steps.{step.get('id')}.outcome"] = "failure" if is_refused else "success"
+            if is_refused:
                 continue
             if "uses" in step:
                 outputs = self._use(

@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 import jevcal
 from hub import ACTION, BOT, CHANGE, outcome, set_mode
-from jevcal.action.github import GitHub
+from jevcal.action.comment import GateComment
 from journals import journal_of, keep_every_text
 from support import Reply, bad_changes, cli, edit, grading
 
@@ -84,9 +84,9 @@ def test_what_was_not_graded_whole_is_never_approved(hub, server):
     oversized = hub.pull_request("good idea", {"a.py": "print(1)\n" * 40_000})
     assert outcome(oversized) == (4, "escalate", "false", "too_long")
     server.script = lambda *_: Reply(503, {}, (("Retry-After", "0"),))
-    assert outcome(hub.pull_request("good idea", CHANGE)) == (4, "escalate", "false", "unavailable")
+    assert outcome(hub.pull_request("good plan", CHANGE)) == (4, "escalate", "false", "unavailable")
     set_mode(hub, "shadow")
-    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "shadow", "false", "unavailable")
+    assert outcome(hub.pull_request("good plan", CHANGE)) == (0, "shadow", "false", "unavailable")
 
 
 def test_a_wrong_folder_is_an_error_and_a_first_suite_is_not(hub):
@@ -157,8 +157,10 @@ def test_the_journal_survives_and_the_schedule_renews(hub, tmp_path):
 
 
 def test_a_long_comment_is_cut_to_what_github_takes(hub):
-    settings = SimpleNamespace(repository="o/r", token="", api_url=hub.api.url)
-    GitHub(settings).put_comment(7, "<!-- ours -->", "x" * 70_000)
+    settings = SimpleNamespace(
+        repository="o/r", token="", api_url=hub.api.url, suite="s", suite_tag="t"
+    )
+    GateComment(settings, 7).write("x" * 70_000, "c" * 40, [])
     assert len(hub.api.comments[0]["body"]) == 65_536
 
 

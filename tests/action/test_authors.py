@@ -8,7 +8,8 @@ import pytest
 
 import jevcal
 from hub import ACTION, CHANGE, outcome, set_mode
-from support import Reply, answer, codes, edit, label_queue, read_jsonl
+from jevcal.suites.suite import Suite
+from support import Reply, answer, codes, edit, label_queue
 
 BLOCKED = (1, "fail", "false", "")
 
@@ -45,7 +46,7 @@ def test_from_a_block_through_an_override_and_a_new_push_to_a_label(hub):
 
     comment = hub.api.add_comment("maintainer", f"/jevcal override {commit} It is\r\nintended")
     done = comment_job(hub, comment)
-    assert (done.code, done.approved, hub.api.reruns) == (0, "", [5])
+    assert (done.code, done.approved, hub.api.reruns) == (0, "false", [5])
     assert outcome(rerun(hub)) == (0, "pass", "false", "overridden")
     assert 'maintainer let this commit through: "It is intended"' in hub.api.comments[0]["body"]
 
@@ -71,7 +72,7 @@ def test_from_a_block_through_an_override_and_a_new_push_to_a_label(hub):
     assert (report.overrides.questions, "many_overrides" in codes(report.notes)) == ({"q": 1}, True)
     before = jevcal.calibrate(suite).questions["q"].evidence.cases
     assert label_queue(suite, "pass", sample_rate=0) == ["pr-7"]
-    assert read_jsonl(suite / "cases.jsonl")[-1]["origin"] == "band"
+    assert [case.origin for case in Suite(suite).cases if case.id == "pr-7"] == ["band"]
     assert jevcal.calibrate(suite).questions["q"].evidence.cases == before
 
 
@@ -104,6 +105,9 @@ def test_an_override_never_approves_and_never_accepts_a_loosened_gate(hub, serve
     assert outcome(rerun(hub)) == (4, "escalate", "false", "gate_loosened")
     hub.api.add_comment("maintainer", f"/jevcal override {blocked(hub)} Fine")
     server.script = lambda request, _: answer(request, 0.97)
+    assert outcome(rerun(hub)) == (0, "pass", "false", "overridden")
+    # A new title is graded afresh, and passes.
+    hub.event["pull_request"]["title"] = "A better title"
     assert outcome(rerun(hub)) == (0, "pass", "false", "")
 
 

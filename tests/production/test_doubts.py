@@ -85,7 +85,7 @@ def test_a_model_with_no_fixed_version_approves_only_once_it_is_vouched_for(
             + f'[gate]\nvouch_for = "{setting}"\n'
         )
         cli("calibrate", suite, "--write", "--resamples", 1)
-        assert graded(suite, server, "good") == (
+        assert graded(suite, server, f"good for {setting}") == (
             "pass",
             approved,
             [] if approved else ["version_unknown"],

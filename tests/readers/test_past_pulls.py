@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from jevcal.readers.github.api import graphql_url
+from jevcal.readers.github.client import graphql_url
 from jevcal.readers.github.pulls import QUERY
 from jevcal.suites.suite import Suite
 from support import Git, cli, codes, refusal

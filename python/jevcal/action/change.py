@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from jevcal.action.override import find_override
+from jevcal.action.reruns import current_state, earlier_jobs
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
@@ -32,7 +33,6 @@ from jevcal.results.check import Check
 from jevcal.suites.journal import Override
 from jevcal.suites.suite import Suite
 
-JOURNAL = "journal.jsonl"
 _BASE = "refs/jevcal/base"
 # With only these causes, a red check says that its grades are old or few, not that they are wrong.
 _UPKEEP_CAUSES = {"too_old", "thinner_run"}
@@ -87,7 +87,15 @@ def _grade(
     revisions = f"{pull['base']['sha']}..{pull['head']['sha']}"
     title = pull["title"] if config.git.pull_requests else None
     repository = Repository(settings.workspace)
-    if not read_range(repository, revisions, config.git, title, [settings.suite]).state:
+
+    def change_at(commit: str) -> str:
+        commits = f"{pull['base']['sha']}..{commit}"
+        return read_range(repository, commits, config.git, title, [settings.suite]).state
+
+    def is_same_change(commit: str) -> bool:
+        return has_commit(repository, commit) and change_at(commit) == state
+
+    if not (state := change_at(pull["head"]["sha"])):
         message = (
             "It changes only the suite, or files that its filters leave out, so nothing was graded."
         )
@@ -107,7 +115,8 @@ def _grade(
         id=f"pr-{pull['number']}",
         shadow=result.mode == "shadow",
         override=override,
-        journal=(journal := settings.scratch / JOURNAL),
+        journal=(journal := settings.journal),
+        earlier=earlier_jobs(settings, pull["number"], is_same_change),
     )
     if config.git.skips(author := (pull.get("user") or {}).get("login", "")):
         message = f"{author} is a skipped author, whose changes are never approved."
@@ -116,7 +125,9 @@ def _grade(
     if is_fork and config.gate.rule:
         doubt = Reason("ineligible", "A fork's change is never audited, and so never approved.")
         result = result.noting(doubt)
-    # A second grade may pass by chance, and an overridden change is still never approved.
+    if settings.upload_failed:
+        message = "Its entry in the journal could not be uploaded, so it is not approved after all."
+        result = result.noting(Reason("not_journalled", message))
     overridden = [Reason("overridden", "A person let it through.")] if override else []
     graded = grade_change(options, [*result.notes, *overridden])
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
@@ -248,6 +259,11 @@ def _grade_with_override(
 
 
 def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
+    if (state := current_state(settings, pull)) != "open":
+        # A green check on a commit that was never merged would still be there if it is reopened.
+        verdict: ActionVerdict = "pass" if state == "merged" else "escalate"
+        reason = Reason("not_graded", f"The pull request is {state}, so nothing was graded.")
+        return ActionResult(verdict=verdict, mode="", reason=reason, is_closed=True)
     repository = Repository(settings.workspace)
     # The branch's tip, since the event's base may be from before the gate was tightened.
     fetch_whole(repository, f"+refs/heads/{pull['base']['ref']}:{_BASE}", pull["head"]["sha"])

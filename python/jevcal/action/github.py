@@ -1,123 +1,150 @@
-"""What the Action asks of GitHub's API: comments, permissions, runs and artifacts."""
+"""What the Action asks GitHub about its repository: comments, permissions, runs and artifacts."""
 
 import io
 import zipfile
+import zlib
 from collections.abc import Iterator
-from contextlib import suppress
-from functools import cache
-from typing import Any
+from contextlib import contextmanager, suppress
+from datetime import datetime
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
-import httpx
-
 from jevcal.action.settings import ActionSettings
+from jevcal.base.errors import InputError
+from jevcal.readers.github.client import GitHubClient, GitHubError
 
-_MOST_COMMENT_CHARACTERS = 65_536
 _REWRITES = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
-CUT = "\n\nThe rest was cut off."
-# Loading the certificates is slow, and a job makes several clients.
-_trusted = cache(httpx.create_ssl_context)
 
 
-class GitHub:
-    """Its methods raise `httpx.HTTPError`."""
+class Artifact(NamedTuple):
+    id: int
+    is_expired: bool
+
+
+@contextmanager
+def _expecting_githubs_shapes() -> Iterator[None]:
+    """Turns JSON of another shape than GitHub documents, as from a proxy, into a `GitHubError`."""
+    try:
+        yield
+    except (LookupError, TypeError, AttributeError, ValueError):
+        raise GitHubError("GitHub's reply is not what its API describes.") from None
+
+
+def _is_past(page: list[Any], since: datetime) -> bool:
+    """Whether a listing runs from new to old, and this page of it is wholly before that time."""
+    ids = [artifact["id"] for artifact in page]
+    times = (artifact.get("created_at") for artifact in page)
+    is_old = all(at and datetime.fromisoformat(at) < since for at in times)
+    return is_old and len(ids) > 1 and ids == sorted(ids, reverse=True)
+
+
+class HostedRepository:
+    """The workflow's repository on GitHub. Its methods raise `GitHubError`."""
 
     def __init__(self, settings: ActionSettings) -> None:
-        self._repository = f"/repos/{settings.repository}"
-        headers = {"Accept": "application/vnd.github+json"}
-        if settings.token:
-            headers["Authorization"] = f"Bearer {settings.token}"
-        self._http = httpx.Client(
-            base_url=settings.api_url,
-            headers=headers,
-            timeout=30,
-            follow_redirects=True,
-            verify=_trusted(),
-        )
+        self._path = f"/repos/{settings.repository}"
+        self._client = GitHubClient(settings.api_url, settings.token)
 
-    def _pages(self, path: str) -> Iterator[Any]:
-        url: str | None = f"{self._repository}{path}?per_page=100"
-        while url:
-            response = self._http.get(url).raise_for_status()
-            yield response.json()
-            url = response.links.get("next", {}).get("url")
+    def _listed(self, path: str) -> list[Any]:
+        return [each for page in self._client.pages(self._path + path) for each in page]
 
-    def _own_name(self) -> str | None:
+    def _own_login(self) -> str | None:
         """None for a workflow's or an App's token, which may not ask who it is."""
-        with suppress(httpx.HTTPStatusError):
-            return str(self._http.get("/user").raise_for_status().json()["login"])
+        with suppress(GitHubError):
+            return str(self._client.get("/user")["login"])
         return None
 
-    def _get(self, path: str) -> Any:
-        return self._http.get(f"{self._repository}{path}").raise_for_status().json()
-
     def pull(self, number: int) -> Any:
-        return self._get(f"/pulls/{number}")
+        return self._client.get(f"{self._path}/pulls/{number}")
 
+    def pull_if_readable(self, number: int) -> dict[str, Any]:
+        """Gives the pull request as it is now, or nothing where GitHub does not say."""
+        with suppress(GitHubError):
+            return found if isinstance(found := self.pull(number), dict) else {}
+        return {}
+
+    @_expecting_githubs_shapes()
     def comments(self, number: int) -> list[Any]:
-        return [each for page in self._pages(f"/issues/{number}/comments") for each in page]
+        return self._listed(f"/issues/{number}/comments")
 
+    @_expecting_githubs_shapes()
+    def own_comments(self, number: int, marker: str) -> dict[int, str]:
+        """Gives, by id, the comments that start with the marker and that this token wrote.
+
+        The author counts too, since anyone can write the marker.
+        """
+        own_login = self._own_login()
+
+        def is_ours(comment: Any) -> bool:
+            login = str((comment["user"] or {}).get("login", ""))
+            # No person's name ends like an App's.
+            return login == own_login if own_login else login.endswith("[bot]")
+
+        marked = (each for each in self.comments(number) if (each["body"] or "").startswith(marker))
+        return {each["id"]: each["body"] for each in marked if is_ours(each)}
+
+    def add_comment(self, number: int, body: str) -> None:
+        self._client.send("POST", f"{self._path}/issues/{number}/comments", {"body": body})
+
+    def edit_comment(self, comment: int, body: str) -> None:
+        self._client.send("PATCH", f"{self._path}/issues/comments/{comment}", {"body": body})
+
+    @_expecting_githubs_shapes()
     def permission_of(self, login: str) -> str:
+        path = f"{self._path}/collaborators/{quote(login, safe='')}/permission"
         try:
-            found = self._get(f"/collaborators/{quote(login, safe='')}/permission")
-            return str(found["permission"])
-        except httpx.HTTPStatusError:
+            return str(self._client.get(path)["permission"])
+        except GitHubError as error:
+            if error.may_work_later:
+                raise
             # One unknown name must not hide another's override.
             return "none"
 
+    @_expecting_githubs_shapes()
     def rewrites(self, number: int) -> list[str]:
         """Gives the time of each force push and change of base. Both alter what is merged."""
-        events = (each for page in self._pages(f"/issues/{number}/events") for each in page)
+        events = self._listed(f"/issues/{number}/events")
         return [each["created_at"] for each in events if each["event"] in _REWRITES]
 
+    @_expecting_githubs_shapes()
     def rerun_failed(self, commit: str, workflow: str) -> bool:
         """Runs the workflow's latest run for this commit again, if that failed."""
-        runs = self._get(f"/actions/runs?head_sha={commit}&per_page=100")["workflow_runs"]
+        listing = self._client.get(f"{self._path}/actions/runs?head_sha={commit}&per_page=100")
+        runs = listing["workflow_runs"]
         of_pulls = (run for run in runs if run["event"].startswith("pull_request"))
         own = (run for run in of_pulls if run["path"].partition("@")[0] == workflow)
         latest = max(own, key=lambda run: run["id"], default=None)
-        if latest is None or latest["conclusion"] != "failure":
+        if latest is None or latest["conclusion"] not in ("failure", "cancelled", "timed_out"):
             return False
-        url = f"{self._repository}/actions/runs/{latest['id']}/rerun-failed-jobs"
-        self._http.post(url).raise_for_status()
+        self._client.send("POST", f"{self._path}/actions/runs/{latest['id']}/rerun-failed-jobs")
         return True
 
-    def head_of(self, number: int) -> str | None:
-        """The commit that a pull request is at now, if the token may ask."""
-        with suppress(httpx.HTTPStatusError, KeyError, TypeError):
-            return str(self.pull(number)["head"]["sha"])
-        return None
+    @_expecting_githubs_shapes()
+    def artifacts(self, name: str, since: datetime | None) -> list[Artifact]:
+        """Lists the artifacts of this name, oldest first, at least as far back as `since`.
 
-    def put_comment(self, number: int, marker: str, text: str) -> None:
-        """Anyone can write the marker, so ours is known by its author too."""
-        body = f"{marker}\n{text}"
-        if len(body) > _MOST_COMMENT_CHARACTERS:
-            body = body[: _MOST_COMMENT_CHARACTERS - len(CUT)] + CUT
-        author = self._own_name()
-        for comment in self.comments(number):
-            login = (comment["user"] or {}).get("login", "")
-            # No person's name ends like an App's.
-            is_ours = login == author if author else login.endswith("[bot]")
-            if is_ours and comment["body"].startswith(marker):
-                url = f"{self._repository}/issues/comments/{comment['id']}"
-                if self._http.patch(url, json={"body": body}).is_success:
-                    return
-        url = f"{self._repository}/issues/{number}/comments"
-        self._http.post(url, json={"body": body}).raise_for_status()
-
-    def artifacts(self, prefix: str) -> list[int]:
-        """Never a fork's, which can upload what it likes."""
-        return [
-            artifact["id"]
-            for page in self._pages("/actions/artifacts")
-            for artifact in page["artifacts"]
-            if artifact["name"].startswith(prefix)
-            and not artifact["expired"]
-            and (run := artifact.get("workflow_run"))
-            and run["head_repository_id"] == run["repository_id"]
-        ]
+        A fork's are left out, since a fork can upload what it likes.
+        """
+        found = []
+        for page in self._client.pages(f"{self._path}/actions/artifacts?name={quote(name)}"):
+            # Expired artifacts stay listed for ever, so the whole list would use up the token.
+            if since and _is_past(page["artifacts"], since):
+                break
+            found += [
+                Artifact(int(artifact["id"]), bool(artifact["expired"]))
+                for artifact in page["artifacts"]
+                if artifact["name"].startswith(name)
+                and (run := artifact.get("workflow_run"))
+                and run["head_repository_id"] == run["repository_id"]
+            ]
+        return sorted(set(found))
 
     def file_in(self, artifact: int, name: str) -> bytes:
-        path = f"{self._repository}/actions/artifacts/{artifact}/zip"
-        archive = self._http.get(path).raise_for_status().content
-        return zipfile.ZipFile(io.BytesIO(archive)).read(name)
+        """Downloads one file of an artifact. Raises `InputError` if the artifact lacks it."""
+        response = self._client.send("GET", f"{self._path}/actions/artifacts/{artifact}/zip")
+        try:
+            return zipfile.ZipFile(io.BytesIO(response.content)).read(name)
+        except KeyError:
+            raise InputError(f"The artifact {artifact} has no {name}.") from None
+        except (zipfile.BadZipFile, zlib.error):
+            raise GitHubError("GitHub's reply is not a whole zip file.") from None

@@ -11,7 +11,7 @@ from typer import Option, Typer, TyperException
 
 from jevcal.action.change import gate_change
 from jevcal.action.settings import ActionSettings
-from jevcal.base.errors import InputError
+from jevcal.base.errors import InputError, safe_in_logs
 from jevcal.files.models import checked
 from jevcal.readers.git.history import title_of
 from jevcal.readers.git.repository import Repository
@@ -33,7 +33,7 @@ def print_comment(
 ) -> int:
     """Print the Action's comment."""
     result = _gate(base, head, suite, title)
-    print(markdown(action_blocks(result, reveal=False)), end="")
+    print(safe_in_logs(markdown(action_blocks(result, reveal=False))), end="")
     return EXIT_CODES[result.verdict]
 
 

@@ -4,20 +4,20 @@ import os
 import sys
 from collections.abc import Sequence
 
-import httpx
-
 from jevcal.action.change import gate_merge_group, gate_pull_request
-from jevcal.action.github import CUT, GitHub
+from jevcal.action.comment import CUT, GateComment
 from jevcal.action.local import gate_locally
 from jevcal.action.override import answer_comment
 from jevcal.action.settings import ActionSettings
-from jevcal.action.upkeep import keep_up, suite_tag
-from jevcal.base.errors import InputError, JevcalError, printable
+from jevcal.action.upkeep import keep_up
+from jevcal.base.errors import InputError, JevcalError, printable, safe_in_logs
 from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
+from jevcal.readers.github.client import GitHubError
 from jevcal.report.action import action_blocks, annotations
 from jevcal.report.markdown import markdown
 from jevcal.results.action import EXIT_CODES, ActionResult
+from jevcal.suites.journal import entries_in
 
 _PULL_REQUESTS = ("pull_request", "pull_request_target")
 # GitHub drops a larger summary whole.
@@ -40,24 +40,23 @@ def _job(settings: ActionSettings) -> ActionResult:
     )
 
 
-def _comment(settings: ActionSettings, result: ActionResult) -> ActionResult:
+def _write_comment(settings: ActionSettings, result: ActionResult) -> ActionResult:
+    """Comments on the pull request. Gives the result, with a note if that failed."""
     text = markdown(action_blocks(result, reveal=settings.reveal))
     pull = settings.event()["pull_request"]
     try:
-        # A slow run for an older commit must not replace a newer verdict.
-        if (github := GitHub(settings)).head_of(pull["number"]) in (None, pull["head"]["sha"]):
-            github.put_comment(pull["number"], f"<!-- {suite_tag(settings)} -->", text)
-    except httpx.HTTPError:
-        message = (
-            "No comment could be written. That takes `pull-requests: write`, which forks lack."
-        )
-        return result.noting(Reason("not_commented", message))
+        graded = entries_in(settings.journal, [])
+        GateComment(settings, pull["number"]).write(text, pull["head"]["sha"], graded)
+    except JevcalError as error:
+        is_refused = isinstance(error, GitHubError) and not error.may_work_later
+        why = "That takes `pull-requests: write`, which forks lack." if is_refused else error
+        return result.noting(Reason("not_commented", f"No comment could be written. {why}"))
     return result
 
 
 def _publish(settings: ActionSettings, result: ActionResult) -> None:
-    if settings.comment and settings.event_name in _PULL_REQUESTS:
-        result = _comment(settings, result)
+    if settings.comment and settings.event_name in _PULL_REQUESTS and not result.is_closed:
+        result = _write_comment(settings, result)
     summary = markdown(action_blocks(result, reveal=settings.reveal)).encode()
     if len(summary) > _MOST_SUMMARY_BYTES:
         summary = (summary[:_MOST_SUMMARY_BYTES].decode(errors="ignore") + CUT).encode()
@@ -70,7 +69,7 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
         "reason": result.reason.code if result.reason else "",
         "journal": result.journal or "",
         "renewed": result.renewed or "",
-        "tag": suite_tag(settings),
+        "tag": settings.suite_tag,
     }
     with settings.output.open("a", encoding="utf-8") as file:
         file.writelines(f"{name}={value}\n" for name, value in outputs.items())
@@ -84,8 +83,9 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
 def _on_comment(settings: ActionSettings) -> int:
     try:
         said, code = answer_comment(settings), 0
-    except httpx.HTTPError:
-        said, code = "The gate can't be run again. Grant this job `actions: write`.", _BROKEN
+    except GitHubError as error:
+        cure = "Run this job again." if error.may_work_later else "Grant this job `actions: write`."
+        said, code = f"The gate can't be run again. {error} {cure}", _BROKEN
     settings.summary.write_text(markdown([said]), "utf-8")
     return code
 
@@ -96,7 +96,7 @@ def main(arguments: Sequence[str] = ()) -> int:
             return gate_locally(arguments)
         settings = ActionSettings.from_environment()
     except JevcalError as error:
-        print(f"error: {printable(str(error))}", file=sys.stderr)
+        print(f"error: {safe_in_logs(printable(str(error)))}", file=sys.stderr)
         return _BROKEN
     if settings.event_name == "issue_comment":
         return _on_comment(settings)

@@ -3,11 +3,10 @@
 import re
 from typing import Any
 
-import httpx
-
-from jevcal.action.github import GitHub
+from jevcal.action.github import HostedRepository
 from jevcal.action.settings import ActionSettings
 from jevcal.base.reasons import Reason
+from jevcal.readers.github.client import GitHubError
 from jevcal.results.action import OVERRIDE_COMMAND
 from jevcal.suites.journal import Override
 
@@ -33,7 +32,7 @@ def _why_refused(
         return "the comment was edited"
     if override.by.casefold() == _login(pull).casefold() and not settings.self_override:
         return "authors can't override their own changes"
-    github = GitHub(settings)
+    github = HostedRepository(settings)
     if not override.by or github.permission_of(override.by) not in _MAY_WRITE:
         return "that takes write access"
     if any(at >= comment["created_at"] for at in github.rewrites(pull["number"])):
@@ -51,7 +50,7 @@ def find_override(
     refusal = None
     is_attempted = False
     try:
-        github = GitHub(settings)
+        github = HostedRepository(settings)
         comments = reversed(github.comments(number))
         matches = ((each, _COMMAND.match(each["body"] or "")) for each in comments)
         attempts = [(each, found) for each, found in matches if found]
@@ -67,7 +66,7 @@ def find_override(
             if why is None:
                 return override, []
             refusal = refusal or f"The override by {override.by} does not count, since {why}."
-    except (httpx.HTTPError, KeyError, TypeError, ValueError):
+    except (GitHubError, AttributeError, KeyError, TypeError, ValueError):
         unknown = "GitHub did not say who may override, so no override counts."
         refusal = unknown if is_attempted else None
     return None, [Reason("override_refused", refusal)] if refusal else []
@@ -84,6 +83,6 @@ def answer_comment(settings: ActionSettings) -> str:
     override, refusals = find_override(settings, event["issue"]["number"], None)
     if override is None:
         return refusals[0].message if refusals else "The pull request has no override."
-    if not GitHub(settings).rerun_failed(override.commit, settings.workflow_path):
+    if not HostedRepository(settings).rerun_failed(override.commit, settings.workflow_path):
         return "The override counts, but no failed run of this workflow is left to run again."
     return "The override counts, and the gate is running again."

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator
 
+from jevcal.base.hashing import content_hash
 from jevcal.base.text_files import decode, read_bytes
 from jevcal.files.json import parse_json
 from jevcal.files.models import checked
@@ -23,7 +24,10 @@ class ActionSettings(BaseModel):
     self_override: bool = Field(False, alias="JEVCAL_SELF_OVERRIDE")
     token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
     scratch: Path = Field(alias="JEVCAL_SCRATCH")
+    # Set for the step that takes an approval back, where its entry could not be uploaded.
+    upload_failed: bool = Field(False, alias="JEVCAL_UPLOAD_FAILED")
 
+    attempt: int = Field(1, alias="GITHUB_RUN_ATTEMPT")
     event_name: str = Field(alias="GITHUB_EVENT_NAME")
     event_path: Path = Field(alias="GITHUB_EVENT_PATH")
     repository: str = Field(alias="GITHUB_REPOSITORY")
@@ -52,6 +56,16 @@ class ActionSettings(BaseModel):
         """An input or a secret that isn't set arrives empty."""
         given = {name: value for name, value in os.environ.items() if value.strip()}
         return checked(cls, given, "the Action's inputs")
+
+    @property
+    def suite_tag(self) -> str:
+        """Tells apart the comments and artifacts of a repository's suites."""
+        return f"jevcal-{content_hash(self.suite)[:8]}"
+
+    @property
+    def journal(self) -> Path:
+        """The file with this job's journal entry, which becomes its artifact."""
+        return self.scratch / "journal.jsonl"
 
     @property
     def workflow_path(self) -> str:

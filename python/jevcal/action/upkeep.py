@@ -1,65 +1,21 @@
 """The scheduled job: collects the journal, looks for drift, and renews the grades."""
 
 import shutil
-import zipfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import httpx
-
-from jevcal.action.change import JOURNAL, saved_questions, strongest_mode
-from jevcal.action.github import GitHub
+from jevcal.action.change import saved_questions, strongest_mode
+from jevcal.action.collection import collect_artifacts
 from jevcal.action.settings import ActionSettings
-from jevcal.base.errors import InputError, JevcalError, counted
-from jevcal.base.hashing import content_hash
+from jevcal.base.errors import JevcalError, counted
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
 from jevcal.commands.run import run
 from jevcal.data.config import config_path, read_config
-from jevcal.production.collecting import collect_entries, pack_journal
 from jevcal.production.overrides import count_overrides
 from jevcal.results.action import ActionResult
-from jevcal.suites.journal import Entry, Journal, entries_in
-from jevcal.suites.journal_entry import JournalCollection
-from jevcal.suites.suite import Suite
-
-
-def suite_tag(settings: ActionSettings) -> str:
-    """Tells apart the comments and artifacts of a repository's suites."""
-    return f"jevcal-{content_hash(settings.suite)[:8]}"
-
-
-def _collect(settings: ActionSettings, suite: Path) -> Iterator[Reason]:
-    github = GitHub(settings)
-    collected = {each for done in Journal(suite).collections() for each in done.artifacts}
-    downloaded = settings.scratch / JOURNAL
-    entries: list[Entry] = []
-    read = []
-    unread = 0
-    # Each download is a request, and a workflow's token has 1,000 an hour.
-    for artifact in set(github.artifacts(f"{suite_tag(settings)}-journal-")) - collected:
-        try:
-            downloaded.write_bytes(github.file_in(artifact, JOURNAL))
-            entries += entries_in(downloaded, [])
-            read.append(artifact)
-        except (httpx.HTTPError, zipfile.BadZipFile, KeyError, InputError):
-            unread += 1
-    added = collect_entries(Suite(suite), entries, JournalCollection(artifacts=read))
-    pack_journal(suite)
-    yield Reason("collected", f"Added {counted(added, 'graded change')} to the journal.")
-    if unread:
-        yield Reason("not_collected", f"{counted(unread, 'artifact')} could not be read.")
-
-
-def _cure(error: httpx.HTTPError) -> str:
-    if not isinstance(error, httpx.HTTPStatusError):
-        return "GitHub did not answer."
-    response = error.response
-    if response.status_code == 429 or response.headers.get("x-ratelimit-remaining") == "0":
-        return "The token has reached its rate limit, so run the job again in an hour."
-    return "Grant the job `actions: read`."
+from jevcal.suites.journal import Journal
 
 
 def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:
@@ -89,14 +45,16 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
 
 def keep_up(settings: ActionSettings) -> ActionResult:
     suite = config_path(settings.workspace / settings.suite).parent
+    notes, failure = [], None
     if settings.model:
         # Its run must not become the suite's newest.
         suite = shutil.copytree(suite, settings.scratch / "trial")
-    try:
-        notes = list(_collect(settings, suite))
-    except httpx.HTTPError as error:
-        message = f"The journal's artifacts can't be listed. {_cure(error)}"
-        notes = [Reason("not_collected", message)]
+    else:
+        added, collection = collect_artifacts(settings, suite)
+        failure = collection.failure
+        notes.append(
+            Reason("collected", f"Added {counted(added, 'entry', 'entries')} to the journal.")
+        )
     overrides = count_overrides(suite, Journal(suite).entries([]))
     notes += overrides.warnings
     mode = strongest_mode(suite)
@@ -108,6 +66,9 @@ def keep_up(settings: ActionSettings) -> ActionResult:
         overrides=overrides if overrides.blocks else None,
         renewed=None if settings.model else suite,
     )
+    if failure:
+        message = f"The journal could not be collected whole, so nothing was renewed. {failure}"
+        return replace(result, verdict="fail", reason=Reason("not_collected", message))
     if not result.saved:
         message = "There is no thresholds.toml yet, so nothing can have drifted."
         return replace(result, reason=Reason("starting_lines", message))

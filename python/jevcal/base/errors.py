@@ -1,6 +1,7 @@
 """The errors that jevcal raises, and the wording that its messages share."""
 
 import math
+import re
 from collections.abc import Iterable
 
 
@@ -87,6 +88,14 @@ def printable(text: object, keep: str = "") -> str:
     if text.isprintable():
         return text
     return "".join(c if c.isprintable() or c in keep else ascii(c)[1:-1] for c in text)
+
+
+def safe_in_logs(text: str) -> str:
+    """Break up what a CI runner would obey as a command, such as a file named `##[error]x.py`.
+
+    GitHub's runner acts on `##[` anywhere in a line, and on `::` at its start.
+    """
+    return re.sub(r"(?m)^([^\S\n]*):(?=:)", r"\1: ", text).replace("##[", "## [")
 
 
 def near_miss(word: object, known: Iterable[str]) -> str | None:

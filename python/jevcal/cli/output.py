@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from jevcal.base.errors import InputError, JevcalError, ServiceError, printable
+from jevcal.base.errors import InputError, JevcalError, ServiceError, printable, safe_in_logs
 from jevcal.base.result import JSON_SCHEMA, Result, json_text
 
 if TYPE_CHECKING:
@@ -25,7 +25,7 @@ ESCALATE = 4
 
 def complain(message: str) -> None:
     with suppress(OSError):
-        typer.echo(f"error: {printable(message)}", err=True)
+        typer.echo(f"error: {safe_in_logs(printable(message))}", err=True)
 
 
 def report_error(error: BaseException, message: str, *, as_json: bool) -> None:
@@ -64,7 +64,7 @@ def printing() -> Iterator[None]:
 
 def print_text(text: str) -> None:
     with printing():
-        typer.echo(text.encode(), nl=False)
+        typer.echo(safe_in_logs(text).encode(), nl=False)
 
 
 def emit(
@@ -74,7 +74,8 @@ def emit(
     remarks = [" ".join(said)] if (said := list(afterwards)) else []
     with printing():
         if as_json:
-            typer.echo(json_text(result), nl=False)
+            # The escape reads back as the same text, and is no command to a CI runner.
+            typer.echo(json_text(result).replace("##[", "##\\u005b"), nl=False)
         if shown := remarks if as_json else [*blocks, *remarks]:
             from jevcal.report.terminal import show
 

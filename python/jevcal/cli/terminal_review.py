@@ -10,6 +10,7 @@ from typing import Any
 
 import typer
 
+from jevcal.base.errors import safe_in_logs
 from jevcal.cli.output import printing
 from jevcal.data.questions import Label, Question
 from jevcal.labelling.queue import Item
@@ -36,7 +37,7 @@ def _show(title: str, state: Any) -> None:
             os.environ.setdefault("LESS", "-RX")
             pydoc.pager(text)
         else:
-            out.file.write(text)
+            out.file.write(text if out.is_terminal else safe_in_logs(text))
             out.file.flush()
 
 

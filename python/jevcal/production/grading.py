@@ -34,6 +34,7 @@ from jevcal.grader.endpoint import Endpoint, GraderChoice
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.production.change import state_from_git, without_suite
+from jevcal.production.first_grades import EarlierJobs, FirstGrades
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import commit_working_tree
@@ -79,6 +80,7 @@ class GradeOptions:
     override: Override | None = None
     # Where the suite lies in the repository, if `suite` is only a copy of it.
     suite_in_repo: str | None = None
+    earlier: EarlierJobs = field(default_factory=EarlierJobs)
 
 
 @result_type
@@ -271,8 +273,15 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     grader = GraderChoice.of(service, options.base_url, options.model or setup.config.model)
     questions = list(setup.questions.values())
     started = time.perf_counter()
-    reply = wait_for(_ask(Client(endpoint, service), state, grader.model, questions))
-    record = RequestRecord(**reply, state_hash=state_hash)
+    journal = Journal(folder, options.journal)
+    first = FirstGrades(journal, options.earlier, state_hash, setup.hashes)
+    if known := first.complete_entry(grader.model, saved.model):
+        record = first.in_place_of(known)
+    else:
+        reply = wait_for(_ask(Client(endpoint, service), state, grader.model, questions))
+        record = first.in_place_of(RequestRecord(**reply, state_hash=state_hash))
+    seconds = known.seconds if known else round(time.perf_counter() - started, 3)
+    notes += first.notes(record.model)
     notes += _cautions(saved, record.model)
     rules = (setup.gate_policy.eligibility, saved.approve)
     unseen = list(content_doubts(state))
@@ -282,7 +291,6 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     if is_too_long_to_keep(state):
         message = "The change is too large for the journal, so it can't be audited or approved."
         notes.append(Reason("not_journalled", message))
-    journal = Journal(folder, options.journal)
     if saved.budget and saved.budget.seal and saved.may_approve:
         from jevcal.production.audits import approval_doubts
 
@@ -293,14 +301,15 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     estimate = 0 if record.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     entry = Entry(
         # To the microsecond, since the order of a change's entries decides which grades stand.
-        **dict(record) | {"at": datetime.now(UTC)},
+        **dict(record.model_copy(update={"at": datetime.now(UTC)})),
         id=(options.id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
         shadow=options.shadow,
         verdict=decision.verdict,
         approved=decision.approved,
         questions={name: JournalGrade(**asdict(q)) for name, q in decision.questions.items()},
-        seconds=round(time.perf_counter() - started, 3),
+        seconds=seconds,
+        first_grades_lost=first.are_lost,
         cost=record.charge(grader.service, record.input_tokens or estimate),
         priced=grader.is_priced or "cost" in record.usage,
         old=options.old,

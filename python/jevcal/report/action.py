@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from jevcal.base.errors import percent, printable
+from jevcal.base.errors import percent, printable, safe_in_logs
 from jevcal.base.result import SIMULATED
 from jevcal.report.blocks import Block, Command, Facts, Grid, Heading, notes
 from jevcal.report.budget import in_hundred
@@ -89,7 +89,7 @@ def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
         yield Facts(list(override_facts(result.overrides)))
     yield from notes([*result.notes, *(result.graded.notes if result.graded else ())])
     if result.renewed:
-        yield "The suite's renewed files are in the workspace and in this run's artifact."
+        yield "Commit the suite's new files, which are in the workspace and in this run's artifact."
     if result.drift:
         yield from comparison_blocks(result.drift)
     if result.new_check:
@@ -106,8 +106,7 @@ _LONGEST = 2000
 
 
 def _data(text: str) -> str:
-    """The runner also obeys an older form of command, anywhere in a line."""
-    return printable(text)[:_LONGEST].replace("%", "%25").replace("##[", "## [")
+    return safe_in_logs(printable(text)[:_LONGEST].replace("%", "%25"))
 
 
 def _property(value: object) -> str:

@@ -7,7 +7,7 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from jevcal.base.errors import printable
+from jevcal.base.errors import printable, safe_in_logs
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 
 _STYLES = {
@@ -71,5 +71,7 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
             else:
                 out.print(Padding(_table(block), (0, 0, 0, 2), expand=False))
             previous = block
-    out.file.write("".join(f"{line.rstrip()}\n" for line in captured.get().splitlines()))
+    out.file.write(
+        "".join(f"{line.rstrip()}\n" for line in safe_in_logs(captured.get()).splitlines())
+    )
     out.file.flush()

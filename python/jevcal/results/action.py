@@ -41,6 +41,8 @@ class ActionResult:
     override: Override | None = None
     overrides: Overrides | None = None
     authors_may_override: bool = False
+    # Whether the pull request is closed, so that its comment is left as it is.
+    is_closed: bool = False
 
     def noting(self, *notes: Reason) -> Self:
         return replace(self, notes=(*self.notes, *notes))

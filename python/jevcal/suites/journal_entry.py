@@ -73,10 +73,17 @@ class Entry(RequestRecord):
     # Whether it was drawn as an audit. No later change of the rate undoes that.
     audit: bool | None = None
     override: Override | None = None
+    # Whether it is a rerun that could not find the change's first grades.
+    first_grades_lost: bool = False
 
     @property
     def identity(self) -> tuple[object, ...]:
         return self.id, self.state_hash, self.at, self.seconds
+
+    @property
+    def settled(self) -> list[str]:
+        """The questions that the model answered or refused. An outage settles none."""
+        return [] if self.error else [*self.answered, *self.declined]
 
     @property
     def in_band(self) -> bool:

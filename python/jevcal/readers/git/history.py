@@ -89,6 +89,16 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     return GitHistory(changes=changes, notes=notes)
 
 
+def _last_with_changes(repository: Repository, commit: Commit) -> Commit:
+    """Passes over empty commits, whose subjects would make a new change of the same diff."""
+    while len(commit.parents) == 1:
+        trees = repository.text("rev-parse", f"{commit.id}^{{tree}}", f"{commit.id}~^{{tree}}")
+        if len(set(trees.split())) > 1:
+            break
+        (commit,) = repository.commits(commit.parents[0], "--max-count=1")
+    return commit
+
+
 def read_range(
     repository: Repository,
     revisions: str,
@@ -113,7 +123,11 @@ def read_range(
         )
     else:
         start = next(iter(commit.parents), repository.empty_tree)
-    title = (title or title_of(commit)).strip() if settings.pull_requests else None
+    title = (
+        (title or title_of(_last_with_changes(repository, commit))).strip()
+        if settings.pull_requests
+        else None
+    )
     suite = suites_in(repository, start) if suite is None else suite
     step = commit._replace(parents=[start]) if dots else commit
     keeps = partial(is_kept, settings)

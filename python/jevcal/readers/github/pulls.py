@@ -12,7 +12,7 @@ from pydantic import Field
 from jevcal.base.errors import InputError, quoted
 from jevcal.files.models import Record, checked
 from jevcal.files.storage import appending, read_log
-from jevcal.readers.github.api import GraphQl
+from jevcal.readers.github.client import GitHubClient
 from jevcal.stats.progress import tell
 
 QUERY = """
@@ -109,7 +109,7 @@ def list_pulls(
     """
     if not (found := re.fullmatch(r"([\w.-]+)/([\w.-]+)", name.strip())):
         raise InputError(f"--from-github is {quoted(name)}. Give OWNER/REPO.")
-    api = GraphQl(url)
+    client = GitHubClient.from_environment(url)
     saved = read_log(progress_file, []) if progress_file.exists() else ()
     recorded = (checked(_Page, raw, where) for where, raw in saved)
     pages = [page for page in recorded if page.repository == name]
@@ -119,7 +119,7 @@ def list_pulls(
         tell(f"{count:,} pull requests listed")
         after = pages[-1].following if pages else None
         variables = {"owner": found[1], "name": found[2], "after": after}
-        listing = api.repository(QUERY, variables)["pullRequests"]
+        listing = client.query_repository(QUERY, variables)["pullRequests"]
         info = listing["pageInfo"]
         page_found = {
             "repository": name,

@@ -1,0 +1,47 @@
+"""Tells a change's first job from one that meets the same change again."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from jevcal.action.comment import GateComment
+from jevcal.action.github import HostedRepository
+from jevcal.action.settings import ActionSettings
+from jevcal.base.errors import JevcalError
+from jevcal.production.first_grades import EarlierJobs
+
+
+def current_state(settings: ActionSettings, pull: Any) -> str:
+    """Says whether a pull request is `open`, `closed` or `merged`.
+
+    A job that is run again gets its old event, so GitHub is asked too.
+    """
+    now = HostedRepository(settings).pull_if_readable(pull["number"]) if settings.token else {}
+    known = now if "state" in now else pull
+    return "merged" if known.get("merged_at") else str(known.get("state", "open"))
+
+
+def earlier_jobs(
+    settings: ActionSettings, number: int, is_same_change: Callable[[str], bool]
+) -> EarlierJobs:
+    """Finds what earlier jobs graded, and whether one of them should have met this very change.
+
+    `is_same_change` says whether a commit gives the same change as the pull request's head.
+    """
+    event = settings.event()
+    entries = None
+    if settings.comment:
+        with suppress(JevcalError):
+            entries = GateComment(settings, number).kept_entries()
+    is_comment_lost = settings.comment and entries is None
+    match event.get("action", "opened"):
+        case "opened":
+            is_new = True
+        case "synchronize":
+            is_new = not (is_comment_lost or is_same_change(event.get("before", "")))
+        case "edited":
+            # The title and the base are part of what is graded. The description is not.
+            is_new = entries is not None and bool({"title", "base"} & {*event.get("changes", ())})
+        case _:
+            is_new = False
+    return EarlierJobs(entries or (), is_rerun=settings.attempt > 1 or not is_new)
