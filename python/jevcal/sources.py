@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-import polars as pl
-
 from jevcal.base.errors import InputError, ShapeError
 from jevcal.data.dataset import Dataset
 from jevcal.data.read_options import ReadOptions
@@ -41,15 +39,12 @@ def with_suggestions(source: Any, reading: ReadOptions) -> Iterator[None]:
         yield
     except InputError as error:
         from jevcal.readers.importers.formats import import_advice
-        from jevcal.readers.tables.suggesting import suggested_options
+        from jevcal.readers.tables.suggesting import with_suggestion
 
         if isinstance(source, str | os.PathLike) and (advice := import_advice(Path(source))):
             raise InputError(advice) from None
         if isinstance(error, ShapeError):
-            options = None
-            with suppress(InputError, pl.exceptions.PolarsError):
-                options = suggested_options(source, reading)
-            raise ShapeError(error.problem, options) from None
+            raise with_suggestion(error, source, reading) from None
         raise
 
 

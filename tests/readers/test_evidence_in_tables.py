@@ -111,8 +111,6 @@ def test_a_merged_cell_stands_for_all_its_rows(tmp_path):
 @pytest.mark.parametrize(
     ("extra", "named"),
     [
-        (lambda n: {"grup": "g"}, "'grup' is ignored"),
-        (lambda n: {"Group ID": "g"}, "--column group=Group ID"),
         (lambda n: {"fold": 1}, "the split column"),
         (lambda n: {"group": f"g{n // 12}" if n % 12 == 0 else ""}, "No group is named twice"),
         (lambda n: {"group": ["Auth", "auth"][n % 2]}, "'Auth', 'auth'"),

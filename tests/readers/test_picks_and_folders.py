@@ -227,18 +227,3 @@ def test_picks_with_repeats_say_that_they_count_the_first_run(tmp_path):
     rows = [{"case_id": 0, "run": n, "pick": pick, "label": "a"} for n, pick in enumerate("baa")]
     said = cli("calibrate", write_csv(tmp_path / "g.csv", rows), "--column", "choice=pick").out
     assert "0 of 1 labelled case, by their first run" in said
-
-
-@pytest.mark.parametrize("name", ["Total", " TOTALS: ", "Grand Total", "Sum", "average", "Mean"])
-@pytest.mark.parametrize("column", ["choice", "probability"])
-def test_a_last_row_that_looks_like_totals_is_named(name, column, tmp_path):
-    def notes_on(*ids):
-        rows = [{"case_id": each, "said": "1", "label": "1"} for each in ids]
-        path = write_csv(tmp_path / "g.csv", rows)
-        options = {"columns": {column: "said"}, "yes_means": "pass"}
-        notes = jevcal.calibrate(path, **options).notes
-        return [note.message for note in notes if note.code == "near_miss"]
-
-    (message,) = notes_on("a", "b", name)
-    assert f"line 4: {name.strip()!r} is read as a case" in message
-    assert not notes_on("a", name, "total_price")

@@ -22,18 +22,22 @@ class InputError(JevcalError, ValueError):
 class ShapeError(InputError):
     """A table did not load, but it may with other options.
 
-    `options` holds the command-line options that are most likely to work, if any were found.
+    `options` holds the command-line options with which it loads, if any were found.
     """
 
-    def __init__(self, problem: str, options: str | None = None) -> None:
+    def __init__(
+        self, problem: str, options: str | None = None, *, has_several_graders: bool = False
+    ) -> None:
         self.problem = problem
         self.options = options
-        super().__init__(self.with_command(f"jevcal calibrate FILE {options}"))
+        self.has_several_graders = has_several_graders
+        command = "rank" if has_several_graders else "calibrate"
+        super().__init__(self.with_command(f"jevcal {command} FILE {options}"))
 
     def with_command(self, command: str) -> str:
         if not self.options:
             return self.problem
-        advice = "This would probably work, but check what yes means and any scale"
+        advice = "This reads it, but check the columns, what yes means and any scale"
         return f"{self.problem} {advice}: {command}"
 
 

@@ -3,13 +3,16 @@
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 
+from jevcal.base.errors import ShapeError
+
 _SHAPES = ("--grader", "--wide", "--label-column")
-_SUGGESTED_ROLES = ("case_id", "question", "run", "model", "reviewer", "label", "probability")
 # These take one grader only.
 _SINGLE = ("calibrate", "sweep", "diagnose")
 
 
 def _kept(typed: Sequence[str], replaced: set[str]) -> Iterator[str]:
+    from jevcal.data.read_options import SUGGESTED_COLUMNS
+
     words = iter(typed)
     for word in words:
         flag, joined, value = word.partition("=")
@@ -17,16 +20,16 @@ def _kept(typed: Sequence[str], replaced: set[str]) -> Iterator[str]:
             yield word
             continue
         value = value if joined else next(words, "")
-        if flag == "--column" and value.partition("=")[0] not in _SUGGESTED_ROLES:
+        if flag == "--column" and value.partition("=")[0] not in SUGGESTED_COLUMNS:
             yield from (flag, value)
 
 
-def corrected(typed: Sequence[str], options: str, flags: Mapping[str, set[str]]) -> str:
+def corrected(typed: Sequence[str], error: ShapeError, flags: Mapping[str, set[str]]) -> str:
     """`flags` gives, for each command, its flags that take a value."""
     command, *rest = typed
-    suggested = shlex.split(options)
+    suggested = shlex.split(error.options or "")
     replaced = {*_SHAPES, *suggested[::2]}
-    if command in _SINGLE and suggested.count("--grader") > 1:
+    if command in _SINGLE and error.has_several_graders:
         replaced |= flags[command] - flags["rank"] - {"--model", "--run"}
         command = "rank"
     return shlex.join(["jevcal", command, *_kept(rest, replaced), *suggested])

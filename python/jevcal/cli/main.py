@@ -95,7 +95,7 @@ def _refuse_two_values(typed: Sequence[str]) -> None:
 def _message(error: BaseException, typed: Sequence[str]) -> str:
     if isinstance(error, ShapeError):
         flags = {name: set(_valued_flags(name)) for name in command_line().commands}
-        return error.with_command(corrected(typed, error.options or "", flags))
+        return error.with_command(corrected(typed, error, flags))
     if isinstance(error, typer.TyperException):
         command = [word for word in typed[:1] if word in command_line().commands]
         said = error.format_message().rstrip(".")

@@ -22,6 +22,10 @@ CONSENSUS = ("unanimous", "majority")
 # A wide table has one column for each question, run, option, label or reviewer.
 WIDE_GRADES = ("question", "run", "option")
 WIDE_LABELS = ("label", "reviewer")
+# The columns that a suggested command names afresh, whatever was typed for them.
+SUGGESTED_COLUMNS = (
+    *("case_id", "question", "run", "model", "reviewer", "label", "probability", "choice"),
+)
 GivenScale = str | Sequence[float]
 Function = TypeVar("Function", bound=Callable[..., Any])
 

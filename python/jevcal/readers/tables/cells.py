@@ -9,10 +9,18 @@ import numpy as np
 import polars as pl
 
 from jevcal.base.errors import InputError, quoted
-from jevcal.data.questions import ANSWER_WORDS, Label, Question, plain_word, respellings
+from jevcal.data.questions import (
+    ANSWER_WORDS,
+    LABEL_WORDS,
+    Label,
+    Question,
+    plain_word,
+    respellings,
+)
 from jevcal.data.scales import PassRule, Scale
 from jevcal.files.json import parse_json
 from jevcal.gate.answers import Answer, BadAnswerError, read_answer
+from jevcal.gate.lines import YesMeans
 from jevcal.readers.tables.table import NUMBERS, CellError, OffScaleError, Table
 from jevcal.stats.arrays import Floats
 
@@ -33,10 +41,10 @@ def _probability(text: str) -> float:
         value = Decimal(match[1].replace(",", ".")).scaleb(-2 if match[2] else 0)
         if 0 <= value <= 1:
             return abs(float(value))
-    if text.lower() in ANSWER_WORDS:
+    if text.lower() in LABEL_WORDS:
         raise CellError(
-            f"{quoted(text)} is not a probability. If the grader only says yes or no, give "
-            "--scale 0:1 to read those as 1 and 0."
+            f"{quoted(text)} is not a probability. If the grader only says yes or no, or pass or "
+            "fail, give --scale 0:1 to read those as 1 and 0."
         )
     advice = " Scores need --scale." if match else ""
     raise (OffScaleError if match else CellError)(
@@ -45,11 +53,11 @@ def _probability(text: str) -> float:
     )
 
 
-def _score(text: str, scale: Scale) -> float:
+def _score(text: str, scale: Scale, yes_means: YesMeans) -> float:
     if text.lower() in BLANKS:
         return np.nan
-    if scale == Scale(0, 1) and text.lower() in ANSWER_WORDS:
-        return float(ANSWER_WORDS[text.lower()])
+    if scale == Scale(0, 1) and (word := text.lower()) in LABEL_WORDS:
+        return float(ANSWER_WORDS.get(word, word == yes_means))
     if (value := number(text)) is None or not scale.holds(value):
         raise (CellError if value is None else OffScaleError)(
             f"{quoted(text)} is not a score on the scale {scale}. Check --scale, or leave the "
@@ -58,7 +66,7 @@ def _score(text: str, scale: Scale) -> float:
     return value
 
 
-def probabilities(table: Table, scale: Scale | None = None) -> Floats:
+def probabilities(table: Table, scale: Scale | None = None, yes_means: YesMeans = "pass") -> Floats:
     """Read the table's grades. Plain numbers are parsed all at once, and the rest one by one."""
     if NUMBERS not in table:
         return np.full(len(table), np.nan)
@@ -69,7 +77,7 @@ def probabilities(table: Table, scale: Scale | None = None) -> Floats:
     if odd.any():
         values = values.copy()
         rest = table.filter(odd)
-        read = partial(_score, scale=scale) if scale else _probability
+        read = partial(_score, scale=scale, yes_means=yes_means) if scale else _probability
         values[odd] = rest.parse(NUMBERS, rest.texts(NUMBERS), read).per_row(np.float64)
     return np.abs(scale.grade(values).clip(0, 1)) if scale else values
 

@@ -8,7 +8,7 @@ from functools import cache, lru_cache
 from jevcal.base.errors import InputError, ShapeError, listed, near_miss, quoted
 from jevcal.base.reasons import Reason
 
-_SYNONYMS = {"cluster": "group", "fold": "split", "partition": "split", "annotator": "reviewer"}
+_SYNONYMS = {"fold": "split", "partition": "split", "annotator": "reviewer"}
 IGNORED_IN_NAMES = r"[\s_\-\ufeff]+"
 _HEADERS_SHOWN = 24
 
@@ -129,7 +129,9 @@ class Columns:
                 found |= {f"{ours}+{number}": part for number, part in enumerate(parts)}
         renamed = set(map(base_of, found))
         for ours in (name for name in self.names if name not in renamed):
-            if free := [at for at in places.get(plain_name(ours), ()) if at not in taken]:
+            # `--column group=case_id` says that each case is a group of its own.
+            others = taken - set(found.get("group", ())) if ours == "case_id" else taken
+            if free := [at for at in places.get(plain_name(ours), ()) if at not in others]:
                 found[ours] = free
         return found
 
@@ -140,15 +142,17 @@ class Columns:
             return True
         return plain_name(header) in met or met >= set(map(plain_name, header.split("+")))
 
+    def ignored_headers(self) -> list[str]:
+        """List the headers that were met and are not read."""
+        used = {at for some in self.matches(self.met).values() for at in some}
+        return [header for at, header in enumerate(self.met) if at not in used]
+
     def near_misses(self, where: str) -> Iterator[Reason]:
         """Warn of each ignored header that looks like a column which the file lacks."""
-        headers = list(self.met)
-        found = self.matches(headers)
-        used = {at for some in found.values() for at in some}
-        present = set(map(base_of, found))
+        present = set(map(base_of, self.matches(self.met)))
         absent = {plain_name(name): name for name in self.names if name not in present}
         absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
-        for header in (header for at, header in enumerate(headers) if at not in used):
+        for header in self.ignored_headers():
             if close := near_miss(plain_name(header), absent):
                 ours = absent[close]
                 yield Reason(

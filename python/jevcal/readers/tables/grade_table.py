@@ -14,7 +14,7 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.dataset import Dataset, Provenance
 from jevcal.data.labels import STATUS, LabelTable, assign_split, without_split
-from jevcal.data.questions import Question
+from jevcal.data.questions import ANSWER_WORDS, Question, plain_word
 from jevcal.data.read_options import (
     EVERY_QUESTION,
     ReadOptions,
@@ -28,10 +28,18 @@ from jevcal.readers.tables import cells
 from jevcal.readers.tables.cases import CaseDetails, CaseRows, similar_names
 from jevcal.readers.tables.distinct import Distinct
 from jevcal.readers.tables.grades import grade_frame, sorted_and_unique
-from jevcal.readers.tables.labels import Labelled, join_labels, label_frame, labelled_cases
+from jevcal.readers.tables.labels import (
+    Labelled,
+    borrow_labels,
+    join_labels,
+    label_frame,
+    labelled_cases,
+)
+from jevcal.readers.tables.layouts import is_filled
 from jevcal.readers.tables.opening import open_grades
+from jevcal.readers.tables.pick_order import order_changes
 from jevcal.readers.tables.questions import questions_of
-from jevcal.readers.tables.shapes.picks import ORDER_CHANGED, doubtful_blanks, stray_picks
+from jevcal.readers.tables.shapes.picks import doubtful_blanks, stray_picks
 from jevcal.readers.tables.table import Table
 from jevcal.rules.policy import GatePolicy
 from jevcal.stats.split import TUNING
@@ -68,14 +76,6 @@ def _several_states(table: Table, cases: Distinct, names: Coded[str]) -> Iterato
             "states_differ",
             f"These ids each stand for several states, which are read as repeats: {listed(ids)}.",
         )
-
-
-def _order_changed(table: Table, names: Coded[str], cases: Distinct) -> pl.DataFrame | None:
-    if ORDER_CHANGED not in table:
-        return None
-    columns = {"question": names.codes, "case": cases.codes, "changed": table.frame[ORDER_CHANGED]}
-    both_orders = pl.DataFrame(columns).drop_nulls()
-    return both_orders.group_by("question", "case").agg(pl.col("changed").any())
 
 
 def _one_model(table: Table, models: Coded[str], wanted: str | None) -> tuple[Table, str | None]:
@@ -196,6 +196,20 @@ class GradeTable:
             return question
         return replace(question, yes_means=general)
 
+    def _labelled_for_others(self, table: Table, model: str | None) -> Table | None:
+        """Gives the other models' labelled rows, if this model's `table` may lack their labels."""
+        whole = self._opened.grades
+        if whole is table or self.reading.graders or is_filled(table, "label").all():
+            return None
+        rows = is_filled(whole, "label") & self._models.where(lambda name: name != model)
+        # Where yes means pass for one model and fail for another, a yes can't be carried over.
+        meanings = {
+            self.reading.for_grader(m, self.models).given_yes_means("") for m in self.models
+        }
+        if len({*meanings, *whole.names("yes_means").map(str.lower).values} - {None, ""}) > 1:
+            rows &= whole.texts("label").where(lambda word: plain_word(word) not in ANSWER_WORDS)
+        return whole.filter(rows) if rows.any() else None
+
     def _ungraded(
         self, elsewhere: Sequence[Table], names: Coded[str], cases: Distinct
     ) -> dict[str, list[str]]:
@@ -234,8 +248,9 @@ class GradeTable:
         texts: Coded[Any] = table.texts("answer")
         texts = paired(names, texts) if "answer" in table else Coded([("", "")], texts.codes)
         answers = table.parse("answer", texts, lambda p: cells.answer(p[1], known.get(p[0])))
+        others = self._labelled_for_others(table, model) if with_labels else None
         questions = questions_of(
-            table, names, answers, known, reading=reading, model=model, label_table=second
+            table, names, answers, known, reading=reading, model=model, label_table=second or others
         )
         asked = Coded(questions, names.codes)
         for question in asked.values if needs_yes_means else ():
@@ -247,6 +262,9 @@ class GradeTable:
         if with_labels:
             as_labelled = asked.map(self._as_labelled) if reading.graders or second else asked
             found = label_frame(table, as_labelled, cases.codes, reading)
+            if others:
+                found, unused = borrow_labels(found, others, reading, asked.values, cases.texts)
+                notes += unused
             if second:
                 found, unmatched = join_labels(
                     found, second, reading, as_labelled.values, cases.texts
@@ -258,7 +276,8 @@ class GradeTable:
         for at, question in enumerate(asked.values) if "choice" in table else ():
             own = (each.filter(question=at) for each in (grades, found.labels))
             notes += stray_picks(question, *own)
-        notes += doubtful_blanks(table, reading)
+        order_changed, about_order = order_changes(table, asked, cases.codes, found.labels)
+        notes += [*doubtful_blanks(table, reading), *about_order]
         if reading.question is None and (absent := [n for n in known if n not in names.values]):
             message = f"The table has no grades for {listed(absent)}."
             notes.append(Reason("ungraded_questions", message))
@@ -284,6 +303,6 @@ class GradeTable:
             grades=grades,
             labels=replace(labels, ungraded=self._ungraded(elsewhere, names, cases)),
             provenance=provenance,
-            order_changed=_order_changed(table, names, cases),
+            order_changed=order_changed,
             notes=tuple(notes),
         )

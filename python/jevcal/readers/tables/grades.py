@@ -44,13 +44,14 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
 
 
 def _grades(table: Table, asked: Coded[Question]) -> Floats:
-    scales = dict.fromkeys(question.scale for question in asked.values)
-    if len(scales) == 1:
-        return cells.probabilities(table, *scales)
+    # On a scale, a grade may be the word pass or fail, whose number depends on what yes means.
+    ways = asked.map(lambda q: (q.scale, q.polarity if q.scale else "pass"))
+    if len(different := dict.fromkeys(ways.values)) == 1:
+        return cells.probabilities(table, *ways.values[0])
     grades = np.empty(len(table))
-    for scale in scales:
-        rows = Coded([q.scale == scale for q in asked.values], asked.codes).per_row(np.bool_)
-        grades[rows] = cells.probabilities(table.filter(rows), scale)
+    for way in different:
+        rows = ways.where(way.__eq__)
+        grades[rows] = cells.probabilities(table.filter(rows), *way)
     return grades
 
 

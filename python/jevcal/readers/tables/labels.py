@@ -189,6 +189,38 @@ def join_labels(
     return both._replace(labels=labels), notes
 
 
+def borrow_labels(
+    own: Labelled,
+    others: Table,
+    reading: ReadOptions,
+    questions: Sequence[Question],
+    ids: pl.Series,
+) -> tuple[Labelled, list[Reason]]:
+    """Labels the cases that have their label only on the rows of `others`, the other models.
+
+    If models label one case differently, each model's labels are its own, and none is borrowed.
+    """
+    case = others.distinct("case_id").positions_in(ids)
+    question = others.distinct("question").positions_in(pl.Series([q.id for q in questions]))
+    if not (matched := (case >= 0) & (question >= 0)).any():
+        return own, []
+    asked = Coded(questions, question[matched].astype(np.uint32))
+    try:
+        theirs = label_frame(others.filter(matched), asked, case[matched], reading)
+    except InputError as error:
+        return own, [Reason("note", f"The labels on other models' rows are not used. {error}")]
+    both = own.labels.join(theirs.labels, on=KEY)
+    if (
+        both["verdict"].ne_missing(both["verdict_right"]).any()
+        or (both["option"] != both["option_right"]).any()
+    ):
+        message = "The labels on other models' rows differ from this model's, and are not used."
+        return own, [Reason("note", message)]
+    taken = pl.concat([own.labels.select(KEY), own.disputed])
+    added = (each.join(taken, on=KEY, how="anti") for each in theirs)
+    return Labelled(*(pl.concat(pair) for pair in zip(own, added, strict=True))), []
+
+
 KEY = ["question", "case"]
 
 

@@ -1,7 +1,7 @@
 """Opens a grade table and its labels, whatever their shapes, as one row per grade and label."""
 
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -19,6 +19,16 @@ from jevcal.readers.tables.cases import CASE_COLUMNS
 from jevcal.readers.tables.cells import respelt
 from jevcal.readers.tables.columns import Columns, columns_found
 from jevcal.readers.tables.folder import folder_notes, read_folder
+from jevcal.readers.tables.layouts import (
+    holds_prompts,
+    split_off_label_rows,
+    with_prompts_as_groups,
+)
+from jevcal.readers.tables.mistakes import (
+    refuse_ignored_groups,
+    refuse_misspelt_question,
+    refuse_row_of_totals,
+)
 from jevcal.readers.tables.shapes import SHAPES
 from jevcal.readers.tables.shapes.wide import kind_of, spread_columns, stacked
 from jevcal.readers.tables.sources import open_table
@@ -26,7 +36,6 @@ from jevcal.readers.tables.table import FROM_FILE, NUMBERS, Table, as_text, cate
 
 DEFAULT_QUESTION = "grade"
 _LABEL_DETAILS = ("question", "reason", "reviewer", "rating", *CASE_COLUMNS)
-_NAMES_OF_TOTALS = ("total", "totals", "grand total", "sum", "average", "mean")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -125,17 +134,6 @@ def _require_one_row_each(table: Table) -> None:
         )
 
 
-def _row_of_totals(table: Table) -> Iterator[Reason]:
-    """Names a last row that looks like a spreadsheet's totals. It stays, since it may be a case."""
-    for case in as_text(table.frame["case_id"].tail(1)).drop_nulls().str.strip_chars():
-        if case.lower().removesuffix(":") in _NAMES_OF_TOTALS:
-            yield Reason(
-                "near_miss",
-                f"{table.where(len(table) - 1)}: {quoted(case)} is read as a case. "
-                "If that row sums up the others, remove it.",
-            )
-
-
 def _with_question(table: Table, wanted: str | None, known: Collection[str]) -> Table:
     if "question" in table:
         if wanted is not None:
@@ -171,9 +169,24 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
     if labels is not None and reading.labels is not None:
         notes += label_columns.near_misses(labels.name)
     _require_named_columns(table, columns, label_columns, reading)
+    refuse_row_of_totals(table)
+    if not (has_groups := "group" in table or (labels is not None and "group" in labels)):
+        refuse_ignored_groups(columns, table.name)
+    if labels is not None and reading.labels is not None and not has_groups:
+        refuse_ignored_groups(label_columns, labels.name)
+    may_hold_prompts = "question" in table and "question" not in (reading.columns or {})
     table = respelt(shape.to_long(table, reading), NUMBERS, reading.grade_words)
-    notes += _row_of_totals(table)
     table = _with_usable_answers(table)
+    if may_hold_prompts and holds_prompts(table, [reading.question, *known]):
+        table, note = with_prompts_as_groups(table, has_groups=has_groups)
+        notes.append(note)
+        if labels is not None:
+            labels = replace(labels, frame=labels.frame.drop("question", strict=False))
+    refuse_misspelt_question(table, known)
+    if labels is None:
+        table, labels = split_off_label_rows(table)
+    else:
+        refuse_misspelt_question(labels, [*known, *table.names("question").values])
     return Opened(
         grades=_with_question(table, reading.question, known),
         labels=None if labels is None else _rows_of_question(labels, reading.question),

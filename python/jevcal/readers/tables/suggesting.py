@@ -1,100 +1,35 @@
-"""Suggests options for a table that did not load. They are shown to the user, never applied."""
+"""Suggests options for a table that did not load. They are tried and shown, but never applied."""
 
 import os
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import polars as pl
 
-from jevcal.data.questions import LABEL_WORDS, plain_word
-from jevcal.data.read_options import ReadOptions
-from jevcal.data.scales import Scale
-from jevcal.readers.tables import cells
-from jevcal.readers.tables.columns import Columns, name_in, plain_name
-from jevcal.readers.tables.shapes.wide import spread_keys
-from jevcal.readers.tables.sources import open_table
+from jevcal.base.errors import InputError, ShapeError, listed, quoted
+from jevcal.data.read_options import EVERY_QUESTION, SUGGESTED_COLUMNS, ReadOptions
+from jevcal.readers.tables.columns import name_in, plain_name
+from jevcal.readers.tables.grade_table import GradeTable
+from jevcal.readers.tables.mistakes import names_the_groups
+from jevcal.readers.tables.survey import HEADERS, ColumnSurvey, is_like
 
-_HEADER_PATTERNS = {
-    "case_id": r"(.*[_. ])?(id|uid|key|idx|index)",
-    "question": r"(.*\.)?(questions?|criterion|criteria|metric|check|rule|aspect|scorer)",
-    "run": r"(.*\.)?(run|repeat|epoch|trial|seed)",
-    "model": r"(.*[_. ])?(model|judge|grader|evaluator)([_ ]name)?",
-    "reviewer": r".*(reviewer|annotator|rater|worker).*",
-    "label": r".*(label|human|gold|truth|expected|target|passed|correct|verdict|rating).*|ok",
-    "probability": r".*(prob|score|grade).*",
-}
-_MOST_ID_PARTS = 4
-_GRADERS_SHOWN = 8
-_NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample)[_ -]?\d+"
+# A flag and its value.
+Option = tuple[str, str]
+
+_MOST_GRADERS = 12
+_HIGHEST_UNNAMED_SCORE = 10
+_NUMBERED_RUN = r"(run|repeat|epoch|trial|seed|sample) ?\d+"
+_IN_THE_OTHER_ORDER = r".*\b(swap|swapped|reversed|flipped)\b(?! false).*"
 
 
-class _ColumnSurvey:
-    """Guesses the roles of a file's columns. `free` lists those that have no role yet."""
-
-    def __init__(self, source: Any, reading: ReadOptions, sheet: str | None) -> None:
-        everything = Columns([], spread={"column": ["*", "*.*"]})
-        table = open_table(source, everything, encoding=reading.encoding, sheet=sheet)
-        keys = spread_keys(table, "column")
-        self.frame = pl.DataFrame({name: table.trimmed(key) for name, key in keys.items()})
-        self.free = [name for name in keys if not any(n.startswith(f"{name}.") for n in keys)]
-        # A score's levels, once its columns are found.
-        self.levels: list[float] = []
-
-    def numbers(self, *names: str) -> pl.Series | None:
-        texts = pl.concat([self.frame[name] for name in names])
-        given = texts.filter(~texts.str.to_lowercase().is_in(cells.BLANKS))
-        found = given.str.replace(",", ".").cast(pl.Float64, strict=False)
-        return found if len(found) and not found.null_count() else None
-
-    def has_verdicts(self, name: str, known: Sequence[str] = LABEL_WORDS) -> bool:
-        words = {plain_word(text) for text in self.frame[name].unique().head(20)}
-        return len(words - set(cells.BLANKS)) > 1 and words <= {*known, *cells.BLANKS}
-
-    def named_like(self, pattern: str) -> list[str]:
-        return [name for name in self.free if re.fullmatch(pattern, name, re.IGNORECASE)]
-
-    def take(self, role: str, given: str | None = None) -> str | None:
-        exact = [n for n in self.free if plain_name(n) == plain_name(given or role)]
-        alike = self.named_like(_HEADER_PATTERNS[role])
-        if role == "model":
-            alike = [name for name in alike if self.numbers(name) is None]
-            alike = [name for name in alike if not self.has_verdicts(name)]
-        if role == "label":
-            # A column of true and false may be any bookkeeping, unless its name says otherwise.
-            alike = [name for name in alike if self.frame[name].n_unique() > 1]
-            alike = sorted(alike, key=self.has_verdicts, reverse=True)
-            alike += (name for name in self.free if self.has_verdicts(name, ("pass", "fail")))
-        if (name := next(iter(exact + alike), None)) is not None:
-            self.free.remove(name)
-        return name
-
-    def take_all(self, pattern: str) -> list[str]:
-        """Take all the free columns that match `pattern`, provided that there are at least two."""
-        if len(alike := self.named_like(pattern)) < 2:
-            return []
-        self.free = [name for name in self.free if name not in alike]
-        return alike
-
-    def take_ids(self, given: str | None, beside: list[str]) -> str | None:
-        """Take a column that is named like an id, or else the first few that tell rows apart."""
-        if given and set(parts := given.split("+")) <= set(self.free):
-            self.free = [name for name in self.free if name not in parts]
-            return given
-        if name := self.take("case_id"):
-            return name
-        for count in range(1, min(len(self.free), _MOST_ID_PARTS + 1)):
-            if self.frame.n_unique([*self.free[:count], *beside]) == len(self.frame):
-                parts, self.free = self.free[:count], self.free[count:]
-                return "+".join(parts)
-        return None
-
-
-def _renamings(option: str, found: dict[str, str | None]) -> Iterator[str]:
+def _renamings(flag: str, found: dict[str, str | None]) -> Iterator[Option]:
     for ours, theirs in found.items():
-        if theirs and plain_name(theirs) != plain_name(ours):
-            yield from (option, f"{ours}={theirs}")
+        if theirs and (plain_name(theirs) != plain_name(ours) or ours == "choice"):
+            yield flag, f"{ours}={theirs}"
 
 
 def _range(values: pl.Series) -> tuple[float, float]:
@@ -102,117 +37,207 @@ def _range(values: pl.Series) -> tuple[float, float]:
     return (0 if 0 <= low < 1 else low // 1), -(-high // 1)
 
 
-def _sum_to_one(survey: _ColumnSurvey, names: list[str]) -> bool:
-    sums = survey.frame.select(pl.col(names).cast(pl.Float64, strict=False)).sum_horizontal()
-    return sums.filter(sums > 0).is_between(0.98, 1.02).all()
-
-
-def _option_columns(survey: _ColumnSurvey, numeric: list[str]) -> Iterator[str]:
+def _option_columns(survey: ColumnSurvey, numeric: list[str]) -> Iterator[Option]:
     """Suggest `--wide option` for columns that sum to 1 and differ in name only by a number."""
     patterns = [re.sub(r"\d+", "{}", name, count=1) for name in numeric]
     for pattern in dict.fromkeys(patterns):
         names = [name for name, own in zip(numeric, patterns, strict=True) if own == pattern]
-        if len(names) > 1 and _sum_to_one(survey, names):
+        if survey.sum_to_one(names):
             levels = [name_in(name, pattern) or "" for name in names]
             survey.levels = [float(level) for level in levels]
-            upper = ",".join(levels[len(levels) // 2 :])
-            yield from ("--wide", f"option={pattern}", "--passing", upper)
+            yield "--wide", f"option={pattern}"
+            yield "--passing", ",".join(levels[len(levels) // 2 :])
             return
 
 
-def _meaning_options(
-    survey: _ColumnSurvey, names: list[str], reading: ReadOptions
-) -> Iterator[str]:
-    """Suggest `--yes-means` if it was not given, and `--scale` if a score is off the scale."""
-    for name in names:
-        given = reading.scale_of(name, name) or Scale(0, 1)
-        if (values := survey.numbers(name)) is not None and not given.holds(values).all():
-            every = survey.numbers(*names)
-            yield from ("--scale", "{:g}:{:g}".format(*_range(values if every is None else every)))
-            break
+def _meaning(survey: ColumnSurvey, names: list[str], reading: ReadOptions) -> Iterator[Option]:
+    """Suggest `--scale` if a score is off the scale, and `--yes-means` if it was not given."""
+
+    def is_on_its_scale(name: str) -> bool:
+        values, scale = survey.numbers(name), reading.scale_of(name, name)
+        if values is None:
+            return scale is not None
+        return bool((scale.holds(values) if scale else values.is_between(0, 1)).all())
+
+    if not all(map(is_on_its_scale, names)):
+        every = survey.numbers(*names)
+        shares = [n for n in names if (own := survey.numbers(n)) is None or _range(own)[1] <= 1]
+        yield "--scale", "{:g}:{:g}".format(*((0, 1) if every is None else _range(every)))
+        if len(shares) < len(names):
+            yield from (("--scale", f"{name}=0:1") for name in shares)
     if not reading.yes_means:
-        yield from ("--yes-means", "pass")
+        yield "--yes-means", "pass"
 
 
-def _grade_options(survey: _ColumnSurvey, reading: ReadOptions) -> list[str] | None:
-    known = set(map(plain_name, ("group", "model", "split", "rating", "graded_at")))
-    unknown = (name for name in survey.free if plain_name(name) not in known)
-    numeric = [name for name in unknown if survey.numbers(name) is not None]
+def _as_grades(survey: ColumnSurvey, names: list[str], reading: ReadOptions) -> list[Option]:
+    named = [("--grader", name) for name in names]
+    columns = named if names[1:] else _renamings("--column", {"probability": names[0]})
+    return [*columns, *_meaning(survey, names, reading)]
+
+
+def _as_picks(
+    survey: ColumnSurvey, picks: list[str], label: str | None, reading: ReadOptions
+) -> list[Option] | None:
+    if all(map(survey.has_verdicts, picks)) and (label is None or survey.has_verdicts(label)):
+        return _as_grades(survey, picks, reading)
+    swapped = [name for name in picks if is_like(name, _IN_THE_OTHER_ORDER)]
+    first = [name for name in picks if name not in swapped]
+    if len(first) != 1 or len(swapped) > 1:
+        return None
+    return [("--column", f"choice={first[0]}"), *(("--swapped", name) for name in swapped)]
+
+
+def _grade_options(
+    survey: ColumnSurvey, label: str | None, reading: ReadOptions, *, is_labelled: bool
+) -> list[Option] | None:
+    """Say where the grades are, or give None if the columns leave that open."""
+    given = reading.columns or {}
+    if given.get("choice") in survey.free:
+        return [("--column", f"choice={given['choice']}")]
+    asked_for = [given.get("probability", "probability"), *(reading.graders or ())]
+    if chosen := [name for name in survey.free if name in asked_for]:
+        return _as_grades(survey, chosen, reading)
+    numeric = survey.possible_grades()
     if options := list(_option_columns(survey, numeric)):
         return options
     if runs := survey.take_all(_NUMBERED_RUN):
-        return ["--wide", f"run={','.join(runs)}", *_meaning_options(survey, runs, reading)]
-    renamed = (reading.columns or {}).get("probability")
-    survey.free = [name for name in numeric if name in (reading.graders or ())] or numeric
-    named = survey.named_like(_HEADER_PATTERNS["probability"])
-    if not (chosen := [renamed] if renamed in numeric else named or survey.free):
+        return [("--wide", f"run={','.join(runs)}"), *_meaning(survey, runs, reading)]
+    chosen = [name for name in numeric if is_like(name, HEADERS["probability"])]
+    # With no label beside them, unnamed numbers or words are as likely to be labels themselves.
+    if not chosen and is_labelled:
+        if picks := survey.possible_picks(label):
+            return _as_picks(survey, picks, label, reading)
+        highest = (_range(values)[1] for n in numeric if (values := survey.numbers(n)) is not None)
+        chosen = numeric if max(highest, default=0) <= _HIGHEST_UNNAMED_SCORE else []
+    chosen = survey.without_echoes(chosen)
+    if not 0 < len(chosen) <= _MOST_GRADERS or survey.sum_to_one(chosen):
         return None
-    if len(chosen) == 2 and _sum_to_one(survey, chosen):
-        chosen = [name for name in chosen if re.search("pass|yes|true", name, re.I)] or chosen
-    if len(chosen := chosen[:1] if "probability" in chosen else chosen[:_GRADERS_SHOWN]) == 1:
-        options = list(_renamings("--column", {"probability": chosen[0]}))
-    else:
-        options = [word for name in chosen for word in ("--grader", name)]
-    return [*options, *_meaning_options(survey, chosen, reading)]
+    return _as_grades(survey, chosen, reading)
 
 
-def _rating_options(survey: _ColumnSurvey, names: list[str], reading: ReadOptions) -> Iterator[str]:
+def _ratings(survey: ColumnSurvey, names: list[str], reading: ReadOptions) -> Iterator[Option]:
     values = survey.numbers(*names)
     if reading.pass_if or values is None or values.is_in([0.0, 1.0]).all():
         return
     low, high = _range(pl.Series(survey.levels) if survey.levels else values)
-    yield from ("--label-scale", f"{low:g}:{high:g}", "--pass-if", f">{(low + high) / 2:g}")
+    yield "--label-scale", f"{low:g}:{high:g}"
+    yield "--pass-if", f">{(low + high) / 2:g}"
     for value in values.filter(~values.is_between(low, high)).unique().sort():
-        yield from ("--label-word", f"{value:g}=none")
+        yield "--label-word", f"{value:g}=none"
 
 
 def _label_file_options(
-    reading: ReadOptions, questions: list[str], levels: list[float]
-) -> list[str]:
-    survey = _ColumnSurvey(reading.labels, reading, sheet=None)
+    reading: ReadOptions, questions: list[str], levels: list[float], *, may_be_ratings: bool
+) -> list[Option]:
+    survey = ColumnSurvey(reading.labels, reading, sheet=None)
     survey.levels = levels
-    raters = survey.take_all(_HEADER_PATTERNS["reviewer"])
+    raters = survey.take_all(HEADERS["reviewer"])
     given = {**(reading.columns or {}), **(reading.label_columns or {})}
     found = {role: survey.take(role, given.get(role)) for role in ("question", "reviewer")}
     found["case_id"] = survey.take_ids(given.get("case_id"), list(filter(None, found.values())))
-    options = ["--labels", str(reading.labels)]
+    options = []
     if columns := [name for name in questions if name in survey.free]:
-        options += ["--wide", f"label={','.join(columns)}"]
+        options.append(("--wide", f"label={','.join(columns)}"))
     elif columns := raters:
-        options += ["--wide", f"reviewer={','.join(raters)}"]
+        options.append(("--wide", f"reviewer={','.join(raters)}"))
     elif label := survey.take("label", given.get("label")):
         found["label"] = label
         columns = [label]
-    ratings = _rating_options(survey, columns, reading) if columns else []
+    ratings = _ratings(survey, columns, reading) if columns and may_be_ratings else []
     return [*options, *_renamings("--label-column", found), *ratings]
 
 
-def suggested_options(source: Any, reading: ReadOptions) -> str | None:
+def _guessed_options(survey: ColumnSurvey, reading: ReadOptions) -> list[Option] | None:
     given = reading.columns or {}
-    # The survey knows neither picks nor records, and one row may only hold the real ones.
-    if "choice" in given or reading.records:
-        return None
-    survey = _ColumnSurvey(source, reading, reading.sheet)
-    if len(survey.frame) == 1 and any(".0." in name for name in survey.free):
-        return None
-    raters = survey.take_all(_HEADER_PATTERNS["reviewer"]) if reading.labels is None else []
+    raters = survey.take_all(HEADERS["reviewer"]) if reading.labels is None else []
     roles = ("question", "run", "model", "reviewer")
     found = {role: survey.take(role, given.get(role)) for role in roles}
     beside = list(filter(None, found.values()))
-    is_labelled = raters or reading.labels is not None
+    is_labelled = bool(raters) or reading.labels is not None
     label = None if is_labelled else survey.take("label", given.get("label"))
-    if not (ids := survey.take_ids(given.get("case_id"), beside)):
+    groups = [] if "group" in given else [n for n in survey.free if names_the_groups(n)][:1]
+    survey.free = [name for name in survey.free if name not in groups]
+    ids = survey.take_ids(given.get("case_id"), beside)
+    grades = _grade_options(survey, label, reading, is_labelled=is_labelled or bool(label))
+    if ids is None or grades is None:
         return None
-    if (grades := _grade_options(survey, reading)) is None:
-        return None
-    options = [*_renamings("--column", {"case_id": ids, **found, "label": label}), *grades]
+    named = {"case_id": ids, **found, "label": label, "group": next(iter(groups), None)}
+    options = [*_renamings("--column", named), *grades]
     if not beside and survey.frame.n_unique(ids.split("+")) < len(survey.frame):
-        options += ["--question", reading.question or "grade"]
+        options.append(("--question", reading.question or "grade"))
     if raters:
-        options += ["--wide", f"reviewer={','.join(raters)}"]
+        options.append(("--wide", f"reviewer={','.join(raters)}"))
+    may_be_ratings = not grades[0][1].startswith("choice=") if grades else True
     if labels := [label] if label else raters:
-        options += _rating_options(survey, labels, reading)
+        options += _ratings(survey, labels, reading) if may_be_ratings else ()
     elif isinstance(reading.labels, str | os.PathLike):
         asked = survey.frame[name].unique().sort().to_list() if (name := found["question"]) else []
-        options += _label_file_options(reading, asked, survey.levels)
-    return shlex.join(options)
+        options += _label_file_options(reading, asked, survey.levels, may_be_ratings=may_be_ratings)
+    return options
+
+
+def _with_options(reading: ReadOptions, options: Sequence[Option]) -> ReadOptions:
+    """Give the reading that the suggested command would have, as `cli/corrected.py` builds it."""
+
+    def values(flag: str) -> list[str]:
+        return [value for name, value in options if name == flag]
+
+    def pairs(flag: str) -> dict[str, str]:
+        return dict(value.split("=", 1) for value in values(flag))
+
+    kept = {k: v for k, v in (reading.columns or {}).items() if k not in SUGGESTED_COLUMNS}
+    scales = (value.rpartition("=") for value in values("--scale"))
+    if_suggested: dict[str, Any] = {
+        "scale": {name or EVERY_QUESTION: ends for name, _, ends in scales},
+        "passing": next(({EVERY_QUESTION: v.split(",")} for v in values("--passing")), None),
+        "label_words": pairs("--label-word"),
+    }
+    for name in ("yes_means", "question", "swapped", "label_scale", "pass_if"):
+        if_suggested[name] = next(iter(values(f"--{name.replace('_', '-')}")), None)
+    return replace(
+        reading,
+        columns=kept | pairs("--column"),
+        graders=values("--grader"),
+        wide=pairs("--wide"),
+        label_columns=pairs("--label-column"),
+        **{name: value for name, value in if_suggested.items() if value},
+    )
+
+
+def _graders_loaded(source: Any, reading: ReadOptions) -> int:
+    """Count the graders that the table gives, or 0 if any fails or several have no labels."""
+    try:
+        table = GradeTable(source, reading)
+        models: Sequence[str | None] = table.models
+        models = [reading.model] if reading.model or not models else models
+        each = [table.dataset(m, (), with_labels=True, needs_yes_means=False) for m in models]
+    except InputError:
+        return 0
+    return len(each) if len(each) == 1 or any(len(one.labels.rows) for one in each) else 0
+
+
+def _what_is_needed(survey: ColumnSurvey) -> str:
+    picks = [name for name in survey.possible_picks(None) if survey.numbers(name) is None]
+    if not (possible := [*survey.possible_grades(), *picks]):
+        return ""
+    return (
+        f" The grades may be in {listed(map(quoted, possible), _MOST_GRADERS)}. Name them with "
+        "--column probability=NAME (and --scale for scores), --column choice=NAME for picked "
+        "options, or --grader NAME for each of several. Name the labels with --column label=NAME "
+        "or --labels FILE."
+    )
+
+
+def with_suggestion(error: ShapeError, source: Any, reading: ReadOptions) -> ShapeError:
+    """Add options that load the table to its error or, if none are found, what is needed."""
+    with suppress(InputError, pl.exceptions.PolarsError):
+        survey = ColumnSurvey(source, reading, reading.sheet)
+        # The survey doesn't look into records, and one row may only hold the real ones.
+        if reading.records or (len(survey.frame) == 1 and any(".0." in n for n in survey.free)):
+            return ShapeError(error.problem)
+        options = _guessed_options(survey, reading)
+        if options and (graders := _graders_loaded(source, _with_options(reading, options))):
+            flags = shlex.join(word for pair in options for word in pair)
+            return ShapeError(error.problem, flags, has_several_graders=graders > 1)
+        return ShapeError(error.problem + _what_is_needed(survey))
+    return ShapeError(error.problem)

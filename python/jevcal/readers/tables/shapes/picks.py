@@ -17,8 +17,9 @@ from jevcal.readers.tables.shapes import long
 from jevcal.readers.tables.shapes.wide import kind_of
 from jevcal.readers.tables.table import Table
 
-# Whether a row's two picks differ. It is empty where either is missing.
-ORDER_CHANGED = "order changed"
+# The columns of the picks in the first order and in the other, where the table has both.
+FIRST_PICK = "first pick"
+SECOND_PICK = "second pick"
 
 
 def _picks(table: Table, column: str, reading: ReadOptions) -> Coded[str | None]:
@@ -81,5 +82,6 @@ def to_long(table: Table, reading: ReadOptions) -> Table:
     answers = picks.map(lambda pick: pick and json.dumps({"type": "choice", "choice": pick}))
     found = {"answer": _column(answers)}
     if reading.swapped:
-        found[ORDER_CHANGED] = _column(picks) != _column(_picks(table, "swapped", reading))
+        found[FIRST_PICK] = _column(picks)
+        found[SECOND_PICK] = _column(_picks(table, "swapped", reading))
     return table.with_columns(**found)
