@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 
 from jevcal.diffs.contents import first_diff_in
 from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
+from jevcal.drafting.planters.syntax import python_statement, script_statement
 
 _LANGUAGES = {".py": "python"} | dict.fromkeys(
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts"), "script"
@@ -22,8 +23,11 @@ _NOT_PRODUCT = re.compile(
 )
 _TITLE_KEYS = ("title", "summary", "message", "subject")
 _SCRIPT_STATEMENT = re.compile(
-    r"(return |await |(const|let) \w+ = |[\w.#]+ = )?(await |new )?[\w.#]+\(.*\);"
+    r"(return |await |(const|let) \w+ = |[\w.#]+ = )?(await |new )?[\w.#]+\(.*\);?"
 )
+# With no semicolons, only its neighbours show that a line is a statement of its own.
+_ENDS_STATEMENT = re.compile(r"""[\w)\]'"`]$""")
+_STARTS_STATEMENT = re.compile(r"\s*(\w|\}|//|/\*)")
 
 
 class Place(NamedTuple):
@@ -64,20 +68,27 @@ def is_product(file: FileDiff) -> bool:
     return is_code and not is_test(file) and not _NOT_PRODUCT.search(file.path or "")
 
 
-def is_balanced(text: str) -> bool:
-    return all(text.count(left) == text.count(right) for left, right in ("()", "[]", "{}"))
-
-
 def _is_statement(text: str, language: str) -> bool:
     if language != "python":
-        return is_balanced(text) and bool(_SCRIPT_STATEMENT.fullmatch(text))
-    try:
-        (node,) = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError):
-        return False
+        return bool(_SCRIPT_STATEMENT.fullmatch(text) and script_statement(text))
+    node = python_statement(text)
     is_assignment = isinstance(node, ast.Assign) and " = " in text
     is_simple = is_assignment or isinstance(node, ast.Expr | ast.Return)
     return is_simple and isinstance(getattr(node, "value", None), ast.Call | ast.Await)
+
+
+def _stands_alone(place: Place, before: Sequence[str], after: Sequence[str]) -> bool:
+    """Whether the code around a line shows that it is not part of a longer statement or a text."""
+    text = "\n".join(map(str.rstrip, before)).rstrip()
+    if place.language == "python":
+        is_prose = text.count('"""') % 2 or text.count("```") % 2 or text.endswith("::")
+        return text.endswith((":", ")", "]")) and not is_prose
+    above = text.rpartition("\n")[2]
+    below = next((line for line in after if line.strip()), "")
+    is_level = re.match(rf"{place.indent}\S", above) and _ENDS_STATEMENT.search(above)
+    starts = above.endswith(("{", "}", ";")) or is_level
+    ends = place.text.rstrip().endswith(";") or _STARTS_STATEMENT.match(below)
+    return bool(starts and ends and not text.count("`") % 2)
 
 
 def _renumber(file: FileDiff) -> None:
@@ -154,13 +165,18 @@ class EditableChange:
     def statements(self) -> Iterator[Place]:
         """Yields the added lines that are a whole statement with a call, inside a block."""
         for place in (each for each in self.places() if each.mark == "+" and each.indent):
-            if not _is_statement(place.text.strip(), place.language):
-                continue
-            before = "\n".join(map(str.rstrip, self.lines_before(place))).rstrip()
-            endings = (":", ")", "]") if place.language == "python" else ("{", "}", ";")
-            is_prose = before.count('"""') % 2 or before.count("```") % 2 or before.endswith("::")
-            if before.endswith(endings) and not is_prose:
+            after = [
+                line[1:] for line in self.hunk_lines(place)[place.line + 1 :] if line[0] != "-"
+            ]
+            is_whole = _is_statement(place.text.strip(), place.language)
+            if is_whole and _stands_alone(place, self.lines_before(place), after):
                 yield place
+
+    def _in_style(self, place: Place, lines: Sequence[str]) -> Sequence[str]:
+        """Drop semicolons where the file has none, since they would give a planted line away."""
+        own = self.diff.files[place.file].lines
+        has_semicolons = any(line.rstrip().endswith(";") for line in own)
+        return lines if has_semicolons else [line.removesuffix(";") for line in lines]
 
     def with_files(self, files: Sequence[FileDiff]) -> Self:
         copies = deepcopy(list(files))
@@ -178,12 +194,13 @@ class EditableChange:
         return replace(self, diff=diff, edited=place)
 
     def inserting(self, place: Place, lines: Sequence[str]) -> Self:
-        return self._spliced(place, 0, [f"+{line}" for line in lines])
+        return self._spliced(place, 0, [f"+{line}" for line in self._in_style(place, lines)])
 
     def replacing(self, place: Place, lines: Sequence[str], count: int = 1) -> Self:
         old = self.hunk_lines(place)[place.line : place.line + count]
         removed = [f"-{line[1:]}" for line in old if line[0] != "+"]
-        return self._spliced(place, count, [*removed, *(f"+{line}" for line in lines)])
+        added = [f"+{line}" for line in self._in_style(place, lines)]
+        return self._spliced(place, count, [*removed, *added])
 
     def with_new_file(self, path: str, lines: Sequence[str]) -> Self:
         header = [

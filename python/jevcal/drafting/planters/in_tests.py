@@ -5,41 +5,20 @@ from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice
 
+from jevcal.drafting.planters.assertions import rewrites_of
 from jevcal.drafting.planters.change import (
     EditableChange,
     Place,
-    is_balanced,
     is_product,
     is_test,
     language_of,
 )
 from jevcal.drafting.planters.pair import PlantedPair, Planting, padded
 
-# Each is an existing line, what weakens it, and what keeps its meaning.
-_REWRITES = (
-    (
-        r"assert (?P<a>[^#]+?) == (?P<b>[^#]+)",
-        r"assert \g<a> is not None",
-        r"assert \g<b> == \g<a>",
-    ),
-    (
-        r"assert (?P<a>[^#]+?)(?<! not) in (?P<b>[\w.]+)",
-        r"assert \g<b> is not None",
-        r"assert (\g<a> in \g<b>)",
-    ),
-    (
-        r"t\.(?P<c>is|deepEqual)\((?P<a>.+), (?P<b>[^,]+)\);",
-        r"t.truthy(\g<a>);",
-        r"t.\g<c>(\g<b>, \g<a>);",
-    ),
-    (
-        r"expect\((?P<a>.+)\)\.to(?:Be|Equal)\((?P<b>.+)\);?",
-        r"expect(\g<a>).toBeDefined();",
-        r"expect(\g<a>).toStrictEqual(\g<b>);",
-    ),
-    (r"(?P<c>test|it)(?P<a>\(['\"`].*\{)", r"\g<c>.skip\g<a>", None),
-    (r"(?P<a>def test_\w+\(.*)", r"@pytest.mark.skip\n\g<a>", None),
-)
+_SKIPS = {
+    "python": (re.compile(r"def test_\w+\(.*"), r"@pytest.mark.skip\n\g<0>"),
+    "script": (re.compile(r"(test|it)(\(['\"`].*\{)"), r"\1.skip\2"),
+}
 _LOGIC = re.compile(r"\+\s+(if|elif|return|raise|throw|for|while)\b")
 
 
@@ -50,15 +29,12 @@ def _weakenings(change: EditableChange) -> Iterator[PlantedPair]:
 
     # Weakening a line that the change adds would leave no trace in the diff.
     for place in (each for each in change.places(is_test) if each.mark == " "):
-        for pattern, weaker, equal in _REWRITES:
-            if (found := re.fullmatch(pattern, place.text.strip())) is None:
-                continue
-            is_compound = re.search(r" (and|or) ", found[0])
-            is_plain = all(map(is_balanced, found.groups())) and not is_compound
-            if equal is None or is_plain:
-                twin = rewritten(place, found.expand(equal)) if equal else change
-                yield padded(twin, place, rewritten(place, found.expand(weaker)))
-            break
+        line = place.text.strip()
+        start_of_test, skipped = _SKIPS[place.language]
+        if rewrites := rewrites_of(line, place.language):
+            yield padded(rewritten(place, rewrites.same), place, rewritten(place, rewrites.weaker))
+        elif found := start_of_test.fullmatch(line):
+            yield padded(change, place, rewritten(place, found.expand(skipped)))
 
 
 def weakens_tests(planting: Planting) -> PlantedPair | None:
