@@ -42,6 +42,11 @@ def test_labels_on_another_models_rows(own_labels):
     assert standing(beside_old(PLAIN, own_labels), model="new") == standing(frame_of(PLAIN))
 
 
+def test_a_misspelt_label_on_another_models_row_is_refused():
+    with pytest.raises(jevcal.InputError, match="'fial' is not a label"):
+        standing(beside_old([PLAIN[0] | {"label": "fial"}, *PLAIN[1:]]), model="new")
+
+
 def test_labels_that_differ_by_model_are_not_borrowed():
     table = beside_old([PLAIN[0] | {"label": "pass"}, *PLAIN[1:]], own_labels=5)
     result = jevcal.rank(table, model="new", yes_means="pass", resamples=20)

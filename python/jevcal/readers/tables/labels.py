@@ -79,11 +79,18 @@ def _ratings(table: Table, labels: Coded[Label | None], reading: ReadOptions) ->
     return labels.map(lambda label: label and cells.number(label.option or "")).per_row(np.float64)
 
 
+def _parsed(
+    table: Table, pairs: Coded[tuple[Question, str]], reading: ReadOptions
+) -> Coded[Label | None]:
+    """Parse each row's question and word as a label, and refuse a word that is none."""
+    words, rule = reading.words, reading.pass_rule
+    return table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], words, rule))
+
+
 def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadOptions) -> Labelled:
     """Read a table's labels. `asked` and `cases` give each row's question and case."""
-    words, rule = reading.words, reading.pass_rule
     pairs = paired(asked, table.texts("label"))
-    labels = table.parse("label", pairs, lambda pair: cells.label(pair[1], pair[0], words, rule))
+    labels = _parsed(table, pairs, reading)
     keys = joint_key(asked.codes, cases)
     options = [
         question.options.index(label.option) if label and label.option is not None else -1
@@ -205,8 +212,11 @@ def borrow_labels(
     if not (matched := (case >= 0) & (question >= 0)).any():
         return own, []
     asked = Coded(questions, question[matched].astype(np.uint32))
+    others = others.filter(matched)
+    # An unknown word is an error here too. Only labels that conflict are passed over.
+    _parsed(others, paired(asked, others.texts("label")), reading)
     try:
-        theirs = label_frame(others.filter(matched), asked, case[matched], reading)
+        theirs = label_frame(others, asked, case[matched], reading)
     except InputError as error:
         return own, [Reason("note", f"The labels on other models' rows are not used. {error}")]
     both = own.labels.join(theirs.labels, on=KEY)
