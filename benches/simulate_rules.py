@@ -69,7 +69,7 @@ def calibrated(grades, good, members, rule, **options):
 def broken(found, gap):
     """Whether the pass line and the fail line are certified, yet truly over their tolerances."""
     false_pass = found.may_approve and share_reaching(found.pass_line, -gap) > 0.05
-    if found.labels_needed["pass"] or found.fail_line is None:
+    if found.fail_line is None or found.evidence.false_fail_rate.upper_bound > 0.10:
         return false_pass, False
     return false_pass, 1 - share_reaching(
         min(found.fail_line + 0.01, found.pass_line or 2), gap

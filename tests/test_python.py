@@ -66,7 +66,9 @@ def test_run_works_inside_a_running_event_loop(tmp_path):
 def test_results_give_figures_and_write_their_report(tmp_path):
     old, new = (write_csv(tmp_path / f"{n}.csv", noisy_rows(60, lean=n)) for n in (1, 2))
     results = {
-        "rates bins escalation spread reliability brier": jevcal.calibrate(old, yes_means="pass"),
+        "rates roc bins escalation spread reliability brier": jevcal.calibrate(
+            old, yes_means="pass"
+        ),
         "changes points": jevcal.compare(old, new, yes_means="pass"),
         "bins spread": jevcal.diagnose(old),
         "auc brier variance decided roc reliability": jevcal.rank(old, new, yes_means="pass"),

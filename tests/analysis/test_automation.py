@@ -84,7 +84,7 @@ def test_tuning_cases_and_missing_answers_certify_nothing():
 def test_it_is_said_in_words_and_where_it_does_not_apply(tmp_path):
     answers(np.full(90, 0.9), np.ones(90, bool)).write_csv(path := tmp_path / "g.csv")
     said = cli("calibrate", path, "--wide", "option=a,b", "--max-error", 0.1).out
-    assert "accept a top probability >= 0.90: that is 100%" in said
+    assert "q: proven. Accept answers with a probability of 0.90 or more: that is 100%" in said
     frame = pl.DataFrame({"case_id": [1], "probability": 0.5, "label": "pass"})
     assert "no_options" in codes(jevcal.calibrate(frame, yes_means="pass", max_error=0.1).notes)
 
@@ -109,7 +109,7 @@ def test_without_evidence_it_says_so_and_accepts_nothing():
 def test_too_few_groups_says_how_many_it_takes_if_any_number_would_do():
     found = automation(answers(np.full(80, 0.9), np.ones(80, bool)), max_error=1e-15)
     assert (found.cutoff, found.groups_to_start) == (None, None)
-    assert found.reason.message.startswith("No number of groups")
+    assert found.reason.message.startswith("No number of labels")
     assert "It takes 61 groups" in automation(answers([0.9], [True])).reason.message
 
 

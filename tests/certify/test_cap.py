@@ -25,7 +25,7 @@ def test_the_caps_bound_counts_the_errors_at_its_line():
 
 
 @pytest.mark.parametrize(
-    ("needed", "ending"), [(7, "q. It needs 7 more good changes."), (None, "q.")]
+    ("needed", "ending"), [(7, "q. It needs 7 more good cases."), (None, "q.")]
 )
 def test_an_unproven_cap_says_what_it_needs(needed, ending):
     cap = Cap(tolerance=0.1, questions=("q",), line=None, upper_bound=None, labels_needed=needed)

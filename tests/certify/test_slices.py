@@ -14,7 +14,7 @@ from support import (
 
 @pytest.mark.parametrize(
     ("fails", "passes", "wrong"),
-    [([0.95] * 9, [], "bad changes pass"), ([], [0.05] * 9, "good changes fail")],
+    [([0.95] * 9, [], "bad cases pass"), ([], [0.05] * 9, "good cases fail")],
 )
 def test_a_slices_warning_says_which_way_it_errs(fails, passes, wrong):
     rows = rows_of([0.05] * 400, [0.95] * 400, tags="") + rows_of(
@@ -39,7 +39,7 @@ def test_a_broken_slice_is_named_beside_the_verdict_and_can_prevent_its_claim(tm
     assert found.slices["py"].false_pass_rate.upper_bound == pytest.approx(1 - 0.05 ** (1 / 400))
     table = write_csv(tmp_path / "g.csv", with_a_broken_slice("Language"))
     options = "calibrate", table, "--yes-means", "pass", "--rule", "exact", "--by", "language"
-    assert "'sql'" in cli(*options).out.partition("q: proven")[0]
+    assert "'sql'" in cli(*options).out.partition("q: proven")[2].splitlines()[0]
     strict = cli(*options, "--require-slices", "--json").json["questions"]["q"]
     assert (strict["may_block"], strict["may_approve"], strict["mode"]) == (True, False, "veto")
     assert "no column 'area'" in refusal(*options[:-1], "area")

@@ -146,4 +146,4 @@ def test_with_nothing_switched_on_a_good_change_is_one_that_every_question_passe
     rows = rows_of([], [0.9] * 3) + rows_of([], [0.9] * 2, question="other")
     gate = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").gate
     assert gate.good_blocked_rate.of == 2
-    assert gate.unguarded_rate.reason == "no graded change is labelled fail"
+    assert gate.unguarded_rate.reason == "no graded case is labelled fail"

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 
 import jevcal
-from support import both_sides, calibrated, cli, codes, frame_of, noisy_rows, rows_of, write_csv
+from support import both_sides, calibrated, codes, frame_of, noisy_rows, rows_of
 
 SAFE_PASSES = [0.99] * 40
 
@@ -222,16 +222,6 @@ def test_recalibration_is_fitted_on_tuning_and_scored_on_validation():
     assert isotonic.recalibration.brier == pytest.approx(expected)
     assert sigmoid.recalibration.brier < sigmoid.recalibration.raw_brier / 2
     assert raw.lines == isotonic.lines == sigmoid.lines
-
-
-def test_the_summary_gives_counts_bounds_and_a_next_step(tmp_path):
-    rows = rows_of([0.1], [0.99], prefix="t", split="tuning") + rows_of(
-        [0.95] * 3 + [0.1] * 28, [0.7, *SAFE_PASSES], split="validation"
-    )
-    out = cli("calibrate", write_csv(tmp_path / "g.csv", rows), "--yes-means", "pass").out
-    assert "0 of 31 bad changes passed; at most 10." in out
-    assert "more bad changes" in out
-    assert [path.name for path in tmp_path.iterdir()] == ["g.csv"]
 
 
 def test_a_late_refusal_does_not_erase_a_false_pass():

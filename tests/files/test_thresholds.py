@@ -43,7 +43,7 @@ def test_out_writes_the_result_and_commented_thresholds(tmp_path):
     assert (tmp_path / "out/calibration.json").read_text() == found.out
     lines = (tmp_path / "out/thresholds.toml").read_text().splitlines()
     assert lines[lines.index("[questions.q]") - 1].endswith(
-        ", m, 280 labelled cases, agreement 100% with 0% undecided"
+        ", m, 280 labelled cases, AUC 1, 0% to a person"
     )
     assert {"blocks_right = 140", "blocks_labelled = 140"} <= set(lines)
 

@@ -43,20 +43,20 @@ def visit(browser, tmp_path):
 
 @pytest.mark.parametrize("yes_means", ["pass", "fail"])
 def test_moving_the_lines_gives_pythons_counts(visit, yes_means):
-    tuning = noisy_rows(300, lean=1 if yes_means == "pass" else -1, split="tuning")
+    rows = noisy_rows(300, lean=1 if yes_means == "pass" else -1)
     page = visit(
         jevcal.calibrate(
-            frame_of(tuning + noisy_rows(200, seed=1, prefix="v", split="validation")),
+            frame_of(rows),
             yes_means=yes_means,
         ),
-        6,
+        7,
     )
     for high, low in ((80, 30), (57, 57), (100, 7)):
         lines = Lines.from_answers(yes_means, yes=high / 100, no=low / 100)
         for kind, line in (("pass", lines.pass_line), ("fail", lines.fail_line)):
             page.locator(f'input[data-line="{kind}"]').fill(str(round(line * 100)))
         verdicts = {}
-        for row in tuning:
+        for row in rows:
             verdicts.setdefault((row["case_id"], row["label"]), []).append(
                 lines.decide(row["probability"])
             )
@@ -83,7 +83,7 @@ def test_a_count_opens_its_cases_and_a_state_stays_text(visit):
     # Equal states would be one group.
     rows = [row | {"state": f"{STATE} {words(row['case_id'])}"} for row in rows]
     result = jevcal.calibrate(frame_of(rows), yes_means="pass")
-    page = visit(result, 6)
+    page = visit(result, 7)
     page.locator('.summary [data-kind="escalated"]').click()
     escalated = result.questions[STATE].evidence.escalated_cases
     assert sorted(

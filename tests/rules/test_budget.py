@@ -144,7 +144,7 @@ def test_a_tables_saved_lines_are_checked_and_applied(tmp_path):
     said = cli("calibrate", path, "--yes-means", "pass", "--rule", "budget", "--out", tmp_path).out
     assert "and at most 2 in 100 changes are bad and approved. Approving" in said
     saved = tmp_path / "thresholds.toml"
-    assert "schema = 3" in saved.read_text()
+    assert "schema = 4" in saved.read_text()
     assert jevcal.check(path, thresholds=saved, yes_means="pass").passed
     reply = {"model": "jev-1.14.0", "answers": {"grade": {"type": "noul", "noul": 0.99}}}
     assert jevcal.Gate.load(saved).decide(reply).approved

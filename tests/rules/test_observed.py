@@ -62,5 +62,6 @@ def test_blocking_is_granted_before_approving():
 
 def test_a_line_is_proven_as_frozen_though_a_stricter_one_would_make_no_error():
     found = calibrated(sides(WIDE_BAND, ([0.1] * 59 + [0.91], [0.99] * 60)))
-    # One error takes 94 cases in validation, so 188 in all, and there are 70.
-    assert (found.pass_line, found.labels_needed["fail"]) == (0.9, 118)
+    assert (found.pass_line, found.may_approve) == (0.9, False)
+    # Any stricter line would be proven already. At this one, a set twice as large is not enough.
+    assert found.labels_needed["fail"] > 2 * 70

@@ -14,8 +14,8 @@ def said(found):
 @pytest.mark.parametrize(
     ("rule", "fails", "passes", "code", "words"),
     [
-        ("exact", [], [0.9], "no_fail_labels", "no graded bad change"),
-        ("exact", [0.1], [], "no_pass_labels", "no graded good change"),
+        ("exact", [], [0.9], "no_fail_labels", "no graded bad case"),
+        ("exact", [0.1], [], "no_pass_labels", "no graded good case"),
         ("observed", [1.0] * 9, [0.9] * 9, "no_pass_line", "within 5%"),
         ("observed", [0.1] * 9, [0.0] * 9, "no_fail_line", "within 10%"),
         ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "tolerance of 28"),

@@ -136,7 +136,7 @@ def test_sixty_bad_and_a_hundred_good():
     )
     assert (found.pass_line, found.fail_line) == (0.9, 0.5)
     assert found.labels_needed == {"fail": 8, "pass": 0}
-    assert "8 more bad changes" in found.next_step
+    assert "8 more bad cases" in found.next_step
 
 
 @pytest.mark.parametrize(
@@ -242,7 +242,18 @@ def test_a_known_bad_case_fails_it_only_if_no_line_could_reach_it(planted, verdi
     found = calibrated(rows, rule="exact")
     assert (found.verdict, found.may_block, found.may_approve) == (verdict, False, False)
     if verdict == "unproven":
-        assert found.labels_needed == {"fail": 0, "pass": 6}
+        # At 1 error in 40, the exact bound is within 10% from 50 cases on.
+        assert found.labels_needed == {"fail": 0, "pass": 10}
+
+
+@pytest.mark.parametrize("yes_means", ["pass", "fail"])
+def test_lines_that_cross_meet_where_a_known_bad_case_still_fails(yes_means):
+    rows = rows_of([0.1] * 60, [0.55] + [0.95] * 99) + rows_of(
+        [0.6], prefix="k", origin="known_bad"
+    )
+    if yes_means == "fail":
+        rows = [row | {"probability": round(1 - row["probability"], 2)} for row in rows]
+    assert calibrated(rows, yes_means, rule="exact").verdict == "proven"
 
 
 def test_a_hopeless_band_fails_and_may_still_veto():

@@ -7,6 +7,7 @@ import numpy as np
 from jevcal.base.errors import at_most, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
+from jevcal.data.shown_lines import shown_line
 from jevcal.rules import anytime, exact
 from jevcal.rules.sequential import Sequential
 from jevcal.stats.arrays import NO, Floats, Resampling
@@ -34,6 +35,26 @@ class Automation:
     error_rate: Rate
     groups_to_start: int | None
     reason: Reason | None
+
+    @property
+    def in_words(self) -> str:
+        if self.reason:
+            return f"No answer can be accepted without review yet. {self.reason.message}"
+        return (
+            f"Accept answers with a probability of {shown_line(self.cutoff)} or more: that is "
+            f"{percent(self.accepted_rate.value)} of them, and at most {percent(self.max_error)} "
+            f"are wrong ({percent(self.error_rate.value)} here)."
+        )
+
+    @property
+    def next_step(self) -> str:
+        steps = {
+            None: "Send the other answers to a person, and check each option's errors above.",
+            "too_few_groups": "Label more cases, or allow more with --max-error.",
+            "error_unproven": "Reword the question, or allow more with --max-error.",
+            "missing_grades": "Get the missing grades, then calibrate again.",
+        }
+        return steps.get(self.reason.code if self.reason else None, "Label some cases.")
 
 
 def _errors(sample: Sample, cutoff: float) -> Ratio:
@@ -85,11 +106,11 @@ def certify_automation(
     elif missing := sample.names(sample.incomplete):
         reason = Reason("missing_grades", f"Grades are missing for {listed(missing)}.")
     elif groups is None:
-        reason = Reason("too_few_groups", f"No number of groups certifies {percent(max_error)}.")
+        reason = Reason("too_few_groups", f"No number of labels proves {percent(max_error)}.")
     elif not len(candidates := _candidates(sample, groups)):
         reason = Reason(
             "too_few_groups",
-            f"It takes {groups:,} groups to certify {percent(max_error)}, and there are "
+            f"It takes {groups:,} independent cases to prove {percent(max_error)}, and there are "
             f"{sample.group_count:,}.",
         )
     elif (

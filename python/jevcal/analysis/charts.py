@@ -10,8 +10,11 @@ from jevcal.base.result import plain
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
-from jevcal.stats.curve import curve_of, error_curve
+from jevcal.stats.curve import Curve, curve_of, error_curve
+from jevcal.stats.rates import Ratio, without_resampling
 from jevcal.stats.sample import Sample
+from jevcal.stats.summary import totals_by_bin
+from jevcal.stats.sweep import roc_points
 
 MOST_POINTS = 600
 _PARTS = ("tuning", "validation", "band", "known-bad")
@@ -42,27 +45,32 @@ def _spread(sample: Sample, bad: Flags) -> dict[str, Any]:
     return {"ids": sample.ids[rows].tolist(), "bad": bad[rows].tolist(), "of": len(graded), **ends}
 
 
-def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, Any]:
-    candidates = np.union1d(GRID, [line for line in (lines.yes, lines.no) if line is not None])
-    curve = curve_of(tuning, lines.yes_means, plan, candidates)
-    bad = tuning.is_bad(lines.yes_means)
-    false_yes, false_no = (
-        error_curve(tuning, candidates, label).count.tolist() for label in (NO, YES)
-    )
-    rates = {
-        name: getattr(curve, name) for name in ("agreement", "false_pass_rate", "false_fail_rate")
+def curve_charts(curve: Curve) -> dict[str, Any]:
+    """Gives the numbers of the charts that a sweep has too."""
+    names = ("agreement", "false_pass_rate", "false_fail_rate")
+    ends = ("value", "low", "high")
+    return {
+        "lines": curve.cutoffs.tolist(),
+        "rates": {n: {e: plain(getattr(getattr(curve, n), e)) for e in ends} for n in names},
+        "roc": roc_points(curve.false_fail_rate.value, curve.recall),
     }
-    cases = int(((tuning.run_counts > 0) | tuning.refused).sum())
+
+
+def line_charts(sample: Sample, lines: Lines, plan: Resampling) -> dict[str, Any]:
+    """Gives the numbers of the charts and sliders that show other lines than these."""
+    candidates = np.union1d(GRID, [line for line in (lines.yes, lines.no) if line is not None])
+    curve = curve_of(sample, lines.yes_means, plan, candidates)
+    bad = sample.is_bad(lines.yes_means)
+    false_yes, false_no = (
+        error_curve(sample, candidates, label).count.tolist() for label in (NO, YES)
+    )
+    cases = int(((sample.run_counts > 0) | sample.refused).sum())
     escalated = np.rint(np.nan_to_num(curve.escalation_rate) * cases).astype(int)
     # If both lines are on the same grade, that grade counts as yes.
     errors = ByVerdict(curve.false_pass_rate, curve.false_fail_rate)
     on_one_line = errors.by_answer(lines.yes_means).no.count
     return {
-        "lines": candidates.tolist(),
-        "rates": {
-            name: {end: _rounded(getattr(r, end)) for end in ("value", "low", "high")}
-            for name, r in rates.items()
-        },
+        **curve_charts(curve),
         "false_yes": false_yes,
         "false_no": false_no,
         "false_no_on_one_line": on_one_line.tolist(),
@@ -70,9 +78,31 @@ def tuning_charts(tuning: Sample, lines: Lines, plan: Resampling) -> dict[str, A
         "cases": cases,
         "fail_runs": curve.false_pass_rate.of,
         "pass_runs": curve.false_fail_rate.of,
-        "bins": {"fail": _bins(tuning.grades[bad]), "pass": _bins(tuning.grades[~bad])},
-        "spread": _spread(tuning, bad),
+        "bins": {"fail": _bins(sample.grades[bad]), "pass": _bins(sample.grades[~bad])},
+        "spread": _spread(sample, bad),
     }
+
+
+def roc_curve(sample: Sample, yes_means: YesMeans) -> dict[str, Any]:
+    """Gives the shares of good runs (`x`) and of bad runs (`y`) that each cutoff fails."""
+    histogram = sample.histogram
+    runs = ByAnswer(yes=histogram.yes, no=histogram.no).by_verdict(yes_means)
+    # The curve starts at the grade that is surest of a fault.
+    order = ByAnswer(yes=1, no=-1).by_verdict(yes_means).passed
+    good, bad = (np.append(0, ratio(part[::order].cumsum(), part.sum())) for part in runs)
+    shown = _evenly_spaced_rows(len(good))
+    return {"x": _rounded(good[shown]), "y": _rounded(bad[shown])}
+
+
+def reliability_bins(sample: Sample, confidence: float) -> list[dict[str, Any]]:
+    """Gives each bin that has grades, with the interval of its share of yes labels."""
+    runs, yes = (totals_by_bin(sample, each) for each in (1, (sample.labels == YES)[:, None]))
+    found = []
+    for at, each in enumerate(sample.histogram.reliability()):
+        if each.count:
+            rate = without_resampling(Ratio(yes[:, at], runs[:, at]), confidence)
+            found.append({"mean_grade": each.mean_grade, **plain(rate)})
+    return found
 
 
 def distribution_charts(sample: Sample) -> dict[str, Any]:
@@ -84,13 +114,7 @@ def ranking_curves(entrants: Mapping[str, Entrant]) -> dict[str, dict[str, Any]]
     found: dict[str, dict[str, Any]] = {"roc": {}, "reliability": {}}
     for name, entrant in entrants.items():
         histogram = entrant.sample.histogram
-        yes_means = entrant.lines.yes_means
-        runs = ByAnswer(yes=histogram.yes, no=histogram.no).by_verdict(yes_means)
-        # The curve starts at the grade that is surest of a fault.
-        order = ByAnswer(yes=1, no=-1).by_verdict(yes_means).passed
-        good, bad = (np.append(0, ratio(part[::order].cumsum(), part.sum())) for part in runs)
-        shown = _evenly_spaced_rows(len(good))
-        found["roc"][name] = {"x": _rounded(good[shown]), "y": _rounded(bad[shown])}
+        found["roc"][name] = roc_curve(entrant.sample, entrant.lines.yes_means)
         bins = [each for each in histogram.reliability() if each.count]
         found["reliability"][name] = {
             "x": [each.mean_grade for each in bins],
@@ -117,14 +141,14 @@ def listed_cases(
     def grades(of: Sample, row: int) -> list[float]:
         return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())
 
-    labelled = sample.labelled
+    labelled, is_evidence = sample.labelled, data.is_evidence
     shown = shown & ~dataset.hidden[data.rows]
     for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
         tags = dataset.cases["tags"][int(data.rows[row])]
         case = {
             "id": sample.ids[row],
             "side": _PARTS[data.parts[row]],
-            "evidence": bool(data.fresh[row]),
+            "evidence": bool(is_evidence[row]),
             "label": ("fail" if bad[row] else "pass") if labelled[row] else None,
             "reason": reasons.get(data.rows[row]),
             "tags": None if tags is None else list(tags),

@@ -69,21 +69,25 @@ def number(value: float | None, digits: int = 3) -> str:
     return f"{value:.7f}".rstrip("0").ljust(3, "0")
 
 
+def _percent_decimals(share: float) -> int:
+    """Gives one decimal, or as many as show two digits of a share's distance from 0 or from 1."""
+    distance = min(abs(share), abs(1 - share))
+    return max(1, -1 - math.floor(math.log10(distance) + 1e-9)) if distance > 1e-12 else 1
+
+
 def percent(share: float | None) -> str:
     """Format a share as a percentage, so that a small one never reads 0%, nor a large one 100%."""
     if share is None or share != share:
         return "n/a"
-    value = share * 100
-    if 0 < abs(value) < 0.1:
-        return f"{value:.1g}%" if abs(value) >= 1e-3 else "<0.001%"
-    if 99.9 < value < 100:
-        return ">99.9%"
-    return f"{value:.1f}".removesuffix(".0") + "%"
+    return f"{share * 100:.{_percent_decimals(share)}f}".rstrip("0").removesuffix(".") + "%"
 
 
 def at_most(bound: float | None) -> str:
     """Format an upper bound as a percentage, rounded up so that it still holds."""
-    return percent(None if bound is None else math.ceil(round(bound * 1000, 6)) / 1000)
+    if bound is None or bound != bound:
+        return "n/a"
+    steps = 10 ** (_percent_decimals(bound) + 2)
+    return percent(math.ceil(round(bound * steps, 6)) / steps)
 
 
 def printable(text: object, keep: str = "") -> str:

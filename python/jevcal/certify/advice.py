@@ -1,141 +1,121 @@
-"""Words the warnings and the next step that go with a question's verdict."""
+"""Says why a question has its verdict, and what to do next."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import NamedTuple
 
-from jevcal.base.errors import counted, listed
+from jevcal.base.errors import counted, listed, percent, quoted
 from jevcal.base.reasons import Reason
 from jevcal.certify.certification import Certified
-from jevcal.data.dataset import QuestionData
-from jevcal.data.labels import LabelTable
 from jevcal.rules.measures import Measures
-from jevcal.stats.split import TUNING
-
-if TYPE_CHECKING:
-    from jevcal.suites.look_recorder import LookRecorder
-
-# The mean variance between Jev's repeats in LangChain's test, and in the jev-lint recordings.
-PUBLISHED_VARIANCES = (0.0000149, 0.0001)
-_FAR_HIGHER_VARIANCE = 10 * max(PUBLISHED_VARIANCES)
-_INVERTED_AUC = 0.4
-_WEAK_AUC = 0.8
+from jevcal.stats.rates import Estimate
 
 
-def rate_warnings(
-    data: QuestionData, measured: Measures, variance: float | None
-) -> Iterator[Reason]:
-    """Warns of anything that makes the measured rates suspect."""
-    if measured.auc is not None and measured.auc < _INVERTED_AUC:
-        setting = "the passing options" if data.question.passing else "yes_means"
-        message = f"The grades run against the labels (AUC {measured.auc:.2f}). Check {setting}."
-        yield Reason("inverted", message)
-    runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]
-    if len(runs) and runs.min() < runs.max():
-        yield Reason(
-            "uneven_runs",
-            f"Cases have from {runs.min()} to {runs.max()} runs. A case with more runs weighs "
-            "more in the rates, and escalates more often.",
-        )
-    if variance is not None and variance > _FAR_HIGHER_VARIANCE:
-        yield Reason(
-            "high_variance",
-            f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
-            "wording or the state before you adjust the lines.",
-        )
-    if refused := measured.refused_cases:
-        yield Reason(
-            "refused",
-            f"The service refused {counted(len(refused), 'case')}, "
-            f"counted as escalated: {listed(refused)}.",
-        )
+class Advice(NamedTuple):
+    explanation: str
+    next_step: str
 
 
-def _more_labels(needed: Mapping[str, int | None], labels: Sequence[str]) -> str:
-    kinds = [
-        f"{count:,} more {'bad' if label == 'fail' else 'good'}"
-        for label in labels
-        if (count := needed[label])
-    ]
-    only_one = sum(needed[label] or 0 for label in labels) == 1
-    noun = "change, with no new error" if only_one else "changes, all distinct, with no new errors"
-    return f"{' and '.join(kinds)} {noun}" if kinds else ""
+_NEAR_A_COIN = 0.65
+# A grader whose AUC may be this high is not called weak while its labels are few.
+_MAY_BE_GOOD = 0.9
+_REWORD = "Reword the question, or try another grader."
+# Causes that neither more labels nor a better grader would remove, the most basic first.
+_CURES = {
+    "ledger_incomplete": "Restore the ledger, then calibrate again.",
+    "biased_labels": "Calibrate under the rule budget, or label every case.",
+    "inverted": "Check what yes means for this question, then calibrate again.",
+    "no_labels": "Label some cases, then calibrate again.",
+    "no_probabilities": "To get lines, use a grader that gives probabilities.",
+    "no_passing_options": "For pass and fail lines, say which options pass with --passing.",
+    "missing_grades": "Get the missing grades, then calibrate again.",
+    "known_bad_out_of_reach": "Reword the question until it fails every known-bad case.",
+    "slices_required": "Reword it for the slice that it gets wrong, or send those to a person.",
+    "gate_cap_unproven": "Label more good cases, or raise --max-gate-false-fail.",
+}
 
 
-def _labelling_step(certified: Certified) -> str:
+def _labels_on_hand(measured: Measures, label: str) -> str:
+    """Says, for example, "40 bad cases", or "158 good cases in 24 groups"."""
+    if label == "fail":
+        cases, groups = measured.graded_fail_cases, measured.false_pass_rate.groups
+    else:
+        cases, groups = measured.graded_pass_cases, measured.false_fail_rate.groups
+    said = counted(cases, "bad case" if label == "fail" else "good case")
+    return (
+        f"{said} in {counted(groups, 'group')}"
+        if measured.groups < measured.cases and cases
+        else said
+    )
+
+
+def _labelling_step(needed: dict[str, int], measured: Measures) -> str:
+    wanted = " and ".join(
+        counted(count, f"more {'bad' if label == 'fail' else 'good'} case")
+        for label, count in needed.items()
+    )
+    apart = ", each from a new group" if measured.groups < measured.cases else ""
+    return f"Label {wanted}{apart}."
+
+
+def _too_few_labels(certified: Certified, measured: Measures, needed: dict[str, int]) -> Advice:
     certificate = certified.certificate
-    needed = certificate.labels_needed
-    if None in needed.values():
-        return "A tolerance of 0 can never be proven: set one above it."
-    both = _more_labels(needed, ("fail", "pass"))
-    if certificate.grants("block"):
-        return f"Use it as a veto. To approve too, it needs {both or 'more labels of both kinds'}."
-    if not both:
-        return "Keep it in shadow, and label more cases of both kinds."
-    if needed["pass"] and needed["fail"]:
-        return (
-            f"Keep it in shadow. To block, it needs {_more_labels(needed, ['pass'])}. To approve "
-            f"too, it also needs {counted(needed['fail'], 'more bad change')}."
-        )
-    return f"Keep it in shadow. It needs {both}."
+    on_hand = " and ".join(_labels_on_hand(measured, label) for label in needed)
+    step = _labelling_step(needed, measured)
+    if not certificate.labels_would_prove:
+        return Advice(f"The labels are too few to tell how good the grader is: {on_hand}.", step)
+    if certificate.grants("block") and certificate.grants("approve"):
+        escalated = percent(measured.escalation_rate.value)
+        so_far = f"The lines hold, but send {escalated} of cases to a person, and"
+        goal = "looser ones"
+    else:
+        is_clean = not (measured.false_pass_rate.count or measured.false_fail_rate.count)
+        record = "made no error at its lines" if is_clean else "may be good enough"
+        so_far = f"The grader {record}, but"
+        goal = "it"
+    return Advice(
+        f"{so_far} the labels are too few to prove {goal}: {on_hand}.",
+        f"{step} That is enough if the grader does as well on them.",
+    )
 
 
-def next_step(certified: Certified, found: Sequence[Reason], ranked: Measures) -> str:
-    """Says what the team should do next about a question.
+def _too_weak(certified: Certified, auc: Estimate | None) -> Advice:
+    certificate = certified.certificate
+    is_certain = certificate.verdict == "failed"
+    verb = "is" if is_certain else "seems"
+    said = f"The grader {verb} too weak."
+    if auc and auc.value is not None and auc.value < _NEAR_A_COIN:
+        said = f"The grader {verb} little better than a coin (AUC {auc.value:.2f})."
+    cause = next(r for r in certificate.reasons if r.code != "not_in_gate")
+    escalated = next((r for r in certificate.reasons if r.code == "too_few_decided"), cause)
+    return Advice(f"{said} {escalated.message}", f"{_REWORD} More labels are unlikely to help.")
 
-    `found` holds its warnings, and `ranked` the measures of the cases whose AUC may be read.
+
+def advise(
+    certified: Certified, measured: Measures, auc: Estimate | None, warnings: Sequence[Reason]
+) -> Advice:
+    """Says whether the grader is too weak or the labels too few, unless something else is wrong.
+
+    `measured` holds the rates on the cases that the verdict rests on.
     """
     certificate = certified.certificate
-    codes = {reason.code for reason in (*certificate.reasons, *found)}
     if certificate.verdict == "proven":
-        return "It may block merges at these lines."
-    steps = {
-        "ledger_incomplete": "Restore the ledger, then calibrate again.",
-        "biased_labels": "Calibrate under the rule budget, or label every case.",
-        "inverted": "Check what yes means for this question, then calibrate again.",
-        "no_labels": "Label some cases, then calibrate again.",
-        "no_passing_options": "Say which options pass (--passing) to get lines.",
-        "no_probabilities": "Use a grader that gives probabilities to get lines.",
-        "missing_grades": "Get the missing grades, then calibrate again.",
-        "known_bad_not_failed": "Keep it out of the gate until it fails every known-bad case.",
-        "slices_required": "Reword it for the slice that it gets wrong, or send those to a person.",
-        "gate_cap_unproven": "Label more good changes for every question, or raise the gate's cap.",
-    }
-    if step := next((text for code, text in steps.items() if code in codes), None):
-        return step
+        broken = [quoted(name) for name, each in certified.slices.items() if each.over_tolerance]
+        but = f" overall, but not in the slice {listed(broken)}" if broken else ""
+        return Advice(f"Both kinds of error are within your limits{but}.", "Use these lines.")
+    messages = {reason.code: reason.message for reason in (*warnings, *certificate.reasons)}
+    if code := next((code for code in _CURES if code in messages), None):
+        return Advice(messages[code], _CURES[code])
     if certificate.verdict == "failed":
-        use = "Use it only as a veto" if certificate.grants("block") else "Keep it out of the gate"
-        return f"{use}: reword the question, or improve the state."
-    if "tuning_only" in codes:
-        return "When the wording is settled, calibrate without --tuning-only."
-    weak = ranked.auc is not None and ranked.auc < _WEAK_AUC
-    if not certificate.grants("block") and (weak or "no_fail_line" in codes):
-        return "Keep it in shadow, and reword it so that it separates good changes from bad."
-    return _labelling_step(certified)
-
-
-def history_warnings(
-    certified: Certified, labels: LabelTable, recorder: "LookRecorder | None"
-) -> Iterator[Reason]:
-    """Warns where earlier looks or wordings have weakened a question's evidence."""
-    data = certified.data
-    rule = certified.rule
-    unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
-    if spent := labels.spent.get(data.question.id):
-        cases = counted(len(spent), "case")
-        yield Reason(
-            "validation_spent",
-            f"It was reworded after a look at {cases}, which now count as tuning. A proof needs "
-            "cases that no look has read.",
-        )
-    elif unused and "state_hash" in labels.cases.columns:
-        cases = counted(unused, "tuning case")
-        yield Reason("tuning_spent", f"{cases} helped to word the question, so can't be evidence.")
-    if recorder and not rule.allows_growth:
-        first, now = recorder.sizes()
-        if first and now > first:
-            yield Reason(
-                "set_grown",
-                f"The set has grown from {first:,} to {now:,} cases since an earlier look. The "
-                f"rule {certified.options.policy.rule} needs a size that was fixed beforehand. "
-                "Take `rule` out of jevcal.toml, since the default allows for a growing set.",
-            )
+        return _too_weak(certified, auc)
+    if "tuning_only" in messages:
+        step = "When the wording is settled, calibrate without --tuning-only."
+        return Advice(messages["tuning_only"], step)
+    if [each.reason.code for each in certificate.obstacles] == ["not_in_gate"]:
+        return Advice(messages["not_in_gate"], "To use it, take out `in_gate = false`.")
+    if None in certificate.labels_needed.values():
+        return Advice("No number of labels proves a limit of 0.", "Allow a share above 0.")
+    needed = {label: count for label, count in certificate.labels_needed.items() if count}
+    may_be_good = auc is None or auc.high is None or auc.high >= _MAY_BE_GOOD
+    if needed and (certificate.labels_would_prove or may_be_good):
+        return _too_few_labels(certified, measured, needed)
+    return _too_weak(certified, auc)

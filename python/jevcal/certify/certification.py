@@ -16,6 +16,8 @@ from jevcal.certify.slices import Slice, measure_slices
 from jevcal.certify.whole_gate import Cap, Member, certify_cap
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.labels import BAND, sides_read
+from jevcal.data.questions import Question
+from jevcal.data.scales import as_grade
 from jevcal.data.slicing import slice_rows
 from jevcal.gate.lines import Lines
 from jevcal.rules.certificate import BOTH_CLAIMS, Certificate, ClaimName, Obstacle
@@ -23,7 +25,9 @@ from jevcal.rules.measures import ERROR_RATES, MeasureRequest
 from jevcal.rules.rule import CertifyOptions, Evidence, Rule, rule_named
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.recalibrate import RECALIBRATION_METHODS
+from jevcal.stats.sample import Sample
 from jevcal.stats.split import VALIDATION
+from jevcal.stats.summary import DEFAULT_THRESHOLD, Summary, summarise
 
 NOT_IN_GATE = Reason("not_in_gate", "It is not in the gate, so its grades are only recorded.")
 
@@ -34,11 +38,23 @@ class CalibrateOptions:
 
     plan: Resampling
     validation_share: float
+    threshold: float | None
     tuning_only: bool
     by: str | None
     require_slices: bool
     recalibrate: str | None
     max_error: float | None
+
+    def threshold_for(self, question: Question) -> float:
+        """Returns the grade from which the summary counts an answer as yes."""
+        if self.threshold is None:
+            return DEFAULT_THRESHOLD
+        return share(as_grade(self.threshold, question.scale, "threshold"), "threshold")
+
+    def summary_of(self, question: Question, labelled: Sample) -> Summary | None:
+        if not labelled.run_counts.any():
+            return None
+        return summarise(labelled, question.polarity, self.threshold_for(question), self.plan)
 
     def __post_init__(self) -> None:
         if self.recalibrate is not None:
@@ -149,10 +165,11 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
     if found.no_lines:
         return found
     sample = found.data.sample
-    read = found.read if found.tuning_only else found.data.fresh
-    places = slice_rows(dataset, found.data, read & sample.labelled, settings.by)
+    places = slice_rows(dataset, found.data, found.read & sample.labelled, settings.by)
     samples = {name: (by, sample.take(rows)) for name, (by, rows) in places.items()}
-    found = replace(found, slices=measure_slices(samples, found.certificate.lines, found.options))
+    summary_of = partial(settings.summary_of, found.data.question)
+    slices = measure_slices(samples, found.certificate.lines, found.options, summary_of)
+    found = replace(found, slices=slices)
     broken = {name: s.over_tolerance for name, s in found.slices.items() if s.over_tolerance}
     if not (broken and settings.require_slices):
         return found

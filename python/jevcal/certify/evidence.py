@@ -14,7 +14,7 @@ from jevcal.stats.split import TUNING, VALIDATION
 
 def why_no_lines(data: QuestionData) -> Reason | None:
     if data.question.type != "noul" and not data.question.passing:
-        message = "No options are declared as passing, so there is only accuracy."
+        message = "No options are named as passing, so there are no pass and fail lines."
         return Reason("no_passing_options", message)
     if not data.has_grades and (data.sample.choices >= 0).any():
         message = "The answers have no probabilities, so there is only accuracy."

@@ -49,13 +49,13 @@ def measure_gate(
         return Ratio.of_cases(x, m, labels.groups[usable], why)
 
     good = (gate.good if gated else whole.good) & ~whole.bad
-    no_bad = "no graded change is labelled fail"
-    no_good = "no graded change is labelled pass throughout"
+    no_bad = "no graded case is labelled fail"
+    no_good = "no graded case is labelled pass throughout"
     own_good = gate.good & bool(gated)
     no_own = None if gated else "no question may block or approve"
     undecided = np.maximum(passed, found.failed) < found.calls
     counted_good, labelled = own_good & ~found.refused, gate.bad | own_good
-    no_grade = "no labelled change has a grade"
+    no_grade = "no labelled case has a grade"
     ratios = {
         "false_pass_rate": share(passed, found.calls, gate.bad & ~found.refused, no_own or no_bad),
         "false_fail_rate": share(found.failed, found.calls, counted_good, no_own or no_good),

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.certify.advice import history_warnings
 from jevcal.certify.budget import BudgetVerdict, as_certified, certify_budget
+from jevcal.certify.cautions import history_warnings
 from jevcal.certify.certification import (
     CalibrateOptions,
     Certified,

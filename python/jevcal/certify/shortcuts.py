@@ -58,6 +58,6 @@ def length_shortcut(dataset: Dataset, sample: Sample, lines: Lines) -> Iterator[
         yield Reason(
             "length_predicts",
             f"Length alone predicts the labels with an AUC of {length:.2f}, and the grader with "
-            f"{grader:.2f}: bad changes are {'longer' if longer > 0.5 else 'shorter'}. Add good "
-            "and bad changes of like length to see whether it reads more.",
+            f"{grader:.2f}: bad cases are {'longer' if longer > 0.5 else 'shorter'}. Add good "
+            "and bad cases of like length to see whether it reads more.",
         )

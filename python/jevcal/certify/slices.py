@@ -1,15 +1,16 @@
 """Measures a question's errors within each tag, or within each value of a column."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 
-from jevcal.base.errors import counted, percent, quoted
+from jevcal.base.errors import percent, quoted
 from jevcal.base.reasons import Reason
 from jevcal.gate.lines import Lines
 from jevcal.rules.measures import ERROR_RATES, ratios_at, with_bounds
 from jevcal.rules.rule import CertifyOptions, rule_named
 from jevcal.stats.rates import Rate, corrected, without_resampling
 from jevcal.stats.sample import Sample
+from jevcal.stats.summary import Summary
 from jevcal.stats.walk import Shares
 
 
@@ -17,6 +18,7 @@ from jevcal.stats.walk import Shares
 class Slice:
     """Holds a question's rates on one slice of its cases.
 
+    The rates are at the question's lines, and those of the `summary` at the threshold.
     `over_tolerance` names the rates that exceed their tolerance by more than chance explains.
     """
 
@@ -27,21 +29,25 @@ class Slice:
     false_fail_rate: Rate
     escalation_rate: Rate
     over_tolerance: tuple[str, ...]
+    summary: Summary | None = None
 
     def warnings(self, name: str) -> Iterator[Reason]:
         for measure in self.over_tolerance:
             rate = getattr(self, measure)
-            wrong = "bad changes pass" if measure == ERROR_RATES.passed else "good changes fail"
+            wrong = "bad cases pass" if measure == ERROR_RATES.passed else "good cases fail"
             yield Reason(
                 "slice_over_tolerance",
                 f"In the slice {quoted(name)}, "
-                f"{percent(rate.value)} of {wrong} ({counted(rate.groups, 'group')}), "
+                f"{percent(rate.value)} of {wrong}, "
                 "which exceeds the tolerance by more than chance explains.",
             )
 
 
 def measure_slices(
-    samples: Mapping[str, tuple[str, Sample]], lines: Lines, terms: CertifyOptions
+    samples: Mapping[str, tuple[str, Sample]],
+    lines: Lines,
+    terms: CertifyOptions,
+    summary_of: Callable[[Sample], Summary | None],
 ) -> dict[str, Slice]:
     """Measures each slice, with a correction for the number of tests.
 
@@ -62,6 +68,7 @@ def measure_slices(
             by=by,
             cases=len(sample),
             groups=sample.group_count,
+            summary=summary_of(sample),
             **rates | with_bounds(rates, own, bound, terms.confidence),
             over_tolerance=tuple(
                 rate

@@ -148,11 +148,11 @@ class Cap:
 
     def unproven_reason(self) -> Reason:
         needed = self.labels_needed
-        more = f" It needs {counted(needed, 'more good change')}." if needed else ""
+        more = f" It needs {counted(needed, 'more good case')}." if needed else ""
         return Reason(
             "gate_cap_unproven",
-            f"The whole gate is not proven to block at most {percent(self.tolerance)} of the "
-            f"changes that are labelled pass for {listed(self.questions)}.{more}{self.in_words}",
+            f"The questions together are not proven to fail at most {percent(self.tolerance)} of "
+            f"the cases that are labelled pass for {listed(self.questions)}.{more}{self.in_words}",
         )
 
 

@@ -30,6 +30,10 @@ class _CalibrateOptions(o.Budgets, o.Tolerances, o.Resampling, o.Reading):
     max_error: Annotated[
         float | None, Option(help="The share of a choice's accepted answers that may be wrong.")
     ] = None
+    threshold: Annotated[
+        float | None,
+        Option(help="For agreement, precision and recall: yes from here on.", show_default="0.5"),
+    ] = None
     by: o.By = None
     require_slices: Annotated[
         bool,
@@ -86,7 +90,7 @@ def calibrate(
     for folder in folders:
         notes = result.write_thresholds(folder / "thresholds.toml")
         remarks += [f"Wrote {folder / 'thresholds.toml'}.", *(note.message for note in notes)]
-    emit(result, calibration_blocks(result), json, remarks)
+    emit(result, calibration_blocks(result, is_saved=bool(folders)), json, remarks)
 
 
 class _SweepOptions(o.Resampling, o.Reading):
@@ -142,7 +146,7 @@ def diagnose(
     **options: Any,
 ) -> None:
     """Show how grades are distributed, where there are no labels."""
-    from jevcal.report.calibration import diagnosis_blocks
+    from jevcal.report.diagnosis import diagnosis_blocks
 
     files = OutputFiles(out, ["diagnosis.json", "report.html"], [source, *options.values()])
     with working():

@@ -47,7 +47,7 @@ def demo(
             result = jevcal.demo(folder, rule=rule)
         place = Path(result.source)
         remark = f"The simulated suite is in {place}. Open its report: {place / 'report.html'}"
-        emit(result, [_DEMOS[rule], *calibration_blocks(result)], json, [remark])
+        emit(result, [_DEMOS[rule], *calibration_blocks(result, is_saved=True)], json, [remark])
 
 
 class _InitOptions(o.LabelTable):

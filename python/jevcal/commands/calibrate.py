@@ -83,6 +83,7 @@ def calibrate(
     max_escalation: float | None = None,
     max_gate_false_fail: float | None = None,
     max_error: float | None = None,
+    threshold: float | None = None,
     by: str | None = None,
     require_slices: bool = False,
     changes_per_month: float | None = None,
@@ -108,7 +109,7 @@ def calibrate(
     sheet: str | None = None,
     **shape: Unpack[FurtherOptions],
 ) -> Calibration:
-    """Finds each question's lines, and says whether it may block and approve changes.
+    """Says how good the grader is on each question, and at which lines it can be trusted.
 
     On a suite, the look at its evidence is recorded in the ledger.
 
@@ -117,13 +118,15 @@ def calibrate(
     source : path or frame
         A suite's folder, a grade table's path, or a pandas or polars frame.
     max_false_pass, max_false_fail : float
-        The share of bad changes that may pass (0.05), and of good ones that may fail (0.10).
+        The share of bad cases that may pass (0.05), and of good ones that may fail (0.10).
     max_escalation : float
-        The share of changes that may go to a person.
+        The share of cases that may go to a person.
     max_gate_false_fail : float
         The share of good changes that all questions together may block.
     max_error : float
         For choices and scores, the share of accepted answers that may be wrong.
+    threshold : float
+        For the `summary`: a grade counts as yes from this value on (0.5, or mid-scale for scores).
     by : str
         Also gives the rates within each value of this column, or within each of the `"tags"`.
     require_slices : bool

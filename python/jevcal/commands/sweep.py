@@ -4,6 +4,7 @@ import os
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Unpack, overload
 
+from jevcal.report.presenter import PRESENTER
 from jevcal.stats import sweep as on_arrays
 
 if TYPE_CHECKING:
@@ -51,9 +52,10 @@ def sweep(
     grades : array, path or frame
         The grades, or a source. A suite is swept on its tuning cases alone.
     labels : array, path or frame
-        Each case's true answer, as 1 or 0. For a source, a separate table of labels.
+        Each case's label: "pass" or "fail", or its true answer as 1 or 0. For a source, a separate
+        table of labels.
     yes_means : "pass" or "fail"
-        Whether a high grade means a good change or a fault.
+        Whether a high grade means a good case or a fault.
     cutoffs : sequence of float
         The cutoffs at which to count.
     **options
@@ -75,8 +77,12 @@ def sweep(
     if not (_is_path(grades) or is_table):
         if options:
             raise TypeError(f"sweep() on arrays has no option {next(iter(options))!r}")
-        return on_arrays.sweep(grades, labels, yes_means=yes_means, cutoffs=cutoffs)
+        return on_arrays.sweep(
+            grades, labels, yes_means=yes_means, cutoffs=cutoffs, draw=PRESENTER.sweep_figures
+        )
     from jevcal.results.sweeping import sweep_source
 
     given = None if cutoffs is None else list(cutoffs)
-    return sweep_source(grades, cutoffs=given, labels=labels, yes_means=yes_means, **options)
+    return sweep_source(
+        grades, PRESENTER, cutoffs=given, labels=labels, yes_means=yes_means, **options
+    )

@@ -244,7 +244,7 @@ def require_yes_means(question: Question, where: str) -> None:
     if question.type == "noul" and question.yes_means is None:
         raise InputError(
             f"{where}: nothing says what yes means for question {quoted(question.id)}. Give "
-            "--yes-means pass if a high grade is a good change, or --yes-means fail if it is "
+            "--yes-means pass if a high grade is a good case, or --yes-means fail if it is "
             "a fault (or a yes_means column, or --config)."
         )
 

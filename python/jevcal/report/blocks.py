@@ -12,6 +12,26 @@ Fact = tuple[str, str]
 class Heading:
     text: str
     verdict: str | None = None
+    # A sentence that follows the verdict on its line.
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Bar:
+    """The shares of cases that pass, go to a person and fail, and a caption that says them."""
+
+    passed: float
+    escalated: float
+    failed: float
+    caption: str
+
+
+@dataclass(frozen=True)
+class Lead:
+    """Sentences under a heading, and the bar that they lead to."""
+
+    sentences: Sequence[str]
+    bar: Bar
 
 
 @dataclass(frozen=True)
@@ -31,7 +51,7 @@ class Command(str):
     __slots__ = ()
 
 
-Block = str | Heading | Facts | Grid
+Block = str | Heading | Lead | Facts | Grid
 
 
 def notes(given: Iterable[Reason]) -> list[Block]:

@@ -1,6 +1,5 @@
 """Puts the result of `compare` into words."""
 
-import math
 from collections.abc import Iterator
 
 from jevcal.analysis.compared_questions import QuestionComparison
@@ -13,6 +12,7 @@ from jevcal.data.shown_lines import both_lines
 from jevcal.gate.lines import YesMeans
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
+from jevcal.report.digits import decimals_for
 from jevcal.results.comparison import Comparison
 
 _FAULTS = {
@@ -28,8 +28,7 @@ def _change_row(name: str, change: Change) -> list[str]:
     moved = interval = "n/a"
     if change.change is not None:
         width = times * ((change.high or 0) - (change.low or 0))
-        digits = min(max(1 - math.floor(math.log10(width)), 1), 6) if width else 1
-        digits = digits if unit else max(digits, 3)
+        digits = decimals_for(width, 1 if unit else 3)
         moved = f"{times * change.change:+z.{digits}f}{unit}"
         if change.low is not None and change.high is not None:
             interval = f"{times * change.low:+z.{digits}f} to {times * change.high:+z.{digits}f}"

@@ -6,11 +6,14 @@ from typing import Any
 import numpy as np
 
 from jevcal.analysis.charts import (
+    curve_charts,
     distribution_charts,
+    line_charts,
     listed_cases,
     paired_points,
     ranking_curves,
-    tuning_charts,
+    reliability_bins,
+    roc_curve,
 )
 from jevcal.base.result import plain
 from jevcal.data.labels import KNOWN_BAD, sides_read
@@ -20,15 +23,15 @@ from jevcal.report.figures.trade_off import trade_off_figure
 from jevcal.report.html import Exhibits, Reported, render_html
 from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
-from jevcal.results.exploring import Diagnosis
+from jevcal.results.exploring import Diagnosis, SweepTables
 from jevcal.results.ranking import Ranking
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.sample import Sample
-from jevcal.stats.split import TUNING, VALIDATION
+from jevcal.stats.split import VALIDATION
 
 _MOST_CHARTED_QUESTIONS = 30
-_ONLY_DRAWN = ("rates", "bins", "spread", "reliability", "points")
-_SCORES = ("reliability", "brier", "brier_low", "brier_high", "baseline_brier")
+_ONLY_DRAWN = ("rates", "bins", "spread", "reliability", "roc", "points")
+_BRIER_SCORES = ("brier", "brier_low", "brier_high", "baseline_brier")
 
 
 def _chart_numbers(result: Calibration | Comparison | Diagnosis, name: str) -> dict[str, Any]:
@@ -55,16 +58,23 @@ def _chart_numbers(result: Calibration | Comparison | Diagnosis, name: str) -> d
     if not question.has_rates:
         return distribution_charts(data.sample.take(data.within(*sides))) if data.has_grades else {}
     plan = Resampling(min(result.resamples, 2000), result.confidence, result.seed)
+    labelled, chosen = data.part(*sides), question.lines
+    held_out = question.validation or question.tuning
     return {
-        **tuning_charts(data.part(TUNING), question.lines, plan),
-        **{key: plain(getattr(question.shown, key)) for key in _SCORES},
+        # Under `budget`, the labelled cases favour low scores, so no other line is tried.
+        **({} if result.budget else line_charts(labelled, chosen, plan)),
+        **{key: getattr(held_out, key) for key in _BRIER_SCORES},
+        "roc": roc_curve(labelled, chosen.yes_means),
+        "reliability": reliability_bins(labelled, result.confidence),
         "recalibrated": question.recalibration and question.recalibration.brier,
-        "chosen": plain(question.lines),
+        "chosen": plain(chosen),
     }
 
 
-def charts(result: Reported, name: str) -> dict[str, Any]:
+def charts(result: Reported | SweepTables, name: str) -> dict[str, Any]:
     """Returns a question's `figures`, and the numbers that its sliders look up."""
+    if isinstance(result, SweepTables):
+        return {"figures": grade_figures(curve_charts(result.questions[name]))}
     if isinstance(result, Ranking):
         table = result.questions[name]
         curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})

@@ -15,7 +15,16 @@ from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines, one_line, shown_line
 from jevcal.data.states import readable
 from jevcal.diffs.credentials import mask_credentials
-from jevcal.report import budget, calibration, comparison, phrases, ranking
+from jevcal.report import (
+    budget,
+    calibration,
+    comparison,
+    diagnosis,
+    options,
+    phrases,
+    question_verdict,
+    ranking,
+)
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
 from jevcal.results.calibration import Calibration
@@ -129,6 +138,9 @@ def _environment() -> Environment:
         shown_line=shown_line,
         SIMULATED=SIMULATED,
         words=calibration,
+        question=question_verdict,
+        options=options,
+        diagnosis=diagnosis,
         budget=budget,
         answers=answers,
         comparison=comparison,
@@ -138,6 +150,13 @@ def _environment() -> Environment:
         number=number,
     )
     return environment
+
+
+def render_notebook_view(result: Calibration) -> str:
+    """Renders what the terminal shows, as a fragment of HTML."""
+    shown = calibration.calibration_blocks(result, is_saved=True)
+    named = [(type(block).__name__, block) for block in shown]
+    return _environment().get_template("notebook.html").render(blocks=named)
 
 
 def render_trial(result: "QuestionsResult") -> str:

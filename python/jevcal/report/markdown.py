@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from jevcal.base.errors import printable
-from jevcal.report.blocks import Block, Command, Facts, Heading
+from jevcal.report.blocks import Block, Command, Facts, Heading, Lead
 
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|&~#@$!]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
@@ -26,6 +26,8 @@ def _block(block: Block) -> str:
         return _text(block)
     if isinstance(block, Heading):
         return f"### {_text(block.text)}" + (f": {block.verdict}" if block.verdict else "")
+    if isinstance(block, Lead):
+        return _text(" ".join((*block.sentences, block.bar.caption)))
     if isinstance(block, Facts):
         return "\n".join(
             f"- {f'**{_text(name)}:** ' if name else ''}{_text(text)}" for name, text in block.rows

@@ -1,9 +1,12 @@
 """Formats rates, costs and times in the same way for every output."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from jevcal.base.errors import at_most, counted, number, percent
+from jevcal.base import limits
+from jevcal.base.errors import at_most, counted, listed, number
 from jevcal.data.scales import Scale
+from jevcal.report.digits import printed
 
 if TYPE_CHECKING:
     from jevcal.rules.measures import Measures
@@ -13,14 +16,11 @@ if TYPE_CHECKING:
 def interval(rate: "Rate") -> str:
     if rate.value is None:
         return f"n/a: {rate.reason}"
-    return f"{percent(rate.value)} ({percent(rate.low)} to {percent(rate.high)})"
+    return str(printed(rate.value, rate.low, rate.high, is_share=True))
 
 
-def estimate(found: "Estimate", digits: int = 2) -> str:
-    if found.value is None:
-        return "n/a"
-    ends = "" if found.low is None else f" ({found.low:.{digits}f} to {found.high:.{digits}f})"
-    return f"{found.value:.{digits}f}{ends}"
+def estimate(found: "Estimate") -> str:
+    return str(printed(found.value, found.low, found.high, is_share=False))
 
 
 def brier(scale: Scale | None) -> str:
@@ -28,24 +28,24 @@ def brier(scale: Scale | None) -> str:
 
 
 def error_counts(measures: "Measures", kind: str) -> tuple["Rate", int, int]:
-    """Returns an error rate, how many changes had the error in any run, and how many could have."""
+    """Returns an error rate, how many cases had the error in any run, and how many could have."""
     if kind == "pass":
         return measures.false_pass_rate, len(measures.false_pass_cases), measures.graded_fail_cases
     return measures.false_fail_rate, len(measures.false_fail_cases), measures.graded_pass_cases
 
 
-def few_groups(rate: "Rate", changes: int) -> bool:
+def few_groups(rate: "Rate", cases: int) -> bool:
     """Says whether the groups are so few that a reader needs their number to follow the bound."""
-    return rate.groups < 0.8 * changes
+    return rate.groups < 0.8 * cases
 
 
 def errors(measures: "Measures", kind: str) -> str:
-    rate, wrong, changes = error_counts(measures, kind)
+    rate, wrong, cases = error_counts(measures, kind)
     if rate.value is None:
         return f"n/a: {rate.reason}"
-    runs = f" ({rate.count:,} of {rate.of:,} runs)" if rate.of != changes else ""
-    noun = counted(changes, "bad change" if kind == "pass" else "good change")
-    groups = f", from {counted(rate.groups, 'group')}" if few_groups(rate, changes) else ""
+    runs = f" ({rate.count:,} of {rate.of:,} runs)" if rate.of != cases else ""
+    noun = counted(cases, "bad case" if kind == "pass" else "good case")
+    groups = f", from {counted(rate.groups, 'group')}" if few_groups(rate, cases) else ""
     return f"{wrong:,} of {noun} {kind}ed{runs}; at most {at_most(rate.upper_bound)}{groups}"
 
 
@@ -55,25 +55,16 @@ def tolerances(question: Any) -> list[tuple[str, str, float]]:
     return [passes, ("False fails", "fail", question.max_false_fail)]
 
 
-def caught(measures: "Measures") -> str:
-    rate = measures.recall
-    unit = "bad changes" if rate.of == measures.graded_fail_cases else "runs on bad changes"
-    return f"{rate.count:,} of {rate.of:,} {unit} failed, {interval(rate)}"
-
-
-def brief_errors(measures: "Measures", kind: str) -> str:
-    rate, wrong, changes = error_counts(measures, kind)
-    if rate.value is None:
-        return "n/a"
-    return f"{wrong:,}/{changes:,}, max {at_most(rate.upper_bound)}"
+def unsteady(cases: Sequence[str], scale: Scale | None) -> str:
+    if not cases:
+        return "no unsteady case"
+    reach = limits.UNSTEADY_RANGE * (scale.high - scale.low if scale else 1)
+    named = listed(cases, 3)
+    return f"{counted(len(cases), 'unsteady case')} (runs {reach:g} or more apart): {named}"
 
 
 def tally(verdicts: list[str], order: tuple[str, ...]) -> str:
     return ", ".join(f"{verdicts.count(each)} {each}" for each in order if each in verdicts)
-
-
-def per_hundred(share: float | None) -> str:
-    return percent(share).removesuffix("%")
 
 
 def grades_from(model: str | None, run: str | None) -> str:

@@ -25,7 +25,7 @@ def picks_facts(found: Picks) -> Iterator[Fact]:
         yield "Order", f"changed {rate.count:,} of {rate.of:,} picks, {phrases.interval(rate)}"
 
 
-def bounded(rate: Rate) -> str:
+def with_bound(rate: Rate) -> str:
     if rate.value is None:
         return "n/a"
     share = f"{percent(rate.value)}, at most {at_most(rate.upper_bound)}"
@@ -35,6 +35,6 @@ def bounded(rate: Rate) -> str:
 def yes_or_no_facts(found: YesOrNo) -> Iterator[Fact]:
     yield (
         "At its word",
-        f"This judge only says yes or no. It passes {bounded(found.false_pass_rate)} of the bad "
-        f"changes, and fails {bounded(found.false_fail_rate)} of the good ones.",
+        f"This judge only says yes or no. It passes {with_bound(found.false_pass_rate)} of the bad "
+        f"cases, and fails {with_bound(found.false_fail_rate)} of the good ones.",
     )

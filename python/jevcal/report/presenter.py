@@ -10,6 +10,16 @@ class LazyPresenter:
         figures: dict[str, dict[str, Any]] = charts(result, question)["figures"]
         return figures
 
+    def sweep_figures(self, rates: dict[str, Any]) -> dict[str, dict[str, Any]]:
+        from jevcal.report.figures.grades import grade_figures
+
+        return grade_figures(rates)
+
+    def notebook_view(self, result: Any) -> str:
+        from jevcal.report.html import render_notebook_view
+
+        return render_notebook_view(result)
+
     def trial_page(self, result: Any) -> str:
         from jevcal.report.html import render_trial
 

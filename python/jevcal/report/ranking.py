@@ -10,9 +10,10 @@ from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines
 from jevcal.files.csv import csv_of_records
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
+from jevcal.report.digits import decimals_for
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
-from jevcal.report.plain_judges import bounded, picks_facts
+from jevcal.report.plain_judges import picks_facts, with_bound
 from jevcal.results.ranking import Ranking
 from jevcal.stats.rates import Estimate
 
@@ -29,10 +30,13 @@ _ABOUT_THE_TABLES = ("cases_not_shared", "not_ranked", "states_differ")
 
 
 def _estimate_text(measure: str, found: Estimate, sign: str = "") -> str:
+    width = (found.high or 0) - (found.low or 0)
+
     def one(value: float) -> str:
         if measure in ("decided", "accuracy"):
-            return f"{value:{sign}.1%}"
-        return f"{value:{sign}.2g}" if measure == "variance" else f"{value:{sign}.3f}"
+            return f"{value:{sign}.{decimals_for(100 * width, 1)}%}"
+        digits = ".2g" if measure == "variance" else f".{decimals_for(width, 3)}f"
+        return f"{value:{sign}{digits}}"
 
     if found.value is None:
         return "n/a"
@@ -153,7 +157,9 @@ def legend(result: Ranking) -> str:
 
 def _plain_judges(table: QuestionRanking) -> Iterator[Block]:
     each = table.yes_or_no.items()
-    if rows := [[name, bounded(q.false_pass_rate), bounded(q.false_fail_rate)] for name, q in each]:
+    if rows := [
+        [name, with_bound(q.false_pass_rate), with_bound(q.false_fail_rate)] for name, q in each
+    ]:
         yield Grid(["Says only yes or no", "Bad passed", "Good failed"], rows)
     for grader, picks in table.picks.items():
         yield Heading(f"{grader}, on all its cases")

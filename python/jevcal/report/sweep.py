@@ -5,26 +5,28 @@ from functools import partial
 
 import numpy as np
 
-from jevcal.base.errors import counted, percent
+from jevcal.base.errors import counted, number, percent
 from jevcal.data.scales import Scale
 from jevcal.data.shown_lines import shown_line
 from jevcal.files.csv import csv_of_records, csv_text
 from jevcal.gate.lines import ByAnswer
-from jevcal.report.blocks import Block, Grid, Heading, notes
-from jevcal.report.calibration import title
+from jevcal.report import phrases
+from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
+from jevcal.report.digits import printed
+from jevcal.report.titles import title
 from jevcal.results.exploring import RATES, SweepTables
 from jevcal.stats.bootstrap import Interval
 from jevcal.stats.curve import Curve
 
 _TENTHS = np.arange(1, 10) / 10
-_RATE_TITLES = ("Agreement (0% undecided)", "False passes", "False fails")
+_RATE_TITLES = ("Agreement", "False passes", "False fails")
 
 
 def _with_interval(rate: Interval, at: int) -> str:
     if not rate.of:
         return "n/a"
-    low, high = np.floor(100 * rate.low[at]), np.ceil(100 * rate.high[at])
-    return f"{percent(rate.value[at])} ({low:.0f}-{high:.0f})"
+    value, low, high = (float(ends[at]) for ends in (rate.value, rate.low, rate.high))
+    return str(printed(value, low, high, is_share=True))
 
 
 def _tables(
@@ -47,7 +49,10 @@ def _tables(
         ]
         for at in np.flatnonzero(np.isin(curve.cutoffs, _TENTHS) | every_cutoff).tolist()
     ]
-    yield Grid(["Cutoff", *_RATE_TITLES, "Bad runs failed", "Precision"], rows)
+    yield Grid(["Cutoff", *_RATE_TITLES, "Bad runs failed (recall)", "Precision of fails"], rows)
+    if curve.mean_variance is not None:
+        found = f"{number(curve.mean_variance, 2)}; {phrases.unsteady(curve.unsteady_cases, scale)}"
+        yield Facts([("Variance between runs", found)])
     shows_all = every_cutoff and len(curve.lines) <= 12
     shown = np.flatnonzero(np.isin(curve.lines, _TENTHS) | shows_all)
     names = {at: shown_line(float(curve.lines[at]), scale) for at in shown}

@@ -8,7 +8,7 @@ from rich.table import Table
 from rich.text import Text
 
 from jevcal.base.errors import printable, safe_in_logs
-from jevcal.report.blocks import Block, Facts, Grid, Heading
+from jevcal.report.blocks import Bar, Block, Facts, Grid, Heading, Lead
 
 _STYLES = {
     "blue": ("proven", "no_worse", "pass", "passed", "better"),
@@ -19,6 +19,7 @@ _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for wor
 # In a log or a pipe, a sentence stays on one line for whoever searches it.
 _UNWRAPPED = 100_000
 _LONGEST_WHOLE_NAME = 34
+_BAR_WIDTH = 30
 
 
 class _Console(Console):
@@ -54,18 +55,35 @@ def _table(block: Facts | Grid) -> Table:
     return table
 
 
+def _bar(bar: Bar, *, ascii_only: bool) -> Text:
+    ends = [round(_BAR_WIDTH * share) for share in (bar.passed, bar.passed + bar.escalated)]
+    widths = ends[0], ends[1] - ends[0], _BAR_WIDTH - ends[1]
+    marks = "#.x" if ascii_only else "█░▒"
+    parts = zip(marks, widths, ("blue", "dim", "red"), strict=True)
+    return Text.assemble(
+        *((mark * width, style) for mark, width, style in parts), "  ", bar.caption
+    )
+
+
 def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
     out = console(stderr=stderr)
     previous = None
     with out.capture() as captured:
         for block in blocks:
-            is_under_heading = isinstance(previous, Heading) and not isinstance(block, Heading)
+            is_under_heading = isinstance(previous, Heading) and isinstance(
+                block, str | Facts | Grid
+            )
             if previous is not None and block != "" and not is_under_heading:
                 out.print()
             if isinstance(block, Heading):
                 style = _STYLE_OF.get(block.verdict or "", "")
                 verdict = (f": {block.verdict}", style) if block.verdict else ""
-                out.print(Text.assemble((printable(block.text), "bold"), verdict))
+                remark = f". {printable(block.remark)}" if block.remark else ""
+                out.print(Text.assemble((printable(block.text), "bold"), verdict, remark))
+            elif isinstance(block, Lead):
+                bar = _bar(block.bar, ascii_only=out.options.ascii_only)
+                lines = Text("\n").join([*map(Text, map(printable, block.sentences)), bar])
+                out.print(Padding(lines, (0, 0, 0, 2), expand=False))
             elif isinstance(block, str):
                 out.print(Text(printable(block, keep="\n\t")))
             else:

@@ -1,6 +1,7 @@
 """The result of `calibrate`, from which every output and the thresholds file are drawn."""
 
 import os
+from dataclasses import fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -8,13 +9,30 @@ from typing import Any
 from jevcal.analysis.outlook import Outlook
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.base.result import ENDS, question_columns, result_type
+from jevcal.base.result import ENDS, columns_of, result_type
 from jevcal.certify.budget import BudgetVerdict
 from jevcal.certify.gate_rates import GateRates
 from jevcal.gate.thresholds import Thresholds
 from jevcal.results.origin import Sourced
 from jevcal.results.presented import Presented
 from jevcal.results.question_calibration import QuestionCalibration
+from jevcal.stats.arrays import POSITIVE_CLASS
+from jevcal.stats.summary import Summary
+
+_ANSWER = ("verdict", "pass_line", "fail_line", "may_block", "may_approve", "next_step")
+_AT_LINES = ("false_pass_rate", "false_fail_rate", "escalation_rate")
+
+
+def _measured(summary: Summary | None, threshold: float, at_lines: object) -> dict[str, Any]:
+    """Gives the cells of a frame's row: each measure's value, and the ends of its interval."""
+    measures = {each.name: getattr(summary, each.name, None) for each in fields(Summary)}
+    measures |= {f"{name}_at_lines": getattr(at_lines, name, None) for name in _AT_LINES}
+    cells = {
+        name + suffix: getattr(measure, end, None)
+        for name, measure in measures.items()
+        for suffix, end in ENDS.items()
+    }
+    return {"threshold": threshold, "positive_class": POSITIVE_CLASS, **cells}
 
 
 @result_type
@@ -35,6 +53,8 @@ class Calibration(Sourced, Presented):
     looks_tracked: bool
     max_gate_false_fail: float | None
     by: str | None
+    # The class whose precision and recall are given.
+    positive_class: str = POSITIVE_CLASS
     gate: GateRates | None
     outlook: Outlook | None
     budget: BudgetVerdict | None = None
@@ -46,15 +66,18 @@ class Calibration(Sourced, Presented):
         return {"model": self.model, **counts}
 
     def _columns(self) -> dict[str, Any]:
-        each = self.questions.values()
-        columns = question_columns(self.questions, "verdict", "pass_line", "fail_line")
-        judged = [question.evidence for question in each]
-        for name in ("agreement", "false_pass_rate", "false_fail_rate", "escalation_rate"):
-            rates = [getattr(measures, name, None) for measures in judged]
-            for suffix, end in ENDS.items():
-                columns[name + suffix] = [rate and getattr(rate, end) for rate in rates]
-        last = question_columns(self.questions, "next_step", "may_block", "may_approve", "mode")
-        return columns | last
+        rows = []
+        for name, q in self.questions.items():
+            whole = {"question": name, "slice": None, "cases": q.labelled_cases}
+            answer = {key: getattr(q, key) for key in _ANSWER}
+            rows.append(whole | answer | _measured(q.summary, q.threshold, q.evidence))
+            for title, part in q.slices.items():
+                own = whole | {"slice": title, "cases": part.cases} | dict.fromkeys(_ANSWER)
+                rows.append(own | _measured(part.summary, q.threshold, part))
+        return columns_of(rows)
+
+    def _repr_html_(self) -> str:
+        return self._presenter.notebook_view(self)
 
     def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
         """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
@@ -68,7 +91,7 @@ class Calibration(Sourced, Presented):
         gated = {name: q for name, q in self.questions.items() if q.yes_means}
         simulated = " (simulated grades)" if self.simulated else ""
         origin = f"{graded_at:%Y-%m-%d}, {self.model or 'model not recorded'}{simulated}"
-        comments = {name: f"{origin}, {question._summary()}" for name, question in gated.items()}
+        comments = {name: f"{origin}, {question._comment()}" for name, question in gated.items()}
         provenance = self._dataset.provenance
         shape = provenance.state_shape
         whole_gate = self.budget or (self.gate.cap if self.gate else None)

@@ -7,7 +7,8 @@ from jevcal.analysis.plain_judges import Picks
 from jevcal.base.result import ENDS, columns_of, plain, question_columns, result_type
 from jevcal.data.scales import as_score
 from jevcal.results.origin import Sourced
-from jevcal.results.presented import Presented
+from jevcal.results.presented import Charted, Presented
+from jevcal.stats.arrays import POSITIVE_CLASS
 from jevcal.stats.curve import Curve
 from jevcal.stats.distribution import Distribution
 
@@ -30,7 +31,7 @@ class Diagnosis(Sourced, Presented):
 
 
 @result_type
-class SweepTables(Sourced):
+class SweepTables(Sourced, Charted):
     """Holds the result of `sweep` on a source: each question's rates at each cutoff.
 
     `pooled` covers all the questions together, if they share their `yes_means` and their scale.
@@ -39,6 +40,8 @@ class SweepTables(Sourced):
     tuning_only: bool
     confidence: float
     resamples: int
+    # The class whose precision and recall are given.
+    positive_class: str = POSITIVE_CLASS
     questions: dict[str, Curve]
     pooled: Curve | None
 
@@ -59,6 +62,7 @@ class SweepTables(Sourced):
                 row |= {"precision": curve.precision[at], "recall": curve.recall[at]}
                 if has_scores:
                     row["score"] = as_score(cutoff, self.scale_of(name))
+                row |= {"positive_class": self.positive_class, "mean_variance": curve.mean_variance}
                 rows.append(row)
         return rows
 

@@ -18,6 +18,8 @@ class Presenter(Protocol):
 
     def figures(self, result: Any, question: str) -> dict[str, dict[str, Any]]: ...
 
+    def notebook_view(self, result: Any) -> str: ...
+
     def trial_page(self, result: Any) -> str: ...
 
     def table(self, result: Any, format: str) -> str: ...
@@ -26,7 +28,7 @@ class Presenter(Protocol):
 
 
 @result_type
-class Presented(Result):
+class Charted(Result):
     _presenter: Presenter
 
     def figures(self, question: str | None = None) -> dict[str, "Figure"]:
@@ -43,6 +45,9 @@ class Presented(Result):
         found = self._presenter.figures(self, question)
         return {name: Figure(figure) for name, figure in found.items()}
 
+
+@result_type
+class Presented(Charted):
     def write_report(self, path: PathLike, *, states: bool = True) -> None:
         """Writes the report as one HTML file that works offline."""
         write_output(Path(path), "report.html", self._presenter.html(self, with_states=states))

@@ -3,14 +3,17 @@
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from jevcal.analysis.annotators import Annotators, measure_annotators
 from jevcal.analysis.automation import Automation, certify_automation
 from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_yes_or_no
 from jevcal.base.arguments import from_arguments
-from jevcal.base.errors import counted, percent
+from jevcal.base.errors import counted, number, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
-from jevcal.certify.advice import next_step, rate_warnings
+from jevcal.certify.advice import Advice, advise
+from jevcal.certify.cautions import rate_warnings
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.look import Look
 from jevcal.certify.shortcuts import length_shortcut, near_lines
@@ -24,23 +27,27 @@ from jevcal.rules.certificate import Certificate, Verdict
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.measures import Measures
 from jevcal.rules.policy import Policy
-from jevcal.stats.accuracy import Coverage, measure_options
-from jevcal.stats.distribution import DEFAULT_THRESHOLD, Distribution, describe
+from jevcal.stats.accuracy import Coverage, OptionErrors, measure_options, option_errors
+from jevcal.stats.distribution import DEFAULT_THRESHOLD, Distribution, describe, unsteady_cases
 from jevcal.stats.rates import Rate
 from jevcal.stats.recalibrate import Recalibration, recalibrate
+from jevcal.stats.sample import Sample
+from jevcal.stats.summary import Summary
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class QuestionCalibration:
     """Says what one question may do, at which lines, and what that rests on.
 
-    `verdict` is `proven`, `unproven` or `failed`, with its `reasons` and the `next_step`.
+    `verdict` is `proven`, `unproven` or `failed`, with its `explanation` and the `next_step`.
+    `summary` says how good the grader is, on all labelled cases and at the `threshold`.
     `may_block` and `may_approve` are the two claims, and `mode` is what they allow in the gate.
     `tuning`, `validation`, `evidence` and `band` hold the rates on those parts of the cases.
     """
 
     verdict: Verdict
     reasons: tuple[Reason, ...]
+    explanation: str
     next_step: str
     warnings: tuple[Reason, ...]
     type: str
@@ -56,8 +63,11 @@ class QuestionCalibration:
     max_escalation: float | None
     pass_line: float | None
     fail_line: float | None
+    threshold: float
+    summary: Summary | None
     baseline_rate: float | None
     mean_variance: float | None
+    unsteady_cases: tuple[str, ...]
     labels_needed: dict[str, int | None]
     # How many more bad changes it must catch for a veto.
     catches_needed: int | None = None
@@ -76,6 +86,7 @@ class QuestionCalibration:
     accuracy: Rate | None
     confusion: dict[str, dict[str, int]] | None
     coverage: tuple[Coverage, ...] | None
+    options: dict[str, OptionErrors] | None
     picks: Picks | None = None
     yes_or_no: YesOrNo | None = None
     distribution: Distribution | None
@@ -96,6 +107,11 @@ class QuestionCalibration:
         return Lines(self.yes_means or "pass", self.pass_line, self.fail_line)
 
     @property
+    def labelled_cases(self) -> int:
+        """The cases that the summary is of."""
+        return self.tuning.cases + (self.validation.cases if self.validation else 0)
+
+    @property
     def shown(self) -> Measures:
         """What the verdict rests on, or tuning where that is all there is."""
         return self.evidence if self.evidence and self.evidence.cases else self.tuning
@@ -112,15 +128,11 @@ class QuestionCalibration:
     def __repr__(self) -> str:
         return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
 
-    def _summary(self) -> str:
-        assert self.validation is not None
-        cases = counted(self.tuning.cases + self.validation.cases, "labelled case")
-        judged = self.shown
-        return (
-            f"{cases}, agreement "
-            f"{percent(judged.agreement.value)} "
-            f"with {percent(judged.escalation_rate.value)} undecided"
-        )
+    def _comment(self) -> str:
+        """Describes the evidence, above the question's table in `thresholds.toml`."""
+        cases = counted(self.labelled_cases, "labelled case")
+        auc = number(self.summary.auc.value if self.summary else None)
+        return f"{cases}, AUC {auc}, {percent(self.shown.escalation_rate.value)} to a person"
 
     def _saved(self) -> SavedQuestion:
         return from_arguments(
@@ -143,6 +155,18 @@ def _provisional(certificate: Certificate, policy: Policy) -> Iterator[str]:
             yield kind
 
 
+def _advice_on_options(
+    automation: Automation | None, accuracy: Rate, on_lines: Advice, sample: Sample
+) -> Advice:
+    right = f"It picks the labelled option in {percent(accuracy.value)} of its answers."
+    if np.isnan(sample.tops).all():
+        return Advice(right, "To accept its surest answers, use a grader that gives probabilities.")
+    if automation is None:
+        step = "To prove which answers can be accepted without review, add --max-error 0.05."
+        return Advice(right, f"{step} {on_lines.next_step}")
+    return Advice(automation.in_words, automation.next_step)
+
+
 def question_result(
     look: Look, name: str, measured: Mapping[str, Measures], settings: CalibrateOptions
 ) -> QuestionCalibration:
@@ -153,11 +177,15 @@ def question_result(
     labels = look.dataset.labels
     sample = data.sample.take(found.read)
     evidence = measured.get("evidence")
+    shown = evidence if evidence and evidence.cases else measured["tuning"]
+    summary = settings.summary_of(question, found.evidence.labelled)
     warnings = [reason for part, each in found.slices.items() for reason in each.warnings(part)]
     if not found.no_lines:
-        shown = evidence if evidence and evidence.cases else measured["tuning"]
         warnings += rate_warnings(data, shown, sample.mean_variance)
         warnings += (*near_lines(sample, lines), *length_shortcut(look.dataset, sample, lines))
+    if certificate.verdict == "proven" and (doubt := certificate.against_veto):
+        cure = "A lower --max-false-fail gives a stricter line."
+        warnings.append(replace(doubt.reason, message=f"{doubt.reason.message} {cure}"))
     holds_without = MODES.index(look.unamended.get(name, "block")) >= MODES.index(certificate.mode)
     amendments = replace(labels.amendments(name), holds_without=holds_without)
     warnings += amendments.reasons()
@@ -166,9 +194,10 @@ def question_result(
         annotators = measure_annotators(labels, data.take(found.read), settings.plan)
     if annotators:
         warnings += annotators.warnings(policy)
-    step = next_step(found, warnings, evidence or measured["tuning"])
-    if look.budget and found.is_gated:
-        step = look.budget.next_step
+    if look.budget and question.id in look.budget.questions:
+        advice = Advice(certificate.reasons[0].message, look.budget.next_step)
+    else:
+        advice = advise(found, evidence or shown, summary.auc if summary else None, warnings)
     picked = measure_options(sample, question.options, settings.plan) if question.options else None
     recalibration = automation = None
     if settings.recalibrate:
@@ -181,13 +210,23 @@ def question_result(
         chosen = data.sample.take(data.fresh & (data.sample.labelled_options >= 0))
         grows = found.rule.allows_growth
         automation = certify_automation(chosen, settings.max_error, grows=grows, plan=settings.plan)
+    verdict, reasons = certificate.verdict, certificate.reasons
+    by_option = None
+    if picked:
+        cutoff = automation.cutoff if automation else None
+        by_option = option_errors(sample, question.options, cutoff, settings.plan.confidence)
+        if reasons[0].code == "no_passing_options" and picked.accuracy.of:
+            # With no lines to prove, the verdict is about the answers that may be accepted.
+            advice = _advice_on_options(automation, picked.accuracy, advice, sample)
+            if cutoff is not None:
+                verdict, reasons = "proven", (Reason("within_tolerance", advice.explanation),)
     blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
     rightly_blocked = blocked & sample.is_bad(lines.yes_means)
     has_only_grades = found.no_lines and data.has_grades
     return QuestionCalibration(
-        verdict=certificate.verdict,
-        reasons=certificate.reasons,
-        next_step=step,
+        verdict=verdict,
+        reasons=reasons,
+        **advice._asdict(),
         warnings=(*warnings, *look.warnings.get(name, ())),
         type=question.type,
         yes_means=question.yes_means,
@@ -201,7 +240,10 @@ def question_result(
         pass_line=lines.pass_line,
         fail_line=lines.fail_line,
         baseline_rate=optional(found.evidence.tuning.histogram.yes_share),
+        threshold=settings.threshold_for(question),
+        summary=summary,
         mean_variance=sample.mean_variance,
+        unsteady_cases=unsteady_cases(sample),
         labels_needed=certificate.labels_needed,
         catches_needed=certificate.catches_needed,
         proven_tolerances=certificate.proven_tolerances,
@@ -218,6 +260,7 @@ def question_result(
         accuracy=picked.accuracy if picked else None,
         confusion=picked.confusion if picked else None,
         coverage=picked.coverage if picked else None,
+        options=by_option,
         picks=measure_picks(look.dataset, name, settings.plan, found.read),
         yes_or_no=measure_yes_or_no(sample, question, settings.plan),
         distribution=describe(sample, DEFAULT_THRESHOLD) if has_only_grades else None,

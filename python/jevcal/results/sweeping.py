@@ -14,6 +14,7 @@ from jevcal.data.read_options import ReadOptions, TableOptions
 from jevcal.data.scales import as_grade
 from jevcal.results.exploring import SweepTables
 from jevcal.results.origin import sourced
+from jevcal.results.presented import Presenter
 from jevcal.sources import open_source
 from jevcal.stats.arrays import Resampling, ascending_cutoffs
 from jevcal.stats.curve import curve_of
@@ -41,6 +42,7 @@ def _stacked(samples: Sequence[Sample]) -> Sample:
 
 def sweep_source(
     source: Any,
+    presenter: Presenter,
     *,
     cutoffs: Sequence[float] | None = None,
     tuning_only: bool = False,
@@ -86,11 +88,20 @@ def sweep_source(
     meanings = {curve.yes_means for curve in curves.values()}
     scales = {dataset.questions[name].scale for name in curves}
     together = len(curves) > 1 and len(meanings) == len(scales) == 1
+    pooled = None
+    if together:
+        # A pooled row is one question's label on a case, so it has no id to name.
+        pooled = replace(
+            curve_of(_stacked(samples), meanings.pop(), plan, chosen),
+            unsteady_cases=(),
+            mean_variance=None,
+        )
     return SweepTables(
         **sourced(dataset, *notes),
         tuning_only=len(sides) == 1,
         confidence=plan.confidence,
         resamples=plan.resamples,
         questions=curves,
-        pooled=curve_of(_stacked(samples), meanings.pop(), plan, chosen) if together else None,
+        pooled=pooled,
+        _presenter=presenter,
     )

@@ -39,8 +39,12 @@ class Certificate:
     # The upper bounds on the shares of bad changes passed, and of good changes failed.
     bounds: ByVerdict[float | None]
     obstacles: tuple[Obstacle, ...]
+    # Stands against blocking unless the question is proven, as where most of its fails are wrong.
+    against_veto: Obstacle | None = None
     known_bad: KnownBad
     labels_needed: dict[str, int | None]
+    # False where the grader, and not the number of labels, keeps the lines from being proven.
+    labels_would_prove: bool = True
     # The least tolerances at which this evidence certifies any line.
     proven_tolerances: dict[str, float | None] | None = None
     # How many more bad changes it must catch to beat chance.
@@ -48,10 +52,17 @@ class Certificate:
     # Under `budget`, a gate that approves is proven even if it blocks nothing.
     needs_to_block: bool = True
 
+    @property
+    def _standing(self) -> tuple[Obstacle, ...]:
+        may_veto = self.obstacles and not any("block" in each.claims for each in self.obstacles)
+        if may_veto and self.against_veto:
+            return *self.obstacles, self.against_veto
+        return self.obstacles
+
     def claim(self, name: ClaimName) -> Claim:
         return Claim(
             bound=self.bounds.failed if name == "block" else self.bounds.passed,
-            obstacles=tuple(each.reason for each in self.obstacles if name in each.claims),
+            obstacles=tuple(each.reason for each in self._standing if name in each.claims),
         )
 
     def grants(self, name: ClaimName) -> bool:
@@ -71,7 +82,7 @@ class Certificate:
     @property
     def reasons(self) -> tuple[Reason, ...]:
         proven = Reason("within_tolerance", "Both error rates are within tolerance.")
-        return tuple(each.reason for each in self.obstacles) or (proven,)
+        return tuple(each.reason for each in self._standing) or (proven,)
 
     def withheld(self, reason: Reason, claims: tuple[ClaimName, ...] = BOTH_CLAIMS) -> Self:
         """Returns the certificate without these claims, for a reason that lies outside the rule."""

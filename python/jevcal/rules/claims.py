@@ -1,6 +1,5 @@
 """What a question may do at given lines. Blocking and approving are granted apart."""
 
-import math
 from collections.abc import Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -11,6 +10,7 @@ from jevcal.base.result import optional
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines
 from jevcal.rules.certificate import Certificate, ClaimName, Obstacle
 from jevcal.rules.known_bad import KnownBad
+from jevcal.rules.labels_needed import Forecast, forecast_labels
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
 from jevcal.rules.measures import MEASURES, Tallied
@@ -82,10 +82,10 @@ class Claims:
         return optional(self._bound(line.side.errors(line.side.strictest)))
 
     def _uncertified(self, line: _LineEvidence) -> Iterator[Obstacle]:
-        changes = "bad" if line.label == "fail" else "good"
+        kind = "bad" if line.label == "fail" else "good"
         allowed = percent(line.tolerance)
         if not line.errors.m.any():
-            message = f"The evidence has no graded {changes} change."
+            message = f"There is no graded {kind} case to prove the {line.kind} line on."
             yield Obstacle(
                 Reason(f"no_{line.label}_labels", message), (line.claim,), lacks_labels=True
             )
@@ -94,13 +94,12 @@ class Claims:
             yield Obstacle(Reason(f"no_{line.kind}_line", message), (line.claim,))
         elif (lowest := line.errors.sums.lower(self._options.confidence)) > line.tolerance:
             message = (
-                f"At least {percent(lowest)} of {changes} cases {line.kind}, "
-                f"and you allow {allowed}."
+                f"At least {percent(lowest)} of {kind} cases {line.kind}, and you allow {allowed}."
             )
             reason = Reason(f"false_{line.kind}_above_tolerance", message)
             yield Obstacle(reason, (line.claim,), is_final=True)
         elif (bound := self._bounds_found[line.kind]) > line.tolerance:
-            groups = counted(line.errors.sums.groups, f"{changes} group")
+            groups = counted(line.errors.sums.groups, f"{kind} group")
             best = self._least_tolerance(line)
             proves = at_most(bound)
             if at_most(best) != proves:
@@ -112,7 +111,7 @@ class Claims:
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
         elif (rate := line.all_errors.sums.rate) > line.tolerance:
             message = (
-                f"Counting the tuning cases too, {percent(rate)} of {changes} cases {line.kind}, "
+                f"Counting the tuning cases too, {percent(rate)} of {kind} cases {line.kind}, "
                 f"and you allow {allowed}."
             )
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
@@ -126,8 +125,7 @@ class Claims:
         if lowest <= self._fail.tolerance:
             yield Reason(
                 "no_better_than_chance",
-                f"It caught {Shares.of(caught).total:,.0f} of "
-                f"{counted(caught.sums.groups, 'bad change')}: "
+                f"The fail line catches {percent(caught.sums.rate)} of bad cases: "
                 "too few to show that it beats chance.",
             )
 
@@ -145,8 +143,8 @@ class Claims:
         if escalated > self._budget or escalated == 1:
             yield Reason(
                 "too_few_decided",
-                f"{percent(escalated)} of cases go to a person, and the budget is "
-                f"{percent(self._budget)}.",
+                f"{percent(escalated)} of cases go to a person, and at most "
+                f"{percent(self._budget)} may.",
             )
 
     @cached_property
@@ -168,34 +166,13 @@ class Claims:
                 yield Reason("known_bad_out_of_reach", message)
         if self._fail.errors.m.any() and self._pass.errors.m.any():
             at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
-            lowest = MEASURES["escalation_rate"].ratio(at_best).sums.lower(self._options.confidence)
-            if lowest > self._budget:
+            escalated = MEASURES["escalation_rate"].ratio(at_best).sums
+            if escalated.lower(self._options.confidence) > self._budget:
                 yield Reason(
                     "escalation_over_budget",
-                    f"Even the loosest lines send at least {percent(lowest)} of cases to a person, "
-                    f"over the budget of {percent(self._budget)}.",
+                    f"Within your limits on errors, {percent(escalated.rate)} of cases would go to "
+                    f"a person, and at most {percent(self._budget)} may.",
                 )
-
-    def _needed(self, line: _LineEvidence, aim: float | None) -> int | None:
-        """Counts the groups to label, in all, to prove a line that is right wherever `aim` is."""
-        side, rule = line.side, self._rule
-        errors = side.errors(side.strictest if aim is None else rule.line_to_prove(side, aim))
-        short = rule.groups_needed(errors, line.tolerance, self._options.confidence)
-        share = rule.evidence_share(self._options.validation_share)
-        if not short or share == 1:
-            return short
-        whole_set = math.ceil(round((errors.sums.groups + short) / share, 9))
-        return max(short, whole_set - int(line.all_errors.sums.groups))
-
-    def _labels_needed(self, *, too_strict: bool) -> dict[str, int | None]:
-        needed = {line.label: self._needed(line, line.value) for line in (self._pass, self._fail)}
-        if too_strict and needed == {"fail": 0, "pass": 0}:
-            # Both lines are certified, but decide too little: aim for what they could decide.
-            return {
-                "fail": self._needed(self._pass, self._loosest.passed),
-                "pass": self._needed(self._fail, self._loosest.failed),
-            }
-        return needed
 
     def certified_lines(self) -> Lines:
         kept = (None if any(self._uncertified(k)) else k.value for k in (self._pass, self._fail))
@@ -210,24 +187,35 @@ class Claims:
         if uncertified := list(self._uncertified(self._pass)):
             yield from uncertified
         elif not self._tallied.totals.good_passed.any():
-            reason = Reason("passes_nothing", "Its pass line passes no good change.")
+            reason = Reason("passes_nothing", "Its pass line passes no good case.")
             yield Obstacle(reason, ("approve",))
+
+    def _mostly_wrong_fails(self) -> Obstacle | None:
+        right = MEASURES["precision"].ratio(self._all_tallied).sums.rate
+        if not right <= 0.5:
+            return None
+        message = f"Only {percent(right)} of the cases that its fail line fails are bad."
+        return Obstacle(Reason("no_better_than_chance", message), ("block",))
 
     def certificate(self) -> Certificate:
         missing = [Obstacle(self._evidence.missing_reason())] if self._evidence.missing else []
         against = list(self._against_claims())
         undecided = [Obstacle(reason, ()) for reason in self._too_few_decided()]
-        is_proven = not (missing or against or undecided)
-        final = [] if is_proven else [Obstacle(r, (), is_final=True) for r in self._hopeless()]
+        final = []
+        forecast = Forecast({"fail": 0, "pass": 0}, would_prove=True)
+        if missing or against or undecided:
+            final = [Obstacle(reason, (), is_final=True) for reason in self._hopeless()]
+        if against or undecided:
+            forecast = forecast_labels(self._rule, self._evidence, self._lines, self._options)
         return Certificate(
             lines=self._lines,
             bounds=ByVerdict(*map(optional, self._bounds_found.values())),
             obstacles=(*final, *missing, *against, *([] if final else undecided)),
+            against_veto=self._mostly_wrong_fails(),
             catches_needed=self._catches_needed(),
             known_bad=self._known_bad,
-            labels_needed=self._labels_needed(
-                too_strict=bool(against or (undecided and not final))
-            ),
+            labels_needed=forecast.labels_needed,
+            labels_would_prove=forecast.would_prove,
             proven_tolerances={
                 f"max_false_{line.kind}": self._least_tolerance(line)
                 for line in (self._pass, self._fail)

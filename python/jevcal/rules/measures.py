@@ -115,6 +115,9 @@ class Measures:
     graded_fail_cases: int
     graded_pass_cases: int
     missing: int
+    # The cases that the lines pass, and that they fail, in every run.
+    passed: int
+    failed: int
     agreement: Rate
     false_pass_rate: Rate
     false_fail_rate: Rate
@@ -170,6 +173,8 @@ def _measures(request: MeasureRequest, rates: dict[str, Rate]) -> Measures:
         graded_fail_cases=int((bad & graded).sum()),
         graded_pass_cases=int((~bad & graded).sum()),
         missing=int(sample.incomplete.sum()),
+        passed=int(((outcomes.passed > 0) & ~outcomes.escalated).sum()),
+        failed=int(((outcomes.failed > 0) & ~outcomes.escalated).sum()),
         **rates,
         brier=brier.value,
         brier_low=brier.low,

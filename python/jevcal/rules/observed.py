@@ -1,16 +1,17 @@
 """Implements `rule = "observed"`: chooses lines on tuning, and proves them on validation."""
 
+from collections.abc import Iterable
+
 import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.gate.lines import Lines
 from jevcal.rules.certificate import Certificate
 from jevcal.rules.claims import Claims
-from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches
 from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import Flags
-from jevcal.stats.bounds import groups_needed
+from jevcal.stats.bounds import Sums, groups_needed
 from jevcal.stats.rates import Ratio
 from jevcal.stats.split import VALIDATION
 
@@ -28,15 +29,24 @@ class Observed:
         """Returns the loosest lines whose observed error rates on tuning are within tolerance."""
         return Searches(evidence.tuning, evidence.yes_means, options.policy).observed()
 
-    def line_to_prove(self, side: LineErrors, aim: float) -> float:
-        # The line is frozen before validation is read, so validation can't tighten it.
-        return aim
+    def lines_within_reach(
+        self, evidence: Evidence, lines: Lines, options: CertifyOptions
+    ) -> Iterable[Lines]:
+        # The lines are frozen before validation is read, so validation can't move them.
+        return [lines]
 
     def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
         return Claims(self, evidence, lines, options).certificate()
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float:
         return errors.sums.upper(confidence)
+
+    def would_hold(self, errors: Ratio, factor: float, tolerance: float, confidence: float) -> bool:
+        x, m = errors.x, errors.m
+        sums = {"groups": errors.sums.groups, "m": m.sum(), "x": x.sum()}
+        sums |= {"mm": m @ m, "xx": x @ x, "xm": x @ m}
+        grown = Sums(**{name: factor * total for name, total in sums.items()})
+        return errors.sums.rate < tolerance and grown.upper(confidence) <= tolerance
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
         sums = Ratio.of_singles(np.ones(errors)).sums.with_clean_groups(cases - errors, 1)

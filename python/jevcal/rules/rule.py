@@ -1,9 +1,9 @@
 """Defines the interface of a rule: what it is given, and what it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,9 +18,6 @@ from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import Flags
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
-
-if TYPE_CHECKING:
-    from jevcal.rules.line_errors import LineErrors
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,12 +60,17 @@ class Rule(Protocol):
 
     def choose(self, evidence: Evidence, options: CertifyOptions) -> Lines: ...
 
-    def line_to_prove(self, side: "LineErrors", aim: float) -> float:
-        """Returns the line that more labels must prove, to make the right decisions of `aim`."""
+    def lines_within_reach(
+        self, evidence: Evidence, lines: Lines, options: CertifyOptions
+    ) -> Iterable[Lines]:
+        """Gives the lines that more labels might prove in place of these, strictest first."""
 
     def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate: ...
 
     def upper_bound(self, errors: Ratio, confidence: float) -> float: ...
+
+    def would_hold(self, errors: Ratio, factor: float, tolerance: float, confidence: float) -> bool:
+        """Whether a set `factor` times as large, with errors like these, proves the tolerance."""
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float: ...
 

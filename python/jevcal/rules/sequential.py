@@ -6,6 +6,8 @@ Errors only grow as a line loosens, so the tests cost no confidence and no case 
 
 import math
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +15,19 @@ from numpy.typing import NDArray
 from jevcal.gate.lines import ByAnswer, Lines
 from jevcal.rules.certificate import Certificate
 from jevcal.rules.claims import Claims
+from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.line_errors import LineErrors
 from jevcal.rules.line_search import Searches, midway
+from jevcal.rules.measures import ERROR_RATES, MEASURES, Tallied
 from jevcal.rules.rule import CertifyOptions, Evidence
-from jevcal.stats.arrays import NO, Flags
+from jevcal.stats.arrays import NO, Flags, Floats
 from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
 from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
+
+# An error rate nearer to its tolerance than the last of these takes too many labels to prove.
+_SHARES_OF_A_TOLERANCE = (0, 0.25, 0.5, 0.625, 0.75, 0.9)
 
 
 class Sequential(ABC):
@@ -32,8 +39,27 @@ class Sequential(ABC):
     def evidence_share(self, validation_share: float) -> float:
         return 1
 
-    def line_to_prove(self, side: LineErrors, aim: float) -> float:
-        return side.pulled_back(aim, side.strictest)
+    def lines_within_reach(
+        self, evidence: Evidence, lines: Lines, options: CertifyOptions
+    ) -> Iterator[Lines]:
+        """Yields the loosest lines whose errors use up ever more of the tolerances.
+
+        A line that already holds is never tightened.
+        """
+        tallied = Tallied.at(evidence.certified_on, lines)
+        errors = (MEASURES[name].ratio(tallied) for name in ERROR_RATES)
+        tolerances = options.policy.tolerances
+        proven_rates = [
+            each.sums.rate if self.upper_bound(each, options.confidence) <= tolerance else 0
+            for each, tolerance in zip(errors, tolerances, strict=True)
+        ]
+        for share in _SHARES_OF_A_TOLERANCE:
+            passes, fails = np.maximum(share * np.array(tolerances), proven_rates).tolist()
+            policy = replace(options.policy, max_false_pass=passes, max_false_fail=fails)
+            searches = Searches(evidence.certified_on, evidence.yes_means, policy)
+            reached = searches.yes.observed(), searches.no.observed()
+            yes, no = _pulled_back(evidence, searches, searches.candidates, reached)
+            yield Lines.from_answers(evidence.yes_means, yes=yes, no=no)
 
     @abstractmethod
     def test(self, groups: int, tolerance: float, confidence: float) -> Budget | Mixture:
@@ -50,6 +76,11 @@ class Sequential(ABC):
         if not errors.m.any():
             return math.nan
         return float(max(self.least_tolerance(Shares.of(errors), confidence), errors.sums.rate))
+
+    def would_hold(self, errors: Ratio, factor: float, tolerance: float, confidence: float) -> bool:
+        shares = Shares.of(errors)
+        is_within = errors.sums.rate <= tolerance and shares.total < tolerance * shares.groups
+        return is_within and self.holds(shares.times(factor), tolerance, confidence)
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
         shares = Shares(np.ones(errors), np.ones(errors)).with_clean_groups(cases - errors)
@@ -87,16 +118,12 @@ class Sequential(ABC):
         walks = [
             self.walk(evidence.certified_on, s.label, s.tolerance, options.confidence) for s in both
         ]
-        certified = []
-        for search, stop in zip(both, stops(walks), strict=True):
-            side = LineErrors(evidence, search.label)
-            reached = side.loosest_past(candidates, stop)
-            certified.append(None if reached is None else side.pulled_back(reached, search.start))
-        yes, no = certified
-        if yes is not None and no is not None:
-            if no > yes:
-                yes = no = midway(candidates, yes, no, evidence.yes_means)
-        else:
+        reached = [
+            LineErrors(evidence, search.label).loosest_past(candidates, stop)
+            for search, stop in zip(both, stops(walks), strict=True)
+        ]
+        yes, no = _pulled_back(evidence, searches, candidates, reached)
+        if yes is None or no is None:
             yes, no = _with_provisional(searches, LineErrors(evidence, NO), yes=yes, no=no)
         return Lines.from_answers(evidence.yes_means, yes=yes, no=no)
 
@@ -107,6 +134,25 @@ class Sequential(ABC):
 
     def certify(self, evidence: Evidence, lines: Lines, options: CertifyOptions) -> Certificate:
         return Claims(self, evidence, lines, options).certificate()
+
+
+def _pulled_back(
+    evidence: Evidence, searches: Searches, candidates: Floats, reached: Iterable[float | None]
+) -> ByAnswer[float | None]:
+    """Tightens the yes and the no line where that costs nothing, and joins them if they cross."""
+    yes, no = (
+        None if line is None else LineErrors(evidence, each.label).pulled_back(line, each.start)
+        for each, line in zip((searches.yes, searches.no), reached, strict=True)
+    )
+    if yes is None or no is None or no <= yes:
+        return ByAnswer(yes=yes, no=no)
+    cutoff = midway(candidates, yes, no, evidence.yes_means)
+    if not KnownBad.of(evidence.known_bad, Lines(evidence.yes_means, cutoff, cutoff)).not_failed:
+        return ByAnswer(yes=cutoff, no=cutoff)
+    # The middle would let a known-bad case through, so the pass line gives way to the fail line.
+    if evidence.yes_means == "fail":
+        return ByAnswer(yes=yes, no=yes)
+    return ByAnswer(yes=LineErrors(evidence, NO).loosest_past(candidates, no), no=no)
 
 
 def _with_provisional(

@@ -7,7 +7,7 @@ import numpy as np
 
 from jevcal.base.result import optional
 from jevcal.stats.arrays import Flags, Resampling, ratio
-from jevcal.stats.rates import Rate, Ratio, rate_of
+from jevcal.stats.rates import Rate, Ratio, rate_of, without_resampling
 from jevcal.stats.sample import Sample
 
 _CONFIDENCE_FLOORS = (0.0, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 1.0)
@@ -24,6 +24,19 @@ class Coverage:
     count: int
     coverage: float
     accuracy: float | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class OptionErrors:
+    """One option's errors, which an overall accuracy can hide.
+
+    `missed` is the share of answers that picked another, where this was the label. `wrong` is the
+    share of its own picks that had another label, and `wrong_if_accepted` that of its sure picks.
+    """
+
+    missed: Rate
+    wrong: Rate
+    wrong_if_accepted: Rate | None
 
 
 @dataclass(frozen=True)
@@ -47,6 +60,32 @@ def accuracy_ratio(sample: Sample) -> Ratio:
         sample.per_group(answered.sum(axis=1)),
         "no answered case is labelled with an option",
     )
+
+
+def option_errors(
+    sample: Sample, options: Sequence[str], cutoff: float | None, confidence: float
+) -> dict[str, OptionErrors]:
+    """Measures each option that was labelled or picked, accepting answers from `cutoff` on."""
+    answered, right = _answered_and_right(sample)
+    accepted = answered & (sample.tops >= (np.inf if cutoff is None else cutoff))
+
+    def wrong_among(runs: Flags, why: str) -> Rate:
+        wrong, total = (sample.per_group(each.sum(axis=1)) for each in (runs & ~right, runs))
+        return without_resampling(Ratio(wrong, total, why), confidence)
+
+    found = {}
+    for at, option in enumerate(options):
+        labelled = answered & (sample.labelled_options == at)[:, None]
+        picked = answered & (sample.choices == at)
+        if labelled.any() or picked.any():
+            found[option] = OptionErrors(
+                missed=wrong_among(labelled, "no answered case has this label"),
+                wrong=wrong_among(picked, "it was never picked"),
+                wrong_if_accepted=(
+                    None if cutoff is None else wrong_among(picked & accepted, "none is accepted")
+                ),
+            )
+    return found
 
 
 def measure_options(sample: Sample, options: Sequence[str], plan: Resampling) -> OptionMeasures:

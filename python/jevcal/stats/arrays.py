@@ -25,8 +25,13 @@ YES = 1
 UNLABELLED = 2
 LABEL_CODES = ByAnswer(yes=YES, no=NO)
 GRID = np.arange(101) / 100
+# The verdict whose precision and recall are given.
+POSITIVE_CLASS = "fail"
 
 _BOOLS = (bool, np.bool_)
+_LABELS_WANTED = '"pass" and "fail", or 1 for yes and 0 for no'
+# How NumPy spells the missing values of Python, pandas and polars.
+_MISSING_WORDS = ("", "nan", "none", "<na>")
 
 
 def _is_missing(value: object) -> bool:
@@ -56,7 +61,7 @@ def _from_objects(values: NDArray[Any], name: str) -> Floats:
             elif isinstance(item, np.float16 | np.float32):
                 items[at] = _to_float64(np.asarray(item))
             elif name != "labels" if isinstance(item, _BOOLS) else not isinstance(item, Real):
-                wanted = "1 for yes and 0 for no" if name == "labels" else "numbers from 0 to 1"
+                wanted = _LABELS_WANTED if name == "labels" else "numbers from 0 to 1"
                 raise InputError(f"{name} holds {quoted(item)} at position {at}. Give {wanted}.")
     return np.array(items, dtype=np.float64).reshape(values.shape)
 
@@ -76,6 +81,22 @@ def _numeric_array(given: Any, name: str) -> NDArray[Any]:
     if isinstance(given, np.ma.MaskedArray):
         return np.where(np.ma.getmaskarray(given), np.nan, values)
     return values
+
+
+def _passes_from_words(given: Any, not_numbers: InputError) -> Floats:
+    """Read labels that are words as 1 for pass and 0 for fail, or raise why they aren't numbers."""
+    try:
+        words = np.strings.lower(np.strings.strip(np.asarray(given).astype(str)))
+    except ValueError:
+        raise not_numbers from None
+    passes, fails = words == "pass", words == "fail"
+    if not (is_word := passes | fails).any():
+        raise not_numbers from None
+    is_missing = np.isin(words, _MISSING_WORDS) | np.ma.getmask(given)
+    if len(others := np.flatnonzero(~is_word & ~is_missing)):
+        other = quoted(str(words.flat[others[0]]))
+        raise InputError(f"labels holds {other} at position {others[0]}. Give {_LABELS_WANTED}.")
+    return np.where(is_missing, np.nan, passes)
 
 
 def _for_core(values: NDArray[Any], dtype: type) -> NDArray[Any]:
@@ -139,17 +160,27 @@ class Grades:
             f"grades and {name} have different indexes, and are paired by position.", stacklevel=4
         )
 
-    def label_codes(self, given: Any) -> LabelCodes:
-        """Encode the labels, as one row that all questions share or as one row per question."""
+    def label_codes(self, given: Any, meanings: Sequence[YesMeans] | None) -> LabelCodes:
+        """Encode the labels, as one row that all questions share or as one row per question.
+
+        Labels that are the words pass and fail need the `meanings` of each question's yes.
+        """
         questions, cases, _ = self.values.shape
         self._require_same_order(given, "labels")
-        values = _numeric_array(given, "labels")
+        try:
+            values, are_words = _numeric_array(given, "labels"), False
+        except InputError as error:
+            values, are_words = _passes_from_words(given, error), True
         allowed = [(cases,), (questions, cases)] if self.has_question_axis else [(cases,)]
         if values.shape not in allowed:
             raise InputError(
                 f"labels has the shape {values.shape}, but these grades need "
                 f"{' or '.join(map(str, allowed))}: one label per case."
             )
+        if are_words:
+            if meanings is None:
+                raise InputError('the labels are "pass" and "fail", so give yes_means too.')
+            values = np.where(np.equal(meanings, "pass")[:, None], values, 1 - values)
         if values.dtype.kind == "b":
             return _for_core(values, np.bool_).view(np.uint8).reshape(-1, cases)
         dtype = np.float64 if values.dtype.kind == "f" else np.int64

@@ -182,7 +182,8 @@ def bootstrap(
         Probabilities of yes, with the shape (cases,), (cases, runs) or (questions, cases, runs).
         NaN marks a missing grade.
     labels : array_like
-        1 for yes, 0 for no and NaN for no label, with the shape (cases,) or (questions, cases).
+        "pass" and "fail", or 1 for yes and 0 for no, with the shape (cases,) or (questions, cases).
+        NaN or None is no label.
     yes_means : {"pass", "fail"} or sequence of them
         Whether yes passes or fails a change. A sequence gives one meaning per question.
     groups : array_like, optional
@@ -226,7 +227,7 @@ def bootstrap(
     plan = Resampling(resamples=resamples, confidence=confidence, seed=seed, method=method)
     given = Grades.of(grades)
     meanings = given.meanings(yes_means)
-    codes = given.label_codes(labels)
+    codes = given.label_codes(labels, meanings)
     group_codes = given.group_codes(groups)
     order: Any = slice(None)
     if cutoffs is None:

@@ -8,6 +8,7 @@ from jevcal.gate.lines import YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, NO, UNLABELLED, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs
+from jevcal.stats.distribution import unsteady_cases
 from jevcal.stats.sample import Sample
 from jevcal.stats.sweep import sweep
 
@@ -23,6 +24,8 @@ class Curve:
     cases: int
     groups: int
     missing: int
+    mean_variance: float | None
+    unsteady_cases: tuple[str, ...]
     cutoffs: Floats
     cutoffs_thinned: bool
     agreement: Interval
@@ -70,6 +73,8 @@ def curve_of(
         cases=len(sample),
         groups=sample.group_count,
         missing=int(sample.incomplete.sum()),
+        mean_variance=sample.mean_variance if sample.grades.shape[1] > 1 else None,
+        unsteady_cases=unsteady_cases(sample),
         cutoffs=cutoffs,
         cutoffs_thinned=thinned,
         agreement=rates.agreement,

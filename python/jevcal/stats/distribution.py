@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from jevcal.base import limits
 from jevcal.base.result import optional
 from jevcal.stats.evaluate import evaluate
 from jevcal.stats.sample import Sample
@@ -33,6 +34,16 @@ class Distribution:
     furthest_from_median: tuple[CaseSpread, ...]
     least_repeatable: tuple[CaseSpread, ...]
     missing_cases: tuple[str, ...]
+
+
+def unsteady_cases(sample: Sample) -> tuple[str, ...]:
+    """Names the cases whose runs disagree, with the widest range first."""
+    if sample.grades.shape[1] < 2:
+        return ()
+    ranges = (sample.spread.maximum - sample.spread.minimum).round(12)
+    rows = np.flatnonzero(ranges >= limits.UNSTEADY_RANGE)
+    widest_first = sample.take(rows[np.argsort(-ranges[rows], kind="stable")])
+    return widest_first.names(np.ones(len(rows), np.bool_))
 
 
 def describe(sample: Sample, threshold: float) -> Distribution:

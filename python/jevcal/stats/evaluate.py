@@ -55,6 +55,8 @@ class Evaluation(Result):
         The number of cases that have no label.
     threshold : float
         The threshold that was used.
+    positive_class : str
+        The class whose precision and recall are given: "yes", or what `yes_means`.
     reasons : mapping of str to str
         Why each undefined measure could not be computed.
     """
@@ -70,12 +72,14 @@ class Evaluation(Result):
     missing: Any
     unlabelled: Any
     threshold: float
+    positive_class: str
     reasons: Mapping[str, str]
 
     def _columns(self) -> dict[str, Any]:
         names = (*_WHY_UNDEFINED, "missing", "unlabelled")
         columns = {name: np.atleast_1d(np.asarray(getattr(self, name), float)) for name in names}
-        return columns | {name: columns[name].astype(np.int64) for name in names[-2:]}
+        columns |= {name: columns[name].astype(np.int64) for name in names[-2:]}
+        return columns | {"positive_class": [self.positive_class] * len(columns["missing"])}
 
 
 def _measures(grades: Floats, labels: LabelCodes, at: float, baseline: float) -> list[float]:
@@ -99,7 +103,12 @@ def _measures(grades: Floats, labels: LabelCodes, at: float, baseline: float) ->
 
 
 def evaluate(
-    grades: Any, labels: Any = None, *, threshold: float, baseline_rate: float | None = None
+    grades: Any,
+    labels: Any = None,
+    *,
+    threshold: float,
+    baseline_rate: float | None = None,
+    yes_means: str | None = None,
 ) -> Evaluation:
     """Flag each grade at or above a threshold, and measure the flags against the labels.
 
@@ -110,11 +119,14 @@ def evaluate(
         NaN marks a missing grade.
     labels : array_like, optional
         1 for yes, 0 for no and NaN for no label, with the shape (cases,) or (questions, cases).
+        With `yes_means`, they may be "pass" and "fail".
         Without labels, only `fire_rate`, `median` and `maximum` are measured.
     threshold : float
         The lowest grade that is flagged, from 0 to 1.
     baseline_rate : float, optional
         A constant grade whose Brier score is reported for comparison. Choose it on other cases.
+    yes_means : "pass" or "fail", optional
+        The label that a high grade stands for, which is then the positive class.
 
     Returns
     -------
@@ -135,7 +147,8 @@ def evaluate(
     at = share(threshold, "threshold")
     baseline = np.nan if baseline_rate is None else share(baseline_rate, "baseline_rate")
     given = Grades.of(grades)
-    codes = np.uint8(UNLABELLED) if labels is None else given.label_codes(labels)
+    meanings = None if yes_means is None else given.meanings(yes_means)
+    codes = np.uint8(UNLABELLED) if labels is None else given.label_codes(labels, meanings)
     each = np.broadcast_to(codes, given.values.shape[:2]).copy()
     table = np.array([_measures(*q, at, baseline) for q in zip(given.values, each, strict=True)])
     columns = dict(zip(_WHY_UNDEFINED, table.T, strict=True))
@@ -144,6 +157,7 @@ def evaluate(
         missing=given.gather(np.isnan(given.values).sum(axis=(1, 2)).tolist()),
         unlabelled=given.gather((each == UNLABELLED).sum(axis=1).tolist()),
         threshold=at,
+        positive_class=yes_means or "yes",
         reasons={
             name: "no labels were given" if labels is None and why != _NO_GRADES else why
             for name, why in _WHY_UNDEFINED.items()

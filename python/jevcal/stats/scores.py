@@ -11,7 +11,7 @@ from jevcal.base.result import optional
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, Floats, LabelCodes, ratio
 
-_BINS = 10
+BINS = 10
 
 
 @dataclass(frozen=True)
@@ -69,23 +69,23 @@ class Histogram:
         return optional(ratio((self.yes * beaten).sum(), self.yes.sum() * self.no.sum()))
 
     def reliability(self) -> tuple[Bin, ...]:
-        edges = np.arange(_BINS + 1) / _BINS
+        edges = np.arange(BINS + 1) / BINS
         starts = self.grades.searchsorted(edges[1:-1])
         runs = self.no + self.yes
         count, yes = (
             np.array([part.sum() for part in np.split(each, starts)]) for each in (runs, self.yes)
         )
-        bins = np.arange(_BINS).repeat(np.diff(starts, prepend=0, append=len(runs)))
-        total = np.bincount(bins, runs * self.grades, _BINS)
+        bins = np.arange(BINS).repeat(np.diff(starts, prepend=0, append=len(runs)))
+        total = np.bincount(bins, runs * self.grades, BINS)
         return tuple(
             Bin(
-                low=at / _BINS,
-                high=(at + 1) / _BINS,
+                low=at / BINS,
+                high=(at + 1) / BINS,
                 count=int(count[at]),
                 mean_grade=optional(ratio(total[at], count[at])),
                 yes_rate=optional(ratio(yes[at], count[at])),
             )
-            for at in range(_BINS)
+            for at in range(BINS)
         )
 
 

@@ -1,18 +1,32 @@
 """Errors at every cutoff, and escalation at every pair of lines."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.base.result import Result, plain, result_type
-from jevcal.gate.lines import ByAnswer
+from jevcal.base.validation import whole_number
+from jevcal.gate.lines import ByAnswer, YesMeans
 from jevcal.stats import _core
-from jevcal.stats.arrays import Floats, Grades, ascending_cutoffs, long_columns, ratio
+from jevcal.stats.arrays import (
+    POSITIVE_CLASS,
+    Floats,
+    Grades,
+    ascending_cutoffs,
+    long_columns,
+    ratio,
+)
+
+if TYPE_CHECKING:
+    from plotly.graph_objects import Figure
 
 _RATES = ("agreement", "false_pass_rate", "false_fail_rate", "precision", "recall")
+# Turns one question's numbers into figures. The caller gives it, since statistics draw nothing.
+Draw = Callable[[dict[str, Any]], dict[str, dict[str, Any]]]
+_MOST_POINTS = 2000
 
 
 @result_type
@@ -27,15 +41,17 @@ class Sweep(Result):
     cutoffs : ndarray
         The cutoffs. A run's answer is yes when its grade is at or above the cutoff.
     false_passes, false_fails : ndarray
-        At each cutoff, the runs of bad changes that pass, and of good changes that fail.
+        At each cutoff, the runs of bad cases that pass, and of good cases that fail.
     labelled_fail, labelled_pass : int
-        The total runs of bad changes and of good changes.
+        The total runs of bad cases and of good cases.
     agreement : ndarray
         At each cutoff, the share of labelled runs whose answer matches the label.
     false_pass_rate, false_fail_rate : ndarray
         `false_passes` over `labelled_fail`, and `false_fails` over `labelled_pass`.
     precision, recall : ndarray
         Precision and recall at each cutoff, with fail as the positive class.
+    positive_class : str
+        Always "fail".
     lines : ndarray
         The distinct cutoffs in ascending order, or the 0.01 grid if there are more than 512.
     escalation_rate : ndarray
@@ -49,6 +65,9 @@ class Sweep(Result):
     labelled_pass: Any
     lines: Floats
     escalation_rate: Floats
+    positive_class: str = POSITIVE_CLASS
+    _meanings: Sequence[YesMeans]
+    _draw: Draw | None
 
     def _rate(self, count: Any, size: Any) -> Floats:
         rate: Floats = ratio(count, size)
@@ -90,17 +109,50 @@ class Sweep(Result):
 
     def _columns(self) -> dict[str, Any]:
         names = (*_RATES, "false_passes", "false_fails")
-        return long_columns("cutoff", self.cutoffs, {name: getattr(self, name) for name in names})
+        columns = long_columns("cutoff", self.cutoffs, {n: getattr(self, n) for n in names})
+        return columns | {"positive_class": np.full(len(columns["cutoff"]), self.positive_class)}
+
+    def figures(self, question: int = 0) -> dict[str, "Figure"]:
+        """Returns Plotly figures by name: the `rates` at each cutoff, and the `roc` curve.
+
+        `question` is a position on the grades' question axis, if they have one.
+        """
+        from plotly.graph_objects import Figure
+
+        assert self._draw is not None
+        whole_number(question, "question", 0, len(self._meanings) - 1)
+        order = np.argsort(self.cutoffs)
+        shown = order[np.linspace(0, len(order) - 1, min(len(order), _MOST_POINTS)).astype(int)]
+        rates = {name: np.atleast_2d(getattr(self, name))[question, shown] for name in _RATES}
+        numbers = {
+            "lines": self.cutoffs[shown].tolist(),
+            "rates": {name: {"value": plain(values)} for name, values in rates.items()},
+            "roc": roc_points(rates["false_fail_rate"], rates["recall"]),
+        }
+        return {name: Figure(figure) for name, figure in self._draw(numbers).items()}
+
+
+def roc_points(false_fail_rate: Floats, recall: Floats) -> dict[str, list[float]]:
+    """Orders the rates at some cutoffs into a ROC curve, from corner to corner."""
+    if np.isnan(false_fail_rate).any() or np.isnan(recall).any():
+        return {"x": [], "y": []}
+    order = np.lexsort((recall, false_fail_rate))
+    return {"x": [0, *false_fail_rate[order].tolist(), 1], "y": [0, *recall[order].tolist(), 1]}
 
 
 def sweep(
-    grades: Any, labels: Any, *, yes_means: str | Sequence[str], cutoffs: Any = None
+    grades: Any,
+    labels: Any,
+    *,
+    yes_means: str | Sequence[str],
+    cutoffs: Any = None,
+    draw: Draw | None = None,
 ) -> Sweep:
     """Count errors at each cutoff. `jevcal.sweep` calls this for arrays, and documents it."""
     given = Grades.of(grades)
     meanings = given.meanings(yes_means)
     ascending, order = (None, slice(None)) if cutoffs is None else ascending_cutoffs(cutoffs)
-    swept = _core.sweep(given.values, given.label_codes(labels), ascending)
+    swept = _core.sweep(given.values, given.label_codes(labels, meanings), ascending)
     width = len(swept.lines)
     rows = []
     for meaning, counts in zip(meanings, swept.questions, strict=True):
@@ -120,4 +172,10 @@ def sweep(
                 "escalation_rate": ratio(escalated, float(counts.cases)).reshape(width, width),
             }
         )
-    return Sweep(cutoffs=swept.cutoffs[order], lines=swept.lines, **given.gather_fields(rows))
+    return Sweep(
+        cutoffs=swept.cutoffs[order],
+        lines=swept.lines,
+        _meanings=meanings,
+        _draw=draw,
+        **given.gather_fields(rows),
+    )

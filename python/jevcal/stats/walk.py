@@ -49,6 +49,10 @@ class Shares:
     def with_clean_groups(self, count: int) -> "Shares":
         return Shares(np.append(self.values, 0.0), np.append(self.counts, count))
 
+    def times(self, factor: float) -> "Shares":
+        """Returns the shares of a set that is this many times as large, and otherwise alike."""
+        return Shares(self.values, self.counts * factor)
+
     def complement(self) -> "Shares":
         return Shares(1 - self.values, self.counts)
 

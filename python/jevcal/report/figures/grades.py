@@ -57,18 +57,16 @@ def _rates(q: Data) -> Figure:
         edge = line | {"line": {"width": 0}, "showlegend": False, "hoverinfo": "skip"}
         red, green, blue = bytes.fromhex(COLOURS[tone][1:])
         band = {"fill": "tonexty", "fillcolor": f"rgba({red},{green},{blue},0.2)"}
-        style = {"line": {"color": COLOURS[tone], "dash": dash}, "hovertemplate": "%{y:.1%}"}
-        traces += [
-            edge | {"y": rate["low"]},
-            edge | band | {"y": rate["high"]},
-            line | style | {"y": rate["value"], "name": name},
-        ]
+        style = {"line": {"color": COLOURS[tone], "dash": dash}, "hovertemplate": "%{y:.3~%}"}
+        if "low" in rate:
+            traces += [edge | {"y": rate["low"]}, edge | band | {"y": rate["high"]}]
+        traces.append(line | style | {"y": rate["value"], "name": name})
     return figure(
         traces,
         xaxis=grade_axis("cutoff"),
-        yaxis={"tickformat": ".0%", "range": [-0.02, 1.08]},
+        yaxis={"title": {"text": "share of runs"}, "tickformat": ".0%", "range": [-0.02, 1.08]},
         hovermode="x unified",
-        shapes=list(line_shapes(q["chosen"], "x")),
+        shapes=list(line_shapes(q.get("chosen"), "x")),
     )
 
 
@@ -158,23 +156,40 @@ def _spread(q: Data) -> Figure:
     )
 
 
+def _roc(q: Data) -> Figure:
+    trace = {
+        **q["roc"],
+        "mode": "lines",
+        "line": {"color": COLOURS["pass"]},
+        "hovertemplate": "%{y:.3~%} of bad runs fail, and %{x:.3~%} of good ones<extra></extra>",
+    }
+    return figure(
+        [trace],
+        xaxis=grade_axis("good cases that fail") | {"tickformat": ".0%"},
+        yaxis=grade_axis("bad cases that fail") | {"tickformat": ".0%"},
+        shapes=[diagonal()],
+    )
+
+
 def _reliability(q: Data) -> Figure:
-    bins = [each for each in q["reliability"] if each["count"]]
-    counts = [each["count"] for each in bins]
-    sizes = [6 + 16 * math.sqrt(count / max(counts)) for count in counts]
+    bins = q["reliability"]
+    counts = [each["of"] for each in bins]
+    sizes = [6 + 12 * math.sqrt(count / max(counts)) for count in counts]
+    label = q["chosen"]["yes_means"]
     trace = {
         "x": [each["mean_grade"] for each in bins],
-        "y": [each["yes_rate"] for each in bins],
+        "y": [each["value"] for each in bins],
+        "error_y": error_bars(bins) | {"thickness": 1},
         "text": counts,
         "mode": "markers",
         "marker": {"color": COLOURS["pass"], "size": sizes},
         "cliponaxis": False,
-        "hovertemplate": "%{text} runs near %{x:.2f}: %{y:.0%} labelled yes<extra></extra>",
+        "hovertemplate": f"%{{text}} runs near %{{x:.2f}}: %{{y:.0%}} {label}<extra></extra>",
     }
     return figure(
         [trace],
         xaxis=grade_axis("mean grade (larger dots hold more runs)"),
-        yaxis=grade_axis("share labelled yes"),
+        yaxis=grade_axis(f"share labelled {label}"),
         shapes=[diagonal()],
     )
 
@@ -233,6 +248,7 @@ def _points(q: Data) -> Figure:
 # Each chart's name, the key of the data that it needs, and what draws it.
 _CHARTS: tuple[tuple[str, str, Callable[[Data], Figure]], ...] = (
     ("rates", "rates", _rates),
+    ("roc", "roc", _roc),
     ("bins", "bins", _bins),
     ("escalation", "escalated", _escalation),
     ("spread", "spread", _spread),

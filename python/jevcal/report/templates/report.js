@@ -68,8 +68,8 @@ function wireSliders(panel, q, redraw) {
     for (const [kind, [count, of, wanted]] of Object.entries(triedCounts(q, Number(high.value), Number(low.value)))) {
       const button = panel.querySelector(`[data-tried="${kind}"]`);
       button.textContent = `${whole(count)} of ${whole(of)}`;
-      const title = `In tuning, at these lines: ${button.textContent} ${button.nextElementSibling.textContent}`;
-      button.onclick = () => showCases(q, title, (c) => c.side === "tuning" && c.label && wanted(c), kind === "escalated" ? count : -1);
+      const title = `At these lines: ${button.textContent} ${button.nextElementSibling.textContent}`;
+      button.onclick = () => showCases(q, title, (c) => matches({ side: "sampled" })(c) && c.label && wanted(c), kind === "escalated" ? count : -1);
     }
     return lines;
   };
