@@ -46,11 +46,8 @@ def reaching(step, mean):
 def draw(random, gap, bad_share, eligible=1):
     bad = random.random(ROWS) < bad_share
     steps = (100 * expit(np.where(bad, -gap, gap) + random.standard_t(3, ROWS))).round()
-    none = np.zeros(ROWS, bool)
     allowed = random.random(ROWS) < eligible
-    rows = ScoredRows(
-        steps=steps.astype(np.int16), bad=none, good=none, eligible=allowed, budgets=BUDGETS
-    )
+    rows = ScoredRows.unlabelled(steps.astype(np.int16), allowed, BUDGETS)
     return rows, bad
 
 

@@ -4,7 +4,7 @@ import shutil
 from datetime import UTC, datetime, timedelta
 
 from jevcal.suites.journal import Journal
-from support import read_jsonl, write_jsonl
+from support import read_jsonl, unlist_files, write_jsonl
 
 
 def journal_of(suite):
@@ -22,7 +22,7 @@ def remove_journal(suite):
 
 
 def backdate_audits(suite, days):
-    """Call it before any command that lists the audits in the ledger."""
+    unlist_files(suite)
     at = (datetime.now(UTC) - timedelta(days=days)).isoformat()
     for file in (suite / "journal" / "audits").iterdir():
         write_jsonl(file, [entry | {"at": at} for entry in read_jsonl(file)])

@@ -214,6 +214,19 @@ def ledger_files(suite):
     return [suite / "ledger.jsonl", *sorted((suite / "ledger").glob("*.jsonl"))]
 
 
+def unlist_files(suite):
+    """Makes the ledger forget its files, so that a test's edit of one is no damage."""
+    for path in ledger_files(suite):
+        write_jsonl(path, [event for event in read_jsonl(path) if event["event"] != "files"])
+
+
+def rewrite_log(suite, edited, path=None):
+    """Makes a run's log what it might have been. `edited` gives a record anew, or None."""
+    path = path or log_of(suite)
+    write_jsonl(path, filter(None, map(edited, read_jsonl(path))))
+    unlist_files(suite)
+
+
 def events_of(suite):
     return [event for path in ledger_files(suite) for event in read_jsonl(path)]
 

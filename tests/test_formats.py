@@ -49,7 +49,9 @@ def test_format_2_opens_whole(tmp_path):
     assert cli("shadow", suite, "--json").json["changes"] == 1
     assert jevcal.check(suite, max_age_days=1e6).passed
     found = jevcal.calibrate(suite).questions["safe"]
-    assert (found.mode, found.evidence.cases, found.unlabelled) == ("veto", 15, 1)
+    assert (found.evidence.cases, found.unlabelled, found.fail_line) == (15, 1, 0.5)
+    # Its one disputed case is blocked, and a new veto would need that to be settled.
+    assert codes(found.reasons)[0] == "disputed_labels"
     # Its one label that was sought is reported apart.
     assert found.band.cases == 1
     assert (found.amendments.withdrawn, found.amendments.holds_without) == (("f6d3638baa6f",), True)

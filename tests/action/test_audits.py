@@ -21,7 +21,7 @@ def test_a_revocation_can_be_merged_and_audits_cannot_be_dropped(hub, approving_
     hub.git.commit("One escape")
     (audit,) = hub.suite.glob("journal/audits/*")
     dropped = hub.pull_request("good", {audit.relative_to(hub.git.path): ""})
-    assert (dropped.code, dropped.reason) == (4, "gate_loosened")
+    assert (dropped.code, dropped.reason) == (1, "check_failed")
 
     bring_escapes([1, 2])
     revoking = hub.pull_request("good", {})

@@ -95,8 +95,7 @@ def test_an_edit_before_any_score_costs_nothing(tmp_path, server):
 )
 def test_an_edit_after_a_look_needs_a_new_seal_or_undoing(old, new, approving):
     edit(approving / "jevcal.toml", old, new)
-    count = jevcal.labels(approving).questions["q"].current
-    assert f"turns {count} labelled changes into tuning" in refusal("calibrate", approving)
+    assert "turns 66 changes into tuning" in refusal("calibrate", approving)
     assert "seal_changed" in causes(approving)
     edit(approving / "jevcal.toml", new, old)
     assert jevcal.check(approving).passed
@@ -111,13 +110,13 @@ def test_stricter_eligibility_only_removes_approvals(approving, server):
     )
 
 
-def test_resealing_spends_the_labels_and_ends_the_old_lines(approving, server):
+def test_resealing_spends_the_first_rows_and_ends_the_old_lines(approving, server):
     assert "turns" in refusal("labels", approving, "--reseal")
     cli("labels", approving, "--reseal", "--reason", "A new budget")
     assert "seal_changed" in causes(approving)
     assert not approved(approving, server)
     found = jevcal.calibrate(approving).budget
-    assert (found.labelled, found.may_approve, found.rows < 130) == (0, False, True)
+    assert (found.may_approve, found.rows) == (False, 200 - 66)
 
 
 def test_a_label_that_changes_after_a_look_opens_its_row(tmp_path):

@@ -24,6 +24,7 @@ from support import (
     make_suite,
     noul,
     read_jsonl,
+    rewrite_log,
     set_key,
     write_csv,
     write_jsonl,
@@ -106,8 +107,10 @@ def test_a_known_bad_case_must_stay_failed(certified):
 
 
 def test_later_labels_are_a_note_until_asked_and_then_watched(certified):
-    add_cases(certified, [case(number) for number in range(201, 221, 2)])
-    assert codes(cli("check", certified, "--json").json["notes"]) == ["not_yet_asked"]
+    add_cases(certified, [case(number) for number in range(200, 206)])
+    assert "6 cases labelled since the calibration lack grades" in cli("check", certified).out
+    add_cases(certified, [case(number) for number in range(207, 221, 2)])
+    assert causes(certified) == {"grades_missing"}
     with grading(bad_changes([201, *range(221, 233, 2)])) as server:
         server.run(certified)
         assert question(certified)["verdict"] == "unproven"
@@ -119,7 +122,7 @@ def test_later_labels_are_a_note_until_asked_and_then_watched(certified):
 
 def test_a_newer_run_that_passes_renews_the_age(certified, server):
     first = log_of(certified)
-    write_jsonl(first, [record | {"at": "2020-01-01T00:00:00Z"} for record in read_jsonl(first)])
+    rewrite_log(certified, lambda record: record | {"at": "2020-01-01T00:00:00Z"})
     assert causes(certified) == {"too_old"}
     set_key(certified, "graded_at", "2020-01-01")
     server.run(certified, "--new")
@@ -282,8 +285,7 @@ def test_one_questions_look_does_not_certify_another(tmp_path, server):
 
 def test_a_newer_run_may_not_lack_a_certified_case(certified, server):
     server.run(certified, "--new")
-    newest = log_of(certified)
-    write_jsonl(newest, [each for each in read_jsonl(newest) if each.get("case_id") != "c001"])
+    rewrite_log(certified, lambda record: record["case_id"] != "c001" and record)
     assert causes(certified) == {"grades_missing"}
 
 

@@ -30,7 +30,8 @@ def evidence(fails, passes):
 
 def drift_in(fails, passes, mode):
     sample = evidence(fails, passes).certified_on
-    return list(drift.over_tolerance(sample, Lines("pass", 0.9, 0.5), Policy(), mode))
+    found = drift.over_tolerance(sample, Lines("pass", 0.9, 0.5), Policy(), mode)
+    return [each.what for each in found]
 
 
 def test_a_rate_drifts_only_past_its_tolerance_among_its_own_label():

@@ -108,7 +108,7 @@ def test_deleting_the_log_of_an_older_wording_makes_no_case_fresh(tmp_path, serv
 def test_check_fails_once_most_cases_are_gone_or_their_groups_are_joined(roomy):
     cases = read_jsonl(roomy / "cases.jsonl")
     write_jsonl(roomy / "cases.jsonl", [c for at, c in enumerate(cases) if at % 2 and at < 190])
-    assert "evidence_changed" in causes(roomy)
+    assert causes(roomy) == {"not_proven"}
     write_jsonl(roomy / "cases.jsonl", [c | {"group": "one"} for c in cases])
     assert causes(roomy) == {"not_proven"}
 
@@ -200,7 +200,7 @@ def test_an_objection_from_a_review_outlasts_its_cases_its_labels_and_a_join(roo
         assert codes(jevcal.labels(roomy).notes) == ["evidence_changed"]
     else:
         edit(roomy / "cases.jsonl", '"labels": {}', '"labels": {}, "group": "one"')
-    assert causes(roomy) == {"drifted"}
+    assert causes(roomy) == {"drifted", *["ledger_incomplete"] * (undoing == "labels")}
 
 
 def test_more_repeats_do_not_dilute_an_extension_of_the_calibrated_run(roomy, server):

@@ -18,10 +18,9 @@ from support import (
     edit,
     log_of,
     noul,
-    read_jsonl,
+    rewrite_log,
     set_key,
     write_csv,
-    write_jsonl,
 )
 
 
@@ -78,10 +77,7 @@ def test_an_old_or_undated_calibration(proven):
 
 @pytest.mark.parametrize("lost", ["c001", "planted"])
 def test_missing_grades(proven, lost):
-    write_jsonl(
-        log_of(proven),
-        [record for record in read_jsonl(log_of(proven)) if record["case_id"] != lost],
-    )
+    rewrite_log(proven, lambda record: record["case_id"] != lost and record)
     assert causes(proven) == {"grades_missing"}
 
 
@@ -223,9 +219,7 @@ def test_check_shows_its_terms_and_takes_the_date_from_the_grades(proven):
     assert all(
         text in cli("check", proven).out for text in ("83% confidence", "tolerance 37%", "31 days")
     )
-    write_jsonl(
-        log_of(proven), [r | {"at": "2020-01-01T00:00:00Z"} for r in read_jsonl(log_of(proven))]
-    )
+    rewrite_log(proven, lambda record: record | {"at": "2020-01-01T00:00:00Z"})
     assert causes(proven) == {"too_old"}
 
 

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from datetime import UTC, datetime
 
 import pytest
 import tomlkit
@@ -129,7 +130,8 @@ def test_lines_that_name_no_model_judge_any_reply_but_approve_none(path):
 @pytest.mark.parametrize(
     ("mode", "certificate", "approved"),
     [
-        ("block", {}, True),
+        ("block", {}, False),
+        ("block", {"verdict": "proven"}, True),
         ("block", {"verdict": "proven", "may_approve": True}, True),
         ("block", {"verdict": "proven", "may_approve": False}, False),
         ("block", {"verdict": "unproven"}, False),
@@ -137,11 +139,12 @@ def test_lines_that_name_no_model_judge_any_reply_but_approve_none(path):
         ("veto", {"verdict": "proven", "may_approve": True}, False),
     ],
 )
-def test_approval_takes_block_mode_and_a_certificate_that_does_not_deny_it(
+def test_approval_takes_block_mode_and_a_certificate_that_says_so(
     tmp_path, mode, certificate, approved
 ):
     question = {"mode": mode, "yes_means": "pass", "pass_line": 0.9, "fail_line": 0.5}
     saved = {"schema": 2, "model": "m-1.0.0", "questions": {"q": question | certificate}}
+    saved = {"graded_at": datetime.now(UTC)} | saved
     (tmp_path / "t.toml").write_text(tomlkit.dumps(saved))
     decision = jevcal.Gate.load(tmp_path / "t.toml").decide(reply(q=0.99))
     assert (decision.verdict, decision.approved) == ("pass", approved)

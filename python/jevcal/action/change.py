@@ -1,6 +1,7 @@
 """The gate on a pull request or in a merge queue. Nothing of the change is ever run."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
@@ -18,7 +19,7 @@ from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable
 from jevcal.production.grading import GradeOptions, grade_change
-from jevcal.production.loosening import loosenings
+from jevcal.production.loosening import lifted, loosenings
 from jevcal.readers.git.history import read_range
 from jevcal.readers.git.repository import Repository
 from jevcal.readers.git.snapshot import (
@@ -26,17 +27,16 @@ from jevcal.readers.git.snapshot import (
     fetch_whole,
     folder_id,
     has_commit,
-    write_folder,
+    index_folder,
+    write_files,
 )
 from jevcal.results.action import ActionResult, ActionVerdict
 from jevcal.results.check import Check
 from jevcal.suites.journal import Override
+from jevcal.suites.judged_runs import run_files_to_read
 from jevcal.suites.suite import Suite
 
 _BASE = "refs/jevcal/base"
-# With only these causes, a red check says that its grades are old or few, not that they are wrong.
-_UPKEEP_CAUSES = {"too_old", "thinner_run"}
-_REVOKED = "approval_revoked"
 
 
 def saved_questions(suite: Path | None) -> dict[str, SavedQuestion]:
@@ -51,10 +51,19 @@ def strongest_mode(suite: Path | None) -> str:
 
 
 def _suite_at(settings: ActionSettings, commit: str, name: str) -> Path | None:
+    """Copies the suite as a commit has it, without the old runs that its status never reads."""
     repository = Repository(settings.workspace)
     if (tree := folder_id(repository, commit, settings.suite)) is None:
         return None
-    return write_folder(repository, tree, settings.scratch / name)
+    copy = settings.scratch / name
+    names = index_folder(repository, tree, copy)
+    runs = [name for name in names if name.startswith("runs/")]
+    write_files(repository, copy, (name for name in names if not name.startswith("runs/")))
+    # Whatever is wrong with the copy, checking it will say so.
+    with suppress(InputError):
+        runs = run_files_to_read(copy, runs)
+    write_files(repository, copy, runs)
+    return copy
 
 
 def _check(settings: ActionSettings, copy: Path) -> Check:
@@ -66,8 +75,8 @@ def _check(settings: ActionSettings, copy: Path) -> Check:
     return replace(found, source=settings.suite, thresholds=f"{settings.suite}/thresholds.toml")
 
 
-def _doubted(result: ActionResult, reason: Reason) -> ActionResult:
-    """A fail stands, and nothing else does."""
+def _escalated(result: ActionResult, reason: Reason) -> ActionResult:
+    """Turns a pass into an escalation, and leaves a fail as it is."""
     if result.verdict == "fail":
         return result.noting(reason)
     verdict: ActionVerdict = "shadow" if result.mode == "shadow" else "escalate"
@@ -105,7 +114,7 @@ def _grade(
     needs_key = is_fork or chosen_url(route, None) == route.default_url
     if needs_key and variable(route.key_variable) is None:
         message = f"{route.key_variable} is not set, as for a fork, so nothing was graded."
-        return _doubted(result, Reason("no_key", message))
+        return _escalated(result, Reason("no_key", message))
     options = GradeOptions(
         suite=suite,
         suite_in_repo=settings.suite,
@@ -116,6 +125,8 @@ def _grade(
         shadow=result.mode == "shadow",
         override=override,
         journal=(journal := settings.journal),
+        max_age_days=settings.max_age_days,
+        status=result.base_check._status if result.base_check else None,
         earlier=earlier_jobs(settings, pull["number"], is_same_change),
     )
     if config.git.skips(author := (pull.get("user") or {}).get("login", "")):
@@ -132,7 +143,7 @@ def _grade(
     graded = grade_change(options, [*result.notes, *overridden])
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
-        return _doubted(result, graded.error)
+        return _escalated(result, graded.error)
     if result.mode == "shadow":
         return result
     return replace(result, verdict=cast(ActionVerdict, graded.verdict))
@@ -166,22 +177,6 @@ def _gate_of(suite: Path) -> tuple[Thresholds, Setup]:
     return read_thresholds(suite / "thresholds.toml"), read_config(config_path(suite))
 
 
-def _loses_audits(old: Check, new: Check | None) -> bool:
-    """Only labels may lift a revocation, and only one that was for overdue audits."""
-    if (before := old.audits) is None:
-        return False
-    if new is None or (after := new.audits) is None:
-        return True
-    is_lifted = before.needs_new_seal and not after.needs_new_seal
-    return is_lifted or after.audits < before.audits or bool({*before.escapes} - {*after.escapes})
-
-
-def _is_only_revoked(found: Check) -> bool:
-    """A revocation acts only once it is merged, so it must not stop the change that brings it."""
-    codes = {cause.code for cause in found.causes}
-    return codes == {_REVOKED} and all(each.passed for each in found.questions.values())
-
-
 def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> list[str]:
     if base is None or result.mode == "shadow":
         return []
@@ -189,13 +184,8 @@ def _loosened(base: Path | None, suite: Path | None, result: ActionResult) -> li
         found = loosenings(_gate_of(base), _gate_of(suite)) if suite else ["the whole suite"]
     except InputError:
         return ["its files, which are missing or can't be compared with the base branch's"]
-    old = result.base_check
-    failed = [each for each in old.questions.values() if not each.passed] if old else []
-    causes = [*(old.causes if old else ()), *(cause for each in failed for cause in each.causes)]
-    objections = sorted({cause.code for cause in causes} - _UPKEEP_CAUSES - {_REVOKED})
-    if old and _loses_audits(old, result.new_check):
-        found.append("what its audits have found")
-    return [*found, *(f"files that `check` objects to ({code})" for code in objections)]
+    old, new = (each._status if each else None for each in (result.base_check, result.new_check))
+    return [*found, *lifted(old, new)]
 
 
 def _with_new_files(
@@ -210,14 +200,19 @@ def _with_new_files(
             Suite(suite)
     except InputError as error:
         return replace(result, verdict="fail", reason=Reason("check_failed", str(error)))
-    if (found := result.new_check) and not (found.passed or _is_only_revoked(found)):
+    objections = result.new_check._status.objections if result.new_check else ()
+    # Evidence against the gate acts only once it is merged, so it must not stop its own change.
+    if any(each.kind in ("stale", "damaged") for each in objections):
         message = "The suite, as this change leaves it, does not pass `jevcal check`."
         return replace(result, verdict="fail", reason=Reason("check_failed", message))
+    if objections:
+        message = "The suite, as this change leaves it, approves nothing. Merge it all the same."
+        result = result.noting(Reason("lines_unchecked", message))
     if changed := _loosened(base, suite, result):
         message = (
             f"It may loosen the gate, so a person must accept it. It changes {listed(changed, 8)}."
         )
-        return _doubted(result, Reason("gate_loosened", message))
+        return _escalated(result, Reason("gate_loosened", message))
     return result
 
 
@@ -286,7 +281,7 @@ def gate_change(settings: ActionSettings, pull: Any) -> ActionResult:
         try:
             result = _grade_with_override(settings, suite, pull, result)
         except JevcalError as error:
-            result = _doubted(result, Reason("not_graded", str(error)))
+            result = _escalated(result, Reason("not_graded", str(error)))
     if not edits_suite:
         return result
     # Only this event's own commit is the change merged with its base.

@@ -1,21 +1,22 @@
 """The claims of the rule `budget`, for the gate as a whole."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, NamedTuple
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
-from jevcal.base.errors import InputError, counted
+from jevcal.base.errors import InputError, counted, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.certify.certification import NOT_IN_GATE, Certified
 from jevcal.certify.evidence import select_evidence, why_no_lines
-from jevcal.certify.rounds import Round, advance, places_left, suite_round
+from jevcal.certify.rounds import Round
 from jevcal.data.budget_list import (
     BudgetList,
     known_bad_steps,
     question_steps,
     require_first_checkpoint,
+    rests_on_eligible_column,
     scored_rows,
     table_list,
 )
@@ -24,6 +25,7 @@ from jevcal.gate.eligibility import changed_lines
 from jevcal.gate.lines import ByVerdict
 from jevcal.gate.thresholds import SavedBudget
 from jevcal.rules.budget import (
+    UNKNOWN,
     Approval,
     Budgets,
     ScoredRows,
@@ -36,12 +38,9 @@ from jevcal.rules.budget import (
 from jevcal.rules.certificate import Certificate, Obstacle
 from jevcal.rules.known_bad import KnownBad
 from jevcal.rules.rule import CertifyOptions
-from jevcal.stats.arrays import Flags, GroupCodes, Resampling
+from jevcal.stats.arrays import Resampling
 from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers, least_share
 from jevcal.stats.split import lottery
-
-if TYPE_CHECKING:
-    from jevcal.suites.sealing import SealedList
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -99,6 +98,10 @@ class BudgetVerdict:
                 "Look at the known-bad cases that are not blocked. If one is no fair test, remove "
                 "it from known-bad.jsonl, and withdraw it with `jevcal labels --withdraw`."
             )
+        if "false_pass_above_tolerance" in codes:
+            return (
+                "Look at the bad changes that score high, and ask about what they have in common."
+            )
         if self.next_cases:
             return f"Label {counted(len(self.next_cases), 'change')}, then calibrate again."
         return "The list has no further round. Add more changes, or try another max_escapes."
@@ -115,25 +118,49 @@ class GateLines(NamedTuple):
         return self.approval.line if self.approval else None
 
 
-def choose_lines(rows: ScoredRows, known_bad: Iterable[int]) -> GateLines:
+def choose_lines(rows: ScoredRows, must_stop: Iterable[int]) -> GateLines:
+    """Chooses both lines. `must_stop` are the steps of changes that no line may approve."""
     block = choose_block(rows)
-    above = max((-1 if block is None else block, *known_bad))
+    above = max((-1 if block is None else block, rows.loosest_unrefuted_approval - 1, *must_stop))
     return GateLines(block, choose_approval(rows, above), above)
 
 
-def with_joined_rows_dropped(
-    listing: BudgetList, rows: ScoredRows, groups: GroupCodes
-) -> ScoredRows:
-    """Counts a group once, if its rows were joined after the seal. No possible error is dropped."""
-    is_further = listing.cases >= 0
-    there = np.flatnonzero(is_further)
-    is_further[there[np.unique(groups[listing.cases[there]], return_index=True)[1]]] = False
-    if not (dropped := is_further & rows.good & (rows.steps >= np.median(rows.steps))).any():
-        return rows
-    return rows.take(~dropped)
+class MustStop(NamedTuple):
+    """The steps of the changes that no line may approve."""
+
+    known_bad: Sequence[int]
+    # The escapes that revoked an earlier list.
+    escapes: Sequence[int] = ()
 
 
-def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
+def _why_not_that_line(rows: ScoredRows, line: int, must_stop: MustStop) -> Reason:
+    """Says what keeps a line from approving that holds at its checkpoint, and beats chance."""
+    if (escape := max(must_stop.escapes, default=-1)) >= line:
+        scores = (
+            "has the top score or no grade"
+            if escape >= TOP_STEP
+            else f"scores {escape / TOP_STEP:g}"
+        )
+        return Reason(
+            "false_pass_above_tolerance",
+            f"An escape that revoked approval still {scores}, and no line above that is proven. "
+            "Ask a question that catches it or, if it was no escape, withdraw it.",
+        )
+    if rows.loosest_unrefuted_approval > line:
+        return Reason(
+            "false_pass_above_tolerance",
+            f"At {line / TOP_STEP:g}, it would approve {rows.known_escapes[line]:,} of the list's "
+            f"{counted(len(rows), 'change')} that are labelled bad or may be, which is too many "
+            f"for a budget of {percent(rows.budgets.max_escapes)}. No stricter line is proven.",
+        )
+    return Reason(
+        "known_bad_not_failed",
+        f"A known-bad case scores {max(must_stop.known_bad) / TOP_STEP:g}, and no line above that "
+        "is proven. Without that case, the gate could approve.",
+    )
+
+
+def _why_no_approval(rows: ScoredRows, claims: GateLines, must_stop: MustStop) -> Reason:
     if not rows.eligible.any():
         return Reason("ineligible", "No row of the list is eligible, so none can be approved.")
     if not rows.candidates.any():
@@ -141,16 +168,14 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
     points = rows.checkpoints.passed
     if not len(points) or (rows.is_open & rows.candidates)[: points[0]].mean() > 0.02:
         return Reason("round_unfinished", "Too few rows of the list are labelled yet.")
-    if claims.above >= TOP_STEP:
+    planted = max(must_stop.known_bad, default=-1)
+    if planted >= TOP_STEP:
         message = "A known-bad case has the top score or no grade, so no line is above it."
         return Reason("known_bad_not_failed", message)
-    if choose_approval(rows, -1 if claims.block is None else claims.block):
-        return Reason(
-            "known_bad_not_failed",
-            f"A known-bad case scores {claims.above / TOP_STEP:g}, and no line above that is "
-            "proven. Without that case, the gate could approve.",
-        )
-    bad = int((rows.bad & rows.candidates)[: _labelled_prefix(rows)].sum())
+    block = -1 if claims.block is None else claims.block
+    if otherwise := choose_approval(rows, block):
+        return _why_not_that_line(rows, otherwise.line, must_stop)
+    bad = int((rows.bad & rows.candidates & ~rows.repeats)[: labelled_prefix(rows)].sum())
     return Reason(
         "no_better_than_chance",
         f"With {counted(bad, 'bad change')} in the sample, no line within the budget is proven to "
@@ -158,9 +183,10 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines) -> Reason:
     )
 
 
-def _labelled_prefix(rows: ScoredRows) -> int:
+def labelled_prefix(rows: ScoredRows) -> int:
     """The rows up to the last checkpoint before which nearly every candidate is labelled."""
-    points = rows.checkpoints.passed
+    if not len(points := rows.checkpoints.passed):
+        return 0
     still_open = (rows.is_open & rows.candidates).cumsum()[points - 1]
     done = points[still_open <= 0.1 * points]
     return int(done[-1]) if len(done) else int(points[:1].sum())
@@ -189,105 +215,78 @@ def _table_round(
     return places, Round(number=k + 1, size=len(places), done=0, lines=lines, eligible_share=share)
 
 
-def held_known_bad(sealed: "SealedList", dataset: Dataset) -> dict[str, int]:
-    """Gives each known-bad case's step by its state, with those that left after a look saw them."""
-    states = dataset.cases["state_hash"]
-    today = {states[case]: step for case, step in known_bad_steps(dataset).items()}
-    own = (each for each in sealed.certificates if each.model == dataset.model)
-    seen = {state: step for each in own for state, step in each.known_bad.items()}
-    withdrawn = sealed.suite.withdrawn
-    return {state: step for state, step in seen.items() if state not in withdrawn} | today
+@dataclass(frozen=True, kw_only=True)
+class BudgetCertificate:
+    """The two lines that a list's labels and grades prove, and why a claim is not granted."""
+
+    listing: BudgetList
+    rows: ScoredRows
+    lines: GateLines
+    reasons: tuple[Reason, ...]
+
+    @property
+    def checkpoint(self) -> int:
+        """The rows that the approve line was proven on or, with none, that are labelled so far."""
+        return self.lines.approval.rows if self.lines.approval else labelled_prefix(self.rows)
 
 
-def _approved_share(
-    dataset: Dataset, sealed: "SealedList | None", listing: BudgetList, approved: Flags
-) -> float:
-    """Gives the share that the gate approves by today's rules, which may be stricter."""
-    if sealed and (rules := dataset.gate_policy.eligibility) != sealed.eligibility:
-        cases = listing.cases[approved]
-        return sum(rules.allows(sealed.suite.cases[case].state) for case in cases) / len(approved)
-    return float(approved.mean())
-
-
-def _record(
-    sealed: "SealedList", dataset: Dataset, listing: BudgetList, rows: ScoredRows, claims: GateLines
-) -> str:
-    verdicts = zip(sealed.states, listing.bad.tolist(), listing.good.tolist(), strict=True)
-    return sealed.record_certificate(
-        run=dataset.run,
-        model=dataset.model,
-        rows=len(rows),
-        labels={state: "fail" if bad else "pass" for state, bad, good in verdicts if bad or good},
-        known_bad=held_known_bad(sealed, dataset),
-        approve=claims.approve,
-        block=claims.block,
-        checkpoint=claims.approval.rows if claims.approval else _labelled_prefix(rows),
-        approved=int(rows.approved(claims.approve).sum()),
-    )
-
-
-def certify_budget(
-    dataset: Dataset, sealed: "SealedList | None", plan: Resampling, withheld: Sequence[Reason] = ()
-) -> BudgetVerdict:
-    """Finds the gate's two lines. On a suite, it records the look and opens the next round.
-
-    With any reason in `withheld`, no approval is granted.
-    """
+def budgets_of(dataset: Dataset, confidence: float) -> Budgets:
     if not dataset.gate_questions:
         raise InputError(
             f"{dataset.provenance.source}: no question is in the gate, "
             "so there is nothing to certify."
         )
     policy = dataset.gate_policy
-    budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, plan.confidence)
-    listing = sealed.rows() if sealed else table_list(dataset, plan.seed)
-    require_first_checkpoint(len(listing.cases), budgets, dataset.provenance.source)
-    rows = listed_rows = scored_rows(dataset, listing, budgets)
-    planted = known_bad_steps(dataset)
-    floors = list(planted.values())
-    if sealed:
-        rows = with_joined_rows_dropped(listing, rows, dataset.labels.groups)
-        floors = list(held_known_bad(sealed, dataset).values())
-    claims = choose_lines(rows, floors)
-    reasons = list(withheld) or ([] if claims.approval else [_why_no_approval(rows, claims)])
+    return Budgets(policy.max_escapes, policy.max_wrong_blocks, confidence)
+
+
+def certify_budget(
+    listing: BudgetList, rows: ScoredRows, must_stop: MustStop, withheld: Sequence[Reason]
+) -> BudgetCertificate:
+    """Finds the gate's two lines. With any reason in `withheld`, no approval is granted."""
+    lines = choose_lines(rows, (*must_stop.known_bad, *must_stop.escapes))
+    reasons = list(withheld)
     if withheld:
-        claims = claims._replace(approval=None)
-    if claims.block is None:
+        lines = lines._replace(approval=None)
+    elif not lines.approval:
+        reasons.append(_why_no_approval(rows, lines, must_stop))
+    if lines.block is None:
         message = (
             "No block line within the budget blocks at least three more bad changes than good ones."
         )
         reasons.append(Reason("no_fail_line", message))
-    saved = SavedBudget(budgets.max_escapes, budgets.max_wrong_blocks)
-    places: WholeNumbers = np.empty(0, np.intp)
-    current = None
-    if sealed:
-        certificate = _record(sealed, dataset, listing, rows, claims)
-        saved = replace(saved, seal=sealed.id, certificate=certificate)
-        if not (claims.approval or withheld):
-            advance(sealed, listing, listed_rows, claims.above)
-        places, current = places_left(sealed, listing), suite_round(sealed, listing, listed_rows)
-    elif not claims.approval:
-        places, current = _table_round(dataset, listing, rows)
+    return BudgetCertificate(listing=listing, rows=rows, lines=lines, reasons=tuple(reasons))
+
+
+def budget_verdict(
+    dataset: Dataset,
+    found: BudgetCertificate,
+    saved: SavedBudget,
+    to_label: tuple[WholeNumbers, Round | None],
+    seed: int,
+) -> BudgetVerdict:
+    """Describes a certificate. `to_label` gives the rows to label next, and their round."""
+    listing, rows, claims = found.listing, found.rows, found.lines
+    places, current = to_label
     # Shuffled, so that no place in the round gives away a row's score or position.
-    names = dataset.labels.ids[listing.cases[places]]
-    approval, blocked = claims.approval, rows.blocked(claims.block)
-    prefix = approval.rows if approval else _labelled_prefix(rows)
-    bad = int((rows.bad & rows.candidates)[:prefix].sum())
+    names = dataset.labels.ids[listing.cases[places]].tolist()
+    order = np.argsort(lottery([f"next {name}" for name in names], seed))
+    approval, blocked, prefix = claims.approval, rows.blocked(claims.block), found.checkpoint
+    bad = int((rows.bad & rows.candidates & ~rows.repeats)[:prefix].sum())
     k = int(rows.checkpoints.passed.searchsorted(prefix))
-    approved = listed_rows.approved(claims.approve)
     return BudgetVerdict(
         may_approve=approval is not None,
         may_block=claims.block is not None,
         approve_line=None if approval is None else approval.line / TOP_STEP,
         block_line=None if claims.block is None else claims.block / TOP_STEP,
-        approved_share=_approved_share(dataset, sealed, listing, approved),
+        approved_share=float(rows.approved(claims.approve).mean()),
         blocked_share=float(blocked.mean()),
         miss_bound=approval.miss_bound if approval else None,
         least_bad_share=approval.least_bad_share if approval else None,
         labelled=int((listing.bad | listing.good).sum()),
-        next_cases=tuple(names[np.argsort(lottery([f"next {name}" for name in names], plan.seed))]),
-        max_escapes=budgets.max_escapes,
-        max_wrong_blocks=budgets.max_wrong_blocks,
+        next_cases=tuple(names[at] for at in order),
+        max_escapes=saved.max_escapes,
+        max_wrong_blocks=saved.max_wrong_blocks,
         questions=tuple(dataset.gate_questions),
         rows=len(rows),
         sample_bad=bad,
@@ -296,17 +295,53 @@ def certify_budget(
         blocked_good=int((blocked & rows.good).sum()),
         known_bad_not_blocked=tuple(
             dataset.labels.ids[case]
-            for case, step in planted.items()
+            for case, step in known_bad_steps(dataset).items()
             if claims.block is None or step > claims.block
         ),
         holds_back_most=_holds_back_most(dataset, listing, claims.approve),
         round=current,
-        reasons=tuple(reasons),
+        reasons=found.reasons,
         _steps=(claims.approve, claims.block),
         _rows=rows,
         _saved=saved,
-        _least_bad_share=least_share(k, bad, prefix, plan.confidence),
+        _least_bad_share=least_share(
+            k, bad, rows.independent_before(prefix), rows.budgets.confidence
+        ),
     )
+
+
+def _ungraded_bad_changes(dataset: Dataset, listing: BudgetList, rows: ScoredRows) -> list[Reason]:
+    """Requests fail most on the changes that are hardest to grade, so none may go unseen."""
+    ungraded = (rows.bad | rows.once_bad) & rows.eligible & (rows.steps == UNKNOWN)
+    names = dataset.labels.ids[listing.cases[ungraded]].tolist()
+    names += (case for n in dataset.gate_questions for case in dataset.labels.ungraded.get(n, ()))
+    if not (names := list(dict.fromkeys(names))):
+        return []
+    message = f"Grades are missing for {counted(len(names), 'labelled case')}: {listed(names)}."
+    return [Reason("missing_grades", message)]
+
+
+def certify_table_budget(dataset: Dataset, budgets: Budgets, seed: int) -> BudgetCertificate:
+    listing = table_list(dataset, seed)
+    rows = scored_rows(dataset, listing, budgets)
+    must_stop = MustStop(list(known_bad_steps(dataset).values()))
+    return certify_budget(listing, rows, must_stop, _ungraded_bad_changes(dataset, listing, rows))
+
+
+def table_verdict(dataset: Dataset, plan: Resampling) -> BudgetVerdict:
+    """Certifies a grade table's gate, and names the cases to label next."""
+    budgets = budgets_of(dataset, plan.confidence)
+    found = certify_table_budget(dataset, budgets, plan.seed)
+    require_first_checkpoint(found.listing.independent, budgets, dataset.provenance.source)
+    to_label: tuple[WholeNumbers, Round | None] = np.empty(0, np.intp), None
+    if not found.lines.approval:
+        to_label = _table_round(dataset, found.listing, found.rows)
+    saved = SavedBudget(
+        budgets.max_escapes,
+        budgets.max_wrong_blocks,
+        only_if_eligible=rests_on_eligible_column(dataset),
+    )
+    return budget_verdict(dataset, found, saved, to_label, plan.seed)
 
 
 def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -> Certified:

@@ -11,6 +11,7 @@ from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
 from jevcal.base.validation import one_of, share
+from jevcal.certify.disputes import disputed_misses
 from jevcal.certify.evidence import select_evidence, why_no_lines
 from jevcal.certify.slices import Slice, measure_slices
 from jevcal.certify.whole_gate import Cap, Member, certify_cap
@@ -161,6 +162,12 @@ def _under_cap(found: Certified, cap: Cap, settings: CalibrateOptions) -> Certif
     return found
 
 
+def _with_disputes(found: Certified, dataset: Dataset) -> Certified:
+    for each in list(disputed_misses(found.data, dataset.labels, found.certificate, found.options)):
+        found = found.withheld(each.reason, each.claims)
+    return found
+
+
 def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) -> Certified:
     if found.no_lines:
         return found
@@ -197,4 +204,5 @@ def certify_all(
             validation_share=settings.validation_share,
         )
         found = {name: _under_cap(each, cap, settings) for name, each in found.items()}
+    found = {name: _with_disputes(each, dataset) for name, each in found.items()}
     return {name: with_slices(each, dataset, settings) for name, each in found.items()}, cap

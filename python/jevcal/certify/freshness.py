@@ -1,7 +1,6 @@
-"""Whether the saved lines are for the model, the settings and the time at hand."""
+"""Whether the saved lines are for the model, and the settings at hand."""
 
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
@@ -9,6 +8,7 @@ from jevcal.base.reasons import Reason
 from jevcal.data.config import changed_git_settings
 from jevcal.data.dataset import Dataset
 from jevcal.gate.model_names import VIA, is_alias, is_moving
+from jevcal.gate.status import Objection, objection
 from jevcal.gate.thresholds import TOLERANCES, Thresholds
 from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
 from jevcal.grader.routes import route_of
@@ -17,22 +17,10 @@ if TYPE_CHECKING:
     from jevcal.suites.suite import Suite
 
 
-CLOCK_SKEW = timedelta(days=1)
-
-
-def too_old(graded_at: datetime | None, most_days: float) -> Iterator[Reason]:
-    renew = "Renew it with `jevcal run --new` and `jevcal calibrate --write`."
-    if graded_at is None:
-        yield Reason("too_old", f"The grades have no date, so their age is unknown. {renew}")
-    elif (age := datetime.now(UTC) - graded_at) < -CLOCK_SKEW:
-        message = f"The grades are dated in the future, so their age is unknown. {renew}"
-        yield Reason("too_old", message)
-    elif age / timedelta(days=1) > most_days:
-        yield Reason(
-            "too_old",
-            f"The calibration is {counted(age.days, 'day')} old, "
-            f"past the limit of {most_days:g}. {renew}",
-        )
+CALIBRATE_AGAIN = "Calibrate again, with `jevcal calibrate --write`."
+FIND_NEW_LINES = "`jevcal calibrate --write` finds the lines that hold now, if any do."
+RESUME_RUN = "Get the grades with `jevcal run`."
+RUN_AND_CALIBRATE = "Undo the edit, or else `jevcal run` and then `jevcal calibrate --write`."
 
 
 def _asked_for(suite: "Suite") -> str:
@@ -48,33 +36,42 @@ def _is_another(pinned: str, calibrated: str | None, requested: str | None) -> b
     return not may_stand_for_it and pinned not in (calibrated, requested)
 
 
-def changed_grader(saved: Thresholds, dataset: Dataset, suite: "Suite | None") -> Iterator[Reason]:
+def changed_grader(
+    saved: Thresholds, dataset: Dataset, suite: "Suite | None"
+) -> Iterator[Objection]:
     calibrated = saved.model or "an unrecorded model"
     pinned = _asked_for(suite) if suite else None
     if suite and dataset.model is None:
-        message = f"Run {dataset.run} has no answers. Resume it with `jevcal run`."
-        yield Reason("grades_missing", message)
+        yield objection("stale", "grades_missing", f"Run {dataset.run} has no answers.", RESUME_RUN)
     elif dataset.model != saved.model:
-        yield Reason(
-            "model_changed",
-            f"The lines are for {calibrated}, but the grades are from "
-            f"{dataset.model or 'an unrecorded model'}. Compare them, then calibrate again.",
-        )
+        graded_by = dataset.model or "an unrecorded model"
+        problem = f"The lines are for {calibrated}, but the grades are from {graded_by}."
+        cure = "Compare them, then calibrate again"
+        cure += ". To keep the old model, make a new run with it." if suite else "."
+        yield objection("stale", "model_changed", problem, cure)
     elif pinned and _is_another(pinned, saved.model, dataset.provenance.requested_model):
-        yield Reason(
-            "model_changed",
-            f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}. "
-            "Run it, then calibrate again.",
-        )
+        problem = f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}."
+        yield objection("stale", "model_changed", problem, RUN_AND_CALIBRATE)
     if dataset.provenance.known_bad_hash != saved.known_bad_hash:
-        yield Reason(
-            "known_bad_changed",
-            "The known-bad set is not the one that was calibrated. Run it, then calibrate again.",
-        )
+        problem = "The known-bad set is not the one that was calibrated."
+        cure = RUN_AND_CALIBRATE if suite else "Calibrate again."
+        yield objection("stale", "known_bad_changed", problem, cure)
     if suite:
-        # Thresholds of the first schema don't record `[git]`, but the ledger may.
+        # Thresholds that don't record `[git]` leave it to the ledger.
         recorded = suite.git_settings if saved.git_settings is None else saved.git_settings
-        yield from changed_git_settings(recorded, suite.config.git.in_words)
+        for reason in changed_git_settings(recorded, suite.config.git.in_words):
+            yield Objection(reason.code, reason.message, "stale", "Restore [git] in jevcal.toml.")
+
+
+def thinner_run(calibrated: Dataset, newest: Dataset) -> Iterator[Objection]:
+    usual, repeats = calibrated.provenance.repeats, newest.provenance.repeats
+    if usual and repeats and repeats < usual:
+        problem = (
+            f"Run {newest.run} has {counted(repeats, 'repeat')}, "
+            f"and the calibrated one has {usual}."
+        )
+        cure = f"Extend it with `jevcal run --repeats {usual}`."
+        yield objection("stale", "thinner_run", problem, cure)
 
 
 def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
@@ -104,10 +101,8 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
         )
 
 
-def unrecorded_wordings(saved: Thresholds, dataset: Dataset) -> Iterator[Reason]:
+def unrecorded_wordings(saved: Thresholds, dataset: Dataset) -> Iterator[Objection]:
     worded = {name for name, question in saved.questions.items() if question.question_hash}
     if unknown := [n for n, q in dataset.questions.items() if q.hash is None and n in worded]:
-        message = (
-            f"The table doesn't record the wording of {listed(unknown)}. Give it with --config."
-        )
-        yield Reason("wording_changed", message)
+        problem = f"The table doesn't record the wording of {listed(unknown)}."
+        yield objection("stale", "wording_changed", problem, "Give it with --config.")

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.certify.budget import BudgetVerdict, as_certified, certify_budget
+from jevcal.certify.budget import BudgetVerdict, as_certified, table_verdict
 from jevcal.certify.cautions import history_warnings
 from jevcal.certify.certification import (
     CalibrateOptions,
@@ -14,7 +14,6 @@ from jevcal.certify.certification import (
     certify_all,
     with_slices,
 )
-from jevcal.certify.passed_over import runs_passed_over
 from jevcal.certify.whole_gate import Cap
 from jevcal.data.budget_list import table_notes
 from jevcal.data.dataset import Dataset
@@ -76,24 +75,17 @@ def take_budget_look(
             "the rule budget has no tuning side and certifies no slice. Leave out that option."
         )
     notes: list[Reason] = []
-    sealed = None
-    withheld: list[Reason] = []
     models = {dataset.model}
     if suite := source.suite:
-        from jevcal.certify.budget_check import runs_left_behind
-        from jevcal.suites.sealing import current_list, terms_of
+        from jevcal.certify.passed_over import runs_passed_over
+        from jevcal.certify.sealed_look import take_sealed_look
 
-        if suite.gap and suite.gap.after_a_look:
-            raise InputError(f"{suite.folder}: {suite.gap.reason.message}")
-        terms = terms_of(suite, dataset.gate_policy, settings.plan.confidence)
-        sealed = current_list(suite, terms, settings.plan.seed, notes)
-        suite.save()
-        withheld += revoked(sealed)
+        budget, sealed = take_sealed_look(suite, dataset, settings.plan, revoked, notes)
         models |= {each.model for each in sealed.certificates if each.labels}
-        notes += runs_left_behind(source, sealed, dataset)
+        notes += (warning for _, warning in runs_passed_over(suite, dataset))
     else:
         notes += table_notes(dataset)
-    budget = certify_budget(dataset, sealed, settings.plan, withheld)
+        budget = table_verdict(dataset, settings.plan)
     found = {
         name: with_slices(as_certified(data, budget, settings.plan.confidence), dataset, settings)
         for name, data in dataset.by_question.items()
@@ -107,6 +99,7 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
     suite = source.suite
     recorders = {}
     if suite is not None:
+        from jevcal.certify.passed_over import runs_passed_over
         from jevcal.suites.look_recorder import LookRecorder, save_looks
 
         suite.save()
@@ -114,16 +107,17 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
             recorders = {n: LookRecorder(suite, dataset, d) for n, d in dataset.by_question.items()}
 
     found, cap = certify_all(dataset, settings)
-    if suite and suite.gap and suite.gap.after_a_look:
-        found = {name: each.withheld(suite.gap.reason) for name, each in found.items()}
+    if suite and (gap := suite.gap or suite.gap_in_runs([dataset.run or ""])):
+        found = {name: each.withheld(gap.reason) for name, each in found.items()}
     if suite and suite.has_rounds and any(dataset.labels.unlabelled(n).any() for n in found):
         found = {name: each.withheld(_PICKED_BY_SCORE) for name, each in found.items()}
     unamended = found
     if dataset.labels.has_amendments:
         unamended, _ = certify_all(dataset.counting("unamended"), settings)
     warnings: dict[str, list[Reason]] = {name: [] for name in found}
-    for name, warning in runs_passed_over(source, dataset, found) if recorders else ():
-        warnings[name].append(warning)
+    for about, warning in runs_passed_over(suite, dataset) if suite and recorders else ():
+        for name in (each for each in found if about in (None, each)):
+            warnings[name].append(warning)
     for name, each in found.items():
         warnings[name] += history_warnings(each, dataset.labels, recorders.get(name))
     snapshots: dict[str, str | None] = {}

@@ -1,76 +1,77 @@
-"""Names the runs that new lines would leave behind, so that asking until it passes is seen."""
+"""Keeps what the saved lines have met from being forgotten, when a new run or new lines follow."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import suppress
+from pathlib import Path
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.certify import drift
-from jevcal.certify.certification import Certified
-from jevcal.certify.evidence import select_evidence
-from jevcal.data.dataset import Dataset, QuestionData
+from jevcal.certify.record import Record, load_suite
+from jevcal.certify.suite_check import verify_suite
+from jevcal.data.dataset import Dataset
+from jevcal.data.read_options import ReadOptions
 from jevcal.files.thresholds import read_thresholds
-from jevcal.rules.known_bad import KnownBad
-from jevcal.sources import Source, open_source
+from jevcal.suites.judged_runs import parts_on_disk
+from jevcal.suites.suite import Suite
+
+# A damaged or missing thresholds.toml must not keep a team from running or calibrating. So each of
+# these functions does nothing where the suite's status can't be computed.
 
 
-def _calibrated_run(source: Source) -> str | None:
-    # Neither a damaged file nor another model's log may keep a team from calibrating.
+def record_judged_runs(folder: Path) -> None:
+    """Writes to the ledger what each run since the calibration shows against the saved lines."""
     with suppress(InputError):
-        if suite := source.suite:
-            return suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
-    return None
+        calibrated = read_thresholds(folder / "thresholds.toml").run
+        parts = parts_on_disk(folder)
+        if calibrated and any(run > calibrated for run in parts):
+            record = load_suite(folder)
+            record.judged.record(verify_suite(record).by_run, parts)
 
 
-def _runs_between(source: Source, dataset: Dataset) -> Iterator[Dataset]:
-    """This model's runs after the calibrated one, up to the last extension of the one at hand."""
-    calibrated = _calibrated_run(source)
-    for run in source.suite.logs.names if source.suite else ():
-        if calibrated and calibrated < run < (dataset.run or ""):
-            with suppress(InputError):
-                yield from source.picking(model=dataset.model, run=run).dataset().stages
-    if calibrated and calibrated < (dataset.run or ""):
-        yield from dataset.stages[:-1]
+def _record_up_to(suite: Suite, dataset: Dataset) -> Record:
+    """Opens the suite again, as its status would if this run were its newest."""
+    is_newest = dataset.run == suite.logs.names[-1]
+    return load_suite(suite.folder, reading=ReadOptions(run=None if is_newest else dataset.run))
 
 
-def _contradictions(certified: Certified, data: QuestionData) -> Iterator[str]:
-    _, lines, mode = certified.member
-    if mode != "shadow":
-        evidence = select_evidence(data)
-        yield from drift.over_tolerance(evidence.certified_on, lines, data.question.policy, mode)
-        if KnownBad.of(evidence.known_bad, lines).not_failed:
-            yield "a known-bad case is not failed"
+def runs_passed_over(suite: Suite, dataset: Dataset) -> Iterator[tuple[str | None, Reason]]:
+    """Names the red runs that lines from this dataset would leave behind, with their questions.
 
-
-def runs_passed_over(
-    source: Source, dataset: Dataset, found: Mapping[str, Certified]
-) -> Iterator[tuple[str, Reason]]:
-    """Gives each warning with the question that it is about."""
-    for lost in source.suite.lost_runs(after=_calibrated_run(source)) if source.suite else ():
-        message = f"The log of run {lost} is gone, so nobody can tell what new lines leave behind."
-        yield from ((name, Reason("run_passed_over", message)) for name in found)
-    for run in _runs_between(source, dataset):
-        for name, certified in found.items():
-            for what in _contradictions(certified, run.by_question[name]):
-                message = (
-                    f"In the earlier run {run.run_in_words}, {what}. "
-                    "New lines would leave that run behind."
-                )
-                yield name, Reason("run_passed_over", message)
-
-
-def with_shown_errors_held(source: Source, dataset: Dataset) -> Source:
-    """Holds the errors that `check` showed since the calibration, if their cases changed."""
-    from jevcal.certify.history import RunHistory
-
+    That way, asking until a run passes is seen.
+    """
     with suppress(InputError):
-        if suite := source.suite:
-            saved = read_thresholds(suite.folder / "thresholds.toml")
-            if saved.budget:
-                return source
-            history = RunHistory(source, suite, saved, dataset)
-            runs = [history.calibrated, *history.since] if history.calibrated else history.since
-            has_changed = suite.history_notes or suite.known_bad_hash != saved.known_bad_hash
-            if has_changed and history.record.own and history.record.hold_misses(runs):
-                return open_source(source.given, source.options)
-    return source
+        calibrated = suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
+        if not (calibrated and calibrated < (dataset.run or "")):
+            return
+        record = _record_up_to(suite, dataset)
+        for lost in suite.lost_runs(after=record.calibrated_run):
+            if lost not in record.judged.objections:
+                message = f"The log of run {lost} is gone, and may have contradicted the lines."
+                yield None, Reason("run_passed_over", message)
+        by_run = record.judged.objections | dict(verify_suite(record).by_run)
+        for run, objections in by_run.items():
+            for each in objections if run <= (dataset.run or "") else ():
+                # What the run shows as it is now counts in the new certificate by itself.
+                if run < (dataset.run or "") or f"{run}, when it had" in each.message:
+                    problem = each.message.removesuffix(each.cure)
+                    message = f"{problem}New lines would leave that run behind."
+                    yield each.question, Reason("run_passed_over", message)
+
+
+def record_shown_misses(suite: Suite, dataset: Dataset) -> bool:
+    """Writes a look with the errors that `check` showed on cases that were since changed.
+
+    They then count in new lines too. The caller is `editing` the suite, and must open it again if
+    this returns True.
+    """
+    with suppress(InputError):
+        saved = read_thresholds(suite.folder / "thresholds.toml")
+        if saved.budget or not (
+            suite.history_notes or suite.known_bad_hash != saved.known_bad_hash
+        ):
+            return False
+        record = _record_up_to(suite, dataset)
+        if any(map(record.known.has_look_of, saved.questions)):
+            runs = (record.known.graded_by(run) for _, run in record.runs() if run)
+            return record.known.record_misses(s for run in runs for s in record.stages_of(run))
+    return False

@@ -32,6 +32,9 @@ class _GradeOptions(o.Service):
         ),
         ParsedBy(switched_off),
     ] = False
+    max_age_days: Annotated[
+        float, Option(help="How many days old the suite's grades may be, as for check.")
+    ] = 31
     title: Annotated[
         str | None,
         Option(help="The pull request's title.", show_default="its last commit's subject"),

@@ -10,14 +10,13 @@ from jevcal.base.reasons import Reason
 from jevcal.certify.certification import CalibrateOptions
 from jevcal.certify.gate_rates import measure_gate
 from jevcal.certify.look import Look, take_budget_look, take_look
-from jevcal.certify.passed_over import with_shown_errors_held
 from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
 from jevcal.results.question_calibration import question_result
 from jevcal.rules.measures import measure
-from jevcal.sources import Source, recording
+from jevcal.sources import Source, open_source, recording
 from jevcal.stats.arrays import Resampling
 
 if TYPE_CHECKING:
@@ -30,7 +29,7 @@ class FurtherOptions(ShapeOptions, total=False):
 
 
 def _revoked(sealed: "SealedList") -> list[Reason]:
-    from jevcal.production.audits import record_revocation
+    from jevcal.production.revocation import record_revocation
 
     return record_revocation(sealed)
 
@@ -178,8 +177,12 @@ def calibrate(
             dataset = replace(dataset, gate_policy=policy)
             look = take_budget_look(opened, dataset, settings, _revoked)
             return _result(look, opened, settings, traffic)
-        if opened.suite and (held := with_shown_errors_held(opened, dataset)) is not opened:
-            opened, dataset = held, held.dataset()
+        if opened.suite:
+            from jevcal.certify.passed_over import record_shown_misses
+
+            if record_shown_misses(opened.suite, dataset):
+                opened = open_source(source, options)
+                dataset = opened.dataset()
         if max_gate_false_fail is not None:
             dataset = replace(
                 dataset, gate_policy=replace(policy, max_false_fail=max_gate_false_fail)

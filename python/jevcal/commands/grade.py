@@ -5,6 +5,7 @@ from typing import Any
 from jevcal.base.arguments import from_arguments
 from jevcal.data.read_options import PathLike
 from jevcal.files.models import checked
+from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS
 from jevcal.production.grading import GradeOptions, GradeResult, grade_change
 from jevcal.suites.journal import OldGrade
 
@@ -29,8 +30,11 @@ def grade(
     retries: int | None = None,
     uncommitted: bool = False,
     locate: bool = True,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
 ) -> GradeResult:
     """Grades one change at the saved lines, and records the decision in the journal.
+
+    It approves only while `check` passes on the suite.
 
     Parameters
     ----------
@@ -45,6 +49,8 @@ def grade(
         HEAD. It approves nothing, and is recorded only in a `journal` that you name.
     locate : bool
         After a fail, looks for its place with at most 20 further requests.
+    max_age_days : float
+        How old the suite's grades may be, as for `check`.
     id : str
         The change's name in the journal.
     shadow : bool

@@ -7,6 +7,7 @@ from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
 from jevcal.data.read_options import PathLike
 from jevcal.labelling.progress import reviewer_agreement
+from jevcal.production.revocation import record_revocation_in
 from jevcal.results.labelling import LabelStatus, QuestionLabels
 from jevcal.suites.acts import (
     accept_lost_ledger,
@@ -14,7 +15,7 @@ from jevcal.suites.acts import (
     prune_stale_labels,
     withdraw_cases,
 )
-from jevcal.suites.sealing import labelled_rows, seal_again, seal_notes
+from jevcal.suites.sealing import cost_of_resealing, seal_again, seal_notes
 from jevcal.suites.suite import Suite
 
 
@@ -68,9 +69,9 @@ def labels(
     withdraw : sequence of str
         Cases to take out of the evidence.
     restart_ledger : bool
-        Accepts that the ledger is lost.
+        Accepts the loss of files that the ledger lists, or of the ledger itself.
     reseal : bool
-        Seals a new list for the rule `budget`. If scores were shown, labelled rows become tuning.
+        Seals a new list for the rule `budget`. If scores were shown, the used rows become tuning.
     reason, reviewer : str
         Why the cases are withdrawn, the ledger is restarted or the list resealed, and who says so.
 
@@ -104,13 +105,12 @@ def labels(
         done.append(Reason("withdrawn", message))
     elif reseal:
         if not (reason or "").strip():
-            raise InputError(
-                "say why with --reason TEXT. Resealing turns "
-                f"{counted(len(labelled_rows(Suite(folder))), 'labelled change')} into tuning."
-            )
-        spent = counted(seal_again(folder, reason or ""), "labelled change")
+            cost = cost_of_resealing(Suite(folder))
+            raise InputError(f"say why with --reason TEXT. Resealing {cost}.")
+        record_revocation_in(folder)
+        spent = counted(seal_again(folder, reason or ""), "change")
         done.append(Reason("sealed", f"Sealed a new list, and turned {spent} into tuning."))
     elif restart_ledger:
         accept_lost_ledger(folder, reason)
-        done.append(Reason("ledger_restarted", "Restarted the ledger. Every verdict will say so."))
+        done.append(Reason("ledger_restarted", "Accepted the loss. Every verdict will say so."))
     return label_status(folder, *done)

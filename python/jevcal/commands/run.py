@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
+from jevcal.certify.passed_over import record_judged_runs
 from jevcal.data.config import config_path, read_config
 from jevcal.data.read_options import PathLike
 from jevcal.files.storage import appending, locked, new_part
@@ -24,7 +25,7 @@ from jevcal.grader.suite_run import (
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.results.suite import RunPlan, RunResult
-from jevcal.suites.acts import record_run
+from jevcal.suites.acts import listed_afterwards, record_run
 from jevcal.suites.runs.files import lock_path, log_paths
 from jevcal.suites.suite import Suite, editing
 
@@ -86,7 +87,9 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
     tally = Tally(requests)
     if endpoint is not None and requests:
         file = new_part(path.with_suffix("")) if plan.resumed else path
-        with appending(file) as log:
+        if not plan.resumed:
+            record_judged_runs(folder)
+        with listed_afterwards(suite, file), appending(file) as log:
             record_run(suite, path.stem)
             runner = Runner(
                 endpoint=endpoint,

@@ -58,7 +58,7 @@ class _QuestionTable(Settings):
     def saved(self, where: str) -> SavedQuestion:
         values = dict(self)
         del values["mode_set_by_hand"]
-        yes_means = values.pop("yes_means") or "pass"
+        yes_means: YesMeans = values.pop("yes_means") or "pass"
         try:
             lines = Lines(yes_means, values.pop("pass_line"), values.pop("fail_line"))
         except InputError as error:
@@ -111,7 +111,7 @@ def read_thresholds(path: Path) -> Thresholds:
         approve = Eligibility(**dict(file.approve))
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    tables = {
+    tables: dict[str, Any] = {
         "model_is_vouched": file.model_is_vouched or None,
         "budget": file.budget and SavedBudget(**dict(file.budget)),
         "approve": approve,

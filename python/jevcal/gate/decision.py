@@ -1,6 +1,6 @@
 """Decides on one change. `decide` is the only place that grants approval."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -8,13 +8,28 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.diffs.contents import content_doubts
 from jevcal.gate.answers import BadAnswerError, read_answer
-from jevcal.gate.doubts import Escalation, version_doubt, withholds_approval
+from jevcal.gate.doubts import Escalation, withholds_approval
 from jevcal.gate.lines import GateVerdict
 from jevcal.gate.states import StateShape, is_empty
+from jevcal.gate.status import Status
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
 
 OTHER_WORDING = "the question is not the one that was calibrated"
 IN_BAND = "the grade is in the band"
+FAILS_TOO_OFTEN = "it fails this change, but has been shown to fail too many good ones"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ProposedChange:
+    """What is known of a change, beside the grader's reply. None stands for unknown."""
+
+    state: object = None
+    # The questions as they were asked.
+    questions: Mapping[str, Any] | None = None
+    # The caller's word on what the state can't show, such as a table's `eligible` column.
+    is_eligible: bool | None = None
+    # What the caller knows against approving it.
+    doubts: Sequence[Reason] = ()
 
 
 @dataclass(frozen=True)
@@ -38,13 +53,15 @@ class QuestionDecision:
 class Decision:
     """The gate's answer.
 
-    A `verdict` of pass is only no objection, unless `approved` is true too.
+    A `verdict` of pass is only no objection, unless `approved` is true too. `doubts` say what
+    would keep a pass from being approved.
     """
 
     verdict: GateVerdict
     questions: Mapping[str, QuestionDecision]
     model: str | None
     approved: bool = False
+    doubts: tuple[Reason, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -81,8 +98,10 @@ def _is_calibrated(saved: SavedQuestion, asked: Any) -> bool:
     return content_hash(request) == saved.question_hash
 
 
-def _doubts_about(thresholds: Thresholds, model: object, state: object) -> Iterator[Reason]:
-    calibrated = thresholds.model
+def _doubts_about(
+    thresholds: Thresholds, model: object, change: ProposedChange
+) -> Iterator[Reason]:
+    calibrated, state = thresholds.model, change.state
     if calibrated is not None and model != calibrated:
         message = f"{model or 'no model'} answered, but the lines are for {calibrated}"
         yield Escalation("model_changed", message)
@@ -92,35 +111,38 @@ def _doubts_about(thresholds: Thresholds, model: object, state: object) -> Itera
         message = f"the state is {StateShape.of([state])}, but the lines are for {shape}"
         yield Escalation("other_shape", message)
     yield from (*thresholds.approve.doubts(state), *content_doubts(state))
-    # With no name, or behind an alias, the model may not be the one that was calibrated.
-    if not thresholds.model_is_known:
-        yield version_doubt(calibrated)
+    if change.is_eligible is False:
+        yield Reason("ineligible", "The change was given as not eligible.")
+    elif change.is_eligible is None and thresholds.budget and thresholds.budget.only_if_eligible:
+        yield Reason(
+            "ineligible",
+            "The lines hold only for changes that the table's `eligible` column would let in. "
+            "Say that this is one with `eligible=True`.",
+        )
 
 
-def decide(
-    thresholds: Thresholds,
-    reply: Mapping[str, Any],
-    doubts: Iterable[Reason] = (),
-    *,
-    state: object = None,
-    questions: Mapping[str, Any] | None = None,
-) -> Decision:
-    """Gives the verdict on a reply.
-
-    It approves only a certified pass that nothing puts in doubt.
-    """
+def decide(status: Status, change: ProposedChange, reply: Mapping[str, Any]) -> Decision:
+    """Gives the verdict on a reply, and approves a pass only if nothing puts it in doubt."""
     model = reply.get("model")
     answers = reply["answers"] if isinstance(reply.get("answers"), Mapping) else {}
-    doubts = [*doubts, *_doubts_about(thresholds, model, state)]
+    doubts = [*change.doubts, *_doubts_about(status.thresholds, model, change), *status.doubts]
     escalation = next((doubt for doubt in doubts if isinstance(doubt, Escalation)), None)
+    asked = change.questions
     decisions = {}
-    for name, question in thresholds.questions.items():
+    for name, question in status.thresholds.questions.items():
         decision = _decide_answer(question, answers.get(name))
         if escalation:
             decision = replace(decision, verdict="escalate", reason=escalation.message)
-        elif questions is not None and not _is_calibrated(question, questions.get(name)):
+        elif asked is not None and not _is_calibrated(question, asked.get(name)):
             decision = replace(decision, verdict="escalate", grade=None, reason=OTHER_WORDING)
+        elif decision.verdict == "fail" and status.has_stopped_blocking(name):
+            decision = replace(decision, verdict="escalate", reason=FAILS_TOO_OFTEN)
         decisions[name] = decision
     verdict = "escalate" if escalation else overall(each.objection for each in decisions.values())
-    approved = verdict == "pass" and thresholds.may_approve and not withholds_approval(doubts)
-    return Decision(verdict=verdict, questions=decisions, model=model, approved=approved)
+    return Decision(
+        verdict=verdict,
+        questions=decisions,
+        model=model,
+        approved=verdict == "pass" and status.may_approve and not withholds_approval(doubts),
+        doubts=tuple(dict.fromkeys(doubt for doubt in doubts if withholds_approval([doubt]))),
+    )

@@ -85,8 +85,8 @@ class Thresholds:
             return False
         return any(
             question.mode == "block"
+            and question.verdict == "proven"
             and question.may_approve is not False
-            and question.verdict not in ("unproven", "failed")
             for question in self.questions.values()
         )
 

@@ -6,19 +6,26 @@ from pathlib import Path
 import numpy as np
 
 from jevcal.base.reasons import Reason
-from jevcal.certify.rounds import Round, advance, other_limits, round_costs, suite_round
+from jevcal.certify.rounds import Round, other_limits, round_costs
+from jevcal.certify.sealed_rounds import open_next_round, suite_round
 from jevcal.data.budget_list import ShortListError, require_first_checkpoint, scored_rows
 from jevcal.data.dataset import NoGradesError
 from jevcal.data.read_options import ReadOptions
 from jevcal.gate.eligibility import changed_lines
-from jevcal.production.audits import record_revocation
+from jevcal.production.revocation import record_revocation
 from jevcal.rules.budget import Budgets, ScoredRows
 from jevcal.sources import open_source
 from jevcal.stats.checkpoints import TOP_STEP
-from jevcal.suites.sealing import current_list, is_eligible, new_rows, sealed_list, terms_of
+from jevcal.suites.sealing import (
+    USUAL_CONFIDENCE,
+    current_list,
+    is_eligible,
+    new_rows,
+    repeats_among,
+    sealed_list,
+    terms_of,
+)
 from jevcal.suites.suite import Suite, editing
-
-_USUAL_CONFIDENCE = 0.95
 
 
 def current_round(
@@ -28,7 +35,7 @@ def current_round(
     with editing(folder):
         suite = Suite(folder)
         known = sealed_list(suite)
-        confidence = known.terms.confidence if known else _USUAL_CONFIDENCE
+        confidence = known.terms.confidence if known else USUAL_CONFIDENCE
         try:
             terms = terms_of(suite, suite.setup.gate_policy, confidence)
             sealed = current_list(suite, terms, 0, notes)
@@ -46,7 +53,7 @@ def current_round(
             dataset = open_source(folder, ReadOptions()).dataset()
             rows = scored_rows(dataset, listing, sealed.budgets)
             if sealed.round is None or opens_next:
-                advance(sealed, listing, rows, above=TOP_STEP)
+                open_next_round(sealed, listing, rows, above=TOP_STEP)
         states = frozenset(sealed.round.states if sealed.round else ())
         return suite_round(sealed, listing, rows), states
 
@@ -54,10 +61,11 @@ def current_round(
 def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
     """Prices the first round before there are grades, which decide only twenty of its changes."""
     policy = suite.setup.gate_policy
-    budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, _USUAL_CONFIDENCE)
-    cases = new_rows(suite, (), 0)
+    budgets = Budgets(policy.max_escapes, policy.max_wrong_blocks, USUAL_CONFIDENCE)
+    cases = list(new_rows(suite, (), 0).values())
+    repeats = repeats_among(suite, [case.state_hash for case in cases])
     try:
-        require_first_checkpoint(len(cases), budgets, suite.folder)
+        require_first_checkpoint(int((~repeats).sum()), budgets, suite.folder)
     except ShortListError as error:
         notes.append(Reason("round_unfinished", str(error)))
         return None
@@ -65,10 +73,8 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
     rules = replace(policy.eligibility, max_lines=None)
     allowed = np.array([is_eligible(case, rules) for case in cases])
     lines = np.array([changed_lines(case.state) for case in cases])
-    none = np.zeros(len(cases), np.bool_)
-    rows = ScoredRows(
-        steps=np.zeros(len(cases), np.int16), bad=none, good=none, eligible=allowed, budgets=budgets
-    )
+    rows = ScoredRows.unlabelled(np.zeros(len(cases), np.int16), allowed, budgets)
+    rows = replace(rows, repeats=repeats)
     own, *others = round_costs(rows, lines, allowed, [limit, *other_limits(limit)])
     return Round(
         number=1,

@@ -16,8 +16,8 @@ from jevcal.gate.eligibility import changed_lines
 from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.labelling.rounds import current_round
-from jevcal.production.audits import record_revocation
 from jevcal.production.collecting import collect_entries
+from jevcal.production.revocation import record_revocation
 from jevcal.readers.git.repository import Repository
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.journal import Journal, entries_in, require_entries

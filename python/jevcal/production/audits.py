@@ -7,13 +7,13 @@ from pathlib import Path
 
 import numpy as np
 
-from jevcal.base.errors import InputError, counted, listed, percent
+from jevcal.base.errors import counted, listed, percent
 from jevcal.base.reasons import Reason
-from jevcal.gate.thresholds import SavedBudget
+from jevcal.gate.status import Objection, objection
 from jevcal.production.collecting import picked_as_audits
 from jevcal.suites.cases.case import Case
 from jevcal.suites.journal import Entry, Journal
-from jevcal.suites.sealing import SealedList, seal_notes, sealed_list
+from jevcal.suites.sealing import SealedList
 from jevcal.suites.suite import Suite
 
 _OVERDUE = timedelta(weeks=2)
@@ -39,20 +39,28 @@ class Audits:
     # A revocation that rests on labelled escapes lasts until a new seal.
     needs_new_seal: bool
     notes: tuple[Reason, ...]
+    _escapes: tuple[Entry, ...]
 
     @property
-    def doubts(self) -> list[Reason]:
-        if not self.revoked:
-            return []
-        message = (
-            "Approval is revoked, since audits found too many bad changes "
-            f"approved ({listed(self.escapes) or 'see the ledger'}). The gate goes on blocking. "
-            "To approve again, seal a new list with `jevcal labels --reseal`."
-            if self.needs_new_seal
-            else f"Approval is revoked, since {counted(self.overdue, 'audit')} of approved changes "
-            "are over two weeks late. Label them with `jevcal review`."
-        )
-        return [Reason("approval_revoked", message)]
+    def objections(self) -> list[Objection]:
+        if self.needs_new_seal:
+            problem = (
+                "Approval is revoked, since audits found too many bad changes "
+                f"approved ({listed(self.escapes) or 'see the ledger'}). The gate goes on blocking."
+            )
+            cure = (
+                "To approve again, make the grader catch those changes, and seal a new list with "
+                "`jevcal labels --reseal`."
+            )
+            return [objection("revoked", "approval_revoked", problem, cure)]
+        if self.revoked:
+            problem = (
+                f"Approval is suspended, since {counted(self.overdue, 'audit')} of approved "
+                "changes are over two weeks late."
+            )
+            cure = "Label them with `jevcal review`."
+            return [objection("unaudited", "approval_revoked", problem, cure)]
+        return []
 
 
 def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
@@ -100,10 +108,12 @@ def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
         )
 
 
-def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
+def read_audits(
+    sealed: SealedList, journal: Path | None = None, now: datetime | None = None
+) -> Audits:
     """Goes through the audits of the suite's journal, and of another `journal`, in their order."""
-    suite = sealed.suite
-    start = min((each.at for each in sealed.certificates), default=datetime.now(UTC))
+    suite, now = sealed.suite, now or datetime.now(UTC)
+    start = min((each.at for each in sealed.certificates), default=now)
     # A change counts once, and as approved if it ever was.
     changes: dict[str, Entry] = {}
     for entry in Journal(suite.folder, journal).audits(
@@ -119,15 +129,17 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
     for entry in audits:
         questions = sealed.terms.questions
         label = _label(suite, entry.state_hash, cases, questions) if entry.approved else "pass"
-        is_late = datetime.now(UTC) - entry.at >= _OVERDUE
+        is_late = now - entry.at >= _OVERDUE
         kinds.append(label or ("overdue" if is_late else "waiting"))
     budget = sealed.budgets.max_escapes
     level, revoked = watch((kind != "pass" for kind in kinds if kind != "waiting"), budget)
     # However the audits that lack a label turn out, these escapes revoke.
     is_final = sealed.is_revoked or watch((kind == "fail" for kind in kinds), budget)[1]
+    escapes = tuple(entry for entry, kind in zip(audits, kinds, strict=True) if kind == "fail")
     return Audits(
+        _escapes=escapes,
         audits=len(audits),
-        escapes=tuple(e.id for e, kind in zip(audits, kinds, strict=True) if kind == "fail"),
+        escapes=tuple(entry.id for entry in escapes),
         waiting=kinds.count("waiting") + kinds.count("overdue"),
         overdue=kinds.count("overdue"),
         level=level,
@@ -138,24 +150,3 @@ def read_audits(sealed: SealedList, journal: Path | None = None) -> Audits:
         if revoked or is_final
         else tuple(_shift(sealed, Journal(suite.folder, journal).latest(_SHIFT_EVERY))),
     )
-
-
-def record_revocation(sealed: SealedList) -> list[Reason]:
-    """Puts a lasting revocation in the ledger, so that no edit of the journal can undo it."""
-    if not (audits := read_audits(sealed)).needs_new_seal:
-        return []
-    sealed.record_revocation()
-    return audits.doubts
-
-
-def approval_doubts(folder: Path, budget: SavedBudget, journal: Path | None) -> list[Reason]:
-    """Says why the suite's list no longer lets these saved lines approve, if so."""
-    try:
-        sealed = sealed_list(Suite(folder))
-        if sealed is None or sealed.id != budget.seal:
-            message = "The lines are not those of the suite's sealed list, so they approve nothing."
-            return [Reason("seal_changed", message)]
-        return [*seal_notes(sealed.suite), *read_audits(sealed, journal).doubts]
-    except InputError as error:
-        message = f"The audits can't be read, so nothing is approved. {error}"
-        return [Reason("lines_unchecked", message)]

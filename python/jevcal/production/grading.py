@@ -24,10 +24,11 @@ from jevcal.diffs.contents import content_doubts, moving_doubts, suite_paths
 from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.thresholds import read_thresholds
 from jevcal.gate.answers import grade_in, is_probability
-from jevcal.gate.decision import Decision, QuestionDecision, decide
-from jevcal.gate.doubts import Escalation, Harmless, version_doubt, withholds_approval
+from jevcal.gate.decision import Decision, ProposedChange, QuestionDecision, decide
+from jevcal.gate.doubts import Escalation, Harmless, withholds_approval
 from jevcal.gate.model_names import is_alias, is_simulated
 from jevcal.gate.states import is_empty
+from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS, Status, require_age_limit
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, GraderChoice
@@ -50,7 +51,7 @@ from jevcal.suites.journal_entry import (
 from jevcal.suites.runs.records import RequestRecord
 
 if TYPE_CHECKING:
-    from jevcal.production.objections import Objection
+    from jevcal.production.feedback import Feedback
 
 # Someone is waiting on this one request, unlike a run's.
 _RETRIES = 3
@@ -76,10 +77,13 @@ class GradeOptions:
     retries: int | None = None
     uncommitted: bool = False
     locate: bool = True
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS
     # A person's override of this change, which the journal keeps.
     override: Override | None = None
     # Where the suite lies in the repository, if `suite` is only a copy of it.
     suite_in_repo: str | None = None
+    # The suite's status, if the caller has computed it already.
+    status: Status | None = None
     earlier: EarlierJobs = field(default_factory=EarlierJobs)
 
 
@@ -103,7 +107,7 @@ class GradeResult(Result):
     service_failed: bool
     journal: str
     # For each question that failed the change: what to tell its author.
-    objections: tuple["Objection", ...] = ()
+    objections: tuple["Feedback", ...] = ()
     notes: tuple[Reason, ...]
 
 
@@ -143,9 +147,10 @@ def lines_in_force(
 
 
 def _decide(
-    saved: Thresholds, setup: Setup, state: Any, record: RequestRecord, doubts: Sequence[Reason]
+    status: Status, setup: Setup, state: Any, record: RequestRecord, doubts: Sequence[Reason]
 ) -> Decision:
     """Decides as `Gate` does, with what only the suite and the request can tell."""
+    saved = status.thresholds
     calibrated = {
         name: question.request
         for name, question in setup.questions.items()
@@ -153,7 +158,8 @@ def _decide(
     }
     failures = [Escalation(record.error.kind, record.error.message)] if record.error else []
     reply = {"model": record.model, "answers": {n: record.answers[n] for n in record.answered}}
-    decision = decide(saved, reply, [*failures, *doubts], state=state, questions=calibrated)
+    change = ProposedChange(state=state, questions=calibrated, doubts=[*failures, *doubts])
+    decision = decide(status, change, reply)
     # An unusable answer has escalated already, and the record knows better why.
     explained = {
         name: replace(found, reason=record.errors[name])
@@ -163,17 +169,19 @@ def _decide(
     return replace(decision, questions={**decision.questions, **explained})
 
 
-def _cautions(saved: Thresholds, model: str | None) -> Iterator[Reason]:
-    if saved.acting and not saved.model_is_known:
-        yield version_doubt(saved.model)
-    elif model and is_alias(model) and not saved.model_is_vouched:
-        yield unknown_version(model)
-    if saved.may_approve and saved.state_shape is None:
-        yield Reason(
-            "other_shape",
-            "The lines don't say what shape of state they are for, so they approve nothing. "
-            "Save them again with `jevcal calibrate --write`.",
-        )
+def _status(options: GradeOptions, setup: Setup, saved: Thresholds) -> Status:
+    max_age_days = require_age_limit(options.max_age_days)
+    if setup.gate_policy.vouches_for(saved.model):
+        saved = replace(saved, model_is_vouched=True)
+    if not saved.acting:
+        # Lines that neither block nor approve have nothing to lose, so the suite stays unread.
+        return Status(thresholds=saved)
+    from jevcal.production.status import status_of_suite
+
+    folder = Path(options.suite)
+    journal = Journal(folder, options.journal).other
+    now = datetime.now(UTC)
+    return status_of_suite(folder, saved, now, max_age_days=max_age_days, journal=journal)
 
 
 def _open_verdicts(saved: Thresholds, record: RequestRecord) -> Iterator[Reason]:
@@ -257,9 +265,10 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     state, commit = _state_of(options, setup, of_change)
     path = Path(options.thresholds) if options.thresholds else None
     saved = lines_in_force(setup, path, shadow=options.shadow, notes=notes)
-    if setup.gate_policy.vouches_for(saved.model):
-        saved = replace(saved, model_is_vouched=True)
-    if options.state is None:
+    status = options.status or _status(options, setup, saved)
+    saved = status.thresholds
+    # Any objection of the status says the same.
+    if options.state is None and not status.objections:
         notes += changed_git_settings(saved.git_settings, setup.config.git.in_words)
     state_hash = check_state(state, "the change")
     if is_empty(state):
@@ -282,7 +291,9 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         record = first.in_place_of(RequestRecord(**reply, state_hash=state_hash))
     seconds = known.seconds if known else round(time.perf_counter() - started, 3)
     notes += first.notes(record.model)
-    notes += _cautions(saved, record.model)
+    notes += status.doubts
+    if (saved.model_is_known or not saved.acting) and not saved.model_is_vouched:
+        notes += [unknown_version(record.model)] if record.model and is_alias(record.model) else []
     rules = (setup.gate_policy.eligibility, saved.approve)
     unseen = list(content_doubts(state))
     of_change += unseen if unseen or options.state is None else moving_doubts(state)
@@ -291,13 +302,9 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     if is_too_long_to_keep(state):
         message = "The change is too large for the journal, so it can't be audited or approved."
         notes.append(Reason("not_journalled", message))
-    if saved.budget and saved.budget.seal and saved.may_approve:
-        from jevcal.production.audits import approval_doubts
-
-        notes += approval_doubts(folder, saved.budget, journal.other)
     if options.shadow:
         doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
-    decision = _decide(saved, setup, state, record, [*doubts, *notes])
+    decision = _decide(status, setup, state, record, [*doubts, *notes])
     estimate = 0 if record.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     entry = Entry(
         # To the microsecond, since the order of a change's entries decides which grades stand.
@@ -326,17 +333,17 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         if unwritten := list(_write_entry(journal, stored)):
             notes += unwritten
             decision = replace(decision, approved=False)
-    objected: tuple[Objection, ...] = ()
+    objected: tuple[Feedback, ...] = ()
     failing = (name for name, each in decision.questions.items() if each.objection == "fail")
     if failed := {name: setup.questions[name] for name in failing}:
-        from jevcal.production.objections import locate, objections
+        from jevcal.production.feedback import feedback_on, locate
 
         found = {}
         if options.locate and not options.shadow:
             # A retry would be one more request, and someone is waiting.
             client = Client(endpoint, service.model_copy(update={"retries": 0}))
             found = wait_for(locate(client, state, grader.model, failed, saved))
-        objected = tuple(objections(saved, failed, found))
+        objected = tuple(feedback_on(saved, failed, found))
     error = None
     if failure := record.error:
         error = Reason(failure.kind, f"{failure.message}. {endpoint.advice(failure.kind)}".strip())

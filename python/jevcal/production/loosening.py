@@ -8,6 +8,7 @@ from jevcal.certify.saved_lines import saved_policy
 from jevcal.data.config import Setup, builds_alike
 from jevcal.gate.lines import Lines
 from jevcal.gate.thresholds import MODES, TOLERANCES, Mode, Thresholds
+from jevcal.production.status import CheckedStatus
 
 # A setting's place: the file, then its keys. A `*` stands for a question's id.
 Key = tuple[str, ...]
@@ -129,3 +130,29 @@ def loosenings(old: tuple[Thresholds, Setup], new: tuple[Thresholds, Setup]) -> 
         and not _is_safe(key, was, now)
     ]
     return [*found, "approval"] if new[0].may_approve and not old[0].may_approve else found
+
+
+def lifted(base: CheckedStatus | None, head: CheckedStatus | None) -> Iterator[str]:
+    """Names what stood against the base branch's gate, and a change takes away.
+
+    A status is None where its suite can't be checked. New runs and labels may cure a stale or an
+    unaudited gate by themselves. To lift any other objection takes a person.
+    """
+    if base is None:
+        yield "a suite that could not be checked"
+        return
+    if head is None:
+        return
+    gone = {each.kind for each in base.objections} - {each.kind for each in head.objections}
+    for kind in sorted(gone - {"stale", "unaudited"}):
+        yield f"files that `check` objects to ({kind})"
+    if base.listed_files - head.listed_files:
+        yield "files that the ledger rests on"
+    if any(map(head.has_stopped_blocking, base.blocking)):
+        yield "which questions may block"
+    if (before := base.audits) and not (
+        head.audits
+        and head.audits.audits >= before.audits
+        and set(head.audits.escapes) >= set(before.escapes)
+    ):
+        yield "what its audits have found"

@@ -41,6 +41,7 @@ def _check_settings(result: Check) -> str:
 
 def check_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
+    yield result.summary
     grades = phrases.grades_from(result.model, result.run)
     simulated = f" {SIMULATED}" if result.simulated else ""
     yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"

@@ -8,8 +8,8 @@ from jevcal.gate.decision import IN_BAND, QuestionDecision
 from jevcal.report.blocks import Block, Fact, Facts, Heading
 
 if TYPE_CHECKING:
+    from jevcal.production.feedback import Feedback
     from jevcal.production.grading import GradeResult
-    from jevcal.production.objections import Objection
     from jevcal.production.overrides import Overrides
 
 _NO_PLACE = {
@@ -22,7 +22,7 @@ def shown_verdict(found: QuestionDecision) -> str:
     return "no objection" if found.mode == "veto" and found.objection == "pass" else found.verdict
 
 
-def _facts(objection: "Objection") -> Iterator[Fact]:
+def _facts(objection: "Feedback") -> Iterator[Fact]:
     yield "Question", objection.text
     if objection.places:
         yield "Likeliest place", ", ".join(map(str, objection.places))

@@ -50,6 +50,9 @@ class ActionResult:
     @property
     def approved(self) -> bool:
         is_passed = self.verdict == "pass" and self.override is None
+        # A change that brings evidence against the gate may be merged, but not on the gate's word.
+        if self.new_check and not self.new_check.passed:
+            return False
         return is_passed and self.graded is not None and self.graded.approved
 
     @property

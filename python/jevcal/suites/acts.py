@@ -1,12 +1,14 @@
 """The acts that people take on a suite. The ledger records each of them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 
 from jevcal.base.errors import InputError, did_you_mean, quoted
 from jevcal.data.questions import require_question
 from jevcal.files.coded import paired
+from jevcal.files.storage import WriteError
 from jevcal.suites.audit.events import (
     CertificateEvent,
     QueuedEvent,
@@ -15,6 +17,7 @@ from jevcal.suites.audit.events import (
     WordingEvent,
 )
 from jevcal.suites.audit.gaps import unmatched_snapshots
+from jevcal.suites.audit.listing import is_intact
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
 from jevcal.suites.writer import NewOpinion, Writer
@@ -68,6 +71,8 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
             states = {each.missed.state_hash for each in changed if each.case_id == name}
             if not states:
                 states = {current[name]} if name in current else _states_in_a_seal(suite, name)
+            if not states and name in suite.ledger.first_states:
+                states = {suite.ledger.first_states[name]}
             if not states:
                 advice = did_you_mean(name, current) or "Give its id."
                 raise InputError(f"{folder}: has no case {quoted(name)} to withdraw. {advice}")
@@ -78,14 +83,25 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
     return len(set(case_ids))
 
 
+def _lost_files(suite: Suite) -> list[tuple[str, str]]:
+    """Gives each listing that no longer holds, and each lost run with no hash."""
+    ledger = suite.ledger
+    listings = ((name, each) for name in ledger.listed for each in ledger.fingerprints(name))
+    lost = [(n, each.digest) for n, each in listings if not is_intact(suite.folder, n, each)]
+    return [*lost, *((f"runs/{run}.jsonl", "") for run in suite.lost_runs(after=None))]
+
+
 def accept_lost_ledger(folder: Path, reason: str | None) -> None:
+    """Records that the team accepts the loss of whatever is missing from the suite's record."""
     reason = _require_reason(reason, "--restart-ledger")
     with editing(folder):
-        if not (suite := Suite(folder)).gap:
+        suite = Suite(folder)
+        if not ((files := _lost_files(suite)) or suite.gap):
             raise InputError(f"{folder}: its ledger is whole, so there is nothing to restart.")
         suite.save()
-        lost = sorted(unmatched_snapshots(suite.ledger, suite.looks))
-        suite.ledger.add([RestartEvent(reason=reason, sights=lost)])
+        looks = sorted(unmatched_snapshots(suite.ledger, suite.looks))
+        suite.ledger.add([RestartEvent(reason=reason, sights=looks, files=files)])
+        suite.ledger.list_files(folder / name for name, _ in files)
 
 
 def remember_picks(suite: Suite, origins: Mapping[str, str]) -> None:
@@ -104,3 +120,14 @@ def record_run(suite: Suite, run: str) -> None:
             for name, wording in suite.setup.hashes.items()
             if (name, wording) not in known
         )
+
+
+@contextmanager
+def listed_afterwards(suite: Suite, log: Path) -> Iterator[None]:
+    """Lists a run's file in the ledger once it is closed, even if the run was stopped."""
+    try:
+        yield
+    finally:
+        # On a full disk the run's own error says more, and the next command lists the file.
+        with suppress(WriteError):
+            suite.ledger.list_files([log])

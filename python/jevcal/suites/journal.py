@@ -20,6 +20,7 @@ from jevcal.data.read_options import PathLike
 from jevcal.files.models import checked
 from jevcal.files.outputs import require_free
 from jevcal.files.storage import appending, locked, parts_in, writing
+from jevcal.suites.audit.ledger import list_new_files
 from jevcal.suites.journal_entry import (
     Entry,
     JournalCollection,
@@ -176,7 +177,7 @@ class Journal:
             return
         dated = [(entry.at, entry.as_json())]
         if entry.audit:
-            write_records(self._audits, dated)
+            list_new_files(self._folder.parent, write_records(self._audits, dated))
             return
         # As plain text, entries are so alike that git would take one that was joined away for
         # the old name of a later one, and report a conflict when two branches merge.

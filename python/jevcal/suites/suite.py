@@ -1,7 +1,7 @@
 """A suite's folder: its questions, cases, groups and saved split."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import cached_property
@@ -17,19 +17,28 @@ from jevcal.data.config import builds_alike, config_path, read_config
 from jevcal.data.grouping import Groupable, find_groups
 from jevcal.data.labels import SIDES, LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
-from jevcal.files.storage import locked
+from jevcal.files.storage import locked, parts_in
 from jevcal.gate.states import is_empty
 from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suites.audit.changed import CaseHistory, CaseIndex
 from jevcal.suites.audit.events import Event, LostEvent, RoundEvent, SideEvent, WordingEvent
-from jevcal.suites.audit.gaps import LedgerGap, find_gap, unmatched_snapshots
+from jevcal.suites.audit.gaps import (
+    LedgerGap,
+    damaged_files,
+    find_gap,
+    gap_in_files,
+    run_of,
+    unmatched_snapshots,
+)
 from jevcal.suites.audit.ledger import Ledger
 from jevcal.suites.audit.looks import LookSnapshots
 from jevcal.suites.cases.case import Case, read_cases
 from jevcal.suites.cases.label_files import LabelFiles
+from jevcal.suites.journal import Journal
 from jevcal.suites.label_table import LabelStatuses, build_label_table
 from jevcal.suites.runs.choice import baseline_log, calibrated_log, logged_models
+from jevcal.suites.runs.files import files_of, log_paths
 from jevcal.suites.runs.logs import RunLogs
 
 
@@ -73,7 +82,17 @@ class Suite:
 
     @cached_property
     def gap(self) -> LedgerGap | None:
-        return find_gap(self.folder, self.ledger, self.looks, self.ordinary, self.setup.hashes)
+        return find_gap(self.folder, self.ledger, self.looks, self.setup.hashes)
+
+    def gap_in_runs(self, runs: Iterable[str]) -> LedgerGap | None:
+        """Says so if the log of any of these runs is no longer what the ledger listed."""
+        return gap_in_files(damaged_files(self.folder, self.ledger, runs))
+
+    @property
+    def listed_files(self) -> frozenset[tuple[str, str]]:
+        """The name and the hash of each file that the ledger rests on, at every listed length."""
+        ledger = self.ledger
+        return frozenset((n, each.digest) for n in ledger.listed for each in ledger.fingerprints(n))
 
     @property
     def queued(self) -> Mapping[str, str]:
@@ -147,8 +166,10 @@ class Suite:
 
     def lost_runs(self, after: str | None) -> list[str]:
         """The runs since this one that the ledger knows, and whose logs are gone."""
-        lost = self.ledger.runs.keys() - self.logs.names
-        return sorted(run for run in lost if run > (after or ""))
+        accepted = {run_of(name) for name, digest in self.ledger.accepted_losses if not digest}
+        known = self.ledger.runs.keys() | set(map(run_of, self.ledger.listed))
+        lost = known - accepted - {path.stem for path in log_paths(self.folder)}
+        return sorted(run for run in lost if run and run > (after or ""))
 
     @property
     def git_settings(self) -> tuple[str, ...]:
@@ -218,8 +239,8 @@ class Suite:
         for restart in self.ledger.restarts:
             yield Reason(
                 "ledger_restarted",
-                f"The ledger was restarted on {restart.at:%Y-%m-%d}, so earlier looks may be "
-                f"uncounted: {restart.reason}",
+                f"A loss from the suite's record was accepted on {restart.at:%Y-%m-%d}, so earlier "
+                f"evidence may be uncounted: {restart.reason}",
             )
         if idle := [c.id for c in self.cases if c.is_known_bad and not c.labels]:
             yield Reason(
@@ -295,8 +316,8 @@ class Suite:
 
     def _unsaved(self) -> Iterator[Event]:
         # A look's file can be put back, since its name proves its content. A line can't.
-        if self.gap and self.gap.in_ledger and not self.ledger.losses:
-            yield LostEvent(after_a_look=self.gap.after_a_look)
+        if self.gap and self.gap.must_be_remembered and not self.ledger.losses:
+            yield LostEvent()
         for side, cases in self.members():
             if new := {c.id: c.state_hash for c in cases if not self.ledger.has_side(c, side)}:
                 band = [case.id for case in cases if case.id in new and case.origin == "band"]
@@ -312,7 +333,13 @@ class Suite:
             if labels := {case.id: case.typed(name) for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)
 
+    def _evidence_files(self) -> Iterator[Path]:
+        yield from self.label_files.paths()
+        yield from parts_in(self.folder / "cases")
+        yield from (file for path in log_paths(self.folder) for file in files_of(path))
+        yield from Journal(self.folder).evidence_files()
+
     def save(self) -> None:
-        """Records new sides and labels in the ledger. The caller is `editing` the suite."""
+        """Records new sides, labels and files in the ledger. The caller is `editing` the suite."""
         self.looks.settle_drafts(self.ledger.snapshots)
-        self.ledger.add(self._unsaved())
+        self.ledger.add([*self._unsaved(), *self.ledger.unlisted(self._evidence_files())])

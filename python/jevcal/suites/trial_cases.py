@@ -8,7 +8,7 @@ from jevcal.stats.checkpoints import first_checkpoint
 from jevcal.stats.split import lottery
 from jevcal.suites.audit.events import TriedEvent
 from jevcal.suites.cases.case import Case
-from jevcal.suites.sealing import new_rows, sealed_list
+from jevcal.suites.sealing import one_of_each_free_group, sealed_list
 from jevcal.suites.suite import Suite, editing
 
 _FEWEST, _USUAL, _MOST = 10, 60, 200
@@ -35,7 +35,7 @@ def _off_the_list(suite: Suite, seed: int) -> tuple[list[Case], list[Case]]:
     if not suite.config.gate.rule:
         return tuning, []
     # The draw is blind to content. To take only changes that a planter fits would skew the list.
-    free = new_rows(suite, listed | {case.state_hash for case in tuning}, seed - 1)
+    free = one_of_each_free_group(suite, listed | {case.state_hash for case in tuning}, seed - 1)
     wanted = _how_many(suite, len(free) + len(tuning), is_sealed=sealed is not None)
     unqueued = [case for case in free if case.state_hash not in suite.queued]
     return tuning, unqueued[: max(wanted - len(tuning), 0)]

@@ -30,10 +30,15 @@ class Writer:
             with appending(self._cases) as log:
                 for line in lines:
                     log.add(line)
+            self._suite.ledger.list_files([self._cases])
+
+    def _save(self, records: Sequence[LabelRecord]) -> None:
+        if records:
+            self._suite.label_files.add(records)
+            self._suite.ledger.list_files([self._suite.label_files.own_path])
 
     def add(self, answers: Sequence[NewOpinion]) -> Undo:
         """Saves the opinions to disk, and returns a function that takes them back."""
-        files = self._suite.label_files
         records = [
             LabelRecord(
                 **said.model_dump(exclude={"question_hash", "id", "replaces"}),
@@ -47,10 +52,9 @@ class Writer:
             )
             for case, question, said in answers
         ]
-        if records:
-            files.add(records)
+        self._save(records)
         keys = {"case_id", "state_hash", "question", "reviewer"}
-        return lambda: files.add(
+        return lambda: self._save(
             [LabelRecord(**r.model_dump(include=keys), verdict=None, undoes=r.id) for r in records]
         )
 

@@ -3,6 +3,7 @@
 import os
 import re
 import tempfile
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 
@@ -17,13 +18,24 @@ def folder_id(repository: Repository, commit: str, folder: str) -> str | None:
     return listing or None
 
 
-def write_folder(repository: Repository, tree: str, place: Path) -> Path:
+def _run_in_copy(repository: Repository, place: Path, *arguments: str, stdin: str = "") -> bytes:
     """A link becomes a plain file, so nothing outside the folder can be read through it."""
-    place.mkdir(parents=True)
     own = {"GIT_INDEX_FILE": f"{place}.index", "GIT_WORK_TREE": str(place)}
     plainly = ("-c", "core.symlinks=false", "-c", "core.sparseCheckout=false")
-    repository.run(*plainly, "read-tree", "--reset", "-u", tree, **own)
-    return place
+    return repository.run(*plainly, *arguments, stdin=stdin, **own)
+
+
+def index_folder(repository: Repository, tree: str, place: Path) -> list[str]:
+    """Starts an empty copy of a folder at `place`, and names the files that it can be given."""
+    place.mkdir(parents=True)
+    _run_in_copy(repository, place, "read-tree", tree)
+    return os.fsdecode(_run_in_copy(repository, place, "ls-files", "-z")).split("\0")[:-1]
+
+
+def write_files(repository: Repository, place: Path, names: Iterable[str]) -> None:
+    """Writes these files into a copy that `index_folder` started."""
+    listing = "".join(f"{name}\0" for name in names)
+    _run_in_copy(repository, place, "checkout-index", "-z", "--stdin", stdin=listing)
 
 
 def suites_in(repository: Repository, commit: str) -> list[str]:

@@ -6,6 +6,7 @@ from pydantic import Field
 
 from jevcal.base.hashing import content_hash
 from jevcal.files.models import Moment, Record, now
+from jevcal.gate.status import Objection
 
 
 class Event(Record):
@@ -84,15 +85,36 @@ class LostEvent(Event):
     """Written before a ledger with gaps is added to, so that the gaps aren't forgotten."""
 
     event: str = "lost"
-    after_a_look: bool
 
 
 class RestartEvent(Event):
-    """Accepts that the ledger's earlier lines are gone, and with them these looks."""
+    """Accepts a loss: of lines of the ledger, of the looks in `sights`, or of listed `files`."""
 
     event: str = "restart"
     reason: str
     sights: list[str]
+    # Each file's name, with the hash under which it was listed.
+    files: list[tuple[str, str]] = Field(default_factory=list)
+
+
+class FilesEvent(Event):
+    """Lists files that the suite's evidence rests on, each by its name, length and hash."""
+
+    event: str = "files"
+    files: dict[str, tuple[int, str]]
+
+
+class JudgedEvent(Event):
+    """What a run showed against saved lines, so that its log need not be read again.
+
+    `lines` is a hash of what thresholds.toml claimed, and `parts` counts the log's files.
+    """
+
+    event: str = "judged"
+    lines: str
+    run: str
+    parts: int
+    objections: list[Objection]
 
 
 class LayoutEvent(Event):
@@ -136,7 +158,10 @@ class BudgetEvent(Event):
 
 
 class SealEvent(BudgetEvent):
-    """`rows` gives each row's state hash, and whether it is eligible."""
+    """`rows` gives each row's name, and whether it is eligible.
+
+    A row's name is its state hash, followed by `#1`, `#2` and so on where that state recurs.
+    """
 
     event: str = "seal"
     terms: SealTerms
@@ -180,8 +205,18 @@ class CertificateEvent(BudgetEvent):
 
 
 class RevokedEvent(BudgetEvent):
+    """`escapes` gives, by state hash, the score step at which `model` had each escape approved."""
+
     event: str = "revoked"
     seal: str
+    model: str | None = None
+    escapes: dict[str, int] = Field(default_factory=dict)
+
+    @property
+    def digest(self) -> str:
+        # An event that names no escapes was signed without those keys.
+        unsigned = {"id", "at"} if self.escapes else {"id", "at", "model", "escapes"}
+        return content_hash(self.model_dump(mode="json", exclude=unsigned))[:16]
 
 
 EVENTS: dict[str, type[Event]] = {
@@ -195,6 +230,8 @@ EVENTS: dict[str, type[Event]] = {
     "layout": LayoutEvent,
     "hints": HintsEvent,
     "restart": RestartEvent,
+    "files": FilesEvent,
+    "judged": JudgedEvent,
     "seal": SealEvent,
     "rows": RowsEvent,
     "round": RoundEvent,

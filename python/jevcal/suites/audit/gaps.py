@@ -1,34 +1,50 @@
-"""Whether a ledger is whole, by the files that were written beside it."""
+"""Whether a suite still has everything that its ledger rests on, and the ledger itself."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from jevcal.base.errors import InputError, counted
-from jevcal.base.reasons import Reason
+from jevcal.base.errors import InputError, counted, listed
 from jevcal.files.thresholds import read_thresholds
+from jevcal.gate.status import Objection, objection
 from jevcal.suites.audit.ledger import Ledger
+from jevcal.suites.audit.listing import is_intact
 from jevcal.suites.audit.looks import LookSnapshots
-from jevcal.suites.cases.case import Case
-from jevcal.suites.runs.logs import logged_states
+from jevcal.suites.runs.files import log_paths
 
-# Fewer graded cases with no side may have been known-bad ones, which get none.
-_UNSIDED_BY_CHANCE = 4
+RESTORE_OR_ACCEPT = (
+    "Restore it from git, or accept the loss with `jevcal labels --restart-ledger --reason TEXT`."
+)
 
 
 @dataclass(frozen=True)
 class LedgerGap:
     what: str
-    after_a_look: bool
-    in_ledger: bool = True
+    # Whether lines of the ledger are gone, and only files that may yet change give that away.
+    must_be_remembered: bool = False
 
     @property
-    def reason(self) -> Reason:
-        return Reason(
-            "ledger_incomplete",
-            f"The ledger is missing or was shortened: {self.what}. Restore it from git, or accept "
-            "the loss with `jevcal labels --restart-ledger --reason TEXT`.",
-        )
+    def reason(self) -> Objection:
+        problem = f"Part of the suite's record is lost: {self.what}."
+        return objection("damaged", "ledger_incomplete", problem, RESTORE_OR_ACCEPT)
+
+
+def run_of(name: str) -> str | None:
+    """The run that the file of this name in a suite belongs to, if it is a run's."""
+    folder, _, rest = name.partition("/")
+    return rest.partition("/")[0].partition(".jsonl")[0] if folder == "runs" else None
+
+
+def damaged_files(folder: Path, ledger: Ledger, runs: Iterable[str | None]) -> list[str]:
+    """Names the listed files of these runs that are not intact. The run None is all other files."""
+    wanted = set(runs)
+    own = ((name, each) for name, each in ledger.listed.items() if run_of(name) in wanted)
+    return [name for name, each in own if not is_intact(folder, name, each)]
+
+
+def gap_in_files(names: list[str]) -> LedgerGap | None:
+    verb = "is" if len(names) == 1 else "are"
+    return LedgerGap(f"{listed(names, 3)} {verb} missing, shortened or edited") if names else None
 
 
 def unmatched_snapshots(ledger: Ledger, looks: LookSnapshots) -> set[str]:
@@ -44,9 +60,9 @@ def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, s
         return False
     if saved.budget:
         known = {None, *(event.id for event in ledger.budget_events)}
-        return not ledger.restarts and saved.budget.certificate not in known
+        return saved.budget.certificate not in known
     looked_at = {look.question_hash for look in ledger.looks}
-    return not ledger.restarts and any(
+    return any(
         question.verdict == "proven"
         and question.question_hash == hashes.get(name, "")
         and question.question_hash not in looked_at
@@ -55,24 +71,21 @@ def _has_lines_with_no_look(folder: Path, ledger: Ledger, hashes: Mapping[str, s
 
 
 def find_gap(
-    folder: Path,
-    ledger: Ledger,
-    looks: LookSnapshots,
-    cases: Sequence[Case],
-    hashes: Mapping[str, str],
+    folder: Path, ledger: Ledger, looks: LookSnapshots, hashes: Mapping[str, str]
 ) -> LedgerGap | None:
+    """Looks for any loss but that of a run's log, which matters only to whoever reads that run."""
+    if gap := gap_in_files(damaged_files(folder, ledger, [None])):
+        return gap
+    # No later file lists the ledger's last one, so its loss shows only in what it had led to.
     accepted = {name for restart in ledger.restarts for name in restart.sights}
     if lost := unmatched_snapshots(ledger, looks) - accepted:
-        what = f"it and the looks folder disagree on {counted(len(lost), 'look')}"
-        return LedgerGap(what, after_a_look=True, in_ledger=bool(lost & set(looks.all)))
-    if _has_lines_with_no_look(folder, ledger, hashes):
-        return LedgerGap("it lacks the look that thresholds.toml came from", after_a_look=True)
+        what = f"the ledger and the looks folder disagree on {counted(len(lost), 'look')}"
+        return LedgerGap(what, must_be_remembered=bool(lost & set(looks.all)))
+    if not ledger.restarts and _has_lines_with_no_look(folder, ledger, hashes):
+        what = "the ledger lacks the look that thresholds.toml came from"
+        return LedgerGap(what, must_be_remembered=True)
     if ledger.losses:
-        what = f"gaps were found on {ledger.losses[0].at:%Y-%m-%d}"
-        return LedgerGap(what, after_a_look=any(loss.after_a_look for loss in ledger.losses))
-    if unsided := {case.state_hash for case in cases if ledger.side_of(case) is None}:
-        graded = len(unsided & logged_states(folder))
-        if graded > _UNSIDED_BY_CHANCE or graded == len(cases):
-            what = f"it lacks {counted(graded, 'case')} that were graded"
-            return LedgerGap(what, after_a_look=False)
+        return LedgerGap(f"gaps in the ledger were found on {ledger.losses[0].at:%Y-%m-%d}")
+    if not (ledger.first_ids or ledger.runs or ledger.restarts) and log_paths(folder):
+        return LedgerGap("the suite was graded, and its ledger is empty", must_be_remembered=True)
     return None

@@ -1,4 +1,4 @@
-"""The ledger: each group's side, each label's wording, each look and each withdrawal."""
+"""The ledger: each group's side, each label's wording, each look, each withdrawal and each file."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping
@@ -12,16 +12,17 @@ from jevcal.files.models import checked
 from jevcal.files.storage import appending, new_part, parts_in, read_log
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
 from jevcal.suites.audit import events
+from jevcal.suites.audit.listing import Fingerprint, exists_in_either_form, fingerprint
 from jevcal.suites.cases.case import Case
 
 
 class RecordedLabel(NamedTuple):
-    """A label as the ledger has it, and how many looks came before it."""
+    """A label as the ledger has it, and how many events came before it."""
 
     case_id: str
     state: str
     word: str
-    looks: int
+    position: int
 
 
 class _Marks:
@@ -43,6 +44,14 @@ class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
         main = folder / "ledger.jsonl"
         parts = parts_in(folder / "ledger")
+        self._folder = folder
+        self._events_read = 0
+        # By a look's snapshot, or the id of a seal or a certificate: how many events came before.
+        self._positions: dict[str, int] = {}
+        self._fingerprints: dict[str, set[Fingerprint]] = defaultdict(set)
+        self.accepted_losses: set[tuple[str, str]] = set()
+        # By the hash of the saved lines, and the run.
+        self.judged: dict[tuple[str, str], events.JudgedEvent] = {}
         self.queued: dict[str, str] = {}
         self._sides: dict[str, _Marks] = defaultdict(_Marks)
         self._wordings: dict[tuple[str, str], tuple[str, str]] = {}
@@ -53,6 +62,7 @@ class Ledger:
         self.first_states: dict[str, str] = {}
         self.first_ids: dict[str, str] = {}
         # Each state's first group. A group is named by a state that was recorded with it.
+        self._first_sides: dict[str, str] = {}
         self.first_groups: dict[str, str] = {}
         self._latest_states: dict[str, str] = {}
         # Per question and wording: each label that was ever recorded.
@@ -64,8 +74,8 @@ class Ledger:
         self.git_settings: tuple[str, ...] | None = None
         # Per run: the questions and wordings that it asked, and how many states were then known.
         self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
-        paths = [main, *parts] if main.exists() else parts
-        for where, raw in (line for path in paths for line in read_log(path, notes)):
+        self._files_read = [main, *parts] if main.exists() else parts
+        for where, raw in (line for path in self._files_read for line in read_log(path, notes)):
             if (model := events.EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
@@ -74,12 +84,14 @@ class Ledger:
         self.path = new_part(folder / "ledger")
 
     def _apply(self, event: events.Event) -> None:
+        self._events_read += 1
         if isinstance(event, events.TriedEvent):
             self.tried.update(event.cases.values())
         if isinstance(event, events.SideEvent):
             self._sides[event.side].add(event.cases)
             group = min(event.cases.values(), default="")
             for name, state in event.cases.items():
+                self._first_sides.setdefault(state, event.side)
                 self.first_groups.setdefault(state, group)
                 self.first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
@@ -92,12 +104,19 @@ class Ledger:
             for case, word in event.labels.items():
                 self._wordings[event.question, case] = word, event.question_hash
                 state = self._latest_states.get(case, "")
-                label = RecordedLabel(case, state, word, len(self.looks))
+                label = RecordedLabel(case, state, word, self._events_read)
                 self._recorded[event.question, event.question_hash].append(label)
         elif isinstance(event, events.LookEvent):
             self.looks.append(event)
+            self._positions[event.saw or ""] = self._events_read
         elif isinstance(event, events.BudgetEvent):
             self.budget_events.append(event)
+            self._positions.setdefault(event.id, self._events_read)
+        elif isinstance(event, events.FilesEvent):
+            for name, listed in event.files.items():
+                self._fingerprints[name].add(Fingerprint(*listed))
+        elif isinstance(event, events.JudgedEvent):
+            self.judged[event.lines, event.run] = event
         elif isinstance(event, events.QueuedEvent):
             self.queued |= event.origins
         elif isinstance(event, events.WithdrawnEvent):
@@ -110,14 +129,45 @@ class Ledger:
         elif isinstance(event, events.RestartEvent):
             self.losses.clear()
             self.restarts.append(event)
+            self.accepted_losses.update(event.files)
 
     def add(self, new: Iterable[events.Event]) -> None:
-        """The caller holds the suite's lock."""
-        if new := list(new):
-            with appending(self.path) as log:
-                for event in new:
-                    log.add(event.as_json())
-                    self._apply(event)
+        """Appends events to this ledger's own new file, which first lists the ones before it."""
+        if not (new := list(new)):
+            return
+        earlier, self._files_read = self.unlisted(self._files_read), []
+        with appending(self.path) as log:
+            for event in (*earlier, *new):
+                log.add(event.as_json())
+                self._apply(event)
+
+    def fingerprints(self, name: str) -> list[Fingerprint]:
+        """What the file of this name was listed as, longest first, but for accepted losses."""
+        own = self._fingerprints.get(name, ())
+        kept = (each for each in own if (name, each.digest) not in self.accepted_losses)
+        return sorted(kept, reverse=True)
+
+    @property
+    def listed(self) -> dict[str, Fingerprint]:
+        """Each listed file by its name in the suite, as it was when it was longest."""
+        each = ((name, self.fingerprints(name)) for name in sorted(self._fingerprints))
+        return {name: own[0] for name, own in each if own}
+
+    def unlisted(self, paths: Iterable[Path]) -> list[events.FilesEvent]:
+        """Gives the event that lists those of these files which are new or have grown, if any."""
+        files = {}
+        for path in filter(exists_in_either_form, paths):
+            name = path.relative_to(self._folder).as_posix()
+            length = next((each.length for each in self.fingerprints(name)), 0)
+            # Only a file that is larger than it was listed as is worth reading.
+            may_have_grown = not length or (path.exists() and path.stat().st_size > length)
+            if may_have_grown and (found := fingerprint(path)).length > length:
+                files[name] = found
+        return [events.FilesEvent(files=dict(files))] if files else []
+
+    def list_files(self, paths: Iterable[Path]) -> None:
+        """Records that the evidence rests on these files, so that their loss is noticed."""
+        self.add(self.unlisted(paths))
 
     @property
     def snapshots(self) -> set[str]:
@@ -139,20 +189,19 @@ class Ledger:
         recorded = self._recorded.get((question.id, question.hash or ""), ())
         return {label.case_id: label.word for label in reversed(recorded)}
 
-    def recorded_verdicts(
-        self, question: Question, *, after: str | None = None
-    ) -> Iterator[tuple[str, str, str]]:
-        """Gives the id, the state and the verdict of each label on a sampled case, oldest first.
+    def recorded_labels(self, question: Question) -> Iterator[tuple[RecordedLabel, str]]:
+        """Gives each label that a sampled case ever had in this wording, with its verdict."""
+        for recorded in self._recorded.get((question.id, question.hash or ""), ()):
+            label = question.label(recorded.word)
+            if recorded.state in self.once_sampled and label and label.verdict:
+                yield recorded, label.verdict
 
-        With the snapshot `after`, only the labels since the last look that saw it are given.
-        """
-        since = (at for at, look in enumerate(self.looks, 1) if after and look.saw == after)
-        least = max(since, default=0)
-        recorded = self._recorded.get((question.id, question.hash or ""), ())
-        for case, state, word, _ in (each for each in recorded if each.looks >= least):
-            label = question.label(word)
-            if state in self.once_sampled and label and label.verdict:
-                yield case, state, label.verdict
+    def position_of(self, name: str | None) -> int:
+        """Where a look, a seal or a certificate stands among the events, or else their end."""
+        return self._positions.get(name or "?", self._events_read)
+
+    def began_in_tuning(self, state: str) -> bool:
+        return self._first_sides.get(state) == "tuning"
 
     def side_of(self, case: Case) -> str | None:
         """Once in tuning, under this id or with this state, always in tuning."""
@@ -211,3 +260,10 @@ class Ledger:
             if look.question == question.id and (look.question_hash != question.hash) == reworded:
                 marks.add(look.cases)
         return [case.id for case in cases if marks.has_either(case)] if marks.ids else []
+
+
+def list_new_files(folder: Path, paths: Iterable[Path]) -> None:
+    """Lists files in the ledger of the suite in `folder`, without reading or locking it."""
+    files = {path.relative_to(folder).as_posix(): fingerprint(path) for path in paths}
+    with appending(new_part(folder / "ledger")) as log:
+        log.add(events.FilesEvent(files=dict(files)).as_json())

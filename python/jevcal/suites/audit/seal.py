@@ -19,6 +19,11 @@ Kind = TypeVar("Kind", bound=BudgetEvent)
 _RESEAL = "`jevcal labels SUITE --reseal --reason TEXT`"
 
 
+def state_of(row: str) -> str:
+    """Gives the state hash in a row's name."""
+    return row.partition("#")[0]
+
+
 class SealError(InputError):
     """The sealed list can't be used as it is. Nothing was changed."""
 
@@ -40,11 +45,11 @@ class Seal:
 
     @property
     def rows(self) -> dict[str, bool]:
-        """Each row's state hash, in order, and whether it is eligible."""
+        """Each row's name, in order, and whether it is eligible."""
         found: dict[str, bool] = {}
         appended = (row for event in self._own(RowsEvent) for row in event.rows)
-        for state, eligible in (*self.event.rows, *appended):
-            found.setdefault(state, eligible)
+        for name, eligible in (*self.event.rows, *appended):
+            found.setdefault(name, eligible)
         return found
 
     @property
@@ -63,8 +68,12 @@ class Seal:
         return bool(self.shown) or any(look.at >= self.event.at for look in self.ledger.looks)
 
     @property
+    def rounds(self) -> list[RoundEvent]:
+        return self._own(RoundEvent)
+
+    @property
     def round(self) -> RoundEvent | None:
-        return max(reversed(self._own(RoundEvent)), key=lambda each: each.number, default=None)
+        return max(reversed(self.rounds), key=lambda each: each.number, default=None)
 
     @property
     def is_revoked(self) -> bool:
@@ -79,7 +88,7 @@ def _live(ledger: Ledger) -> tuple[list[Seal], set[str]]:
     named = {vars(each).get("seal", each.id): each for each in events}
     damaged = {vars(each).get("seal", each.id) for each in events if each.id != each.digest}
     live = [Seal(each, ledger) for name, each in seals.items() if name not in replaced]
-    damaged |= {seal.id for seal in live if seal.shown.keys() - seal.rows.keys()}
+    damaged |= {seal.id for seal in live if seal.shown.keys() - set(map(state_of, seal.rows))}
     return live, (damaged | (named.keys() - seals.keys())) - replaced
 
 
@@ -108,6 +117,6 @@ def seals_to_replace(ledger: Ledger) -> tuple[list[Seal], list[str], bool]:
     return live, sorted({*damaged, *(seal.id for seal in live)}), was_shown
 
 
-def retired_states(ledger: Ledger) -> set[str]:
-    """The rows that an earlier list showed scores for, and that became tuning."""
+def retired_rows(ledger: Ledger) -> set[str]:
+    """The names of the rows that earlier lists used up, and that became tuning."""
     return {s for each in ledger.budget_events if isinstance(each, SealEvent) for s in each.tuning}

@@ -28,17 +28,20 @@ class LabelRecord(Opinion):
 class LabelFiles:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
         self._folder = folder / "labels"
-        self._own = new_part(self._folder)
+        self.own_path = new_part(self._folder)
         self._sizes: dict[Path, int] = {}
         self._records: dict[str, dict[str, LabelRecord]] = defaultdict(dict)
         self.refresh(notes)
 
+    def paths(self) -> list[Path]:
+        # People sort these files into folders, as by reviewer.
+        return sorted(self._folder.rglob("[!.]*.jsonl"))
+
     def refresh(self, notes: list[Reason]) -> set[str]:
         """Reads what other reviewers have added, and gives the states that it is about."""
         changed = set()
-        # People sort these files into folders, as by reviewer.
-        for path in sorted(self._folder.rglob("[!.]*.jsonl")):
-            if path != self._own and self._sizes.get(path) != (size := path.stat().st_size):
+        for path in self.paths():
+            if path != self.own_path and self._sizes.get(path) != (size := path.stat().st_size):
                 self._sizes[path] = size
                 for where, raw in read_log(path, notes):
                     record = checked(LabelRecord, raw, where)
@@ -63,7 +66,7 @@ class LabelFiles:
 
     def add(self, records: Sequence[LabelRecord]) -> None:
         """They are on disk when this returns. No other process writes this file."""
-        with appending(self._own) as log:
+        with appending(self.own_path) as log:
             for record in records:
                 log.add(record.model_dump(mode="json", exclude_defaults=True))
                 self._records[record.state_hash][record.id] = record

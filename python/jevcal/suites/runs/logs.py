@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
@@ -14,7 +14,6 @@ from jevcal.suites.runs.log import RunLog
 
 _STRETCH_BYTES = 2**22
 _WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
-_STATES = re.compile(rb'"state_hash": ?"(\w+)"')
 
 
 def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
@@ -31,10 +30,13 @@ class RunLogs:
         self.cases = cases
         self._hashes = hashes
         self._read: dict[Path, RunLog] = {}
+        # If set, every other run is treated as if its log were gone.
+        self.only: Collection[str] | None = None
 
     @property
     def paths(self) -> list[Path]:
-        return log_paths(self.folder)
+        paths = log_paths(self.folder)
+        return paths if self.only is None else [path for path in paths if path.stem in self.only]
 
     @property
     def names(self) -> list[str]:
@@ -82,8 +84,3 @@ class RunLogs:
             name: [case.id for case in self.cases if case.id in found or case.state_hash in found]
             for name, found in marks.items()
         }
-
-
-def logged_states(folder: Path) -> set[str]:
-    """The hashes of every state that was ever asked about."""
-    return {state.decode() for path in log_paths(folder) for state in _found_in(path, _STATES)}

@@ -13,7 +13,7 @@ Found = dict[str, tuple[Search, tuple[Location, ...]]]
 
 
 @dataclass(frozen=True, kw_only=True)
-class Objection:
+class Feedback:
     """One failed question. `places` are pointers, and `search` says how looking for them ended.
 
     When it was calibrated, the question blocked `blocks_labelled` labelled changes, of which
@@ -37,12 +37,12 @@ async def locate(
         return {name: await locator.find(name, saved.questions[name].lines) for name in failed}
 
 
-def objections(
+def feedback_on(
     saved: Thresholds, failed: Mapping[str, Question], found: Found
-) -> Iterator[Objection]:
+) -> Iterator[Feedback]:
     for name, question in failed.items():
         search, places = found.get(name, ("not_searched", ()))
-        yield Objection(
+        yield Feedback(
             question=name,
             text=question.text,
             advice=question.advice,

@@ -1,0 +1,122 @@
+"""The one status of a gate, by which `check`, `grade`, `Gate` and the Action all go."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
+from jevcal.certify.record import Record, load_suite
+from jevcal.certify.suite_check import verify_suite
+from jevcal.certify.verification import Verification, verify_table
+from jevcal.data.dataset import Dataset
+from jevcal.gate.eligibility import Eligibility
+from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS, Status, too_old, unreadable
+from jevcal.gate.thresholds import Thresholds
+from jevcal.production.audits import Audits, read_audits
+from jevcal.suites.sealing import SealError
+
+_UNDATED = Reason(
+    "undated",
+    "The table doesn't date its grades, so no age limit applies to this check. `Gate` still "
+    "applies one, from the day on which the lines were saved.",
+)
+
+
+@dataclass(frozen=True, kw_only=True)
+class CheckedStatus(Status):
+    """A status, with what was found on the way to it."""
+
+    found: Verification
+    graded_at: datetime | None
+    audits: Audits | None = None
+    notes: tuple[Reason, ...] = ()
+    # The name and the hash of each file that the suite's ledger has ever listed.
+    listed_files: frozenset[tuple[str, str]] = frozenset()
+
+
+def _strictest(*rules: Eligibility) -> Eligibility:
+    limits = [each.max_lines for each in rules if each.max_lines is not None]
+    never = dict.fromkeys(pattern for each in rules for pattern in each.never)
+    return Eligibility(min(limits, default=None), tuple(never))
+
+
+def _audits(record: Record, now: datetime, journal: Path | None) -> Audits | None:
+    try:
+        sealed = record.sealed
+    except SealError:
+        # The check of the list has objected to it.
+        return None
+    return read_audits(sealed, journal, now) if sealed else None
+
+
+def status(
+    record: Record,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    journal: Path | None = None,
+    accept_observed: bool = False,
+) -> CheckedStatus:
+    """Says what a suite's saved lines may do at this moment. It writes nothing.
+
+    The audits of another `journal` count beside the suite's own.
+    """
+    saved, suite = record.saved, record.suite
+    found = verify_suite(record, accept_observed=accept_observed)
+    graded_at = found.graded_at(saved, now)
+    objections = [*too_old(graded_at, now, max_age_days, "Renew it with `jevcal run --new`.")]
+    if (audits := _audits(record, now, journal)) and saved.may_approve:
+        objections += audits.objections
+    # Stricter rules in jevcal.toml apply at once, since they only take approvals away.
+    approve = _strictest(saved.approve, suite.setup.gate_policy.eligibility)
+    return CheckedStatus(
+        thresholds=replace(saved, approve=approve),
+        objections=(*objections, *found.standing_against(saved)),
+        is_of_suite=True,
+        found=found,
+        graded_at=graded_at,
+        audits=audits,
+        notes=(*found.notes, *(audits.notes if audits else ())),
+        listed_files=suite.listed_files,
+        skips_authors=bool(suite.config.git.skip_authors),
+    )
+
+
+def status_of_suite(
+    folder: Path,
+    saved: Thresholds,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    journal: Path | None = None,
+) -> Status:
+    """Gives the status of these lines in a suite. If that can't be read, they only block."""
+    try:
+        record = load_suite(folder, saved)
+        return status(record, now, max_age_days=max_age_days, journal=journal)
+    except InputError as error:
+        return unreadable(saved, error)
+
+
+def status_of_table(
+    table: Dataset,
+    saved: Thresholds,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    accept_observed: bool = False,
+) -> CheckedStatus:
+    """Says whether a grade table proves these lines."""
+    found = verify_table(table, saved, accept_observed=accept_observed)
+    is_dated = table.provenance.graded_at is not None or table.provenance.has_unreadable_dates
+    graded_at = found.graded_at(saved, now) if is_dated else None
+    cure = "Grade the cases again, and calibrate on those grades."
+    old = too_old(graded_at, now, max_age_days, cure) if is_dated else ()
+    return CheckedStatus(
+        thresholds=saved,
+        objections=(*old, *found.standing_against(saved)),
+        found=found,
+        graded_at=graded_at,
+        notes=(*found.notes, *(() if is_dated else [_UNDATED])),
+    )
