@@ -18,7 +18,10 @@ class Advice(NamedTuple):
 _NEAR_A_COIN = 0.65
 # A grader whose AUC may be this high is not called weak while its labels are few.
 _MAY_BE_GOOD = 0.9
-_REWORD = "Reword the question, or try another grader."
+_REWORD = (
+    "Reword the question, or try another grader: more labels are unlikely to help. Your limits "
+    "are set by --max-false-pass, --max-false-fail and --max-escalation."
+)
 # Causes that neither more labels nor a better grader would remove, the most basic first.
 _CURES = {
     "ledger_incomplete": "Restore the ledger, then calibrate again.",
@@ -87,7 +90,7 @@ def _too_weak(certified: Certified, auc: Estimate | None) -> Advice:
         said = f"The grader {verb} little better than a coin (AUC {auc.value:.2f})."
     cause = next(r for r in certificate.reasons if r.code != "not_in_gate")
     escalated = next((r for r in certificate.reasons if r.code == "too_few_decided"), cause)
-    return Advice(f"{said} {escalated.message}", f"{_REWORD} More labels are unlikely to help.")
+    return Advice(f"{said} {escalated.message}", _REWORD)
 
 
 def advise(

@@ -102,6 +102,11 @@ def _by_text(name: str, texts: dict[str, str]) -> Iterator[Fact]:
         yield "" if at else name, f"{listed(keys, 12)}: {text}"
 
 
+def warning_facts(questions: dict[str, QuestionCalibration]) -> list[Fact]:
+    each = questions.items()
+    return [("Watch out", f"{name}: {said}") for name, q in each for said in question.warnings(q)]
+
+
 def _brief_facts(questions: dict[str, QuestionCalibration]) -> Iterator[Fact]:
     """Yields what must be said of the questions that only get a row."""
     each = questions.items()
@@ -112,8 +117,7 @@ def _brief_facts(questions: dict[str, QuestionCalibration]) -> Iterator[Fact]:
         if q.mean_variance is not None
     }
     yield from _by_text("Variance", spreads)
-    for name, q in each:
-        yield from (("Watch out", f"{name}: {message}") for message in question.warnings(q))
+    yield from warning_facts(questions)
 
 
 def next_steps(result: Calibration, *, is_saved: bool) -> list[Fact]:

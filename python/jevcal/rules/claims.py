@@ -143,8 +143,8 @@ class Claims:
         if escalated > self._budget or escalated == 1:
             yield Reason(
                 "too_few_decided",
-                f"{percent(escalated)} of cases go to a person, and at most "
-                f"{percent(self._budget)} may.",
+                f"{percent(escalated)} of cases go to a person, and you allow "
+                f"{percent(self._budget)}.",
             )
 
     @cached_property
@@ -170,8 +170,8 @@ class Claims:
             if escalated.lower(self._options.confidence) > self._budget:
                 yield Reason(
                     "escalation_over_budget",
-                    f"Within your limits on errors, {percent(escalated.rate)} of cases would go to "
-                    f"a person, and at most {percent(self._budget)} may.",
+                    f"The loosest lines within your limits would send {percent(escalated.rate)} "
+                    f"of cases to a person, and you allow {percent(self._budget)}.",
                 )
 
     def certified_lines(self) -> Lines:
