@@ -9,7 +9,7 @@ use crate::beta::quantile;
 /// The sums over groups from which a rate and its effective sample size follow.
 ///
 /// A group has size m, of which x count. `mm`, `xx` and `xm` are sums of products.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Sums {
     pub groups: f64,
     pub m: f64,
@@ -30,6 +30,20 @@ pub fn lower_bound(rate: f64, size: f64, confidence: f64) -> f64 {
 }
 
 impl Sums {
+    /// Of each row's count x and size m, where a row stands for so many copies of a group.
+    pub fn of(rows: impl Iterator<Item = ([f64; 2], f64)>) -> Self {
+        let mut sums = Self::default();
+        for ([x, m], copies) in rows {
+            sums.groups += if m == 0.0 { 0.0 } else { copies };
+            sums.m += copies * m;
+            sums.mm += copies * m * m;
+            sums.x += copies * x;
+            sums.xx += copies * x * x;
+            sums.xm += copies * x * m;
+        }
+        sums
+    }
+
     pub fn rate(&self) -> f64 {
         self.x / self.m
     }

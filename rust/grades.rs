@@ -112,6 +112,9 @@ pub enum Groups {
 impl Groups {
     /// From each case's group number. Numbers may be unused.
     pub fn from_codes(codes: &[u32]) -> Self {
+        if codes.iter().zip(0..).all(|(&code, case)| code == case) {
+            return Self::Singles(codes.len());
+        }
         let count = codes.iter().max().map_or(0, |&last| last as usize + 1);
         let mut starts = vec![0; count + 1];
         for &code in codes {

@@ -2,8 +2,10 @@
 //!
 //! The core speaks of yes and no. Which of them is a pass is the caller's business.
 
+pub mod alike;
 pub mod beta;
 pub mod bounds;
+pub mod bundles;
 pub mod checkpoints;
 pub mod columns;
 pub mod curves;

@@ -7,11 +7,12 @@ mod results;
 mod texts;
 mod walks;
 
+use crate::bundles::of_columns;
 use crate::curves::{Family, Resampling};
 use crate::error::{Error, Result, require};
 use crate::grades::{Groups, LABELS_FOR_ONE_THREAD, Label, Question, encode_labels};
+use crate::grid::Bins;
 use crate::sorted_sweep;
-use crate::sparse::Table;
 use crate::totals::Lines;
 use crate::watch::Watch;
 use numpy::prelude::*;
@@ -216,34 +217,97 @@ fn totals_at_lines<'py>(
     let question = Question::new(grades.as_slice()?, labels.as_slice()?, grades.shape()[1])?;
     let (codes, refused) = (groups.as_slice()?, refused.as_slice()?);
     let lines = Lines { no: no_line, yes: yes_line };
-    let rows = watched(py, None, |watch| {
-        crate::totals::at_lines(&question, &Groups::from_codes(codes), refused, lines, watch)
-    })?;
-    let shape = [rows.len() / crate::totals::COLUMNS, crate::totals::COLUMNS];
-    rows.into_pyarray(py).reshape(shape)
+    let count = codes.iter().max().map_or(0, |&last| last as usize + 1);
+    let result = PyArray2::zeros(py, [crate::totals::COLUMNS, count], false);
+    let mut writable = result.readwrite();
+    let totals = writable.as_slice_mut()?;
+    py.detach(|| crate::totals::add_at_lines(&question, codes, refused, lines, totals))?;
+    drop(writable);
+    Ok(result)
 }
+
+#[pyfunction]
+fn grade_bins<'py>(
+    py: Python<'py>,
+    grades: PyReadonlyArray1<f64>,
+    cutoffs: PyReadonlyArray1<f64>,
+) -> PyResult<Bound<'py, PyArray1<u32>>> {
+    let (grades, cutoffs) = (grades.as_slice()?, cutoffs.as_slice()?);
+    crate::sweep::require_ascending(cutoffs)?;
+    let found = watched(py, None, |_| {
+        let bins = Bins::new(cutoffs);
+        let bin_of = |grade: &f64| if grade.is_nan() { 0 } else { bins.of(*grade) };
+        Ok(grades.par_iter().with_min_len(1 << 14).map(bin_of).collect::<Vec<_>>())
+    })?;
+    Ok(found.into_pyarray(py))
+}
+
+type Rows<'py> = (Bound<'py, PyArray1<usize>>, Bound<'py, PyArray1<f64>>);
+
+#[pyfunction]
+fn alike_cases<'py>(
+    py: Python<'py>,
+    graders: Vec<(PyReadonlyArray2<f64>, PyReadonlyArray1<u8>)>,
+    most: usize,
+) -> PyResult<Option<Rows<'py>>> {
+    let questions = each_grader(&graders)?;
+    let cases = questions.first().map_or(0, Question::cases);
+    require(questions.iter().all(|each| each.cases() == cases), "graders must share their cases")?;
+    let describe = |case: usize, key: &mut Vec<u64>| {
+        for question in &questions {
+            key.push(question.labels[case].into());
+            key.extend(question.case(case).iter().map(|grade| grade.to_bits()));
+        }
+        1
+    };
+    let found = watched(py, None, |_| Ok(crate::alike::kinds(cases, most, describe)))?;
+    Ok(found.map(|kinds| {
+        let copies = PyArray1::from_iter(py, kinds.iter().map(|kind| kind.copies as f64));
+        (PyArray1::from_iter(py, kinds.iter().map(|kind| kind.row)), copies)
+    }))
+}
+
+type Column<'py> = PyReadonlyArray1<'py, f64>;
 
 #[pyfunction]
 fn resample_totals<'py>(
     py: Python<'py>,
-    tables: Vec<PyReadonlyArray2<f64>>,
+    tables: Vec<(Vec<Column>, Option<Column>)>,
     resamples: usize,
     seed: u64,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyArray2<f64>>>> {
-    let dense = tables.iter().map(|table| Ok((table.as_slice()?, table.shape()[1])));
-    let dense: Vec<(&[f64], usize)> = dense.collect::<PyResult<_>>()?;
+    let mut given = Vec::new();
+    for (columns, copies) in &tables {
+        let columns =
+            columns.iter().map(Column::as_slice).collect::<std::result::Result<Vec<_>, _>>()?;
+        let copies = copies.as_ref().map(Column::as_slice).transpose()?;
+        let mut lengths = columns.iter().chain(&copies).map(|column| column.len());
+        let rows = lengths.next();
+        require(lengths.all(|length| Some(length) == rows), "columns must be equally long")?;
+        given.push((columns, copies));
+    }
     let all = watched(py, progress, |watch| {
-        let sparse: Vec<_> =
-            dense.par_iter().map(|&(v, width)| Table::from_dense(v, width)).collect();
-        watch.plan(crate::resample::steps(sparse.len(), resamples));
-        crate::resample::resample(&sparse, resamples, seed, watch)
+        let each = given.par_iter().map(|(columns, copies)| of_columns(columns, *copies, seed));
+        let tables: Vec<_> = each.collect();
+        watch.plan(crate::resample::steps(tables.len(), resamples));
+        crate::resample::resample(&tables, resamples, seed, watch)
     })?;
-    let convert = |(totals, &(_, width)): (&crate::resample::Totals, &(&[f64], usize))| {
+    let widths = given.iter().map(|(columns, _)| columns.len());
+    let convert = |(totals, width): (&crate::resample::Totals, usize)| {
         let values: Vec<f64> = (0..width).flat_map(|column| totals.column(column)).collect();
         values.into_pyarray(py).reshape([width, resamples])
     };
-    all.iter().zip(&dense).map(convert).collect()
+    all.iter().zip(widths).map(convert).collect()
+}
+
+fn each_grader<'a>(
+    graders: &'a [(PyReadonlyArray2<f64>, PyReadonlyArray1<u8>)],
+) -> PyResult<Vec<Question<'a>>> {
+    let borrowed = graders.iter().map(|(grades, labels)| {
+        Ok(Question::new(grades.as_slice()?, labels.as_slice()?, grades.shape()[1])?)
+    });
+    borrowed.collect()
 }
 
 #[pyfunction]
@@ -255,10 +319,7 @@ fn resample_auc<'py>(
     seed: u64,
     progress: Option<Py<PyAny>>,
 ) -> PyResult<Vec<Bound<'py, PyArray1<f64>>>> {
-    let borrowed = graders.iter().map(|(grades, labels)| {
-        Ok(Question::new(grades.as_slice()?, labels.as_slice()?, grades.shape()[1])?)
-    });
-    let questions: Vec<Question> = borrowed.collect::<PyResult<_>>()?;
+    let questions = each_grader(&graders)?;
     let groups = groups.as_slice()?;
     let all = watched(py, progress, |watch| {
         crate::ranks::resampled_auc(&questions, groups, resamples, seed, watch)
@@ -269,6 +330,8 @@ fn resample_auc<'py>(
 #[pymodule]
 mod _core {
     #[pymodule_export]
+    const MOST_GROUPS_DRAWN: u64 = crate::bundles::MOST_GROUPS;
+    #[pymodule_export]
     use super::bounds::{Sums, beta_quantiles, beta_shares, normal_quantile, upper_bounds};
     #[pymodule_export]
     use super::results::{Counts, Curve, ErrorCurves, Swept};
@@ -278,7 +341,7 @@ mod _core {
     use super::walks::{checkpoints, holds, lowest_lines, walk_stops};
     #[pymodule_export]
     use super::{
-        error_curves, escalation_curves, label_codes, resample_auc, resample_totals, spread, sweep,
-        totals_at_lines,
+        alike_cases, error_curves, escalation_curves, grade_bins, label_codes, resample_auc,
+        resample_totals, spread, sweep, totals_at_lines,
     };
 }

@@ -3,6 +3,7 @@
 //! Each resample has a `ChaCha` stream of its own, so the result depends on the seed alone: not
 //! on the threads, the processor or the other tables in the call.
 
+use crate::bundles;
 use crate::error::Result;
 use crate::sparse::Table;
 use crate::watch::Watch;
@@ -247,7 +248,7 @@ fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Resul
 
 /// For a table of merged rows: one multinomial over them, whatever the number of groups.
 fn by_copies(table: &Table, resamples: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
-    let groups = (0..table.rows()).map(|row| table.copies(row)).sum();
+    let groups = table.groups();
     let block = |block: usize| {
         let mut totals = vec![[0.0; LANES]; table.width];
         for (lane, resample) in (block * LANES..resamples).take(LANES).enumerate() {
@@ -278,6 +279,10 @@ pub fn resample(
     watch: &Watch,
 ) -> Result<Vec<Totals>> {
     let blocks = resamples.div_ceil(LANES);
+    let bundles_of = |table| (resamples > 0).then(|| bundles::of_table(table, seed)).flatten();
+    let bundled: Vec<_> = tables.par_iter().map(bundles_of).collect();
+    let tables: Vec<&Table> =
+        bundled.iter().zip(tables).map(|(bundles, own)| bundles.as_ref().unwrap_or(own)).collect();
     let mut totals: Vec<_> = tables.iter().map(|_| Totals { blocks: vec![], resamples }).collect();
     let mut same_size: BTreeMap<usize, Vec<usize>> = BTreeMap::new();
     for (index, table) in tables.iter().enumerate() {
@@ -288,7 +293,7 @@ pub fn resample(
         }
     }
     for indices in same_size.values() {
-        let batch: Vec<&Table> = indices.iter().map(|&index| &tables[index]).collect();
+        let batch: Vec<&Table> = indices.iter().map(|&index| tables[index]).collect();
         for (&index, blocks) in indices.iter().zip(by_tiles(&batch, blocks, seed, watch)?) {
             totals[index].blocks = blocks;
         }
@@ -302,8 +307,8 @@ mod tests {
 
     /// Columns: one per row, and the row's number modulo `distinct`.
     fn totals(rows: usize, distinct: usize, seed: u64) -> Totals {
-        let values: Vec<f64> = (0..rows).flat_map(|row| [1.0, (row % distinct) as f64]).collect();
-        let table = Table::from_dense(&values, 2);
+        let value_at = |row: usize, column: usize| [1.0, (row % distinct) as f64][column];
+        let table = Table::from_fn(rows, 2, value_at).merge_equal_rows();
         resample(&[table], 4000, seed, &Watch::default()).unwrap().remove(0)
     }
 
@@ -358,7 +363,7 @@ mod tests {
     fn neighbouring_seeds_share_no_resamples() {
         let values: Vec<f64> = (1..200).map(|row| f64::from(row).sqrt()).collect();
         let drawn = |seed| {
-            let table = Table::from_dense(&values, 1);
+            let table = Table::from_fn(values.len(), 1, |row, _| values[row]);
             resample(&[table], 500, seed, &Watch::default()).unwrap()[0].column(0)
         };
         let first = drawn(0);

@@ -35,15 +35,26 @@ impl Table {
         Self { width, ends: vec![0], entries: Vec::new(), copies: Vec::new() }
     }
 
-    pub fn from_dense(values: &[f64], width: usize) -> Self {
+    /// With the value that `value_at` gives for each row and column.
+    pub fn from_fn(rows: usize, width: usize, value_at: impl Fn(usize, usize) -> f64) -> Self {
         let mut table = Self::new(width);
-        for row in values.chunks_exact(width.max(1)) {
-            for (column, &value) in row.iter().enumerate().filter(|(_, value)| **value != 0.0) {
-                table.push(column as u32, value);
-            }
-            table.end_row();
+        for row in 0..rows {
+            table.push_row((0..width).map(|column| value_at(row, column)));
         }
-        table.merge_equal_rows()
+        table
+    }
+
+    fn push_row(&mut self, values: impl Iterator<Item = f64>) {
+        for (column, value) in (0..).zip(values).filter(|(_, value)| *value != 0.0) {
+            self.push(column, value);
+        }
+        self.end_row();
+    }
+
+    /// Adds a row that stands for so many groups, to a table whose rows were all added this way.
+    pub fn push_copies(&mut self, values: impl Iterator<Item = f64>, copies: u64) {
+        self.push_row(values);
+        self.copies.resize(self.rows(), copies);
     }
 
     /// For `copies[column]` groups that each add 1 to that column alone.
@@ -91,6 +102,10 @@ impl Table {
         self.copies.get(row).copied().unwrap_or(1)
     }
 
+    pub fn groups(&self) -> u64 {
+        (0..self.rows()).map(|row| self.copies(row)).sum()
+    }
+
     /// Groups with equal rows are interchangeable. Keeps one of each, if few enough are distinct.
     #[must_use]
     pub fn merge_equal_rows(self) -> Self {
@@ -118,7 +133,8 @@ mod tests {
 
     #[test]
     fn many_equal_rows_merge_and_empty_ones_go() {
-        let table = Table::from_dense(&[1.0, 0.0, 0.0, 0.0, 1.0, 2.0].repeat(100), 2);
+        let rows = [[1.0, 0.0], [0.0, 0.0], [1.0, 2.0]];
+        let table = Table::from_fn(300, 2, |row, column| rows[row % 3][column]).merge_equal_rows();
         assert_eq!((table.rows(), table.copies(0), table.copies(1)), (2, 100, 100));
     }
 }

@@ -99,7 +99,10 @@ pub(crate) fn sort_by_number<T: Send>(items: &mut [T], number: impl Fn(&T) -> u6
             return items.sort_unstable_by_key(number);
         }
         let (low, _, high) = items.select_nth_unstable_by_key(items.len() / 2, number);
-        rayon::join(move || sort(low, number, threads / 2), move || sort(high, number, threads / 2));
+        rayon::join(
+            move || sort(low, number, threads / 2),
+            move || sort(high, number, threads / 2),
+        );
     }
     sort(items, number, rayon::current_num_threads());
 }

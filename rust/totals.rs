@@ -1,9 +1,7 @@
 //! What each group's runs come to at one pair of lines.
 
 use crate::error::{Result, require};
-use crate::grades::{Groups, Question, UNLABELLED, present};
-use crate::watch::Watch;
-use rayon::prelude::*;
+use crate::grades::{Question, UNLABELLED, present};
 
 /// Runs by label (no, yes) and decision (no, band, yes); cases; escalated cases; squared error.
 pub const COLUMNS: usize = 9;
@@ -18,22 +16,29 @@ pub struct Lines {
     pub yes: f64,
 }
 
-/// A row of `COLUMNS` per group, over labelled cases. A refused case counts as escalated.
-pub fn at_lines(
+/// Adds each labelled case to its group's place in each of the `COLUMNS`, which lie end to end in
+/// `totals`. A refused case counts as escalated.
+pub fn add_at_lines(
     question: &Question,
-    groups: &Groups,
+    groups: &[u32],
     refused: &[bool],
     lines: Lines,
-    watch: &Watch,
-) -> Result<Vec<f64>> {
-    groups.cover(question)?;
+    totals: &mut [f64],
+) -> Result<()> {
+    let count = totals.len() / COLUMNS;
+    let has_place = groups.iter().all(|&group| (group as usize) < count);
+    require(groups.len() == question.cases() && has_place, "each case needs one group")?;
     require(refused.len() == question.cases(), "each case is either refused or not")?;
-    let mut rows = vec![0.0; groups.count() * COLUMNS];
-    let add_case = |row: &mut [f64], case: usize| {
-        let label = question.labels[case];
+    for (case, (&label, &group)) in question.labels.iter().zip(groups).enumerate() {
         if label >= UNLABELLED {
-            return Ok(());
+            continue;
         }
+        // Most columns get nothing, and a place that is left alone needs no memory or cache.
+        let mut add = |column: usize, value: f64| {
+            if value != 0.0 {
+                totals[column * count + group as usize] += value;
+            }
+        };
         let (mut runs, mut yes, mut no) = (0, 0, 0);
         for &grade in question.case(case) {
             if present(grade, case)? {
@@ -42,21 +47,16 @@ pub fn at_lines(
                 yes += u32::from(is_yes);
                 no += u32::from(!is_yes && grade <= lines.no);
                 let error = grade - f64::from(label);
-                row[SQUARED_ERROR] += error * error;
+                add(SQUARED_ERROR, error * error);
             }
         }
         for (decision, count) in [no, runs - yes - no, yes].into_iter().enumerate() {
-            row[3 * usize::from(label) + decision] += f64::from(count);
+            add(3 * usize::from(label) + decision, f64::from(count));
         }
-        row[CASES] += f64::from(runs > 0 || refused[case]);
-        row[ESCALATED] += f64::from(refused[case] || yes.max(no) < runs);
-        Ok(())
-    };
-    rows.par_chunks_mut(COLUMNS).with_min_len(1024).enumerate().try_for_each(|(group, row)| {
-        watch.check()?;
-        groups.visit(group, |case| add_case(row, case))
-    })?;
-    Ok(rows)
+        add(CASES, f64::from(runs > 0 || refused[case]));
+        add(ESCALATED, f64::from(refused[case] || yes.max(no) < runs));
+    }
+    Ok(())
 }
 
 #[cfg(test)]
@@ -67,8 +67,8 @@ mod tests {
     #[test]
     fn a_case_is_decided_only_if_all_its_runs_agree() {
         let question = Question::new(&[1.0, 0.5, 0.0, 0.0], &[YES, NO], 2).unwrap();
-        let (groups, lines) = (Groups::from_codes(&[0, 0]), Lines { no: 0.0, yes: 1.0 });
-        let row = at_lines(&question, &groups, &[false; 2], lines, &Watch::default()).unwrap();
+        let (mut row, lines) = ([0.0; COLUMNS], Lines { no: 0.0, yes: 1.0 });
+        add_at_lines(&question, &[0, 0], &[false; 2], lines, &mut row).unwrap();
         assert_eq!(row, [2.0, 0.0, 0.0, 0.0, 1.0, 1.0, 2.0, 1.0, 0.25]);
     }
 }

@@ -103,10 +103,13 @@ class Source:
         return dataset
 
     def each_model(self) -> list[Dataset]:
-        """Gives a dataset for every model, unless the options pick one."""
+        """Gives a dataset for every model, unless the options pick one. A table gives no more."""
         is_picked = self.options.model or self.options.run
         models = [] if is_picked else self.content.models
-        return [self.picking(model=model).dataset() for model in models] or [self.dataset()]
+        found = [self.picking(model=model).dataset() for model in models] or [self.dataset()]
+        if isinstance(self.content, GradeTable):
+            self.content.close()
+        return found
 
 
 def open_source(given: Any, options: ReadOptions, unnamed: str | None = None) -> Source:

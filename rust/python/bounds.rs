@@ -3,7 +3,7 @@
 use super::watched;
 use crate::error::require;
 use crate::{beta, bounds};
-use numpy::{IntoPyArray, PyArray1, PyReadonlyArray2};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadonlyArray2};
 use pyo3::prelude::*;
 use rayon::prelude::*;
 
@@ -50,6 +50,22 @@ impl Sums {
     #[pyo3(signature = (*, groups, m, mm, x, xx, xm))]
     fn new(groups: f64, m: f64, mm: f64, x: f64, xx: f64, xm: f64) -> Self {
         Self(bounds::Sums { groups, m, mm, x, xx, xm })
+    }
+
+    #[staticmethod]
+    fn of(
+        x: PyReadonlyArray1<f64>,
+        m: PyReadonlyArray1<f64>,
+        copies: Option<PyReadonlyArray1<f64>>,
+    ) -> PyResult<Self> {
+        let (x, m) = (x.as_slice()?, m.as_slice()?);
+        let copies = copies.as_ref().map(|copies| copies.as_slice()).transpose()?;
+        require(x.len() == m.len() && copies.unwrap_or(x).len() == x.len(), "lengths must agree")?;
+        let rows = x.iter().zip(m).map(|(&x, &m)| [x, m]);
+        Ok(Self(match copies {
+            Some(copies) => bounds::Sums::of(rows.zip(copies.iter().copied())),
+            None => bounds::Sums::of(rows.map(|row| (row, 1.0))),
+        }))
     }
 
     #[getter]

@@ -54,9 +54,10 @@ pub fn split_records<'py>(
     let (text, layout) = (text.as_slice()?, Layout { opened, numbers });
     let found = watched(py, None, |_| Ok(records::split(text, layout, longest_line)))?;
     let Some(found) = found else { return Ok(None) };
-    let keyed = found.keys.iter().zip(found.columns).map(|(key, values)| {
-        Ok((PyBytes::new(py, key.name), key.is_inner, column(py, values)?))
-    });
+    let keyed =
+        found.keys.iter().zip(found.columns).map(|(key, values)| {
+            Ok((PyBytes::new(py, key.name), key.is_inner, column(py, values)?))
+        });
     Ok(Some((found.lines.into_pyarray(py), keyed.collect::<PyResult<_>>()?)))
 }
 

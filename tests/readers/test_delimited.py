@@ -141,6 +141,8 @@ def test_json_columns_are_paired_by_index_and_never_cut_short(tmp_path):
     path = tmp_path / "g.json"
     path.write_text('{"case_id": {"0": "a", "1": "b"}, "probability": {"1": 0.2, "0": 0.9}}')
     assert read(path) == [(1, "a", 0.9, ""), (2, "b", 0.2, "")]
+    path.write_text('{"by": "me", "case_id": {"0": "a", "1": "b"}, "probability": {"1": 0.2}}')
+    assert read(path) == [(1, "a", None, ""), (2, "b", 0.2, "")]
     path.write_text('{"case_id": ["a", "b"], "probability": [0.2]}')
     with pytest.raises(InputError, match=r"differ in length: .case_id. has 2.*probability. has 1"):
         read(path)
@@ -170,7 +172,7 @@ def test_many_texts_that_differ_late_are_numbered_in_order():
 def test_cells_that_a_person_reads_alike_are_one_text(dtype):
     decomposed = unicodedata.normalize("NFD", "é")
     column = pl.Series(["é", " b", None, decomposed, "b", "'=1", " "], dtype=dtype)
-    found = Distinct.of_cells(column, normalise=True).only_used()
+    found = Distinct.of_cells(column, is_id=True).only_used()
     assert found.texts.to_list() == ["", "=1", "b", "é"]
     assert found.codes.tolist() == [3, 2, 0, 3, 2, 1, 0]
 

@@ -19,6 +19,8 @@ from sklearn.calibration import calibration_curve
 import jevcal
 from jevcal.gate.lines import Lines
 from jevcal.stats import _core
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.rates import resampled_totals
 from jevcal.stats.sample import Sample
 
 on_grid = st.integers(0, 100).map(lambda k: k / 100)
@@ -247,14 +249,14 @@ def test_percentile_intervals_match_resampling_groups_in_numpy(digits, groups, r
 @given(st.integers(1, 60), st.integers(0, 2**64 - 1))
 def test_resampled_totals_are_sums_over_as_many_groups(groups, seed):
     table = np.column_stack([np.eye(groups), np.arange(groups) / 7])
-    (totals,) = _core.resample_totals([table], 40, seed, None)
+    totals = resampled_totals(table.T, Resampling(40, seed=seed))
     assert_array_equal(totals[:-1].sum(axis=0), groups)
     assert_allclose(totals[-1], table[:, -1] @ totals[:-1])
 
 
 def test_neighbouring_seeds_give_unrelated_resamples():
     table = np.random.default_rng(0).random((200, 1))
-    first, second = (_core.resample_totals([table], 3000, seed, None)[0][0] for seed in (0, 1))
+    first, second = (resampled_totals(table.T, Resampling(3000, seed=seed))[0] for seed in (0, 1))
     assert not set(first) & set(second)
     assert abs(np.corrcoef(first, second)[0, 1]) < 0.06
     assert first.std() == pytest.approx(table.std() * 200**0.5, rel=0.05)

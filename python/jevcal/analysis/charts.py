@@ -96,11 +96,12 @@ def roc_curve(sample: Sample, yes_means: YesMeans) -> dict[str, Any]:
 
 def reliability_bins(sample: Sample, confidence: float) -> list[dict[str, Any]]:
     """Gives each bin that has grades, with the interval of its share of yes labels."""
+    sample = sample.condensed
     runs, yes = (totals_by_bin(sample, each) for each in (1, (sample.labels == YES)[:, None]))
     found = []
     for at, each in enumerate(sample.histogram.reliability()):
         if each.count:
-            rate = without_resampling(Ratio(yes[:, at], runs[:, at]), confidence)
+            rate = without_resampling(Ratio(yes[at], runs[at], copies=sample.copies), confidence)
             found.append({"mean_grade": each.mean_grade, **plain(rate)})
     return found
 

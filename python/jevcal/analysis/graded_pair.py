@@ -9,9 +9,8 @@ import numpy as np
 from jevcal.base.result import optional
 from jevcal.gate.lines import Lines
 from jevcal.rules.measures import ERROR_RATES, MEASURES, Tallied
-from jevcal.stats.arrays import ratio
 from jevcal.stats.rates import Ratio
-from jevcal.stats.sample import Sample
+from jevcal.stats.sample import Sample, condense
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -47,6 +46,12 @@ class Pair:
     tolerances: Mapping[str, float]
 
     @cached_property
+    def condensed(self) -> "Pair":
+        """The same pair with its alike cases counted, for everything but naming cases."""
+        old, new = condense([self.old, self.new])
+        return replace(self, old=old, new=new)
+
+    @cached_property
     def _runs(self) -> np.ndarray:
         return np.minimum(self.old.run_counts, self.new.run_counts)
 
@@ -64,15 +69,16 @@ class Pair:
 
     @cached_property
     def answered_by_both(self) -> list[Sample]:
-        """Gives OLD's and NEW's samples, without the answers to cases that the other refused."""
-        if not self._is_refused.any():
-            return [self.old, self.new]
+        """Gives both condensed samples, without the answers to cases that the other refused."""
+        counted = self.condensed
+        if not counted._is_refused.any():
+            return [counted.old, counted.new]
         return [
             replace(
-                _keep_runs(sample, self._runs[:, None] > 0),
-                labelled_options=np.where(self._is_refused, -1, sample.labelled_options),
+                _keep_runs(sample, counted._runs[:, None] > 0),
+                labelled_options=np.where(counted._is_refused, -1, sample.labelled_options),
             )
-            for sample in (self.old, self.new)
+            for sample in (counted.old, counted.new)
         ]
 
     @property
@@ -92,14 +98,14 @@ class Pair:
         found = {each.name: each.ratio(tallied[each.grows_with_runs]) for each in measures}
         # At lines, a refusal counts as an escalation.
         if not self.at_lines and self._is_refused.any():
-            cases = whole.per_group(np.ones(len(whole)))
-            found["refusal_rate"] = Ratio(whole.per_group(whole.refused), cases)
+            found["refusal_rate"] = whole.ratio(whole.refused, np.ones(len(whole)))
         return found
 
     @cached_property
     def ratios(self) -> dict[str, tuple[Ratio, Ratio]]:
         """Gives each measure but the AUC as sums per group, for OLD and for NEW."""
-        sides = zip(self.answered_by_both, self._trimmed, self.lines or (None, None), strict=True)
+        trimmed = self.condensed._trimmed
+        sides = zip(self.answered_by_both, trimmed, self.lines or (None, None), strict=True)
         old, new = (self._side(*side) for side in sides)
         return {name: (old[name], new[name]) for name in old}
 
@@ -112,15 +118,18 @@ class Pair:
         if self.lines is None:
             return None
         old_means, new_means = (lines.yes_means for lines in self.lines)
-        after = self.new.spread.mean if new_means == old_means else 1 - self.new.spread.mean
-        moves = (after - self.old.spread.mean).round(12)
-        if not (graded := ~np.isnan(moves) & self.old.labelled).any():
+        old, new = self.condensed.old, self.condensed.new
+        after = new.spread.mean if new_means == old_means else 1 - new.spread.mean
+        moves = (after - old.spread.mean).round(12)
+        graded = ~np.isnan(moves) & old.labelled
+
+        def mean(values: np.ndarray, rows: np.ndarray) -> float | None:
+            return optional(old.ratio(np.where(rows, values, 0), rows).sums.rate)
+
+        if (distance := mean(np.abs(moves), graded)) is None:
             return None
-        bad = self.old.is_bad(old_means)
-        bad_cases, good_cases = (
-            optional(ratio(moves[rows].sum(), rows.sum())) for rows in (graded & bad, graded & ~bad)
-        )
-        distance = float(np.abs(moves[graded]).mean())
+        bad = old.is_bad(old_means)
+        bad_cases, good_cases = mean(moves, graded & bad), mean(moves, graded & ~bad)
         return Movement(distance=distance, bad_cases=bad_cases, good_cases=good_cases)
 
     def changed(self) -> tuple[tuple[str, ...], int | None]:
@@ -131,14 +140,16 @@ class Pair:
         if self.lines is None:
             return (), None
         old, new = (
-            s.outcomes(lines).verdicts for s, lines in zip(self._trimmed, self.lines, strict=True)
+            s.outcomes(lines).verdict_codes
+            for s, lines in zip(self._trimmed, self.lines, strict=True)
         )
         changed = self.old.names(old != new)
-        if not (half := self.old.run_counts[:, None] // 2).any():
+        if self.old.run_counts.max(initial=0) < 2:
             return changed, None
+        half = self.old.run_counts[:, None] // 2
         run = np.arange(self.old.grades.shape[1])
         halves = (run < half, (run >= half) & (run < 2 * half))
         first, second = (
-            _keep_runs(self.old, kept).outcomes(self.lines[0]).verdicts for kept in halves
+            _keep_runs(self.old, kept).outcomes(self.lines[0]).verdict_codes for kept in halves
         )
         return changed, int((first != second).sum())

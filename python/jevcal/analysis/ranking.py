@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import combinations
 
@@ -16,7 +16,7 @@ from jevcal.stats.arrays import Floats, Resampling
 from jevcal.stats.bounds import Sums
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
-from jevcal.stats.sample import Sample
+from jevcal.stats.sample import Sample, condense
 from jevcal.stats.shifts import groups_of_rarer_label
 
 # `decided` is not tested, since it depends largely on the luck of each grader's lines.
@@ -134,7 +134,7 @@ def _ratios(entrant: Entrant, runs: NDArray[np.intp]) -> dict[str, Ratio]:
     undecided = MEASURES["escalation_rate"].ratio(trimmed)
     return {
         **{name: MEASURES[name].ratio(tallied) for name in ("brier", "variance", "accuracy")},
-        "decided": Ratio((undecided.m - undecided.x) * entrant.answered.cases, undecided.m),
+        "decided": replace(undecided, x=(undecided.m - undecided.x) * entrant.answered.cases),
     }
 
 
@@ -156,14 +156,17 @@ class Contest:
 
     @cached_property
     def _drawn(self) -> dict[str, dict[str, _Drawn]]:
-        runs = np.maximum(np.min([sample.run_counts for sample in self._samples], axis=0), 1)
-        ratios = {name: _ratios(entrant, runs) for name, entrant in self._entrants.items()}
+        samples = condense(self._samples)
+        pairs = zip(self._entrants.items(), samples, strict=True)
+        entrants = {name: replace(entrant, sample=sample) for (name, entrant), sample in pairs}
+        runs = np.maximum(np.min([sample.run_counts for sample in samples], axis=0), 1)
+        ratios = {name: _ratios(entrant, runs) for name, entrant in entrants.items()}
         together = {f"{m} {name}": r for name, own in ratios.items() for m, r in own.items()}
         (draws,) = resampled([together], self._plan)
-        aucs = dict(zip(ratios, resampled_aucs(self._samples, self._plan), strict=True))
+        aucs = dict(zip(ratios, resampled_aucs(samples, self._plan), strict=True))
         return {
             name: {
-                "auc": _auc(self._entrants[name].sample, aucs[name]),
+                "auc": _auc(entrants[name].sample, aucs[name]),
                 **{
                     measure: _Drawn(
                         value=each.sums.rate,

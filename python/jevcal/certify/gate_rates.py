@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
+from jevcal.base import limits
 from jevcal.certify.whole_gate import Cap, Joint, Member
 from jevcal.data.labels import LabelTable
+from jevcal.stats.alike import are_worth_counting, kinds_of, without_gaps
 from jevcal.stats.arrays import Flags, Resampling
 from jevcal.stats.rates import Rate, Ratio, estimate
 
@@ -42,27 +45,41 @@ def measure_gate(
     whole = Joint(labels, list(everyone.values()))
     usable = gate.is_evidence if gated else whole.is_evidence
     found = gate.outcomes()
-    passed = found.calls - found.failed - found.escalated
+    good = (gate.good if gated else whole.good) & ~whole.bad
+    own_good = gate.good & bool(gated)
+    groups = without_gaps(labels.groups[usable])
+    rows: NDArray[Any] = usable
+    copies = None
+    if are_worth_counting(groups):
+        # One number, since each count is below this.
+        base = limits.RUNS + 1.0
+        counts = ((found.calls * base + found.failed) * base + found.escalated)[usable, None]
+        flags = [each[usable] for each in (gate.bad, whole.bad, good, own_good, found.refused)]
+        if kinds := kinds_of([(counts, flags)]):
+            rows, copies = np.flatnonzero(usable)[kinds.rows], kinds.copies
+            groups = np.arange(len(rows), dtype=np.uint32)
+    calls, failed, escalated = (each[rows] for each in (found.calls, found.failed, found.escalated))
+    passed = calls - failed - escalated
+    places = groups.astype(np.intp)
 
     def share(count: Any, of: Any, among: Flags, why: str) -> Ratio:
-        x, m = ((part * among)[usable] for part in (count, of))
-        return Ratio.of_cases(x, m, labels.groups[usable], why)
+        own = among[rows]
+        x, m = (np.bincount(places, part * own).astype(float, copy=False) for part in (count, of))
+        return Ratio(x, m, why, copies)
 
-    good = (gate.good if gated else whole.good) & ~whole.bad
     no_bad = "no graded case is labelled fail"
     no_good = "no graded case is labelled pass throughout"
-    own_good = gate.good & bool(gated)
     no_own = None if gated else "no question may block or approve"
-    undecided = np.maximum(passed, found.failed) < found.calls
+    undecided = np.maximum(passed, failed) < calls
     counted_good, labelled = own_good & ~found.refused, gate.bad | own_good
     no_grade = "no labelled case has a grade"
     ratios = {
-        "false_pass_rate": share(passed, found.calls, gate.bad & ~found.refused, no_own or no_bad),
-        "false_fail_rate": share(found.failed, found.calls, counted_good, no_own or no_good),
-        "escalation_rate": share(undecided, found.calls > 0, labelled, no_own or no_grade),
-        "unguarded_rate": share(passed, found.calls, whole.bad, no_bad),
-        "good_blocked_rate": share(found.failed, found.calls, good, no_good),
-        "bad_escalated_rate": share(found.escalated, found.calls, whole.bad, no_bad),
-        "good_escalated_rate": share(found.escalated, found.calls, good, no_good),
+        "false_pass_rate": share(passed, calls, gate.bad & ~found.refused, no_own or no_bad),
+        "false_fail_rate": share(failed, calls, counted_good, no_own or no_good),
+        "escalation_rate": share(undecided, calls > 0, labelled, no_own or no_grade),
+        "unguarded_rate": share(passed, calls, whole.bad, no_bad),
+        "good_blocked_rate": share(failed, calls, good, no_good),
+        "bad_escalated_rate": share(escalated, calls, whole.bad, no_bad),
+        "good_escalated_rate": share(escalated, calls, good, no_good),
     }
     return GateRates(questions=tuple(gated), cap=cap, **estimate([ratios], plan)[0])

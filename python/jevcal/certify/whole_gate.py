@@ -45,16 +45,23 @@ class Joint:
         self.bad, self.good = labels.whole_changes(names)
         self.is_evidence = labels.in_view(*labels.questions)
         width = max((member.data.sample.grades.shape[1] for member in members), default=1)
-        runs = np.full(len(labels.cases), width)
+        runs = np.full(len(labels.cases), width, np.int16)
         for data, *_ in members:
-            self.is_evidence[data.rows] &= data.is_evidence
-            own = np.where(data.sample.run_counts > 0, data.sample.run_counts, width)
-            runs[data.rows] = np.minimum(runs[data.rows], own)
-        self.calls = np.arange(width) < runs[:, None]
+            rows = self._rows_of(data)
+            self.is_evidence[rows] &= data.is_evidence
+            own = data.sample.run_counts.astype(np.int16)
+            runs[rows] = np.minimum(runs[rows], np.where(own > 0, own, width))
+        self.calls = np.arange(width, dtype=np.int16) < runs[:, None]
+
+    def _rows_of(self, data: QuestionData) -> NDArray[np.intp] | slice:
+        """A question mostly has every change, and a slice is far quicker than their positions."""
+        return slice(None) if len(data.rows) == len(self.is_evidence) else data.rows
 
     def _spread_out(self, member: Member) -> Floats:
         grades = np.full(self.calls.shape, np.nan)
-        grades[member.data.rows, : member.data.sample.grades.shape[1]] = member.data.sample.grades
+        grades[self._rows_of(member.data), : member.data.sample.grades.shape[1]] = (
+            member.data.sample.grades
+        )
         return grades
 
     def _scores(self, member: Member) -> Any:
@@ -83,7 +90,7 @@ class Joint:
         graded = np.full(len(self.calls), not self._members)
         refused = np.zeros(len(self.calls), np.bool_)
         for member in self._members:
-            graded[member.data.rows] |= member.data.sample.run_counts > 0
+            graded[self._rows_of(member.data)] |= member.data.sample.run_counts > 0
             if member.mode == "shadow":
                 continue
             grades = self._spread_out(member)
@@ -94,13 +101,13 @@ class Joint:
             failed |= decided.failed
             if member.mode == "block":
                 doubted |= ~np.isnan(grades) & ~decided.passed
-            refused[member.data.rows] |= member.data.sample.refused
+            refused[self._rows_of(member.data)] |= member.data.sample.refused
         calls = self.calls & (graded | refused)[:, None]
         escalated = (doubted | refused[:, None]) & ~failed
         return GateOutcomes(
-            calls=calls.sum(axis=1),
-            failed=(failed & calls).sum(axis=1),
-            escalated=(escalated & calls).sum(axis=1),
+            calls=calls.sum(axis=1, dtype=np.int16),
+            failed=(failed & calls).sum(axis=1, dtype=np.int16),
+            escalated=(escalated & calls).sum(axis=1, dtype=np.int16),
             refused=refused,
         )
 
@@ -109,9 +116,9 @@ class Joint:
 class GateOutcomes:
     """Per change, its calls and how many of them the gate fails and escalates."""
 
-    calls: NDArray[np.intp]
-    failed: NDArray[np.intp]
-    escalated: NDArray[np.intp]
+    calls: NDArray[np.int16]
+    failed: NDArray[np.int16]
+    escalated: NDArray[np.int16]
     refused: Flags
 
 

@@ -30,7 +30,7 @@ def _datasets(
 ) -> list[Dataset]:
     if not (suite_folder(old) or suite_folder(new)):
         tables = together([open_source(old, options[0]), open_source(new, options[1])])
-        return [table.dataset() for table in tables]
+        return [table.only_dataset() for table in tables]
     # An unfinished NEW must fail for its missing cases, not give way to an older run.
     source = open_source(new, options[1])
     after = source.dataset(even_incomplete=True, any_wording=options[1].run is not None)

@@ -94,7 +94,7 @@ def rank(
     arguments = dict(locals())
     plan = from_arguments(Resampling, arguments)
     one_of(rule, "rule", RANKING_RULES)
-    reading = ReadOptions.of("rank", options, arguments)
+    reading = replace(ReadOptions.of("rank", options, arguments), needs_split=tuning_only)
     has_tables = not all(map(suite_folder, sources))
     opened = [_open(each, at, reading, has_tables=has_tables) for at, each in enumerate(sources)]
     datasets = [

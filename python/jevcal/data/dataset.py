@@ -3,7 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from typing import Any, Self
 
 import numpy as np
@@ -13,9 +14,9 @@ from numpy.typing import NDArray
 from jevcal.base import limits
 from jevcal.base.errors import InputError, counted, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.labels import KNOWN_BAD, LabelTable, View
+from jevcal.data.labels import LabelTable, View
 from jevcal.data.questions import Question, gate_questions
-from jevcal.files.coded import are_used, looked_up
+from jevcal.files.coded import Codes, are_used, looked_up
 from jevcal.gate.states import StateShape
 from jevcal.rules.policy import GatePolicy, Policy
 from jevcal.rules.rule import rule_named
@@ -67,13 +68,15 @@ class QuestionData:
         return self.sample.labelled | (self.sample.labelled_options >= 0)
 
     def within(self, *parts: int) -> Flags:
-        return np.isin(np.arange(KNOWN_BAD + 1), parts)[self.parts]
+        return reduce(or_, (self.parts == part for part in parts), np.zeros(len(self.parts), bool))
 
     def part(self, *parts: int) -> Sample:
         """Returns the cases in these parts that have a pass or fail label."""
         return self.sample.take(self.within(*parts) & self.sample.labelled)
 
     def take(self, chosen: NDArray[Any]) -> Self:
+        if chosen.dtype == np.bool_ and chosen.all():
+            return self
         return replace(
             self,
             sample=self.sample.take(chosen),
@@ -207,6 +210,13 @@ class Dataset:
         )
 
 
+def _run_counts(ascending: Codes, cases: int) -> NDArray[np.intp]:
+    """Count the rows of each case. Where each has one, that takes no memory."""
+    if len(ascending) == cases and (ascending[1:] > ascending[:-1]).all():
+        return np.broadcast_to(np.intp(1), cases)
+    return np.bincount(ascending, minlength=cases)
+
+
 def _sample(
     dataset: Dataset,
     question: Question,
@@ -216,8 +226,15 @@ def _sample(
     has_grades: bool,
 ) -> Sample:
     count = int(present.sum())
-    row_of = np.cumsum(present) - 1
-    case = looked_up(row_of, grades["case"].to_numpy())
+
+    def rows_of(frame: pl.DataFrame) -> Codes:
+        cases = frame["case"].to_numpy()
+        is_whole = count == len(present)
+        return (
+            cases if is_whole else looked_up(np.cumsum(present, dtype=np.uint32) - present, cases)
+        )
+
+    case = rows_of(grades)
     has_answer = grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
     answered = has_answer.to_numpy()
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
@@ -225,7 +242,7 @@ def _sample(
     kept: Any = slice(None) if answered.all() else np.flatnonzero(answered)
     refused[case[refusals]] = True
     # A later refusal never erases the grades, or the errors, that a case already has.
-    runs = np.bincount(case[kept], minlength=count)
+    runs = _run_counts(case[kept], count)
     refused &= runs == 0
     incomplete[case[~answered & ~refusals]] = True
     if (width := int(runs.max(initial=1))) > limits.RUNS:
@@ -245,12 +262,14 @@ def _sample(
         table[np.arange(width) < runs[:, None]] = values
         return table
 
-    at = row_of[labels["case"].to_numpy()]
+    at = rows_of(labels)
     codes = np.full(count, UNLABELLED, np.uint8)
-    options = np.full(count, -1, np.int32)
     is_yes = labels["verdict"] == question.polarity
     codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
-    options[at] = labels["option"].to_numpy()
+    options = np.broadcast_to(np.int32(-1), count)
+    if question.options:
+        options = options.copy()
+        options[at] = labels["option"].to_numpy()
     ids = dataset.labels.ids.take(present)
     if (hidden := dataset.hidden[present] & (runs > 0)).any():
         ids = CaseIds.of(dataset.cases["id"].filter(present).set(pl.Series(hidden), HIDDEN_ID))
@@ -258,7 +277,7 @@ def _sample(
         ids=ids,
         grades=padded("probability", np.nan, np.float64),
         labels=codes,
-        groups=dataset.labels.groups[present],
+        groups=dataset.labels.groups if present.all() else dataset.labels.groups[present],
         refused=refused,
         incomplete=(incomplete | (runs == 0)) & ~refused,
         choices=padded("choice", -1, np.int32),

@@ -124,7 +124,9 @@ class LabelTable:
 
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
-        return self._cases_in(self.counted(question).filter(verdict=verdict))
+        return self._cases_in(
+            self.counted(question).select("case", "verdict").filter(verdict=verdict)
+        )
 
     def in_view(self, *questions: str) -> Flags:
         """Every case of today, and each restored one whose label counts for such a question."""
@@ -136,12 +138,12 @@ class LabelTable:
     def whole_changes(self, questions: Collection[str]) -> WholeChanges:
         """A change is bad if any of these questions is labelled fail, and good if all pass."""
         bad = np.zeros(len(self.cases), np.bool_)
-        passes = np.zeros(len(self.cases), np.intp)
+        passes = np.zeros(len(self.cases), np.int32)
         for question in questions:
             bad |= self.verdicts(question, "fail")
             passes += self.verdicts(question, "pass")
         # A restored case has only the labels that the grader missed.
-        needed = np.where(self.has_origin("restored"), 1, len(questions))
+        needed = np.where(self.has_origin("restored"), np.int32(1), len(questions))
         return WholeChanges(bad=bad, good=~bad & (passes >= needed))
 
     def having(self, question: str, *statuses: Status) -> Flags:

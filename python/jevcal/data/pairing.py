@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -38,8 +39,15 @@ def places_in(new: Dataset, old: Dataset) -> NDArray[np.int64]:
     return joined["place"].fill_null(-1).to_numpy()
 
 
+def _is_in_place(places: NDArray[Any]) -> bool:
+    """Whether these are the positions 0, 1, 2 and so on, as for two graders of the same cases."""
+    return bool(np.array_equal(places, np.arange(len(places))))
+
+
 def joint_groups(old: GroupCodes, new: GroupCodes, places: NDArray[np.int64]) -> GroupCodes:
     """Gives each old case a group, keeping together the cases that OLD or NEW groups together."""
+    if np.array_equal(old, new) and _is_in_place(places):
+        return old
     first = int(old.max(initial=0)) + 1
     shared = places >= 0
     links = np.column_stack([old[shared], first + new[places[shared]]])
@@ -75,6 +83,8 @@ def _with_labels_of(data: QuestionData, other: QuestionData) -> QuestionData:
             f"for question {quoted(data.question.id)}. Give both the same labels."
         )
     labels = np.where(own == UNLABELLED, theirs, own)
+    if options is data.sample.labelled_options and np.array_equal(labels, own):
+        return data
     return replace(data, sample=replace(data.sample, labels=labels, labelled_options=options))
 
 
@@ -83,27 +93,28 @@ def match(
 ) -> Matched:
     new_rows = np.empty(0, np.intp) if new is None else new.rows
     new = new or old
-    row_of = np.full(max(places.max(initial=0), new_rows.max(initial=0)) + 2, -1)
-    row_of[new_rows] = np.arange(len(new_rows))
-    at = row_of[places[old.rows]]
+    row_of = np.full(max(places.max(initial=0), new_rows.max(initial=0)) + 2, -1, np.int32)
+    row_of[new_rows] = np.arange(len(new_rows), dtype=np.int32)
+    at = row_of[places][old.rows]
     graded = answered(old.sample)
     whole = np.append(~new.sample.incomplete, False)[at]
-    there = np.append(answered(new.sample), False)[at]
-    kept = np.flatnonzero(graded & there)
-    parts = np.where(new.parts[at[kept]] == BAND, np.int8(BAND), old.parts[kept])
+    kept = graded & np.append(answered(new.sample), False)[at]
+    before = old.take(kept)
+    after = new if len(at := at[kept]) == len(new.rows) and _is_in_place(at) else new.take(at)
+    parts = np.where(after.parts == BAND, np.int8(BAND), before.parts)
+    shared, fresh = groups[before.rows], before.fresh
 
-    def cut(data: QuestionData, rows: NDArray[np.intp]) -> QuestionData:
-        sample = replace(data.sample.take(rows), groups=groups[old.rows[kept]])
-        cases = replace(data, sample=sample, rows=data.rows[rows])
-        return replace(cases, parts=parts, fresh=old.fresh[kept])
+    def lined_up(data: QuestionData) -> QuestionData:
+        is_same = np.array_equal(data.sample.groups, shared)
+        sample = data.sample if is_same else replace(data.sample, groups=shared)
+        return replace(data, sample=sample, parts=parts, fresh=fresh)
 
-    before = cut(old, kept)
-    after = cut(new, at[kept])
+    before, after = lined_up(before), lined_up(after)
     return Matched(
         old=_with_labels_of(before, after),
         new=_with_labels_of(after, before),
         missing=old.sample.names(graded & ~whole),
-        only_in_new=int(answered(new.sample).sum()) - len(kept) if len(new_rows) else 0,
+        only_in_new=int(answered(new.sample).sum()) - len(at) if len(new_rows) else 0,
     )
 
 
@@ -138,8 +149,9 @@ def shared_by_all(datasets: Sequence[Dataset], question: str) -> list[QuestionDa
     rest = [_fully_answered(other.by_question[question]) for other in others]
     for other, own in zip(rest, places, strict=True):
         matched = match(base, other, own, groups)
-        theirs = other.fresh[np.searchsorted(other.rows, matched.new.rows)]
-        base = replace(matched.old, fresh=matched.old.fresh & theirs)
+        is_fresh = np.zeros(int(other.rows.max(initial=0)) + 1, np.bool_)
+        is_fresh[other.rows] = other.fresh
+        base = replace(matched.old, fresh=matched.old.fresh & is_fresh[matched.new.rows])
     pairs = zip(rest, places, strict=True)
     return [base, *(match(base, other, own, groups).new for other, own in pairs)]
 

@@ -132,6 +132,8 @@ class ReadOptions:
     by: str | None = None
     seed: int = 0
     validation_share: float = 0.5
+    # False for a command that reads both sides alike, which saves drawing a table's split.
+    needs_split: bool = True
     # Tolerances and rules that were given, which override those of a `jevcal.toml`.
     policy: Mapping[str, Any] = field(default_factory=dict)
     # Settings from a `thresholds.toml`, for questions that have none of their own.

@@ -60,10 +60,12 @@ def sweep_source(
         raise InputError(
             f"{len(cutoffs):,} cutoffs is over the limit of {_MOST_CUTOFFS}. Give fewer."
         )
-    opened = open_source(source, ReadOptions.of("sweep", options, locals()))
+    opened = open_source(
+        source, replace(ReadOptions.of("sweep", options, locals()), needs_split=tuning_only)
+    )
     plan = Resampling(resamples, confidence, seed)
-    dataset = opened.dataset().counting("today")
     sides = sides_read(tuning_only or opened.suite is not None)
+    dataset = opened.only_dataset().counting("today")
     chosen = None
     samples = []
     curves = {}

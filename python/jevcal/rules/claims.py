@@ -45,8 +45,8 @@ class Claims:
         self._evidence = evidence
         self._lines = lines
         self._options = options
-        self._tallied = Tallied.at(evidence.certified_on, lines)
-        self._all_tallied = Tallied.at(evidence.labelled, lines)
+        self._tallied = Tallied.at(evidence.certified_on.condensed, lines)
+        self._all_tallied = Tallied.at(evidence.labelled.condensed, lines)
         self._known_bad = KnownBad.of(evidence.known_bad, lines)
         self._budget = options.policy.escalation_budget
         labels = LABEL_CODES.by_verdict(evidence.yes_means)
@@ -165,7 +165,7 @@ class Claims:
                 message = "No fail line within tolerance would fail every known-bad case."
                 yield Reason("known_bad_out_of_reach", message)
         if self._fail.errors.m.any() and self._pass.errors.m.any():
-            at_best = Tallied.at(self._evidence.certified_on, self._searches.observed())
+            at_best = Tallied.at(self._evidence.certified_on.condensed, self._searches.observed())
             escalated = MEASURES["escalation_rate"].ratio(at_best).sums
             if escalated.lower(self._options.confidence) > self._budget:
                 yield Reason(

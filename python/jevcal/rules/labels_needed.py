@@ -66,7 +66,7 @@ class _Forecaster:
 
     def to_prove(self, lines: Lines) -> ByVerdict[int | None] | None:
         """Counts the bad and the good groups that the evidence lacks, or None if none would do."""
-        tallied = Tallied.at(self._evidence.certified_on, lines)
+        tallied = Tallied.at(self._evidence.certified_on.condensed, lines)
         if not self._would_be_useful(lines, tallied):
             return None
         errors = (MEASURES[name].ratio(tallied) for name in ERROR_RATES)

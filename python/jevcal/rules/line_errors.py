@@ -31,11 +31,11 @@ class LineErrors:
         return float(past[:: self._sign][0]) if len(past) else None
 
     def errors(self, line: float) -> Ratio:
-        sample = self._evidence.certified_on
+        sample = self._evidence.certified_on.condensed
         own = sample.labels == self.label
         is_past = sample.grades >= line if self.label == NO else sample.grades <= line
         wrong = np.einsum("cr->c", is_past, dtype=np.uint32)
-        return Ratio(sample.per_group(wrong * own), sample.per_group(sample.run_counts * own))
+        return sample.ratio(wrong * own, sample.run_counts * own)
 
     @property
     def strictest(self) -> float:

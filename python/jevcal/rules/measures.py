@@ -20,9 +20,12 @@ from jevcal.stats.totals import GroupTotals
 class Measure:
     name: str
     title: str
-    ratio: Callable[["Tallied"], Ratio]
+    per_row: Callable[["Tallied"], Ratio]
     # If more runs raise the measure, two graders are compared on equal numbers of runs.
     grows_with_runs: bool = False
+
+    def ratio(self, tallied: "Tallied") -> Ratio:
+        return replace(self.per_row(tallied), copies=tallied.sample.copies)
 
 
 class Tallied(NamedTuple):
@@ -40,52 +43,52 @@ _DEFINED = (
     Measure(
         name="agreement",
         title="Agreement",
-        ratio=lambda t: Ratio(
+        per_row=lambda t: Ratio(
             t.totals.right, t.totals.runs - t.totals.in_band, "no run was decided"
         ),
     ),
     Measure(
         name="false_pass_rate",
         title="False passes",
-        ratio=lambda t: Ratio(t.totals.bad_passed, t.totals.bad, _NO_FAILS),
+        per_row=lambda t: Ratio(t.totals.bad_passed, t.totals.bad, _NO_FAILS),
     ),
     Measure(
         name="false_fail_rate",
         title="False fails",
-        ratio=lambda t: Ratio(
+        per_row=lambda t: Ratio(
             t.totals.good_failed, t.totals.good, "no graded case is labelled pass"
         ),
     ),
     Measure(
         name="escalation_rate",
         title="Escalation",
-        ratio=lambda t: Ratio(t.totals.escalated, t.totals.cases, _NO_GRADES),
+        per_row=lambda t: Ratio(t.totals.escalated, t.totals.cases, _NO_GRADES),
         grows_with_runs=True,
     ),
     Measure(
         name="band_rate",
         title="Runs in the band",
-        ratio=lambda t: Ratio(t.totals.in_band, t.totals.runs, _NO_GRADES),
+        per_row=lambda t: Ratio(t.totals.in_band, t.totals.runs, _NO_GRADES),
     ),
     Measure(
         name="precision",
         title="Precision",
-        ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.failed, "no run was failed"),
+        per_row=lambda t: Ratio(t.totals.bad_failed, t.totals.failed, "no run was failed"),
     ),
     Measure(
         name="recall",
         title="Recall",
-        ratio=lambda t: Ratio(t.totals.bad_failed, t.totals.bad, _NO_FAILS),
+        per_row=lambda t: Ratio(t.totals.bad_failed, t.totals.bad, _NO_FAILS),
     ),
     Measure(
         name="brier",
         title="Brier",
-        ratio=lambda t: Ratio(t.totals.squared_error, t.totals.runs, _NO_GRADES),
+        per_row=lambda t: Ratio(t.totals.squared_error, t.totals.runs, _NO_GRADES),
     ),
     Measure(
         name="variance",
         title="Variance",
-        ratio=lambda t: Ratio(
+        per_row=lambda t: Ratio(
             t.sample.per_group(np.nan_to_num(t.sample.spread.variance)),
             t.sample.per_group(t.sample.run_counts > 1),
         ),
@@ -94,7 +97,7 @@ _DEFINED = (
     Measure(
         name="accuracy",
         title="Accuracy",
-        ratio=lambda t: accuracy_ratio(t.sample),
+        per_row=lambda t: accuracy_ratio(t.sample),
     ),
 )
 MEASURES = {each.name: each for each in _DEFINED}
@@ -143,7 +146,7 @@ _REPORTED = [each.name for each in fields(Measures) if each.name in MEASURES]
 
 
 def ratios_at(sample: Sample, lines: Lines) -> dict[str, Ratio]:
-    tallied = Tallied.at(sample, lines)
+    tallied = Tallied.at(sample.condensed, lines)
     return {name: MEASURES[name].ratio(tallied) for name in _REPORTED}
 
 

@@ -11,7 +11,7 @@ from jevcal.rules.claims import Claims
 from jevcal.rules.line_search import Searches
 from jevcal.rules.rule import CertifyOptions, Evidence
 from jevcal.stats.arrays import Flags
-from jevcal.stats.bounds import Sums, groups_needed
+from jevcal.stats.bounds import groups_needed
 from jevcal.stats.rates import Ratio
 from jevcal.stats.split import VALIDATION
 
@@ -42,10 +42,7 @@ class Observed:
         return errors.sums.upper(confidence)
 
     def would_hold(self, errors: Ratio, factor: float, tolerance: float, confidence: float) -> bool:
-        x, m = errors.x, errors.m
-        sums = {"groups": errors.sums.groups, "m": m.sum(), "x": x.sum()}
-        sums |= {"mm": m @ m, "xx": x @ x, "xm": x @ m}
-        grown = Sums(**{name: factor * total for name, total in sums.items()})
+        grown = errors.times(factor).sums
         return errors.sums.rate < tolerance and grown.upper(confidence) <= tolerance
 
     def bound_of_singles(self, errors: int, cases: int, confidence: float) -> float:
@@ -54,9 +51,7 @@ class Observed:
 
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
         """Counts the further error-free groups needed, assuming that each has the median size."""
-        sizes = errors.m[errors.m > 0]
-        size = float(np.median(sizes)) if len(sizes) else 1.0
-        return groups_needed(errors.sums, size, tolerance, confidence)
+        return groups_needed(errors.sums, errors.median_size(), tolerance, confidence)
 
 
 RULE = Observed()

@@ -46,7 +46,7 @@ class Sequential(ABC):
 
         A line that already holds is never tightened.
         """
-        tallied = Tallied.at(evidence.certified_on, lines)
+        tallied = Tallied.at(evidence.certified_on.condensed, lines)
         errors = (MEASURES[name].ratio(tallied) for name in ERROR_RATES)
         tolerances = options.policy.tolerances
         proven_rates = [
@@ -89,7 +89,7 @@ class Sequential(ABC):
     def groups_needed(self, errors: Ratio, tolerance: float, confidence: float) -> int | None:
         shares = Shares.of(errors)
         sums = errors.sums
-        size = float(np.median(errors.m[errors.m > 0])) if sums.m else 1.0
+        size = errors.median_size()
 
         def is_enough(count: int) -> bool:
             is_within = sums.with_clean_groups(count, size).rate <= tolerance
@@ -99,8 +99,9 @@ class Sequential(ABC):
         return least(is_enough) if tolerance > 0 else None
 
     def walk(self, sample: Sample, label: int, tolerance: float, confidence: float) -> Walk:
-        runs = sample.per_group(sample.run_counts * (sample.labels == label))
-        groups = int(np.count_nonzero(runs))
+        counted = sample.condensed
+        runs = counted.run_counts * (counted.labels == label)
+        groups = int(counted.ratio(runs, runs).sums.groups)
         return Walk(
             grades=sample.grades,
             labels=sample.labels,

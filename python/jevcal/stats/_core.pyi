@@ -7,17 +7,20 @@ import numpy as np
 from numpy.typing import NDArray
 
 __all__ = [
+    "MOST_GROUPS_DRAWN",
     "Counts",
     "ErrorCurves",
     "RateCurve",
     "Sums",
     "Swept",
+    "alike_cases",
     "beta_quantiles",
     "beta_shares",
     "checkpoints",
     "components",
     "error_curves",
     "escalation_curves",
+    "grade_bins",
     "holds",
     "label_codes",
     "lottery",
@@ -34,6 +37,9 @@ __all__ = [
     "upper_bounds",
     "walk_stops",
 ]
+
+# More groups than this are resampled as counts or in bundles. See bundles.rs.
+MOST_GROUPS_DRAWN: int
 
 @final
 class Counts:
@@ -85,6 +91,11 @@ class Sums:
     def __new__(
         cls, *, groups: float, m: float, mm: float, x: float, xx: float, xm: float
     ) -> Self: ...
+    @staticmethod
+    def of(
+        x: NDArray[np.float64], m: NDArray[np.float64], copies: NDArray[np.float64] | None
+    ) -> Sums:
+        """Add up rows that each stand for so many `copies` of a group, or else for one."""
     def upper(self, confidence: float) -> float: ...
     def lower(self, confidence: float) -> float: ...
     def interval(self, confidence: float) -> tuple[float, float]:
@@ -138,15 +149,26 @@ def totals_at_lines(
     no_line: float,
     yes_line: float,
 ) -> NDArray[np.float64]:
-    """Return a row of totals per group. totals.rs describes the columns."""
+    """Return the totals as (columns, groups). totals.rs describes the columns."""
+
+def grade_bins(grades: NDArray[np.float64], cutoffs: NDArray[np.float64]) -> NDArray[np.uint32]:
+    """Count the ascending cutoffs at or below each grade. A missing grade gets 0."""
+
+def alike_cases(
+    graders: Sequence[tuple[NDArray[np.float64], NDArray[np.uint8]]], most: int
+) -> tuple[NDArray[np.uintp], NDArray[np.float64]] | None:
+    """Return the first case of each kind and how many there are, or None past `most` kinds.
+
+    Cases are of one kind if every grader has the same grades and the same code for them.
+    """
 
 def resample_totals(
-    tables: Sequence[NDArray[np.float64]],
+    tables: Sequence[tuple[Sequence[NDArray[np.float64]], NDArray[np.float64] | None]],
     resamples: int,
     seed: int,
     progress: Callable[[float], None] | None,
 ) -> list[NDArray[np.float64]]:
-    """Return the (columns, resamples) totals of each (groups, columns) table."""
+    """Return the (columns, resamples) totals of each table, given as its columns and copies."""
 
 def walk_stops(walks: Sequence[Any]) -> list[float]:
     """Return the grade at which each `stats.walk.Walk` first fails its test. See walk.rs."""

@@ -53,7 +53,7 @@ def _estimate(
     shape = per_case.shape[1:]
     per_group = np.zeros((int(groups.max(initial=0)) + 1, *shape))
     np.add.at(per_group, groups, per_case)
-    (drawn,) = resampled_totals([per_group.reshape(len(per_group), -1)], plan)
+    drawn = resampled_totals(per_group.reshape(len(per_group), -1).T, plan)
     low, high = percentiles(measure(drawn.T.reshape(-1, *shape)), plan.confidence)
     value = measure(per_group.sum(axis=0))
     return Estimate(value=optional(value), low=optional(low), high=optional(high))

@@ -123,6 +123,12 @@ def _warn_of_class_columns(values: NDArray[Any]) -> None:
         )
 
 
+def _are_numbered_in_order(groups: NDArray[Any]) -> bool:
+    """Whether the groups already count up from 0 by first appearance, which saves a sort."""
+    highest = np.maximum.accumulate(groups)
+    return bool(groups[0] == groups.min() == 0 and (groups[1:] <= highest[:-1] + 1).all())
+
+
 @dataclass(frozen=True)
 class Grades:
     """A user's grades as (questions, cases, runs), whatever shape they came in."""
@@ -198,6 +204,8 @@ class Grades:
         if names.shape != (cases,):
             raise InputError(f"groups has the shape {names.shape}. Give one per case: ({cases},).")
         if names.dtype.kind in "iu":
+            if _are_numbered_in_order(names):
+                return _for_core(names, np.uint32)
             _, first, codes = np.unique(names, return_index=True, return_inverse=True)
             return np.argsort(np.argsort(first)).astype(np.uint32)[codes]
         seen: dict[object, int] = {}

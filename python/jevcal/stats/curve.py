@@ -6,7 +6,7 @@ import numpy as np
 
 from jevcal.gate.lines import YesMeans
 from jevcal.stats import _core
-from jevcal.stats.arrays import GRID, NO, UNLABELLED, Floats, Resampling
+from jevcal.stats.arrays import GRID, NO, UNLABELLED, YES, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs
 from jevcal.stats.distribution import unsteady_cases
 from jevcal.stats.sample import Sample
@@ -58,7 +58,8 @@ def curve_of(
         cutoffs = np.union1d(lines, distinct)
     else:
         lines = cutoffs
-    labels = np.where(codes == UNLABELLED, np.nan, codes)
+    is_unlabelled = codes == UNLABELLED
+    labels = np.where(is_unlabelled, np.nan, codes) if is_unlabelled.any() else codes == YES
     rates = bootstrap(
         grades, labels, yes_means=yes_means, groups=groups, cutoffs=cutoffs, **vars(plan)
     )

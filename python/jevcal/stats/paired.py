@@ -2,23 +2,65 @@
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from jevcal.stats import _core, progress
-from jevcal.stats.arrays import Floats, Resampling
+from jevcal.stats.arrays import NO, YES, Floats, Resampling, ratio
 from jevcal.stats.quantiles import student_reach
+from jevcal.stats.rates import Ratio, resampled
 from jevcal.stats.sample import Sample
+
+
+class Placements(NamedTuple):
+    """Each group's share in the AUC, after DeLong and, for groups, Obuchowski (1997).
+
+    `yes` has the runs labelled yes, and the share of all noes that each outgrades. `no` has the
+    runs labelled no, and the share of all yeses that outgrade each. Either's rate is the AUC.
+    """
+
+    yes: Ratio
+    no: Ratio
+
+    @classmethod
+    def of(cls, sample: Sample) -> Self:
+        counts = sample.histogram
+        beaten, beating = (ratio(c.cumsum() - c / 2, c.sum()) for c in (counts.no, counts.yes))
+        # Place 0 is that of a missing run.
+        places = _core.grade_bins(sample.grades.ravel(), counts.grades).reshape(sample.grades.shape)
+
+        def of_label(label: int, shares: Floats) -> Ratio:
+            own = sample.labels == label
+            of_cases = np.einsum("cr->c", np.append(0, np.nan_to_num(shares))[places])
+            return sample.ratio(of_cases * own, sample.run_counts * own)
+
+        return cls(yes=of_label(YES, beaten), no=of_label(NO, 1 - beating))
+
+    def pulls(self) -> Floats:
+        """Return how far each group pulls the AUC. Their squares add up to its variance."""
+        yes, no = (each.pulls() for each in self)
+        return yes + no
 
 
 def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
     """Resample the AUC of each sample, drawing the same groups for all of them.
 
-    The samples must hold the same cases in the same order.
+    The samples must hold the same cases in the same order. With many groups, the AUC moves as its
+    placements do, and those are resampled like any rate. What that leaves out falls with the number
+    of groups, where the interval's width falls only with its root.
     """
-    graders = [(sample.grades, sample.labels) for sample in samples]
-    groups = samples[0].dense_groups
-    return _core.resample_auc(graders, groups, plan.resamples, plan.seed, progress.listener.get())
+    if samples[0].copies is None and samples[0].group_count <= _core.MOST_GROUPS_DRAWN:
+        graders = [(sample.grades, sample.labels) for sample in samples]
+        groups, listener = samples[0].dense_groups, progress.listener.get()
+        return _core.resample_auc(graders, groups, plan.resamples, plan.seed, listener)
+    rates = [rate for sample in samples for rate in Placements.of(sample)]
+    (drawn,) = resampled([{str(at): rate for at, rate in enumerate(rates)}], plan)
+    draws = list(drawn.values())
+    return [
+        np.clip(yes + no - (sample.histogram.auc() or 0), 0, 1)
+        for sample, yes, no in zip(samples, draws[::2], draws[1::2], strict=True)
+    ]
 
 
 def reach_of(draws: Floats, size: float, confidence: float) -> float:

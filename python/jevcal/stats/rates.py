@@ -1,7 +1,7 @@
 """Single rates over groups, with their intervals and bounds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -9,23 +9,23 @@ import numpy as np
 
 from jevcal.base.result import optional
 from jevcal.stats import _core, progress
-from jevcal.stats.arrays import Floats, Resampling, ratio
+from jevcal.stats.alike import without_gaps
+from jevcal.stats.arrays import Flags, Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
-
-# The most groups to send to the core in one call, which limits the memory for their copies.
-_BATCH_ROWS = 500_000
 
 
 @dataclass(frozen=True)
 class Ratio:
     """A rate's numerator `x` and denominator `m` in each group.
 
-    `undefined` is the reason to report if every denominator is zero.
+    `undefined` is the reason to report if every denominator is zero. With `copies`, each row stands
+    for that many equal groups, so use `sums` or `total` and never add up `x` or `m` directly.
     """
 
     x: Floats
     m: Floats
     undefined: str = "there is nothing to count"
+    copies: Floats | None = None
 
     @classmethod
     def of_singles(cls, counted: Any, undefined: str = undefined) -> "Ratio":
@@ -35,16 +35,51 @@ class Ratio:
     @classmethod
     def of_cases(cls, x: Any, m: Any, groups: Any, undefined: str) -> "Ratio":
         """Adds up each case's numerator and denominator within its group."""
-        dense = np.unique(groups, return_inverse=True)[1]
+        dense = without_gaps(groups)
         return cls(
             np.bincount(dense, x).astype(float), np.bincount(dense, m).astype(float), undefined
         )
 
     @cached_property
     def sums(self) -> Sums:
-        x, m = self.x, self.m
-        products = {"mm": (m * m).sum(), "xx": (x * x).sum(), "xm": (x * m).sum()}
-        return Sums(groups=int(np.count_nonzero(m)), m=m.sum(), x=x.sum(), **products)
+        return Sums.of(*self.columns, self.copies)
+
+    @property
+    def columns(self) -> list[Floats]:
+        return [np.ascontiguousarray(each, np.float64) for each in (self.x, self.m)]
+
+    def total(self, per_row: Floats) -> float:
+        """Add up a value of each row over all the groups."""
+        return float((per_row if self.copies is None else per_row * self.copies).sum())
+
+    def pulls(self) -> Floats:
+        """Return how far one group of each row pulls the rate. Their squares make its variance."""
+        return np.asarray(ratio(self.x - self.sums.rate * self.m, self.sums.m))
+
+    def times(self, factor: float) -> "Ratio":
+        """Return the ratio of a set that is this many times as large, and otherwise alike."""
+        copies = np.ones(len(self.m)) if self.copies is None else self.copies
+        return replace(self, copies=factor * copies)
+
+    @cached_property
+    def shares(self) -> tuple[Floats, Floats]:
+        """Each distinct rate within a group, and how many groups have it."""
+        used = self.where(self.m > 0)
+        if used.copies is None:
+            values, counts = np.unique(used.x / used.m, return_counts=True)
+            return values, counts.astype(np.float64)
+        values, places = np.unique(used.x / used.m, return_inverse=True)
+        return values, np.bincount(places, used.copies, len(values)).astype(np.float64)
+
+    def where(self, kept: Flags) -> "Ratio":
+        copies = None if self.copies is None else self.copies[kept]
+        return Ratio(self.x[kept], self.m[kept], self.undefined, copies)
+
+    def median_size(self) -> float:
+        """Return the median denominator of the groups that have one, or 1 if none has."""
+        used = self.where(self.m > 0)
+        sizes = used.m if used.copies is None else used.m.repeat(used.copies.astype(np.intp))
+        return float(np.median(sizes)) if len(sizes) else 1.0
 
 
 @dataclass(frozen=True)
@@ -58,7 +93,7 @@ class Rate:
     low, high : float or None
         The ends of the two-sided interval.
     upper_bound, lower_bound : float or None
-        The one-sided bounds. They are corrected if several looks or pairs of lines were tried.
+        The one-sided bounds.
     count, of : int
         The numerator and the denominator.
     groups : int
@@ -101,24 +136,28 @@ class Estimate:
     high: float | None
 
 
-def resampled_totals(tables: Sequence[Floats], plan: Resampling) -> list[Floats]:
-    """Resample the rows (groups) of each table, and return its (columns, resamples) totals."""
-    return _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
+def resampled_totals(
+    columns: Iterable[Floats], plan: Resampling, copies: Floats | None = None
+) -> Floats:
+    """Resample groups, and return each column's total in each resample, as (columns, resamples).
+
+    A column has a value for each group or, with `copies`, for that many equal groups.
+    """
+    table = [np.ascontiguousarray(column, np.float64) for column in columns], copies
+    return _core.resample_totals([table], plan.resamples, plan.seed, progress.listener.get())[0]
 
 
 def resampled(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict[str, Floats]]:
     """Return each ratio's value in every resample. Ratios in one set share groups and draws."""
-    found: list[dict[str, Floats]] = []
-    step = max(1, _BATCH_ROWS // max([1, *(len(r.x) for ratios in sets for r in ratios.values())]))
-    for first in range(0, len(sets), step):
-        batch = sets[first : first + step]
-        tables = [
-            np.column_stack([part for r in ratios.values() for part in (r.x, r.m)])
-            for ratios in batch
-        ]
-        for ratios, drawn in zip(batch, resampled_totals(tables, plan), strict=True):
-            found.append(dict(zip(ratios, ratio(drawn[::2], drawn[1::2]), strict=True)))
-    return found
+    tables = [
+        ([part for each in own for part in each.columns], own[0].copies if own else None)
+        for own in (list(ratios.values()) for ratios in sets)
+    ]
+    totals = _core.resample_totals(tables, plan.resamples, plan.seed, progress.listener.get())
+    return [
+        dict(zip(ratios, ratio(drawn[::2], drawn[1::2]), strict=True))
+        for ratios, drawn in zip(sets, totals, strict=True)
+    ]
 
 
 def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
@@ -129,18 +168,17 @@ def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
     return low, high
 
 
-def _rate(of: Ratio, draws: Floats, plan: Resampling, tries: int) -> Rate:
+def _rate(of: Ratio, draws: Floats, plan: Resampling) -> Rate:
     sums = of.sums
     low, high = percentiles(draws, plan.confidence)
     if plan.method == "conservative":
         low, high = sums.widened(low, high, plan.confidence)
-    confidence = corrected(plan.confidence, tries)
     return Rate(
         value=optional(sums.rate),
         low=optional(low),
         high=optional(high),
-        upper_bound=optional(sums.upper(confidence)),
-        lower_bound=optional(sums.lower(confidence)),
+        upper_bound=optional(sums.upper(plan.confidence)),
+        lower_bound=optional(sums.lower(plan.confidence)),
         count=int(sums.x),
         of=int(sums.m),
         groups=int(sums.groups),
@@ -155,23 +193,17 @@ def corrected(confidence: float, tries: int) -> float:
     return confidence if tries <= 1 else 1 - (1 - confidence) / tries
 
 
-def estimate(
-    sets: Sequence[Mapping[str, Ratio]], plan: Resampling, tries: Sequence[int] | None = None
-) -> list[dict[str, Rate]]:
-    """Estimate each ratio of each set, with its interval and bounds.
-
-    `tries` gives the number of looks for which each set's bounds are corrected.
-    """
-    each = zip(sets, resampled(sets, plan), tries or [1] * len(sets), strict=True)
+def estimate(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict[str, Rate]]:
+    """Estimate each ratio of each set, with its interval and bounds."""
     return [
-        {name: _rate(ratios[name], draws[name], plan, tried) for name in ratios}
-        for ratios, draws, tried in each
+        {name: _rate(ratios[name], draws[name], plan) for name in ratios}
+        for ratios, draws in zip(sets, resampled(sets, plan), strict=True)
     ]
 
 
 def without_resampling(of: Ratio, confidence: float) -> Rate:
     """Estimate a rate with only the interval in closed form, which is quick for many rates."""
-    return _rate(of, np.empty(0), Resampling(confidence=confidence), tries=1)
+    return _rate(of, np.empty(0), Resampling(confidence=confidence))
 
 
 def rate_of(ratio: Ratio, plan: Resampling) -> Rate:

@@ -1,5 +1,6 @@
 """One question's cases as arrays: what the line rules, measures and comparisons work on."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Self
@@ -8,19 +9,33 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.base.result import optional
-from jevcal.gate.lines import Lines, YesMeans
-from jevcal.stats.arrays import LABEL_CODES, UNLABELLED, Flags, Floats, GroupCodes, LabelCodes
+from jevcal.gate.lines import ByAnswer, Lines, YesMeans
+from jevcal.stats.alike import are_worth_counting, kinds_of, without_gaps
+from jevcal.stats.arrays import (
+    LABEL_CODES,
+    NO,
+    UNLABELLED,
+    YES,
+    Flags,
+    Floats,
+    GroupCodes,
+    LabelCodes,
+)
+from jevcal.stats.rates import Ratio
 from jevcal.stats.scores import Histogram
 from jevcal.stats.spread import Spread
 from jevcal.stats.texts import CaseIds
 from jevcal.stats.totals import GroupTotals
+
+VERDICTS = ("escalate", "pass", "fail", "missing")
 
 
 @dataclass(frozen=True)
 class Sample:
     """One question's cases, with a row per case in each array.
 
-    A case's runs come first in its row, and NaN or -1 pads the rest.
+    A case's runs come first in its row, and NaN or -1 pads the rest. In what `condense` gives, a
+    row stands for as many cases as `copies` says, each a group of its own.
     """
 
     ids: CaseIds
@@ -35,6 +50,7 @@ class Sample:
     confidences: Floats
     tops: Floats
     labelled_options: NDArray[np.int32]
+    copies: Floats | None = None
 
     @classmethod
     def of_grades(cls, grades: Floats, labels: LabelCodes, groups: GroupCodes) -> Self:
@@ -56,10 +72,22 @@ class Sample:
         return len(self.ids)
 
     def take(self, rows: NDArray[Any]) -> Self:
-        rows = np.flatnonzero(rows) if rows.dtype == np.bool_ else rows
-        return type(self)(
-            **{f.name: getattr(self, f.name).take(rows, axis=0) for f in fields(self)}
-        )
+        if rows.dtype == np.bool_:
+            if rows.all():
+                return self
+            rows = np.flatnonzero(rows)
+        given = ((each.name, getattr(self, each.name)) for each in fields(self))
+        return replace(self, **{n: own.take(rows, axis=0) for n, own in given if own is not None})
+
+    @cached_property
+    def _condensed(self) -> "Sample | None":
+        (found,) = condense([self])
+        return None if found is self else found
+
+    @property
+    def condensed(self) -> "Sample":
+        """The same cases with the alike ones counted, for sums over them. See `condense`."""
+        return self._condensed or self
 
     def trimmed(self, runs: NDArray[np.intp]) -> Self:
         """Return the sample with only each case's first `runs` grades."""
@@ -78,7 +106,7 @@ class Sample:
     @cached_property
     def run_counts(self) -> NDArray[np.intp]:
         if not (gaps := np.isnan(self.grades)).any():
-            return np.full(len(self), self.grades.shape[1])
+            return np.broadcast_to(np.intp(self.grades.shape[1]), len(self))
         return np.asarray(np.count_nonzero(~gaps, axis=1))
 
     @property
@@ -88,18 +116,26 @@ class Sample:
     @cached_property
     def dense_groups(self) -> GroupCodes:
         """Each case's group, renumbered from 0 with no gaps."""
-        numbers = np.cumsum(np.bincount(self.groups) > 0) - 1
-        return numbers.astype(np.uint32)[self.groups]
+        return without_gaps(self.groups)
 
     @cached_property
     def group_count(self) -> int:
         return int(self.dense_groups.max()) + 1 if len(self) else 0
 
     def per_group(self, values: NDArray[Any]) -> Floats:
-        return np.bincount(self.dense_groups, values, self.group_count).astype(np.float64)
+        return np.bincount(self.dense_groups, values, self.group_count).astype(
+            np.float64, copy=False
+        )
+
+    def ratio(self, x: NDArray[Any], m: NDArray[Any], undefined: str = Ratio.undefined) -> Ratio:
+        """Make a rate from each case's numerator and denominator."""
+        return Ratio(self.per_group(x), self.per_group(m), undefined, self.copies)
 
     @cached_property
     def spread(self) -> Spread:
+        if self.grades.shape[1] == 1:
+            only, unknown = self.grades[:, 0], np.broadcast_to(np.nan, len(self))
+            return Spread(mean=only, variance=unknown, minimum=only, maximum=only)
         return Spread.of(self.grades, (len(self),))
 
     @property
@@ -109,7 +145,13 @@ class Sample:
 
     @cached_property
     def histogram(self) -> Histogram:
-        return Histogram.of(self.grades, self.labels)
+        if self.copies is None:
+            return Histogram.of(self.grades, self.labels)
+        graded = ~np.isnan(self.grades)
+        grades, places = np.unique(self.grades[graded], return_inverse=True)
+        copies = (self.copies * (self.labels == label) for label in (NO, YES))
+        runs = (np.bincount(places, own.repeat(self.run_counts), len(grades)) for own in copies)
+        return Histogram(grades, *runs)
 
     @cached_property
     def _last_totals(self) -> dict[Lines | None, GroupTotals]:
@@ -128,13 +170,19 @@ class Sample:
         return last[lines]
 
     def outcomes(self, lines: Lines) -> "CaseOutcomes":
-        each = GroupTotals.at(lines, self.grades, self.labels, None, self.refused)
+        """Count how each case's runs are decided. A case with no label has no outcome."""
+        no_runs = np.zeros(self.grades.shape, np.bool_)
+        is_yes = no_runs if lines.yes is None else self.grades >= lines.yes
+        is_no = no_runs if lines.no is None else (self.grades <= lines.no) & ~is_yes
+        labelled, bad = self.labelled, self.is_bad(lines.yes_means)
+        yes, no = (np.einsum("cr->c", runs, dtype=np.uint16) * labelled for runs in (is_yes, is_no))
+        passed, failed = ByAnswer(yes=yes, no=no).by_verdict(lines.yes_means)
         return CaseOutcomes(
-            passed=each.bad_passed + each.good_passed,
-            failed=each.failed,
-            false_pass=each.bad_passed > 0,
-            false_fail=each.good_failed > 0,
-            escalated=each.escalated > 0,
+            passed=passed,
+            failed=failed,
+            false_pass=bad & (passed > 0),
+            false_fail=~bad & (failed > 0),
+            escalated=labelled & (self.refused | (np.maximum(yes, no) < self.run_counts)),
         )
 
     def names(self, chosen: Flags) -> tuple[str, ...]:
@@ -145,13 +193,37 @@ class Sample:
 class CaseOutcomes:
     """How many runs of each labelled case passed and failed, and the outcome that follows."""
 
-    passed: Floats
-    failed: Floats
+    passed: NDArray[np.uint16]
+    failed: NDArray[np.uint16]
     false_pass: Flags
     false_fail: Flags
     escalated: Flags
 
     @property
-    def verdicts(self) -> NDArray[np.str_]:
+    def verdict_codes(self) -> NDArray[np.uint8]:
+        """Each case's verdict, as a position in `VERDICTS`."""
         decided = [self.escalated, self.passed > 0, self.failed > 0]
-        return np.select(decided, ["escalate", "pass", "fail"], "missing")
+        return np.select(decided, np.arange(3, dtype=np.uint8), np.uint8(3))
+
+    @property
+    def verdicts(self) -> NDArray[np.str_]:
+        return np.array(VERDICTS)[self.verdict_codes]
+
+
+def condense(samples: Sequence[Sample]) -> list[Sample]:
+    """Keep one of each kind of case, with its number of `copies`, where that saves much work.
+
+    The samples hold the same cases in the same order, and so do the results. A million cases with
+    grades on the 0.01 grid become about 200 rows, which give the same ratios and histogram. Samples
+    that are small, or that have groups, options or varied grades, come back as they are.
+    """
+    if not all(
+        are_worth_counting(each.dense_groups) and each.copies is None and not each.choices.size
+        for each in samples
+    ):
+        return list(samples)
+    parts = [(s.grades, [s.labels == YES, s.labelled, s.refused, s.incomplete]) for s in samples]
+    if (kinds := kinds_of(parts)) is None:
+        return list(samples)
+    groups = np.arange(len(kinds.rows), dtype=np.uint32)
+    return [replace(each.take(kinds.rows), groups=groups, copies=kinds.copies) for each in samples]

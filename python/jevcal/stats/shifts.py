@@ -2,12 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from jevcal.stats.arrays import NO, UNLABELLED, YES, Floats, ratio
+from jevcal.stats.arrays import NO, YES, Floats, ratio
 from jevcal.stats.bounds import Sums
+from jevcal.stats.paired import Placements
 from jevcal.stats.quantiles import normal_quantile, student_reach
 from jevcal.stats.rates import Ratio, percentiles
 from jevcal.stats.sample import Sample
@@ -67,38 +68,35 @@ class Shift:
         )
 
 
-def _net_worsening(
-    worsening: Floats, size: Floats, ends: Callable[[Sums], tuple[float, float]]
-) -> tuple[float, ...]:
-    """Return the net worsening, and how far below and above it the truth may lie.
+class _Worsening(NamedTuple):
+    """The groups' moves for the worse and for the better, each as a share of the groups' sizes.
 
-    `ends` gives the least and the most that the share which worsened, or improved, may be.
+    `statistic` is the sum of the moves over the root of the sum of their squares.
     """
 
-    def share(change: Floats) -> tuple[float, float, float]:
-        sums = Ratio(np.maximum(change, 0) * size, size).sums
-        least, most = ends(sums)
-        return sums.rate, sums.rate - least, most - sums.rate
+    worse: Sums
+    better: Sums
+    statistic: float
 
-    worse, worse_below, worse_above = share(worsening)
-    better, better_below, better_above = share(-worsening)
-    return worse - better, np.hypot(worse_below, better_above), np.hypot(worse_above, better_below)
+    @classmethod
+    def of(cls, old: Ratio, new: Ratio, sign: int) -> Self:
+        if not (both := (old.m > 0) & (new.m > 0)).all():
+            old, new = old.where(both), new.where(both)
+        # Without rounding, float noise between equal means would count as a change in every group.
+        moves = sign * (new.x / new.m - old.x / old.m).round(12)
+        size = (old.m + new.m) / 2
+        worse, better = (
+            Sums.of(np.maximum(each, 0) * size, size, old.copies) for each in (moves, -moves)
+        )
+        return cls(worse, better, float(ratio(old.total(moves), np.sqrt(old.total(moves**2)))))
 
+    def net(self, ends: Callable[[Sums], tuple[float, float]]) -> tuple[float, ...]:
+        """Return the net worsening, and how far below and above it the truth may lie.
 
-def _worsening(old: Ratio, new: Ratio, sign: int) -> tuple[Floats, Floats]:
-    """Return how much worse each group's own value got, and the group's size."""
-    both = (old.m > 0) & (new.m > 0)
-    # Without rounding, float noise between equal means would count as a change in every group.
-    worsening = sign * (new.x[both] / new.m[both] - old.x[both] / old.m[both]).round(12)
-    return worsening, (old.m + new.m)[both] / 2
-
-
-def _statistic(worsening: Floats) -> float:
-    return float(ratio(worsening.sum(), np.sqrt((worsening**2).sum())))
-
-
-def _effective_groups(sizes: Floats) -> float:
-    return float(ratio(sizes.sum() ** 2, (sizes**2).sum()))
+        `ends` gives the least and the most that the share which worsened, or improved, may be.
+        """
+        worse, better = (np.abs(np.subtract(ends(s), s.rate)) for s in (self.worse, self.better))
+        return self.worse.rate - self.better.rate, *np.hypot(worse, better[::-1])
 
 
 def shift_of_rate(old: Ratio, new: Ratio, draws: Floats, sign: int, confidence: float) -> Shift:
@@ -106,21 +104,19 @@ def shift_of_rate(old: Ratio, new: Ratio, draws: Floats, sign: int, confidence: 
 
     `draws` are the resampled changes. `sign` is 1 if a rise is worse, and -1 if a fall is.
     """
-    worsening, size = _worsening(old, new, sign)
+    worsening = _Worsening.of(old, new, sign)
     change = new.sums.rate - old.sums.rate
     low, high = percentiles(draws, confidence)
-    below, above = _net_worsening(worsening, size, lambda s: s.interval(confidence))[1:][::sign]
-    net, _, reach = _net_worsening(
-        worsening, size, lambda s: (s.lower(confidence), s.upper(confidence))
-    )
+    below, above = worsening.net(lambda s: s.interval(confidence))[1:][::sign]
+    net, _, reach = worsening.net(lambda s: (s.lower(confidence), s.upper(confidence)))
     return Shift(
         change=change,
         low=np.fmin(low, max(change - below, -1)),
         high=np.fmax(high, min(change + above, 1)),
         loss=sign * change,
-        statistic=_statistic(worsening),
+        statistic=worsening.statistic,
         worse_by_at_most=np.maximum(net, sign * change) + reach,
-        groups=_effective_groups(size),
+        groups=worsening.worse.size_limit,
         cost=1,
     )
 
@@ -162,37 +158,22 @@ def shift_of_mean(old: Ratio, new: Ratio, confidence: float, *, is_score: bool) 
 
     Only for a score does the interval allow for groups that were not seen.
     """
-    worsening, size = _worsening(old, new, 1)
-    before, after = (ratio(each.x - each.sums.rate * each.m, each.sums.m) for each in (old, new))
+    worsening = _Worsening.of(old, new, 1)
     return _shift_with_error(
         round(new.sums.rate - old.sums.rate, 12),
-        np.sqrt(((after - before) ** 2).sum()),
+        np.sqrt(old.total((new.pulls() - old.pulls()) ** 2)),
         sign=1,
-        statistic=_statistic(worsening),
-        groups=_effective_groups(size),
+        statistic=worsening.statistic,
+        groups=worsening.worse.size_limit,
         cost=_COST_OF_A_BLIND_GROUP if is_score else 0,
         confidence=confidence,
     )
 
 
-def _auc_influences(sample: Sample, auc: float) -> Floats:
-    """Return how far each group pulls the AUC, after DeLong and, for groups, Obuchowski (1997)."""
-    counts = sample.histogram
-    yes, no = counts.yes.sum(), counts.no.sum()
-    pulls = np.zeros((2, len(counts.grades) + 1))
-    pulls[YES, :-1] = ((counts.no.cumsum() - counts.no / 2) / no - auc) / yes
-    pulls[NO, :-1] = (1 - (counts.yes.cumsum() - counts.yes / 2) / yes - auc) / no
-    # A missing run sorts last, where nothing pulls.
-    places = counts.grades.searchsorted(sample.grades)
-    labelled = sample.labels != UNLABELLED
-    of_cases = pulls[np.where(labelled, sample.labels, NO)[:, None], places].sum(axis=1)
-    return sample.per_group(of_cases * labelled)
-
-
 def groups_of_rarer_label(sample: Sample) -> float:
     """Return the effective number of groups of the label that has fewer, which limits an AUC."""
     runs = (sample.per_group(sample.run_counts * (sample.labels == each)) for each in (NO, YES))
-    return float(np.min([_effective_groups(each) for each in runs]))
+    return float(np.min([Sums.of(each, each, sample.copies).size_limit for each in runs]))
 
 
 def shift_of_auc(old: Sample, new: Sample, confidence: float) -> Shift:
@@ -201,7 +182,8 @@ def shift_of_auc(old: Sample, new: Sample, confidence: float) -> Shift:
     change = error = np.nan
     if before is not None and after is not None:
         change = round(after - before, 12)
-        error = np.sqrt(((_auc_influences(new, after) - _auc_influences(old, before)) ** 2).sum())
+        first = Placements.of(old)
+        error = np.sqrt(first.yes.total((Placements.of(new).pulls() - first.pulls()) ** 2))
     groups = float(np.min([groups_of_rarer_label(old), groups_of_rarer_label(new)]))
     # The same form as the other measures' statistic, so a few groups that agree prove nothing.
     statistic = ratio(-change, np.sqrt(error**2 + change**2 / groups))

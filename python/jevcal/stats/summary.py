@@ -1,12 +1,14 @@
 """Says how good a grader is on labelled cases, at one threshold and with no proof."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from jevcal.base.result import optional
 from jevcal.gate.lines import Lines, YesMeans
+from jevcal.stats import _core
 from jevcal.stats.arrays import YES, Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
@@ -82,13 +84,12 @@ def _kappa(totals: Floats, drawn: Floats, agreement: Rate, confidence: float) ->
 
 
 def totals_by_bin(sample: Sample, per_run: Any) -> Floats:
-    """Adds up a value of each graded run, as (groups, bins) over ten equal bins of grades."""
-    graded = ~np.isnan(sample.grades)
-    bins = _INNER_EDGES.searchsorted(sample.grades, "right")
-    cells = (sample.dense_groups[:, None].astype(np.intp) * BINS + bins)[graded]
-    weights = np.broadcast_to(per_run, graded.shape)[graded]
-    totals = np.bincount(cells, weights, sample.group_count * BINS)
-    return totals.astype(np.float64, copy=False).reshape(-1, BINS)
+    """Adds up a value of each graded run, as (bins, groups) over ten equal bins of grades."""
+    bins = _core.grade_bins(sample.grades.ravel(), _INNER_EDGES).reshape(sample.grades.shape)
+    cells = bins * np.intp(sample.group_count) + sample.dense_groups[:, None]
+    weights = np.where(np.isnan(sample.grades), 0.0, per_run)
+    totals = np.bincount(cells.ravel(), weights.ravel(), BINS * sample.group_count)
+    return totals.astype(np.float64, copy=False).reshape(BINS, -1)
 
 
 def _calibration_error(gaps: Floats, drawn: Floats, size: float, confidence: float) -> Estimate:
@@ -113,22 +114,26 @@ def _calibration_error(gaps: Floats, drawn: Floats, size: float, confidence: flo
 
 def summarise(sample: Sample, yes_means: YesMeans, threshold: float, plan: Resampling) -> Summary:
     """Measures labelled cases, of which at least one has a grade. Whole groups are resampled."""
+    sample = sample.condensed
     t = sample.totals(Lines(yes_means, threshold, threshold))
     no_bad, no_good = (f"no graded case is labelled {label}" for label in ("fail", "pass"))
+    runs, bad, failed, right = t.runs, t.bad, t.failed, t.right
+    ratio_of = partial(Ratio, copies=sample.copies)
     ratios = {
-        "brier": Ratio(t.squared_error, t.runs),
-        "agreement": Ratio(t.right, t.runs),
-        "false_pass_rate": Ratio(t.bad_passed, t.bad, no_bad),
-        "false_fail_rate": Ratio(t.good_failed, t.good, no_good),
-        "precision": Ratio(t.bad_failed, t.failed, "no run was failed"),
-        "recall": Ratio(t.bad_failed, t.bad, no_bad),
+        "brier": ratio_of(t.squared_error, runs),
+        "agreement": ratio_of(right, runs),
+        "false_pass_rate": ratio_of(t.bad_passed, bad, no_bad),
+        "false_fail_rate": ratio_of(t.good_failed, t.good, no_good),
+        "precision": ratio_of(t.bad_failed, failed, "no run was failed"),
+        "recall": ratio_of(t.bad_failed, bad, no_bad),
     }
     (rates,) = estimate([ratios], plan)
     brier = rates.pop("brier")
     gaps = totals_by_bin(sample, sample.grades - (sample.labels == YES)[:, None])
-    table = np.column_stack([t.runs, t.bad, t.failed, t.right, gaps])
-    totals, (drawn,) = table.sum(axis=0), resampled_totals([table], plan)
-    size = totals[0] ** 2 / (t.runs**2).sum()
+    columns = [runs, bad, failed, right, *gaps]
+    totals = np.array([ratios["brier"].total(column) for column in columns])
+    drawn = resampled_totals(columns, plan, sample.copies)
+    size = ratios["brier"].sums.size_limit
     return Summary(
         auc=_auc(sample, plan),
         brier=Estimate(value=brier.value, low=brier.low, high=brier.high),

@@ -63,6 +63,8 @@ class CaseIds:
 
     def take(self, chosen: NDArray[Any], axis: int = 0) -> Self:
         """Keep the cases that these flags or positions pick. `axis` only mirrors NumPy."""
+        if chosen.dtype == np.bool_ and chosen.all():
+            return self
         return type(self)(self.column, self.rows[chosen])
 
     def tolist(self) -> list[str]:

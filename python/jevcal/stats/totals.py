@@ -44,7 +44,7 @@ class GroupTotals:
             np.zeros(len(labels), dtype=np.bool_) if refused is None else refused,
             np.nan if lines.no is None else lines.no,
             np.nan if lines.yes is None else lines.yes,
-        ).T.copy()
+        )
         # The core orders labels and decisions from no to yes.
         good, bad = ByAnswer(yes=columns[3:6], no=columns[:3]).by_verdict(lines.yes_means)
         passed, failed = ByAnswer(yes=2, no=0).by_verdict(lines.yes_means)

@@ -34,9 +34,7 @@ class Shares:
 
     @classmethod
     def of(cls, per_group: Ratio) -> Self:
-        used = per_group.m > 0
-        values, counts = np.unique(per_group.x[used] / per_group.m[used], return_counts=True)
-        return cls(values, counts.astype(np.float64))
+        return cls(*per_group.shares)
 
     @property
     def groups(self) -> float:

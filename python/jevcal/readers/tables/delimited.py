@@ -19,7 +19,7 @@ from jevcal.stats.progress import tell
 
 _HEAD_BYTES = 2**18
 # A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
-_BLOCK_BYTES = 2**23
+_BLOCK_BYTES = 2**22
 
 
 class _NotStandardError(Exception):
@@ -59,7 +59,7 @@ def _parsed(block: bytes, separator: str, schema: Mapping[str, Any]) -> pl.DataF
 def _end_to_end(parts: list[pl.Series]) -> pl.Series:
     """Join a column's blocks. If only some were all numbers, all become text."""
     is_mixed = any(part.dtype != parts[0].dtype for part in parts)
-    return pl.concat(map(as_text, parts) if is_mixed else parts)
+    return pl.concat(map(as_text, parts) if is_mixed else parts, rechunk=True)
 
 
 def _read_rows(
@@ -70,19 +70,20 @@ def _read_rows(
         # A column that has a second use keeps its spelling.
         is_shared = list(places.values()).count(at) > 1
         schema[str(at)] = pl.String if is_shared else type_of_column(name)
-    parts = []
+    parts: dict[str, list[pl.Series]] = {name: [] for name in places}
     lines = []
     line = header.line + 1
     for block in blocks:
         rows = _parsed(block, header.separator, schema)
-        parts.append(rows.select(pl.nth(at).alias(name) for name, at in places.items()))
+        for name, at in places.items():
+            parts[name].append(rows.to_series(at))
         before = _lines_before_rows(block, len(rows))
         lines.append((line + before[:-1]).astype(np.uint32))
         line += int(before[-1])
         tell(f"reading {path.name}, line {line:,}")
-    if not parts:
+    if not lines:
         return Table(str(path), pl.DataFrame(schema=dict.fromkeys(places, pl.String)), np.empty(0))
-    frame = pl.DataFrame([_end_to_end([part[name] for part in parts]) for name in places])
+    frame = pl.DataFrame({name: _end_to_end(parts.pop(name)) for name in places})
     return Table(str(path), frame, np.concatenate(lines))
 
 

@@ -27,25 +27,29 @@ class Distinct(NamedTuple):
     def of(cls, column: pl.Series, packed: EndToEnd | None = None) -> Self:
         """Number a column's texts as they are. `packed` saves joining them again."""
         rows, codes = _core.number_texts(*(packed or EndToEnd.of(column)))
-        return cls(column.gather(rows).fill_null(""), codes)
+        # Gathering from a column in several chunks takes fifteen times as long.
+        return cls(column.rechunk().gather(rows).fill_null(""), codes)
 
     @classmethod
-    def of_cells(cls, column: pl.Series, *, normalise: bool) -> Self:
+    def of_cells(cls, column: pl.Series, *, is_id: bool) -> Self:
         """Number a column of text or categories, with the cells trimmed as a person reads them.
 
-        With `normalise`, accents are the same whether they are composed or combined.
+        In an id, accents are the same whether they are composed or combined.
         """
         if isinstance(column.dtype, pl.Categorical):
             categories = column.dtype.categories.to_series().extend_constant("", 1)
             codes = column.to_physical().fill_null(len(categories) - 1).to_numpy()
-            return cls.of_cells(categories, normalise=normalise).take(codes)
+            return cls.of_cells(categories, is_id=is_id).take(codes)
         found = cls.of(column, packed := EndToEnd.of(column))
+        if is_id:
+            # Joining copies the bytes in their new order, so later passes don't jump about.
+            found = found._replace(texts=found.texts + "")
         is_ascii = packed.joined.isascii()
         if is_ascii and not any(byte in packed.joined for byte in b"'" + ASCII_SPACES):
             return found
         # A leading apostrophe is how our own sheets keep text from being a formula.
         texts = found.texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
-        if normalise and not is_ascii:
+        if is_id and not is_ascii:
             texts = texts.str.normalize("NFC")
         return found if texts.equals(found.texts) else cls.of(texts).take(found.codes)
 

@@ -116,7 +116,7 @@ def _label_table(
     verdicts = found.labels.select("question", "case", "verdict").drop_nulls()
     strata = verdicts["question"].to_numpy() * 2 + (verdicts["verdict"] == "pass").to_numpy()
     labelled = verdicts["case"].to_numpy()
-    if reading.is_budget:
+    if reading.is_budget or not reading.needs_split:
         cases = without_split(cases)
     sides = assign_split(cases, labelled, strata, reading.seed, reading.validation_share)
     rows = found.labels.with_columns(status=pl.lit("current", STATUS))

@@ -64,6 +64,19 @@ def _copies_for_reviewers(table: Table, grades: pl.DataFrame) -> pl.Series:
     return rows.select(~pl.struct(*same, "nth").is_first_distinct()).to_series()
 
 
+def _run_numbers(table: Table) -> Codes:
+    """Number the runs in their natural order. With no run named, a row is a repeat of its own."""
+    if "run" not in table:
+        return np.arange(1, len(table) + 1, dtype=np.uint32)
+    runs = table.parse("run", table.texts("run"), plain_word)
+    order = sorted(set(runs.values), key=lambda run: (len(run), run))
+    number_of = {run: number for number, run in enumerate(order)}
+    numbered = runs.map(number_of.__getitem__).per_row(np.uint32)
+    unnamed = np.flatnonzero(runs.where(lambda run: not run))
+    numbered[unnamed] = len(order) + unnamed
+    return numbered
+
+
 def grade_frame(
     table: Table,
     asked: Coded[Question],
@@ -72,13 +85,6 @@ def grade_frame(
     notes: list[Reason],
 ) -> tuple[Table, pl.DataFrame]:
     """Return the table without reviewers' copies of rows, and the frame of its grades."""
-    runs = table.parse("run", table.texts("run"), plain_word)
-    order = sorted(set(runs.values), key=lambda run: (len(run), run))
-    number_of = {run: number for number, run in enumerate(order)}
-    # With no run named, each row is a repeat of its own.
-    numbered = runs.map(number_of.__getitem__).per_row(np.uint32)
-    unnamed = np.flatnonzero(runs.where(lambda run: not run))
-    numbered[unnamed] = len(order) + unnamed
     columns: dict[str, Any] = {
         "probability": _grades(table, asked),
         "choice": -1,
@@ -92,9 +98,11 @@ def grade_frame(
         grade = found["probability"]
         columns = found | {"probability": np.where(np.isnan(grade), columns["probability"], grade)}
     refused = table.texts("error").where(lambda text: text.lower() in REFUSALS)
-    frame = pl.DataFrame({"question": asked.codes, "case": cases, "run": numbered})
+    frame = pl.DataFrame({"question": asked.codes, "case": cases, "run": _run_numbers(table)})
     frame = frame.with_columns(**columns, refused=refused)
-    frame = frame.cast(GRADE_COLUMNS).with_columns(_NUMBERS.fill_nan(None))
+    # The other columns stay constants, which take no memory.
+    may_be_nan = _NUMBERS if "answer" in table else pl.col("probability")
+    frame = frame.cast(GRADE_COLUMNS).with_columns(may_be_nan.fill_nan(None))
     if "error" in table:
         frame = _without_placeholders(table, frame, notes)
     if "reviewer" in table and "run" not in table:
@@ -103,22 +111,12 @@ def grade_frame(
     return table, frame
 
 
-def _in_order(column: pl.Series, order: Codes) -> pl.Series:
-    nulls = column.null_count()
-    if nulls == len(column) or (not nulls and column.min() == column.max()):
-        return column
-    if nulls:
-        return column.gather(order)
-    # This is faster than `gather`, since NumPy asks the system for huge pages.
-    return pl.Series(column.name, looked_up(column.to_numpy(), order))
-
-
 def sorted_and_unique(table: Table, grades: pl.DataFrame) -> tuple[pl.DataFrame, list[Reason]]:
     key = ["question", "case", "run"]
     # One number sorts much faster than three, and most tables have their runs in order.
     numbers = joint_key(grades["question"].to_numpy(), grades["case"].to_numpy())
     order = stable_order(numbers)
-    ordered = grades.with_columns(_in_order(each, order) for each in grades)
+    ordered = grades[order]
     numbers = looked_up(numbers, order)
     runs = ordered["run"].to_numpy()
     if ((numbers[1:] != numbers[:-1]) | (runs[1:] > runs[:-1])).all():

@@ -77,18 +77,29 @@ def _rows_of_columns(whole: dict[str, Any], path: Path, columns: Columns) -> lis
 
     Each column is a list, or an object with a value for each row's index, as pandas writes it.
     """
-    values = list(whole.values())
     # A dotted path, as in `--column probability=scores.first`, reads the object as one record.
-    if not values or (columns.required and any(map(columns.reaches_into, whole))):
+    if columns.required and any(map(columns.reaches_into, whole)):
         return None
-    if all(isinstance(each, dict) and each.keys() == values[0].keys() for each in values):
-        return [{name: column[at] for name, column in whole.items()} for at in values[0]]
-    if not all(isinstance(each, list) for each in values):
-        return None
-    if len(by_length := {len(column): name for name, column in whole.items()}) == 1:
-        return [dict(zip(whole, row, strict=True)) for row in zip(*values, strict=True)]
-    if not (columns.required and columns.are_in(whole)):
-        return None
+    for kind in (dict, list):
+        held: dict[str, Any] = {
+            name: each for name, each in whole.items() if isinstance(each, kind)
+        }
+        # With many ids in one value it must be a table. Otherwise only its shape can say so.
+        has_ids = ("case_id",) in columns.required and columns.are_in(held)
+        shapes = {frozenset(each) if kind is dict else len(each) for each in held.values()}
+        if has_ids or (len(held) == len(whole) > 1 and len(shapes) == 1):
+            return _rows_by_index(held) if kind is dict else _rows_by_position(held, path)
+    return None
+
+
+def _rows_by_index(held: dict[str, dict[str, Any]]) -> list[dict[str, Any]]:
+    indexes = dict.fromkeys(index for column in held.values() for index in column)
+    return [{name: column.get(at) for name, column in held.items()} for at in indexes]
+
+
+def _rows_by_position(held: dict[str, list[Any]], path: Path) -> list[dict[str, Any]]:
+    if len(by_length := {len(column): name for name, column in held.items()}) == 1:
+        return [dict(zip(held, row, strict=True)) for row in zip(*held.values(), strict=True)]
     sizes = (f"{quoted(name)} has {length:,}" for length, name in by_length.items())
     raise InputError(
         f"{path}: its columns differ in length: {listed(sizes)}. Give each a value for every "

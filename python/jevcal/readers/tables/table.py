@@ -114,7 +114,7 @@ class Table:
         if name not in self._distinct:
             column = self.frame[name]
             cells = column if isinstance(column.dtype, pl.Categorical) else as_text(column)
-            self._distinct[name] = Distinct.of_cells(cells, normalise=name in _IDENTIFIERS)
+            self._distinct[name] = Distinct.of_cells(cells, is_id=name in _IDENTIFIERS)
         return self._distinct[name]
 
     def trimmed(self, name: str) -> pl.Series:
