@@ -11,6 +11,7 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
+from scipy.special import expit
 
 import jevcal
 import synthetic
@@ -34,17 +35,27 @@ def _as_graders(rows, labels):
     )
 
 
-def _one_row_each(path, cases):
+def _one_row_each(path, cases, kind):
+    """Its ids are text, and in no order. Each kind has the same cases and labels."""
     draw = np.random.default_rng(0)
-    bad = draw.random(cases) < 0.05
-    grades = synthetic.on_grid(np.where(bad, -2, 2) + draw.standard_t(3, cases))
-    rows = pl.DataFrame({"probability": grades, "label": np.where(bad, "fail", "pass")})
-    rows.with_row_index("case_id").write_csv(path)
+    ids, bad = pl.Series(draw.permutation(cases)), draw.random(cases) < 0.3
+    logits = np.where(bad, -2, 2) + draw.normal(0, 1, cases)
+    if kind == "second-grader":
+        logits += draw.normal(0, 0.5, cases)
+    columns = {
+        "case_id": "case-" + ids.cast(pl.String).str.zfill(8),
+        "probability": synthetic.on_grid(logits),
+        "label": pl.Series(["pass", "fail"]).gather(bad.view(np.uint8)),
+    }
+    if kind == "grouped-floats":
+        groups = pl.Series(draw.permutation(cases) // 5).cast(pl.String)
+        columns |= {"probability": expit(logits), "group": "group-" + groups}
+    pl.DataFrame(columns).write_csv(path)
 
 
 def table(path, cases, kind):
-    if kind == "cases":
-        _one_row_each(path, 1_000_000)
+    if kind in ("singles", "second-grader", "grouped-floats"):
+        _one_row_each(path, cases, kind)
         return
     grades, labels, groups = synthetic.suite(cases, QUESTIONS, RUNS, grid=kind != "floats")
     names = {"case_id": "change-{}", "question": "check_{}", "group": "group-{}"}

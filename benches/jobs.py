@@ -40,6 +40,10 @@ def table(kind, scale=1):
     return _written(f"{kind}.{'jsonl' if kind == 'lines' else 'csv'}", TABLE_CASES * scale, kind)
 
 
+def large_set(kind, cases):
+    return _written(f"{kind}.csv", cases, kind)
+
+
 def suite(scale=1):
     """It has two logs, and was calibrated on the first."""
     return _written("suite", int(SUITE_CASES * scale), "2")
@@ -54,9 +58,8 @@ def read(path):
     return Process(sys.executable, "-c", f"import polars; print(len(polars.{reader}('{path}')))")
 
 
-def calibrate_table(kind, scale=1, *, rule="anytime"):
-    source = table(kind, scale)
-    return Process(JEVCAL, "calibrate", source, "--yes-means", "pass", "--rule", rule, "--json")
+def calibrate_table(kind, scale=1):
+    return Process(JEVCAL, "calibrate", table(kind, scale), "--yes-means", "pass", "--json")
 
 
 def rank(scale=1):

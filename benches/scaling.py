@@ -7,7 +7,7 @@ from statistics import median
 import jobs
 import work
 from measuring import added_mb, ratio, take_turns
-from targets import at_most, report, run_parts
+from targets import at_most, memory_at_most, report, run_parts
 
 CALLS = {
     "sweep": work.sweep,
@@ -33,9 +33,7 @@ COMMANDS = {
 def _report_growth(name, times, memories):
     few, many = times
     at_most(f"{name}, time (to {median(many):.3g} s)", ratio(many, few), 12)
-    growth = memories[1] / memories[0]
-    what = f"{name}, memory (to {memories[1]:,.0f} MB): at most 12x"
-    report(what, f"{growth:.1f}x", growth <= 12)
+    memory_at_most(f"{name}, memory (to {memories[1]:,.0f} MB)", memories[1] / memories[0], 12)
 
 
 def _memory(name, scale):

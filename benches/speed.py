@@ -1,4 +1,7 @@
-"""jevcal beside the fastest peers, on the same simulated data in the same run."""
+"""jevcal beside the fastest peers, on the same simulated data in the same run.
+
+Each least ratio is a guard against slowing down, at three quarters of what was measured.
+"""
 
 from statistics import median
 
@@ -57,19 +60,19 @@ def sweeps():
             "scikit-learn": (
                 lambda: confusion_matrix_at_thresholds(labels, grades),
                 like_sklearn,
-                100,
+                60,
             ),
             "rapidstats": (
                 lambda: rapidstats.metrics.confusion_matrix_at_thresholds(labels, grades),
                 like_rapidstats,
-                40,
+                44,
             ),
             "NumPy bincount": (
                 bincount,
                 lambda a, b: assert_array_equal(
                     a.false_passes, b[np.isin(work.GRID, a.cutoffs), 0]
                 ),
-                3,
+                3.4,
             ),
         },
     )
@@ -81,7 +84,7 @@ def sweeps():
             "scikit-learn": (
                 lambda: confusion_matrix_at_thresholds(labels, grades),
                 like_sklearn,
-                15,
+                10.7,
             )
         },
     )
@@ -101,7 +104,7 @@ def spread():
     def agrees(a, b):
         assert_allclose([a.mean, a.variance, a.minimum, a.maximum], b, atol=1e-12)
 
-    race("Spread, 100k cases x 10 runs", ours, {"NumPy": (numpy, agrees, 6)})
+    race("Spread, 100k cases x 10 runs", ours, {"NumPy": (numpy, agrees, 7.2)})
 
 
 def one_cutoff():
@@ -125,12 +128,12 @@ def one_cutoff():
                     ).confidence_interval
                 ),
                 agrees,
-                500,
+                1750,
             ),
             "foostrap, one rate from ready 0/1 values": (
                 lambda: foostrap.foostrap(right, boot_samples=1000, ci_method="percentile").ci,
                 agrees,
-                1.3,
+                1.2,
             ),
         },
     )
@@ -156,7 +159,7 @@ def grid_cutoffs():
     race(
         "Intervals at 101 cutoffs, 100k cases, 200 resamples",
         ours,
-        {"rapidstats, Poisson": (peer, agrees, 1000)},
+        {"rapidstats, Poisson": (peer, agrees, 1730)},
     )
 
 
@@ -192,7 +195,7 @@ def every_cutoff():
     race(
         "Intervals at every cutoff, 20k x 12 x 10, 2,000 resamples",
         ours,
-        {"NumPy and SciPy, sparse": (peer, agrees, 12)},
+        {"NumPy and SciPy, sparse": (peer, agrees, 6.1)},
     )
 
 
