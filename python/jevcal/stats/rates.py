@@ -42,7 +42,8 @@ class Ratio:
 
     @cached_property
     def sums(self) -> Sums:
-        return Sums.of(*self.columns, self.copies)
+        x, m = self.columns
+        return Sums.of(x, m, self.copies)
 
     @property
     def columns(self) -> list[Floats]:

@@ -151,7 +151,7 @@ class Sample:
         grades, places = np.unique(self.grades[graded], return_inverse=True)
         copies = (self.copies * (self.labels == label) for label in (NO, YES))
         runs = (np.bincount(places, own.repeat(self.run_counts), len(grades)) for own in copies)
-        return Histogram(grades, *runs)
+        return Histogram(grades, *(each.astype(np.float64) for each in runs))
 
     @cached_property
     def _last_totals(self) -> dict[Lines | None, GroupTotals]:
