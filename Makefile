@@ -36,7 +36,7 @@ simulate: .venv/.built
 
 bench: .venv/.built .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m compileall -q python
-	missed=0; for part in large_sets commands speed scaling pacing grouping review_page; do \
+	missed=0; for part in large_sets commands speed scaling pacing grouping review_page gate_year; do \
 		$(BIN)/python benches/$$part.py || missed=1; \
 	done; exit $$missed
 

@@ -58,7 +58,21 @@ def test_an_artifact_that_expired_uncollected_spoils_one_upkeep(hub):
     hub.api.artifacts[0]["expired"] = True
     done = keep_up(hub)
     assert (outcome(done), "1 artifact expired" in done.summary) == (FAILED, True)
+    done = hub.pull_request("good plan", CHANGE)
+    assert (done.approved, "clean upkeep" in done.summary) == ("false", True)
     assert outcome(keep_up(hub)) == CLEAN
+    assert hub.pull_request("good thought", CHANGE).approved == "true"
+
+
+def test_the_record_of_a_failure_and_of_its_end_can_both_be_merged(hub):
+    for fault in ((403, {}), None):
+        hub.api.fault = lambda path, fault=fault: "artifacts" in path and fault
+        renewed = hub.job("schedule", {}).workspace
+        files = (file for file in renewed.glob("grader/**/*") if file.is_file())
+        done = hub.pull_request("Upkeep", {f.relative_to(renewed): f.read_bytes() for f in files})
+        assert outcome(done) == (0, "pass", "false", "empty_change")
+        hub.git("merge", "--no-edit", done.commit)
+        assert jevcal.check(hub.suite).passed == (fault is None)
 
 
 def test_upkeep_lists_only_its_own_recent_artifacts(hub):

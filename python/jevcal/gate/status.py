@@ -18,7 +18,7 @@ _KINDS_IN_WORDS: dict[ObjectionKind, str] = {
     "damaged": "its files are damaged or claim more than was proven",
     "revoked": "audits have revoked its approval",
     "contradicted": "the evidence contradicts its lines",
-    "unaudited": "its audits are not arriving",
+    "unaudited": "its audits are not arriving, or no longer vouch for it",
     "stale": "its calibration is not up to date",
 }
 

@@ -1,14 +1,11 @@
 """Audits of a gate under `budget`: a uniform sample of its changes, which can revoke approval."""
 
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-import numpy as np
-
-from jevcal.base.errors import counted, listed, percent
-from jevcal.base.reasons import Reason
+from jevcal.base.errors import counted, listed
 from jevcal.gate.status import Objection, objection
 from jevcal.production.collecting import picked_as_audits
 from jevcal.suites.cases.case import Case
@@ -18,8 +15,6 @@ from jevcal.suites.suite import Suite
 
 _OVERDUE = timedelta(weeks=2)
 _STEPS_TO_REVOKE = 3
-_SHIFT_EVERY = 200
-_SHIFT_RISK = 0.001
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +33,6 @@ class Audits:
     revoked: bool
     # A revocation that rests on labelled escapes lasts until a new seal.
     needs_new_seal: bool
-    notes: tuple[Reason, ...]
     _escapes: tuple[Entry, ...]
 
     @property
@@ -88,26 +82,6 @@ def _label(
     return "pass" if verdicts and all("pass" in each for each in verdicts) else None
 
 
-def _shift(sealed: SealedList, entries: Sequence[Entry]) -> Iterator[Reason]:
-    """Compares the approved share of the last whole 200 changes with the list's."""
-    found = next((each for each in reversed(sealed.certificates) if each.approve is not None), None)
-    own = [each for each in entries if found and each.certificate == found.id and not each.shadow]
-    if found is None or not (end := len(own) // _SHIFT_EVERY * _SHIFT_EVERY):
-        return
-    from scipy.stats import fisher_exact
-
-    approved = sum(bool(each.approved) for each in own[end - _SHIFT_EVERY : end])
-    recent = [approved, _SHIFT_EVERY - approved]
-    table = np.array([recent, [found.approved, found.rows - found.approved]])
-    if min(fisher_exact(table, "less").pvalue, fisher_exact(table, "greater").pvalue) < _SHIFT_RISK:
-        yield Reason(
-            "share_shifted",
-            f"The gate approved {percent(approved / _SHIFT_EVERY)} of the last {_SHIFT_EVERY} "
-            f"changes, and {percent(found.approved / found.rows)} of its list. The changes or "
-            "their grades have shifted, so the list may no longer stand for them.",
-        )
-
-
 def read_audits(
     sealed: SealedList, journal: Path | None = None, now: datetime | None = None
 ) -> Audits:
@@ -146,7 +120,4 @@ def read_audits(
         revoked_at=_STEPS_TO_REVOKE * 0.5 / budget,
         revoked=revoked or is_final,
         needs_new_seal=is_final,
-        notes=()
-        if revoked or is_final
-        else tuple(_shift(sealed, Journal(suite.folder, journal).latest(_SHIFT_EVERY))),
     )

@@ -157,7 +157,7 @@ def shadow_report(suite: Suite, journal: Journal, model: str | None) -> ShadowRe
     sealed = sealed_list(suite)
     audits = read_audits(sealed, journal.other) if sealed else None
     if audits:
-        notes += (*audits.objections, *audits.notes)
+        notes += audits.objections
     return ShadowReport(
         audits=audits,
         overrides=overrides,

@@ -11,10 +11,11 @@ from jevcal.certify.suite_check import verify_suite
 from jevcal.certify.verification import Verification, verify_table
 from jevcal.data.dataset import Dataset
 from jevcal.gate.eligibility import Eligibility
-from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS, Status, too_old, unreadable
+from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS, Objection, Status, too_old, unreadable
 from jevcal.gate.thresholds import Thresholds
 from jevcal.production.audits import Audits, read_audits
-from jevcal.suites.sealing import SealError
+from jevcal.production.unaudited import audit_findings
+from jevcal.suites.sealing import SealedList, SealError
 
 _UNDATED = Reason(
     "undated",
@@ -41,13 +42,12 @@ def _strictest(*rules: Eligibility) -> Eligibility:
     return Eligibility(min(limits, default=None), tuple(never))
 
 
-def _audits(record: Record, now: datetime, journal: Path | None) -> Audits | None:
+def _sealed_list(record: Record) -> SealedList | None:
     try:
-        sealed = record.sealed
+        return record.sealed
     except SealError:
         # The check of the list has objected to it.
         return None
-    return read_audits(sealed, journal, now) if sealed else None
 
 
 def status(
@@ -66,8 +66,12 @@ def status(
     found = verify_suite(record, accept_observed=accept_observed)
     graded_at = found.graded_at(saved, now)
     objections = [*too_old(graded_at, now, max_age_days, "Renew it with `jevcal run --new`.")]
-    if (audits := _audits(record, now, journal)) and saved.may_approve:
+    sealed = _sealed_list(record)
+    audits = read_audits(sealed, journal, now) if sealed else None
+    if audits and saved.may_approve:
         objections += audits.objections
+    findings = audit_findings(suite.folder, sealed, saved, now, max_age_days)
+    objections += (each for each in findings if isinstance(each, Objection))
     # Stricter rules in jevcal.toml apply at once, since they only take approvals away.
     approve = _strictest(saved.approve, suite.setup.gate_policy.eligibility)
     return CheckedStatus(
@@ -77,7 +81,7 @@ def status(
         found=found,
         graded_at=graded_at,
         audits=audits,
-        notes=(*found.notes, *(audits.notes if audits else ())),
+        notes=(*found.notes, *(each for each in findings if not isinstance(each, Objection))),
         listed_files=suite.listed_files,
         skips_authors=bool(suite.config.git.skip_authors),
     )

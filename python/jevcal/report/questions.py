@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jevcal.base.errors import counted, listed, quoted
 from jevcal.base.result import SIMULATED
 from jevcal.data.states import readable
+from jevcal.diffs.credentials import mask_credentials
 from jevcal.drafting.samples import TrialSample
 from jevcal.drafting.trial import WordingTrial
 from jevcal.report import phrases
@@ -30,7 +31,8 @@ _LONGEST_LINE = 200
 def excerpt(sample: TrialSample) -> Iterator[tuple[bool, str]]:
     """Yields the planted change's lines around the fault, and whether each was planted."""
     lines, original = (
-        readable(sample.states[kind]).expandtabs(4).splitlines() for kind in ("planted", "original")
+        readable(mask_credentials(sample.states[kind])).expandtabs(4).splitlines()
+        for kind in ("planted", "original")
     )
     known = set(original)
     new = [at for at, line in enumerate(lines) if line not in known and not line.startswith("@@")]
