@@ -54,3 +54,13 @@ def test_no_lines_are_advised_for_a_blind_grader_and_junit_has_times(tmp_path):
     assert {
         e.get("time") for e in ElementTree.parse(tmp_path / "j.xml").iter() if e.tag != "failure"
     } == {"0"}
+
+
+def test_several_questions_get_a_row_each_and_only_a_changed_one_its_block(tmp_path):
+    steady = rows_of([0.1] * 9, [0.95] * 9, question="steady")
+    old, new = (rows_of([bad] * 40, [0.95] * 40, question="slips") for bad in (0.1, 0.92))
+    said = compare(tmp_path, steady + old, steady + new).out
+    rows = [" ".join(line.split()) for line in said.splitlines()]
+    assert "slips worse 80 0.82 toward pass 0" in rows
+    assert any(row.startswith("steady cannot_tell 18 0 0 about ") for row in rows)
+    assert ("slips: worse" in rows, "steady: cannot_tell" in rows) == (True, False)

@@ -57,6 +57,7 @@ class SavedClaim:
             policy=saved_policy(question),
             confidence=saved.confidence,
             accept_observed=accept_observed,
+            only_limits=question.is_given,
         )
         mode: Mode = "veto" if question.mode == "veto" else "block"
         return cls(question=name, lines=question.lines, mode=mode, options=options)
@@ -117,7 +118,9 @@ def recheck_on_table(claim: SavedClaim, saved: Thresholds, table: Dataset) -> Re
             found = claim.objection("stale", "grades_missing", reason.message, "Grade them.")
         else:
             code = reason.code if reason.code == "known_bad_not_failed" else "not_proven"
-            cure = "`jevcal calibrate` finds the lines that the table does prove."
+            cure = (
+                "`jevcal calibrate` finds the lines that the table proves, or the labels it lacks."
+            )
             found = claim.objection("contradicted", code, reason.message, cure)
         objections.append(found)
     data = data.with_policy(claim.options.policy)

@@ -114,7 +114,21 @@ def compare(
     _finish(result, list(comparison_blocks(result)), files, contents, as_json=as_json)
 
 
-class _CheckOptions(o.Reading, o.ForCi):
+class _CheckOptions(o.Tolerances, o.Reading, o.ForCi):
+    pass_line: Annotated[
+        float | None, Option(help="A table's pass line, in place of saved lines.")
+    ] = None
+    fail_line: Annotated[
+        float | None, Option(help="A table's fail line. One line alone is a plain cutoff.")
+    ] = None
+    max_escalation: Annotated[
+        float | None,
+        Option(help="The share of cases that may go to a person.", show_default="no limit"),
+    ] = None
+    rule: o.Rule = None
+    confidence: Annotated[
+        float | None, Option(help="How sure the bounds at given lines are.", show_default="0.95")
+    ] = None
     require: Annotated[
         str, Option(help="With `observed`, accept unproven rates within tolerance.")
     ] = "proven"
@@ -128,7 +142,7 @@ class _CheckOptions(o.Reading, o.ForCi):
 
 @with_options(_CheckOptions)
 def check(source: o.Source, **options: Any) -> None:
-    """Fail unless the saved lines are still proven and current."""
+    """Fail unless the saved or given lines are proven and current."""
     from jevcal.report.gates import check_blocks
 
     as_json = options.pop("json")

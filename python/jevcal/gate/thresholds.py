@@ -40,6 +40,8 @@ class SavedQuestion:
     # When it was calibrated, it blocked `blocks_labelled` labelled cases. `blocks_right` were bad.
     blocks_right: int = 0
     blocks_labelled: int = 0
+    # Whether the lines were given to `check` as options. Such lines are never in a file.
+    is_given: bool = False
 
 
 @dataclass(frozen=True)

@@ -17,12 +17,6 @@ from jevcal.production.audits import Audits, read_audits
 from jevcal.production.unaudited import audit_findings
 from jevcal.suites.sealing import SealedList, SealError
 
-_UNDATED = Reason(
-    "undated",
-    "The table doesn't date its grades, so no age limit applies to this check. `Gate` still "
-    "applies one, from the day on which the lines were saved.",
-)
-
 
 @dataclass(frozen=True, kw_only=True)
 class CheckedStatus(Status):
@@ -103,6 +97,13 @@ def status_of_suite(
         return unreadable(saved, error)
 
 
+def _undated(saved: Thresholds) -> Reason:
+    message = "The table doesn't date its grades, so no age limit applies to this check."
+    if saved.graded_at:
+        message += " `Gate` still applies one, from the day on which the lines were saved."
+    return Reason("undated", message)
+
+
 def status_of_table(
     table: Dataset,
     saved: Thresholds,
@@ -122,5 +123,5 @@ def status_of_table(
         objections=(*old, *found.standing_against(saved)),
         found=found,
         graded_at=graded_at,
-        notes=(*found.notes, *(() if is_dated else [_UNDATED])),
+        notes=(*found.notes, *(() if is_dated else [_undated(saved)])),
     )

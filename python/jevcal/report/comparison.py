@@ -45,13 +45,16 @@ def changes_table(paired: Paired, confidence: float, title: str = "") -> Grid:
     return Grid([title, "OLD", "NEW", "Change", f"{percent(confidence)} interval", ""], rows)
 
 
+def _toward(move: float, yes_means: YesMeans) -> str:
+    return "pass" if (move > 0) == (yes_means == "pass") else "fail"
+
+
 def _movement(moved: Movement, yes_means: YesMeans) -> str:
     if not moved.distance:
         return "did not move"
-    directions = {True: yes_means, False: "fail" if yes_means == "pass" else "pass"}
     each = [
         f"{kind} cases {'rose' if move > 0 else 'fell'} by {number(abs(move), 2)}, "
-        f"toward {directions[move > 0]}"
+        f"toward {_toward(move, yes_means)}"
         for kind, move in (("bad", moved.bad_cases), ("good", moved.good_cases))
         if move
     ]
@@ -145,6 +148,36 @@ def comparison_legend(result: Comparison) -> str:
     return " ".join(said)
 
 
+def _needs_attention(q: QuestionComparison) -> bool:
+    routine = ("within_margin", "too_little_evidence")
+    return bool(q.advice or not q.passed or any(each.code not in routine for each in q.reasons))
+
+
+def _overview(result: Comparison) -> Grid:
+    def moved(q: QuestionComparison, move: float | None) -> str:
+        if move is None or q._pair.lines is None:
+            return ""
+        return (
+            f"{number(abs(move), 2)} toward {_toward(move, q._pair.lines[0].yes_means)}"
+            if move
+            else "0"
+        )
+
+    rows = [
+        [
+            name,
+            q.verdict,
+            f"{q.cases:,}",
+            moved(q, q.movement.bad_cases if q.movement else None),
+            moved(q, q.movement.good_cases if q.movement else None),
+            "" if q.labels_needed is None else f"about {q.cases + q.labels_needed:,}",
+        ]
+        for name, q in result.questions.items()
+    ]
+    moves = ["Bad cases' grades moved", "Good cases' grades moved"]
+    return Grid(["Question", "Verdict", "Cases", *moves, "Cases that would tell"], rows)
+
+
 def comparison_blocks(result: Comparison) -> Iterator[Block]:
     yield Heading("jevcal compare", result.verdict)
     graders = {"OLD": result.old, "NEW": result.new}.items()
@@ -152,7 +185,12 @@ def comparison_blocks(result: Comparison) -> Iterator[Block]:
     yield (f"{SIMULATED} " if result.simulated else "") + comparison_headline(result)
     if decisions := decisions_in_words(result):
         yield decisions
+    has_several = len(result.questions) > 1
+    if has_several:
+        yield _overview(result)
     for name, question in result.questions.items():
+        if has_several and not _needs_attention(question):
+            continue
         yield Heading(name, question.verdict)
         yield " ".join(reason.message for reason in question.reasons)
         if question.measures:

@@ -7,6 +7,7 @@ from jevcal.base.result import SIMULATED
 from jevcal.data.shown_lines import both_lines
 from jevcal.report import budget, phrases
 from jevcal.report.blocks import Block, Fact, Facts, Heading, notes
+from jevcal.report.table_check import table_check_blocks
 from jevcal.results.check import Check, QuestionCheck
 
 
@@ -40,6 +41,10 @@ def _check_settings(result: Check) -> str:
 
 
 def check_blocks(result: Check) -> Iterator[Block]:
+    return _suite_blocks(result) if result._status.is_of_suite else table_check_blocks(result)
+
+
+def _suite_blocks(result: Check) -> Iterator[Block]:
     yield Heading("jevcal check", "passed" if result.passed else "failed")
     yield result.summary
     grades = phrases.grades_from(result.model, result.run)

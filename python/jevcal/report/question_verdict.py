@@ -1,11 +1,13 @@
 """Puts one calibrated question into words: which lines to use, and how good the grader is."""
 
+import math
 from collections.abc import Iterator
 
 from jevcal.analysis.annotators import Annotators
 from jevcal.base.errors import at_most, counted, listed, number, percent
-from jevcal.data.scales import as_score
+from jevcal.data.scales import Scale, as_score
 from jevcal.data.shown_lines import shown_line
+from jevcal.gate.lines import Lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Bar, Block, Fact, Facts, Grid, Heading, Lead
 from jevcal.report.diagnosis import distribution_facts
@@ -13,6 +15,7 @@ from jevcal.report.digits import printed
 from jevcal.report.options import errors_by_option
 from jevcal.report.plain_judges import picks_facts, yes_or_no_facts
 from jevcal.results.question_calibration import QuestionCalibration
+from jevcal.rules.measures import Measures
 from jevcal.stats.rates import Estimate, Rate
 
 _SLICES_SHOWN = 30
@@ -22,21 +25,26 @@ _CASES_NAMED = 3
 _UNSEEN_OBSTACLES = ("known_bad_not_failed", "no_better_than_chance", "passes_nothing")
 
 
-def _line(q: QuestionCalibration, kind: str) -> str:
+def _line(lines: Lines, scale: Scale | None, kind: str) -> str:
     """Says, for example, "pass at 0.83 or more"."""
-    value = shown_line(q.pass_line if kind == "pass" else q.fail_line, q.scale)
-    if kind == q.lines.yes_means:
+    value = shown_line(lines.pass_line if kind == "pass" else lines.fail_line, scale)
+    if kind == lines.yes_means:
         return f"{kind} at {value} or more"
-    return f"{kind} below {value}" if q.pass_line == q.fail_line else f"{kind} at {value} or less"
+    is_cutoff = lines.pass_line == lines.fail_line
+    return f"{kind} below {value}" if is_cutoff else f"{kind} at {value} or less"
 
 
-def _lines(q: QuestionCalibration, *kinds: str) -> str:
-    said = [_line(q, kind) for kind in kinds]
+def lines_in_words(lines: Lines, scale: Scale | None, *kinds: str) -> str:
+    """Says what the lines of these `kinds`, pass or fail, do with a case."""
+    said = {kind: _line(lines, scale, kind) for kind in kinds}
     if len(said) == 1:
-        return f"{said[0]}, and ask a person about the rest"
-    if q.pass_line == q.fail_line:
-        return ", and ".join(said)
-    return f"{', '.join(said)}, and ask a person in between"
+        return f"{said[kinds[0]]}, and ask a person about the rest"
+    if lines.pass_line == lines.fail_line:
+        return ", and ".join(said.values())
+    if lines.no is not None and lines.yes == math.nextafter(lines.no, 1):
+        (lower,) = (text for kind, text in said.items() if kind != lines.yes_means)
+        return f"{lower}, and {lines.yes_means} the rest"
+    return f"{', '.join(said.values())}, and ask a person in between"
 
 
 def _trusted_kinds(q: QuestionCalibration) -> list[str]:
@@ -45,11 +53,10 @@ def _trusted_kinds(q: QuestionCalibration) -> list[str]:
 
 
 def lines_to_use(q: QuestionCalibration) -> str:
-    return ", ".join(_line(q, kind) for kind in _trusted_kinds(q)) or "none"
+    return ", ".join(_line(q.lines, q.scale, kind) for kind in _trusted_kinds(q)) or "none"
 
 
-def bar(q: QuestionCalibration) -> Bar:
-    shown = q.shown
+def bar_of(shown: Measures) -> Bar:
     counts = shown.passed, shown.escalation_rate.count, shown.failed
     shares = [count / max(sum(counts), 1) for count in counts]
     caption = "{} pass, {} go to a person, {} fail".format(*map(percent, shares))
@@ -62,16 +69,17 @@ def lead(q: QuestionCalibration) -> Lead:
     each = (("pass", q.pass_line), ("fail", q.fail_line))
     measured = [kind for kind, line in each if line is not None]
     if len(trusted) == 2:
-        said = [f"P{_lines(q, *trusted)[1:]}."]
+        said = [f"P{lines_in_words(q.lines, q.scale, *trusted)[1:]}."]
     elif trusted:
-        said = [f"Only the {trusted[0]} line can be trusted: {_lines(q, *trusted)}."]
+        use = lines_in_words(q.lines, q.scale, *trusted)
+        said = [f"Only the {trusted[0]} line can be trusted: {use}."]
     else:
         yet = "" if q.verdict == "failed" else " yet"
         said = [f"No line can be trusted{yet}: ask a person about every case."]
     if measured != trusted:
-        tried = ", and ".join(_line(q, kind) for kind in measured)
+        tried = ", and ".join(_line(q.lines, q.scale, kind) for kind in measured)
         said.append(f"Measured at these trial lines: {tried}.")
-    return Lead(said, bar(q))
+    return Lead(said, bar_of(q.shown))
 
 
 def errors_found(rate: Rate, cases: int) -> str:
@@ -79,18 +87,27 @@ def errors_found(rate: Rate, cases: int) -> str:
     return f"{rate.count:,} of {rate.of:,}{'' if rate.of == cases else ' runs'}"
 
 
+def error_header(confidence: float) -> list[str]:
+    return ["At these lines", "Found", f"At most ({percent(confidence)} sure)", "You allow", ""]
+
+
+def error_row(measured: Measures, kind: str, tolerance: float, remark: str) -> list[str]:
+    """Sets the errors of the pass line or the fail line beside their bound and their limit."""
+    rate, _, cases = phrases.error_counts(measured, kind)
+    name = "Bad cases that pass" if kind == "pass" else "Good cases that fail"
+    found = errors_found(rate, cases) + (f" ({percent(rate.value)})" if rate.count else "")
+    return [name, found, at_most(rate.upper_bound), percent(tolerance), remark]
+
+
 def error_table(q: QuestionCalibration, confidence: float) -> Grid:
     rows = []
     for _, kind, tolerance in phrases.tolerances(q):
-        rate, _, cases = phrases.error_counts(q.shown, kind)
-        name = "Bad cases that pass" if kind == "pass" else "Good cases that fail"
-        if (q.pass_line if kind == "pass" else q.fail_line) is None:
-            rows.append([name, "-", "-", percent(tolerance), f"no {kind} line can meet that"])
-            continue
-        found = errors_found(rate, cases) + (f" ({percent(rate.value)})" if rate.count else "")
         remark = "not proven" if kind in q._provisional else "within your limit"
-        rows.append([name, found, at_most(rate.upper_bound), percent(tolerance), remark])
-    header = ["At these lines", "Found", f"At most ({percent(confidence)} sure)", "You allow", ""]
+        row = error_row(q.shown, kind, tolerance, remark)
+        if (q.pass_line if kind == "pass" else q.fail_line) is None:
+            row = [row[0], "-", "-", percent(tolerance), f"no {kind} line can meet that"]
+        rows.append(row)
+    header = error_header(confidence)
     # Under `budget`, the limits are those of the whole gate.
     width = 3 if q.rule == "budget" else len(header)
     return Grid(header[:width], [row[:width] for row in rows])

@@ -42,7 +42,8 @@ class QuestionCheck:
 class Check(Result):
     """The result of `check`. `passed` needs no `causes` here, and none in a question that acts.
 
-    `may_approve` and `may_block` say what the gate may do now, and `summary` says why.
+    `may_approve` and `may_block` say what the gate may do now, and `summary` says why. Lines
+    that were given as options are no gate, and may do neither.
     """
 
     schema: int = JSON_SCHEMA
@@ -51,7 +52,8 @@ class Check(Result):
     may_block: bool
     summary: str
     source: str
-    thresholds: str
+    # The file of lines, or None where they were given as options.
+    thresholds: str | None
     model: str | None
     simulated: bool
     run: str | None
@@ -91,13 +93,15 @@ def _question_check(
 
 
 def check_result(
-    status: CheckedStatus, source: str, thresholds: str, require: str, max_age_days: float
+    status: CheckedStatus, source: str, thresholds: str | None, require: str, max_age_days: float
 ) -> Check:
     """Describes a status, with each question's rates at its saved lines."""
     saved, newest = status.thresholds, status.found.newest
     asked = newest.questions if newest else {}
     plan = Resampling(confidence=saved.confidence)
-    notes = [*status.notes, *(each for each in status.doubts if each not in status.objections)]
+    # Given lines approve nothing anyway, so what would stop their approvals is of no interest.
+    doubts = status.doubts if thresholds else []
+    notes = [*status.notes, *(each for each in doubts if each not in status.objections)]
     questions = {}
     for name, each in status.found.questions.items():
         amendments = newest.labels.amendments(name) if newest and name in asked else Amendments()
@@ -108,11 +112,14 @@ def check_result(
         message = f"Not in the thresholds, so not checked: {listed(unsaved)}."
         notes.append(Reason("not_calibrated", message))
     model = newest.model if newest else None
+    summary = status.summary
+    if thresholds is None:
+        summary = f"The labels {'do not ' if status.objections else ''}support the given lines."
     return Check(
         passed=not status.objections,
         may_approve=status.may_approve,
-        may_block=status.may_block,
-        summary=status.summary,
+        may_block=status.may_block and thresholds is not None,
+        summary=summary,
         source=source,
         thresholds=thresholds,
         model=model,

@@ -122,7 +122,7 @@ class Claims:
         lowest: float = Shares.of(caught).exact_lower(self._options.confidence)
         if self._options.accept_observed and caught.m.any():
             lowest = caught.sums.rate
-        if lowest <= self._fail.tolerance:
+        if lowest <= self._fail.tolerance and not self._options.only_limits:
             yield Reason(
                 "no_better_than_chance",
                 f"The fail line catches {percent(caught.sums.rate)} of bad cases: "
@@ -186,7 +186,7 @@ class Claims:
         )
         if uncertified := list(self._uncertified(self._pass)):
             yield from uncertified
-        elif not self._tallied.totals.good_passed.any():
+        elif not (self._tallied.totals.good_passed.any() or self._options.only_limits):
             reason = Reason("passes_nothing", "Its pass line passes no good case.")
             yield Obstacle(reason, ("approve",))
 

@@ -46,6 +46,8 @@ class CertifyOptions:
     validation_share: float = 0.5
     # Whether the observed rates stand in for their upper bounds.
     accept_observed: bool = False
+    # Whether the lines need only keep the policy's limits, however little they catch or pass.
+    only_limits: bool = False
 
 
 class Rule(Protocol):
