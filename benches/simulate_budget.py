@@ -11,8 +11,8 @@ from scipy.stats import t
 
 from jevcal.certify.budget import choose_lines
 from jevcal.production.audits import watch
-from jevcal.rules.budget import Budgets, ScoredRows, round_rows
-from simulating import SUITES, most_by_chance, pool_of_workers, report_wrong
+from jevcal.rules.budget import Budgets, ScoredRows, round_rows, rows_used_up
+from simulating import QUICK, SUITES, most_by_chance, pool_of_workers, report_wrong
 from targets import finish, report
 
 ROWS = 1000
@@ -131,6 +131,36 @@ def at_the_last_look(lists):
     return wrong / lists
 
 
+def after_a_reseal(claim, lists):
+    """The share of lists in which a line just over budget is certified once they were resealed.
+
+    Its errors have the lowest scores that it decides, so the rounds pick them out for labelling.
+    One or two rounds are labelled before the reseal, and every row after it.
+    """
+    random = np.random.default_rng(6)
+    rate = 1.001 * (BUDGETS.max_escapes if claim == "approve" else BUDGETS.max_wrong_blocks)
+    wrong = 0
+    for number in range(lists):
+        errs = random.random(ROWS) < rate
+        caught = ~errs & (random.random(ROWS) < 0.05) & (claim == "block")
+        steps = np.select([errs, caught], [40, 50], 90).astype(np.int16)
+        bad = errs if claim == "approve" else caught
+        rows = ScoredRows.unlabelled(steps, np.ones(ROWS, bool), BUDGETS)
+        points, in_order = rows.checkpoints.passed, np.zeros(ROWS, bool)
+        for k in range(1 + number % 2):
+            places = round_rows(rows, k, rows.is_open)
+            rows = labelled(rows, bad, places)
+            in_order[places[places < points[k]]] = True
+        kept = slice(rows_used_up(points, in_order), None)
+        new = labelled(rows.take(kept), bad[kept], slice(None))
+        if claim == "approve":
+            lowest = new.approve_limits(new.checkpoints.passed).min()
+            wrong += max(lowest, new.loosest_unrefuted_approval) <= 40
+        else:
+            wrong += min(new.block_limit, new.loosest_unrefuted_block) >= 50
+    return wrong / lists
+
+
 def useless(kind):
     """The share of fully labelled lists in which such a grader may approve."""
     random = np.random.default_rng(3)
@@ -183,6 +213,10 @@ if __name__ == "__main__":
         for claim, wrong in zip(claims, at_the_last_look(lists), strict=True):
             what = f"A line to {claim} just over budget, in {lists:,} lists: holds in 5% or less"
             report(what, f"{wrong:.2%}", wrong <= most_by_chance(lists))
+        lists = 10 * SUITES
+        for claim, wrong in zip(claims, pool.map(after_a_reseal, claims, [lists] * 2), strict=True):
+            what = f"A line to {claim} just over budget, in {lists:,} resealed lists: 5% or less"
+            report(what, f"{wrong:.2%}", wrong <= (most_by_chance(lists) if QUICK else 0.05))
         kinds = ("constant", "random", "inverted")
         for kind, share in zip(kinds, pool.map(useless, kinds), strict=True):
             report_wrong(f"A grader that is {kind}, with every row labelled", share)

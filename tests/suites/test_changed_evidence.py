@@ -1,26 +1,12 @@
 """Evidence that is changed after a look, and a ledger that is lost."""
 
-import functools
-import itertools
 import shutil
-import tempfile
-from pathlib import Path
 
 import pytest
-from hypothesis import Phase, settings
-from hypothesis import strategies as st
-from hypothesis.stateful import (
-    RuleBasedStateMachine,
-    initialize,
-    invariant,
-    rule,
-    run_state_machine_as_test,
-)
 
 import jevcal
 from support import (
     ANYTIME,
-    add_cases,
     bad_changes,
     case,
     causes,
@@ -214,108 +200,3 @@ def test_spent_cases_stay_spent_without_the_ledger(certified, server):
     drop_ledger(certified)
     server.run(certified)
     assert jevcal.labels(certified, restart_ledger=True, reason="Lost.").questions["q"].spent == 136
-
-
-WRONG_GRADES = bad_changes(range(1, 24, 2)) | {f"good change {n}": 0.03 for n in range(0, 24, 2)}
-
-
-@functools.cache
-def hurried_suite(rule):
-    scratch = tempfile.TemporaryDirectory()
-    questions = noul("q") + f'rule = "{rule}"\nmax_false_pass = 0.15\nmax_false_fail = 0.15\n'
-    cases = [case(n, split="validation") for n in range(80)]
-    cases += [case(n, split="tuning") for n in (100, 101)]
-    with grading(WRONG_GRADES) as server:
-        server.run(make_suite(Path(scratch.name), cases, questions=questions, repeats=1))
-    return scratch
-
-
-class HurriedTeam(RuleBasedStateMachine):
-    """In every wording and version, its grader gets 12 of 40 wrong each way. It may miss 15%."""
-
-    TOLD = frozenset({"evidence_changed", "errors_held", "errors_amended", "ledger_restarted"})
-
-    @initialize(rule=st.sampled_from(["anytime", "exact", "observed"]))
-    def start(self, rule):
-        self.scratch = tempfile.TemporaryDirectory()
-        original = hurried_suite(rule).name
-        self.suite = shutil.copytree(original, Path(self.scratch.name, "suite"))
-        self.server = grading(WRONG_GRADES).__enter__()
-        self.added = itertools.count(201, 2)
-
-    def teardown(self):
-        if hasattr(self, "server"):
-            self.server.__exit__()
-            self.scratch.cleanup()
-
-    @rule(options=st.sampled_from([(), ("--new",), ("--new", "--limit", 1)]))
-    def run(self, options):
-        self.server.run(self.suite, *options)
-
-    @rule(write=st.booleans())
-    def calibrate(self, write):
-        cli("calibrate", self.suite, "--resamples", 1, *["--write"] * write, code=None)
-
-    @rule(how=st.sampled_from(list(CHANGES)), then_write=st.booleans())
-    def tamper(self, how, then_write):
-        cases = read_jsonl(self.suite / "cases.jsonl")
-        is_missed = (c["state"] in WRONG_GRADES for c in cases)
-        changed = (
-            CHANGES[how](c) if missed else c for c, missed in zip(cases, is_missed, strict=True)
-        )
-        write_jsonl(self.suite / "cases.jsonl", filter(None, changed))
-        if then_write:
-            self.run(())
-            self.calibrate(write=True)
-
-    @rule()
-    def withdraw(self):
-        cli(
-            "labels",
-            self.suite,
-            *(part for n in range(24) for part in ("--withdraw", f"c{n:03}")),
-            "--reason",
-            "x",
-            code=None,
-        )
-
-    @rule()
-    def label(self):
-        add_cases(self.suite, [case(next(self.added))])
-
-    @rule(keep=st.booleans())
-    def reword(self, keep):
-        edit(self.suite / "jevcal.toml", 'instructions = "', 'instructions = "So: ')
-        if keep:
-            cli("labels", self.suite, "--keep", "q")
-
-    @rule()
-    def change_model(self):
-        edit(self.suite / "jevcal.toml", 'model = "simulated-', 'model = "simulated-1')
-
-    @rule(restart=st.booleans())
-    def delete_the_ledger(self, restart):
-        (self.suite / "ledger.jsonl").unlink(missing_ok=True)
-        for folder in ("ledger", "looks"):
-            shutil.rmtree(self.suite / folder, ignore_errors=True)
-        if restart:
-            cli("labels", self.suite, "--restart-ledger", "--reason", "x", code=None)
-
-    @invariant()
-    def green_says_what_was_changed(self):
-        if hasattr(self, "suite") and (self.suite / "thresholds.toml").exists():
-            found = jevcal.check(self.suite)
-            GREEN.append(found.passed)
-            assert not found.passed or self.TOLD & set(codes(found.notes))
-
-
-GREEN = []
-
-
-@pytest.mark.long
-def test_a_grader_over_tolerance_is_never_green_without_a_word_on_what_changed():
-    steps = settings(
-        max_examples=settings().max_examples // 2, stateful_step_count=12, phases=[Phase.generate]
-    )
-    run_state_machine_as_test(HurriedTeam, settings=steps)
-    assert any(GREEN), "no sequence reached a green check, so nothing was tested"

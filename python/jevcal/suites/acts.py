@@ -17,6 +17,7 @@ from jevcal.suites.audit.events import (
     WordingEvent,
 )
 from jevcal.suites.audit.gaps import unmatched_snapshots
+from jevcal.suites.audit.ledger import Ledger
 from jevcal.suites.audit.listing import is_intact
 from jevcal.suites.cases.opinions import Opinion
 from jevcal.suites.suite import Suite, editing
@@ -130,4 +131,5 @@ def listed_afterwards(suite: Suite, log: Path) -> Iterator[None]:
     finally:
         # On a full disk the run's own error says more, and the next command lists the file.
         with suppress(WriteError):
-            suite.ledger.list_files([log])
+            # In a part of its own, which lists the one with the labels that the run has graded.
+            Ledger(suite.folder, []).list_files([log])

@@ -228,7 +228,9 @@ class KnownCases:
                 states |= {short(s): s for s in suite.looks.known_bad(question, suite.questions)}
                 known = {key[1] for key in suite.looks.missed(question, suite.questions)}
                 data, lines = run.by_question[name], self._saved.questions[name].lines
-                shown = self.with_role(name, "certified", "later", "known_bad") & ~self.is_withdrawn
+                shown = self.with_role(name, "certified", "later", "known_bad")
+                shown |= self.with_role(name, "disputed") & ~self.is_present
+                shown &= ~self.is_withdrawn
                 missed = {}
                 for at in np.flatnonzero(misgraded(data, lines) & shown[data.rows]).tolist():
                     state = states.get(self._states[data.rows[at]])

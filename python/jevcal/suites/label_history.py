@@ -15,6 +15,7 @@ from jevcal.data.questions import Question
 from jevcal.rules.rule import rule_named
 from jevcal.stats.split import TUNING
 from jevcal.suites.audit.looks import SeenCase, short
+from jevcal.suites.cases.opinions import standing
 from jevcal.suites.suite import Suite
 
 # certified  The certificate rests on it.
@@ -94,6 +95,22 @@ class LabelHistory:
                 role: Role = "aside" if is_aside else "later"
                 yield KnownLabel(case, short(state), verdict, ledger.first_groups[state], role)
 
+    def _of_removed_cases(self, name: str, labelled: Collection[str]) -> Iterator[KnownLabel]:
+        """Gives the disputes, and the answers from `review`, of states with no label today."""
+        ledger, question = self.suite.ledger, self.questions[name]
+        disputes = ledger.disputes[name, question.hash or ""]
+        for state in sorted(ledger.once_sampled):
+            if short(state) in labelled:
+                continue
+            role: Role = "disputed"
+            if not (verdicts := disputes.get(state)):
+                said = standing(self.suite.label_files.of(state).get(name, []))
+                own = (question.label(o.word) for o in said if o.question_hash == question.hash)
+                verdicts = sorted({label.verdict for label in own if label and label.verdict})
+                role = "later" if len(verdicts) == 1 else "disputed"
+            case, group = ledger.first_ids[state], ledger.first_groups[state]
+            yield from (KnownLabel(case, short(state), each, group, role) for each in verdicts)
+
     def beyond(
         self, name: str, rule: str, seen: Collection[tuple[str, str]], after: str | None
     ) -> list[KnownLabel]:
@@ -103,10 +120,11 @@ class LabelHistory:
         corrected since then is given beside its correction.
         """
         today = list(self._of_today(name, rule))
-        relabelled = {state for state, _ in seen} | {each.state for each in today}
+        labelled = {each.state for each in today}
+        recorded = self._of_ledger(name, rule, labelled | {state for state, _ in seen}, after)
         found: dict[tuple[str, str], KnownLabel] = {}
         # The ledger's word on a label's role comes first, since no edit can change it.
-        for label in (*self._of_ledger(name, rule, relabelled, after), *today):
+        for label in (*recorded, *today, *self._of_removed_cases(name, labelled)):
             if (key := (label.state, label.verdict)) not in seen:
                 found.setdefault(key, label)
         return [each for each in found.values() if each.state not in self.withdrawn]

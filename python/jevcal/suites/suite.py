@@ -14,6 +14,7 @@ from jevcal.base.errors import counted, did_you_mean, listed, quoted
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.data.config import builds_alike, config_path, read_config
+from jevcal.data.disputes import disputed_as
 from jevcal.data.grouping import Groupable, find_groups
 from jevcal.data.labels import SIDES, LabelTable, assign_split, without_split
 from jevcal.data.questions import Question
@@ -22,7 +23,14 @@ from jevcal.gate.states import is_empty
 from jevcal.gate.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suites.audit.changed import CaseHistory, CaseIndex
-from jevcal.suites.audit.events import Event, LostEvent, RoundEvent, SideEvent, WordingEvent
+from jevcal.suites.audit.events import (
+    DisputedEvent,
+    Event,
+    LostEvent,
+    RoundEvent,
+    SideEvent,
+    WordingEvent,
+)
 from jevcal.suites.audit.gaps import (
     LedgerGap,
     damaged_files,
@@ -332,6 +340,21 @@ class Suite:
             ]
             if labels := {case.id: case.typed(name) for case in cases}:
                 yield WordingEvent(question=name, question_hash=wording, labels=labels)
+        yield from self._unsaved_disputes()
+
+    def _unsaved_disputes(self) -> Iterator[DisputedEvent]:
+        """A dispute counts against a claim, so removing its case must not end it."""
+        for name in sorted({name for _, name in self.statuses.disputed()}):
+            wording = self.setup.hashes[name]
+            verdicts: dict[str, list[str]] = defaultdict(list)
+            for verdict in ("fail", "pass"):
+                disputed = disputed_as(self.labels, self.questions[name], verdict)
+                for at in np.flatnonzero(disputed & self.labels.has_origin("sampled")).tolist():
+                    verdicts[self.cases[at].state_hash].append(verdict)
+            known = self.ledger.disputes[name, wording]
+            if new := {state: own for state, own in verdicts.items() if known.get(state) != own}:
+                event = {"question": name, "question_hash": wording, "verdicts": new}
+                yield DisputedEvent.model_validate(event)
 
     def _evidence_files(self) -> Iterator[Path]:
         yield from self.label_files.paths()

@@ -43,6 +43,15 @@ class WordingEvent(Event):
     run: str | None = None
 
 
+class DisputedEvent(Event):
+    """`verdicts` gives, by state hash, what half or more of a disputed case's reviewers say."""
+
+    event: str = "disputed"
+    question: str
+    question_hash: str
+    verdicts: dict[str, list[Literal["pass", "fail"]]]
+
+
 class LookEvent(Event):
     """`cases` lists those that no earlier look at this wording had read.
 
@@ -223,6 +232,7 @@ EVENTS: dict[str, type[Event]] = {
     "side": SideEvent,
     "tried": TriedEvent,
     "wording": WordingEvent,
+    "disputed": DisputedEvent,
     "look": LookEvent,
     "queued": QueuedEvent,
     "withdrawn": WithdrawnEvent,

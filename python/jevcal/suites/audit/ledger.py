@@ -1,7 +1,7 @@
 """The ledger: each group's side, each label's wording, each look, each withdrawal and each file."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -67,6 +67,8 @@ class Ledger:
         self._latest_states: dict[str, str] = {}
         # Per question and wording: each label that was ever recorded.
         self._recorded: dict[tuple[str, str], list[RecordedLabel]] = defaultdict(list)
+        # Per question and wording: the verdicts that each disputed state may turn out to have.
+        self.disputes: dict[tuple[str, str], dict[str, Sequence[str]]] = defaultdict(dict)
         self.once_sampled: set[str] = set()
         self.tried: set[str] = set()
         self.looks: list[events.LookEvent] = []
@@ -106,6 +108,8 @@ class Ledger:
                 state = self._latest_states.get(case, "")
                 label = RecordedLabel(case, state, word, self._events_read)
                 self._recorded[event.question, event.question_hash].append(label)
+        elif isinstance(event, events.DisputedEvent):
+            self.disputes[event.question, event.question_hash].update(event.verdicts)
         elif isinstance(event, events.LookEvent):
             self.looks.append(event)
             self._positions[event.saw or ""] = self._events_read
