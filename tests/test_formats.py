@@ -8,7 +8,7 @@ import jevcal
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.suites.suite import Suite
-from support import ROOT, add_cases, cli, codes, read_jsonl
+from support import ROOT, add_cases, cli, codes, events_of, read_jsonl
 
 FIXTURES = ROOT / "tests" / "fixtures"
 
@@ -71,6 +71,20 @@ def test_format_3_opens_whole(tmp_path):
         True,
         False,
     ]
+
+
+def test_format_4_opens_whole(tmp_path):
+    suite = shutil.copytree(FIXTURES / "format-4", tmp_path / "stored")
+    checked = jevcal.check(suite, max_age_days=1e6)
+    assert (checked.may_approve, checked.audits.audits, checked.audits.waiting) == (True, 1, 0)
+    assert cli("shadow", suite, "--json").json["changes"] == 6
+    labels = jevcal.labels(suite).questions["q"]
+    assert (labels.disputed, len(labels.withdrawn)) == (("disputed",), 3)
+    revoked = [each for each in events_of(suite) if each["event"] == "revoked"]
+    assert list(revoked[-1]["escapes"].values()) == [97] * 3
+    assert jevcal.calibrate(suite).budget.may_approve
+    min(suite.glob("labels/*")).unlink()
+    assert "ledger_incomplete" in codes(jevcal.check(suite, max_age_days=1e6).causes)
 
 
 def test_a_packed_log_opens_whole(tmp_path):

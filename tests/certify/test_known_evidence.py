@@ -221,6 +221,15 @@ def test_which_rows_leave_at_a_reseal_does_not_depend_on_their_scores(tmp_path):
     assert lists[0] == lists[1]
 
 
+def test_a_withdrawn_case_joins_no_new_list(approving):
+    last = sealed_list(Suite(approving)).states[-1]
+    (name,) = (each.id for each in Suite(approving).cases if each.state_hash == last)
+    jevcal.labels(approving, withdraw=name, reason="Vendored")
+    assert last in sealed_list(Suite(approving)).states
+    jevcal.labels(approving, reseal=True, reason="Another budget")
+    assert last not in sealed_list(Suite(approving)).states
+
+
 def test_after_a_revocation_no_line_approves_its_escapes(tmp_path, server):
     suite = budget_suite(tmp_path, server, 400, "[review]\naudit_rate = 1\n")
     label_queue(suite)
@@ -241,3 +250,28 @@ def test_after_a_revocation_no_line_approves_its_escapes(tmp_path, server):
         better.run(suite, "--new")
     assert verdict(suite)["may_approve"]
     assert jevcal.check(suite).may_approve
+
+
+def test_disputes_that_a_certificate_allowed_for_do_not_contradict_it(tmp_path):
+    numbers = (601, 603, 605)
+    cases = [*map(case, range(600)), *(case(n, labels={"q": ["fail", "pass"]}) for n in numbers)]
+    with grading(bad_changes(numbers)) as server:
+        server.run(suite := make_suite(tmp_path, cases, repeats=1))
+    cli("calibrate", suite, "--write", "--resamples", 1)
+    assert jevcal.check(suite).may_approve
+
+
+def test_a_block_line_is_judged_at_a_checkpoint_of_its_own(tmp_path, server):
+    suite = budget_suite(tmp_path, server, 400)
+    jevcal.review(suite)
+    states = {each.state_hash: each.state for each in Suite(suite).cases}
+    first = (states[each] for each in sealed_list(Suite(suite)).states[:66])
+    wrongly_blocked = [state for state in first if state.startswith("good")][:5]
+    with grading(dict.fromkeys(wrongly_blocked, 0.03)) as harsh:
+        harsh.run(suite, "--new")
+    cases = read_jsonl(suite / "cases.jsonl")
+    truth = ({"labels": {"q": "fail" if "bad" in each["state"] else "pass"}} for each in cases)
+    write_jsonl(suite / "cases.jsonl", [each | own for each, own in zip(cases, truth, strict=True)])
+    found = verdict(suite)
+    assert (found["may_block"], found["blocked_good"]) == (True, 5)
+    assert jevcal.check(suite).may_block

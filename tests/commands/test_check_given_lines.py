@@ -88,7 +88,9 @@ def test_the_command_speaks_of_cases_and_is_no_gate(tmp_path):
     assert "no age limit applies" in passed
     failed = cli("check", write_csv(tmp_path / "b.csv", with_misses(30)), *options, code=1).out
     assert re.search(r"Bad cases that pass +30 of 200 \(15%\) .* 5% +over your limit", failed)
-    assert not re.search(r"(?i)\b(merge|change|veto|shadow|block|gate|approve|anytime)", passed + failed)
+    assert not re.search(
+        r"(?i)\b(merge|change|veto|shadow|block|gate|approve|anytime)", passed + failed
+    )
     found = cli("check", tmp_path / "a.csv", *options, "--json").json
     assert (found["may_approve"], found["may_block"], found["thresholds"]) == (False, False, None)
 

@@ -68,6 +68,10 @@ class BudgetJudge:
         yield from (edited := list(looser_than(saved, found.approve, found.block, "damaged")))
         self._budgets, self._listing = sealed.budgets, sealed.rows()
         self._checkpoint, self._certified_rows = found.checkpoint, found.rows
+        rows = scored_rows(calibrated, self._listing, self._budgets)
+        # The block line has checkpoints of its own.
+        holds = rows.block_limits >= (self._block or 0)
+        self._block_checkpoint = int(rows.checkpoints.failed[holds].max(initial=0))
         self.is_whole = True
         if not edited:
             later = certificates[certificates.index(found) :]
@@ -78,14 +82,12 @@ class BudgetJudge:
                 for state, step in each.items()
                 if state not in suite.withdrawn
             ]
-            yield from self._unproven_today(calibrated, planted)
+            yield from self._unproven_today(rows, [*planted, *known_bad_steps(calibrated).values()])
 
-    def _unproven_today(self, calibrated: Dataset, planted: list[int]) -> Iterator[Objection]:
+    def _unproven_today(self, rows: ScoredRows, known_bad: list[int]) -> Iterator[Objection]:
         """Today's labels and cases can only add errors to those that the certificate counted."""
-        rows = scored_rows(calibrated, self._listing, self._budgets)
         lowest = int(rows.approve_limits(rows.checkpoints.passed).min(initial=TOP_STEP + 1))
-        floors = (step + 1 for step in (*planted, *known_bad_steps(calibrated).values()))
-        approve = max((lowest, *floors))
+        approve = max((lowest, *(step + 1 for step in known_bad)))
         yield from looser_than(self._record.saved, approve, rows.block_limit, "contradicted")
 
     def _known_rows(self, run: Dataset, *, with_ungraded: bool) -> ScoredRows:
@@ -114,6 +116,7 @@ class BudgetJudge:
                     f"approved, which is too many for a budget of {percent(max_escapes)}"
                 )
         line = -1 if self._block is None else self._block
+        first = rows.take(slice(self._block_checkpoint))
         if over := [each for each in (first, rows) if line > each.loosest_unrefuted_block]:
             yield Drift(
                 f"{over[0].known_wrong_blocks[line]:,} of {counted(len(over[0]), 'change')} are "

@@ -103,12 +103,12 @@ class QuestionInRun:
             return
         yield Reason("evidence_changed", f"{self._name}: {what}.")
 
-    def _with_disputed_misses(self, *roles: Role) -> Sample:
+    def _all_with_disputed_misses(self) -> Sample:
         """A disputed case counts only where the grader may have got it wrong."""
         sample = self._data.sample
         outcomes = sample.outcomes(self._claim.lines)
         missed = self.counted("disputed") & (outcomes.false_pass | outcomes.false_fail)
-        return sample.take(self.counted(*roles) | missed)
+        return sample.take(self.counted("certified", "later", "aside") | missed)
 
     def _drifts(self) -> tuple[str, list[drift.Drift]]:
         """Finds the first set of cases that contradicts the claim, and names it."""
@@ -119,10 +119,10 @@ class QuestionInRun:
             found += drift.no_longer_useful(own, lines, options, mode)
         if found:
             return "", found
-        later = self._with_disputed_misses("later")
+        later = self._sample("later")
         if len(later) and (found := list(drift.contradicted(later, lines, options, mode))):
-            return f" on the {counted(len(later), 'case')} labelled or disputed since,", found
-        every = self._with_disputed_misses("certified", "later", "aside")
+            return f" on the {counted(len(later), 'case')} labelled since,", found
+        every = self._all_with_disputed_misses()
         # Cases that still lack their grades must not water the rate down.
         every = every.take(every.answered | every.refused)
         if len(every) > len(own) and not own.incomplete.any():

@@ -183,11 +183,16 @@ class ScoredRows:
         return lowest_lines(steps, self.eligible & ~self.good & (steps >= 0), points)
 
     @property
+    def block_limits(self) -> WholeNumbers:
+        """The loosest block line that holds at each of the checkpoints for wrong blocks, or -1."""
+        steps = np.where(self.steps == UNKNOWN, 0, self.steps)
+        counted = ~self.bad & (steps >= 0)
+        return TOP_STEP - lowest_lines(TOP_STEP - steps, counted, self.checkpoints.failed)
+
+    @property
     def block_limit(self) -> int:
         """The loosest block line that holds, or -1."""
-        steps = np.where(self.steps == UNKNOWN, 0, self.steps)
-        lowest = lowest_lines(TOP_STEP - steps, ~self.bad & (steps >= 0), self.checkpoints.failed)
-        return TOP_STEP - int(lowest.min(initial=TOP_STEP + 1))
+        return int(self.block_limits.max(initial=-1))
 
 
 class Approval(NamedTuple):

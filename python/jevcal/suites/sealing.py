@@ -105,7 +105,8 @@ def _listable_rows(suite: Suite) -> dict[str, int]:
     seen: Counter[str] = Counter()
     rows = {}
     for at in np.flatnonzero(usable).tolist():
-        if not is_empty((case := suite.cases[at]).state):
+        case = suite.cases[at]
+        if not (is_empty(case.state) or case.state_hash in suite.withdrawn):
             earlier = seen[case.state_hash]
             rows[f"{case.state_hash}#{earlier}" if earlier else case.state_hash] = at
             seen[case.state_hash] += 1
