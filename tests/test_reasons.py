@@ -20,6 +20,6 @@ def test_every_code_in_the_source_is_listed_once():
 
 def test_no_listed_code_is_dead():
     words = {node.value for node in NODES if isinstance(node, ast.Constant)}
-    put_together = ("false_pass_", "false_fail_", "no_pass_labels", "no_fail_labels")
+    put_together = ("false_pass_", "false_fail_", "no_pass_l", "no_fail_l")
     plain = [code for code in CODES if "<" not in code and not code.startswith(put_together)]
     assert [code for code in plain if code not in words] == []

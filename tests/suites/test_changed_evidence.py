@@ -112,7 +112,7 @@ def test_a_withdrawal_needs_a_reason_and_shows_in_every_verdict(looked_at):
     out = cli("calibrate", looked_at, "--write").out
     assert (
         "0 were amended and 6 withdrawn. The verdict does NOT hold without"
-        in out.partition("q: proven")[0]
+        in out.partition("q: proven")[2].partition("Pass at")[0]
     )
     checked = jevcal.check(looked_at)
     assert (checked.passed, checked.questions["q"].amendments.holds_without) == (True, False)

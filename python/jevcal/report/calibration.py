@@ -103,8 +103,11 @@ def _by_text(name: str, texts: dict[str, str]) -> Iterator[Fact]:
 
 
 def warning_facts(questions: dict[str, QuestionCalibration]) -> list[Fact]:
-    each = questions.items()
-    return [("Watch out", f"{name}: {said}") for name, q in each for said in question.warnings(q)]
+    return [
+        (kind, f"{name}: {message}")
+        for name, q in questions.items()
+        for kind, message in (*question.warnings(q), *question.unseen_obstacles(q))
+    ]
 
 
 def _brief_facts(questions: dict[str, QuestionCalibration]) -> Iterator[Fact]:

@@ -1,10 +1,11 @@
 """Puts one calibrated question into words: which lines to use, and how good the grader is."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 from jevcal.analysis.annotators import Annotators
 from jevcal.base.errors import at_most, counted, listed, number, percent
+from jevcal.base.reasons import Reason
 from jevcal.data.scales import Scale, as_score
 from jevcal.data.shown_lines import shown_line
 from jevcal.gate.lines import Lines
@@ -220,10 +221,17 @@ def _case_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield "Unlabelled", f"{counted(q.unlabelled, 'case')}, left out"
 
 
-def warnings(q: QuestionCalibration) -> list[str]:
-    """Gives what a reader must know, and the explanation has not said."""
+def _not_yet_said(q: QuestionCalibration, reasons: Iterable[Reason]) -> list[str]:
+    return [each.message for each in reasons if each.message not in q.explanation]
+
+
+def warnings(q: QuestionCalibration) -> list[Fact]:
+    return [("Watch out", message) for message in _not_yet_said(q, q.warnings)]
+
+
+def unseen_obstacles(q: QuestionCalibration) -> list[Fact]:
     unseen = (each for each in q.reasons if each.code in _UNSEEN_OBSTACLES)
-    return [each.message for each in (*unseen, *q.warnings) if each.message not in q.explanation]
+    return [("Why not", message) for message in _not_yet_said(q, unseen)]
 
 
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -245,7 +253,7 @@ def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
         yield from _annotator_facts(q.annotators)
     if q.disputed:
         yield "Disputed", f"{counted(q.disputed, 'case')}, left out until settled"
-    yield from (("Watch out", message) for message in warnings(q))
+    yield from unseen_obstacles(q)
 
 
 def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -260,6 +268,8 @@ def question_blocks(
     name: str, q: QuestionCalibration, confidence: float, *, with_tags: bool
 ) -> Iterator[Block]:
     yield Heading(name, q.verdict, q.explanation)
+    if doubts := warnings(q):
+        yield Facts(doubts)
     if q.has_rates:
         yield lead(q)
         yield error_table(q, confidence)
