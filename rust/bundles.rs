@@ -2,22 +2,22 @@
 //!
 //! Groups that are alike are drawn as counts, which is exact. Groups that differ are dealt at
 //! random into bundles, which are then drawn in their place. Sums of independent groups are
-//! independent too, so a ratio of totals keeps its variance. The deal adds noise of about 1% to an
-//! interval's width, which is less than 2,000 resamples do.
+//! independent too, so a ratio of totals keeps its variance. The deal adds noise of about 1.6% to an
+//! interval's width, where 2,000 resamples add 2.2%.
 
 use crate::alike::kinds;
-use crate::sparse::Table;
+use crate::sparse::{DRAWS_PER_BINOMIAL, Table};
 use rand::{RngExt, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 
 /// Up to this many groups are drawn one by one.
-pub const MOST_GROUPS: u64 = 1 << 14;
+pub const MOST_GROUPS: u64 = 1 << 12;
 /// With more kinds of group than this, drawing their counts takes longer than drawing bundles.
 const MOST_KINDS: usize = 512;
-const BUNDLES: usize = 1 << 12;
+const BUNDLES: usize = 1 << 11;
 /// The bundles of a wider table would take more than 64 MiB.
-const MOST_COLUMNS: usize = 1 << 11;
+const MOST_COLUMNS: usize = 1 << 12;
 
 /// The bundle of each of so many groups.
 fn deal(groups: u64, seed: u64) -> Vec<u16> {
@@ -57,8 +57,9 @@ pub fn of_columns(columns: &[&[f64]], copies: Option<&[f64]>, seed: u64) -> Tabl
         key.extend(columns.iter().map(|column| column[row].to_bits()));
         copies_of(row)
     };
-    if let Some(kinds) = kinds(rows, if groups > MOST_GROUPS { MOST_KINDS } else { rows }, describe)
-    {
+    let is_large = groups > MOST_GROUPS;
+    let most = if is_large { MOST_KINDS.min(groups as usize / DRAWS_PER_BINOMIAL) } else { rows };
+    if let Some(kinds) = kinds(rows, most, describe) {
         let mut table = Table::new(width);
         for kind in kinds {
             table.push_copies(columns.iter().map(|column| column[kind.row]), kind.copies);

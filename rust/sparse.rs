@@ -24,7 +24,7 @@ pub struct Table {
 }
 
 /// A binomial draw per distinct row costs about as much as this many uniform draws.
-const DRAWS_PER_BINOMIAL: usize = 64;
+pub const DRAWS_PER_BINOMIAL: usize = 64;
 
 pub fn worth_merging(distinct_rows: usize, rows: usize) -> bool {
     distinct_rows <= rows / DRAWS_PER_BINOMIAL

@@ -28,10 +28,10 @@ fn column<'py>(py: Python<'py>, found: Column) -> PyResult<Bound<'py, PyAny>> {
 #[pyfunction]
 pub fn number_texts<'py>(
     py: Python<'py>,
-    joined: &[u8],
+    joined: PyReadonlyArray1<u8>,
     lengths: PyReadonlyArray1<u32>,
 ) -> PyResult<(Numbers<'py>, Numbers<'py>)> {
-    let texts = Texts::new(joined, lengths.as_slice()?)?;
+    let texts = Texts::new(joined.as_slice()?, lengths.as_slice()?)?;
     let codes = unfilled::<u32>(py, lengths.len())?;
     let mut writable = codes.readwrite();
     let out = writable.as_slice_mut()?;
@@ -91,10 +91,10 @@ pub fn components<'py>(
 #[pyfunction]
 pub fn lottery<'py>(
     py: Python<'py>,
-    joined: &[u8],
+    joined: PyReadonlyArray1<u8>,
     lengths: PyReadonlyArray1<u32>,
     prefix: &str,
 ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-    let texts = Texts::new(joined, lengths.as_slice()?)?;
+    let texts = Texts::new(joined.as_slice()?, lengths.as_slice()?)?;
     Ok(watched(py, None, |_| Ok(texts.lots(prefix.as_bytes())))?.into_pyarray(py))
 }

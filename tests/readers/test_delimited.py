@@ -117,6 +117,14 @@ def test_an_error_names_its_line_in_a_late_block(tmp_path, monkeypatch):
         read(path)
 
 
+def test_a_column_that_starts_repetitive_may_go_on_to_vary(tmp_path, monkeypatch):
+    monkeypatch.setattr(delimited, "_BLOCK_BYTES", 1000)
+    ids = ["same"] * 200 + [f" c{at % 150}" for at in range(200)]
+    text = "case_id,probability,ignored,label\n" + "".join(f"{each},1,,pass\n" for each in ids)
+    (path := tmp_path / "g.csv").write_text(text)
+    assert read(path) == read_plainly(text)
+
+
 FRAME = pd.DataFrame(
     {"case_id": ["a", "b", "c"], "probability": [0.1, None, 1], "label": ["fail", "pass", None]},
     index=[7, 3, 5],

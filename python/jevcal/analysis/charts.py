@@ -142,10 +142,10 @@ def listed_cases(
     def grades(of: Sample, row: int) -> list[float]:
         return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())
 
-    labelled, is_evidence = sample.labelled, data.is_evidence
+    labelled, is_evidence, all_tags = sample.labelled, data.is_evidence, dataset.cases["tags"]
     shown = shown & ~dataset.hidden[data.rows]
     for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
-        tags = dataset.cases["tags"][int(data.rows[row])]
+        tags = all_tags[int(data.rows[row])]
         case = {
             "id": sample.ids[row],
             "side": _PARTS[data.parts[row]],

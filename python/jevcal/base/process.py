@@ -16,6 +16,8 @@ def start_quickly() -> None:
     # spin, though nothing here multiplies matrices.
     os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Or polars keeps what it has freed, which is a sixth of the peak for a large table.
+    os.environ.setdefault("_RJEM_MALLOC_CONF", "dirty_decay_ms:0,muzzy_decay_ms:0")
     # httpx loads its own optional command line, unless that fails to import.
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 

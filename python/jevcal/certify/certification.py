@@ -101,13 +101,14 @@ class Certified:
 
     def parts_to_measure(self) -> dict[str, MeasureRequest]:
         """The parts of the cases whose rates the result reports, by their key in it."""
-        baseline = optional(self.evidence.tuning.histogram.yes_share)
+        baseline = optional(self.evidence.tuning.yes_share)
         request = partial(MeasureRequest, lines=self.certificate.lines, baseline_rate=baseline)
         band, validation = (
             self.data.part() if self.no_lines else self.data.part(part)
             for part in (BAND, VALIDATION)
         )
-        found = {"tuning": request(self.evidence.tuning), "band": request(band)}
+        # A copy, so that what is cached on it while measuring is freed afterwards.
+        found = {"tuning": request(replace(self.evidence.tuning)), "band": request(band)}
         if self.tuning_only:
             return found
         found["validation"] = request(validation)

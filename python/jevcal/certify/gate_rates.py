@@ -42,7 +42,7 @@ def measure_gate(
     plan: Resampling,
 ) -> GateRates:
     gate = Joint(labels, [everyone[name] for name in gated])
-    whole = Joint(labels, list(everyone.values()))
+    whole = gate if len(gated) == len(everyone) else Joint(labels, list(everyone.values()))
     usable = gate.is_evidence if gated else whole.is_evidence
     found = gate.outcomes()
     good = (gate.good if gated else whole.good) & ~whole.bad
@@ -51,9 +51,11 @@ def measure_gate(
     rows: NDArray[Any] = usable
     copies = None
     if are_worth_counting(groups):
-        # One number, since each count is below this.
-        base = limits.RUNS + 1.0
-        counts = ((found.calls * base + found.failed) * base + found.escalated)[usable, None]
+        # The three counts, as the digits of one number.
+        counts = np.zeros((len(groups), 1))
+        for each in (found.calls, found.failed, found.escalated):
+            counts *= limits.RUNS + 1
+            counts += each[usable, None]
         flags = [each[usable] for each in (gate.bad, whole.bad, good, own_good, found.refused)]
         if kinds := kinds_of([(counts, flags)]):
             rows, copies = np.flatnonzero(usable)[kinds.rows], kinds.copies

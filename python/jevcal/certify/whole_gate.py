@@ -58,6 +58,8 @@ class Joint:
         return slice(None) if len(data.rows) == len(self.is_evidence) else data.rows
 
     def _spread_out(self, member: Member) -> Floats:
+        if member.data.sample.grades.shape == self.calls.shape:
+            return member.data.sample.grades
         grades = np.full(self.calls.shape, np.nan)
         grades[self._rows_of(member.data), : member.data.sample.grades.shape[1]] = (
             member.data.sample.grades
@@ -179,7 +181,7 @@ def certify_cap(
     joint = Joint(labels, list(members.values()))
     worst = joint.worst_of_good(labels.groups if groups is None else groups)
     (stop,) = stops([rule.walk(worst, YES, tolerance, confidence)])
-    candidates = worst.histogram.with_grid.grades
+    candidates = worst.histogram.candidates
     held = candidates[candidates < stop]
     line = float(held[-1]) if len(held) else None
     errors = MEASURES["false_fail_rate"].ratio(Tallied.at(worst, Lines("pass", None, line or 0.0)))

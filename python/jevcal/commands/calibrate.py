@@ -15,7 +15,7 @@ from jevcal.report.presenter import PRESENTER
 from jevcal.results.calibration import Calibration
 from jevcal.results.origin import sourced
 from jevcal.results.question_calibration import question_result
-from jevcal.rules.measures import measure
+from jevcal.rules.measures import Measures, measure
 from jevcal.sources import Source, open_source, recording
 from jevcal.stats.arrays import Resampling
 
@@ -34,13 +34,18 @@ def _revoked(sealed: "SealedList") -> list[Reason]:
     return record_revocation(sealed)
 
 
+def _measure_parts(look: Look, plan: Resampling) -> dict[str, dict[str, Measures]]:
+    """Measures each part of each question's cases, such as tuning and validation."""
+    requests = {name: each.parts_to_measure() for name, each in look.questions.items()}
+    rates = iter(measure([part for each in requests.values() for part in each.values()], plan))
+    return {name: {part: next(rates) for part in parts} for name, parts in requests.items()}
+
+
 def _result(
     look: Look, source: Source, settings: CalibrateOptions, traffic: Traffic
 ) -> Calibration:
     dataset, found, plan = look.dataset, look.questions, settings.plan
-    requests = {name: each.parts_to_measure() for name, each in found.items()}
-    rates = iter(measure([part for each in requests.values() for part in each.values()], plan))
-    measured = {name: {part: next(rates) for part in parts} for name, parts in requests.items()}
+    measured = _measure_parts(look, plan)
     gate = outlook = None
     members = {name: each.member for name, each in found.items() if not each.no_lines}
     if members and not settings.tuning_only:

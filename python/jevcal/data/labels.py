@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jevcal.data.amendments import Amendments
 from jevcal.files.coded import are_used, first_rows, looked_up
+from jevcal.stats.alike import without_gaps
 from jevcal.stats.arrays import Flags, GroupCodes
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
 from jevcal.stats.texts import CaseIds
@@ -192,12 +193,10 @@ def assign_split(
     cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
 ) -> Sides:
     """Gives a side to each case that has none. Case `labelled[i]` is in stratum `strata[i]`."""
-    groups = cases["group"].to_numpy()
+    groups = without_gaps(cases["group"].to_numpy())
     sampled = (cases["origin"] == "sampled").to_numpy()
     # A group draws its lot by its first case, so its name and the row order never matter.
     first = first_rows(groups)
-    if not (is_used := first < len(groups)).all():
-        first, groups = first[is_used], (np.cumsum(is_used) - 1)[groups]
     given = cases["side"].to_numpy()
     fixed = np.full(len(first), FREE, dtype=np.int8)
     fixed[groups[given == VALIDATION]] = VALIDATION
@@ -206,7 +205,8 @@ def assign_split(
     if not sampled.all():
         strata, labelled = strata[sampled[labelled]], labelled[sampled[labelled]]
     holds[strata, looked_up(groups, labelled)] = True
-    names = cases["id"].gather(first)
+    are_singles = len(first) == len(groups) and (first[1:] > first[:-1]).all()
+    names = cases["id"] if are_singles else cases["id"].gather(first)
     return looked_up(split_groups(names, holds, fixed, seed=seed, validation_share=share), groups)
 
 

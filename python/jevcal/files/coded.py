@@ -84,7 +84,7 @@ def paired(first: Coded[Any], second: Coded[Any]) -> Coded[tuple[Any, Any]]:
 
 def first_rows(codes: Codes) -> Codes:
     """Return the first row that has each code, or the number of rows for a code that none has."""
-    first = np.full(int(codes.max(initial=0)) + 1, len(codes), np.uint32)
+    first = np.full(int(codes.max()) + 1 if len(codes) else 0, len(codes), np.uint32)
     np.minimum.at(first, codes, np.arange(len(codes), dtype=np.uint32))
     return first
 

@@ -3,8 +3,6 @@
 from collections.abc import Iterator
 from typing import Any
 
-import numpy as np
-
 from jevcal.analysis.charts import (
     curve_charts,
     distribution_charts,
@@ -25,8 +23,7 @@ from jevcal.results.calibration import Calibration
 from jevcal.results.comparison import Comparison
 from jevcal.results.exploring import Diagnosis, SweepTables
 from jevcal.results.ranking import Ranking
-from jevcal.stats.arrays import Flags, Resampling
-from jevcal.stats.sample import Sample
+from jevcal.stats.arrays import Resampling
 from jevcal.stats.split import VALIDATION
 
 _MOST_CHARTED_QUESTIONS = 30
@@ -91,15 +88,11 @@ def _cases_to_list(
     data = dataset.by_question[name]
     sample = data.sample
 
-    def named(among: Sample, ids: Any) -> Flags:
-        wanted = set(ids)
-        return np.array([case in wanted for case in among.ids], dtype=np.bool_)
-
     if isinstance(result, Diagnosis):
         found = result.questions[name]
         unusual = (*found.furthest_from_median, *found.least_repeatable)
         kinds = {
-            "unusual": named(sample, (case.case_id for case in unusual)),
+            "unusual": sample.ids.are_among([case.case_id for case in unusual]),
             "missing": sample.incomplete,
             "fired": sample.spread.maximum >= result.threshold,
         }
@@ -108,12 +101,12 @@ def _cases_to_list(
     if isinstance(result, Comparison):
         compared = result.questions[name]
         old = compared._matched.old
-        kinds = {"changed": named(old.sample, compared.changed_cases)}
+        kinds = {"changed": old.sample.ids.are_among(compared.changed_cases)}
         return listed_cases(dataset, old, kinds, ~old.within(*unread), compared._matched.new.sample)
     question = result.questions[name]
     outcomes = sample.outcomes(question.lines)
     kinds = {
-        "known_bad": named(sample, question.known_bad.not_failed),
+        "known_bad": sample.ids.are_among(question.known_bad.not_failed),
         "false_pass": outcomes.false_pass,
         "false_fail": outcomes.false_fail,
         "missing": sample.incomplete,

@@ -239,7 +239,7 @@ def question_result(
         **policy.limits,
         pass_line=lines.pass_line,
         fail_line=lines.fail_line,
-        baseline_rate=optional(found.evidence.tuning.histogram.yes_share),
+        baseline_rate=optional(found.evidence.tuning.yes_share),
         threshold=settings.threshold_for(question),
         summary=summary,
         mean_variance=sample.mean_variance,

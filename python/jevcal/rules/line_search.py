@@ -1,6 +1,6 @@
 """Searches the candidates for each line by its observed errors."""
 
-from bisect import bisect_left
+from bisect import bisect_left, bisect_right
 
 import numpy as np
 
@@ -18,12 +18,16 @@ class Search:
         self.tolerance = tolerance
         self.start = start
         self._order = 1 if label == NO else -1
-        histogram = sample.histogram.with_grid
+        histogram = sample.histogram
         runs = (histogram.no if label == NO else histogram.yes)[:: self._order]
         self.has_labels = bool(runs.any())
         errors = runs[::-1].cumsum()[::-1]
         first = bisect_left(errors, True, key=lambda wrong: ratio(wrong, errors[0]) <= tolerance)
-        within = histogram.grades[:: self._order][first:]
+        within = histogram.candidates[:: self._order]
+        if first:
+            # Every line that is stricter than this grade leaves its runs out of the errors.
+            too_loose = self._order * histogram.grades[:: self._order][first - 1]
+            within = within[bisect_right(within, too_loose, key=lambda line: self._order * line) :]
         self._loosest = float(within[0]) if len(within) else None
 
     def no_looser_than_start(self, line: float | None) -> float | None:
@@ -47,7 +51,7 @@ class Searches:
 
     def __init__(self, sample: Sample, yes_means: YesMeans, policy: Policy) -> None:
         self._yes_means = yes_means
-        self.candidates = sample.histogram.with_grid.grades
+        self.candidates = sample.histogram.candidates
         start = policy.start(yes_means)
         assert start.yes is not None
         assert start.no is not None

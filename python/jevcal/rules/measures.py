@@ -206,11 +206,15 @@ def with_bounds(
     }
 
 
-def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
-    """Measures all requests at once, so that those with equally many groups share resamples."""
+def _rates(requests: Sequence[MeasureRequest], plan: Resampling) -> list[dict[str, Rate]]:
     ratios = [ratios_at(request.sample, request.lines) for request in requests]
     rates = estimate(ratios, plan)
     for request, per_group, found in zip(requests, ratios, rates, strict=True):
         if request.bound:
             found |= with_bounds(found, per_group, request.bound, plan.confidence)
-    return [_measures(*pair) for pair in zip(requests, rates, strict=True)]
+    return rates
+
+
+def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
+    """Measures all requests at once, so that those with equally many groups share resamples."""
+    return [_measures(*pair) for pair in zip(requests, _rates(requests, plan), strict=True)]

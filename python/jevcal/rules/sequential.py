@@ -24,6 +24,7 @@ from jevcal.stats.arrays import NO, Flags, Floats
 from jevcal.stats.bounds import least
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample
+from jevcal.stats.scores import including
 from jevcal.stats.walk import Budget, Mixture, Shares, Walk, stops
 
 # An error rate nearer to its tolerance than the last of these takes too many labels to prove.
@@ -114,7 +115,7 @@ class Sequential(ABC):
     def choose(self, evidence: Evidence, options: CertifyOptions) -> Lines:
         searches = Searches(evidence.certified_on, evidence.yes_means, options.policy)
         known_bad = evidence.known_bad.histogram.grades
-        candidates = evidence.certified_on.histogram.with_grid.including(known_bad).grades
+        candidates = including(evidence.certified_on.histogram.candidates, known_bad)
         both = (searches.yes, searches.no)
         walks = [
             self.walk(evidence.certified_on, s.label, s.tolerance, options.confidence) for s in both

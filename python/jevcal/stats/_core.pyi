@@ -188,7 +188,7 @@ def resample_auc(
     """Return each grader's AUC in every resample. All graders share the same draws."""
 
 def number_texts(
-    joined: bytes, lengths: NDArray[np.uint32]
+    joined: NDArray[np.uint8], lengths: NDArray[np.uint32]
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Sort texts that lie end to end, by their bytes.
 
@@ -216,7 +216,9 @@ def similar_pairs(
 def components(count: int, pairs: NDArray[np.uint32]) -> NDArray[np.uint32]: ...
 def checkpoints(budgets: list[float], risk: float, rows: int) -> list[list[int]]: ...
 def lowest_lines(steps: NDArray[np.uint8], checkpoints: NDArray[np.uint64]) -> bytes: ...
-def lottery(joined: bytes, lengths: NDArray[np.uint32], prefix: str) -> NDArray[np.uint64]:
+def lottery(
+    joined: NDArray[np.uint8], lengths: NDArray[np.uint32], prefix: str
+) -> NDArray[np.uint64]:
     """Return the 8-byte BLAKE2b digest of each name after the prefix, as a big-endian number."""
 
 def beta_shares(rows: NDArray[np.float64]) -> NDArray[np.float64]:

@@ -7,10 +7,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jevcal.stats import _core, progress
-from jevcal.stats.arrays import NO, YES, Floats, Resampling, ratio
+from jevcal.stats.arrays import NO, YES, Floats, Resampling
 from jevcal.stats.quantiles import student_reach
 from jevcal.stats.rates import Ratio, resampled
 from jevcal.stats.sample import Sample
+from jevcal.stats.scores import shares_below
 
 
 class Placements(NamedTuple):
@@ -26,16 +27,18 @@ class Placements(NamedTuple):
     @classmethod
     def of(cls, sample: Sample) -> Self:
         counts = sample.histogram
-        beaten, beating = (ratio(c.cumsum() - c / 2, c.sum()) for c in (counts.no, counts.yes))
-        # Place 0 is that of a missing run.
+        # A missing run has the place 0.
         places = _core.grade_bins(sample.grades.ravel(), counts.grades).reshape(sample.grades.shape)
 
-        def of_label(label: int, shares: Floats) -> Ratio:
-            own = sample.labels == label
-            of_cases = np.einsum("cr->c", np.append(0, np.nan_to_num(shares))[places])
-            return sample.ratio(of_cases * own, sample.run_counts * own)
+        def of_label(label: int, others: Floats) -> Ratio:
+            runs = (places > 0) & (sample.labels == label)[:, None]
+            shares = shares_below(others)[places[runs] - 1]
+            groups = np.broadcast_to(sample.dense_groups[:, None], runs.shape)[runs]
+            won = np.bincount(groups, shares if label == YES else 1 - shares, sample.group_count)
+            size = np.bincount(groups, minlength=sample.group_count)
+            return Ratio(won.astype(np.float64), size.astype(np.float64), copies=sample.copies)
 
-        return cls(yes=of_label(YES, beaten), no=of_label(NO, 1 - beating))
+        return cls(yes=of_label(YES, counts.no), no=of_label(NO, counts.yes))
 
     def pulls(self) -> Floats:
         """Return how far each group pulls the AUC. Their squares add up to its variance."""

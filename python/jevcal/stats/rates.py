@@ -202,6 +202,17 @@ def estimate(sets: Sequence[Mapping[str, Ratio]], plan: Resampling) -> list[dict
     ]
 
 
+def estimate_with_totals(
+    ratios: Mapping[str, Ratio], columns: Sequence[Floats], plan: Resampling
+) -> tuple[dict[str, Rate], Floats]:
+    """Do `estimate` for one set and `resampled_totals` for more of its columns, in one draw."""
+    own = [part for each in ratios.values() for part in each.columns]
+    drawn = resampled_totals([*own, *columns], plan, next(iter(ratios.values())).copies)
+    draws = ratio(drawn[: len(own) : 2], drawn[1 : len(own) : 2])
+    rates = {n: _rate(ratios[n], each, plan) for n, each in zip(ratios, draws, strict=True)}
+    return rates, drawn[len(own) :]
+
+
 def without_resampling(of: Ratio, confidence: float) -> Rate:
     """Estimate a rate with only the interval in closed form, which is quick for many rates."""
     return _rate(of, np.empty(0), Resampling(confidence=confidence))

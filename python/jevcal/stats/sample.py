@@ -20,6 +20,7 @@ from jevcal.stats.arrays import (
     Floats,
     GroupCodes,
     LabelCodes,
+    ratio,
 )
 from jevcal.stats.rates import Ratio
 from jevcal.stats.scores import Histogram
@@ -142,6 +143,12 @@ class Sample:
     def mean_variance(self) -> float | None:
         defined = self.spread.variance[~np.isnan(self.spread.variance)]
         return optional(defined.mean()) if len(defined) else None
+
+    @cached_property
+    def yes_share(self) -> float:
+        """The share of labelled runs whose label is yes."""
+        runs = self.run_counts if self.copies is None else self.run_counts * self.copies
+        return float(ratio(runs.sum(where=self.labels == YES), runs.sum(where=self.labelled)))
 
     @cached_property
     def histogram(self) -> Histogram:

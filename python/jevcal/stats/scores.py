@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from jevcal.base.result import optional
 from jevcal.stats import _core
@@ -25,6 +26,30 @@ class Bin:
     yes_rate: float | None
 
 
+def including(ascending: Floats, few: Floats) -> Floats:
+    """Add a few distinct, ascending grades to many, without sorting those again."""
+    places = ascending.searchsorted(few)
+    is_new = places == ascending.searchsorted(few, side="right")
+    return np.insert(ascending, places[is_new], few[is_new]) if is_new.any() else ascending
+
+
+def _runs_at_each(below: NDArray[np.uint64], total: int) -> Floats:
+    """Turn the runs below each grade into the runs at it."""
+    runs = np.empty(len(below))
+    np.subtract(below[1:], below[:-1], out=runs[:-1])
+    runs[-1:] = total - below[-1:]
+    return runs
+
+
+def shares_below(runs: Floats) -> Floats:
+    """Give each grade the share of these runs that lie below it, with ties counting half."""
+    shares = runs.cumsum()
+    shares *= 2
+    shares -= runs
+    shares /= max(2 * runs.sum(), 1)
+    return shares
+
+
 @dataclass(frozen=True)
 class Histogram:
     """Each distinct grade, with its numbers of runs labelled no and yes."""
@@ -39,25 +64,14 @@ class Histogram:
         (counts,) = swept.questions
         return cls(
             grades=swept.cutoffs,
-            no=np.diff(counts.no_below.astype(float), append=counts.no_runs),
-            yes=np.diff(counts.yes_below.astype(float), append=counts.yes_runs),
-        )
-
-    def including(self, ascending: Floats) -> Self:
-        """Add these distinct grades to the histogram. Those that are new have no runs."""
-        places = self.grades.searchsorted(ascending)
-        is_new = places == self.grades.searchsorted(ascending, side="right")
-        if not len(places := places[is_new]):
-            return self
-        return type(self)(
-            grades=np.insert(self.grades, places, ascending[is_new]),
-            no=np.insert(self.no, places, 0),
-            yes=np.insert(self.yes, places, 0),
+            no=_runs_at_each(counts.no_below, counts.no_runs),
+            yes=_runs_at_each(counts.yes_below, counts.yes_runs),
         )
 
     @cached_property
-    def with_grid(self) -> Self:
-        return self.including(GRID)
+    def candidates(self) -> Floats:
+        """Where a line may lie: at each grade, and at each point of the 0.01 grid."""
+        return including(self.grades, GRID)
 
     @cached_property
     def yes_share(self) -> float:
@@ -65,18 +79,19 @@ class Histogram:
 
     def auc(self) -> float | None:
         """Return the chance that a yes is graded above a no, with ties counting half."""
-        beaten = np.cumsum(self.no) - self.no / 2
-        return optional(ratio((self.yes * beaten).sum(), self.yes.sum() * self.no.sum()))
+        # Twice the wins, so that the sums are of whole numbers.
+        wins = 2 * np.einsum("g,g", self.yes, self.no.cumsum()) - np.einsum(
+            "g,g", self.yes, self.no
+        )
+        return optional(ratio(wins, 2 * self.yes.sum() * self.no.sum()))
 
     def reliability(self) -> tuple[Bin, ...]:
         edges = np.arange(BINS + 1) / BINS
         starts = self.grades.searchsorted(edges[1:-1])
-        runs = self.no + self.yes
-        count, yes = (
-            np.array([part.sum() for part in np.split(each, starts)]) for each in (runs, self.yes)
-        )
-        bins = np.arange(BINS).repeat(np.diff(starts, prepend=0, append=len(runs)))
-        total = np.bincount(bins, runs * self.grades, BINS)
+        grades, noes, yeses = (np.split(each, starts) for each in (self.grades, self.no, self.yes))
+        yes = [part.sum() for part in yeses]
+        count = [part.sum() + own for part, own in zip(noes, yes, strict=True)]
+        total = [(g * (n + y)).sum() for g, n, y in zip(grades, noes, yeses, strict=True)]
         return tuple(
             Bin(
                 low=at / BINS,

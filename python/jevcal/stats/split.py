@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from jevcal.stats import _core
 from jevcal.stats.arrays import Flags
 from jevcal.stats.texts import EndToEnd
 
@@ -20,11 +19,16 @@ TUNING = 0
 VALIDATION = 1
 
 _REPAIR_CANDIDATES = 200
+_NAMES_AT_ONCE = 2**17
 
 
 def lottery(names: "Sequence[str] | pl.Series", seed: int) -> Lots:
     """Give each name a random number that depends only on the name and the seed."""
-    return _core.lottery(*EndToEnd.of(names), f"{seed}:")
+    lots = np.empty(len(names), np.uint64)
+    for first in range(0, len(names), _NAMES_AT_ONCE):
+        rows = slice(first, first + _NAMES_AT_ONCE)
+        lots[rows] = EndToEnd.of(names[rows]).lots(f"{seed}:")
+    return lots
 
 
 def _sizes(strata: Flags) -> NDArray[np.intp]:

@@ -12,7 +12,7 @@ from jevcal.stats import _core
 from jevcal.stats.arrays import YES, Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
-from jevcal.stats.rates import Estimate, Rate, Ratio, estimate, percentiles, resampled_totals
+from jevcal.stats.rates import Estimate, Rate, Ratio, estimate_with_totals, percentiles
 from jevcal.stats.sample import Sample
 from jevcal.stats.scores import BINS
 from jevcal.stats.shifts import groups_of_rarer_label
@@ -127,12 +127,11 @@ def summarise(sample: Sample, yes_means: YesMeans, threshold: float, plan: Resam
         "precision": ratio_of(t.bad_failed, failed, "no run was failed"),
         "recall": ratio_of(t.bad_failed, bad, no_bad),
     }
-    (rates,) = estimate([ratios], plan)
-    brier = rates.pop("brier")
     gaps = totals_by_bin(sample, sample.grades - (sample.labels == YES)[:, None])
     columns = [runs, bad, failed, right, *gaps]
     totals = np.array([ratios["brier"].total(column) for column in columns])
-    drawn = resampled_totals(columns, plan, sample.copies)
+    rates, drawn = estimate_with_totals(ratios, columns, plan)
+    brier = rates.pop("brier")
     size = ratios["brier"].sums.size_limit
     return Summary(
         auc=_auc(sample, plan),

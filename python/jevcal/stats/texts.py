@@ -1,11 +1,13 @@
 """Hands columns of text to the core whole, and makes Python strings only of those to be shown."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, NamedTuple, Self, overload
 
 import numpy as np
 from numpy.typing import NDArray
+
+from jevcal.stats import _core
 
 if TYPE_CHECKING:
     import polars as pl
@@ -16,7 +18,7 @@ _ROWS_AT_ONCE = 2**15
 class EndToEnd(NamedTuple):
     """Texts as the core takes them: their UTF-8 bytes joined, and the length of each."""
 
-    joined: bytes
+    joined: bytearray
     lengths: NDArray[np.uint32]
 
     @classmethod
@@ -24,11 +26,20 @@ class EndToEnd(NamedTuple):
         """A null in a column counts as an empty text."""
         if isinstance(texts, Sequence | np.ndarray):
             encoded = [text.encode() for text in texts]
-            return cls(b"".join(encoded), np.array(list(map(len, encoded)), np.uint32))
-        # One string of polars holds 4 GiB at most.
-        parts = (texts[at : at + _ROWS_AT_ONCE] for at in range(0, len(texts), _ROWS_AT_ONCE))
-        joined = b"".join(part.str.join("").item().encode() for part in parts)
+            return cls(bytearray().join(encoded), np.array(list(map(len, encoded)), np.uint32))
+        joined = bytearray()
+        # In parts, since joining copies twice, and one string of polars holds 4 GiB at most.
+        for first in range(0, len(texts), _ROWS_AT_ONCE):
+            joined += texts[first : first + _ROWS_AT_ONCE].str.join("").item().encode()
         return cls(joined, texts.str.len_bytes().fill_null(0).to_numpy())
+
+    def number(self) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        """Return a row for each distinct text, in sorted order, and each row's place among them."""
+        return _core.number_texts(np.frombuffer(self.joined, np.uint8), self.lengths)
+
+    def lots(self, prefix: str) -> NDArray[np.uint64]:
+        """Hash each text, after the prefix, to a number."""
+        return _core.lottery(np.frombuffer(self.joined, np.uint8), self.lengths, prefix)
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,6 +77,12 @@ class CaseIds:
         if chosen.dtype == np.bool_ and chosen.all():
             return self
         return type(self)(self.column, self.rows[chosen])
+
+    def are_among(self, ids: Collection[str]) -> NDArray[np.bool_]:
+        """Flag the cases that have one of these ids."""
+        if self.column is None or not ids:
+            return np.isin(self.rows, [int(each) for each in ids])
+        return self.column.gather(self.rows).is_in(list(ids)).to_numpy()
 
     def tolist(self) -> list[str]:
         if self.column is None:

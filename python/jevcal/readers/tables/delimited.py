@@ -14,23 +14,32 @@ from jevcal.base.errors import InputError
 from jevcal.base.text_files import decode, reading
 from jevcal.readers.tables.columns import Columns
 from jevcal.readers.tables.dialects import Header, find_header, in_standard_form, is_standard
-from jevcal.readers.tables.table import Table, as_text, type_of_column
+from jevcal.readers.tables.table import NUMBERS, Table, as_text, categorical
 from jevcal.stats.progress import tell
 
 _HEAD_BYTES = 2**18
 # A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
 _BLOCK_BYTES = 2**22
+_ROWS_SAMPLED = 4096
 
 
 class _NotStandardError(Exception):
     """The text breaks the standard for CSV, so polars would refuse or misread it."""
 
 
+def _count(block: bytes, character: str) -> int:
+    """Count as `bytes.count` does, five times as fast."""
+    is_there = ord(character) in block
+    return (
+        int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord(character))) if is_there else 0
+    )
+
+
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
     """Yield the rest of a file in blocks that end in a line feed, and never inside quotes."""
     while block := file.read(_BLOCK_BYTES) + file.readline():
         parts = [block]
-        quotes = block.count(b'"') if b'"' in block else 0
+        quotes = _count(block, '"')
         while quotes % 2 and (line := file.readline()):
             parts.append(line)
             quotes += line.count(b'"')
@@ -39,7 +48,7 @@ def _blocks(file: BinaryIO) -> Iterator[bytes]:
 
 def _lines_before_rows(block: bytes, rows: int) -> NDArray[Any]:
     """Count the lines of a block that come before each of its rows, and lastly all of them."""
-    if b'"' not in block or block.count(b"\n") == rows:
+    if b'"' not in block or _count(block, "\n") == rows:
         return np.arange(rows + 1)
     text = np.frombuffer(block, np.uint8)
     quotes_before = np.flatnonzero(text == ord('"')).searchsorted(np.flatnonzero(text == ord("\n")))
@@ -56,6 +65,12 @@ def _parsed(block: bytes, separator: str, schema: Mapping[str, Any]) -> pl.DataF
     raise _NotStandardError
 
 
+def _is_repetitive(column: pl.Series) -> bool:
+    """Whether a column's first cells suit categories, which are slow where most cells differ."""
+    first = column.head(_ROWS_SAMPLED)
+    return column.dtype == pl.String and 4 * first.n_unique() < len(first)
+
+
 def _end_to_end(parts: list[pl.Series]) -> pl.Series:
     """Join a column's blocks. If only some were all numbers, all become text."""
     is_mixed = any(part.dtype != parts[0].dtype for part in parts)
@@ -66,15 +81,18 @@ def _read_rows(
     blocks: Iterator[bytes], path: Path, header: Header, places: Mapping[str, int]
 ) -> Table:
     schema: dict[str, Any] = {str(at): pl.String for at in range(len(header.cells))}
-    for name, at in places.items():
-        # A column that has a second use keeps its spelling.
-        is_shared = list(places.values()).count(at) > 1
-        schema[str(at)] = pl.String if is_shared else type_of_column(name)
+    # A column that has a second use keeps its spelling.
+    if list(places.values()).count(places.get(NUMBERS, -1)) == 1:
+        schema[str(places[NUMBERS])] = pl.Float64
     parts: dict[str, list[pl.Series]] = {name: [] for name in places}
-    lines = []
+    lines: list[NDArray[np.uint32]] = []
     line = header.line + 1
     for block in blocks:
         rows = _parsed(block, header.separator, schema)
+        if not lines:
+            keys = (str(at) for name, at in places.items() if name != NUMBERS)
+            kinds: Any = {key: categorical() for key in keys if _is_repetitive(rows[key])}
+            rows, schema = rows.cast(kinds), schema | kinds
         for name, at in places.items():
             parts[name].append(rows.to_series(at))
         before = _lines_before_rows(block, len(rows))
@@ -83,6 +101,7 @@ def _read_rows(
         tell(f"reading {path.name}, line {line:,}")
     if not lines:
         return Table(str(path), pl.DataFrame(schema=dict.fromkeys(places, pl.String)), np.empty(0))
+    tell("")
     frame = pl.DataFrame({name: _end_to_end(parts.pop(name)) for name in places})
     return Table(str(path), frame, np.concatenate(lines))
 

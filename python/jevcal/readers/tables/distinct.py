@@ -1,6 +1,6 @@
 """A column of text as its sorted distinct values and a code per row, with no Python strings."""
 
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, cast
 
 import numpy as np
 import polars as pl
@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from jevcal.files.coded import Coded, Codes, are_used, looked_up
 from jevcal.files.csv import FORMULA_START
-from jevcal.stats import _core
 from jevcal.stats.texts import EndToEnd
 
 ASCII_SPACES = b" \t\n\r\v\f"
@@ -24,9 +23,12 @@ class Distinct(NamedTuple):
     codes: Codes
 
     @classmethod
-    def of(cls, column: pl.Series, packed: EndToEnd | None = None) -> Self:
-        """Number a column's texts as they are. `packed` saves joining them again."""
-        rows, codes = _core.number_texts(*(packed or EndToEnd.of(column)))
+    def of(cls, column: pl.Series) -> Self:
+        """Number a column's texts as they are."""
+        return cls._of_rows(column, *EndToEnd.of(column).number())
+
+    @classmethod
+    def _of_rows(cls, column: pl.Series, rows: Codes, codes: Codes) -> Self:
         # Gathering from a column in several chunks takes fifteen times as long.
         return cls(column.rechunk().gather(rows).fill_null(""), codes)
 
@@ -37,15 +39,19 @@ class Distinct(NamedTuple):
         In an id, accents are the same whether they are composed or combined.
         """
         if isinstance(column.dtype, pl.Categorical):
-            categories = column.dtype.categories.to_series().extend_constant("", 1)
-            codes = column.to_physical().fill_null(len(categories) - 1).to_numpy()
+            places = column.to_physical()
+            count = cast(int, places.max()) + 1 if places.count() else 0
+            categories = pl.Series(np.arange(count, dtype=np.uint32)).cat.to(column.dtype)
+            categories = categories.cast(pl.String).extend_constant("", 1)
+            codes = places.fill_null(count).to_numpy()
             return cls.of_cells(categories, is_id=is_id).take(codes)
-        found = cls.of(column, packed := EndToEnd.of(column))
-        if is_id:
-            # Joining copies the bytes in their new order, so later passes don't jump about.
-            found = found._replace(texts=found.texts + "")
+        packed = EndToEnd.of(column)
         is_ascii = packed.joined.isascii()
-        if is_ascii and not any(byte in packed.joined for byte in b"'" + ASCII_SPACES):
+        is_plain = is_ascii and not any(byte in packed.joined for byte in b"'" + ASCII_SPACES)
+        numbers = packed.number()
+        del packed
+        found = cls._of_rows(column, *numbers)
+        if is_plain:
             return found
         # A leading apostrophe is how our own sheets keep text from being a formula.
         texts = found.texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()

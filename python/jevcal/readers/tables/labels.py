@@ -5,14 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, counted, listed, quoted
 from jevcal.base.reasons import Reason
 from jevcal.data.labels import LABEL_COLUMNS, OPINION_COLUMNS, VERDICT
 from jevcal.data.questions import Label, Question
 from jevcal.data.read_options import ReadOptions
-from jevcal.files.coded import Coded, Codes, are_used, joint_key, paired, stable_order
+from jevcal.files.coded import Coded, Codes, are_used, joint_key, looked_up, paired, stable_order
 from jevcal.readers.tables import cells
 from jevcal.readers.tables.distinct import Distinct
 from jevcal.readers.tables.table import Table
@@ -21,7 +20,7 @@ from jevcal.stats.arrays import Floats
 
 def first_row_per_key(
     table: Table, keys: Any, values: Codes, shown: Callable[[int], object], conflict: str
-) -> NDArray[np.intp]:
+) -> Codes:
     """Return the first row with a value for each key that has one, in the order of the keys.
 
     `values` numbers each row's value, with 0 for none, and `shown` spells such a number. A key with
@@ -30,9 +29,12 @@ def first_row_per_key(
     # Runs repeat their case's values, so dropping neighbours first leaves far less to do.
     is_new = values > 0
     is_new[1:] &= (keys[1:] != keys[:-1]) | (values[1:] != values[:-1])
-    rows = np.flatnonzero(is_new)
-    rows = rows[stable_order(keys[rows])]
-    keys, values = keys[rows], values[rows]
+    if is_new.all():
+        rows = stable_order(keys)
+    else:
+        rows = np.flatnonzero(is_new).astype(np.uint32)
+        rows = rows[stable_order(keys[rows])]
+    keys, values = looked_up(keys, rows), looked_up(values, rows)
     same_key = keys[1:] == keys[:-1]
     if len(clashes := np.flatnonzero(same_key & (values[1:] != values[:-1]))):
         pair = slice(clashes[0], clashes[0] + 2)
@@ -43,7 +45,7 @@ def first_row_per_key(
     return rows[np.append(True, ~same_key)] if same_key.any() else rows
 
 
-def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> NDArray[np.intp]:
+def one_per_key(table: Table, keys: Any, column: Coded[Any], conflict: str) -> Codes:
     """Do what `first_row_per_key` does for a column of Python values, where None is no value."""
     number_of: dict[Any, int] = {None: 0}
     numbers = column.map(lambda value: number_of.setdefault(value, len(number_of)))
@@ -99,8 +101,8 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
     verdicts = pl.Series([label and label.verdict for label in labels.values], dtype=VERDICT)
 
     def frame_of(rows: Any) -> pl.DataFrame:
-        codes = labels.codes[rows]
-        frame = pl.DataFrame({"question": asked.codes[rows], "case": cases[rows]})
+        codes, question, case = (looked_up(c, rows) for c in (labels.codes, asked.codes, cases))
+        frame = pl.DataFrame({"question": question, "case": case})
         return frame.with_columns(
             verdict=verdicts.gather(codes),
             option=np.array(options, np.int32)[codes] if max(options, default=-1) >= 0 else -1,

@@ -25,7 +25,6 @@ FROM_FILE = "read from"
 _FENCE = "```"
 # These columns are normalised, since macOS encodes accents in file names unlike typed text.
 _IDENTIFIERS = ("case_id", "id", "file", "group")
-_WITH_FEW_VALUES = ("question", "run", "label", "model", "split", "yes_means", "origin", "reviewer")
 
 
 class CellError(ValueError):
@@ -43,13 +42,6 @@ def header_of(name: str) -> str:
 
 def categorical() -> pl.Categorical:
     return pl.Categorical(pl.Categories.random())
-
-
-def type_of_column(name: str) -> Any:
-    """Say which type holds a column most cheaply. Categories are slow where most cells differ."""
-    if name == NUMBERS:
-        return pl.Float64
-    return categorical() if name in _WITH_FEW_VALUES else pl.String
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,8 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.data.read_options import ReadOptions
 from jevcal.readers.tables.cases import LIST_COLUMNS
 from jevcal.readers.tables.columns import IGNORED_IN_NAMES, Columns, plain_name
-from jevcal.readers.tables.table import Table
+from jevcal.readers.tables.layouts import is_filled
+from jevcal.readers.tables.table import NUMBERS, Table
 from jevcal.stats.arrays import Flags
 
 _REQUIRED = [("case_id",), ("probability", "answer")]
@@ -22,6 +23,10 @@ _OPTIONAL = [
 def _repeated_headers(table: Table, columns: Columns) -> Flags:
     """Flag the rows that repeat the header, as happens when files are joined end to end."""
     found = np.ones(len(table), dtype=np.bool_)
+    is_word = columns.renamed.get(NUMBERS, NUMBERS)[:1].isalpha()
+    if is_word and NUMBERS in table and table.frame[NUMBERS].dtype.is_float():
+        # Such a row has its header where the grade should be.
+        found = ~is_filled(table, NUMBERS)
     for name in ("question", "case_id"):
         if name in table and found.any():
             renamed = plain_name(columns.renamed.get(name, name)).replace("+", "/")
