@@ -222,8 +222,8 @@ class Suite:
         if disputed := [f"{case.id} ({name})" for case, name in self.statuses.disputed()]:
             yield Reason(
                 "disputed_labels",
-                "Reviewers disagree, so these stay out until `jevcal review` settles them: "
-                f"{listed(disputed, 10)}.",
+                "Reviewers disagree, so these count only against a claim, until `jevcal review` "
+                f"settles them: {listed(disputed, 10)}.",
             )
         yield from self.orphaned_labels
         if not builds_alike(self.git_settings, self.config.git.in_words):
