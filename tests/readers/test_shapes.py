@@ -158,7 +158,8 @@ def test_lines_are_shown_and_given_on_the_scale(tmp_path):
     assert (question["pass_line"], question["pass_score"], question["fail_score"]) == (0.75, 4, 3)
     assert "rescaled" in codes(found["notes"])
     assert (
-        "pass >= 4.6" in cli("check", *arguments, "--thresholds", tmp_path / "thresholds.toml").out
+        "Pass at 4.6 or more"
+        in cli("check", *arguments, "--thresholds", tmp_path / "thresholds.toml").out
     )
     assert cli("sweep", *arguments, "--cutoffs", "2", "--json").json["questions"]["grade"][
         "cutoffs"

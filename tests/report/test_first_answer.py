@@ -81,19 +81,19 @@ def test_one_question_gets_its_lines_and_measures_in_thirty_lines(tmp_path, monk
     rows = rows_of([[0.1, 0.1]] * 69 + [[0.2, 0.6]], [[0.9, 0.9]] * 127 + [[0.1, 0.1]] * 3)
     said = [" ".join(line.split()) for line in terminal(tmp_path, monkeypatch, rows).splitlines()]
     assert len(said) <= 30
-    assert said[:5] == [
+    assert said.pop(3).startswith("Watch out The pass line is within repeat noise")
+    assert said[:4] == [
         "g.csv: 200 labelled cases (130 good, 70 bad), each graded 2 times",
         "",
         "q: proven. Both kinds of error are within your limits.",
-        "",
         "Pass at 0.90 or more, fail at 0.60 or less, and ask a person in between.",
     ]
-    assert said[5] == f"{'█' * 19}{'▒' * 11} 63.5% pass, 0% go to a person, 36.5% fail"
+    assert said[4] == f"{'█' * 19}{'▒' * 11} 63.5% pass, 0% go to a person, 36.5% fail"
     for start in (
         "Bad cases that pass 0 of 140 runs",
         "Good cases that fail 6 of 260 runs (2.3%)",
         "Agreement at 0.5 98.2%",
-        "Precision of fails at 0.5",
+        "Fail precision at 0.5",
         "Brier score, held out",
         "Variance between runs 0.0004 1 unsteady case (runs 0.1 or more apart): fail69",
         "Wrongly failed pass127, pass128, pass129",
@@ -114,6 +114,16 @@ def test_of_several_questions_only_a_failed_one_gets_more_than_a_row(tmp_path, m
     assert "4 questions: 2 proven, 1 unproven, 1 failed." in out
     assert re.findall(r"(?m)^(\w+): (?:proven|unproven|failed)", out) == ["weak"]
     assert "few: Label 48 more bad cases." in out
+
+
+def test_a_narrow_terminal_breaks_a_wide_table_between_its_columns(tmp_path, monkeypatch):
+    for name, value in {"TTY_COMPATIBLE": "1", "TERM": "xterm", "COLUMNS": "80"}.items():
+        monkeypatch.setenv(name, value)
+    out = re.sub(r"\x1b.*?m", "", terminal(tmp_path, monkeypatch, TABLES["several"]))
+    assert max(map(len, out.splitlines())) <= 80
+    assert re.search(r"few +unproven +1 \(0.83 to 1\)", out)
+    assert re.search(r"few .* fail at 0.50 or less", out)
+    assert len(terminal(tmp_path, monkeypatch, GOOD).splitlines()) <= 30
 
 
 def test_a_sweep_shows_the_variance_and_names_its_positive_class(tmp_path):

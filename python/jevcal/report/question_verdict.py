@@ -128,35 +128,35 @@ def summary_table(q: QuestionCalibration, confidence: float, *, in_full: bool) -
         return
     at = f"at {threshold_text(q)}"
     kappa = printed(summary.kappa.value, summary.kappa.low, summary.kappa.high, is_share=False)
-    yes = f"{threshold_text(q)} or more is a {q.lines.yes_means}"
-    agreement = f"with your labels, if {yes}; kappa {kappa.value}"
+    yes = "passes" if q.lines.yes_means == "pass" else "fails"
+    agreement = f"{threshold_text(q)} and up {yes}; kappa {kappa.value}"
     measures: list[tuple[str, Estimate | Rate, str]] = [
-        ("AUC", summary.auc, "1 is perfect, and a coin scores 0.5"),
+        ("AUC", summary.auc, "1 is best; a coin gets 0.5"),
         (f"Agreement {at}", summary.agreement, agreement),
-        (f"Precision of fails {at}", summary.precision, "the share of its fails that are bad"),
-        (f"Recall of fails {at}", summary.recall, "the share of bad cases that it fails"),
+        (f"Fail precision {at}", summary.precision, "share of its fails that are bad"),
+        (f"Fail recall {at}", summary.recall, "share of bad cases that it fails"),
     ]
     brier = phrases.brier(q.scale) if q.scale else "Brier score"
     if in_full:
         measures += [
-            (f"False passes {at}", summary.false_pass_rate, "the share of bad cases that pass"),
-            (f"False fails {at}", summary.false_fail_rate, "the share of good cases that fail"),
-            (f"Kappa {at}", summary.kappa, "1 is perfect, and chance scores 0"),
+            (f"False passes {at}", summary.false_pass_rate, "share of bad cases that pass"),
+            (f"False fails {at}", summary.false_fail_rate, "share of good cases that fail"),
+            (f"Kappa {at}", summary.kappa, "1 is best; chance gets 0"),
             ("Calibration error", summary.calibration_error, "0 if the grades are true chances"),
         ]
     held = q.validation
     has_baseline = held is not None and held.baseline_brier is not None
     if in_full or not has_baseline:
-        measures.append((brier, summary.brier, "0 is perfect"))
+        measures.append((brier, summary.brier, "0 is best"))
     if held and has_baseline:
         found = Estimate(value=held.brier, low=held.brier_low, high=held.brier_high)
-        baseline = f"0 is perfect, and a constant guess scores {number(held.baseline_brier, 2)}"
+        baseline = f"0 is best; guessing gets {number(held.baseline_brier, 2)}"
         measures.append((f"{brier}, held out", found, baseline))
     rows = [_measure_row(*each) for each in measures]
     if q.mean_variance is not None:
         unsteady = phrases.unsteady(q.unsteady_cases, q.scale)
         rows.append(["Variance between runs", number(q.mean_variance, 2), "", unsteady])
-    yield Grid(["How good the grader is", "Value", f"{percent(confidence)} interval", ""], rows)
+    yield Grid(["The grader's measures", "Value", f"{percent(confidence)} interval", ""], rows)
 
 
 def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:

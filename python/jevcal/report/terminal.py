@@ -1,7 +1,9 @@
 """Prints blocks, never reading users' text as markup and spelling out its control characters."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import chain
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.padding import Padding
 from rich.table import Table
@@ -55,6 +57,24 @@ def _table(block: Facts | Grid) -> Table:
     return table
 
 
+def _fitted_to(grid: Grid, room: int) -> Iterator[Grid]:
+    """Breaks a table that is too wide into several, each of which starts with its first column.
+
+    A column with no title holds remarks, which stay beside their figures and wrap.
+    """
+    rows = [grid.header, *grid.rows]
+    widths = [max(cell_len(row[at]) for row in rows) + 2 for at in range(len(grid.header))]
+    parts = [[0]]
+    for at in range(1, len(widths)):
+        is_full = sum(widths[each] for each in (*parts[-1], at)) > room
+        if is_full and grid.header[at] and len(parts[-1]) > 1:
+            parts.append([0])
+        parts[-1].append(at)
+    for part in parts:
+        header, *body = ([row[at] for at in part] for row in rows)
+        yield Grid(header, body)
+
+
 def _bar(bar: Bar, *, ascii_only: bool) -> Text:
     ends = [round(_BAR_WIDTH * share) for share in (bar.passed, bar.passed + bar.escalated)]
     widths = ends[0], ends[1] - ends[0], _BAR_WIDTH - ends[1]
@@ -68,12 +88,14 @@ def _bar(bar: Bar, *, ascii_only: bool) -> Text:
 def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
     out = console(stderr=stderr)
     previous = None
+    fitted = (_fitted_to(b, out.width) if isinstance(b, Grid) else [b] for b in blocks)
     with out.capture() as captured:
-        for block in blocks:
+        for block in chain.from_iterable(fitted):
             is_under_heading = isinstance(previous, Heading) and isinstance(
                 block, str | Facts | Grid
             )
-            if previous is not None and block != "" and not is_under_heading:
+            is_under_warnings = isinstance(previous, Facts) and isinstance(block, Lead)
+            if previous is not None and block != "" and not (is_under_heading or is_under_warnings):
                 out.print()
             if isinstance(block, Heading):
                 style = _STYLE_OF.get(block.verdict or "", "")
