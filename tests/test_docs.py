@@ -128,7 +128,7 @@ def test_the_documented_files_are_a_valid_suite(tmp_path):
 
 def test_the_reference_names_exactly_the_options_there_are():
     documented = set(re.findall(r"--[a-z-]*[a-z]", (DOCS / "cli.md").read_text("utf-8")))
-    assert documented - {"--help"} == {flag for _, flag in options()}
+    assert documented - {"--help", "--install-completion"} == {flag for _, flag in options()}
 
 
 def test_links_lead_somewhere():

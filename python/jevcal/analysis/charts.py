@@ -7,6 +7,7 @@ import numpy as np
 
 from jevcal.analysis.ranking import Entrant
 from jevcal.base.result import plain
+from jevcal.certify.evidence import evidence_flags
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
@@ -142,7 +143,7 @@ def listed_cases(
     def grades(of: Sample, row: int) -> list[float]:
         return list(of.grades[row, : min(of.run_counts[row], _GRADES_SHOWN)].tolist())
 
-    labelled, is_evidence, all_tags = sample.labelled, data.is_evidence, dataset.cases["tags"]
+    labelled, is_evidence, all_tags = sample.labelled, evidence_flags(data), dataset.cases["tags"]
     shown = shown & ~dataset.hidden[data.rows]
     for row in np.flatnonzero(shown)[np.argsort(rank[shown], kind="stable")].tolist():
         tags = all_tags[int(data.rows[row])]

@@ -1,7 +1,6 @@
 """Warns of what makes a question's rates, or its evidence, suspect."""
 
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Iterator
 
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
@@ -10,9 +9,6 @@ from jevcal.data.dataset import QuestionData
 from jevcal.data.labels import LabelTable
 from jevcal.rules.measures import Measures
 from jevcal.stats.split import TUNING
-
-if TYPE_CHECKING:
-    from jevcal.suites.look_recorder import LookRecorder
 
 # The mean variance between Jev's repeats in LangChain's test, and in the jev-lint recordings.
 PUBLISHED_VARIANCES = (0.0000149, 0.0001)
@@ -50,9 +46,12 @@ def rate_warnings(
 
 
 def history_warnings(
-    certified: Certified, labels: LabelTable, recorder: "LookRecorder | None"
+    certified: Certified, labels: LabelTable, sizes: Callable[[], tuple[int | None, int]] | None
 ) -> Iterator[Reason]:
-    """Warns where earlier looks or wordings have weakened a question's evidence."""
+    """Warns where earlier looks or wordings have weakened a question's evidence.
+
+    In a suite, `sizes` gives how many cases were evidence at the first look, and how many are now.
+    """
     data = certified.data
     rule = certified.rule
     unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
@@ -66,8 +65,8 @@ def history_warnings(
     elif unused and "state_hash" in labels.cases.columns:
         cases = counted(unused, "tuning case")
         yield Reason("tuning_spent", f"{cases} helped to word the question, so can't be evidence.")
-    if recorder and not rule.allows_growth:
-        first, now = recorder.sizes()
+    if sizes and not rule.allows_growth:
+        first, now = sizes()
         if first and now > first:
             yield Reason(
                 "set_grown",

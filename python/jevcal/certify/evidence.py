@@ -28,7 +28,7 @@ def select_evidence(data: QuestionData, *, tuning_only: bool = False) -> Evidenc
     sample = data.sample
     sampled = data.within(*sides_read(tuning_only))
     # With `tuning_only`, the lines are found and measured on tuning, which proves nothing.
-    chosen = sampled if tuning_only else data.is_evidence
+    chosen = sampled if tuning_only else evidence_flags(data)
     certified_on = sample.take(chosen & sample.labelled)
     is_all = not (sampled & ~chosen & sample.labelled).any()
     missing = sample.names(sample.incomplete & data.labelled & (sampled | data.within(KNOWN_BAD)))
@@ -59,3 +59,8 @@ def groups_needed_without_errors(policy: Policy, confidence: float = 0.95) -> By
     none = Ratio.of_singles([])
     rule = rule_named(policy.rule)
     return ByVerdict(*(rule.groups_needed(none, each, confidence) for each in policy.tolerances))
+
+
+def evidence_flags(data: QuestionData) -> Flags:
+    """Flags the cases that the question's rule certifies on."""
+    return rule_named(data.question.policy.rule).selects(data.parts, data.fresh)

@@ -1,23 +1,20 @@
 """One look at a source's evidence: its certificates, and what a suite records of it."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
-from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.certify.budget import BudgetVerdict, as_certified, table_verdict
+from jevcal.certify.budget import as_certified, table_verdict
 from jevcal.certify.cautions import history_warnings
 from jevcal.certify.certification import (
     CalibrateOptions,
-    Certified,
     certify_all,
     with_slices,
 )
-from jevcal.certify.whole_gate import Cap
+from jevcal.certify.findings import Look
 from jevcal.data.budget_list import table_notes
 from jevcal.data.dataset import Dataset
-from jevcal.gate.thresholds import Mode
 from jevcal.sources import Source
 
 if TYPE_CHECKING:
@@ -29,22 +26,6 @@ _PICKED_BY_SCORE = Reason(
     "Rounds of the rule budget picked some of these labels for their low scores, which flatters "
     "the grader. Another rule needs every case labelled.",
 )
-
-
-@dataclass(frozen=True, kw_only=True)
-class Look:
-    """Holds everything that one calibration established, before any of it is measured."""
-
-    dataset: Dataset
-    questions: dict[str, Certified]
-    cap: Cap | None = None
-    # Per question: what to warn of, and the name of the snapshot of what was seen.
-    warnings: dict[str, list[Reason]] = field(default_factory=dict)
-    snapshots: dict[str, str | None] = field(default_factory=dict)
-    # Per question: its mode if nothing had been amended.
-    unamended: dict[str, Mode] = field(default_factory=dict)
-    budget: BudgetVerdict | None = None
-    notes: Sequence[Reason] = ()
 
 
 def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Reason]:
@@ -119,7 +100,8 @@ def take_look(source: Source, dataset: Dataset, settings: CalibrateOptions) -> L
         for name in (each for each in found if about in (None, each)):
             warnings[name].append(warning)
     for name, each in found.items():
-        warnings[name] += history_warnings(each, dataset.labels, recorders.get(name))
+        sizes = recorders[name].sizes if recorders else None
+        warnings[name] += history_warnings(each, dataset.labels, sizes)
     snapshots: dict[str, str | None] = {}
     if suite and recorders:
         events = {n: each.draft(found[n].certificate.lines) for n, each in recorders.items()}

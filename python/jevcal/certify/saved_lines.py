@@ -5,7 +5,7 @@ from dataclasses import replace
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.gate.thresholds import TOLERANCES, SavedQuestion, Thresholds
-from jevcal.rules import RETIRED_RULE
+from jevcal.rules.names import RETIRED_RULE
 from jevcal.rules.policy import Policy
 
 

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
+from jevcal.certify.evidence import evidence_flags
 from jevcal.data.dataset import QuestionData
 from jevcal.data.labels import LabelTable
 from jevcal.gate.lines import ByAnswer, Lines, YesMeans
@@ -48,7 +49,7 @@ class Joint:
         runs = np.full(len(labels.cases), width, np.int16)
         for data, *_ in members:
             rows = self._rows_of(data)
-            self.is_evidence[rows] &= data.is_evidence
+            self.is_evidence[rows] &= evidence_flags(data)
             own = data.sample.run_counts.astype(np.int16)
             runs[rows] = np.minimum(runs[rows], np.where(own > 0, own, width))
         self.calls = np.arange(width, dtype=np.int16) < runs[:, None]

@@ -55,7 +55,7 @@ def _parameter(keyword: str, annotation: Any, title: str | None, default: Any) -
 def _value(keyword: str, annotation: Any, typed: Any) -> Any:
     """Turn what typer read into the value of the Python keyword."""
     kind, option, *parsers = get_args(annotation)
-    if typed is None and list in map(get_origin, get_args(kind)):
+    if typed is None and any(get_origin(each) is list for each in get_args(kind)):
         typed = ()
     if not parsers:
         return typed

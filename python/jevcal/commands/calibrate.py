@@ -8,8 +8,9 @@ from jevcal.analysis.outlook import Traffic, monthly_outlook
 from jevcal.base.arguments import from_arguments
 from jevcal.base.reasons import Reason
 from jevcal.certify.certification import CalibrateOptions
+from jevcal.certify.findings import Look
 from jevcal.certify.gate_rates import measure_gate
-from jevcal.certify.look import Look, take_budget_look, take_look
+from jevcal.certify.look import take_budget_look, take_look
 from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
 from jevcal.results.calibration import Calibration

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.readers.importers.rows import Given
-from jevcal.results.conversion import write_grade_table
-from jevcal.results.suite import Imported
+from jevcal.results.conversion import Imported, write_grade_table
 
 
 def import_grades(

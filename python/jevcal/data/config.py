@@ -20,7 +20,7 @@ from jevcal.data.read_options import EVERY_QUESTION, ReadOptions
 from jevcal.files.models import Name, Settings, Share, checked
 from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import YesMeans
-from jevcal.rules import RETIRED_RULE
+from jevcal.rules.names import RETIRED_RULE
 from jevcal.rules.policy import GatePolicy, Policy
 
 _MOST_OPTIONS = 255

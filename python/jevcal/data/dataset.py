@@ -19,7 +19,6 @@ from jevcal.data.questions import Question, gate_questions
 from jevcal.files.coded import Codes, are_used, looked_up
 from jevcal.gate.states import StateShape
 from jevcal.rules.policy import GatePolicy, Policy
-from jevcal.rules.rule import rule_named
 from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
 from jevcal.stats.texts import CaseIds
@@ -87,11 +86,6 @@ class QuestionData:
 
     def with_policy(self, policy: Policy) -> Self:
         return replace(self, question=replace(self.question, policy=policy))
-
-    @property
-    def is_evidence(self) -> Flags:
-        """Flags the cases that the question's rule certifies on."""
-        return rule_named(self.question.policy.rule).selects(self.parts, self.fresh)
 
 
 @dataclass(frozen=True, kw_only=True)

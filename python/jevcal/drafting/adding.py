@@ -10,7 +10,7 @@ from jevcal.base.errors import InputError, quoted
 from jevcal.base.text_files import parse_toml, read_settings, read_text
 from jevcal.files.json import json_line
 from jevcal.files.storage import replace_file
-from jevcal.rules import RETIRED_RULE
+from jevcal.rules.names import RETIRED_RULE
 from jevcal.suites.suite import Suite, editing
 
 

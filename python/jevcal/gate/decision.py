@@ -1,6 +1,6 @@
 """Decides on one change. `decide` is the only place that grants approval."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -9,13 +9,12 @@ from jevcal.base.reasons import Reason
 from jevcal.diffs.contents import content_doubts
 from jevcal.gate.answers import BadAnswerError, read_answer
 from jevcal.gate.doubts import Escalation, withholds_approval
-from jevcal.gate.lines import GateVerdict
+from jevcal.gate.lines import IN_BAND, GateVerdict, overall
 from jevcal.gate.states import StateShape, is_empty
 from jevcal.gate.status import Status
 from jevcal.gate.thresholds import SavedQuestion, Thresholds
 
 OTHER_WORDING = "the question is not the one that was calibrated"
-IN_BAND = "the grade is in the band"
 FAILS_TOO_OFTEN = "it fails this change, but has been shown to fail too many good ones"
 
 
@@ -65,11 +64,6 @@ class Decision:
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
-
-
-def overall(verdicts: Iterable[str]) -> GateVerdict:
-    given = set(verdicts)
-    return "fail" if "fail" in given else "escalate" if "escalate" in given else "pass"
 
 
 def _decide_answer(question: SavedQuestion, raw: object) -> QuestionDecision:

@@ -1,6 +1,7 @@
-"""Defines the pass line and the fail line, with the standard library only."""
+"""Defines the pass line and the fail line, and the verdicts that they give."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Generic, Literal, NamedTuple, Self, TypeVar
 
@@ -10,6 +11,8 @@ YesMeans = Literal["pass", "fail"]
 
 
 GateVerdict = Literal["pass", "fail", "escalate"]
+# Why a question escalates, where its grade lies between the lines.
+IN_BAND = "the grade is in the band"
 
 
 T = TypeVar("T")
@@ -82,3 +85,9 @@ class Lines:
         # Where yes means fail, yes wins the line itself.
         past = ByAnswer(yes=math.nextafter(self.fail_line, 2), no=self.fail_line)
         return replace(self, pass_line=past.by_verdict(self.yes_means).passed)
+
+
+def overall(verdicts: Iterable[str]) -> GateVerdict:
+    """Joins the questions' verdicts: any fail fails, and otherwise any escalation escalates."""
+    given = set(verdicts)
+    return "fail" if "fail" in given else "escalate" if "escalate" in given else "pass"

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
-from jevcal.gate.decision import IN_BAND, QuestionDecision
+from jevcal.gate.decision import QuestionDecision
+from jevcal.gate.lines import IN_BAND
 from jevcal.report.blocks import Block, Fact, Facts, Heading
 
 if TYPE_CHECKING:

@@ -8,7 +8,8 @@ from jevcal.data.questions import DEFAULT_QUESTION
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.report.budget import round_blocks
-from jevcal.results.suite import Groups, Imported, NewSuite, Packed, RunPlan, RunResult
+from jevcal.results.conversion import Imported
+from jevcal.results.suite import Groups, NewSuite, Packed, RunPlan, RunResult
 
 _GROUPS_SHOWN = 50
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.base.result import plain
+from jevcal.base.result import JSON_SCHEMA, Result, plain, result_type
 from jevcal.data.questions import Question
 from jevcal.data.read_options import ReadOptions
 from jevcal.files.csv import csv_of_records
@@ -12,7 +12,21 @@ from jevcal.files.json import json_line
 from jevcal.files.outputs import require_free, write_output
 from jevcal.readers.importers.formats import reader_of
 from jevcal.readers.importers.rows import COLUMNS, Given
-from jevcal.results.suite import Imported
+
+
+@result_type
+class Imported(Result):
+    """Holds the result of `import_grades`: what the new table has, and what was skipped."""
+
+    schema: int = JSON_SCHEMA
+    out: str
+    rows: int
+    cases: int
+    labelled_cases: int
+    missing_grades: int
+    questions: tuple[str, ...]
+    skipped: dict[str, int]
+    notes: tuple[Reason, ...]
 
 
 def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) -> Imported:

@@ -15,7 +15,7 @@ from jevcal.base.result import optional
 from jevcal.certify.advice import Advice, advise
 from jevcal.certify.cautions import rate_warnings
 from jevcal.certify.certification import CalibrateOptions
-from jevcal.certify.look import Look
+from jevcal.certify.findings import Look
 from jevcal.certify.shortcuts import length_shortcut, near_lines
 from jevcal.certify.slices import Slice
 from jevcal.data.amendments import Amendments

@@ -1,4 +1,4 @@
-"""Defines the results of `init`, `import`, `groups`, `run` and `pack`."""
+"""Defines the results of `init`, `groups`, `run` and `pack`."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -94,19 +94,4 @@ class Packed(Result):
     source: str
     unpacked: bool
     files: tuple[PackedFile, ...]
-    notes: tuple[Reason, ...]
-
-
-@result_type
-class Imported(Result):
-    """Holds the result of `import_grades`: what the new table has, and what was skipped."""
-
-    schema: int = JSON_SCHEMA
-    out: str
-    rows: int
-    cases: int
-    labelled_cases: int
-    missing_grades: int
-    questions: tuple[str, ...]
-    skipped: dict[str, int]
     notes: tuple[Reason, ...]

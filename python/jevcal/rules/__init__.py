@@ -1,6 +1,1 @@
 """Holds the rules, which choose lines and say what the evidence must show for each verdict."""
-
-DEFAULT_RULE = "anytime"
-RULES = (DEFAULT_RULE, "exact", "observed", "budget")
-# Stored files may name this rule. They still open, but nothing new is calibrated under it.
-RETIRED_RULE = "bounded"

@@ -10,7 +10,7 @@ from jevcal.gate.eligibility import Eligibility
 from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.gate.model_names import VIA
 from jevcal.gate.thresholds import TOLERANCES
-from jevcal.rules import DEFAULT_RULE, RETIRED_RULE, RULES
+from jevcal.rules.names import DEFAULT_RULE, RETIRED_RULE, RULES
 
 
 @dataclass(frozen=True)

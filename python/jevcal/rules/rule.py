@@ -12,8 +12,8 @@ from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of
 from jevcal.gate.lines import Lines, YesMeans
-from jevcal.rules import DEFAULT_RULE, RULES
 from jevcal.rules.certificate import Certificate
+from jevcal.rules.names import DEFAULT_RULE, RULES
 from jevcal.rules.policy import Policy
 from jevcal.stats.arrays import Flags
 from jevcal.stats.rates import Ratio

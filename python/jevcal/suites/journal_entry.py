@@ -9,8 +9,7 @@ from pydantic import Field
 from jevcal.base.hashing import compact_json, content_hash
 from jevcal.diffs.credentials import mask_credentials
 from jevcal.files.models import Moment, Record
-from jevcal.gate.decision import IN_BAND, overall
-from jevcal.gate.lines import GateVerdict
+from jevcal.gate.lines import IN_BAND, GateVerdict, overall
 from jevcal.stats.arrays import Flags
 from jevcal.stats.split import lottery
 from jevcal.suites.runs.records import RequestRecord

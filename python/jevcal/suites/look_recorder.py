@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from jevcal.certify.evidence import evidence_flags
 from jevcal.data.dataset import Dataset, QuestionData
 from jevcal.data.labels import KNOWN_BAD
 from jevcal.data.pairing import answered
@@ -38,7 +39,7 @@ def misgraded(data: QuestionData, lines: Lines) -> Flags:
     """The evidence and the known-bad cases that some run got wrong or left undecided."""
     sample = data.sample
     outcomes = sample.outcomes(lines)
-    is_judged = (data.is_evidence | data.within(KNOWN_BAD)) & sample.labelled
+    is_judged = (evidence_flags(data) | data.within(KNOWN_BAD)) & sample.labelled
     wrong = outcomes.false_pass | outcomes.false_fail | outcomes.escalated
     return wrong & is_judged & answered(sample)
 
@@ -69,7 +70,7 @@ class LookRecorder:
         self._dataset = dataset
         self._data = data
         self._question = data.question
-        evidence = data.is_evidence & data.labelled
+        evidence = evidence_flags(data) & data.labelled
         self._read = evidence & data.sample.answered
         self._counted = evidence & data.sample.labelled & answered(data.sample)
 
