@@ -56,7 +56,7 @@ class QuestionInRun:
         """Marks as evidence what still stands of that, in today's sides and joined groups."""
         known, rows = self._known, self._data.rows
         sample = replace(self._data.sample, groups=known.joined_groups[rows])
-        fresh = known.standing(self._name)[rows]
+        fresh = known.standing[self._name][rows]
         return replace(self._data, sample=sample, parts=known.sides_today[rows], fresh=fresh)
 
     def _obstacles(self, data: QuestionData) -> list[Reason]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import count
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 import polars as pl
@@ -95,15 +95,29 @@ class KnownCases:
         flags[list(rows)] = True
         return flags
 
-    def with_role(self, name: str, *roles: Role) -> Flags:
-        return self._flags(row for row, label in self._labels[name].items() if label.role in roles)
+    @cached_property
+    def _roles(self) -> dict[str, Any]:
+        """Per question, each row's role as its place in `Role`, or -1 where it has no label."""
+        codes = {role: at for at, role in enumerate(get_args(Role))}
+        found = {name: np.full(len(self._rows), -1, np.int8) for name in self._labels}
+        for name, own in self._labels.items():
+            found[name][list(own)] = [codes[label.role] for label in own.values()]
+        return found
 
-    def standing(self, name: str) -> Flags:
-        """The certificate's rows whose label still counts today."""
-        today = self._history.standing(name)
-        own = self._labels[name].items()
-        stands = self._flags(row for row, each in own if (each.state, each.verdict) in today)
-        return stands & self.with_role(name, "certified")
+    def with_role(self, name: str, *roles: Role) -> Flags:
+        return np.isin(self._roles[name], [get_args(Role).index(role) for role in roles])
+
+    @cached_property
+    def standing(self) -> dict[str, Flags]:
+        """Per question, the certificate's rows whose label still counts today."""
+        found = {}
+        for name, own in self._labels.items():
+            today = self._history.standing(name)
+            stands = self._flags(
+                r for r, each in own.items() if (each.state, each.verdict) in today
+            )
+            found[name] = stands & self.with_role(name, "certified")
+        return found
 
     def with_state_of(self, rows: Flags) -> Flags:
         return np.isin(self._states, self._states[rows])
