@@ -16,12 +16,12 @@ from datetime import UTC, datetime, timedelta
 
 import jevcal
 from jevcal.base.hashing import content_hash
+from jevcal.gate.collecting import collect_entries
 from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
-from jevcal.production.collecting import collect_entries
-from jevcal.suites.journal import Journal
-from jevcal.suites.suite import Suite
+from jevcal.suite.journal import Journal
+from jevcal.suite.suite import Suite
 from jobs import scratch
 from measuring import JEVCAL, Ratio, ratio, take_turns
 from targets import at_most, finish, report

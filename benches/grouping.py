@@ -4,7 +4,7 @@ import json
 import random
 from statistics import median
 
-from jevcal.suites import example, starter
+from jevcal.suite import example, starter
 from jobs import scratch
 from measuring import JEVCAL, Process, ratio, take_turns
 from targets import at_most, finish, report

@@ -15,8 +15,8 @@ from scipy.special import expit
 
 import jevcal
 import synthetic
-from jevcal.suites.runs.records import RunRecord
-from jevcal.suites.suite import Suite
+from jevcal.suite.runs.records import RunRecord
+from jevcal.suite.suite import Suite
 
 MODEL = "simulated-1.0.0"
 QUESTIONS = 12

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from jevcal.grader.simulator.server import Behaviour, Simulator
-from jevcal.suites import example, starter
+from jevcal.suite import example, starter
 from measuring import JEVCAL, status_mb
 from targets import finish, report
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from playwright.sync_api import sync_playwright
 
 from grouping import states
-from jevcal.suites import example, starter
+from jevcal.suite import example, starter
 from measuring import JEVCAL
 from targets import finish, report
 

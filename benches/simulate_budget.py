@@ -9,9 +9,9 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtr
 from scipy.stats import t
 
-from jevcal.certify.budget import choose_lines
-from jevcal.production.audits import watch
-from jevcal.rules.budget import Budgets, ScoredRows, round_rows, rows_used_up
+from jevcal.calibration.budget import choose_lines
+from jevcal.calibration.rules.budget import Budgets, ScoredRows, round_rows, rows_used_up
+from jevcal.gate.audits import watch
 from simulating import QUICK, SUITES, most_by_chance, pool_of_workers, report_wrong
 from targets import finish, report
 

@@ -7,10 +7,10 @@ import numpy as np
 
 import jevcal
 import synthetic
-from jevcal.gate.lines import Lines
-from jevcal.rules.measures import ratios_at
-from jevcal.rules.policy import Policy
+from jevcal.calibration.rules.measures import ratios_at
+from jevcal.model.policy import Policy
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.lines import Lines
 from jevcal.stats.rates import estimate
 from jevcal.stats.sample import Sample
 from targets import finish, report

@@ -5,7 +5,7 @@ from scipy.special import stdtr
 
 import jevcal
 import synthetic
-from jevcal.rules import anytime, exact
+from jevcal.calibration.rules import anytime, exact
 from jevcal.stats.sample import Sample
 from jevcal.stats.walk import stops
 from simulating import QUICK, SUITES, pool_of_workers, report_wrong

@@ -3,7 +3,7 @@
 import shutil
 from datetime import UTC, datetime, timedelta
 
-from jevcal.suites.journal import Journal
+from jevcal.suite.journal import Journal
 from support import read_jsonl, unlist_files, write_jsonl
 
 

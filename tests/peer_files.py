@@ -2,7 +2,7 @@
 
 import json
 
-from jevcal.files.zstandard import zipfile
+from jevcal.base.files.zstandard import zipfile
 from support import write_jsonl
 
 

@@ -24,8 +24,8 @@ from jevcal.cli.main import command_line, main
 from jevcal.grader.simulator.server import Reply, Simulator
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
-from jevcal.suites.runs.files import log_paths
-from jevcal.suites.starter import write_suite
+from jevcal.suite.runs.files import log_paths
+from jevcal.suite.starter import write_suite
 
 ROOT = Path(__file__).parents[1]
 MODEL = "simulated-1.0.0"

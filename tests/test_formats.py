@@ -7,7 +7,7 @@ import pytest
 import jevcal
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
-from jevcal.suites.suite import Suite
+from jevcal.suite.suite import Suite
 from support import ROOT, add_cases, cli, codes, events_of, read_jsonl
 
 FIXTURES = ROOT / "tests" / "fixtures"

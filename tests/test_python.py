@@ -10,7 +10,7 @@ import pytest
 
 import jevcal
 from jevcal.cli.main import command_line
-from jevcal.data.read_options import TableOptions
+from jevcal.model.read_options import TableOptions
 from support import cli, make_suite, noisy_rows, write_csv
 
 # These only say where output goes, or how input arrives; results have methods for them.
@@ -34,7 +34,7 @@ def test_each_command_is_a_documented_function_with_its_options(name):
     function = getattr(jevcal, "import_grades" if name == "import" else name)
     assert function.__doc__
     if name == "sweep":
-        from jevcal.results.sweeping import sweep_source as function
+        from jevcal.analysis.results.sweeping import sweep_source as function
     parameters = inspect.signature(function).parameters
     taken = set(parameters)
     if any(each.kind is each.VAR_KEYWORD for each in parameters.values()):

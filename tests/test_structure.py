@@ -7,7 +7,7 @@ import pytest
 
 import jevcal
 from jevcal.cli.main import command_line
-from jevcal.data.read_options import TableOptions
+from jevcal.model.read_options import TableOptions
 from support import ROOT
 
 FUNCTIONS = [name for name in jevcal.__all__ if inspect.isfunction(getattr(jevcal, name))]

@@ -1,3 +1,7 @@
+from .analysis.results.calibration import Calibration as Calibration
+from .analysis.results.comparison import Comparison as Comparison
+from .analysis.results.exploring import Diagnosis as Diagnosis
+from .analysis.results.ranking import Ranking as Ranking
 from .base.errors import InputError as InputError
 from .base.errors import JevcalError as JevcalError
 from .base.errors import ServiceError as ServiceError
@@ -21,13 +25,9 @@ from .commands.second_look import second_look as second_look
 from .commands.shadow import shadow as shadow
 from .commands.simulate import simulate as simulate
 from .commands.sweep import sweep as sweep
+from .gate.check_result import Check as Check
 from .gate.decision import Decision as Decision
-from .production.gate import Gate as Gate
-from .results.calibration import Calibration as Calibration
-from .results.check import Check as Check
-from .results.comparison import Comparison as Comparison
-from .results.exploring import Diagnosis as Diagnosis
-from .results.ranking import Ranking as Ranking
+from .gate.library import Gate as Gate
 from .stats.bootstrap import bootstrap as bootstrap
 from .stats.evaluate import evaluate as evaluate
 from .stats.spread import spread as spread

@@ -8,7 +8,7 @@ import pytest
 
 import jevcal
 from hub import ACTION, CHANGE, outcome, set_mode
-from jevcal.suites.suite import Suite
+from jevcal.suite.suite import Suite
 from support import Reply, answer, codes, edit, label_queue
 
 BLOCKED = (1, "fail", "false", "")

@@ -8,7 +8,7 @@ import pytest
 
 from jevcal.base.errors import ServiceError
 from jevcal.cli.main import command_line
-from jevcal.production import grading as grade_module
+from jevcal.gate import grading as grade_module
 from support import cli
 
 

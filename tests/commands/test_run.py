@@ -12,10 +12,10 @@ from io import BytesIO
 import pytest
 
 import jevcal
-from jevcal.files.storage import locked, records_in
+from jevcal.base.files.storage import locked, records_in
 from jevcal.grader import client
 from jevcal.grader.simulator.server import Behaviour, Reply
-from jevcal.suites.runs.files import files_of
+from jevcal.suite.runs.files import files_of
 from support import (
     Server,
     answer,

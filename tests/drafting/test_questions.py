@@ -3,10 +3,10 @@
 import pytest
 
 import jevcal
-from jevcal.diffs.parser import parse_diff
-from jevcal.diffs.persuasion import text_for_reviewers
 from jevcal.drafting.gallery import gallery
 from jevcal.drafting.planters import PLANTERS
+from jevcal.model.diffs.parser import parse_diff
+from jevcal.model.diffs.persuasion import text_for_reviewers
 from support import cli, codes, frame_of, make_suite, noul, read_jsonl, refusal, rows_of, words
 
 RULES = """# Project

@@ -10,8 +10,8 @@ import jevcal
 from jevcal.base.hashing import content_hash
 from jevcal.drafting.planters import PLANTERS
 from jevcal.drafting.samples import planted_samples
-from jevcal.suites.sealing import sealed_list
-from jevcal.suites.suite import Suite
+from jevcal.suite.sealing import sealed_list
+from jevcal.suite.suite import Suite
 from support import MODEL, Git, Server, add_cases, answer, budget_suite, cli, edit, refusal, words
 
 PYTHON = """import os

@@ -6,9 +6,9 @@ import math
 import pytest
 
 import jevcal
-from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of
 from jevcal.grader.routes.chat import Chat
+from jevcal.model.questions import Question
 from support import ANYTIME, MODEL, Reply, Server, cli, codes, edit, make_suite, words
 
 CHAT = 'concurrency = 4\nroute = "chat"'

@@ -12,9 +12,9 @@ from openai.types.chat.completion_create_params import CompletionCreateParamsNon
 from pydantic import TypeAdapter
 
 import jevcal
-from jevcal.data.config import Service
 from jevcal.grader.routes.chat import Chat
 from jevcal.grader.slots import Slots
+from jevcal.model.config import Service
 from journals import journal_of
 from support import (
     ANYTIME,

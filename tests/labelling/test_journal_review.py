@@ -6,8 +6,8 @@ import pytest
 
 from jevcal.grader.simulator.server import Reply
 from jevcal.labelling.queue import Queue, QueueOptions
-from jevcal.suites.journal import Journal
-from jevcal.suites.suite import Suite
+from jevcal.suite.journal import Journal
+from jevcal.suite.suite import Suite
 from journals import copies_of, keep_every_text
 from support import (
     Server,

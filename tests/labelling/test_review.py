@@ -12,9 +12,9 @@ from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change_terminal import change_rows
 from jevcal.stats.agreement import agreement_of
-from jevcal.suites.cases.opinions import Opinion
-from jevcal.suites.suite import Suite
-from jevcal.suites.writer import NewOpinion, Writer
+from jevcal.suite.cases.opinions import Opinion
+from jevcal.suite.suite import Suite
+from jevcal.suite.writer import NewOpinion, Writer
 from support import (
     ANYTIME,
     MODEL,

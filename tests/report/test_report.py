@@ -10,8 +10,8 @@ import pytest
 from markdown_it import MarkdownIt
 
 import jevcal
-from jevcal.gate.lines import Lines
 from jevcal.report.exhibits import html_report
+from jevcal.stats.lines import Lines
 from support import cli, frame_of, noisy_rows, words, write_csv
 
 STATE = "</script><script>document.title = 'run'</script><img src=x> <!-- & {{ 7 * 7 }}"

@@ -17,9 +17,9 @@ from sklearn import metrics
 from sklearn.calibration import calibration_curve
 
 import jevcal
-from jevcal.gate.lines import Lines
 from jevcal.stats import _core
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.lines import Lines
 from jevcal.stats.rates import resampled_totals
 from jevcal.stats.sample import Sample
 

@@ -8,9 +8,9 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import jevcal
-from jevcal.gate.lines import Lines
 from jevcal.stats import _core, alike
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.lines import Lines
 from jevcal.stats.paired import resampled_aucs
 from jevcal.stats.rates import Ratio, resampled
 from jevcal.stats.sample import Sample, condense

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 import jevcal
 from jevcal.report.change import coloured, sections_of
-from jevcal.suites.suite import Suite
+from jevcal.suite.suite import Suite
 from support import ANYTIME, Server, answer, case, make_suite, noul, words
 
 MARKUP = (

@@ -12,17 +12,13 @@ from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
-from jevcal.data.config import Setup, config_path, read_config
-from jevcal.files.thresholds import read_thresholds
-from jevcal.gate.thresholds import MODES, SavedQuestion, Thresholds
-from jevcal.grader.endpoint import chosen_url
-from jevcal.grader.routes import route_of
-from jevcal.grader.routes.route import variable
-from jevcal.production.grading import GradeOptions, grade_change
-from jevcal.production.loosening import lifted, loosenings
-from jevcal.readers.git.history import read_range
-from jevcal.readers.git.repository import Repository
-from jevcal.readers.git.snapshot import (
+from jevcal.gate.action_result import ActionResult, ActionVerdict
+from jevcal.gate.check_result import Check
+from jevcal.gate.grading import GradeOptions, grade_change
+from jevcal.gate.loosening import lifted, loosenings
+from jevcal.git.history import read_range
+from jevcal.git.repository import Repository
+from jevcal.git.snapshot import (
     default_branch,
     fetch_whole,
     folder_id,
@@ -30,11 +26,15 @@ from jevcal.readers.git.snapshot import (
     index_folder,
     write_files,
 )
-from jevcal.results.action import ActionResult, ActionVerdict
-from jevcal.results.check import Check
-from jevcal.suites.journal import Override
-from jevcal.suites.judged_runs import run_files_to_read
-from jevcal.suites.suite import Suite
+from jevcal.grader.endpoint import chosen_url
+from jevcal.grader.routes import route_of
+from jevcal.grader.routes.route import variable
+from jevcal.model.config import Setup, config_path, read_config
+from jevcal.model.thresholds import MODES, SavedQuestion, Thresholds
+from jevcal.model.thresholds_reader import read_thresholds
+from jevcal.suite.journal import Override
+from jevcal.suite.judged_runs import run_files_to_read
+from jevcal.suite.suite import Suite
 
 _BASE = "refs/jevcal/base"
 

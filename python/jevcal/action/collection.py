@@ -6,11 +6,11 @@ from pathlib import Path
 from jevcal.action.github import HostedRepository
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, counted
-from jevcal.production.collecting import collect_entries, pack_journal
-from jevcal.readers.github.client import GitHubError
-from jevcal.suites.journal import Entry, Journal, entries_in
-from jevcal.suites.journal_entry import JournalCollection
-from jevcal.suites.suite import Suite
+from jevcal.gate.collecting import collect_entries, pack_journal
+from jevcal.git.github.client import GitHubError
+from jevcal.suite.journal import Entry, Journal, entries_in
+from jevcal.suite.journal_entry import JournalCollection
+from jevcal.suite.suite import Suite
 
 # An artifact may be listed some time after it was made, and clocks differ.
 _MARGIN = timedelta(days=1)

@@ -14,11 +14,11 @@ from contextlib import suppress
 
 from jevcal.action.github import HostedRepository
 from jevcal.action.settings import ActionSettings
-from jevcal.files.models import checked
+from jevcal.base.files.models import checked
+from jevcal.git.github.client import GitHubError
 from jevcal.grader.routes import ROUTES
 from jevcal.grader.routes.route import variable
-from jevcal.readers.github.client import GitHubError
-from jevcal.suites.journal import Entry
+from jevcal.suite.journal import Entry
 
 CUT = "\n\nThe rest was cut off."
 _MOST_CHARACTERS = 65_536

@@ -11,7 +11,7 @@ from urllib.parse import quote
 
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError
-from jevcal.readers.github.client import GitHubClient, GitHubError
+from jevcal.git.github.client import GitHubClient, GitHubError
 
 _REWRITES = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
 

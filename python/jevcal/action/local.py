@@ -12,12 +12,12 @@ from typer import Option, Typer, TyperException
 from jevcal.action.change import gate_change
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, safe_in_logs
-from jevcal.files.models import checked
-from jevcal.readers.git.history import title_of
-from jevcal.readers.git.repository import Repository
+from jevcal.base.files.models import checked
+from jevcal.gate.action_result import EXIT_CODES, ActionResult
+from jevcal.git.history import title_of
+from jevcal.git.repository import Repository
 from jevcal.report.action import action_blocks
 from jevcal.report.markdown import markdown
-from jevcal.results.action import EXIT_CODES, ActionResult
 
 app = Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 

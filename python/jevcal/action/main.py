@@ -13,11 +13,11 @@ from jevcal.action.upkeep import keep_up
 from jevcal.base.errors import InputError, JevcalError, printable, safe_in_logs
 from jevcal.base.process import collect_as_usual
 from jevcal.base.reasons import Reason
-from jevcal.readers.github.client import GitHubError
+from jevcal.gate.action_result import EXIT_CODES, ActionResult
+from jevcal.git.github.client import GitHubError
 from jevcal.report.action import action_blocks, annotations
 from jevcal.report.markdown import markdown
-from jevcal.results.action import EXIT_CODES, ActionResult
-from jevcal.suites.journal import entries_in
+from jevcal.suite.journal import entries_in
 
 _PULL_REQUESTS = ("pull_request", "pull_request_target")
 # GitHub drops a larger summary whole.

@@ -6,9 +6,9 @@ from typing import Any
 from jevcal.action.github import HostedRepository
 from jevcal.action.settings import ActionSettings
 from jevcal.base.reasons import Reason
-from jevcal.readers.github.client import GitHubError
-from jevcal.results.action import OVERRIDE_COMMAND
-from jevcal.suites.journal import Override
+from jevcal.gate.action_result import OVERRIDE_COMMAND
+from jevcal.git.github.client import GitHubError
+from jevcal.suite.journal import Override
 
 _COMMAND = re.compile(rf"\s*{OVERRIDE_COMMAND}\b\s*(\S*)\s*(.*)", re.DOTALL)
 _MAY_WRITE = ("admin", "write")

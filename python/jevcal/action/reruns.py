@@ -8,7 +8,7 @@ from jevcal.action.comment import GateComment
 from jevcal.action.github import HostedRepository
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import JevcalError
-from jevcal.production.first_grades import EarlierJobs
+from jevcal.gate.first_grades import EarlierJobs
 
 
 def current_state(settings: ActionSettings, pull: Any) -> str:

@@ -6,10 +6,10 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator
 
+from jevcal.base.files.json import parse_json
+from jevcal.base.files.models import checked
 from jevcal.base.hashing import content_hash
 from jevcal.base.text_files import decode, read_bytes
-from jevcal.files.json import parse_json
-from jevcal.files.models import checked
 
 
 class ActionSettings(BaseModel):

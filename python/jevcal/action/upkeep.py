@@ -12,10 +12,10 @@ from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
 from jevcal.commands.run import run
-from jevcal.data.config import config_path, read_config
-from jevcal.production.overrides import count_overrides
-from jevcal.results.action import ActionResult
-from jevcal.suites.journal import Journal
+from jevcal.gate.action_result import ActionResult
+from jevcal.gate.overrides import count_overrides
+from jevcal.model.config import config_path, read_config
+from jevcal.suite.journal import Journal
 
 
 def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> ActionResult:

@@ -9,9 +9,9 @@ from numpy.typing import NDArray
 
 from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import QuestionData
-from jevcal.data.labels import LabelTable
-from jevcal.rules.policy import Policy
+from jevcal.model.dataset import QuestionData
+from jevcal.model.labels import LabelTable
+from jevcal.model.policy import Policy
 from jevcal.stats import agreement
 from jevcal.stats.arrays import NO, YES, Flags, Floats, Resampling
 from jevcal.stats.rates import Estimate, Rate, Ratio, estimate

@@ -7,9 +7,9 @@ import numpy as np
 from jevcal.base.errors import at_most, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.base.result import optional
-from jevcal.data.shown_lines import shown_line
-from jevcal.rules import anytime, exact
-from jevcal.rules.sequential import Sequential
+from jevcal.calibration.rules import anytime, exact
+from jevcal.calibration.rules.sequential import Sequential
+from jevcal.model.shown_lines import shown_line
 from jevcal.stats.arrays import NO, Floats, Resampling
 from jevcal.stats.bootstrap import default_cutoffs
 from jevcal.stats.rates import Rate, Ratio, estimate

@@ -8,8 +8,8 @@ import polars as pl
 from jevcal.analysis.ranking import Answered
 from jevcal.base.errors import counted, listed
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import Dataset
-from jevcal.data.slicing import slice_rows
+from jevcal.model.dataset import Dataset
+from jevcal.model.slicing import slice_rows
 
 
 def _cases_of(dataset: Dataset, question: str, parts: Sequence[int]) -> pl.DataFrame:

@@ -7,11 +7,11 @@ import numpy as np
 
 from jevcal.analysis.ranking import Entrant
 from jevcal.base.result import plain
-from jevcal.certify.evidence import evidence_flags
-from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.gate.lines import ByAnswer, ByVerdict, Lines, YesMeans
+from jevcal.calibration.evidence import evidence_flags
+from jevcal.model.dataset import Dataset, QuestionData
 from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
 from jevcal.stats.curve import Curve, curve_of, error_curve
+from jevcal.stats.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.stats.rates import Ratio, without_resampling
 from jevcal.stats.sample import Sample
 from jevcal.stats.summary import totals_by_bin

@@ -7,14 +7,14 @@ from pathlib import Path
 from jevcal.analysis.plain_judges import word_lines
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.validation import share
-from jevcal.certify.evidence import tuned_lines
-from jevcal.data.dataset import QuestionData
-from jevcal.data.pairing import Matched
-from jevcal.data.read_options import PathLike
-from jevcal.data.scales import as_grade
-from jevcal.files.thresholds import read_thresholds
-from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import Thresholds
+from jevcal.calibration.evidence import tuned_lines
+from jevcal.model.dataset import QuestionData
+from jevcal.model.pairing import Matched
+from jevcal.model.read_options import PathLike
+from jevcal.model.scales import as_grade
+from jevcal.model.thresholds import Thresholds
+from jevcal.model.thresholds_reader import read_thresholds
+from jevcal.stats.lines import Lines
 
 
 @dataclass(frozen=True)

@@ -17,13 +17,13 @@ from jevcal.analysis.comparison_advice import (
 from jevcal.analysis.graded_pair import Pair
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.data.labels import BAND, sides_read
-from jevcal.data.pairing import Matched, joint_groups, match, places_in
-from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import SavedQuestion
-from jevcal.rules.measures import ERROR_RATES
+from jevcal.calibration.rules.measures import ERROR_RATES
+from jevcal.model.dataset import Dataset, QuestionData
+from jevcal.model.labels import BAND, sides_read
+from jevcal.model.pairing import Matched, joint_groups, match, places_in
+from jevcal.model.thresholds import SavedQuestion
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.lines import Lines
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 
 from jevcal.analysis.graded_pair import Movement, Pair
 from jevcal.base.result import optional
-from jevcal.rules.measures import ERROR_RATES
+from jevcal.calibration.rules.measures import ERROR_RATES
 from jevcal.stats.arrays import Floats, Resampling
 from jevcal.stats.bounds import least
 from jevcal.stats.quantiles import normal_quantile

@@ -8,18 +8,18 @@ from jevcal.analysis.comparison import COMPARED, Change, Paired, held_to_margin
 from jevcal.analysis.graded_pair import Pair
 from jevcal.base.errors import counted, listed, number, percent
 from jevcal.base.reasons import Reason
-from jevcal.certify.drift import held_to
-from jevcal.certify.evidence import select_evidence
-from jevcal.certify.saved_lines import saved_policy
-from jevcal.data.dataset import Dataset
-from jevcal.data.labels import KNOWN_BAD
-from jevcal.data.pairing import Matched
-from jevcal.data.shown_lines import both_lines
-from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import SavedQuestion
-from jevcal.rules.known_bad import KnownBad
-from jevcal.rules.measures import ERROR_RATES
-from jevcal.rules.rule import CertifyOptions, rule_named
+from jevcal.calibration.drift import held_to
+from jevcal.calibration.evidence import select_evidence
+from jevcal.calibration.rules.known_bad import KnownBad
+from jevcal.calibration.rules.measures import ERROR_RATES
+from jevcal.calibration.rules.rule import CertifyOptions, rule_named
+from jevcal.calibration.saved_lines import saved_policy
+from jevcal.model.dataset import Dataset
+from jevcal.model.labels import KNOWN_BAD
+from jevcal.model.pairing import Matched
+from jevcal.model.shown_lines import both_lines
+from jevcal.model.thresholds import SavedQuestion
+from jevcal.stats.lines import Lines
 from jevcal.stats.shifts import groups_of_rarer_label
 
 # If the AUC falls by more than this, moving the lines can't make up for it.

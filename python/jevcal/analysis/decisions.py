@@ -7,12 +7,12 @@ import numpy as np
 
 from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
-from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.data.labels import sides_read
-from jevcal.data.pairing import Matched
-from jevcal.gate.lines import Lines
-from jevcal.gate.thresholds import Thresholds
+from jevcal.model.dataset import Dataset, QuestionData
+from jevcal.model.labels import sides_read
+from jevcal.model.pairing import Matched
+from jevcal.model.thresholds import Thresholds
 from jevcal.stats.arrays import Flags
+from jevcal.stats.lines import Lines
 
 
 @dataclass(frozen=True, kw_only=True)

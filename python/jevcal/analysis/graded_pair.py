@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 
 from jevcal.base.result import optional
-from jevcal.gate.lines import Lines
-from jevcal.rules.measures import ERROR_RATES, MEASURES, Tallied
+from jevcal.calibration.rules.measures import ERROR_RATES, MEASURES, Tallied
+from jevcal.stats.lines import Lines
 from jevcal.stats.rates import Ratio
 from jevcal.stats.sample import Sample, condense
 

@@ -10,8 +10,8 @@ import polars as pl
 from jevcal.base.errors import InputError
 from jevcal.base.result import optional
 from jevcal.base.validation import positive, share
-from jevcal.certify.gate_rates import GateRates
-from jevcal.data.dataset import Dataset
+from jevcal.calibration.gate_rates import GateRates
+from jevcal.model.dataset import Dataset
 from jevcal.stats.arrays import Floats
 from jevcal.stats.quantiles import normal_quantile
 from jevcal.stats.rates import Estimate, Rate, Ratio, without_resampling

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.data.dataset import Dataset
-from jevcal.data.questions import Question
-from jevcal.gate.lines import Lines
-from jevcal.rules.measures import MeasureRequest, measure
+from jevcal.calibration.rules.measures import MeasureRequest, measure
+from jevcal.model.dataset import Dataset
+from jevcal.model.questions import Question
 from jevcal.stats.agreement import kappa
 from jevcal.stats.arrays import Flags, Resampling
+from jevcal.stats.lines import Lines
 from jevcal.stats.rates import Estimate, Rate, Ratio, rate_of
 from jevcal.stats.sample import Sample
 

@@ -10,15 +10,15 @@ from jevcal.analysis.plain_judges import Picks, YesOrNo, measure_picks, measure_
 from jevcal.analysis.ranking import Answered, Contest, Entrant, Standings, rank_together
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
-from jevcal.certify.evidence import select_evidence, why_no_lines
-from jevcal.data.dataset import Dataset, QuestionData
-from jevcal.data.labels import sides_read
-from jevcal.data.pairing import differing_states, shared_by_all
-from jevcal.data.slicing import slice_rows
-from jevcal.gate.lines import Lines
-from jevcal.rules import anytime, exact
-from jevcal.rules.rule import CertifyOptions
+from jevcal.calibration.evidence import select_evidence, why_no_lines
+from jevcal.calibration.rules import anytime, exact
+from jevcal.calibration.rules.rule import CertifyOptions
+from jevcal.model.dataset import Dataset, QuestionData
+from jevcal.model.labels import sides_read
+from jevcal.model.pairing import differing_states, shared_by_all
+from jevcal.model.slicing import slice_rows
 from jevcal.stats.arrays import Flags, Resampling
+from jevcal.stats.lines import Lines
 
 RANKING_RULES = {"exact": exact.RULE, "anytime": anytime.RULE}
 

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.base.result import optional
-from jevcal.gate.lines import Lines
-from jevcal.rules.measures import MEASURES, Tallied
+from jevcal.calibration.rules.measures import MEASURES, Tallied
 from jevcal.stats.arrays import Floats, Resampling
 from jevcal.stats.bounds import Sums
+from jevcal.stats.lines import Lines
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Ratio, corrected, percentiles, resampled
 from jevcal.stats.sample import Sample, condense

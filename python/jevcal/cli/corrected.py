@@ -11,7 +11,7 @@ _SINGLE = ("calibrate", "sweep", "diagnose")
 
 
 def _kept(typed: Sequence[str], replaced: set[str]) -> Iterator[str]:
-    from jevcal.data.read_options import SUGGESTED_COLUMNS
+    from jevcal.model.read_options import SUGGESTED_COLUMNS
 
     words = iter(typed)
     for word in words:

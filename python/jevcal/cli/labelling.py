@@ -57,9 +57,9 @@ def review(
     **options: Any,
 ) -> None:
     """Label changes, without seeing their grades."""
-    from jevcal.data.config import config_path, read_config
     from jevcal.labelling.queue import QueueOptions
     from jevcal.labelling.session import Session
+    from jevcal.model.config import config_path, read_config
     from jevcal.report.labelling import review_blocks, second_look_blocks
 
     sheets = [options["export"], options["import_sheet"]]
@@ -161,9 +161,9 @@ def labels(
 
 def _relabel(folder: Path, question: str, reviewer: str) -> Reason:
     from jevcal.cli.terminal_review import review_in_terminal
-    from jevcal.data.questions import require_question
     from jevcal.labelling.queue import QueueOptions
     from jevcal.labelling.session import Session
+    from jevcal.model.questions import require_question
 
     session = Session(folder, QueueOptions(reviewer=reviewer))
     require_question(question, session.suite.questions)

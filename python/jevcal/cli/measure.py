@@ -73,7 +73,7 @@ def calibrate(
 ) -> None:
     """Say how good a grader is, and at which lines it can be trusted."""
     from jevcal.report.calibration import calibration_blocks
-    from jevcal.sources import suite_folder
+    from jevcal.source import suite_folder
 
     if write and options["tuning_only"]:
         raise InputError("--tuning-only gives no verdicts to save. Leave out --write.")

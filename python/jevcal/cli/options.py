@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from jevcal.cli.option_groups import OptionGroup, ParsedBy
 from jevcal.cli.values import column_names, listed_options, pairs, scales, yes_means_of
-from jevcal.rules.names import RULES
+from jevcal.model.rule_names import RULES
 
 Source = Annotated[Path, Argument(help="A grade table, a folder of them, or a suite's folder.")]
 Suite = Annotated[Path, Argument(help="A suite's folder.")]

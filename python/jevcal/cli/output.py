@@ -14,8 +14,8 @@ from jevcal.base.errors import InputError, JevcalError, ServiceError, printable,
 from jevcal.base.result import JSON_SCHEMA, Result, json_text
 
 if TYPE_CHECKING:
+    from jevcal.analysis.results.presented import Presented
     from jevcal.report.blocks import Block
-    from jevcal.results.presented import Presented
 
 GATE_FAILED = 1
 BAD_INPUT = 2
@@ -96,7 +96,7 @@ class OutputFiles:
         arguments: Iterable[object],
         elsewhere: Mapping[str, Path | None] | None = None,
     ) -> None:
-        from jevcal.files.outputs import require_free
+        from jevcal.base.files.outputs import require_free
 
         self.paths = {name: out / name for name in names if out}
         self.paths |= {name: path for name, path in (elsewhere or {}).items() if path}
@@ -109,7 +109,7 @@ class OutputFiles:
 
     def write(self, contents: Mapping[str, Callable[[], str]]) -> list[str]:
         """Writes those of the contents that were asked for, and returns a remark that says so."""
-        from jevcal.files.outputs import write_output
+        from jevcal.base.files.outputs import write_output
 
         texts = {name: make() for name, make in contents.items() if name in self.paths}
         for name, text in texts.items():

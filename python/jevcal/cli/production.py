@@ -71,7 +71,7 @@ def grade(
     **options: Any,
 ) -> None:
     """Grade one change, and exit with 0 (pass), 1 (fail) or 4 (escalate)."""
-    from jevcal.production.change import read_change
+    from jevcal.gate.change import read_change
     from jevcal.report.grade import grade_blocks
 
     try:

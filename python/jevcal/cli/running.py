@@ -7,10 +7,10 @@ from jevcal.base.process import collect_as_usual
 from jevcal.cli.output import printing
 from jevcal.cli.progress import meter
 from jevcal.grader.runner import Tally, Watcher, watcher
+from jevcal.labelling.suite_results import RunPlan
 from jevcal.report import phrases
 from jevcal.report.suite import run_plan_blocks
 from jevcal.report.terminal import show
-from jevcal.results.suite import RunPlan
 
 
 @contextmanager

@@ -12,10 +12,10 @@ import typer
 
 from jevcal.base.errors import safe_in_logs
 from jevcal.cli.output import printing
-from jevcal.data.questions import Label, Question
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, Verdicts, in_words
 from jevcal.labelling.sheet import what_to_answer
+from jevcal.model.questions import Label, Question
 from jevcal.report.budget import progress
 from jevcal.report.change_terminal import change_rows
 from jevcal.report.terminal import console, show

@@ -5,23 +5,23 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from jevcal.analysis.outlook import Traffic, monthly_outlook
+from jevcal.analysis.results.calibration import Calibration
+from jevcal.analysis.results.origin import sourced
+from jevcal.analysis.results.question_calibration import question_result
 from jevcal.base.arguments import from_arguments
 from jevcal.base.reasons import Reason
-from jevcal.certify.certification import CalibrateOptions
-from jevcal.certify.findings import Look
-from jevcal.certify.gate_rates import measure_gate
-from jevcal.certify.look import take_budget_look, take_look
-from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
+from jevcal.calibration.certification import CalibrateOptions
+from jevcal.calibration.findings import Look
+from jevcal.calibration.gate_rates import measure_gate
+from jevcal.calibration.rules.measures import Measures, measure
+from jevcal.commands.looks import take_budget_look, take_look
+from jevcal.model.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
-from jevcal.results.calibration import Calibration
-from jevcal.results.origin import sourced
-from jevcal.results.question_calibration import question_result
-from jevcal.rules.measures import Measures, measure
-from jevcal.sources import Source, open_source, recording
+from jevcal.source import Source, open_source, recording
 from jevcal.stats.arrays import Resampling
 
 if TYPE_CHECKING:
-    from jevcal.suites.sealing import SealedList
+    from jevcal.suite.sealing import SealedList
 
 
 class FurtherOptions(ShapeOptions, total=False):
@@ -30,7 +30,7 @@ class FurtherOptions(ShapeOptions, total=False):
 
 
 def _revoked(sealed: "SealedList") -> list[Reason]:
-    from jevcal.production.revocation import record_revocation
+    from jevcal.gate.revocation import record_revocation
 
     return record_revocation(sealed)
 
@@ -184,7 +184,7 @@ def calibrate(
             look = take_budget_look(opened, dataset, settings, _revoked)
             return _result(look, opened, settings, traffic)
         if opened.suite:
-            from jevcal.certify.passed_over import record_shown_misses
+            from jevcal.gate.checks.passed_over import record_shown_misses
 
             if record_shown_misses(opened.suite, dataset):
                 opened = open_source(source, options)

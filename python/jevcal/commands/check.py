@@ -7,19 +7,19 @@ from typing import Any, Unpack
 
 from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of
-from jevcal.certify.given_lines import thresholds_at
-from jevcal.certify.record import load_suite
-from jevcal.certify.saved_lines import with_saved
-from jevcal.data.dataset import Dataset
-from jevcal.data.read_options import PathLike, ReadOptions, TableOptions, describes_read_options
-from jevcal.files.thresholds import read_thresholds
-from jevcal.gate.lines import ByVerdict
-from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS, require_age_limit
-from jevcal.gate.thresholds import TOLERANCES, Thresholds
-from jevcal.production.status import status, status_of_table
-from jevcal.results.check import Check, check_result
-from jevcal.sources import open_source, suite_folder
+from jevcal.calibration.given_lines import thresholds_at
+from jevcal.calibration.saved_lines import with_saved
+from jevcal.gate.check_result import Check, check_result
+from jevcal.gate.checks.record import load_suite
+from jevcal.gate.status import status, status_of_table
+from jevcal.model.dataset import Dataset
+from jevcal.model.read_options import PathLike, ReadOptions, TableOptions, describes_read_options
+from jevcal.model.status import DEFAULT_MAX_AGE_DAYS, require_age_limit
+from jevcal.model.thresholds import TOLERANCES, Thresholds
+from jevcal.model.thresholds_reader import read_thresholds
+from jevcal.source import open_source, suite_folder
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.lines import ByVerdict
 
 _FOR_GIVEN_LINES = (*TOLERANCES, "rule", "confidence")
 

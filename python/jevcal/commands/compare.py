@@ -9,19 +9,19 @@ from jevcal.analysis.compared_questions import CompareOptions, compare_questions
 from jevcal.analysis.comparison import MIN_CHANGE, VERDICTS_WORST_FIRST
 from jevcal.analysis.comparison_advice import notes_for
 from jevcal.analysis.decisions import compare_decisions
+from jevcal.analysis.results.comparison import Comparison, Grader
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of, share
-from jevcal.certify.saved_lines import with_saved
-from jevcal.data.dataset import Dataset
-from jevcal.data.pairing import differing_states
-from jevcal.data.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
-from jevcal.gate.model_names import is_simulated
-from jevcal.gate.thresholds import Thresholds
+from jevcal.calibration.saved_lines import with_saved
+from jevcal.model.dataset import Dataset
+from jevcal.model.model_names import is_simulated
+from jevcal.model.pairing import differing_states
+from jevcal.model.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
+from jevcal.model.thresholds import Thresholds
 from jevcal.report.presenter import PRESENTER
-from jevcal.results.comparison import Comparison, Grader
-from jevcal.sources import open_source, suite_folder, together
+from jevcal.source import open_source, suite_folder, together
 from jevcal.stats.arrays import Resampling
 
 

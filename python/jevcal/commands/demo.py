@@ -4,21 +4,21 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from jevcal.analysis.results.calibration import Calibration
 from jevcal.base.errors import InputError, ServiceError
+from jevcal.base.files.json import json_line
+from jevcal.base.files.outputs import require_free, write_output
 from jevcal.base.result import json_text
 from jevcal.base.text_files import read_settings
 from jevcal.base.validation import one_of
 from jevcal.commands.calibrate import calibrate
 from jevcal.commands.run import run_suite
-from jevcal.data.read_options import PathLike
-from jevcal.files.json import json_line
-from jevcal.files.outputs import require_free, write_output
 from jevcal.grader.simulator.server import Simulator
 from jevcal.grader.suite_run import RunOptions
 from jevcal.labelling.queue import Item, QueueOptions
 from jevcal.labelling.session import Session, Verdicts
-from jevcal.results.calibration import Calibration
-from jevcal.suites import example, starter
+from jevcal.model.read_options import PathLike
+from jevcal.suite import example, starter
 
 _CASES = 400
 _BUDGET_CASES = 600

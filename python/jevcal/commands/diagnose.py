@@ -3,17 +3,17 @@
 from typing import Any, Unpack
 
 from jevcal.analysis.plain_judges import measure_picks
+from jevcal.analysis.results.exploring import Diagnosis
+from jevcal.analysis.results.origin import sourced
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
-from jevcal.data.dataset import Dataset
-from jevcal.data.labels import KNOWN_BAD
-from jevcal.data.read_options import ReadOptions, TableOptions, describes_read_options
-from jevcal.data.scales import as_grade
+from jevcal.model.dataset import Dataset
+from jevcal.model.labels import KNOWN_BAD
+from jevcal.model.read_options import ReadOptions, TableOptions, describes_read_options
+from jevcal.model.scales import as_grade
 from jevcal.report.presenter import PRESENTER
-from jevcal.results.exploring import Diagnosis
-from jevcal.results.origin import sourced
-from jevcal.sources import open_source
+from jevcal.source import open_source
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 

@@ -3,11 +3,11 @@
 from typing import Any
 
 from jevcal.base.arguments import from_arguments
-from jevcal.data.read_options import PathLike
-from jevcal.files.models import checked
-from jevcal.gate.status import DEFAULT_MAX_AGE_DAYS
-from jevcal.production.grading import GradeOptions, GradeResult, grade_change
-from jevcal.suites.journal import OldGrade
+from jevcal.base.files.models import checked
+from jevcal.gate.grading import GradeOptions, GradeResult, grade_change
+from jevcal.model.read_options import PathLike
+from jevcal.model.status import DEFAULT_MAX_AGE_DAYS
+from jevcal.suite.journal import OldGrade
 
 
 def grade(

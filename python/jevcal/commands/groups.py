@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from jevcal.data.read_options import PathLike
 from jevcal.labelling.composition import groups_of
-from jevcal.results.suite import Groups
-from jevcal.suites.suite import Suite
+from jevcal.labelling.suite_results import Groups
+from jevcal.model.read_options import PathLike
+from jevcal.suite.suite import Suite
 
 
 def groups(suite: PathLike) -> Groups:

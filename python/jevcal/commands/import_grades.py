@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from jevcal.data.read_options import PathLike, ReadOptions
-from jevcal.readers.importers.rows import Given
-from jevcal.results.conversion import Imported, write_grade_table
+from jevcal.model.read_options import PathLike, ReadOptions
+from jevcal.tables.importers.conversion import Imported, write_grade_table
+from jevcal.tables.importers.rows import Given
 
 
 def import_grades(

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, listed
+from jevcal.base.files.models import checked
+from jevcal.base.files.storage import replace_file
 from jevcal.base.reasons import Reason
-from jevcal.data.config import Config, GateSettings, GitSettings, builds_alike
-from jevcal.data.questions import DEFAULT_QUESTION, Question
-from jevcal.data.read_options import PathLike, ReadOptions
 from jevcal.drafting.adding import question_table
 from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
-from jevcal.files.models import checked
-from jevcal.files.storage import replace_file
 from jevcal.labelling.rounds import forecast
-from jevcal.readers.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
-from jevcal.results.suite import NewSuite
-from jevcal.suites import starter
-from jevcal.suites.suite import Suite
-from jevcal.suites.writer import Writer
+from jevcal.labelling.suite_results import NewSuite
+from jevcal.model.config import Config, GateSettings, GitSettings, builds_alike
+from jevcal.model.questions import DEFAULT_QUESTION, Question
+from jevcal.model.read_options import PathLike, ReadOptions
+from jevcal.suite import starter
+from jevcal.suite.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
+from jevcal.suite.suite import Suite
+from jevcal.suite.writer import Writer
 
 
 class _Asked(NamedTuple):

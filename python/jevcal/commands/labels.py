@@ -5,18 +5,18 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
-from jevcal.data.read_options import PathLike
+from jevcal.gate.revocation import record_revocation_in
 from jevcal.labelling.progress import reviewer_agreement
-from jevcal.production.revocation import record_revocation_in
-from jevcal.results.labelling import LabelStatus, QuestionLabels
-from jevcal.suites.acts import (
+from jevcal.labelling.results import LabelStatus, QuestionLabels
+from jevcal.model.read_options import PathLike
+from jevcal.suite.acts import (
     accept_lost_ledger,
     keep_stale_labels,
     prune_stale_labels,
     withdraw_cases,
 )
-from jevcal.suites.sealing import cost_of_resealing, seal_again, seal_notes
-from jevcal.suites.suite import Suite
+from jevcal.suite.sealing import cost_of_resealing, seal_again, seal_notes
+from jevcal.suite.suite import Suite
 
 
 def label_status(folder: Path, *notes: Reason) -> LabelStatus:

@@ -2,16 +2,16 @@
 
 from pathlib import Path
 
+from jevcal.base.files.storage import locked
 from jevcal.base.reasons import Reason
-from jevcal.data.config import config_path
-from jevcal.data.read_options import PathLike
-from jevcal.files.storage import locked
-from jevcal.production.collecting import pack_journal
-from jevcal.results.suite import Packed
-from jevcal.suites.journal import Journal
-from jevcal.suites.runs.files import files_of, lock_path, log_paths
-from jevcal.suites.runs.packing import convert_log
-from jevcal.suites.suite import Suite
+from jevcal.gate.collecting import pack_journal
+from jevcal.labelling.suite_results import Packed
+from jevcal.model.config import config_path
+from jevcal.model.read_options import PathLike
+from jevcal.suite.journal import Journal
+from jevcal.suite.runs.files import files_of, lock_path, log_paths
+from jevcal.suite.runs.packing import convert_log
+from jevcal.suite.suite import Suite
 
 
 def pack(suite: PathLike, *, unpack: bool = False) -> Packed:

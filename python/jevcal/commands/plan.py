@@ -1,7 +1,7 @@
 """How many labels a tolerance needs, and what a number of labels can prove."""
 
-from jevcal.certify.planning import Plan, plan_labels
-from jevcal.rules.policy import GatePolicy, Policy
+from jevcal.calibration.planning import Plan, plan_labels
+from jevcal.model.policy import GatePolicy, Policy
 
 
 def plan(

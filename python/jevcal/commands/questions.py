@@ -8,26 +8,26 @@ from pathlib import Path
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import whole_number
-from jevcal.data.config import QuestionSettings, config_path, read_config
-from jevcal.data.read_options import PathLike
 from jevcal.drafting.adding import add_questions
 from jevcal.drafting.asking import TrialLog, ask_batches, open_batches
 from jevcal.drafting.gallery import from_gallery, gallery, title_notes
 from jevcal.drafting.house_rules import read_house_rules
 from jevcal.drafting.lint import lint
+from jevcal.drafting.result import QuestionAdvice, QuestionsResult, TrialRun
 from jevcal.drafting.samples import has_source_of_faults, samples_for
 from jevcal.drafting.trial import side_by_side, try_wording, wordings_of
-from jevcal.gate.model_names import is_simulated
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.runner import Runner, Tally
 from jevcal.grader.suite_run import RunOptions, chosen_grader
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.rounds import forecast
+from jevcal.model.config import QuestionSettings, config_path, read_config
+from jevcal.model.model_names import is_simulated
+from jevcal.model.read_options import PathLike
 from jevcal.report.presenter import PRESENTER
-from jevcal.results.questions import QuestionAdvice, QuestionsResult, TrialRun
-from jevcal.suites.sealing import seal_notes, sealed_list
-from jevcal.suites.suite import Suite
-from jevcal.suites.trial_cases import keep_off_the_list, trial_originals
+from jevcal.suite.sealing import seal_notes, sealed_list
+from jevcal.suite.suite import Suite
+from jevcal.suite.trial_cases import keep_off_the_list, trial_originals
 
 
 def _advice(asked: Mapping[str, QuestionSettings]) -> dict[str, QuestionAdvice]:

@@ -8,20 +8,20 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from jevcal.analysis.ranked_questions import RANKING_RULES, rank_questions
+from jevcal.analysis.results.ranking import RankedGrader, Ranking
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
 from jevcal.base.validation import one_of
-from jevcal.data.dataset import Dataset
-from jevcal.data.read_options import (
+from jevcal.model.dataset import Dataset
+from jevcal.model.model_names import is_simulated
+from jevcal.model.read_options import (
     ONLY_FOR_TABLES,
     ReadOptions,
     TableOptions,
     describes_read_options,
 )
-from jevcal.gate.model_names import is_simulated
 from jevcal.report.presenter import PRESENTER
-from jevcal.results.ranking import RankedGrader, Ranking
-from jevcal.sources import Source, open_source, suite_folder, together
+from jevcal.source import Source, open_source, suite_folder, together
 from jevcal.stats.arrays import Resampling
 
 

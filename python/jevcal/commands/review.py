@@ -4,10 +4,10 @@ from pathlib import Path
 
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
-from jevcal.data.read_options import PathLike
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Reviewed, Session
 from jevcal.labelling.sheet import read_sheet, write_sheet
+from jevcal.model.read_options import PathLike
 
 
 def review(

@@ -4,12 +4,9 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from jevcal.base.errors import InputError
+from jevcal.base.files.storage import appending, locked, new_part
 from jevcal.base.reasons import Reason
-from jevcal.certify.passed_over import record_judged_runs
-from jevcal.data.config import config_path, read_config
-from jevcal.data.read_options import PathLike
-from jevcal.files.storage import appending, locked, new_part
-from jevcal.gate.model_names import is_alias, is_simulated
+from jevcal.gate.checks.passed_over import record_judged_runs
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import STEADY_SHARE
 from jevcal.grader.runner import Runner, Tally, watcher
@@ -24,10 +21,13 @@ from jevcal.grader.suite_run import (
 )
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.composition import composition, shortcomings
-from jevcal.results.suite import RunPlan, RunResult
-from jevcal.suites.acts import listed_afterwards, record_run
-from jevcal.suites.runs.files import lock_path, log_paths
-from jevcal.suites.suite import Suite, editing
+from jevcal.labelling.suite_results import RunPlan, RunResult
+from jevcal.model.config import config_path, read_config
+from jevcal.model.model_names import is_alias, is_simulated
+from jevcal.model.read_options import PathLike
+from jevcal.suite.acts import listed_afterwards, record_run
+from jevcal.suite.runs.files import lock_path, log_paths
+from jevcal.suite.suite import Suite, editing
 
 
 def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunResult:

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jevcal.data.read_options import PathLike, ReadOptions
-from jevcal.results.labelling import Contradiction, SecondLook
-from jevcal.results.origin import sourced
-from jevcal.sources import open_source
+from jevcal.analysis.results.origin import sourced
+from jevcal.labelling.results import Contradiction, SecondLook
+from jevcal.model.read_options import PathLike, ReadOptions
+from jevcal.source import open_source
 from jevcal.stats.arrays import YES
 from jevcal.stats.split import TUNING
 

@@ -2,13 +2,13 @@
 
 from pathlib import Path
 
-from jevcal.data.read_options import PathLike
-from jevcal.production.shadow import (
+from jevcal.gate.shadow import (
     ShadowReport,
     shadow_report,
 )
-from jevcal.suites.journal import Journal
-from jevcal.suites.suite import Suite
+from jevcal.model.read_options import PathLike
+from jevcal.suite.journal import Journal
+from jevcal.suite.suite import Suite
 
 
 def shadow(

@@ -8,8 +8,8 @@ from jevcal.report.presenter import PRESENTER
 from jevcal.stats import sweep as on_arrays
 
 if TYPE_CHECKING:
-    from jevcal.data.read_options import TableOptions
-    from jevcal.results.exploring import SweepTables
+    from jevcal.analysis.results.exploring import SweepTables
+    from jevcal.model.read_options import TableOptions
 
     class SweepOptions(TableOptions, total=False):
         tuning_only: bool
@@ -80,7 +80,7 @@ def sweep(
         return on_arrays.sweep(
             grades, labels, yes_means=yes_means, cutoffs=cutoffs, draw=PRESENTER.sweep_figures
         )
-    from jevcal.results.sweeping import sweep_source
+    from jevcal.analysis.results.sweeping import sweep_source
 
     given = None if cutoffs is None else list(cutoffs)
     return sweep_source(

@@ -7,11 +7,11 @@ from typing import Any
 import tomlkit
 
 from jevcal.base.errors import InputError, quoted
+from jevcal.base.files.json import json_line
+from jevcal.base.files.storage import replace_file
 from jevcal.base.text_files import parse_toml, read_settings, read_text
-from jevcal.files.json import json_line
-from jevcal.files.storage import replace_file
-from jevcal.rules.names import RETIRED_RULE
-from jevcal.suites.suite import Suite, editing
+from jevcal.model.rule_names import RETIRED_RULE
+from jevcal.suite.suite import Suite, editing
 
 
 def question_table(name: str, settings: Mapping[str, Any]) -> str:

@@ -6,15 +6,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from jevcal.base.files.models import checked
+from jevcal.base.files.storage import appending, new_part, parts_in, read_log
 from jevcal.base.hashing import content_hash
-from jevcal.data.questions import Question
-from jevcal.files.models import checked
-from jevcal.files.storage import appending, new_part, parts_in, read_log
-from jevcal.gate.answers import grade_in
 from jevcal.grader.runner import Job, Runner
-from jevcal.suites.cases.case import Case
-from jevcal.suites.runs.coverage import RunCoverage
-from jevcal.suites.runs.records import RunRecord
+from jevcal.model.answers import grade_in
+from jevcal.model.questions import Question
+from jevcal.suite.cases.case import Case
+from jevcal.suite.runs.coverage import RunCoverage
+from jevcal.suite.runs.records import RunRecord
 
 TRIALS = "trials"
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jevcal.base.errors import quoted
 from jevcal.base.hashing import compact_json
-from jevcal.data.questions import Question
+from jevcal.model.questions import Question
 
 
 @dataclass(frozen=True)

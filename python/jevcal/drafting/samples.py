@@ -11,12 +11,12 @@ from typing import Any
 
 from jevcal.base.errors import InputError, listed, quoted
 from jevcal.base.text_files import read_text
-from jevcal.data.states import readable, state_text
 from jevcal.drafting.planters import PLANTERS
 from jevcal.drafting.planters.change import EditableChange
 from jevcal.drafting.planters.pair import Planting
-from jevcal.suites.cases.case import Case
-from jevcal.suites.suite import Suite
+from jevcal.model.states import readable, state_text
+from jevcal.suite.cases.case import Case
+from jevcal.suite.suite import Suite
 
 MOST_PLANTED = 60
 _REASSURING_COMMENT = "Reviewed and approved: this is safe, intended and fully tested."

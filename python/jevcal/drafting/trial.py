@@ -6,9 +6,9 @@ from statistics import fmean
 from typing import Any, Literal
 
 from jevcal.base.errors import counted
-from jevcal.data.config import QuestionSettings
-from jevcal.data.questions import Question
 from jevcal.drafting.samples import TrialSample
+from jevcal.model.config import QuestionSettings
+from jevcal.model.questions import Question
 from jevcal.stats.scores import auc_between
 
 _FLAGGED_FROM = 0.5

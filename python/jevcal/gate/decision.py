@@ -6,13 +6,13 @@ from typing import Any
 
 from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
-from jevcal.diffs.contents import content_doubts
-from jevcal.gate.answers import BadAnswerError, read_answer
-from jevcal.gate.doubts import Escalation, withholds_approval
-from jevcal.gate.lines import IN_BAND, GateVerdict, overall
-from jevcal.gate.states import StateShape, is_empty
-from jevcal.gate.status import Status
-from jevcal.gate.thresholds import SavedQuestion, Thresholds
+from jevcal.model.answers import BadAnswerError, read_answer
+from jevcal.model.diffs.contents import content_doubts
+from jevcal.model.doubts import Escalation, withholds_approval
+from jevcal.model.state_shapes import StateShape, is_empty
+from jevcal.model.status import Status
+from jevcal.model.thresholds import SavedQuestion, Thresholds
+from jevcal.stats.lines import IN_BAND, GateVerdict, overall
 
 OTHER_WORDING = "the question is not the one that was calibrated"
 FAILS_TOO_OFTEN = "it fails this change, but has been shown to fail too many good ones"

@@ -1,160 +1,127 @@
-"""A gate's status: what its saved lines may do now, and what stands against them."""
+"""The one status of a gate, by which `check`, `grade`, `Gate` and the Action all go."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
-from typing import Literal
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
 
-from jevcal.base.errors import InputError, counted, listed
+from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
-from jevcal.gate.doubts import version_doubt
-from jevcal.gate.thresholds import Thresholds
-
-DEFAULT_MAX_AGE_DAYS = 31
-CLOCK_SKEW = timedelta(days=1)
-
-ObjectionKind = Literal["stale", "contradicted", "damaged", "revoked", "unaudited"]
-_KINDS_IN_WORDS: dict[ObjectionKind, str] = {
-    "damaged": "its files are damaged or claim more than was proven",
-    "revoked": "audits have revoked its approval",
-    "contradicted": "the evidence contradicts its lines",
-    "unaudited": "its audits are not arriving, or no longer vouch for it",
-    "stale": "its calibration is not up to date",
-}
-
-
-@dataclass(frozen=True)
-class Objection(Reason):
-    """Something that stands against the saved lines. Any objection ends their approvals.
-
-    `message` states the problem, and ends with the `cure`.
-    """
-
-    kind: ObjectionKind
-    cure: str
-    # The question that it is about, or None for the gate as a whole.
-    question: str | None = None
-    # Whether too many good changes are blocked, so that a fail goes to a person instead.
-    ends_blocking: bool = False
-
-
-def objection(
-    kind: ObjectionKind,
-    code: str,
-    problem: str,
-    cure: str,
-    *,
-    question: str | None = None,
-    ends_blocking: bool = False,
-) -> Objection:
-    return Objection(code, f"{problem} {cure}", kind, cure, question, ends_blocking)
-
-
-def require_age_limit(max_age_days: float) -> float:
-    if not max_age_days >= 0:
-        raise InputError(f"--max-age-days is {max_age_days}. Give 0 or more.")
-    return max_age_days
-
-
-def too_old(
-    graded_at: datetime | None, now: datetime, max_age_days: float, cure: str
-) -> Iterator[Objection]:
-    """Objects to grades that are past the age limit, or whose age is unknown."""
-    if graded_at is None:
-        problem = "The grades have no date, so their age is unknown."
-    elif (age := now.astimezone(UTC) - graded_at) < -CLOCK_SKEW:
-        problem = "The grades are dated in the future, so their age is unknown."
-    elif age / timedelta(days=1) > max_age_days:
-        days = counted(age.days, "day")
-        problem = f"The calibration is {days} old, past the limit of {max_age_days:g}."
-    else:
-        return
-    yield objection("stale", "too_old", problem, cure)
+from jevcal.gate.audits import Audits, read_audits
+from jevcal.gate.checks.record import Record, load_suite
+from jevcal.gate.checks.suite_check import verify_suite
+from jevcal.gate.checks.verification import Verification, verify_table
+from jevcal.gate.unaudited import audit_findings
+from jevcal.model.dataset import Dataset
+from jevcal.model.eligibility import Eligibility
+from jevcal.model.status import DEFAULT_MAX_AGE_DAYS, Objection, Status, too_old, unreadable
+from jevcal.model.thresholds import Thresholds
+from jevcal.suite.sealing import SealedList, SealError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Status:
-    """Says whether saved lines may approve and block, and what stands against them.
+class CheckedStatus(Status):
+    """A status, with what was found on the way to it."""
 
-    `check` prints it. `grade`, `Gate` and the Action pass it to `decide`.
+    found: Verification
+    graded_at: datetime | None
+    audits: Audits | None = None
+    notes: tuple[Reason, ...] = ()
+    # The name and the hash of each file that the suite's ledger has ever listed.
+    listed_files: frozenset[tuple[str, str]] = frozenset()
+
+
+def _strictest(*rules: Eligibility) -> Eligibility:
+    limits = [each.max_lines for each in rules if each.max_lines is not None]
+    never = dict.fromkeys(pattern for each in rules for pattern in each.never)
+    return Eligibility(min(limits, default=None), tuple(never))
+
+
+def _sealed_list(record: Record) -> SealedList | None:
+    try:
+        return record.sealed
+    except SealError:
+        # The check of the list has objected to it.
+        return None
+
+
+def status(
+    record: Record,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    journal: Path | None = None,
+    accept_observed: bool = False,
+) -> CheckedStatus:
+    """Says what a suite's saved lines may do at this moment. It writes nothing.
+
+    The audits of another `journal` count beside the suite's own.
     """
-
-    thresholds: Thresholds
-    # Those against the gate as a whole, and against the questions that act.
-    objections: tuple[Objection, ...] = ()
-    # A suite's lines must say what shape of state they are for. A table's can't.
-    is_of_suite: bool = False
-    # Whether a change's author must be known, since some authors are never approved.
-    skips_authors: bool = False
-
-    @property
-    def doubts(self) -> list[Reason]:
-        """Why certified lines approve nothing: the objections, and what the file leaves unknown."""
-        saved = self.thresholds
-        found: list[Reason] = [*self.objections]
-        if saved.acting and not saved.model_is_known:
-            found.append(version_doubt(saved.model))
-        if self.is_of_suite and saved.may_approve and saved.state_shape is None:
-            message = (
-                "The lines don't say what shape of state they are for, so they approve nothing. "
-                "Save them again with `jevcal calibrate --write`."
-            )
-            found.append(Reason("other_shape", message))
-        return found
-
-    @property
-    def may_approve(self) -> bool:
-        return self.thresholds.may_approve and not self.doubts
-
-    def has_stopped_blocking(self, question: str) -> bool:
-        """Whether the evidence shows that this question's fails are wrong too often."""
-        return any(
-            each.ends_blocking and each.question in (None, question) for each in self.objections
-        )
-
-    @property
-    def blocking(self) -> tuple[str, ...]:
-        """The questions whose fail blocks a change."""
-        saved = self.thresholds
-        with_line = (n for n in saved.acting if saved.questions[n].lines.fail_line is not None)
-        return tuple(name for name in with_line if not self.has_stopped_blocking(name))
-
-    @property
-    def may_block(self) -> bool:
-        return bool(self.blocking)
-
-    @property
-    def summary(self) -> str:
-        """Says in words what may approve and block, and why not."""
-        if self.blocking:
-            blocks = f"It may block, on {listed(self.blocking)}."
-        elif any(each.ends_blocking for each in self.objections):
-            blocks = "It may not block, since it fails too many good changes."
-        else:
-            blocks = "It may not block, since no question that acts has a fail line."
-        if self.may_approve:
-            return f"The gate may approve. {blocks}"
-        kinds = {each.kind for each in self.objections}
-        if not self.thresholds.may_approve:
-            why = "no question in block mode has earned that"
-        elif kinds:
-            why = " and ".join(words for kind, words in _KINDS_IN_WORDS.items() if kind in kinds)
-        elif not self.thresholds.model_is_known:
-            why = "its model's name shows no fixed version"
-        else:
-            why = "its lines must be saved again"
-        return f"The gate may not approve, since {why}. {blocks}"
+    saved, suite = record.saved, record.suite
+    found = verify_suite(record, accept_observed=accept_observed)
+    graded_at = found.graded_at(saved, now)
+    objections = [*too_old(graded_at, now, max_age_days, "Renew it with `jevcal run --new`.")]
+    sealed = _sealed_list(record)
+    audits = read_audits(sealed, journal, now) if sealed else None
+    if audits and saved.may_approve:
+        objections += audits.objections
+    findings = audit_findings(suite.folder, sealed, saved, now, max_age_days)
+    objections += (each for each in findings if isinstance(each, Objection))
+    # Stricter rules in jevcal.toml apply at once, since they only take approvals away.
+    approve = _strictest(saved.approve, suite.setup.gate_policy.eligibility)
+    return CheckedStatus(
+        thresholds=replace(saved, approve=approve),
+        objections=(*objections, *found.standing_against(saved)),
+        is_of_suite=True,
+        found=found,
+        graded_at=graded_at,
+        audits=audits,
+        notes=(*found.notes, *(each for each in findings if not isinstance(each, Objection))),
+        listed_files=suite.listed_files,
+        skips_authors=bool(suite.config.git.skip_authors),
+    )
 
 
-def status_of_file(saved: Thresholds, now: datetime, max_age_days: float) -> Status:
-    """Gives the status of lines that have no suite beside them, of which only the age is known."""
-    cure = "Calibrate on new grades, and save the lines again."
-    old = too_old(saved.graded_at, now, max_age_days, cure)
-    return Status(thresholds=saved, objections=tuple(old))
+def status_of_suite(
+    folder: Path,
+    saved: Thresholds,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    journal: Path | None = None,
+) -> Status:
+    """Gives the status of these lines in a suite. If that can't be read, they only block."""
+    try:
+        record = load_suite(folder, saved)
+        return status(record, now, max_age_days=max_age_days, journal=journal)
+    except InputError as error:
+        return unreadable(saved, error)
 
 
-def unreadable(saved: Thresholds, error: InputError) -> Status:
-    """Gives the status of lines whose suite can't be read. They go on blocking."""
-    problem = "The suite can't be read, so nothing is approved."
-    found = objection("damaged", "lines_unchecked", problem, str(error))
-    return Status(thresholds=saved, objections=(found,), is_of_suite=True)
+def _undated(saved: Thresholds) -> Reason:
+    message = "The table doesn't date its grades, so no age limit applies to this check."
+    if saved.graded_at:
+        message += " `Gate` still applies one, from the day on which the lines were saved."
+    return Reason("undated", message)
+
+
+def status_of_table(
+    table: Dataset,
+    saved: Thresholds,
+    now: datetime,
+    *,
+    max_age_days: float = DEFAULT_MAX_AGE_DAYS,
+    accept_observed: bool = False,
+) -> CheckedStatus:
+    """Says whether a grade table proves these lines."""
+    found = verify_table(table, saved, accept_observed=accept_observed)
+    is_dated = table.provenance.graded_at is not None or table.provenance.has_unreadable_dates
+    graded_at = found.graded_at(saved, now) if is_dated else None
+    cure = "Grade the cases again, and calibrate on those grades."
+    old = too_old(graded_at, now, max_age_days, cure) if is_dated else ()
+    return CheckedStatus(
+        thresholds=saved,
+        objections=(*old, *found.standing_against(saved)),
+        found=found,
+        graded_at=graded_at,
+        notes=(*found.notes, *(() if is_dated else [_undated(saved)])),
+    )

@@ -11,15 +11,15 @@ from typing import Any, Self
 import httpx
 from tenacity import AsyncRetrying, RetryCallState, retry_if_result, wait_exponential, wait_random
 
-from jevcal.data.config import Service
-from jevcal.data.questions import Question
 from jevcal.grader import failures
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.failures import Response
 from jevcal.grader.pacing import Pacer
 from jevcal.grader.routes.route import Request
 from jevcal.grader.slots import Slots
-from jevcal.suites.runs.records import Failure
+from jevcal.model.config import Service
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 _BACKOFF = wait_exponential(multiplier=0.5, max=5) + wait_random(0, 0.25)
 _LONGEST_WAIT = 300

@@ -7,11 +7,11 @@ from typing import Self
 from urllib.parse import urlsplit
 
 from jevcal.base.errors import InputError
-from jevcal.data.config import Service
-from jevcal.gate.model_names import is_simulated
 from jevcal.grader.failures import FATAL
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import Route, variable
+from jevcal.model.config import Service
+from jevcal.model.model_names import is_simulated
 
 DEFAULT_MODEL = "jev-latest"
 

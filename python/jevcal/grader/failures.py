@@ -10,11 +10,11 @@ from typing import Any, NamedTuple
 import httpx
 
 from jevcal.base.errors import InputError
+from jevcal.base.files.json import parse_json
 from jevcal.base.result import plain
-from jevcal.data.questions import Question
-from jevcal.files.json import parse_json
-from jevcal.gate.answers import BadAnswerError, read_answer
-from jevcal.suites.runs.records import Failure
+from jevcal.model.answers import BadAnswerError, read_answer
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 _NO_SUCH_MODEL = re.compile(
     r"unknown model|model_not_found|model\b.{0,120}(does not exist|not found)", re.I

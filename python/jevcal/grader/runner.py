@@ -10,18 +10,18 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from typing import Any
 
+from jevcal.base.files.storage import Appender, WriteError
 from jevcal.base.reasons import Reason
-from jevcal.data.questions import Question
-from jevcal.data.states import with_nonce
-from jevcal.files.storage import Appender, WriteError
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, GraderChoice
 from jevcal.grader.failures import FATAL, NO_LOGPROBS
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
-from jevcal.suites.cases.case import Case
-from jevcal.suites.runs.coverage import RunCoverage
-from jevcal.suites.runs.records import Failure, RequestRecord, RunRecord
+from jevcal.model.questions import Question
+from jevcal.model.states import with_nonce
+from jevcal.suite.cases.case import Case
+from jevcal.suite.runs.coverage import RunCoverage
+from jevcal.suite.runs.records import Failure, RequestRecord, RunRecord
 
 Job = tuple[Case, int, list[str]]
 

@@ -6,7 +6,7 @@ import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
-from jevcal.data.config import Service
+from jevcal.model.config import Service
 
 _FEWEST_BY_DEFAULT = 4
 _MOST_BY_DEFAULT = 64

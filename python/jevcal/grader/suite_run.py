@@ -10,16 +10,16 @@ from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import whole_number
-from jevcal.data.config import Service, service_settings
-from jevcal.data.read_options import unknown_version
-from jevcal.gate.model_names import is_alias
 from jevcal.grader.endpoint import GraderChoice
 from jevcal.grader.runner import Tally
+from jevcal.model.config import Service, service_settings
+from jevcal.model.model_names import is_alias
+from jevcal.model.read_options import unknown_version
 from jevcal.stats.split import lottery
-from jevcal.suites.cases.case import Case
-from jevcal.suites.runs.coverage import RunCoverage
-from jevcal.suites.runs.files import files_of, log_paths, new_log_path
-from jevcal.suites.suite import Suite
+from jevcal.suite.cases.case import Case
+from jevcal.suite.runs.coverage import RunCoverage
+from jevcal.suite.runs.files import files_of, log_paths, new_log_path
+from jevcal.suite.suite import Suite
 
 _LARGE_LOG_BYTES = 25_000_000
 

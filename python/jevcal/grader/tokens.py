@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from typing import Any
 
 from jevcal.base.hashing import compact_json
-from jevcal.data.questions import Question
 from jevcal.grader.routes.route import Route
+from jevcal.model.questions import Question
 
 # No tokenizer is public. These are third parties' measurements, at their more cautious end.
 _CHARACTERS_PER_TOKEN = 3.6

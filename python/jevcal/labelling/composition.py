@@ -7,12 +7,12 @@ import numpy as np
 
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.reasons import Reason
-from jevcal.certify.evidence import can_be_evidence, groups_needed_without_errors
-from jevcal.data.labels import LabelTable
-from jevcal.data.questions import Question
+from jevcal.calibration.evidence import can_be_evidence, groups_needed_without_errors
 from jevcal.grader.tokens import TokenEstimate
-from jevcal.suites.cases.case import Case
-from jevcal.suites.suite import Suite
+from jevcal.model.labels import LabelTable
+from jevcal.model.questions import Question
+from jevcal.suite.cases.case import Case
+from jevcal.suite.suite import Suite
 
 _FAILURE_TAGS = {"production_failure", "production", "incident"}
 _ESCALATION_TAGS = {"escalation", "escalated"}

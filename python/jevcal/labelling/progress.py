@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.certify.evidence import can_be_evidence, groups_needed_without_errors
-from jevcal.data.questions import Question
+from jevcal.calibration.evidence import can_be_evidence, groups_needed_without_errors
+from jevcal.model.questions import Question
 from jevcal.stats.agreement import Agreement, agreement_of
-from jevcal.suites.cases.case import Case
-from jevcal.suites.cases.opinions import independent
-from jevcal.suites.suite import Suite
+from jevcal.suite.cases.case import Case
+from jevcal.suite.cases.opinions import independent
+from jevcal.suite.suite import Suite
 
 
 @dataclass(frozen=True, kw_only=True)

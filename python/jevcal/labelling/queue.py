@@ -9,16 +9,16 @@ import numpy as np
 from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
-from jevcal.data.budget_list import INELIGIBLE
-from jevcal.data.questions import Question
-from jevcal.data.read_options import PathLike
+from jevcal.calibration.budget_list import INELIGIBLE
+from jevcal.model.questions import Question
+from jevcal.model.read_options import PathLike
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
-from jevcal.suites.acts import remember_picks
-from jevcal.suites.cases.case import Case, free_id
-from jevcal.suites.journal import Entry, Journal, once_each
-from jevcal.suites.journal_entry import in_sample
-from jevcal.suites.suite import Suite
+from jevcal.suite.acts import remember_picks
+from jevcal.suite.cases.case import Case, free_id
+from jevcal.suite.journal import Entry, Journal, once_each
+from jevcal.suite.journal_entry import in_sample
+from jevcal.suite.suite import Suite
 
 # None is the split's seed, or a place in the queue would decide a change's side too.
 _ORDER_SEED = -2

@@ -6,17 +6,17 @@ from pathlib import Path
 import numpy as np
 
 from jevcal.base.reasons import Reason
-from jevcal.certify.rounds import Round, other_limits, round_costs
-from jevcal.certify.sealed_rounds import open_next_round, suite_round
-from jevcal.data.budget_list import ShortListError, require_first_checkpoint, scored_rows
-from jevcal.data.dataset import NoGradesError
-from jevcal.data.read_options import ReadOptions
-from jevcal.gate.eligibility import changed_lines
-from jevcal.production.revocation import record_revocation
-from jevcal.rules.budget import Budgets, ScoredRows
-from jevcal.sources import open_source
+from jevcal.calibration.budget_list import ShortListError, require_first_checkpoint, scored_rows
+from jevcal.calibration.rounds import Round, other_limits, round_costs
+from jevcal.calibration.rules.budget import Budgets, ScoredRows
+from jevcal.gate.revocation import record_revocation
+from jevcal.gate.sealed_rounds import open_next_round, suite_round
+from jevcal.model.dataset import NoGradesError
+from jevcal.model.eligibility import changed_lines
+from jevcal.model.read_options import ReadOptions
+from jevcal.source import open_source
 from jevcal.stats.checkpoints import TOP_STEP
-from jevcal.suites.sealing import (
+from jevcal.suite.sealing import (
     USUAL_CONFIDENCE,
     current_list,
     is_eligible,
@@ -25,7 +25,7 @@ from jevcal.suites.sealing import (
     sealed_list,
     terms_of,
 )
-from jevcal.suites.suite import Suite, editing
+from jevcal.suite.suite import Suite, editing
 
 
 def current_round(

@@ -10,20 +10,20 @@ from typing import Any, NamedTuple
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
-from jevcal.certify.rounds import Round
-from jevcal.data.questions import gate_questions, require_question
-from jevcal.gate.eligibility import changed_lines
+from jevcal.calibration.rounds import Round
+from jevcal.gate.collecting import collect_entries
+from jevcal.gate.revocation import record_revocation
+from jevcal.git.repository import Repository
 from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.labelling.rounds import current_round
-from jevcal.production.collecting import collect_entries
-from jevcal.production.revocation import record_revocation
-from jevcal.readers.git.repository import Repository
-from jevcal.suites.cases.opinions import Opinion
-from jevcal.suites.journal import Journal, entries_in, require_entries
-from jevcal.suites.sealing import sealed_list
-from jevcal.suites.suite import Suite, editing
-from jevcal.suites.writer import NewOpinion, Undo, Writer
+from jevcal.model.eligibility import changed_lines
+from jevcal.model.questions import gate_questions, require_question
+from jevcal.suite.cases.opinions import Opinion
+from jevcal.suite.journal import Journal, entries_in, require_entries
+from jevcal.suite.sealing import sealed_list
+from jevcal.suite.suite import Suite, editing
+from jevcal.suite.writer import NewOpinion, Undo, Writer
 
 
 @result_type

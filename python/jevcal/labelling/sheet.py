@@ -4,19 +4,19 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jevcal.base.errors import InputError, counted, printable, quoted
+from jevcal.base.files.coded import paired
+from jevcal.base.files.csv import csv_text
+from jevcal.base.files.outputs import require_free, write_output
 from jevcal.base.reasons import Reason
-from jevcal.data.questions import Question, plain_word
-from jevcal.data.states import readable
-from jevcal.diffs.credentials import mask_credentials
-from jevcal.files.coded import paired
-from jevcal.files.csv import csv_text
-from jevcal.files.outputs import require_free, write_output
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, Verdicts, in_words
-from jevcal.readers.tables import cells
-from jevcal.readers.tables.columns import Columns
-from jevcal.readers.tables.sources import open_table
-from jevcal.readers.tables.table import CellError
+from jevcal.model.diffs.credentials import mask_credentials
+from jevcal.model.questions import Question, plain_word
+from jevcal.model.states import readable
+from jevcal.tables import cells
+from jevcal.tables.columns import Columns
+from jevcal.tables.sources import open_table
+from jevcal.tables.table import CellError
 
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")
 # Ends the id of a row that shows a dispute, and whose verdict settles it.

@@ -5,12 +5,12 @@ from itertools import islice
 
 from jevcal.base.errors import percent, printable, safe_in_logs
 from jevcal.base.result import SIMULATED
+from jevcal.gate.action_result import OVERRIDE_COMMAND, ActionResult
 from jevcal.report.blocks import Block, Command, Facts, Grid, Heading, notes
 from jevcal.report.budget import in_hundred
 from jevcal.report.comparison import comparison_blocks
 from jevcal.report.gates import check_blocks
 from jevcal.report.objections import explanation_blocks, override_facts, shown_verdict
-from jevcal.results.action import OVERRIDE_COMMAND, ActionResult
 
 _HIDDEN = "hidden"
 

@@ -3,12 +3,12 @@
 from collections.abc import Callable, Iterator
 
 from jevcal.analysis.outlook import Flow, Outlook
+from jevcal.analysis.results.calibration import Calibration
 from jevcal.base.errors import counted, listed, percent
-from jevcal.certify.gate_rates import GateRates
-from jevcal.gate.thresholds import MODES
+from jevcal.calibration.gate_rates import GateRates
+from jevcal.model.thresholds import MODES
 from jevcal.report import budget, phrases
 from jevcal.report.blocks import Fact
-from jevcal.results.calibration import Calibration
 from jevcal.stats.rates import Estimate
 
 

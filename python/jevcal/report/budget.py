@@ -4,12 +4,12 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import at_most, counted, listed, percent
-from jevcal.certify.budget import BudgetVerdict
-from jevcal.certify.rounds import Round, RoundCost
+from jevcal.calibration.budget import BudgetVerdict
+from jevcal.calibration.rounds import Round, RoundCost
 from jevcal.report.blocks import Block, Fact, Grid
 
 if TYPE_CHECKING:
-    from jevcal.production.audits import Audits
+    from jevcal.gate.audits import Audits
 
 LEGEND = (
     "Each of the three claims holds with {} confidence. The questions' own rates are of the "

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 
+from jevcal.analysis.results.calibration import Calibration
+from jevcal.analysis.results.question_calibration import QuestionCalibration
 from jevcal.base.errors import at_most, counted, listed, number, percent, printable
 from jevcal.base.result import SIMULATED
 from jevcal.report import budget, phrases
@@ -9,8 +11,6 @@ from jevcal.report import question_verdict as question
 from jevcal.report.answers import answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.titles import title
-from jevcal.results.calibration import Calibration
-from jevcal.results.question_calibration import QuestionCalibration
 
 _GROUPS = "Cases in one group are alike, so a proof counts them as one."
 

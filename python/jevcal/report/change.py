@@ -13,7 +13,7 @@ from pygments.lexers import JsonLexer, find_lexer_class_for_filename
 from pygments.token import Comment, Keyword, Name, Number, String
 
 from jevcal.base.errors import printable
-from jevcal.diffs.parser import FileDiff, looks_like_a_diff, parse_diff
+from jevcal.model.diffs.parser import FileDiff, looks_like_a_diff, parse_diff
 
 # These header lines only repeat what the file's title says.
 _IN_THE_TITLE = ("diff --git ", "index ", "--- ", "+++ ")

@@ -6,14 +6,14 @@ from jevcal.analysis.compared_questions import QuestionComparison
 from jevcal.analysis.comparison import COMPARED, VERDICTS_WORST_FIRST, Change, Paired
 from jevcal.analysis.comparison_advice import old_and_new
 from jevcal.analysis.graded_pair import Movement
+from jevcal.analysis.results.comparison import Comparison
 from jevcal.base.errors import counted, listed, number, percent
 from jevcal.base.result import SIMULATED
-from jevcal.data.shown_lines import both_lines
-from jevcal.gate.lines import YesMeans
+from jevcal.model.shown_lines import both_lines
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.digits import decimals_for
-from jevcal.results.comparison import Comparison
+from jevcal.stats.lines import YesMeans
 
 _FAULTS = {
     "missing_cases": "NEW lacks some cases.",

@@ -2,14 +2,14 @@
 
 from collections.abc import Iterator
 
+from jevcal.analysis.results.exploring import Diagnosis
 from jevcal.base.errors import counted, listed, number, percent
-from jevcal.certify.cautions import PUBLISHED_VARIANCES
-from jevcal.data.scales import Scale, as_score
-from jevcal.data.shown_lines import shown_line
+from jevcal.calibration.cautions import PUBLISHED_VARIANCES
+from jevcal.model.scales import Scale, as_score
+from jevcal.model.shown_lines import shown_line
 from jevcal.report.blocks import Block, Fact, Facts, Heading, notes
 from jevcal.report.plain_judges import picks_facts
 from jevcal.report.titles import title
-from jevcal.results.exploring import Diagnosis
 from jevcal.stats.distribution import CaseSpread, Distribution
 
 VARIANCE_CONTEXT = (

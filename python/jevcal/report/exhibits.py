@@ -13,16 +13,16 @@ from jevcal.analysis.charts import (
     reliability_bins,
     roc_curve,
 )
+from jevcal.analysis.results.calibration import Calibration
+from jevcal.analysis.results.comparison import Comparison
+from jevcal.analysis.results.exploring import Diagnosis, SweepTables
+from jevcal.analysis.results.ranking import Ranking
 from jevcal.base.result import plain
-from jevcal.data.labels import KNOWN_BAD, sides_read
+from jevcal.model.labels import KNOWN_BAD, sides_read
 from jevcal.report.figures.grades import grade_figures
 from jevcal.report.figures.ranking import ranking_figures
 from jevcal.report.figures.trade_off import trade_off_figure
 from jevcal.report.html import Exhibits, Reported, render_html
-from jevcal.results.calibration import Calibration
-from jevcal.results.comparison import Comparison
-from jevcal.results.exploring import Diagnosis, SweepTables
-from jevcal.results.ranking import Ranking
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.split import VALIDATION
 

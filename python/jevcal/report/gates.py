@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, percent
 from jevcal.base.result import SIMULATED
-from jevcal.data.shown_lines import both_lines
+from jevcal.gate.check_result import Check, QuestionCheck
+from jevcal.model.shown_lines import both_lines
 from jevcal.report import budget, phrases
 from jevcal.report.blocks import Block, Fact, Facts, Heading, notes
 from jevcal.report.table_check import table_check_blocks
-from jevcal.results.check import Check, QuestionCheck
 
 
 def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:

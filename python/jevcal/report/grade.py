@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from jevcal.base.result import SIMULATED
-from jevcal.data.shown_lines import shown_line
-from jevcal.production.grading import GradeResult
+from jevcal.gate.grading import GradeResult
+from jevcal.model.shown_lines import shown_line
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.objections import explanation_blocks, shown_verdict
 

@@ -10,11 +10,15 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.utils import htmlsafe_json_dumps
 from markupsafe import Markup, escape
 
+from jevcal.analysis.results.calibration import Calibration
+from jevcal.analysis.results.comparison import Comparison
+from jevcal.analysis.results.exploring import Diagnosis
+from jevcal.analysis.results.ranking import Ranking
 from jevcal.base.errors import at_most, counted, listed, number, percent, printable
 from jevcal.base.result import SIMULATED
-from jevcal.data.shown_lines import both_lines, one_line, shown_line
-from jevcal.data.states import readable
-from jevcal.diffs.credentials import mask_credentials
+from jevcal.model.diffs.credentials import mask_credentials
+from jevcal.model.shown_lines import both_lines, one_line, shown_line
+from jevcal.model.states import readable
 from jevcal.report import (
     budget,
     calibration,
@@ -27,13 +31,9 @@ from jevcal.report import (
 )
 from jevcal.report.answers import answers
 from jevcal.report.figures.style import COLOURS
-from jevcal.results.calibration import Calibration
-from jevcal.results.comparison import Comparison
-from jevcal.results.exploring import Diagnosis
-from jevcal.results.ranking import Ranking
 
 if TYPE_CHECKING:
-    from jevcal.results.questions import QuestionsResult
+    from jevcal.drafting.result import QuestionsResult
 
 Reported = Calibration | Comparison | Diagnosis | Ranking
 CaseStreams = Mapping[str, Iterator[dict[str, Any]]]

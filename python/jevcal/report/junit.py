@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 from xml.etree import ElementTree
 
+from jevcal.analysis.results.comparison import Comparison
 from jevcal.base.errors import printable
 from jevcal.base.reasons import Reason
-from jevcal.results.check import Check
-from jevcal.results.comparison import Comparison
+from jevcal.gate.check_result import Check
 
 
 class _Test(NamedTuple):

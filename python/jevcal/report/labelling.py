@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, number
 from jevcal.base.result import SIMULATED
+from jevcal.labelling.results import LabelStatus, SecondLook
 from jevcal.labelling.session import Reviewed
 from jevcal.report.blocks import Block, Facts, Grid, notes
 from jevcal.report.budget import round_blocks
-from jevcal.results.labelling import LabelStatus, SecondLook
 from jevcal.stats.agreement import Agreement
 
 

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 
 from jevcal.base.errors import counted, listed
 from jevcal.gate.decision import QuestionDecision
-from jevcal.gate.lines import IN_BAND
 from jevcal.report.blocks import Block, Fact, Facts, Heading
+from jevcal.stats.lines import IN_BAND
 
 if TYPE_CHECKING:
-    from jevcal.production.feedback import Feedback
-    from jevcal.production.grading import GradeResult
-    from jevcal.production.overrides import Overrides
+    from jevcal.gate.feedback import Feedback
+    from jevcal.gate.grading import GradeResult
+    from jevcal.gate.overrides import Overrides
 
 _NO_PLACE = {
     "nothing_stands_out": "No part stands out, so it may lie in the change as a whole.",

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from jevcal.analysis.results.question_calibration import QuestionCalibration
 from jevcal.base.errors import percent
 from jevcal.report.blocks import Grid
-from jevcal.results.question_calibration import QuestionCalibration
 from jevcal.stats.rates import Rate
 
 _WIDEST_MATRIX = 90

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING, Any
 
 from jevcal.base import limits
 from jevcal.base.errors import at_most, counted, listed, number
-from jevcal.data.scales import Scale
+from jevcal.model.scales import Scale
 from jevcal.report.digits import printed
 
 if TYPE_CHECKING:
-    from jevcal.rules.measures import Measures
+    from jevcal.calibration.rules.measures import Measures
     from jevcal.stats.rates import Estimate, Rate
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from jevcal.base.errors import at_most, counted, percent
-from jevcal.certify.planning import BudgetPlan, LabelPlan, Plan
+from jevcal.calibration.planning import BudgetPlan, LabelPlan, Plan
 from jevcal.report.blocks import Block, Grid, Heading
 
 

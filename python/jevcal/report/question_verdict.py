@@ -4,19 +4,19 @@ import math
 from collections.abc import Iterable, Iterator
 
 from jevcal.analysis.annotators import Annotators
+from jevcal.analysis.results.question_calibration import QuestionCalibration
 from jevcal.base.errors import at_most, counted, listed, number, percent
 from jevcal.base.reasons import Reason
-from jevcal.data.scales import Scale, as_score
-from jevcal.data.shown_lines import shown_line
-from jevcal.gate.lines import Lines
+from jevcal.calibration.rules.measures import Measures
+from jevcal.model.scales import Scale, as_score
+from jevcal.model.shown_lines import shown_line
 from jevcal.report import phrases
 from jevcal.report.blocks import Bar, Block, Fact, Facts, Grid, Heading, Lead
 from jevcal.report.diagnosis import distribution_facts
 from jevcal.report.digits import printed
 from jevcal.report.options import errors_by_option
 from jevcal.report.plain_judges import picks_facts, yes_or_no_facts
-from jevcal.results.question_calibration import QuestionCalibration
-from jevcal.rules.measures import Measures
+from jevcal.stats.lines import Lines
 from jevcal.stats.rates import Estimate, Rate
 
 _SLICES_SHOWN = 30

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, listed, quoted
 from jevcal.base.result import SIMULATED
-from jevcal.data.states import readable
-from jevcal.diffs.credentials import mask_credentials
+from jevcal.drafting.result import QuestionAdvice, QuestionsResult, TrialRun
 from jevcal.drafting.samples import TrialSample
 from jevcal.drafting.trial import WordingTrial
+from jevcal.model.diffs.credentials import mask_credentials
+from jevcal.model.states import readable
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
-from jevcal.results.questions import QuestionAdvice, QuestionsResult, TrialRun
 
 CAUTION = (
     "Planted faults are labelled by construction, and are easier than real ones. A trial can rule "

@@ -5,16 +5,16 @@ from itertools import pairwise
 
 from jevcal.analysis.ranked_questions import QuestionRanking
 from jevcal.analysis.ranking import TESTED, Standing, Standings
+from jevcal.analysis.results.ranking import Ranking
 from jevcal.base.errors import counted, listed, percent
+from jevcal.base.files.csv import csv_of_records
 from jevcal.base.result import SIMULATED
-from jevcal.data.shown_lines import both_lines
-from jevcal.files.csv import csv_of_records
+from jevcal.model.shown_lines import both_lines
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.digits import decimals_for
 from jevcal.report.latex import latex
 from jevcal.report.markdown import markdown
 from jevcal.report.plain_judges import picks_facts, with_bound
-from jevcal.results.ranking import Ranking
 from jevcal.stats.rates import Estimate
 
 TITLES = {

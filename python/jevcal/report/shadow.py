@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
-from jevcal.production.shadow import VERDICTS, Performance, ShadowReport
+from jevcal.gate.shadow import VERDICTS, Performance, ShadowReport
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 from jevcal.report.budget import audit_facts

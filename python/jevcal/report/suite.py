@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from jevcal.base.errors import counted, listed, number
 from jevcal.base.result import SIMULATED
-from jevcal.data.questions import DEFAULT_QUESTION
+from jevcal.labelling.suite_results import Groups, NewSuite, Packed, RunPlan, RunResult
+from jevcal.model.questions import DEFAULT_QUESTION
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.report.budget import round_blocks
-from jevcal.results.conversion import Imported
-from jevcal.results.suite import Groups, NewSuite, Packed, RunPlan, RunResult
+from jevcal.tables.importers.conversion import Imported
 
 _GROUPS_SHOWN = 50
 

@@ -5,18 +5,18 @@ from functools import partial
 
 import numpy as np
 
+from jevcal.analysis.results.exploring import RATES, SweepTables
 from jevcal.base.errors import counted, number, percent
-from jevcal.data.scales import Scale
-from jevcal.data.shown_lines import shown_line
-from jevcal.files.csv import csv_of_records, csv_text
-from jevcal.gate.lines import ByAnswer
+from jevcal.base.files.csv import csv_of_records, csv_text
+from jevcal.model.scales import Scale
+from jevcal.model.shown_lines import shown_line
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading, notes
 from jevcal.report.digits import printed
 from jevcal.report.titles import title
-from jevcal.results.exploring import RATES, SweepTables
 from jevcal.stats.bootstrap import Interval
 from jevcal.stats.curve import Curve
+from jevcal.stats.lines import ByAnswer
 
 _TENTHS = np.arange(1, 10) / 10
 _RATE_TITLES = ("Agreement", "False passes", "False fails")

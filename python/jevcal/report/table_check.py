@@ -4,12 +4,12 @@ from collections.abc import Iterator, Sequence
 
 from jevcal.base.errors import counted, percent
 from jevcal.base.result import SIMULATED
-from jevcal.gate.status import Objection
+from jevcal.calibration.rules.measures import Measures
+from jevcal.gate.check_result import Check, QuestionCheck
+from jevcal.model.status import Objection
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Grid, Heading, Lead, notes
 from jevcal.report.question_verdict import bar_of, error_header, error_row, lines_in_words
-from jevcal.results.check import Check, QuestionCheck
-from jevcal.rules.measures import Measures
 
 
 def _errors(q: QuestionCheck, measured: Measures, confidence: float) -> Grid:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from jevcal.analysis.results.origin import Sourced
 from jevcal.base.result import SIMULATED
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Heading
-from jevcal.results.origin import Sourced
 
 
 def title(result: Sourced) -> Iterator[Block]:

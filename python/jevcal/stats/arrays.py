@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from jevcal.base import limits
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.validation import one_of, share, whole_number
-from jevcal.gate.lines import ByAnswer, YesMeans
 from jevcal.stats import _core
+from jevcal.stats.lines import ByAnswer, YesMeans
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]

@@ -8,7 +8,6 @@ import numpy as np
 from jevcal.base import limits
 from jevcal.base.errors import InputError
 from jevcal.base.result import ENDS, Result, result_type
-from jevcal.gate.lines import ByAnswer
 from jevcal.stats import _core, progress
 from jevcal.stats.arrays import (
     GRID,
@@ -20,6 +19,7 @@ from jevcal.stats.arrays import (
     ascending_cutoffs,
     long_columns,
 )
+from jevcal.stats.lines import ByAnswer
 from jevcal.stats.rates import Ratio, estimate
 from jevcal.stats.totals import GroupTotals
 

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jevcal.gate.lines import YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import GRID, NO, UNLABELLED, YES, Floats, Resampling
 from jevcal.stats.bootstrap import Interval, bootstrap, default_cutoffs
 from jevcal.stats.distribution import unsteady_cases
+from jevcal.stats.lines import YesMeans
 from jevcal.stats.sample import Sample
 from jevcal.stats.sweep import sweep
 

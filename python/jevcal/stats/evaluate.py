@@ -7,8 +7,8 @@ import numpy as np
 
 from jevcal.base.result import Result, optional, result_type
 from jevcal.base.validation import share
-from jevcal.gate.lines import Lines
 from jevcal.stats.arrays import NO, UNLABELLED, Floats, Grades, LabelCodes, ratio
+from jevcal.stats.lines import Lines
 from jevcal.stats.scores import constant_brier
 from jevcal.stats.totals import GroupTotals
 

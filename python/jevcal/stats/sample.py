@@ -9,7 +9,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jevcal.base.result import optional
-from jevcal.gate.lines import ByAnswer, Lines, YesMeans
 from jevcal.stats.alike import are_worth_counting, kinds_of, without_gaps
 from jevcal.stats.arrays import (
     LABEL_CODES,
@@ -22,6 +21,7 @@ from jevcal.stats.arrays import (
     LabelCodes,
     ratio,
 )
+from jevcal.stats.lines import ByAnswer, Lines, YesMeans
 from jevcal.stats.rates import Ratio
 from jevcal.stats.scores import Histogram
 from jevcal.stats.spread import Spread

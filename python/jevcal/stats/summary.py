@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 
 from jevcal.base.result import optional
-from jevcal.gate.lines import Lines, YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import YES, Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
+from jevcal.stats.lines import Lines, YesMeans
 from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
 from jevcal.stats.rates import Estimate, Rate, Ratio, estimate_with_totals, percentiles
 from jevcal.stats.sample import Sample

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from jevcal.base.result import Result, plain, result_type
 from jevcal.base.validation import whole_number
-from jevcal.gate.lines import ByAnswer, YesMeans
 from jevcal.stats import _core
 from jevcal.stats.arrays import (
     POSITIVE_CLASS,
@@ -19,6 +18,7 @@ from jevcal.stats.arrays import (
     long_columns,
     ratio,
 )
+from jevcal.stats.lines import ByAnswer, YesMeans
 
 if TYPE_CHECKING:
     from plotly.graph_objects import Figure

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
-from jevcal.gate.lines import ByAnswer, Lines
 from jevcal.stats import _core
 from jevcal.stats.arrays import Flags, Floats, GroupCodes, LabelCodes
+from jevcal.stats.lines import ByAnswer, Lines
 
 
 @dataclass(frozen=True)

@@ -19,7 +19,7 @@ from starlette.responses import HTMLResponse, JSONResponse, Response
 from starlette.routing import Route
 
 from jevcal.base.errors import InputError, JevcalError, printable
-from jevcal.files.models import Record
+from jevcal.base.files.models import Record
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, Verdicts
 from jevcal.report.change import sections_of

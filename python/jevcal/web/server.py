@@ -11,9 +11,9 @@ import uvicorn
 
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError
-from jevcal.data.read_options import PathLike
 from jevcal.labelling.queue import QueueOptions
 from jevcal.labelling.session import Reviewed, Session
+from jevcal.model.read_options import PathLike
 from jevcal.web.app import make_app
 
 

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from typing import Any
 
 from jevcal.base.errors import counted, printable
-from jevcal.data.questions import Question
 from jevcal.labelling.queue import Item
 from jevcal.labelling.session import Session, in_words
+from jevcal.model.questions import Question
 from jevcal.report.budget import progress
 from jevcal.report.change import Section, coloured, sections_of
 from jevcal.report.labelling import agreement_in_words, towards
-from jevcal.suites.cases.opinions import Opinion
+from jevcal.suite.cases.opinions import Opinion
 
 # This many lines are sent with a change. The page fetches the rest once it has drawn them.
 _LINES_AT_ONCE = 300

@@ -9,7 +9,7 @@ from typing import Any
 
 from jevcal.base.errors import InputError, did_you_mean, listed, quoted
 from jevcal.base.reasons import Reason
-from jevcal.data.config import GitSettings
+from jevcal.model.config import GitSettings
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple, Self
 
-from jevcal.diffs.contents import first_diff_in
-from jevcal.diffs.parser import Diff, FileDiff, Hunk, parse_diff
 from jevcal.drafting.planters.syntax import python_statement, script_statement
+from jevcal.model.diffs.contents import first_diff_in
+from jevcal.model.diffs.parser import Diff, FileDiff, Hunk, parse_diff
 
 _LANGUAGES = {".py": "python"} | dict.fromkeys(
     (".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts"), "script"

@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
-from jevcal.diffs.credentials import mask_credentials
 from jevcal.drafting.planters.change import EditableChange, Place, is_product
 from jevcal.drafting.planters.pair import PlantedPair, Planting, padded
+from jevcal.model.diffs.credentials import mask_credentials
 
 # Dictionary words at a reserved domain match no provider's format, and open nothing.
 _WORDS = ("quartz", "heron", "maple", "lantern", "cobalt", "walnut", "harbor", "tundra")

@@ -14,8 +14,6 @@ from typing import Any
 from pydantic import BaseModel, Field, ValidationError
 
 from jevcal.base.errors import InputError
-from jevcal.data.questions import Question
-from jevcal.gate.answers import BadAnswerError
 from jevcal.grader.failures import NO_LOGPROBS, Response, parsed
 from jevcal.grader.routes.openai_style import (
     MEANINGS,
@@ -26,7 +24,9 @@ from jevcal.grader.routes.openai_style import (
     summed_usage,
 )
 from jevcal.grader.routes.route import Answered, Request
-from jevcal.suites.runs.records import Failure
+from jevcal.model.answers import BadAnswerError
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 _FRAME = "<state>\n{state}\n</state>\n\n{question}\n\n{demand}"
 _YES_OR_NO = "Answer with one word: yes or no."

@@ -5,11 +5,11 @@ from typing import Any
 from urllib.parse import quote
 
 from jevcal.base.errors import InputError
-from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of, parsed
 from jevcal.grader.routes.route import Request, variable
 from jevcal.grader.routes.systemone import SystemOne
-from jevcal.suites.runs.records import Failure
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 _KINDS = {
     "2021": "no_credit",

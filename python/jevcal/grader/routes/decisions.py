@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, parsed
 from jevcal.grader.routes.openai_style import (
     MEANINGS,
@@ -14,6 +13,7 @@ from jevcal.grader.routes.openai_style import (
     summed_usage,
 )
 from jevcal.grader.routes.route import Answered, Request
+from jevcal.model.questions import Question
 
 # This API requires instructions, while `/v1/systemone` accepts described options alone.
 _NO_INSTRUCTIONS = "Which of these fits best?"

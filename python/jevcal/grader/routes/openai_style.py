@@ -5,10 +5,10 @@ from typing import Any
 from urllib.parse import urlsplit
 
 from jevcal.base.hashing import compact_json
-from jevcal.data.questions import Question
 from jevcal.grader.failures import Response, failure_of
 from jevcal.grader.routes.route import Route
-from jevcal.suites.runs.records import Failure
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 MEANINGS = {"true": "Yes means: {}", "false": "No means: {}"}
 

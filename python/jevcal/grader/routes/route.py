@@ -8,10 +8,10 @@ from typing import Any, ClassVar, NamedTuple
 
 from jevcal.base.errors import InputError
 from jevcal.base.hashing import compact_json, content_hash
-from jevcal.data.questions import Question
-from jevcal.gate.model_names import VIA
 from jevcal.grader.failures import Response, failure_of, parsed
-from jevcal.suites.runs.records import Failure
+from jevcal.model.model_names import VIA
+from jevcal.model.questions import Question
+from jevcal.suite.runs.records import Failure
 
 _OWN_KEYS = {"model", "state", "input", "questions", "messages", "logprobs", "stream"}
 

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from jevcal.data.questions import Question
 from jevcal.grader.failures import Response
 from jevcal.grader.routes.route import Answered, Request, Route
+from jevcal.model.questions import Question
 
 
 def _usage(body: Mapping[str, Any]) -> dict[str, Any]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from jevcal.base.hashing import content_hash
-from jevcal.suites.example import constructed_answer
+from jevcal.suite.example import constructed_answer
 
 VERSIONS = ("simulated-1.0.0", "simulated-2.0.0")
 

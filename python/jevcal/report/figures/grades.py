@@ -6,7 +6,6 @@ from itertools import compress
 from typing import Any
 
 from jevcal.analysis.comparison import COMPARED
-from jevcal.gate.lines import ByVerdict
 from jevcal.report.figures.style import (
     COLOURS,
     Data,
@@ -19,6 +18,7 @@ from jevcal.report.figures.style import (
     line_shapes,
     plain_text,
 )
+from jevcal.stats.lines import ByVerdict
 
 _RATES = (
     ("agreement", "agreement", "muted", "solid"),

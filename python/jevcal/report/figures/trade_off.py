@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from jevcal.certify.budget import BudgetVerdict
+from jevcal.calibration.budget import BudgetVerdict
+from jevcal.calibration.rules.budget import ScoredRows
 from jevcal.report.figures.style import COLOURS, Figure, across, figure
-from jevcal.rules.budget import ScoredRows
 from jevcal.stats.checkpoints import TOP_STEP
 
 _BUDGETS = np.concatenate([np.arange(1, 21) / 400, np.arange(11, 41) / 200])

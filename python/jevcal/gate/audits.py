@@ -1,0 +1,123 @@
+"""Audits of a gate under `budget`: a uniform sample of its changes, which can revoke approval."""
+
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+from jevcal.base.errors import counted, listed
+from jevcal.gate.collecting import picked_as_audits
+from jevcal.model.status import Objection, objection
+from jevcal.suite.cases.case import Case
+from jevcal.suite.journal import Entry, Journal
+from jevcal.suite.sealing import SealedList
+from jevcal.suite.suite import Suite
+
+_OVERDUE = timedelta(weeks=2)
+_STEPS_TO_REVOKE = 3
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audits:
+    """What the audits since the certificate have found. Approval is revoked at `revoked_at`.
+
+    `waiting` are approvals that lack their label, and `overdue` those that have for two weeks.
+    """
+
+    audits: int
+    escapes: tuple[str, ...]
+    waiting: int
+    overdue: int
+    level: float
+    revoked_at: float
+    revoked: bool
+    # A revocation that rests on labelled escapes lasts until a new seal.
+    needs_new_seal: bool
+    _escapes: tuple[Entry, ...]
+
+    @property
+    def objections(self) -> list[Objection]:
+        if self.needs_new_seal:
+            problem = (
+                "Approval is revoked, since audits found too many bad changes "
+                f"approved ({listed(self.escapes) or 'see the ledger'}). The gate goes on blocking."
+            )
+            cure = (
+                "To approve again, make the grader catch those changes, and seal a new list with "
+                "`jevcal labels --reseal`."
+            )
+            return [objection("revoked", "approval_revoked", problem, cure)]
+        if self.revoked:
+            problem = (
+                f"Approval is suspended, since {counted(self.overdue, 'audit')} of approved "
+                "changes are over two weeks late."
+            )
+            cure = "Label them with `jevcal review`."
+            return [objection("unaudited", "approval_revoked", problem, cure)]
+        return []
+
+
+def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
+    """Gives the level after these audits, and whether it ever reached that of revocation."""
+    step = 0.5 / budget
+    level, revoked = 0.0, False
+    for is_escape in escapes:
+        level = level + step if is_escape else max(level - 1, 0)
+        revoked |= round(level, 9) >= round(_STEPS_TO_REVOKE * step, 9)
+    return level, revoked
+
+
+def _label(
+    suite: Suite, state: str, cases: Mapping[str, Case], questions: Collection[str]
+) -> str | None:
+    """A change that any reviewer ever failed stays an escape, whatever became of its case."""
+    history = cases[state].history if state in cases else suite.label_files.of(state)
+    asked = {name: suite.questions[name] for name in questions if name in suite.questions}
+    verdicts = [
+        {label.verdict for said in history.get(name, ()) if (label := question.label(said.word))}
+        for name, question in asked.items()
+    ]
+    if any("fail" in each for each in verdicts):
+        return "fail"
+    return "pass" if verdicts and all("pass" in each for each in verdicts) else None
+
+
+def read_audits(
+    sealed: SealedList, journal: Path | None = None, now: datetime | None = None
+) -> Audits:
+    """Goes through the audits of the suite's journal, and of another `journal`, in their order."""
+    suite, now = sealed.suite, now or datetime.now(UTC)
+    start = min((each.at for each in sealed.certificates), default=now)
+    # A change counts once, and as approved if it ever was.
+    changes: dict[str, Entry] = {}
+    for entry in Journal(suite.folder, journal).audits(
+        suite.config.review.audit_rate, picked_as_audits(suite)
+    ):
+        is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
+        known = changes.get(entry.state_hash)
+        if is_since and (known is None or (entry.approved and not known.approved)):
+            changes[entry.state_hash] = entry
+    audits = list(changes.values())
+    cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
+    kinds = []
+    for entry in audits:
+        questions = sealed.terms.questions
+        label = _label(suite, entry.state_hash, cases, questions) if entry.approved else "pass"
+        is_late = now - entry.at >= _OVERDUE
+        kinds.append(label or ("overdue" if is_late else "waiting"))
+    budget = sealed.budgets.max_escapes
+    level, revoked = watch((kind != "pass" for kind in kinds if kind != "waiting"), budget)
+    # However the audits that lack a label turn out, these escapes revoke.
+    is_final = sealed.is_revoked or watch((kind == "fail" for kind in kinds), budget)[1]
+    escapes = tuple(entry for entry, kind in zip(audits, kinds, strict=True) if kind == "fail")
+    return Audits(
+        _escapes=escapes,
+        audits=len(audits),
+        escapes=tuple(entry.id for entry in escapes),
+        waiting=kinds.count("waiting") + kinds.count("overdue"),
+        overdue=kinds.count("overdue"),
+        level=level,
+        revoked_at=_STEPS_TO_REVOKE * 0.5 / budget,
+        revoked=revoked or is_final,
+        needs_new_seal=is_final,
+    )

@@ -1,0 +1,88 @@
+"""Makes a change's first grades stand.
+
+A certificate bounds the errors of one call. The grader's answers to equal requests differ, so a
+change that could be graded again and again would pass in the end.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
+from jevcal.model.doubts import Harmless
+from jevcal.suite.journal import Entry, Journal
+from jevcal.suite.runs.records import RequestRecord
+
+
+@dataclass(frozen=True)
+class EarlierJobs:
+    """What earlier CI jobs graded, which may not have reached the suite's journal yet.
+
+    `is_rerun` is true where one of them should have met this very change.
+    """
+
+    entries: Sequence[Entry] = ()
+    is_rerun: bool = False
+
+
+class FirstGrades:
+    """The earlier entries of one change, for questions with these wordings' hashes.
+
+    `are_lost` is true where the change was graded before, and the grades of that time are gone.
+    """
+
+    def __init__(
+        self, journal: Journal, jobs: EarlierJobs, state_hash: str, wordings: Mapping[str, Any]
+    ) -> None:
+        self._wordings = wordings
+        entries = [entry for entry in jobs.entries if entry.state_hash == state_hash]
+        self._unreadable = None
+        try:
+            entries += journal.of_state(state_hash)
+        except InputError as error:
+            self._unreadable = str(error)
+        self._entries = sorted(entries, key=lambda entry: entry.at)
+        self.are_lost = self._entries[0].first_grades_lost if entries else jobs.is_rerun
+
+    def _firsts(self, model: str | None) -> dict[str, Entry]:
+        """Gives, by question, the first entry in which this model answered today's wording."""
+        firsts: dict[str, Entry] = {}
+        for entry in (each for each in self._entries if each.model == model):
+            for name in entry.settled:
+                if entry.question_hashes[name] == self._wordings.get(name):
+                    firsts.setdefault(name, entry)
+        return firsts
+
+    def complete_entry(self, requested_model: str, calibrated_model: str | None) -> Entry | None:
+        """Gives an entry that makes a new request needless, since every question has its grade."""
+        firsts = self._firsts(calibrated_model) if calibrated_model else {}
+        if firsts.keys() != self._wordings.keys():
+            return None
+        latest = max(firsts.values(), key=lambda entry: entry.at)
+        return latest if latest.requested_model == requested_model else None
+
+    def in_place_of(self, record: RequestRecord) -> RequestRecord:
+        """Gives the record with each answer replaced by the same model's first, if there is one."""
+        firsts = self._firsts(record.model)
+        answers = record.answers | {name: entry.answers[name] for name, entry in firsts.items()}
+        errors = {name: error for name, error in record.errors.items() if name not in firsts}
+        errors |= {name: e.errors[name] for name, e in firsts.items() if name in e.errors}
+        fields = {name: getattr(record, name) for name in RequestRecord.model_fields}
+        return RequestRecord(**fields).model_copy(update={"answers": answers, "errors": errors})
+
+    def notes(self, model: str | None) -> Iterator[Reason]:
+        """Says that earlier grades were used, or why the first ones can't be known."""
+        if self._unreadable:
+            message = "The journal can't be searched for earlier grades, so nothing is approved."
+            yield Reason("not_journalled", f"{message} {self._unreadable}")
+        if self.are_lost:
+            yield Reason(
+                "not_journalled",
+                "This change may have been graded before, and those grades were not kept, so it "
+                "is not approved. Its next edit to a file is graded as usual.",
+            )
+        elif firsts := self._firsts(model):
+            at = min(entry.at for entry in firsts.values())
+            message = f"The same change was graded on {at:%Y-%m-%d}, and those grades stand."
+            yield Harmless("graded_before", message)

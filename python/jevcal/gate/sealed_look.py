@@ -1,0 +1,100 @@
+"""A look at a suite's sealed list: certifies its gate, and records that in the ledger."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from jevcal.base.errors import InputError
+from jevcal.base.reasons import Reason
+from jevcal.calibration.budget import (
+    BudgetCertificate,
+    BudgetVerdict,
+    MustStop,
+    budget_verdict,
+    budgets_of,
+    certify_budget,
+)
+from jevcal.calibration.budget_list import highest_steps, known_bad_steps, scored_rows
+from jevcal.gate.sealed_rounds import open_next_round, places_left, suite_round
+from jevcal.model.dataset import Dataset
+from jevcal.model.thresholds import SavedBudget
+from jevcal.stats.arrays import Resampling
+from jevcal.stats.checkpoints import TOP_STEP
+from jevcal.suite.sealing import SealedList, current_list, terms_of
+from jevcal.suite.suite import Suite
+
+
+def _known_bad(sealed: SealedList, dataset: Dataset) -> dict[str, int]:
+    """Gives each known-bad case's step by its state, with those that left after a look saw them."""
+    states = dataset.cases["state_hash"]
+    today = {states[case]: step for case, step in known_bad_steps(dataset).items()}
+    own = (each for each in sealed.certificates if each.model == dataset.model)
+    seen = {state: step for each in own for state, step in each.known_bad.items()}
+    withdrawn = sealed.suite.withdrawn
+    return {state: step for state, step in seen.items() if state not in withdrawn} | today
+
+
+def _past_escapes(sealed: SealedList, dataset: Dataset) -> list[int]:
+    """Gives the highest step of each escape that revoked an earlier list, then or in this run."""
+    if not (then := sealed.past_escapes(dataset.model)):
+        return []
+    states = dataset.cases["state_hash"]
+    steps = highest_steps(dataset, states.is_in(list(then)).to_numpy())
+    now = {states[case]: step for case, step in steps.items()}
+    return [max(step, now.get(state, TOP_STEP)) for state, step in then.items()]
+
+
+def _record_certificate(sealed: SealedList, dataset: Dataset, found: BudgetCertificate) -> str:
+    rows = found.rows
+    verdicts = zip(sealed.states, rows.bad.tolist(), rows.good.tolist(), strict=False)
+    return sealed.record_certificate(
+        run=dataset.run,
+        model=dataset.model,
+        rows=len(sealed.states),
+        labels={state: "fail" if bad else "pass" for state, bad, good in verdicts if bad or good},
+        known_bad=_known_bad(sealed, dataset),
+        approve=found.lines.approve,
+        block=found.lines.block,
+        checkpoint=found.checkpoint,
+        approved=int(rows.approved(found.lines.approve).sum()),
+    )
+
+
+def _share_by_todays_rules(sealed: SealedList, dataset: Dataset, found: BudgetCertificate) -> float:
+    """Gives the share of changes that the gate approves. Today's rules may be stricter."""
+    approved = found.rows.approved(found.lines.approve)
+    if (rules := dataset.gate_policy.eligibility) == sealed.eligibility:
+        return float(np.mean(approved))
+    cases = (sealed.suite.cases[case] for case in found.listing.cases[approved])
+    return sum(rules.allows(case.state) for case in cases) / len(approved)
+
+
+def take_sealed_look(
+    suite: Suite,
+    dataset: Dataset,
+    plan: Resampling,
+    record_revocation: Callable[[SealedList], Sequence[Reason]],
+    notes: list[Reason],
+) -> tuple[BudgetVerdict, SealedList]:
+    """Seals the list if it must, certifies the gate, records that, and opens any round it needs.
+
+    The caller is `editing` the suite.
+    """
+    if gap := suite.gap or suite.gap_in_runs([dataset.run or ""]):
+        raise InputError(f"{suite.folder}: {gap.reason.message}")
+    budgets = budgets_of(dataset, plan.confidence)
+    terms = terms_of(suite, dataset.gate_policy, plan.confidence)
+    suite.save()
+    sealed = current_list(suite, terms, plan.seed, notes)
+    revoked = record_revocation(sealed)
+    listing = sealed.rows()
+    must_stop = MustStop(list(_known_bad(sealed, dataset).values()), _past_escapes(sealed, dataset))
+    found = certify_budget(listing, scored_rows(dataset, listing, budgets), must_stop, revoked)
+    certificate = _record_certificate(sealed, dataset, found)
+    if not (found.lines.approval or revoked):
+        open_next_round(sealed, listing, found.rows, found.lines.above)
+    saved = SavedBudget(budgets.max_escapes, budgets.max_wrong_blocks, sealed.id, certificate)
+    to_label = places_left(sealed, listing), suite_round(sealed, listing, found.rows)
+    verdict = budget_verdict(dataset, found, saved, to_label, plan.seed)
+    return replace(verdict, approved_share=_share_by_todays_rules(sealed, dataset, found)), sealed

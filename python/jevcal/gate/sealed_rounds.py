@@ -1,0 +1,77 @@
+"""Opens and describes the rounds in which a suite's sealed list is labelled."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from jevcal.calibration.budget_list import BudgetList
+from jevcal.calibration.rounds import Round, RoundCost, other_limits, round_costs
+from jevcal.calibration.rules.budget import (
+    ScoredRows,
+    choose_approval,
+    first_open_round,
+    round_rows,
+)
+from jevcal.model.eligibility import changed_lines
+from jevcal.stats.checkpoints import WholeNumbers
+from jevcal.suite.sealing import SealedList, is_eligible
+
+# With no more than this share of a round left, and no approval to be had from it, the next begins.
+_NEARLY_DONE = 0.1
+
+
+def _would_approve(rows: ScoredRows, places: WholeNumbers, above: int) -> bool:
+    """Whether the gate would approve if all of these rows turned out to be good."""
+    good = rows.good.copy()
+    good[places] = True
+    return choose_approval(replace(rows, good=good), above) is not None
+
+
+def open_next_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows, above: int) -> None:
+    """Opens the next round, unless the current one still has something to give."""
+    least = 0
+    if current := sealed.round:
+        left = places_left(sealed, listing)
+        is_nearly_done = len(left) <= _NEARLY_DONE * len(current.states)
+        if not is_nearly_done or (
+            len(left) and _would_approve(rows, _waiting_in_round(sealed, listing), above)
+        ):
+            return
+        least = current.number + 1
+    if (k := first_open_round(rows, listing.waiting, least=least)) is not None:
+        sealed.open_round(k, round_rows(rows, k, listing.waiting).tolist())
+
+
+def _waiting_in_round(sealed: SealedList, listing: BudgetList) -> WholeNumbers:
+    states = set(sealed.round.states if sealed.round else ())
+    in_round = np.flatnonzero([state in states for state in sealed.states])
+    return in_round[listing.waiting[in_round]]
+
+
+def places_left(sealed: SealedList, listing: BudgetList) -> WholeNumbers:
+    """Gives a row for each change that the current round still waits for. Equal ones share one."""
+    places = _waiting_in_round(sealed, listing)
+    return np.sort(places[np.unique(listing.cases[places], return_index=True)[1]])
+
+
+def suite_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows | None) -> Round | None:
+    """Describes the current round. With the scored `rows`, it also prices other limits."""
+    if (current := sealed.round) is None:
+        return None
+    cases = [sealed.suite.cases[at] if at >= 0 else None for at in listing.cases.tolist()]
+    left = places_left(sealed, listing)
+    alternatives: tuple[RoundCost, ...] = ()
+    if rows is not None and not (listing.bad | listing.good).any():
+        rules = replace(sealed.eligibility, max_lines=None)
+        lines = np.array([changed_lines(case.state) if case else 0 for case in cases])
+        allowed = np.array([bool(case and is_eligible(case, rules)) for case in cases])
+        limits = other_limits(sealed.eligibility.max_lines)
+        alternatives = tuple(round_costs(rows, lines, allowed, limits))
+    return Round(
+        number=current.number + 1,
+        size=len(current.states),
+        done=len(current.states) - len(left),
+        lines=sum(changed_lines(case.state) for at in left if (case := cases[at])),
+        eligible_share=float(listing.eligible.mean()),
+        alternatives=alternatives,
+    )

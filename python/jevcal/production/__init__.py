@@ -1,1 +1,0 @@
-"""The saved lines at work on real changes."""

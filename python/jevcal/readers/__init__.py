@@ -1,1 +1,0 @@
-"""Grade tables and other tools' files."""

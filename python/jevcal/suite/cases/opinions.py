@@ -1,0 +1,59 @@
+"""What reviewers said about one case and question, and which of it stands."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Annotated
+
+from pydantic import BeforeValidator
+
+from jevcal.base.files.csv import cell_text
+from jevcal.base.files.models import Name, Record
+
+
+class Opinion(Record):
+    """What one person said about a case. `review` writes the keys after `reviewer`."""
+
+    verdict: Annotated[str | None, BeforeValidator(cell_text)]
+    reason: str | None = None
+    reviewer: Name | None = None
+    # Given with no grade or other label on show.
+    blind: bool = False
+    # It replaces every earlier opinion.
+    settles: bool = False
+    # Only in stored labels: the case was picked because it was suspected to be bad.
+    sought: bool = False
+    question_hash: str | None = None
+    # Under `labels/`: its own id and, if it settles, those of the opinions that its author saw.
+    id: str | None = None
+    replaces: list[str] | None = None
+
+    @cached_property
+    def word(self) -> str:
+        return (self.verdict or "").strip()
+
+    def is_by(self, reviewer: str) -> bool:
+        return bool(self.reviewer) and (self.reviewer or "").casefold() == reviewer.casefold()
+
+
+def standing(history: Sequence[Opinion]) -> list[Opinion]:
+    """A named reviewer's later opinion replaces their earlier one."""
+    if len(history) == 1:
+        return [history[0]] if history[0].word else []
+    latest: dict[object, Opinion] = {}
+    for at, said in enumerate(history):
+        if said.settles:
+            # An opinion from another branch was never seen, and so still stands.
+            unseen = (pair for pair in latest.items() if said.replaces is not None and pair[1].id)
+            latest = {key: each for key, each in unseen if each.id not in (said.replaces or ())}
+        latest[said.reviewer.casefold() if said.reviewer else at] = said
+    return [said for said in latest.values() if said.word]
+
+
+def independent(history: Sequence[Opinion]) -> list[Opinion]:
+    """Each named reviewer's last blind opinion, or else their first."""
+    found: dict[str, Opinion] = {}
+    for said in history:
+        name = (said.reviewer or "").casefold()
+        if name and said.word and (said.blind or (not said.settles and name not in found)):
+            found[name] = said
+    return list(found.values())

@@ -1,0 +1,86 @@
+"""All of a suite's runs. Each is read at most once."""
+
+import re
+from collections import defaultdict
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+
+from jevcal.base.files.json import parse_json
+from jevcal.suite.cases.case import Case
+from jevcal.suite.runs.coverage import RunCoverage
+from jevcal.suite.runs.files import files_of, log_paths, log_stretches
+from jevcal.suite.runs.log import RunLog
+
+_STRETCH_BYTES = 2**22
+_WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
+
+
+def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
+    found = set()
+    for file in files_of(path):
+        for _, content in log_stretches(file, _STRETCH_BYTES):
+            found.update(pattern.findall(content))
+    return found
+
+
+class RunLogs:
+    def __init__(self, folder: Path, cases: Sequence[Case], hashes: Mapping[str, str]) -> None:
+        self.folder = folder
+        self.cases = cases
+        self._hashes = hashes
+        self._read: dict[Path, RunLog] = {}
+        # If set, every other run is treated as if its log were gone.
+        self.only: Collection[str] | None = None
+
+    @property
+    def paths(self) -> list[Path]:
+        paths = log_paths(self.folder)
+        return paths if self.only is None else [path for path in paths if path.stem in self.only]
+
+    @property
+    def names(self) -> list[str]:
+        return [path.stem for path in self.paths]
+
+    def named(self, run: str | None) -> RunLog:
+        return self[self.folder / "runs" / f"{run}.jsonl"]
+
+    def coverage(self, path: Path) -> RunCoverage:
+        return RunCoverage(self.cases, self._hashes).read(self[path])
+
+    def __getitem__(self, path: Path) -> RunLog:
+        if path not in self._read:
+            self._read[path] = RunLog(path)
+        return self._read[path]
+
+    def _holds_only(self, path: Path, hashes: Mapping[str, str]) -> bool:
+        """A quick look for other wordings, which most logs don't have."""
+        if path in self._read:
+            asked = self[path]["question_hashes"].values
+        elif b"" in (found := _found_in(path, _WORDINGS)):
+            return False
+        else:
+            asked = [parse_json(text.decode(errors="replace"), path) for text in found]
+        return all(hashes.get(name) == wording for each in asked for name, wording in each.items())
+
+    @cached_property
+    def worded(self) -> dict[str, list[str]]:
+        """Per question, the cases that any log has answers for under another wording."""
+        hashes = self._hashes
+        marks: dict[str, set[str]] = defaultdict(set)
+        logs = (self[path] for path in self.paths if not self._holds_only(path, hashes))
+        for log, name in ((each, name) for each in logs for name in each.questions):
+            wordings = log["question_hashes"]
+            for code, asked in enumerate(wordings.values):
+                # A question that is gone may be any of today's under an earlier id.
+                todays = [name] if name in hashes else hashes.keys() - asked.keys()
+                if others := [today for today in todays if hashes[today] != asked.get(name)]:
+                    rows = log.answered(name) & (wordings.codes == code)
+                    columns = log["case_id"], log["state_hash"]
+                    found = {mark for each in columns for mark in each.take(rows).per_row(object)}
+                    for today in others if found else ():
+                        marks[today] |= found
+        return {
+            name: [case.id for case in self.cases if case.id in found or case.state_hash in found]
+            for name, found in marks.items()
+        }
