@@ -74,7 +74,7 @@ def only_listed_codes(monkeypatch):
 @pytest.fixture
 def server(request):
     """Grades states that start with `good` 0.97, with `bad` 0.03, and any other 0.7."""
-    only_needs_grades = request.path.parent.name in ("certify", "suites", "labelling")
+    only_needs_grades = request.path.parent.name in ("calibration", "gate", "suite", "labelling")
     with (DirectServer if only_needs_grades else Server)(by_first_word) as started:
         yield started
 

@@ -22,6 +22,14 @@ def test_help_imports_no_heavy_library():
     assert imported & {"typer", "sklearn", "polars", "numpy"} == {"typer"}
 
 
+def test_calibrating_a_table_imports_none_of_the_gates_rooms(tmp_path):
+    table = write_csv(tmp_path / "grades.csv", noisy_rows(40))
+    _, imported = started("calibrate", table, "--yes-means", "pass", "--out", tmp_path / "out")
+    rooms = {name.split(".")[1] for name in imported if name.startswith("jevcal.")}
+    toolkit = {"analysis", "calibration", "source", "tables", "model", "stats", "base"}
+    assert rooms == {"cli", "commands", "report", *toolkit}
+
+
 def test_only_a_command_that_fits_a_model_imports_scikit_learn(tmp_path):
     table = (write_csv(tmp_path / "grades.csv", noisy_rows(40)), "--yes-means", "pass")
     assert "sklearn" not in started("sweep", *table)[1]

@@ -1,1 +1,1 @@
-"""From a dataset's evidence to certificates, and whether saved certificates still hold."""
+"""From a dataset to certificates. Nothing here reads or writes a file."""

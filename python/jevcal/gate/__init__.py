@@ -1,1 +1,1 @@
-"""The gate that decides on one change. This package needs only the standard library."""
+"""Works out what a suite's saved lines may do, and decides on changes with them."""

@@ -1,1 +1,1 @@
-"""Defines questions, settings, and the dataset that every source is read into."""
+"""Questions, settings, labels, saved lines and diffs: the terms that every other room shares."""

@@ -1,1 +1,1 @@
-"""Defines the results that the commands return."""
+"""Defines the results of the commands that measure a grader."""

@@ -1,1 +1,1 @@
-"""Unified diffs. This package needs only the standard library."""
+"""Reads unified diffs, and finds what they hold or hide."""
