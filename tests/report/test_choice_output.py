@@ -32,7 +32,8 @@ def test_what_was_proven_leads_and_a_rare_options_errors_are_not_hidden(tmp_path
     frame.write_csv(table := tmp_path / "g.csv")
     out = cli("calibrate", table, "--wide", "option=common,rare", "--max-error", 0.05).out
     assert out.splitlines()[2].startswith(
-        "grade: proven. Accept answers with a probability of 0.99 or more: that is 91.7% of them"
+        "Question grade: proven. Accept answers with a probability of 0.99 or more: "
+        "that is 91.7% of them"
     )
     assert re.search(r"rare +90 of 118 \(76.3%\)( +12 of 40 \(30%\)){2} +common", out)
     found = jevcal.calibrate(frame, wide={"option": "common,rare"}).questions["grade"]

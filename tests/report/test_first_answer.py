@@ -85,13 +85,13 @@ def test_one_question_gets_its_lines_and_measures_in_thirty_lines(tmp_path, monk
     assert said[:4] == [
         "g.csv: 200 labelled cases (130 good, 70 bad), each graded 2 times",
         "",
-        "q: proven. Both kinds of error are within your limits.",
-        "Pass at 0.90 or more, fail at 0.60 or less, and ask a person in between.",
+        "Question q: proven. Both kinds of error are within your limits.",
+        "Pass at a grade of 0.90 or more, fail at 0.60 or less, and ask a person in between.",
     ]
-    assert said[4] == f"{'█' * 19}{'▒' * 11} 63.5% pass, 0% go to a person, 36.5% fail"
+    assert said[4] == f"{'█' * 15}{'▒' * 9} █ 63.5% pass ░ 0% go to a person ▒ 36.5% fail"
     for start in (
-        "Bad cases that pass 0 of 140 runs",
-        "Good cases that fail 6 of 260 runs (2.3%)",
+        "Bad cases that pass 0 of 70",
+        "Good cases that fail 3 of 130 (2.3% of runs)",
         "Agreement at 0.5 98.2%",
         "Fail precision at 0.5",
         "Brier score, held out",
@@ -105,14 +105,14 @@ def test_one_question_gets_its_lines_and_measures_in_thirty_lines(tmp_path, monk
 def test_lines_are_said_in_the_questions_own_direction_and_only_proven_ones_are_offered(tmp_path):
     table = write_csv(tmp_path / "g.csv", rows_of([0.97] * 20, [0.03] * 60))
     out = cli("calibrate", table, "--yes-means", "fail").out
-    assert "Only the fail line can be trusted: fail at 0.50 or more," in out
-    assert "trial lines: pass at 0.10 or less" in out
+    assert "Only the fail line can be trusted: fail at a grade of 0.50 or more," in out
+    assert "If you were to pass at 0.10 or less" in out
 
 
 def test_of_several_questions_only_a_failed_one_gets_more_than_a_row(tmp_path, monkeypatch):
     out = terminal(tmp_path, monkeypatch, TABLES["several"])
     assert "4 questions: 2 proven, 1 unproven, 1 failed." in out
-    assert re.findall(r"(?m)^(\w+): (?:proven|unproven|failed)", out) == ["weak"]
+    assert re.findall(r"(?m)^Question (\w+): (?:proven|unproven|failed)", out) == ["weak"]
     assert "few: Label 48 more bad cases." in out
 
 

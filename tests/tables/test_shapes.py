@@ -151,7 +151,7 @@ def test_lines_are_shown_and_given_on_the_scale(tmp_path):
     rows = [{"case_id": n, "probability": 5 if n % 2 else 1, "label": label(n)} for n in range(140)]
     arguments = write_csv(tmp_path / "g.csv", rows), "--scale", "1:5", "--yes-means", "pass"
     done = cli("calibrate", *arguments, "--rule", "exact", "--out", tmp_path)
-    assert "Pass at 4.6 or more, fail at 3 or less" in done.out
+    assert "Pass at a score of 4.6 or more, fail at 3 or less" in done.out
     assert "Brier of the rescaled score" in (tmp_path / "report.html").read_text("utf-8")
     found = cli("calibrate", *arguments, "--rule", "exact", "--start-pass-line", 4, "--json").json
     question = found["questions"]["grade"]

@@ -72,12 +72,12 @@ def _too_few_labels(certified: Certified, measured: Measures, needed: dict[str, 
         goal = "looser ones"
     else:
         is_clean = not (measured.false_pass_rate.count or measured.false_fail_rate.count)
-        record = "made no error at its lines" if is_clean else "may be good enough"
+        record = "made no error" if is_clean else "may be good enough"
         so_far = f"The grader {record}, but"
         goal = "it"
     return Advice(
         f"{so_far} the labels are too few to prove {goal}: {on_hand}.",
-        f"{step} That is enough if the grader does as well on them.",
+        f"{step} That is enough if its error rates stay as they are.",
     )
 
 

@@ -12,7 +12,7 @@ from jevcal.report.answers import answers
 from jevcal.report.blocks import Block, Fact, Facts, Grid, Heading, notes
 from jevcal.report.titles import title
 
-_GROUPS = "Cases in one group are alike, so a proof counts them as one."
+_GROUPS = 'Similar cases form a group, and "At most" counts each group only once.'
 
 
 def headline(result: Calibration) -> str:
@@ -20,7 +20,7 @@ def headline(result: Calibration) -> str:
         return budget.headline(result.budget)
     if len(result.questions) == 1:
         ((name, only),) = result.questions.items()
-        return f"{name}: {only.verdict}"
+        return f"Question {name}: {only.verdict}"
     verdicts = [q.verdict for q in result.questions.values()]
     counts = phrases.tally(list(verdicts), ("proven", "unproven", "failed"))
     return f"{counted(len(verdicts), 'question')}: {counts}."
@@ -43,7 +43,7 @@ def what_was_measured(result: Calibration) -> str:
         bad = sum(side.fail_cases for side in sides)
         said += f" ({cases - bad:,} good, {bad:,} bad)"
     if (groups := sum(side.groups for side in sides)) < cases:
-        said += f" in {counted(groups, 'group')}"
+        said += f" in {counted(groups, 'group')} of similar ones"
     repeats, uneven = divmod(largest.summary.agreement.of if largest.summary else 0, cases)
     if repeats > 1 and not uneven:
         return f"{said}, each graded {repeats:,} times{by}"
@@ -64,10 +64,10 @@ def footnotes(result: Calibration) -> str:
 
 
 def _brief_errors(q: QuestionCalibration, kind: str) -> str:
-    rate, _, cases = phrases.error_counts(q.shown, kind)
+    rate, _, _ = phrases.error_counts(q.shown, kind)
     if rate.value is None or (q.pass_line if kind == "pass" else q.fail_line) is None:
-        return "-"
-    return f"{question.errors_found(rate, cases)}, at most {at_most(rate.upper_bound)}"
+        return f"no {kind} line" if rate.of else "no such case"
+    return f"{question.errors_found(q.shown, kind)}, at most {at_most(rate.upper_bound)}"
 
 
 def _overview(result: Calibration) -> Grid:
@@ -132,11 +132,13 @@ def next_steps(result: Calibration, *, is_saved: bool) -> list[Fact]:
     if is_saved or result.tuning_only or not has_lines:
         return said
     saving = (
-        "Add --write to save these lines, and --out DIR for a report that shows every error."
+        "Add --write to save these lines, and --out DIR for a report."
         if result.looks_tracked
-        else "Add --out DIR to save these lines, and a report that shows every error."
+        else "Add --out DIR to save these lines and a report."
     )
-    return [*said, ("" if said else "Next", saving)]
+    if not said:
+        return [("Next", saving), ("", "--max-false-pass and --max-false-fail set what you allow.")]
+    return [*said, ("", saving)]
 
 
 def _budget_blocks(result: Calibration) -> Iterator[Block]:

@@ -79,13 +79,17 @@ def lead(q: QuestionCalibration) -> Lead:
         said = [f"No line can be trusted{yet}: ask a person about every case."]
     if measured != trusted:
         tried = ", and ".join(_line(q.lines, q.scale, kind) for kind in measured)
-        said.append(f"Measured at these trial lines: {tried}.")
+        said.append(f"If you were to {tried}, you would get:")
+    # The first line to be named says what the numbers are.
+    first = next((at for at, text in enumerate(said) if " at " in text), 0)
+    said[first] = said[first].replace(" at ", f" at a {'score' if q.scale else 'grade'} of ", 1)
     return Lead(said, bar_of(q.shown))
 
 
-def errors_found(rate: Rate, cases: int) -> str:
-    """Counts a rate's errors, in runs where cases were graded more than once."""
-    return f"{rate.count:,} of {rate.of:,}{'' if rate.of == cases else ' runs'}"
+def errors_found(measured: Measures, kind: str) -> str:
+    """Counts the cases that a line got wrong in any run, of those that it could get wrong."""
+    _, wrong, cases = phrases.error_counts(measured, kind)
+    return f"{wrong:,} of {cases:,}"
 
 
 def error_header(confidence: float) -> list[str]:
@@ -96,17 +100,19 @@ def error_row(measured: Measures, kind: str, tolerance: float, remark: str) -> l
     """Sets the errors of the pass line or the fail line beside their bound and their limit."""
     rate, _, cases = phrases.error_counts(measured, kind)
     name = "Bad cases that pass" if kind == "pass" else "Good cases that fail"
-    found = errors_found(rate, cases) + (f" ({percent(rate.value)})" if rate.count else "")
+    share = percent(rate.value) + ("" if rate.of == cases else " of runs")
+    found = errors_found(measured, kind) + (f" ({share})" if rate.count else "")
     return [name, found, at_most(rate.upper_bound), percent(tolerance), remark]
 
 
 def error_table(q: QuestionCalibration, confidence: float) -> Grid:
     rows = []
     for _, kind, tolerance in phrases.tolerances(q):
-        remark = "not proven" if kind in q._provisional else "within your limit"
+        remark = "met" if kind in _trusted_kinds(q) else "met, but not usable"
+        remark = "not proven" if kind in q._provisional else remark
         row = error_row(q.shown, kind, tolerance, remark)
         if (q.pass_line if kind == "pass" else q.fail_line) is None:
-            row = [row[0], "-", "-", percent(tolerance), f"no {kind} line can meet that"]
+            row = [row[0], f"no {kind} line", "", percent(tolerance), "no line can meet it"]
         rows.append(row)
     header = error_header(confidence)
     # Under `budget`, the limits are those of the whole gate.
@@ -128,13 +134,12 @@ def summary_table(q: QuestionCalibration, confidence: float, *, in_full: bool) -
         return
     at = f"at {threshold_text(q)}"
     kappa = printed(summary.kappa.value, summary.kappa.low, summary.kappa.high, is_share=False)
-    yes = "passes" if q.lines.yes_means == "pass" else "fails"
-    agreement = f"{threshold_text(q)} and up {yes}; kappa {kappa.value}"
+    agreement = f"kappa {kappa.value}, where chance gets 0"
     measures: list[tuple[str, Estimate | Rate, str]] = [
         ("AUC", summary.auc, "1 is best; a coin gets 0.5"),
         (f"Agreement {at}", summary.agreement, agreement),
-        (f"Fail precision {at}", summary.precision, "share of its fails that are bad"),
-        (f"Fail recall {at}", summary.recall, "share of bad cases that it fails"),
+        (f"Fail precision {at}", summary.precision, "how often its fails are right"),
+        (f"Fail recall {at}", summary.recall, "share of bad cases it catches"),
     ]
     brier = phrases.brier(q.scale) if q.scale else "Brier score"
     if in_full:
@@ -156,7 +161,15 @@ def summary_table(q: QuestionCalibration, confidence: float, *, in_full: bool) -
     if q.mean_variance is not None:
         unsteady = phrases.unsteady(q.unsteady_cases, q.scale)
         rows.append(["Variance between runs", number(q.mean_variance, 2), "", unsteady])
-    yield Grid(["The grader's measures", "Value", f"{percent(confidence)} interval", ""], rows)
+    yield Grid(
+        [
+            f"With {threshold_text(q)} and up a {q.lines.yes_means}",
+            "Value",
+            f"{percent(confidence)} interval",
+            "",
+        ],
+        rows,
+    )
 
 
 def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
@@ -231,7 +244,7 @@ def warnings(q: QuestionCalibration) -> list[Fact]:
 
 def unseen_obstacles(q: QuestionCalibration) -> list[Fact]:
     unseen = (each for each in q.reasons if each.code in _UNSEEN_OBSTACLES)
-    return [("Why not", message) for message in _not_yet_said(q, unseen)]
+    return [("Not usable", message) for message in _not_yet_said(q, unseen)]
 
 
 def question_facts(q: QuestionCalibration) -> Iterator[Fact]:
@@ -267,7 +280,7 @@ def further_facts(q: QuestionCalibration) -> Iterator[Fact]:
 def question_blocks(
     name: str, q: QuestionCalibration, confidence: float, *, with_tags: bool
 ) -> Iterator[Block]:
-    yield Heading(name, q.verdict, q.explanation)
+    yield Heading(f"Question {name}", q.verdict, q.explanation)
     if doubts := warnings(q):
         yield Facts(doubts)
     if q.has_rates:

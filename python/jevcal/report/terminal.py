@@ -21,7 +21,7 @@ _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for wor
 # In a log or a pipe, a sentence stays on one line for whoever searches it.
 _UNWRAPPED = 100_000
 _LONGEST_WHOLE_NAME = 34
-_BAR_WIDTH = 30
+_BAR_WIDTH = 24
 
 
 class _Console(Console):
@@ -79,9 +79,12 @@ def _bar(bar: Bar, *, ascii_only: bool) -> Text:
     ends = [round(_BAR_WIDTH * share) for share in (bar.passed, bar.passed + bar.escalated)]
     widths = ends[0], ends[1] - ends[0], _BAR_WIDTH - ends[1]
     marks = "#.x" if ascii_only else "█░▒"
-    parts = zip(marks, widths, ("blue", "dim", "red"), strict=True)
+    styles = ("blue", "dim", "red")
+    drawn = zip(marks, widths, styles, strict=True)
+    key = zip(marks, bar.caption.split(", "), styles, strict=True)
     return Text.assemble(
-        *((mark * width, style) for mark, width, style in parts), "  ", bar.caption
+        *((mark * width, style) for mark, width, style in drawn),
+        *(Text.assemble("  ", (mark, style), f" {text}") for mark, text, style in key),
     )
 
 
@@ -94,7 +97,7 @@ def show(blocks: Iterable[Block], *, stderr: bool = False) -> None:
             is_under_heading = isinstance(previous, Heading) and isinstance(
                 block, str | Facts | Grid
             )
-            is_under_warnings = isinstance(previous, Facts) and isinstance(block, Lead)
+            is_under_warnings = isinstance(block, Lead) and isinstance(previous, Facts)
             if previous is not None and block != "" and not (is_under_heading or is_under_warnings):
                 out.print()
             if isinstance(block, Heading):

@@ -125,8 +125,8 @@ class Claims:
         if lowest <= self._fail.tolerance and not self._options.only_limits:
             yield Reason(
                 "no_better_than_chance",
-                f"The fail line catches {percent(caught.sums.rate)} of bad cases: "
-                "too few to show that it beats chance.",
+                f"The fail line catches {percent(caught.sums.rate)} of bad cases. To be of use, it "
+                f"must be proven to catch over {percent(self._fail.tolerance)}.",
             )
 
     def _catches_needed(self) -> int | None:
@@ -170,7 +170,7 @@ class Claims:
             if escalated.lower(self._options.confidence) > self._budget:
                 yield Reason(
                     "escalation_over_budget",
-                    f"The loosest lines within your limits would send {percent(escalated.rate)} "
+                    f"Any lines within your limits would send {percent(escalated.rate)} or more "
                     f"of cases to a person, and you allow {percent(self._budget)}.",
                 )
 
