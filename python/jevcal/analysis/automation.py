@@ -110,7 +110,7 @@ def certify_automation(
     elif not len(candidates := _candidates(sample, groups)):
         reason = Reason(
             "too_few_groups",
-            f"It takes {groups:,} independent cases to prove {percent(max_error)}, and there are "
+            f"It takes {groups:,} groups of cases to prove {percent(max_error)}, and there are "
             f"{sample.group_count:,}.",
         )
     elif (
