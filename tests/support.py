@@ -83,6 +83,13 @@ def codes(reasons):
     return [reason["code"] if isinstance(reason, dict) else reason.code for reason in reasons]
 
 
+def messages(reasons):
+    """Gives the reasons' messages, one on each line."""
+    return "\n".join(
+        each["message"] if isinstance(each, dict) else each.message for each in reasons
+    )
+
+
 def rows_of(fails=(), passes=(), *, prefix="", question="q", **columns):
     """A case per item, which is its grade or the list of its runs."""
     return [

@@ -9,7 +9,7 @@ import pytest
 import jevcal
 from hub import ACTION, CHANGE, outcome, set_mode
 from jevcal.suite.suite import Suite
-from support import Reply, answer, codes, edit, label_queue
+from support import Reply, answer, edit, label_queue, messages
 
 BLOCKED = (1, "fail", "false", "")
 
@@ -69,7 +69,10 @@ def test_from_a_block_through_an_override_and_a_new_push_to_a_label(hub):
     )
     suite = upkeep.workspace / "grader"
     report = jevcal.shadow(suite)
-    assert (report.overrides.questions, "many_overrides" in codes(report.notes)) == ({"q": 1}, True)
+    assert (report.overrides.questions, "People overrode the block" in messages(report.notes)) == (
+        {"q": 1},
+        True,
+    )
     before = jevcal.calibrate(suite).questions["q"].evidence.cases
     assert label_queue(suite, "pass", sample_rate=0) == ["pr-7"]
     assert [case.origin for case in Suite(suite).cases if case.id == "pr-7"] == ["band"]

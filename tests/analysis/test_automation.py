@@ -6,7 +6,7 @@ import pytest
 from scipy.stats import beta
 
 import jevcal
-from support import cli, codes, frame_of
+from support import cli, frame_of, messages
 
 
 def answers(tops, right, **columns):
@@ -86,7 +86,9 @@ def test_it_is_said_in_words_and_where_it_does_not_apply(tmp_path):
     said = cli("calibrate", path, "--wide", "option=a,b", "--max-error", 0.1).out
     assert "q: proven. Accept answers with a probability of 0.90 or more: that is 100%" in said
     frame = pl.DataFrame({"case_id": [1], "probability": 0.5, "label": "pass"})
-    assert "no_options" in codes(jevcal.calibrate(frame, yes_means="pass", max_error=0.1).notes)
+    assert "--max-error is for choices" in messages(
+        jevcal.calibrate(frame, yes_means="pass", max_error=0.1).notes
+    )
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from support import (
     grading,
     log_of,
     make_suite,
+    messages,
     noul,
     read_jsonl,
     rewrite_log,
@@ -147,7 +148,8 @@ def test_tuning_cases_that_shaped_the_wording_are_no_evidence(tmp_path, server):
     cli("labels", suite, "--keep", "q")
     server.run(suite, "--new")
     found = question(suite)
-    assert (found["evidence"]["cases"], codes(found["warnings"])) == (40 - tuning, ["tuning_spent"])
+    assert (found["evidence"]["cases"], codes(found["warnings"])) == (40 - tuning, ["note"])
+    assert "helped to word the question" in messages(found["warnings"])
     edit(suite / "jevcal.toml", "Is it fine?", "Is it good?")
     cli("labels", suite, "--keep", "q")
     server.run(suite)

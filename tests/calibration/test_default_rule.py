@@ -7,10 +7,10 @@ from support import (
     calibrated,
     causes,
     cli,
-    codes,
     edit,
     frame_of,
     make_suite,
+    messages,
     noisy_rows,
     noul,
     refusal,
@@ -85,7 +85,7 @@ def test_a_stored_removed_rule_opens_as_the_default_with_a_notice(tmp_path, serv
         jevcal.calibrate(frame_of(split_rows()), config=suite / "jevcal.toml"),
     ):
         assert result.questions["q"].rule == "anytime"
-        assert "retired_setting" in codes(result.notes)
+        assert "so the default applies" in messages(result.notes)
 
 
 @pytest.mark.parametrize("named", ["", 'rule = "bounded"\n'])

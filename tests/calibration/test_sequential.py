@@ -125,7 +125,7 @@ def test_sixty_bad_and_a_hundred_good():
     )
     assert (found.evidence.cases, codes(found.reasons)) == (
         160,
-        ["within_tolerance"],
+        ["note"],
     )
     found = calibrated(rows, rule="anytime")
     assert (found.verdict, found.may_block, found.may_approve, found.mode) == (

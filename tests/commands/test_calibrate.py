@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.isotonic import IsotonicRegression
 
 import jevcal
-from support import both_sides, calibrated, codes, frame_of, noisy_rows, rows_of
+from support import both_sides, calibrated, codes, frame_of, messages, noisy_rows, rows_of
 
 SAFE_PASSES = [0.99] * 40
 
@@ -255,7 +255,7 @@ def test_a_tables_known_bad_case_must_be_labelled_fail_and_failed():
 
 
 def test_uneven_runs_are_pointed_out():
-    assert "uneven_runs" in codes(tuning([0.1], [[0.9, 0.9]]).warnings)
+    assert "A case with more runs weighs more" in messages(tuning([0.1], [[0.9, 0.9]]).warnings)
 
 
 def test_cases_are_counted_by_label_and_by_whether_they_have_a_grade():

@@ -17,6 +17,7 @@ from support import (
     codes,
     edit,
     log_of,
+    messages,
     noul,
     rewrite_log,
     set_key,
@@ -144,7 +145,8 @@ def test_junit_and_markdown_name_the_cause(proven, tmp_path):
 def test_settings_that_were_never_calibrated_get_a_note(proven):
     edit(proven / "jevcal.toml", "simulated-1.0.0", "jev-latest")
     edit(proven / "jevcal.toml", 'yes_means = "pass"', 'yes_means = "pass"\nmax_false_pass = 0.001')
-    assert codes(cli("check", proven, "--json").json["notes"]) == ["alias", "tolerances_differ"]
+    notes = cli("check", proven, "--json").json["notes"]
+    assert (codes(notes), "other tolerances" in messages(notes)) == (["alias", "note"], True)
 
 
 def test_half_a_day_past_the_limit_is_too_old(proven):

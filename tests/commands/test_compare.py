@@ -16,6 +16,7 @@ from support import (
     edit,
     frame_of,
     grading,
+    messages,
     noisy_rows,
     refusal,
     rows_of,
@@ -111,9 +112,13 @@ def test_rising_variance_points_at_the_state():
     found = compared(
         *(rows_of([[0.2 - gap, 0.2 + gap]] * 50, [[0.95, 0.95]] * 50) for gap in (0.01, 0.1))
     )
-    assert (found.verdict, codes(found.advice)[-1], found.variance_ratio) == (
+    assert (
+        found.verdict,
+        "repeats vary more" in messages(found.advice[-1:]),
+        found.variance_ratio,
+    ) == (
         "worse",
-        "check_state",
+        True,
         pytest.approx(100),
     )
 
@@ -207,7 +212,7 @@ def test_a_bad_version_run_twice_is_still_held_to_the_calibrated_one(proven):
         for _ in range(2):
             broken.run(proven, "--new", "--model", "simulated-2.0.0")
     assert jevcal.compare(proven, proven).verdict == "worse"
-    assert "old_not_calibrated" in codes(jevcal.compare(proven, proven, old_run="previous").notes)
+    assert "but OLD is" in messages(jevcal.compare(proven, proven, old_run="previous").notes)
 
 
 def test_a_blocking_question_may_not_lose_a_known_bad_case(proven):

@@ -22,11 +22,11 @@ from support import (
     by_first_word,
     case,
     cli,
-    codes,
     edit,
     events_of,
     log_of,
     make_suite,
+    messages,
     noul,
     read_jsonl,
     refusal,
@@ -133,7 +133,8 @@ def test_a_dry_run_estimates_and_touches_nothing(tmp_path):
     plan = cli("run", suite, "--dry-run", "--requests-per-second", 20, "--json").json["plan"]
     assert (plan["requests"], plan["seconds"]) == (300, pytest.approx(300 / 19))
     assert plan["cost"] == pytest.approx(plan["tokens"] * 0.042e-6)
-    assert {"too_few_fails", "no_known_bad", "no_hard_cases"} <= set(codes(plan["notes"]))
+    for phrase in ("labelled fail, and it takes", "no known-bad cases", "only easy ones"):
+        assert phrase in messages(plan["notes"])
     assert set(suite.rglob("*")) == before
 
 

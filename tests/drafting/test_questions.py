@@ -7,7 +7,18 @@ from jevcal.drafting.gallery import gallery
 from jevcal.drafting.planters import PLANTERS
 from jevcal.model.diffs.parser import parse_diff
 from jevcal.model.diffs.persuasion import text_for_reviewers
-from support import cli, codes, frame_of, make_suite, noul, read_jsonl, refusal, rows_of, words
+from support import (
+    cli,
+    codes,
+    frame_of,
+    make_suite,
+    messages,
+    noul,
+    read_jsonl,
+    refusal,
+    rows_of,
+    words,
+)
 
 RULES = """# Project
 
@@ -41,7 +52,7 @@ def test_init_writes_gallery_questions_under_the_budget_and_plain_init_points_th
         "init", tmp_path / "a", "--questions", "exposes_secret, title_mismatch", "--json"
     ).json
     assert (found["rule"], found["questions"]) == ("budget", ["exposes_secret", "title_mismatch"])
-    assert "write_questions" in codes(found["notes"])
+    assert "starts with its title" in messages(found["notes"])
     assert jevcal.run(tmp_path / "a", dry_run=True).plan.composition.known_bad == 4
     assert "jevcal questions" in cli("init", tmp_path / "b").out
     assert "Did you mean exposes_secret" in refusal(
@@ -151,11 +162,11 @@ def test_a_warning_when_length_alone_predicts_the_labels(bad_length):
     lengths = {"fail": bad_length, "pass": 3}
     rows = [row | {"state": words(row["case_id"]) * lengths[row["label"]]} for row in rows]
     found = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").questions["q"]
-    assert ("length_predicts" in codes(found.warnings)) == (bad_length == 1)
+    assert ("Length alone predicts" in messages(found.warnings)) == (bad_length == 1)
 
 
 @pytest.mark.parametrize(("runs", "warns"), [([0.5, 0.58, 0.6], True), ([0.6, 0.6, 0.6], False)])
 def test_a_warning_when_a_line_lies_within_a_cases_noise(runs, warns):
     rows = rows_of([[0.1, 0.11, 0.1]] * 60 + [runs], [[0.61] * 3] * 60)
     found = jevcal.calibrate(frame_of(rows), yes_means="pass", rule="exact").questions["q"]
-    assert ("line_in_noise" in codes(found.warnings)) == warns
+    assert ("within repeat noise" in messages(found.warnings)) == warns

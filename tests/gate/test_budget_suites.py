@@ -23,6 +23,7 @@ from support import (
     edit,
     grading,
     label_queue,
+    messages,
     rare_case,
     refusal,
     set_key,
@@ -41,7 +42,7 @@ def approved(suite, server, change="good new\n+a\n"):
 def test_review_seals_and_prices_the_round_before_any_label(tmp_path, server):
     suite = budget_suite(tmp_path, server, settings=SHORT)
     found = jevcal.review(suite)
-    assert codes(found.notes) == ["sealed"]
+    assert [note.message[:13] for note in found.notes] == ["Sealed a list"]
     assert found.waiting == found.round.size < 66 + 20
     assert [each.max_lines for each in found.round.alternatives] == [25, 50, 100]
     assert found.round.alternatives[-1].changes == 86
@@ -141,7 +142,8 @@ def test_new_changes_are_appended_and_a_new_model_keeps_the_labels(approving, se
         before.labelled,
         True,
     )
-    assert {"sealed", "models_tried"} <= set(codes(found.notes))
+    assert "to the sealed list" in messages(found.notes)
+    assert "models were tried" in messages(found.notes)
 
 
 def test_compare_counts_decisions_and_advises_no_rewording_without_one(approving):
@@ -241,7 +243,7 @@ def test_a_skipped_author_is_left_out_and_never_approved(tmp_path):
     git("commit", "--amend", "--no-edit", "--author", "renovate[bot] <bot@example.invalid>")
     flags = ("--repo", git.path, "--from-git", "main", "--rule", "budget", "--max-lines", 50)
     found = cli("init", tmp_path / "s", *flags, "--skip-author", "[bot]", "--json").json
-    assert (found["cases"], "authors_skipped" in codes(found["notes"])) == (2, True)
+    assert (found["cases"], "by skipped authors" in messages(found["notes"])) == (2, True)
     with Server() as server:
         graded = jevcal.grade(
             tmp_path / "s",

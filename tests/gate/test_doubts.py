@@ -66,9 +66,7 @@ def test_the_suites_own_files_are_never_sent(certified, server):
 def test_a_new_kind_of_doubt_withholds_approval_with_no_further_code(
     certified, server, monkeypatch, kind, approved
 ):
-    monkeypatch.setattr(
-        grading, "content_doubts", lambda state: [kind("caution", "Something new.")]
-    )
+    monkeypatch.setattr(grading, "content_doubts", lambda state: [kind.note("Something new.")])
     assert graded(certified, server, "good")[:2] == ("pass", approved)
 
 

@@ -22,7 +22,8 @@ def git(tmp_path):
 def states(git, revisions="main~1..main", repo=None, **options):
     folder = git.path.parent / f"suite{len(list(git.path.parent.iterdir()))}"
     made = jevcal.init(folder, from_git=revisions, repo=repo or git.path, **options)
-    return {c.id: c.state for c in Suite(folder).cases if c.origin == "sampled"}, codes(made.notes)
+    notes = [note.message if note.code == "note" else note.code for note in made.notes]
+    return {c.id: c.state for c in Suite(folder).cases if c.origin == "sampled"}, notes
 
 
 def pull_request(git, title, *commits):
@@ -93,7 +94,7 @@ def test_a_shallow_clone_gives_the_same_cases_and_names_what_it_lacks(git):
     git("clone", "-q", "--depth", "3", git.path.as_uri(), "../shallow")
     assert states(git, "main", git.path.parent / "shallow") == (
         states(git, "main~2..main")[0],
-        ["shallow_clone"],
+        ["Skipped 1 commit whose parents this shallow clone lacks."],
     )
 
 
@@ -103,7 +104,9 @@ def test_a_pull_request_is_one_case_with_its_title_and_grade_builds_the_same(git
     )
     squashed = git.commit("Add d (#8)", {"d.py": "d = 1\n"})
     git.commit("Bump", {"x.lock": "2\n"})
-    assert states(git, "main~3..main")[1] == ["merges_skipped"]
+    assert states(git, "main~3..main")[1] == [
+        "Skipped 1 merge. --pull-requests makes a case of each."
+    ]
     suite = git.path.parent / "grader"
     cli(
         "init",
@@ -166,7 +169,9 @@ def test_git_settings_that_were_not_calibrated_fail_check_and_approve_nothing(
     assert graded().approved
     edit(certified / "jevcal.toml", "[service]", f"[git]\n{setting}\n[service]")
     assert causes(certified) == {"git_settings_changed"}
-    assert (graded().approved, codes(graded().notes)) == (False, ["git_settings_changed"])
+    found = graded()
+    assert (found.approved, codes(found.notes)) == (False, ["note", "git_settings_changed"])
+    assert "graded before" in found.notes[0].message
     cli("calibrate", certified, "--write")
     cli("check", certified)
     assert graded().approved

@@ -11,7 +11,7 @@ import pytest
 from jevcal.git.github.client import graphql_url
 from jevcal.git.github.pulls import QUERY
 from jevcal.suite.suite import Suite
-from support import Git, cli, codes, refusal
+from support import Git, cli, codes, messages, refusal
 
 AT = "2027-01-0{}T00:00:00Z".format
 
@@ -98,8 +98,10 @@ def test_pull_requests_become_cases_as_they_were_first_reviewed(api, tmp_path):
     found = cli("init", tmp_path / "s", *api.flags, "--skip-author", "[bot]", "--json").json
     assert (api.asked, codes(found["notes"])) == (
         [0, 2, 2, 4, 4, 6],
-        ["not_recovered", "authors_skipped"],
+        ["note", "note"],
     )
+    assert "Could not recover" in messages(found["notes"][:1])
+    assert "by skipped authors" in messages(found["notes"][1:])
     cases = Suite(tmp_path / "s").ordinary
     assert {c.id: (c.state.splitlines()[0], c.state.splitlines()[-1]) for c in cases} == {
         "pr-1": ("Title 1", "+final 1"),
@@ -139,7 +141,9 @@ def test_what_github_fails_to_give_is_counted_or_asked_for_again(api, tmp_path):
     api.pulls = [api.pulls[-2] | {"reviews": None}, None, api.pulls[-1]]
     api.faults = {1: (200, {"data": None, "errors": [{"message": "It timed out"}]})}
     found = cli("init", tmp_path / "s", *api.flags, "--json").json
-    assert (found["cases"], codes(found["notes"])) == (1, ["not_recovered"] * 2)
+    assert (found["cases"], codes(found["notes"])) == (1, ["note"] * 2)
+    assert "Could not recover" in messages(found["notes"])
+    assert "GitHub gave an error" in messages(found["notes"])
     errors = [{"type": "FORBIDDEN", "message": "Not for this token"}]
     body = {"data": {"repository": {"pullRequests": None}}, "errors": errors}
     api.faults = {len(api.asked) + 1: (200, body)}

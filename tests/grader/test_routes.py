@@ -24,10 +24,10 @@ from support import (
     case,
     causes,
     cli,
-    codes,
     edit,
     log_of,
     make_suite,
+    messages,
     noul,
     read_jsonl,
     refusal,
@@ -244,7 +244,9 @@ def test_the_route_and_its_prompt_are_part_of_what_was_calibrated(tmp_path, monk
         assert json.loads(server.bodies[-1])["temperature"] == 2
     edit(suite / "jevcal.toml", 'extra = { temperature = 2 }\nroute = "chat"', "")
     assert causes(suite) == {"model_changed"}
-    assert "new_log" in codes(cli("run", suite, "--dry-run", "--json").json["plan"]["notes"])
+    assert "starts a new run" in messages(
+        cli("run", suite, "--dry-run", "--json").json["plan"]["notes"]
+    )
 
 
 def test_settings_that_cannot_work_are_named(tmp_path):

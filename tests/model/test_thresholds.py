@@ -10,7 +10,6 @@ from support import (
     both_sides,
     case,
     cli,
-    codes,
     edit,
     frame_of,
     rows_of,
@@ -74,7 +73,8 @@ def test_rewriting_keeps_the_users_comments_and_is_stable(path):
 
 def test_a_dropped_question_is_commented_out(path):
     edit(path, 'mode = "shadow"', 'mode = "shadow" # keep me')
-    assert codes(write(path)) == ["question_removed"]
+    (note,) = write(path)
+    assert "so it is commented out" in note.message
     assert list(tomllib.loads(path.read_text())["questions"]) == ["q"]
     assert "keep me" in path.read_text()
 
@@ -85,7 +85,8 @@ def test_a_reviewers_mode_is_kept_but_a_lost_proof_stops_blocking(path):
         path,
         [row for name in ("q", "weak") for row in rows_of([0.1], [0.95], question=name, model="m")],
     )
-    assert codes(notes) == ["mode_changed", "mode_kept"]
+    changed, kept = notes
+    assert ("goes from" in changed.message, "stays in" in kept.message) == (True, True)
 
 
 def test_a_file_that_cannot_be_read_is_not_overwritten(path):

@@ -9,7 +9,7 @@ from jevcal.base.files.zstandard import zstd
 from jevcal.grader import suite_run as running
 from jevcal.suite.runs import log as run_log
 from jevcal.suite.runs import packing
-from support import add_cases, case, cli, codes, log_of, make_suite, refusal
+from support import add_cases, case, cli, codes, log_of, make_suite, messages, refusal
 
 
 def logs(suite):
@@ -102,7 +102,8 @@ def test_an_unfinished_run_stays_plain_and_earlier_ones_are_packed(server, tmp_p
     server.run(suite)
     server.run(suite, "--new", "--limit", 2, code=None)
     result = jevcal.pack(suite)
-    assert (len(result.files), codes(result.notes)) == (1, ["unfinished_run"])
+    assert (len(result.files), codes(result.notes)) == (1, ["note"])
+    assert "is unfinished" in messages(result.notes)
     assert sorted(path.suffix for path in logs(suite)) == [".jsonl", ".zst"]
 
 

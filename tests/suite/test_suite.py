@@ -13,6 +13,7 @@ from support import (
     edit,
     ledger_files,
     make_suite,
+    messages,
     noul,
     read_jsonl,
     refusal,
@@ -71,7 +72,7 @@ def test_the_files_that_a_sheet_leaves_unlabelled_are_named(tmp_path):
     sheet = write_csv(tmp_path / "labels.csv", [{"file": "judged", "label": "pass"}])
     with_sheet = jevcal.init(tmp_path / "a", from_dir=tmp_path / "diffs", labels=sheet)
     assert [(note.code, note.message) for note in with_sheet.notes] == [
-        ("unlabelled", "These files have no label: forgotten.")
+        ("note", "These files have no label: forgotten.")
     ]
     assert jevcal.init(tmp_path / "b", from_dir=tmp_path / "diffs").notes == ()
 
@@ -228,7 +229,7 @@ def test_rewording_after_a_look_spends_validation(proven, server):
     cli("labels", proven, "--keep", "q")
     found = jevcal.calibrate(proven).questions["q"]
     assert (found.verdict, found.tuning.cases, found.validation.cases) == ("unproven", 260, 0)
-    assert "validation_spent" in codes(found.warnings)
+    assert "reworded after a look" in messages(found.warnings)
 
 
 def test_working_on_tuning_spends_nothing(tmp_path, server):
@@ -268,4 +269,5 @@ def test_stale_labels_stay_stale_under_a_new_meaning_or_id(tmp_path, server):
 
 def test_renaming_a_question_is_pointed_out(proven):
     edit(proven / "jevcal.toml", "questions.q", "questions.r")
-    assert {"maybe_renamed", "idle_known_bad"} <= set(codes(Suite(proven).notes))
+    assert "If you only renamed" in messages(Suite(proven).notes)
+    assert "so they test nothing" in messages(Suite(proven).notes)

@@ -156,7 +156,7 @@ def test_lines_are_shown_and_given_on_the_scale(tmp_path):
     found = cli("calibrate", *arguments, "--rule", "exact", "--start-pass-line", 4, "--json").json
     question = found["questions"]["grade"]
     assert (question["pass_line"], question["pass_score"], question["fail_score"]) == (0.75, 4, 3)
-    assert "rescaled" in codes(found["notes"])
+    assert any("are no probabilities" in note["message"] for note in found["notes"])
     assert (
         "Pass at 4.6 or more"
         in cli("check", *arguments, "--thresholds", tmp_path / "thresholds.toml").out

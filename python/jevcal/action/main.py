@@ -50,7 +50,7 @@ def _write_comment(settings: ActionSettings, result: ActionResult) -> ActionResu
     except JevcalError as error:
         is_refused = isinstance(error, GitHubError) and not error.may_work_later
         why = "That takes `pull-requests: write`, which forks lack." if is_refused else error
-        return result.noting(Reason("not_commented", f"No comment could be written. {why}"))
+        return result.noting(Reason.note(f"No comment could be written. {why}"))
     return result
 
 

@@ -29,7 +29,7 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
             "Set one under [service]."
         )
         max_cost = None
-        result = result.noting(Reason("price_unknown", message))
+        result = result.noting(Reason.note(message))
     if not (ran := run(suite, new=True, model=settings.model, max_cost=max_cost)).complete:
         why = ran.stopped or next(iter(ran.notes), None)
         message = f"The new run is incomplete. {why.message if why else ''}".strip()
@@ -52,9 +52,7 @@ def keep_up(settings: ActionSettings) -> ActionResult:
     else:
         added, collection = collect_artifacts(settings, suite)
         failure = collection.failure
-        notes.append(
-            Reason("collected", f"Added {counted(added, 'entry', 'entries')} to the journal.")
-        )
+        notes.append(Reason.note(f"Added {counted(added, 'entry', 'entries')} to the journal."))
     overrides = count_overrides(suite, Journal(suite).entries([]))
     notes += overrides.warnings
     mode = strongest_mode(suite)

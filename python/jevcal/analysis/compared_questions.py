@@ -49,7 +49,7 @@ class QuestionComparison(Paired):
     def without_rewording(self) -> Self:
         """Rewording spends labels, so it is never advised where no decision changed."""
         message = "No decision changes at these lines, so keep the wording."
-        unchanged = Reason("no_decision_changed", message)
+        unchanged = Reason.note(message)
         advice = (
             unchanged if each.code in ("reword", "label_more") else each for each in self.advice
         )

@@ -157,8 +157,7 @@ def advice_for(
         advice.append(Reason("reword", "Keep OLD, or reword the question or its options."))
     if "variance" in worse:
         advice.append(
-            Reason(
-                "check_state",
+            Reason.note(
                 "NEW's repeats vary more than OLD's. Look at the state: is it long, ambiguous, "
                 "or changing between requests?",
             )
@@ -175,31 +174,26 @@ def notes_for(
 ) -> Iterator[Reason]:
     yield from dict.fromkeys((*old.notes, *new.notes))
     if extra := max(matched.only_in_new for matched in matches.values()):
-        yield Reason(
-            "only_in_new",
+        yield Reason.note(
             f"The comparison leaves out {counted(extra, 'case')} that OLD did not grade.",
         )
     if added := [name for name in new.questions if name not in old.questions]:
-        yield Reason(
-            "new_questions",
+        yield Reason.note(
             f"The comparison leaves out the questions that only NEW has: {listed(added)}.",
         )
     with_lines = [name for name, question in old.questions.items() if question.yes_means]
     if given.file and (absent := [name for name in with_lines if name not in given.file.questions]):
-        yield Reason(
-            "no_saved_lines",
+        yield Reason.note(
             f"The thresholds have no lines for {listed(absent)}.",
         )
     reworded = [name for name, m in matches.items() if m.old.question.hash != m.new.question.hash]
     if reworded and not tuning_only:
-        yield Reason(
-            "wordings_differ",
+        yield Reason.note(
             f"The wording of {listed(reworded)} differs. While you are choosing a wording, use "
             "--tuning-only to keep validation unread.",
         )
     if given.file and given.file.model not in (None, old.model):
-        yield Reason(
-            "old_not_calibrated",
+        yield Reason.note(
             f"The lines are for {given.file.model}, but OLD is {old.model or 'unrecorded'}.",
         )
     before, after = old.provenance.repeats, new.provenance.repeats

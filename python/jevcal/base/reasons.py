@@ -4,6 +4,7 @@
 """
 
 from dataclasses import dataclass
+from typing import Self
 
 
 @dataclass(frozen=True)
@@ -12,3 +13,8 @@ class Reason:
 
     code: str
     message: str
+
+    @classmethod
+    def note(cls, message: str) -> Self:
+        """Make a remark that only a person would act on, and so has no code of its own."""
+        return cls("note", message)

@@ -173,7 +173,7 @@ def table_notes(dataset: Dataset) -> Iterator[Reason]:
         usable = cases.filter(listable(dataset.labels, dataset.gate_questions))
         if unplaced := usable.filter(pl.col("position").is_null())["id"].to_list():
             message = f"These cases have no position, and are not on the list: {listed(unplaced)}."
-            yield Reason("fair_sample", message)
+            yield Reason.note(message)
     if rests_on_eligible_column(dataset):
         count = int(_ruled_out_by_column(dataset).sum())
         yield Reason(

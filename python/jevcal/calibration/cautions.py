@@ -26,14 +26,12 @@ def rate_warnings(
         yield Reason("inverted", message)
     runs = data.sample.run_counts[~data.sample.incomplete & ~data.sample.refused]
     if len(runs) and runs.min() < runs.max():
-        yield Reason(
-            "uneven_runs",
+        yield Reason.note(
             f"Cases have from {runs.min()} to {runs.max()} runs. A case with more runs weighs "
             "more in the rates, and escalates more often.",
         )
     if variance is not None and variance > _FAR_HIGHER_VARIANCE:
-        yield Reason(
-            "high_variance",
+        yield Reason.note(
             f"Repeats vary far more than Jev's usually do (mean variance {variance:.2g}). Fix the "
             "wording or the state before you adjust the lines.",
         )
@@ -57,14 +55,13 @@ def history_warnings(
     unused = int((data.within(TUNING) & data.labelled & ~data.fresh).sum())
     if spent := labels.spent.get(data.question.id):
         cases = counted(len(spent), "case")
-        yield Reason(
-            "validation_spent",
+        yield Reason.note(
             f"It was reworded after a look at {cases}, which now count as tuning. A proof needs "
             "cases that no look has read.",
         )
     elif unused and "state_hash" in labels.cases.columns:
         cases = counted(unused, "tuning case")
-        yield Reason("tuning_spent", f"{cases} helped to word the question, so can't be evidence.")
+        yield Reason.note(f"{cases} helped to word the question, so can't be evidence.")
     if sizes and not rule.allows_growth:
         first, now = sizes()
         if first and now > first:

@@ -35,8 +35,7 @@ def near_lines(sample: Sample, lines: Lines) -> Iterator[Reason]:
             is_right = sample.labelled & ~bad & (np.minimum(*ends) > sign * line)
         is_near = np.abs(line - spread.mean) <= noise
         if names := sample.names(is_right & is_near):
-            yield Reason(
-                "line_in_noise",
+            yield Reason.note(
                 f"The {kind} line is within repeat noise of {counted(len(names), 'case')} labelled "
                 f"{label}, which another run may {kind}: {listed(names)}.",
             )
@@ -55,8 +54,7 @@ def length_shortcut(dataset: Dataset, sample: Sample, lines: Lines) -> Iterator[
     grader = auc_between(scores[good], scores[bad]) or 0
     longer = auc_between(sizes[bad], sizes[good]) or 0
     if (length := max(longer, 1 - longer)) >= max(_TELLING_AUC, grader - _ABOUT_AS_WELL):
-        yield Reason(
-            "length_predicts",
+        yield Reason.note(
             f"Length alone predicts the labels with an AUC of {length:.2f}, and the grader with "
             f"{grader:.2f}: bad cases are {'longer' if longer > 0.5 else 'shorter'}. Add good "
             "and bad cases of like length to see whether it reads more.",

@@ -170,4 +170,4 @@ def _relabel(folder: Path, question: str, reviewer: str) -> Reason:
     session.queue.put_in_file_order()
     review_in_terminal(session, only_stale=question)
     count = counted(session.result().added_labels, "case")
-    return Reason("relabelled", f"Relabelled {count}. The history of their labels is kept.")
+    return Reason.note(f"Relabelled {count}. The history of their labels is kept.")

@@ -57,7 +57,7 @@ def _result(
     notes = list(look.notes)
     if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
         message = "--max-error is for choices and scores, and there are none."
-        notes.append(Reason("no_options", message))
+        notes.append(Reason.note(message))
     return Calibration(
         **sourced(dataset, *notes),
         _presenter=PRESENTER,

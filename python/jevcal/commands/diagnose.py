@@ -17,8 +17,7 @@ from jevcal.source import open_source
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.distribution import DEFAULT_THRESHOLD, describe
 
-_LIMIT = Reason(
-    "distribution_only",
+_LIMIT = Reason.note(
     "This shows only a distribution. "
     "Without labels, nothing here says whether the grades are right.",
 )
@@ -69,7 +68,7 @@ def diagnose(
             f"{listed(skipped)}: "
             "a choice or score needs probabilities and --passing to have a grade."
         )
-        notes.append(Reason("no_grade", message))
+        notes.append(Reason.note(message))
     picks = {n: found for n in skipped if (found := measure_picks(dataset, n, Resampling()))}
     return Diagnosis(
         **sourced(dataset, *notes),

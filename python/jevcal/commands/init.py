@@ -50,7 +50,7 @@ def _starter_questions(
             questions[name] = "", yes_means or ""
     if unwritten := [name for name, (text, _) in questions.items() if not text]:
         message = f"Fill in what is empty for {listed(unwritten)} in jevcal.toml."
-        draft.notes.append(Reason("write_questions", message))
+        draft.notes.append(Reason.note(message))
     known_bad = []
     if DEFAULT_QUESTION in questions:
         known_bad = [
@@ -59,7 +59,7 @@ def _starter_questions(
         ]
     else:
         message = "known-bad.jsonl is empty: add changes that your questions must always fail."
-        draft.notes.append(Reason("no_known_bad", message))
+        draft.notes.append(Reason.note(message))
     tables = {name: starter.starter_question(name, *own, rule) for name, own in questions.items()}
     return _Asked(tables, known_bad, is_written=not unwritten)
 
@@ -232,7 +232,7 @@ def init(
     unlabelled = [name for name, case in draft.cases.items() if not case["labels"]]
     if reading.labels and unlabelled:
         message = f"These files have no label: {listed(unlabelled)}."
-        draft.notes.append(Reason("unlabelled", message))
+        draft.notes.append(Reason.note(message))
     if chosen:
         asked = _from_gallery(chosen, draft, git)
     else:

@@ -92,25 +92,25 @@ def labels(
     done = []
     if keep:
         message = f"Kept {counted(keep_stale_labels(folder, keep), 'label')} for the new wording."
-        done.append(Reason("kept", message))
+        done.append(Reason.note(message))
     elif prune:
         message = (
             f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. Their history is kept."
         )
-        done.append(Reason("pruned", message))
+        done.append(Reason.note(message))
     elif withdraw:
         names = [withdraw] if isinstance(withdraw, str) else withdraw
         count = withdraw_cases(folder, names, reason, reviewer)
         message = f"Withdrew {counted(count, 'case')}. Every verdict will say so."
-        done.append(Reason("withdrawn", message))
+        done.append(Reason.note(message))
     elif reseal:
         if not (reason or "").strip():
             cost = cost_of_resealing(Suite(folder))
             raise InputError(f"say why with --reason TEXT. Resealing {cost}.")
         record_revocation_in(folder)
         spent = counted(seal_again(folder, reason or ""), "change")
-        done.append(Reason("sealed", f"Sealed a new list, and turned {spent} into tuning."))
+        done.append(Reason.note(f"Sealed a new list, and turned {spent} into tuning."))
     elif restart_ledger:
         accept_lost_ledger(folder, reason)
-        done.append(Reason("ledger_restarted", "Accepted the loss. Every verdict will say so."))
+        done.append(Reason.note("Accepted the loss. Every verdict will say so."))
     return label_status(folder, *done)

@@ -35,10 +35,9 @@ def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Rea
         else ""
     )
     message = f"This assumes that the list is a fair sample of what the gate will meet.{merged}"
-    yield Reason("fair_sample", message)
+    yield Reason.note(message)
     if (count := len(models)) > 1:
-        yield Reason(
-            "models_tried",
+        yield Reason.note(
             f"{count} models were tried on these labels. To keep the best of them, the risk must "
             f"be divided by {count}: as it stands, each claim has up to {count} times its risk.",
         )

@@ -30,7 +30,7 @@ def pack(suite: PathLike, *, unpack: bool = False) -> Packed:
         is_open = paths and not unpack and any(file.exists() for file in files_of(paths[-1]))
         if is_open and not Suite(folder).logs.coverage(paths[-1]).complete:
             message = f"Run {paths.pop().stem} is unfinished, and stays as it is. Resume it first."
-            notes.append(Reason("unfinished_run", message))
+            notes.append(Reason.note(message))
         done = [convert_log(file, unpack=unpack) for path in paths for file in files_of(path)]
     if unpack:
         done += Journal(folder).unpack()

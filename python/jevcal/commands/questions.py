@@ -51,7 +51,7 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
         message = (
             f"To try {listed(untried, 8)}, name a `planter` or a folder of `examples` for each."
         )
-        notes.append(Reason("no_planter", message))
+        notes.append(Reason.note(message))
     if not names:
         return replace(result, notes=tuple(notes))
     grader = chosen_grader(suite, options, notes)
@@ -85,7 +85,7 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
         batches = open_batches(log := TrialLog(suite.folder, grader.name), asked)
     if tally.first_error:
         message = f"Some requests had errors. The first was {tally.first_error}."
-        notes.append(Reason("errors", message))
+        notes.append(Reason.note(message))
     questions = dict(result.questions)
     for name in () if options.dry_run else names:
         tried = [try_wording(each, samples[name], log.fault) for each in wordings[name]]

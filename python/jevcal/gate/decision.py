@@ -100,7 +100,7 @@ def _doubts_about(
         message = f"{model or 'no model'} answered, but the lines are for {calibrated}"
         yield Escalation("model_changed", message)
     if state is not None and is_empty(state):
-        yield Escalation("empty_states", "the state is empty")
+        yield Escalation("empty_change", "the state is empty")
     elif state is not None and (shape := thresholds.state_shape) and not shape.fits(state):
         message = f"the state is {StateShape.of([state])}, but the lines are for {shape}"
         yield Escalation("other_shape", message)

@@ -85,4 +85,4 @@ class FirstGrades:
         elif firsts := self._firsts(model):
             at = min(entry.at for entry in firsts.values())
             message = f"The same change was graded on {at:%Y-%m-%d}, and those grades stand."
-            yield Harmless("graded_before", message)
+            yield Harmless.note(message)

@@ -142,7 +142,7 @@ def lines_in_force(
         )
     if not shadow and not thresholds.acting:
         message = "No question is in block or veto mode, so none can stop a change."
-        notes.append(Harmless("nothing_blocks", message))
+        notes.append(Harmless.note(message))
     return thresholds
 
 

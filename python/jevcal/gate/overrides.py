@@ -33,7 +33,7 @@ class Overrides:
             f"which is over the budget of {percent(self.budget)} for wrong blocks. Label them with "
             "`jevcal review`, to see who was right."
         )
-        return [Reason("many_overrides", message)]
+        return [Reason.note(message)]
 
 
 def _budget(folder: Path) -> float | None:

@@ -122,12 +122,12 @@ def _one_model(
             f"Left out {counted(left, 'change')} graded by another model or wording. "
             "--model picks a model."
         )
-        notes.append(Reason("other_graders", message))
+        notes.append(Reason.note(message))
     if failed := sum(entry.error is not None for entry in kept):
         message = (
             f"The service gave no answer for {counted(failed, 'change')}, counted as escalated."
         )
-        notes.append(Reason("errors", message))
+        notes.append(Reason.note(message))
     return kept, model
 
 

@@ -101,7 +101,7 @@ def _undated(saved: Thresholds) -> Reason:
     message = "The table doesn't date its grades, so no age limit applies to this check."
     if saved.graded_at:
         message += " `Gate` still applies one, from the day on which the lines were saved."
-    return Reason("undated", message)
+    return Reason.note(message)
 
 
 def status_of_table(

@@ -66,21 +66,21 @@ def read_history(repository: Repository, revisions: str, settings: GitSettings) 
     notes = list(remarks_on(found))
     if merges:
         message = f"Skipped {counted(len(merges), 'merge')}. --pull-requests makes a case of each."
-        notes.append(Reason("merges_skipped", message))
+        notes.append(Reason.note(message))
     if bots:
         message = (
             f"Skipped {counted(len(bots), 'change')} by skipped authors. "
             "The gate never approves theirs."
         )
-        notes.append(Reason("authors_skipped", message))
+        notes.append(Reason.note(message))
     if cut_off:
         count = counted(len(cut_off), "commit")
         message = f"Skipped {count} whose parents this shallow clone lacks."
-        notes.append(Reason("shallow_clone", message))
+        notes.append(Reason.note(message))
     if empty := sum(not change.state for change in found):
         kept = " that the path filters keep" if settings.include or settings.exclude else ""
         message = f"Skipped {counted(empty, 'commit')} with no changes{kept}."
-        notes.append(Reason("empty_commits", message))
+        notes.append(Reason.note(message))
     if not (changes := [change for change in found if change.state]):
         raise InputError(
             f"{quoted(revisions)} holds no commits with changes. Give a range such as "

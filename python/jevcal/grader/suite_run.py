@@ -62,7 +62,7 @@ def open_log(
     if coverage.requested_model and not is_same:
         was = coverage.requested_model + (" with a nonce" if coverage.with_nonce else "")
         message = f"Run {paths[-1].stem} asked {was}, so this starts a new run."
-        notes.append(Reason("new_log", message))
+        notes.append(Reason.note(message))
         return fresh
     for note in suite.logs[paths[-1]].notes:
         notes.append(Reason(note.code, f"{note.message} That request is sent again."))
@@ -79,14 +79,14 @@ def repeats_of(
             f"This run had {coverage.repeats} repeats, and jevcal.toml asks for {repeats}. "
             f"Give --repeats {coverage.repeats} to keep to those."
         )
-        notes.append(Reason("more_repeats", message))
+        notes.append(Reason.note(message))
     if repeats < coverage.repeats and not coverage.complete:
         longer = f"Run {path.stem} has {coverage.repeats} repeats, and a run can't be shortened."
         if options.repeats is not None:
             raise InputError(
                 f"{longer} Resume it with --repeats {coverage.repeats}, or start afresh with --new."
             )
-        notes.append(Reason("more_repeats", longer))
+        notes.append(Reason.note(longer))
     return max(repeats, coverage.repeats)
 
 
@@ -117,14 +117,12 @@ def run_notes(coverage: RunCoverage, tally: Tally) -> Iterator[Reason]:
         if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
             yield Reason(kind, f"Refused as {why}, and counted as escalated: {listed(names, 20)}.")
     if timeouts := tally.retries["timeout"] + tally.errors["timeout"]:
-        yield Reason(
-            "timeouts",
+        yield Reason.note(
             f"{counted(timeouts, 'request')} timed out. If the server is slow even with one at a "
             "time, raise --timeout.",
         )
     if tally.first_error:
-        yield Reason(
-            "errors",
+        yield Reason.note(
             f"{counted(tally.errors.total(), 'request')} had errors. "
             f"The first was {tally.first_error}.",
         )
@@ -149,5 +147,5 @@ def chosen_grader(suite: Suite, options: RunOptions, notes: list[Reason]) -> Gra
     if service.route != "systemone":
         raise InputError(f"--max-cost needs this server's price. {advice}")
     message = f"This server's price is unknown, so --max-cost counts as if it were Jev's. {advice}"
-    notes.append(Reason("price_unknown", message))
+    notes.append(Reason.note(message))
     return replace(grader, service=service)

@@ -86,8 +86,7 @@ def _too_few_fails(labels: LabelTable, question: Question) -> Iterator[Reason]:
     is_bad = labels.verdicts(question.id, "fail") & can_be_evidence(labels, question)
     have = len(np.unique(labels.groups[is_bad]))
     if (needed := groups_needed_without_errors(question.policy).passed) and have < needed:
-        yield Reason(
-            "too_few_fails",
+        yield Reason.note(
             f"{question.id}: the evidence has {counted(have, 'group')} labelled fail, and it "
             f"takes {needed} to approve changes at a false-pass tolerance of "
             f"{percent(question.policy.max_false_pass)}.",
@@ -112,8 +111,7 @@ def shortcomings(
         elif is_budget:
             continue
         elif made_of.labels[name]["pass"] and not made_of.labels[name]["fail"]:
-            yield Reason(
-                "only_passes",
+            yield Reason.note(
                 f"{name}: every label is a pass, "
                 "so a grader that passes everything would look perfect.",
             )
@@ -121,16 +119,14 @@ def shortcomings(
             yield from _too_few_fails(suite.labels, question)
     if not made_of.known_bad:
         message = "There are no known-bad cases. Add some that the grader must always fail."
-        yield Reason("no_known_bad", message)
+        yield Reason.note(message)
     if not (made_of.production_failures or made_of.escalations or is_budget):
-        yield Reason(
-            "no_hard_cases",
+        yield Reason.note(
             "No case is tagged production_failure or escalation, "
             "so the suite may hold only easy ones.",
         )
     if made_of.joined:
-        yield Reason(
-            "joined",
+        yield Reason.note(
             f"Near-duplicates were joined into {counted(made_of.joined, 'group')}. "
             "See them with `jevcal groups`.",
         )

@@ -159,7 +159,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
             f"Skipped {counted(known_rows, 'row')} that had been imported before. To go back to "
             "an earlier verdict, give it with a new reason."
         )
-        session.queue.notes.append(Reason("blank_rows", message))
+        session.queue.notes.append(Reason.note(message))
     if blank:
         message = f"{counted(blank, 'row')} had no verdict, and stay in the queue."
-        session.queue.notes.append(Reason("blank_rows", message))
+        session.queue.notes.append(Reason.note(message))

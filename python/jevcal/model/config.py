@@ -237,7 +237,7 @@ class Setup:
                 f"{path}: the rule {RETIRED_RULE} was removed, so the default applies to "
                 f"{listed(retired)}. Delete that setting. Lines that are already saved still check."
             )
-            self.notes.append(Reason("retired_setting", message))
+            self.notes.append(Reason.note(message))
         for name, settings in config.questions.items():
             own_rule = None if name in retired else settings.rule
             try:

@@ -81,10 +81,10 @@ def _set_mode(name: str, table: Any, new: SavedQuestion, chosen: Mode | None) ->
         item.trivia.comment = _SET_BY_HAND.sub("", item.trivia.comment)
     if was in MODES and was != mode:
         message = f"{name} is now {new.verdict}, and goes from {was} to {mode} mode."
-        yield Reason("mode_changed", message)
+        yield Reason.note(message)
     elif mode != new.mode:
         message = f"{name} is {new.verdict}, and stays in {mode} mode as the file had it."
-        yield Reason("mode_kept", message)
+        yield Reason.note(message)
 
 
 def _commented_out(text: str, kept: Collection[str]) -> str:
@@ -120,7 +120,7 @@ def _existing_document(path: Path, kept: Collection[str], notes: list[Reason]) -
     # Lines that were not recalibrated came from other grades, but would look like this model's.
     for name in (name for name in tables if name not in kept):
         message = f"{name} was not calibrated, so it is commented out in {path}."
-        notes.append(Reason("question_removed", message))
+        notes.append(Reason.note(message))
     try:
         return tomlkit.parse(_commented_out(_OUR_COMMENTS.sub("", text.rstrip("\n") + "\n"), kept))
     except TOMLKitError as error:

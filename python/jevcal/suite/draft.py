@@ -179,7 +179,7 @@ def add_history(
     changes, notes = read_pulls(repository, list(pulls.values()), config.git)
     if unread:
         message = f"GitHub gave an error in place of {counted(unread, 'pull request')}."
-        notes.append(Reason("not_recovered", message))
+        notes.append(Reason.note(message))
     if not (changes or known):
         progress_file(suite).unlink(missing_ok=True)
         problem = f"no pull request of {source.from_github} gave a change."

@@ -43,14 +43,14 @@ def read_suite_grades(
             f"The grades for {listed(older)} are for an older wording. "
             "Get new ones with `jevcal run`."
         )
-        notes.append(Reason("old_wording", message))
+        notes.append(Reason.note(message))
     used = [key for key in answers.origins if wordings[key[1]] == key[2]]
     model = one_model({key[0] or "" for key in used or answers.origins}, reading.model, path)
     if model and is_alias(model):
         notes.append(unknown_version(model))
     if answers.with_nonce:
         message = "Each request carried a nonce, so the spread includes its effect."
-        notes.append(Reason("nonce", message))
+        notes.append(Reason.note(message))
     labels, restored = suite.labels_for(questions)
     grades = answers.grades(model, wordings)
     if len(restored):

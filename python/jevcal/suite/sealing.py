@@ -365,7 +365,7 @@ def current_list(suite: Suite, terms: SealTerms, seed: int, notes: list[Reason])
     if found and not (changed := found.changed_terms(terms)):
         if added := found.append_new_changes(seed):
             message = f"Appended {counted(added, 'new change')} to the sealed list."
-            notes.append(Reason("sealed", message))
+            notes.append(Reason.note(message))
         require_first_checkpoint(_independent(suite, found.states), budgets, suite.folder)
         return found
     if found and changed and seals_to_replace(suite.ledger)[2]:
@@ -382,7 +382,7 @@ def current_list(suite: Suite, terms: SealTerms, seed: int, notes: list[Reason])
         f"Sealed a list of {counted(len(cases), 'change')}{why}. Commit the suite, so that "
         "everyone labels this list."
     )
-    notes.append(Reason("sealed", message))
+    notes.append(Reason.note(message))
     return _seal(suite, terms, cases, replaces=[found.id] if found else [])
 
 

@@ -233,43 +233,38 @@ class Suite:
                 "it. Restore it, or start a new suite with those settings.",
             )
         if unasked := sorted({name for case in self.cases for name in case.unasked}):
-            yield Reason(
-                "unknown_questions",
+            yield Reason.note(
                 f"Labels for {listed(unasked)} are ignored: jevcal.toml asks no such question. "
                 f"{did_you_mean(unasked[0], self.questions)}".strip(),
             )
         for key, meant in sorted({slip for case in self.cases for slip in case.slips}):
             message = f"The cases' key {quoted(key)} is ignored. Did you mean {meant}?"
-            yield Reason("near_miss", message)
+            yield Reason.note(message)
         if empty := [case.id for case in self.cases if is_empty(case.state)]:
             message = f"These cases have an empty state, and stay out: {listed(empty)}."
-            yield Reason("empty_states", message)
+            yield Reason.note(message)
         for restart in self.ledger.restarts:
-            yield Reason(
-                "ledger_restarted",
+            yield Reason.note(
                 f"A loss from the suite's record was accepted on {restart.at:%Y-%m-%d}, so earlier "
                 f"evidence may be uncounted: {restart.reason}",
             )
         if idle := [c.id for c in self.cases if c.is_known_bad and not c.labels]:
-            yield Reason(
-                "idle_known_bad",
+            yield Reason.note(
                 "These known-bad cases label no question that is asked, "
                 f"so they test nothing: {listed(idle)}.",
             )
         looked_at = self.ledger.questions_looked_at
         if (gone := sorted(looked_at - set(self.questions))) and set(self.questions) - looked_at:
-            yield Reason(
-                "maybe_renamed",
+            yield Reason.note(
                 f"Validation was read for {listed(gone)}. If you only renamed that, its looks are "
                 "no longer counted: restore the id.",
             )
         ids = {case.id for case in self.cases}
         if unknown := sorted(set(self.config.grouping.keep_apart) - ids):
-            yield Reason("unknown_cases", f"keep_apart names no such case: {listed(unknown)}.")
+            yield Reason.note(f"keep_apart names no such case: {listed(unknown)}.")
         for name in self.questions:
             if stale := self.statuses.stale(name):
-                yield Reason(
-                    "stale_labels",
+                yield Reason.note(
                     f"{name} was reworded, so {counted(len(stale), 'label')} went stale and stay "
                     "out. Keep, relabel or prune them with `jevcal labels`.",
                 )
@@ -310,7 +305,7 @@ class Suite:
                 f"{counted(len(news), 'case')} went from validation to tuning, "
                 "being linked to a tuning case"
             )
-            self.notes.append(Reason("moved_to_tuning", f"{message}: {listed(news)}."))
+            self.notes.append(Reason.note(f"{message}: {listed(news)}."))
         return frame.with_columns(side=settled)
 
     def members(self) -> list[tuple[str, list[Case]]]:

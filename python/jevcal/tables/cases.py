@@ -157,7 +157,7 @@ class CaseDetails:
         short = named.filter(named.str.len_bytes() <= max(map(len, cells.BLANKS)))
         for name in short.filter(short.str.to_lowercase().is_in(cells.BLANKS)):
             message = f"{quoted(name)} is read as one group. For no group, leave the cell empty."
-            self.notes.append(Reason("group_looks_blank", message))
+            self.notes.append(Reason.note(message))
         blank = int(is_blank.sum())
         if blank and len(named) == len(cases) - blank:
             # The sheet may name each group on its first row only, or use formulas with no value.
@@ -165,7 +165,7 @@ class CaseDetails:
                 f"No group is named twice, and {counted(blank, 'case')} have no group, so "
                 "each case counts on its own. Name the group on each of its cases."
             )
-            self.notes.append(Reason("groups_left_blank", message))
+            self.notes.append(Reason.note(message))
         return groups
 
     def _with_duplicates_joined(
@@ -190,7 +190,7 @@ class CaseDetails:
                 f"Equal and near-equal states count once, so {before:,} groups became "
                 f"{after:,}. To overrule, set [grouping] in a --config."
             )
-            self.notes.append(Reason("joined", message))
+            self.notes.append(Reason.note(message))
         return joined
 
     def _sides(self, groups: GroupCodes) -> Sides:
@@ -251,4 +251,4 @@ def similar_names(kind: str, names: Sequence[str] | pl.Series) -> list[Reason]:
     alike = frame.filter(pl.col("plain").is_duplicated()).sort("plain", "name")["name"].to_list()
     shown = listed(map(quoted, alike), 6)
     message = f"These {kind} count apart, though they are spelt nearly alike: {shown}."
-    return [Reason("near_miss", message)] if alike else []
+    return [Reason.note(message)] if alike else []

@@ -155,8 +155,7 @@ class Columns:
         for header in self.ignored_headers():
             if close := near_miss(plain_name(header), absent):
                 ours = absent[close]
-                yield Reason(
-                    "near_miss",
+                yield Reason.note(
                     f"{where}: the column {quoted(header)} is ignored. If it is the {ours} "
                     f"column, rename it or give {self.option} {ours}={header}.",
                 )

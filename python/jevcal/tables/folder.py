@@ -73,7 +73,7 @@ def folder_notes(folder: Path, table: Table, labels: object) -> Iterator[Reason]
     if "label" in table and labels is None:
         files = table.frame.group_by(FROM_FILE).agg(pl.col("label").is_null().all())
         if bare := sorted(files.filter("label")[FROM_FILE]):
-            yield Reason("unlabelled", f"These files have no label: {listed(bare)}.")
+            yield Reason.note(f"These files have no label: {listed(bare)}.")
 
 
 def read_folder(

@@ -44,8 +44,7 @@ from jevcal.tables.questions import questions_of
 from jevcal.tables.shapes.picks import doubtful_blanks, stray_picks
 from jevcal.tables.table import Table
 
-_RESCALED = Reason(
-    "rescaled",
+_RESCALED = Reason.note(
     "Scores on a scale are no probabilities, so Brier is that of a rescaled score. Lines are shown "
     "on their scale; charts and thresholds go from 0 to 1.",
 )
@@ -59,7 +58,7 @@ def _graded_at(table: Table, notes: list[Reason]) -> datetime | None:
         times = [datetime.fromisoformat(text) for text in table.names("graded_at").values if text]
     except ValueError as error:
         message = f"{table.name}: graded_at is ignored ({error}). Write it as 2026-01-31."
-        notes.append(Reason("undated", message))
+        notes.append(Reason.note(message))
         return None
     return min((time if time.tzinfo else time.replace(tzinfo=UTC) for time in times), default=None)
 
@@ -280,7 +279,7 @@ class GradeTable:
         notes += [*doubtful_blanks(table, reading), *about_order]
         if reading.question is None and (absent := [n for n in known if n not in names.values]):
             message = f"The table has no grades for {listed(absent)}."
-            notes.append(Reason("ungraded_questions", message))
+            notes.append(Reason.note(message))
         notes += [*described.notes, *_several_states(table, cases, names)]
         notes += [*similar_names("questions", names.values), *described.id_notes]
         if any(question.scale for question in asked.values):

@@ -35,7 +35,7 @@ def _without_placeholders(table: Table, grades: pl.DataFrame, notes: list[Reason
         f"A row with an error has no grade, whatever number it holds: {counted(len(rows), 'row')}, "
         f"the first with {quoted(texts.at(rows[0]))} at {table.where(rows[0])}."
     )
-    notes.append(Reason("errored_rows", message))
+    notes.append(Reason.note(message))
     is_sound = pl.Series(~errored)
     return grades.with_columns(
         pl.when(is_sound).then(_NUMBERS),

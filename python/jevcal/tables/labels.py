@@ -228,14 +228,14 @@ def borrow_labels(
     try:
         theirs = label_frame(others, asked, case[matched], reading)
     except InputError as error:
-        return own, [Reason("note", f"The labels on other models' rows are not used. {error}")]
+        return own, [Reason.note(f"The labels on other models' rows are not used. {error}")]
     both = own.labels.join(theirs.labels, on=KEY)
     if (
         both["verdict"].ne_missing(both["verdict_right"]).any()
         or (both["option"] != both["option_right"]).any()
     ):
         message = "The labels on other models' rows differ from this model's, and are not used."
-        return own, [Reason("note", message)]
+        return own, [Reason.note(message)]
     taken = pl.concat([own.labels.select(KEY), own.disputed])
     added = (each.join(taken, on=KEY, how="anti") for each in theirs)
     return Labelled(*(pl.concat(pair) for pair in zip(own, added, strict=True))), []

@@ -71,4 +71,4 @@ def with_prompts_as_groups(table: Table, *, has_groups: bool) -> tuple[Table, Re
         f"{'' if has_groups else ', with the cases of each prompt as a group'}. To measure each on "
         "its own, give --column question=question."
     )
-    return replace(table, frame=frame.drop("question")), Reason("note", message)
+    return replace(table, frame=frame.drop("question")), Reason.note(message)

@@ -49,12 +49,12 @@ def order_changes(
                 "the picks in the other order run against the labels, so they are read by "
                 f"position: {' and '.join(map(quoted, candidates))} are exchanged."
             )
-            notes.append(Reason("note", f"{question.id}: {said}"))
+            notes.append(Reason.note(f"{question.id}: {said}"))
         elif _is_most(picks["first"] != second):
             said = (
                 "most picks differ between the orders. If the second ones name a position and not "
                 "a candidate, exchange them first: the share that changed is then far lower."
             )
-            notes.append(Reason("note", f"{question.id}: {said}"))
+            notes.append(Reason.note(f"{question.id}: {said}"))
         parts.append(picks.select("question", "case", changed=picks["first"] != second))
     return pl.concat(parts).group_by("question", "case").agg(pl.col("changed").any()), notes

@@ -219,7 +219,7 @@ def question_result(
             # With no lines to prove, the verdict is about the answers that may be accepted.
             advice = _advice_on_options(automation, picked.accuracy, advice, sample)
             if cutoff is not None:
-                verdict, reasons = "proven", (Reason("within_tolerance", advice.explanation),)
+                verdict, reasons = "proven", (Reason.note(advice.explanation),)
     blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
     rightly_blocked = blocked & sample.is_bad(lines.yes_means)
     has_only_grades = found.no_lines and data.has_grades

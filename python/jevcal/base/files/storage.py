@@ -88,7 +88,7 @@ def is_torn(last_line: bytes, path: Path) -> bool:
 
 def torn_note(path: Path, line: int) -> Reason:
     message = f"{path}, line {line} was cut off while being written, and is ignored."
-    return Reason("torn_line", message)
+    return Reason.note(message)
 
 
 def records_in(

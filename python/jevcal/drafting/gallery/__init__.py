@@ -69,8 +69,7 @@ def from_gallery(names: str | Sequence[str]) -> list[GalleryQuestion]:
 
 def title_notes(chosen: Iterable[GalleryQuestion], git: GitSettings) -> Iterator[Reason]:
     if not git.pull_requests and (names := [each.name for each in chosen if each.needs_title]):
-        yield Reason(
-            "write_questions",
+        yield Reason.note(
             f"{listed(names)} can only work if each state starts with its title, as "
             "--pull-requests makes it.",
         )

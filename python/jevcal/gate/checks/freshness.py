@@ -88,14 +88,12 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
     for name in sorted(saved.questions.keys() & suite.config.questions.keys()):
         data = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)
         if any(getattr(saved.questions[name], key) != value for key, value in data.items()):
-            yield Reason(
-                "tolerances_differ",
+            yield Reason.note(
                 f"jevcal.toml has other tolerances for {name}. "
                 "The saved ones apply until you calibrate again.",
             )
     if suite.config.gate.max_false_fail not in (None, saved.max_gate_false_fail):
-        yield Reason(
-            "tolerances_differ",
+        yield Reason.note(
             "jevcal.toml has another cap for the whole gate. "
             "The saved one applies until you calibrate again.",
         )

@@ -173,7 +173,7 @@ class QuestionInRun:
                 f"{self._name}: {counted(waiting, 'case')} labelled since the calibration lack "
                 "grades. `jevcal run` gets them."
             )
-            yield Reason("not_yet_asked", message)
+            yield Reason.note(message)
 
 
 def lost_look(claim: SavedClaim) -> Rechecked:

@@ -80,11 +80,11 @@ def read_pulls(
             f"Could not recover {counted(len(lost), 'pull request')} as first reviewed, since "
             f"GitHub or the clone's origin lacks a commit: {listed(lost)}."
         )
-        notes.append(Reason("not_recovered", message))
+        notes.append(Reason.note(message))
     if bots := len(pulls) - len(kept):
         message = f"Skipped {counted(bots, 'pull request')} by skipped authors."
-        notes.append(Reason("authors_skipped", message))
+        notes.append(Reason.note(message))
     if empty := len(kept) - len(lost) - len(changes):
         message = f"Skipped {counted(empty, 'pull request')} with no changes to grade."
-        notes.append(Reason("empty_commits", message))
+        notes.append(Reason.note(message))
     return changes, notes

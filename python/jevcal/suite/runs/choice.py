@@ -37,7 +37,7 @@ def pick_log(
                 message = (
                     f"Run {paths[-1].stem} is incomplete, so this is the older run {path.stem}."
                 )
-                notes.append(Reason("older_run", message))
+                notes.append(Reason.note(message))
             return path
     return paths[-1]
 

@@ -50,13 +50,13 @@ def write_grade_table(tool: str, given: Given, reading: ReadOptions, out: Path) 
         if found.has_answers_as_labels and row["yes_means"] and row.get("label"):
             label = Question(row["question"], yes_means=row["yes_means"]).label(row["label"])
             row["label"] = label.word if label else row["label"]
-    notes = [Reason("caution", message) for message in found.cautions]
+    notes = [Reason.note(message) for message in found.cautions]
     if unsaid := sorted({row["question"] for row in noul_rows if not row["yes_means"]}):
         message = (
             f"{tool} doesn't record what yes means for {listed(unsaid)}. Give --yes-means, "
             "here or to `jevcal calibrate`."
         )
-        notes.append(Reason("needs_yes_means", message))
+        notes.append(Reason.note(message))
     # A grade has a row for each person who labelled its case.
     missing = {
         (row["case_id"], row["question"], row.get("model"), row["run"]): row
