@@ -2,12 +2,13 @@
 
 from bisect import bisect_left
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 from scipy.integrate import quad
 from scipy.optimize import brentq
 from scipy.special import expit, logit, stdtr
-from scipy.stats import t
+from scipy.stats import fisher_exact, t
 
 from jevcal.calibration.budget import choose_lines
 from jevcal.calibration.rules.budget import Budgets, ScoredRows, round_rows, rows_used_up
@@ -18,19 +19,31 @@ from targets import finish, report
 ROWS = 1000
 BUDGETS = Budgets(0.02, 0.05, 0.95)
 COLUMNS = ("labels", "may approve", "approved", "missed", "may block", "caught", "right")
-# By AUC, bad share and eligible share: what a plain implementation gives, in percent.
+# By AUC, bad share and eligible share: what a plain implementation gives, in percent. A figure with
+# None is only printed, and `MAY_APPROVE` checks approval.
 EXPECTED = {
-    (0.90, 0.05, 1): (186, 75, 72, 14, 10, 25, 34),
-    (0.97, 0.02, 1): (186, 81, 89, 4, 30, 55, 45),
-    (0.97, 0.05, 1): (186, 92, 86, 6, 95, 67, 67),
-    (0.97, 0.05, 0.6): (120, 89, 53, 6, 94, 62, 68),
-    (0.97, 0.15, 1): (186, 85, 67, 4, 100, 68, 86),
-    (0.995, 0.05, 1): (186, 99, 90, 1, 100, 90, 91),
-    (0.5, 0.05, 1): (186, 2, None, None, 0, None, None),
+    (0.90, 0.05, 1): (186, None, None, None, 10, 25, 34),
+    (0.97, 0.02, 1): (186, None, None, None, 30, 55, 45),
+    (0.97, 0.05, 1): (186, None, None, None, 95, 67, 67),
+    (0.97, 0.05, 0.6): (120, None, None, None, 94, 62, 68),
+    (0.97, 0.15, 1): (186, None, None, None, 100, 68, 86),
+    (0.995, 0.05, 1): (186, None, None, None, 100, 90, 91),
+    (0.5, 0.05, 1): (186, None, None, None, 0, None, None),
+}
+# By AUC, for each of these bad shares: the percentage of lists that may approve after one round, by
+# a plain implementation. A list has 800 changes, of which 73% are eligible.
+BAD_SHARES = (0.005, 0.013, 0.02, 0.05)
+MAY_APPROVE = {
+    0.50: (0, 0, 1, 1),
+    0.65: (1, 3, 6, 15),
+    0.90: (17, 60, 78, 97),
+    0.97: (47, 92, 98, 99),
+    0.999: (72, 97, 99, 99),
 }
 AUDITS_A_WEEK = 10
 
 
+@cache
 def gap_for(auc):
     def auc_of(gap):
         return quad(lambda x: t.pdf(x, 3) * stdtr(3, x + 2 * gap), -np.inf, np.inf)[0]
@@ -43,10 +56,10 @@ def reaching(step, mean):
     return stdtr(3, mean - logit(np.clip((step - 0.5) / 100, 0, 1)))
 
 
-def draw(random, gap, bad_share, eligible=1):
-    bad = random.random(ROWS) < bad_share
-    steps = (100 * expit(np.where(bad, -gap, gap) + random.standard_t(3, ROWS))).round()
-    allowed = random.random(ROWS) < eligible
+def draw(random, gap, bad_share, eligible=1, size=ROWS):
+    bad = random.random(size) < bad_share
+    steps = (100 * expit(np.where(bad, -gap, gap) + random.standard_t(3, size))).round()
+    allowed = random.random(size) < eligible
     rows = ScoredRows.unlabelled(steps.astype(np.int16), allowed, BUDGETS)
     return rows, bad
 
@@ -78,15 +91,48 @@ def one_round(setting):
 
 def report_table(setting, found):
     for name, expected, values in zip(COLUMNS, EXPECTED[setting], found.T, strict=True):
-        if expected is not None and len(values := values[~np.isnan(values)]) > 1:
+        what = f"AUC {setting[0]}, {setting[1]:.0%} bad, {setting[2]:.0%} eligible: {name}"
+        if len(values := values[~np.isnan(values)]) < 2:
+            continue
+        if expected is None:
+            print(f"{what}: {values.mean():.1f}")
+        else:
             spread = values.std()
             if name.startswith("may"):
                 spread = max(spread, np.sqrt(expected * (100 - expected)))
             # Both figures are estimates, and the expected one is rounded.
             error = 3.3 * spread * np.sqrt((1 + SUITES / 1000) / len(values)) + 0.5
-            what = f"AUC {setting[0]}, {setting[1]:.0%} bad, {setting[2]:.0%} eligible: {name}"
             mean = values.mean()
             report(f"{what} near {expected}", f"{mean:.1f}", abs(mean - expected) <= error)
+
+
+def lists_that_may_approve(setting):
+    """Counts the lists that earn approval in their first round."""
+    auc, share = setting
+    gap, random = gap_for(auc), np.random.default_rng(7)
+    granted = 0
+    for _ in range(SUITES):
+        rows, bad = draw(random, gap, share, eligible=0.73, size=800)
+        rows = labelled(rows, bad, round_rows(rows, 0, rows.is_open))
+        granted += choose_lines(rows, ()).approve is not None
+    return granted
+
+
+def report_approval(pool):
+    expected = {
+        (auc, share): percent
+        for auc, row in MAY_APPROVE.items()
+        for share, percent in zip(BAD_SHARES, row, strict=True)
+    }
+    for (auc, share), granted in zip(
+        expected, pool.map(lists_that_may_approve, expected), strict=True
+    ):
+        # The expected figure is of 1,000 lists, and rounded, so it stands for a range of counts.
+        percent = expected[auc, share]
+        theirs = int(np.clip(1000 * granted / SUITES, max(10 * percent - 5, 0), 10 * percent + 5))
+        counts = [[granted, SUITES - granted], [theirs, 1000 - theirs]]
+        what = f"AUC {auc}, {share:.1%} bad, 800 changes: may approve near {percent}%"
+        report(what, f"{granted / SUITES:.1%}", fisher_exact(counts).pvalue >= 0.001)
 
 
 def at_the_boundary(claim):
@@ -206,6 +252,7 @@ if __name__ == "__main__":
     with pool_of_workers() as pool:
         for setting, found in zip(EXPECTED, pool.map(one_round, EXPECTED), strict=True):
             report_table(setting, found)
+        report_approval(pool)
         claims = ("approve", "block")
         for claim, wrong in zip(claims, pool.map(at_the_boundary, claims), strict=True):
             report_wrong(f"A line to {claim} just over budget, hostile order", wrong)

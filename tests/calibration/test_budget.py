@@ -5,12 +5,13 @@ import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.stats import beta
+from scipy.stats import beta, hypergeom, mannwhitneyu
 
 import jevcal
 from jevcal.base.errors import InputError
 from jevcal.base.result import plain
 from jevcal.gate.audits import watch
+from jevcal.stats.rank_test import chance_of_ranks_as_low
 from support import cli, refusal
 
 
@@ -35,16 +36,28 @@ def slow_lines(steps, labels, eligible, budgets):
     }
     block = max(gains, key=gains.get) if gains and max(gains.values()) >= 3 else None
     floor = max(np.sort(steps[eligible])[eligible.sum() // 10], 0 if block is None else block + 1)
-    kept = []
-    for k, n in enumerate(escapes):
-        holding = (x for x in range(floor, 101) if ((steps >= x) & eligible & ~good)[:n].sum() <= k)
-        count = (bad & eligible)[:n].sum()
-        if (line := next(holding, None)) is not None and count > k:
-            risk = 0.05 / ((k + 1) * (k + 2))
-            miss = beta.ppf(1 - risk, k + 1, count - k)
-            if miss < (steps[eligible] >= line).mean():
-                kept.append((line, miss, beta.ppf(risk, count, n - count + 1)))
-    return block, min(kept, default=(None, None, None))
+
+    def holds_at(line):
+        errs = (steps >= line) & eligible & ~good
+        return [(k, n) for k, n in enumerate(escapes) if errs[:n].sum() <= k]
+
+    def escapes_are_within_budget(line):
+        count = ((steps >= line) & eligible & bad).sum()
+        spoken_for = (eligible & (bad | good)).sum() / eligible.mean()
+        least = beta.ppf(0.005, count, spoken_for - count + 1) if count else 0
+        return count <= budgets[0] * len(steps) and least <= budgets[0]
+
+    lines = range(floor, steps[eligible].max() + 1)
+    line = next((x for x in lines if holds_at(x) and escapes_are_within_budget(x)), None)
+    if line is None or chance_of_ranks_as_low(steps[bad & eligible], steps[good & eligible]) > 0.01:
+        return block, (None, None, None)
+    bounds = []
+    for k, n in holds_at(line):
+        count, risk = (bad & eligible)[:n].sum(), 0.05 / ((k + 1) * (k + 2))
+        miss = beta.ppf(1 - risk, k + 1, count - k) if count > k else None
+        bounds.append((line, miss, beta.ppf(risk, count, n - count + 1) if count else 0))
+    telling = [each for each in bounds if each[1] is not None]
+    return block, min(telling, default=bounds[0])
 
 
 def table(seed=0, rows=400, bad_share=0.05, gap=4, labelled=1):
@@ -107,6 +120,38 @@ def test_labelling_the_named_cases_of_an_unlabelled_table_earns_approval():
     asked = pl.col("case_id").cast(str).is_in(names)
     found = verdict(frame.with_columns(label=pl.when(asked).then("label")))
     assert (len(names), found.labelled, found.may_approve, found.next_cases) == (186, 186, True, ())
+
+
+@pytest.mark.parametrize("count", [3, 600])
+def test_the_rank_test_agrees_with_exact_ones(count):
+    some, others = np.repeat([0, 1], [count // 3, count - count // 3]), np.arange(900) % 10 > 2
+    low = count // 3 + 270
+    tied = hypergeom.sf(count // 3 - 1, count + 900, low, count)
+    assert chance_of_ranks_as_low(some, others.astype(int)) == pytest.approx(tied, abs=0.015)
+    some, others = np.array([0, 4, 11]), np.setdiff1d(np.arange(30), [0, 4, 11])
+    untied = mannwhitneyu(some, others, alternative="less", method="exact").pvalue
+    assert chance_of_ranks_as_low(some, others) == pytest.approx(untied, abs=0.005)
+
+
+def clean_history(bad_at, bad_grade=0.02):
+    is_bad = pl.col("position").is_in(bad_at)
+    return table(bad_share=0).with_columns(
+        label=pl.when(is_bad).then(pl.lit("fail")).otherwise("label"),
+        probability=pl.when(is_bad).then(bad_grade).otherwise(pl.col("probability").clip(0.1)),
+    )
+
+
+def test_a_clean_history_qualifies_with_no_miss_bound():
+    found = verdict(clean_history([398, 399]))
+    assert (found.may_approve, found.miss_bound) == (True, None)
+    assert verdict(clean_history([])).reasons[0].code == "no_better_than_chance"
+
+
+def test_bad_rows_that_are_ineligible_or_recur_show_no_skill():
+    frame, place = clean_history([397, 398, 399]), pl.col("position")
+    assert verdict(frame).may_approve
+    assert not verdict(frame.with_columns(eligible=place < 397)).may_approve
+    assert not verdict(frame.with_columns(group=place.clip(0, 396))).may_approve
 
 
 def test_a_files_order_changes_nothing():

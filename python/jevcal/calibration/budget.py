@@ -25,6 +25,7 @@ from jevcal.calibration.rules.budget import (
     Approval,
     Budgets,
     ScoredRows,
+    beats_chance,
     choose_approval,
     choose_block,
     first_open_round,
@@ -65,6 +66,8 @@ class BudgetVerdict:
     max_escapes: float
     max_wrong_blocks: float
     questions: tuple[str, ...]
+    # If false, a bad change is only one that fails one of the `questions`.
+    covers_any_reason: bool
     rows: int
     sample_bad: int
     sample_missed: int
@@ -175,12 +178,18 @@ def _why_no_approval(rows: ScoredRows, claims: GateLines, must_stop: MustStop) -
     block = -1 if claims.block is None else claims.block
     if otherwise := choose_approval(rows, block):
         return _why_not_that_line(rows, otherwise.line, must_stop)
-    bad = int((rows.bad & rows.candidates & ~rows.repeats)[: labelled_prefix(rows)].sum())
-    return Reason(
-        "no_better_than_chance",
-        f"With {counted(bad, 'bad change')} in the sample, no line within the budget is proven to "
-        "stop bad changes better than a coin would.",
+    bad = int((rows.bad & rows.candidates & ~rows.repeats).sum())
+    message = (
+        f"With {counted(bad, 'bad change')} among the labelled ones that it could approve, the "
+        "grader is not shown to score bad changes lower than good ones."
     )
+    if beats_chance(rows):
+        message = (
+            "The grader scores bad changes lower than good ones, but no line that approves a "
+            "change is proven to be within the budget yet."
+        )
+        return Reason("round_unfinished", message)
+    return Reason("no_better_than_chance", message)
 
 
 def labelled_prefix(rows: ScoredRows) -> int:
@@ -288,9 +297,12 @@ def budget_verdict(
         max_escapes=saved.max_escapes,
         max_wrong_blocks=saved.max_wrong_blocks,
         questions=tuple(dataset.gate_questions),
+        covers_any_reason=saved.covers_any_reason,
         rows=len(rows),
         sample_bad=bad,
-        sample_missed=approval.missed if approval else 0,
+        sample_missed=int(
+            (rows.approved(claims.approve) & rows.bad & ~rows.repeats)[:prefix].sum()
+        ),
         blocked_bad=int((blocked & rows.bad).sum()),
         blocked_good=int((blocked & rows.good).sum()),
         known_bad_not_blocked=tuple(
@@ -340,6 +352,8 @@ def table_verdict(dataset: Dataset, plan: Resampling) -> BudgetVerdict:
         budgets.max_escapes,
         budgets.max_wrong_blocks,
         only_if_eligible=rests_on_eligible_column(dataset),
+        # Only a label `other` shows that the table's reviewers looked beyond its questions.
+        covers_any_reason=bool(dataset.labels.stopped_for_other_reason.any()),
     )
     return budget_verdict(dataset, found, saved, to_label, plan.seed)
 

@@ -13,7 +13,7 @@ import typer
 from jevcal.base.errors import safe_in_logs
 from jevcal.cli.output import printing
 from jevcal.labelling.queue import Item
-from jevcal.labelling.session import Session, Verdicts, in_words
+from jevcal.labelling.session import WOULD_YOU_MERGE, Session, Verdicts, in_words
 from jevcal.labelling.sheet import what_to_answer
 from jevcal.model.questions import Label, Question
 from jevcal.report.budget import progress
@@ -21,7 +21,10 @@ from jevcal.report.change_terminal import change_rows
 from jevcal.report.terminal import console, show
 
 _KEYS = {"p": "pass", "x": "pass", "f": "fail", "a": "all", "s": "skip", "u": "undo", "q": "quit"}
-_PROMPT = "[p]ass, [f]ail, [a]ll pass, [s]kip, [u]ndo or [q]uit"
+_PROMPT = "[p]ass, [f]ail, [a]ll pass, {other}[s]kip, [u]ndo or [q]uit"
+_HOW_TO_STOP = (
+    "If so, pass every question. If not, fail the question that says why, or press o if none does."
+)
 
 
 def _show(title: str, state: Any) -> None:
@@ -44,9 +47,11 @@ def _show(title: str, state: Any) -> None:
 def _ask(question: Question) -> Label | str:
     """A label, or one of the commands. Quitting raises `typer.Abort`."""
     show([f"{question.id}: {what_to_answer(question)}"])
+    keys = _KEYS | ({"o": question.other_word} if question.other_word else {})
+    prompt = _PROMPT.format(other="[o]ther reason to stop it, " if question.other_word else "")
     while True:
-        typed = typer.prompt(_PROMPT).strip()
-        word = _KEYS.get(typed.lower(), typed.lower())
+        typed = typer.prompt(prompt).strip()
+        word = keys.get(typed.lower(), typed.lower())
         if label := question.label(typed) or question.label(word):
             return label
         if word == "quit":
@@ -65,6 +70,8 @@ def _reason(label: Label) -> str:
 
 def _review(session: Session, item: Item, questions: Sequence[Question], *, settles: bool) -> bool:
     """False if the reviewer asks to undo."""
+    if any(question.other_word for question in questions):
+        show([f"{WOULD_YOU_MERGE} {_HOW_TO_STOP}"])
     for at, question in enumerate(questions):
         if settles:
             show([f"Disputed: {'; '.join(map(in_words, item.case.opinions[question.id]))}."])
@@ -72,6 +79,8 @@ def _review(session: Session, item: Item, questions: Sequence[Question], *, sett
         if isinstance(given, Label):
             words = {question.id: given.word}
             session.answer(Verdicts(item, words, _reason(given), settles=settles))
+            if given.other:
+                break
         elif given == "undo":
             return False
         elif given == "all":

@@ -94,7 +94,13 @@ def take_sealed_look(
     certificate = _record_certificate(sealed, dataset, found)
     if not (found.lines.approval or revoked):
         open_next_round(sealed, listing, found.rows, found.lines.above)
-    saved = SavedBudget(budgets.max_escapes, budgets.max_wrong_blocks, sealed.id, certificate)
+    saved = SavedBudget(
+        budgets.max_escapes,
+        budgets.max_wrong_blocks,
+        sealed.id,
+        certificate,
+        covers_any_reason=sealed.covers_any_reason,
+    )
     to_label = places_left(sealed, listing), suite_round(sealed, listing, found.rows)
     verdict = budget_verdict(dataset, found, saved, to_label, plan.seed)
     return replace(verdict, approved_share=_share_by_todays_rules(sealed, dataset, found)), sealed

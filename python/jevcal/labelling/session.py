@@ -43,6 +43,10 @@ class Reviewed(Result):
     notes: tuple[Reason, ...] = ()
 
 
+# Under `budget`, this is what a reviewer is asked, before any of the grader's questions.
+WOULD_YOU_MERGE = "Would you let this change merge with no review?"
+
+
 class Verdicts(NamedTuple):
     """A reviewer's answers about one change, by question."""
 
@@ -226,10 +230,27 @@ class Session:
             )
             yield NewOpinion(item.case, name, said)
 
+    def _rest_of_stopped_changes(self, given: Sequence[Verdicts]) -> Iterator[Verdicts]:
+        """`other` is said of a whole change, so it also answers the questions that are left."""
+        answered = {(each.item.key, name) for each in given for name in each.words}
+        for each in given:
+            labels = (self.suite.questions[name].label(word) for name, word in each.words.items())
+            if any(label and label.other for label in labels):
+                left = self.queue.disputed_questions if each.settles else self.queue.open_questions
+                words = {
+                    question.id: question.other_word
+                    for question in left(each.item)
+                    if question.other_word and (each.item.key, question.id) not in answered
+                }
+                answered |= {(each.item.key, name) for name in words}
+                yield each._replace(words=words)
+
     def answer(self, *given: Verdicts) -> None:
         """Everything is checked first, and is on disk when this returns."""
         if not (answers := [answer for each in given for answer in self._answers(each)]):
             return
+        for each in self._rest_of_stopped_changes(given):
+            answers += self._answers(each)
         items = list({each.item.key: each.item for each in given}.values())
         self._add_cases([item for item in items if item.is_new])
         undo = self._writer.add(answers)

@@ -9,7 +9,7 @@ from jevcal.base.files.csv import csv_text
 from jevcal.base.files.outputs import require_free, write_output
 from jevcal.base.reasons import Reason
 from jevcal.labelling.queue import Item
-from jevcal.labelling.session import Session, Verdicts, in_words
+from jevcal.labelling.session import WOULD_YOU_MERGE, Session, Verdicts, in_words
 from jevcal.model.diffs.credentials import mask_credentials
 from jevcal.model.questions import Question, plain_word
 from jevcal.model.states import readable
@@ -31,9 +31,12 @@ def _review_id(state_hash: str, question: Question) -> str:
 
 
 def what_to_answer(question: Question) -> str:
+    """Gives the question, how to answer it, and the criteria that the grader gets."""
+    how = f"Answer pass or fail; yes means {question.yes_means}."
     if question.options:
-        return f"{question.text} (Answer with one of: {', '.join(question.options)}.)"
-    return f"{question.text} (Answer pass or fail; yes means {question.yes_means}.)"
+        how = f"Answer with one of: {', '.join(question.options)}."
+    criteria = (f"{answer}: {meaning}" for answer, meaning in question.criteria)
+    return "\n".join([f"{question.text} ({how})", *criteria])
 
 
 def _rows(
@@ -45,6 +48,11 @@ def _rows(
         change = f"{change[:_LONGEST_CELL]}\n[Cut to fit a cell. `jevcal review` shows it whole.]"
     for question in questions:
         asks = what_to_answer(question)
+        if question.other_word:
+            asks += (
+                f"\n{WOULD_YOU_MERGE} If not, and no question says why, answer "
+                f"{question.other_word} in any one of its rows."
+            )
         if settles:
             said = "; ".join(map(in_words, item.case.opinions[question.id]))
             asks += f" Settle this dispute: {said}."
@@ -92,6 +100,11 @@ def _was_given_before(given: Verdicts, question: Question, session: Session) -> 
     )
 
 
+def _is_answered_by_other(item: Item, session: Session) -> bool:
+    """One `other` answers all of a change's rows, so those that were left blank don't wait."""
+    return item.key not in session.waiting and any(x.other for x in item.case.labels.values())
+
+
 def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     """Checks every row before it adds any."""
     columns = Columns([("review_id",), ("question",), ("verdict",)], ["reason", "reviewer"])
@@ -127,11 +140,12 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     )
     ids, reasons, reviewers = (table.texts(name) for name in ("review_id", "reason", "reviewer"))
     given = []
-    blank = known_rows = 0
+    known_rows = 0
+    blank_rows = []
     first_words: dict[tuple[str, str], tuple[int, str]] = {}
     for row, code in enumerate(labels.codes):
         if (label := labels.values[code]) is None:
-            blank += 1
+            blank_rows.append(items.values[items.codes[row]])
             continue
         key = ids.at(row) + asked.at(row).id, reviewers.at(row).casefold()
         earlier, word = first_words.setdefault(key, (row, label.word))
@@ -160,6 +174,6 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
             "an earlier verdict, give it with a new reason."
         )
         session.queue.notes.append(Reason.note(message))
-    if blank:
+    if blank := sum(not _is_answered_by_other(item, session) for item in blank_rows):
         message = f"{counted(blank, 'row')} had no verdict, and stay in the queue."
         session.queue.notes.append(Reason.note(message))

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from jevcal.base.files.coded import are_used, first_rows, looked_up
 from jevcal.model.amendments import Amendments
+from jevcal.model.questions import OTHER_REASON
 from jevcal.stats.alike import without_gaps
 from jevcal.stats.arrays import Flags, GroupCodes
 from jevcal.stats.split import FREE, TUNING, VALIDATION, Sides, split_groups
@@ -29,6 +30,7 @@ ORIGIN = pl.Enum(["sampled", "band", "known_bad", "restored"])
 VERDICT = pl.Enum(["fail", "pass"])
 STATUS = pl.Enum(get_args(Status))
 # `question` and `case` are positions, and `option` is a position among the options, or -1.
+# The label `other` is a fail whose `option` is `OTHER_REASON`.
 LABEL_COLUMNS: Any = {
     "question": pl.UInt32,
     "case": pl.UInt32,
@@ -49,6 +51,7 @@ OPINION_COLUMNS: Any = {
 
 
 _STATUS = pl.col("status")
+_IS_OTHER = pl.col("option") == OTHER_REASON
 _IS_TODAYS = pl.col("seen_as").is_null()
 _COUNTS: dict[View, pl.Expr] = {
     # What every verdict rests on: a held case counts as the look saw it.
@@ -113,12 +116,30 @@ class LabelTable:
         return {name: self.rows.filter(question=at) for at, name in enumerate(self.questions)}
 
     @cached_property
-    def _counted(self) -> dict[str, pl.DataFrame]:
+    def _for_the_gate(self) -> dict[str, pl.DataFrame]:
         return {name: rows.filter(_COUNTS[self.view]) for name, rows in self._rows_of.items()}
 
+    @cached_property
+    def stopped_for_other_reason(self) -> Flags:
+        """Whether each case is labelled `other`: bad, for a reason that no question asks about."""
+        return self._cases_in(self.rows.filter(_IS_OTHER).filter(_COUNTS[self.view]))
+
+    @cached_property
+    def _counted(self) -> dict[str, pl.DataFrame]:
+        if not (stopped := self.stopped_for_other_reason).any():
+            return self._for_the_gate
+        # A fail that a reviewer gave beside `other` stays, so that `other` can't hide a miss.
+        is_own_fail = (pl.col("verdict") == "fail") & ~_IS_OTHER
+        is_kept = is_own_fail | ~pl.col("case").is_in(np.flatnonzero(stopped).tolist())
+        return {name: rows.filter(is_kept) for name, rows in self._for_the_gate.items()}
+
     def counted(self, question: str) -> pl.DataFrame:
-        """The rows of this question's labels that count."""
+        """The rows of this question's labels that count in its own rates."""
         return self._counted[question]
+
+    def counted_for_the_gate(self, question: str) -> pl.DataFrame:
+        """The same rows, and those of the changes that are labelled `other`, which is a fail."""
+        return self._for_the_gate[question]
 
     def _cases_in(self, rows: pl.DataFrame) -> Flags:
         return are_used(rows["case"].to_numpy(), len(self.cases))
@@ -137,8 +158,11 @@ class LabelTable:
         return shown
 
     def whole_changes(self, questions: Collection[str]) -> WholeChanges:
-        """A change is bad if any of these questions is labelled fail, and good if all pass."""
-        bad = np.zeros(len(self.cases), np.bool_)
+        """A change is bad if any of these questions is labelled fail, and good if all pass.
+
+        One that is labelled `other` is bad, whatever the questions.
+        """
+        bad = self.stopped_for_other_reason.copy()
         passes = np.zeros(len(self.cases), np.int32)
         for question in questions:
             bad |= self.verdicts(question, "fail")

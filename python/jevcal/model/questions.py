@@ -20,6 +20,11 @@ from jevcal.stats.lines import YesMeans
 DEFAULT_QUESTION = "safe"
 ANSWER_WORDS = {"1": True, "true": True, "yes": True, "0": False, "false": False, "no": False}
 LABEL_WORDS = ("pass", "fail", *ANSWER_WORDS)
+# Under `budget`, these say that a reviewer would stop the change, for a reason that no question
+# asks about. The longer one is for a choice that has an option named "other".
+OTHER_WORDS = ("other", "other reason")
+# What such a label has in place of an option's position. A label with no option has -1.
+OTHER_REASON = -2
 _WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e[-+]\d\d")
 
 
@@ -42,14 +47,16 @@ class Label(NamedTuple):
     """Holds what a label says: a verdict, an option, or both.
 
     `verdict` is None if the label names an option and the question has no passing options.
+    `other` is one of `OTHER_WORDS` if the label fails the whole change, and not this question.
     """
 
     verdict: str | None
     option: str | None = None
+    other: str | None = None
 
     @property
     def word(self) -> str:
-        return self.option or self.verdict or ""
+        return self.option or self.other or self.verdict or ""
 
     @property
     def vote(self) -> str:
@@ -143,13 +150,44 @@ class Question:
             return Label(verdict if self.passing else None, option)
         if (word := plain_word(text)) in ("pass", "fail"):
             return Label(word)
+        if word in OTHER_WORDS and self.other_word:
+            return Label("fail", other=self.other_word)
         if self.type == "noul" and word in ANSWER_WORDS:
             return Label("pass" if ANSWER_WORDS[word] == (self.yes_means == "pass") else "fail")
         return None
 
     @property
+    def other_word(self) -> str | None:
+        """The label that stops a change for a reason that no question asks about.
+
+        Only a gate that is certified as a whole has one.
+        """
+        if not (self.policy.rule == "budget" and self.in_gate and self.yes_means):
+            return None
+        return next((word for word in OTHER_WORDS if self.option_named(word) is None), None)
+
+    def option_code(self, label: Label | None) -> int:
+        """Gives a label's `option` in the label table: a position, `OTHER_REASON` or -1."""
+        if label and label.other:
+            return OTHER_REASON
+        return self.options.index(label.option) if label and label.option is not None else -1
+
+    @property
     def label_choices(self) -> str:
-        return listed([*self.options, "pass", "fail"] if self.options else LABEL_WORDS, 12)
+        words = [*self.options, "pass", "fail"] if self.options else LABEL_WORDS
+        return listed([*words, self.other_word] if self.other_word else words, 12)
+
+    @property
+    def criteria(self) -> list[tuple[str, str]]:
+        """Gives each answer that the grader is told the meaning of, with that meaning."""
+        given = (self.request or {}).get("criteria") or {}
+        pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
+        names = {"true": "Yes", "false": "No"} if self.type == "noul" else {}
+        return [
+            (names.get(key, str(key)), text if isinstance(text, str) else compact_json(text))
+            for key, text in pairs
+            if text
+        ]
 
 
 def require_question(name: str, questions: Collection[str]) -> None:

@@ -55,6 +55,9 @@ class SavedBudget:
     certificate: str | None = None
     # Whether the lines hold only for the rows that a table's `eligible` column let in.
     only_if_eligible: bool = False
+    # Whether a bad change is one that a reviewer would stop for any reason, and not only one that
+    # fails a question.
+    covers_any_reason: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

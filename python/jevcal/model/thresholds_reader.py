@@ -72,6 +72,7 @@ class _BudgetTable(Settings):
     seal: str | None = None
     certificate: str | None = None
     only_if_eligible: StrictBool = False
+    covers_any_reason: StrictBool = False
 
 
 class _ApproveTable(Settings):

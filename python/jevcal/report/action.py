@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from jevcal.base.errors import percent, printable, safe_in_logs
+from jevcal.base.errors import listed, percent, printable, safe_in_logs
 from jevcal.base.result import SIMULATED
 from jevcal.gate.action_result import OVERRIDE_COMMAND, ActionResult
 from jevcal.report.blocks import Block, Command, Facts, Grid, Heading, notes
-from jevcal.report.budget import in_hundred
+from jevcal.report.budget import in_hundred, what_was_checked
 from jevcal.report.comparison import comparison_blocks
 from jevcal.report.gates import check_blocks
 from jevcal.report.objections import explanation_blocks, override_facts, shown_verdict
@@ -62,6 +62,11 @@ def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
             grade = found.reason or "" if found.grade is None else f"{found.grade:.2f}"
         rows.append((name, found.mode, verdict, grade, _certified(result, name)))
     yield Grid(("Question", "Mode", "Verdict", "Grade", "Certified"), rows)
+    acting = [name for name, saved in result.saved.items() if saved.mode != "shadow"]
+    if acting and result.base_check and (budget := result.base_check.budget):
+        yield what_was_checked(acting, covers_any_reason=budget.covers_any_reason)
+    elif acting:
+        yield f"The grader checks only {listed(acting, 12)}."
     if any(row[2] == _HIDDEN for row in rows):
         yield "Grades in shadow are hidden, so that reviewers' labels stay blind."
     if result.graded.simulated:

@@ -1,6 +1,6 @@
 """Puts the verdict, the rounds and the audits of the rule `budget` into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from jevcal.base.errors import at_most, counted, listed, percent
@@ -19,6 +19,14 @@ LEGEND = (
 
 def in_hundred(share: float) -> str:
     return f"{100 * share:.3g} in 100"
+
+
+def what_was_checked(questions: Sequence[str], *, covers_any_reason: bool) -> str:
+    asked = f"The grader checks only {listed(questions, 12)}."
+    if covers_any_reason:
+        return f"{asked} A change counts as bad if a reviewer would stop it, for any reason."
+    them = "that question" if len(questions) == 1 else "those questions"
+    return f"{asked} The budget covers only {them}, and no change that is bad for another reason."
 
 
 def headline(found: BudgetVerdict) -> str:
@@ -65,6 +73,7 @@ def four_sentences(found: BudgetVerdict) -> str:
 def verdict_facts(found: BudgetVerdict) -> Iterator[Fact]:
     yield "Next", found.next_step
     yield from (("Why", reason.message) for reason in found.reasons)
+    yield "Checked", what_was_checked(found.questions, covers_any_reason=found.covers_any_reason)
     yield "Labelled", f"{found.labelled:,} of the list's {counted(found.rows, 'change')}"
     lines = []
     if found.approve_line is not None:

@@ -54,7 +54,8 @@ class LabelHistory:
         return KnownLabel(self._ids[case], short(state), verdict, group, role)
 
     def _counted(self, name: str) -> Iterator[tuple[int, str]]:
-        return self.today.counted(name).drop_nulls("verdict").select("case", "verdict").iter_rows()
+        rows = self.today.counted_for_the_gate(name)
+        return rows.drop_nulls("verdict").select("case", "verdict").iter_rows()
 
     def evidence_today(self, name: str, rule: str) -> dict[str, SeenCase]:
         """What a look at this question would see now, under this rule."""

@@ -82,7 +82,7 @@ def _todays_rows(
     for row, case in enumerate(cases):
         status: str | None = statuses.of(case, question.id)
         if status == "current" and (label := question.label(case.labels[question.id].word)):
-            option = -1 if label.option is None else question.options.index(label.option)
+            option = question.option_code(label)
             status = status if case.is_known_bad else became.get(case.id, status)
             yield row, label.verdict, option, case.reason(question.id), status, None
         elif status not in (None, "current"):

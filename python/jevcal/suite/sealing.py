@@ -163,6 +163,7 @@ class SealedList:
         self._seal = seal
         self.id = seal.id
         self.terms = seal.event.terms
+        self.covers_any_reason = seal.event.covers_any_reason
         self.budgets = from_arguments(Budgets, dict(self.terms))
         self.eligibility = _eligibility(self.terms)
 
@@ -347,9 +348,20 @@ def seal_notes(suite: Suite) -> list[Reason]:
     return list(filter(None, [sealed.changed_terms(today)]))
 
 
+def _covers_any_reason(suite: Suite, replaced: Collection[str], cases: Iterable[Case]) -> bool:
+    """A new list covers only its questions if it takes over the labels of such a list."""
+    seals = (each for each in suite.ledger.budget_events if isinstance(each, SealEvent))
+    if all(each.covers_any_reason for each in seals if each.id in replaced):
+        return True
+    return not any(case.history for case in cases)
+
+
 def _seal(suite: Suite, terms: SealTerms, cases: Mapping[str, Case], **more: Any) -> SealedList:
     rows = [(name, is_eligible(case, _eligibility(terms))) for name, case in cases.items()]
-    event = SealEvent(terms=terms, rows=rows, **more).signed()
+    # Once rows are retired, the labels that remain are those of a few low-scored changes.
+    taken_over = () if more.get("tuning") else cases.values()
+    covers = _covers_any_reason(suite, more["replaces"], taken_over)
+    event = SealEvent(terms=terms, rows=rows, covers_any_reason=covers, **more).signed()
     suite.ledger.add([event])
     return SealedList(suite, Seal(event, suite.ledger))
 

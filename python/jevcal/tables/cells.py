@@ -14,6 +14,7 @@ from jevcal.model.answers import Answer, BadAnswerError, read_answer
 from jevcal.model.questions import (
     ANSWER_WORDS,
     LABEL_WORDS,
+    OTHER_WORDS,
     Label,
     Question,
     plain_word,
@@ -115,6 +116,8 @@ def label(
     if (found := question.label(word)) is None and word.lower() not in BLANKS:
         is_rating = number(word) is not None and not question.options
         advice = " Ratings need --label-scale and --pass-if." if is_rating else ""
+        if plain_word(word) in OTHER_WORDS:
+            advice = " Only a question of the gate, under --rule budget, takes the label other."
         raise (OffScaleError if is_rating else CellError)(
             f"{quoted(word)} is not a label for question {quoted(question.id)}. Use one of "
             f"{question.label_choices}; or map it with --label-word {quoted(text + '=pass')} (or "

@@ -17,7 +17,7 @@ from jevcal.model.dataset import Dataset, Provenance
 from jevcal.model.labels import STATUS, LabelTable, assign_split, without_split
 from jevcal.model.model_names import is_moving
 from jevcal.model.policy import GatePolicy
-from jevcal.model.questions import ANSWER_WORDS, Question, plain_word
+from jevcal.model.questions import ANSWER_WORDS, OTHER_REASON, Question, plain_word
 from jevcal.model.read_options import (
     EVERY_QUESTION,
     ReadOptions,
@@ -100,7 +100,9 @@ def _known_bad(table: Table, cases: pl.DataFrame, labels: pl.DataFrame) -> list[
         return []
     known = cases.with_row_index("case").filter(origin="known_bad")
     verdicts = known.join(labels, on="case", how="left")
-    not_failed = verdicts.filter(pl.col("verdict").ne_missing("fail"))
+    not_failed = verdicts.filter(
+        pl.col("verdict").ne_missing("fail") | (pl.col("option") == OTHER_REASON)
+    )
     if wrong := sorted(set(not_failed["id"])):
         raise InputError(
             f"{table.name}: a known-bad case needs a fail label and no other. Correct "

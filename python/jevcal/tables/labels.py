@@ -103,7 +103,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
     labels = _parsed(table, pairs, reading)
     keys = joint_key(asked.codes, cases)
     options = [
-        question.options.index(label.option) if label and label.option is not None else -1
+        question.option_code(label)
         for (question, _), label in zip(pairs.values, labels.values, strict=True)
     ]
     verdicts = pl.Series([label and label.verdict for label in labels.values], dtype=VERDICT)
@@ -113,7 +113,7 @@ def label_frame(table: Table, asked: Coded[Question], cases: Any, reading: ReadO
         frame = pl.DataFrame({"question": question, "case": case})
         return frame.with_columns(
             verdict=verdicts.gather(codes),
-            option=np.array(options, np.int32)[codes] if max(options, default=-1) >= 0 else -1,
+            option=np.array(options, np.int32)[codes] if set(options) - {-1} else -1,
             reason=table.trimmed("reason").gather(rows) if "reason" in table else pl.lit(""),
         ).cast(LABEL_COLUMNS)
 

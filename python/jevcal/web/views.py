@@ -5,7 +5,7 @@ from typing import Any
 
 from jevcal.base.errors import counted, printable
 from jevcal.labelling.queue import Item
-from jevcal.labelling.session import Session, in_words
+from jevcal.labelling.session import WOULD_YOU_MERGE, Session, in_words
 from jevcal.model.questions import Question
 from jevcal.report.budget import progress
 from jevcal.report.change import Section, coloured, sections_of
@@ -58,6 +58,9 @@ def _question_view(
         "options": [
             [option, str(title)] for option, title in zip(question.options, titles, strict=True)
         ],
+        # A score's levels are described on their buttons.
+        "criteria": [] if isinstance(criteria, list) else question.criteria,
+        "other_word": question.other_word,
         "answer": own.word if own and not settles else None,
         "opinions": [printable(in_words(said)) for said in opinions],
     }
@@ -75,6 +78,7 @@ def _change_view(session: Session, item: Item, *, settles: bool) -> dict[str, An
         "key": item.key,
         "id": printable(item.case.id),
         "url": item.case.url,
+        "asks_first": WOULD_YOU_MERGE if any(q.other_word for q in questions) else "",
         "questions": [_question_view(q, item, own.get(q.id), settles=settles) for q in questions],
         "sections": list(_sections(item.case.state)),
         "revealed": [] if settles else list(map(printable, session.reveal(item))),

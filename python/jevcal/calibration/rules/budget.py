@@ -23,6 +23,7 @@ from jevcal.stats.checkpoints import (
 )
 from jevcal.stats.lines import ByVerdict, Lines, YesMeans
 from jevcal.stats.quantiles import beta_quantile
+from jevcal.stats.rank_test import chance_of_ranks_as_low
 
 Steps = NDArray[np.int16]
 # The grader gave the row no grade, so no line decides it.
@@ -33,6 +34,8 @@ UNKNOWN = -2
 LOWEST_PER_ROUND = 20
 _LOWEST_WITHIN = 350
 _LEAST_GAIN = 3
+# A grader that knows nothing passes the test of beating chance this often.
+_RISK_OF_CHANCE = 0.01
 # The labels in hand refute a line once chance would give so many escapes this seldom.
 _REFUTING_RISK = 0.005
 
@@ -196,13 +199,15 @@ class ScoredRows:
 
 
 class Approval(NamedTuple):
-    """An approve line and its checkpoint: of the `bad` rows before it, `missed` are approved."""
+    """An approve line and its checkpoint, which has `rows` before it, `bad` of them bad.
+
+    `miss_bound` is None if they hold too few bad changes to bound the share that is missed.
+    """
 
     line: int
     rows: int
     bad: int
-    missed: int
-    miss_bound: float
+    miss_bound: float | None
     least_bad_share: float
 
 
@@ -214,32 +219,45 @@ def choose_block(rows: ScoredRows) -> int | None:
     return int(gains.argmax()) if len(gains) and gains.max() >= _LEAST_GAIN else None
 
 
-def choose_approval(rows: ScoredRows, above: int) -> Approval | None:
-    """Gives the loosest line, `above` this step, that holds and that beats a coin."""
-    candidates = rows.candidates
-    if not candidates.any():
+def loosest_approve_line(rows: ScoredRows, above: int) -> int | None:
+    """Gives the loosest line `above` this step that holds, if it approves any row."""
+    if not len(steps := rows.steps[rows.candidates]):
         return None
-    at_most = np.bincount(rows.steps[candidates], minlength=TOP_STEP + 1).cumsum()
-    floor = max(int(at_most.searchsorted(at_most[-1] // 10, "right")), above + 1)
-    points = rows.checkpoints.passed
-    lines = np.maximum(rows.approve_limits(points), floor)
-    bad = (candidates & rows.bad & ~rows.repeats).cumsum()[points - 1]
-    usable = (lines <= TOP_STEP) & (bad > np.arange(len(points)))
-    confidence = rows.budgets.confidence
-    for line in np.unique(lines[usable]).tolist():
-        own = np.flatnonzero(usable & (lines == line))
-        k, bound = least_miss_bound(own, bad[own], confidence)
-        if bound < 1 - (at_most[line - 1] if line else 0) / at_most[-1]:
-            count, found = int(points[k]), int(bad[k])
-            return Approval(
-                line=line,
-                rows=count,
-                bad=found,
-                missed=int((rows.approved(line) & rows.bad & ~rows.repeats)[:count].sum()),
-                miss_bound=bound,
-                least_bad_share=least_share(k, found, rows.independent_before(count), confidence),
-            )
-    return None
+    tenth_percentile = int(np.bincount(steps).cumsum().searchsorted(len(steps) // 10, "right"))
+    holding = int(rows.approve_limits(rows.checkpoints.passed).min(initial=TOP_STEP + 1))
+    line = max(holding, tenth_percentile, above + 1)
+    return line if line <= steps.max() else None
+
+
+def beats_chance(rows: ScoredRows) -> bool:
+    """Whether the labelled bad rows score lower than the labelled good ones, beyond chance.
+
+    Rounds choose rows by score and never by label, so the test is fair. It leaves out ineligible
+    rows, with which a grader that only sees size would pass, and recurrences, which prove nothing.
+    """
+    tested = rows.candidates & ~rows.repeats
+    bad, good = rows.steps[tested & rows.bad], rows.steps[tested & rows.good]
+    return chance_of_ranks_as_low(bad, good) <= _RISK_OF_CHANCE
+
+
+def choose_approval(rows: ScoredRows, above: int) -> Approval | None:
+    """Gives the loosest line, `above` this step, that holds, if the grader beats chance."""
+    if (line := loosest_approve_line(rows, above)) is None or not beats_chance(rows):
+        return None
+    points, confidence = rows.checkpoints.passed, rows.budgets.confidence
+    holds_at = np.flatnonzero(rows.approve_limits(points) <= line)
+    bad = (rows.candidates & rows.bad & ~rows.repeats).cumsum()[points - 1]
+    k, bound = int(holds_at[0]), None
+    if len(telling := holds_at[bad[holds_at] > holds_at]):
+        k, bound = least_miss_bound(telling, bad[telling], confidence)
+    count, found = int(points[k]), int(bad[k])
+    return Approval(
+        line=line,
+        rows=count,
+        bad=found,
+        miss_bound=bound,
+        least_bad_share=least_share(k, found, rows.independent_before(count), confidence),
+    )
 
 
 def round_rows(rows: ScoredRows, k: int, waiting: Flags) -> WholeNumbers:

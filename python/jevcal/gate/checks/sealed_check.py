@@ -60,6 +60,9 @@ class BudgetJudge:
         if budgets != sealed.budgets or not saved.approve.is_within(sealed.eligibility):
             problem = "The file's budgets or its [approve] are not the sealed ones."
             yield objection("damaged", "seal_changed", problem, "Restore them.")
+        if saved.budget.covers_any_reason and not sealed.covers_any_reason:
+            problem = "The file says covers_any_reason, and its list covers only its questions."
+            yield objection("damaged", "seal_changed", problem, "Remove that key.")
         if (found.run, found.model) != (calibrated.run, calibrated.model):
             problem = f"The file names another run than its certificate's, which is {found.run}."
             yield objection("damaged", "grades_missing", problem, CALIBRATE_AGAIN)

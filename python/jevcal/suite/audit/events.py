@@ -179,6 +179,14 @@ class SealEvent(BudgetEvent):
     replaces: list[str]
     reason: str | None = None
     tuning: list[str] = Field(default_factory=list)
+    # Whether its reviewers can answer `other`. If not, its claims cover only its questions.
+    covers_any_reason: bool = False
+
+    @property
+    def digest(self) -> str:
+        # A seal that covers only its questions was signed without that key.
+        unsigned = {"id", "at"} if self.covers_any_reason else {"id", "at", "covers_any_reason"}
+        return content_hash(self.model_dump(mode="json", exclude=unsigned))[:16]
 
 
 class RowsEvent(BudgetEvent):

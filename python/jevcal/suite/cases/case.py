@@ -103,6 +103,10 @@ class Case:
                 if label := question.label(said.word):
                     opinions[name].append(said)
                     found.add(label)
+            if any(each.verdict == "fail" and not each.other for each in found):
+                # Both reviewers would stop the change, and one of them says which question does.
+                found = {each for each in found if not each.other}
+                opinions[name] = [o for o in opinions[name] if question.label(o.word) in found]
             if len(found) > 1:
                 disputed.append(name)
             elif found:
@@ -182,7 +186,7 @@ def _require_labels(
                     f"{where}: {quoted(word)} is not a label for {quoted(name)}. Use one of "
                     f"{questions[name].label_choices}."
                 )
-            if known_bad and label.verdict != "fail":
+            if known_bad and (label.verdict != "fail" or label.other):
                 raise InputError(
                     f"{where}: a known-bad case must be labelled fail, and {quoted(word)} is not. "
                     "Move it to cases.jsonl."

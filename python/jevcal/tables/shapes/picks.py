@@ -37,7 +37,9 @@ def _column(picks: Coded[str | None]) -> pl.Series:
 
 def stray_picks(question: Question, grades: pl.DataFrame, labels: pl.DataFrame) -> Iterator[Reason]:
     """Names the picks that no label has, since any text in a cell is read as an option."""
-    picked, labelled = (set(each.unique()) - {-1} for each in (grades["choice"], labels["option"]))
+    picked, labelled = (
+        set(each.filter(each >= 0).unique()) for each in (grades["choice"], labels["option"])
+    )
     if labelled and (strays := [question.options[at] for at in sorted(picked - labelled)]):
         yield Reason(
             "unmatched_labels",

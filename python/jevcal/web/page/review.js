@@ -73,6 +73,7 @@ function drawQuestion(question, at) {
   const card = element("div", at === current ? "question current" : "question");
   element("div", "muted", question.id, card);
   element("p", "", question.text, card);
+  question.criteria.forEach(([answer, meaning]) => element("p", "muted criterion", `${answer}: ${meaning}`, card));
   question.opinions.forEach((opinion) => element("p", "opinion", opinion, card));
   const row = element("div", "choices", "", card);
   for (const { word, title, key } of choicesOf(question)) {
@@ -107,6 +108,9 @@ function drawSide() {
   byId("queue").setAttribute("aria-current", !state.settles);
   byId("disputes").setAttribute("aria-current", state.settles);
   byId("answering").hidden = !state.change;
+  byId("whole-change").hidden = !state.change?.asks_first;
+  byId("asks-first").textContent = state.change?.asks_first ?? "";
+  byId("other").setAttribute("aria-pressed", (state.change?.questions ?? []).some(isAnsweredOther));
   byId("questions").replaceChildren(...(state.change?.questions ?? []).map(drawQuestion));
   byId("progress").replaceChildren(...state.progress.map(drawProgress));
   const about = state.previous ?? state.change;
@@ -118,6 +122,15 @@ const answer = (verdicts) => act("answer", { verdicts, reason: byId("reason").va
 
 function doesNotApply(question) {
   if (question?.can_pass) act("answer", { verdicts: { [question.id]: "pass" }, reason: byId("reason").value || "does not apply" });
+}
+
+const isAnsweredOther = (question) => question.other_word !== null && question.answer === question.other_word;
+
+// One question takes the answer, and the server gives it to those that are still open.
+function stopForOtherReason() {
+  const able = (state.change?.questions ?? []).filter((question) => question.other_word);
+  const question = able.find((each) => each.answer === null) ?? able.find((each) => each.answer !== "fail") ?? able[0];
+  if (question) answer({ [question.id]: question.other_word });
 }
 
 function allPass() {
@@ -143,6 +156,7 @@ function moveBy(step) {
 
 const KEYS = {
   a: allPass,
+  o: stopForOtherReason,
   x: () => doesNotApply(state.change?.questions[current]),
   s: () => state.change && act("skip"),
   b: () => trail.length && act("show", { key: trail.at(-1), settles: false }, { goingBack: true }),
@@ -164,7 +178,7 @@ document.addEventListener("keydown", (event) => {
     KEYS[key]();
   }
 });
-for (const [id, key] of Object.entries({ "all-pass": "a", skip: "s", back: "b", undo: "u" })) byId(id).onclick = KEYS[key];
+for (const [id, key] of Object.entries({ "all-pass": "a", other: "o", skip: "s", back: "b", undo: "u" })) byId(id).onclick = KEYS[key];
 byId("queue").onclick = () => act("next", { settles: false });
 byId("disputes").onclick = () => act("next", { settles: true });
 act("next");
