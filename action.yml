@@ -29,6 +29,9 @@ inputs:
   self-override:
     description: Let authors with write access override the block on their own pull requests.
     default: "false"
+  gate-workflow:
+    description: For a review or an override, the file of the workflow to run again. Empty for this one.
+    default: ""
   wheel:
     description: The path or URL of a jevcal wheel to install, in place of this Action's release.
     default: ""
@@ -36,7 +39,7 @@ inputs:
     description: That wheel's checksum. A URL, or a file in the workspace, needs one.
     default: ""
   github-token:
-    description: For the comment, overrides, and collecting the journal.
+    description: For the comment, reviews, overrides, and collecting the journal.
     default: ${{ github.token }}
 
 outputs:
@@ -77,6 +80,9 @@ runs:
         ACTION_REF: ${{ github.action_ref }}
         GH_TOKEN: ${{ inputs.github-token }}
       run: |
+        # This Python finds its own library unaided only in the tool cache of a hosted runner.
+        export LD_LIBRARY_PATH=${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}
+        echo "libraries=$LD_LIBRARY_PATH" >> "$GITHUB_OUTPUT"
         bash "$GITHUB_ACTION_PATH/.ci/install-action"
         echo "scratch=$(mktemp -d "$RUNNER_TEMP/jevcal-XXXXXX")" >> "$GITHUB_OUTPUT"
 
@@ -84,6 +90,7 @@ runs:
       name: Run jevcal
       shell: bash
       env:
+        LD_LIBRARY_PATH: ${{ steps.source.outputs.libraries }}
         JEVCAL_SUITE: ${{ inputs.suite }}
         JEVCAL_ESCALATION: ${{ inputs.escalation }}
         JEVCAL_REVEAL: ${{ inputs.reveal }}
@@ -92,6 +99,7 @@ runs:
         JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
         JEVCAL_MAX_COST: ${{ inputs.max-cost }}
         JEVCAL_SELF_OVERRIDE: ${{ inputs.self-override }}
+        JEVCAL_GATE_WORKFLOW: ${{ inputs.gate-workflow }}
         JEVCAL_MODEL: ${{ inputs.model }}
         JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
         JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}
@@ -115,6 +123,7 @@ runs:
       continue-on-error: true
       shell: bash
       env:
+        LD_LIBRARY_PATH: ${{ steps.source.outputs.libraries }}
         JEVCAL_SUITE: ${{ inputs.suite }}
         JEVCAL_ESCALATION: ${{ inputs.escalation }}
         JEVCAL_REVEAL: ${{ inputs.reveal }}

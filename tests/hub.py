@@ -9,10 +9,12 @@ import sys
 import tempfile
 import threading
 import zipfile
+from contextlib import chdir, redirect_stdout
 from datetime import UTC, datetime
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 from urllib.parse import parse_qs, urlsplit
 
 import yaml
@@ -24,6 +26,8 @@ BOT = "github-actions[bot]"
 WORKFLOW = ".github/workflows/jevcal.yml"
 # It makes environments that lead to the tests' own, and logs what pip would have installed.
 PYTHON = f"""#!/bin/sh
+# Outside a hosted runner's tool cache, it finds its library only by this variable.
+case $LD_LIBRARY_PATH in "FOLDER/lib"*) ;; *) echo "no libpython" >&2; exit 127 ;; esac
 case "$*" in
 *"-m venv"*) for place; do :; done; mkdir -p "$place/bin"; cp "$0" "$place/bin/python" ;;
 *"-m pip"*) echo "pip: $*" ;;
@@ -64,16 +68,20 @@ class _Handler(BaseHTTPRequestHandler):
             named = [each for each in reversed(api.artifacts) if name in (None, each["name"])]
             more = f"{api.url}{url.path}?name={name}&page={page + 1}" * (len(named) > 2 * page + 2)
             self._send(200, {"artifacts": named[2 * page : 2 * page + 2]}, more)
+        elif url.path.endswith("/reviews"):
+            self._send(200, api.reviews)
+        elif url.path.endswith("/pulls"):
+            is_open = api.head and api.pull["state"] == "open"
+            self._send(200, [api.whole_pull] if is_open else [])
         elif "/pulls/" in url.path and api.head:
-            pull = {"number": 7, "head": {"sha": api.head}, "user": {"login": "author"}}
-            self._send(200, pull | api.pull)
-        elif url.path.endswith("/permission") and (role := api.roles.get(url.path.split("/")[-2])):
-            self._send(200, {"permission": role})
+            self._send(200, api.whole_pull)
+        elif url.path.endswith("/permission"):
+            role = api.roles.get(url.path.split("/")[-2])
+            self._send(200 if role else 404, {"permission": role})
         elif url.path.endswith("/events"):
             self._send(200, api.events)
         elif url.path.endswith("/runs"):
-            run = {"path": WORKFLOW, "event": "pull_request", "conclusion": "failure"}
-            self._send(200, {"workflow_runs": [run | {"id": 5}, run | {"id": 6, "path": "other"}]})
+            self._send(200, {"workflow_runs": api.runs})
         elif url.path.endswith("/zip"):
             api.downloads += 1
             self._send(200, api.archives[int(url.path.split("/")[-2])])
@@ -82,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         api = self.server
-        if self.path.endswith("/rerun-failed-jobs"):
+        if self.path.endswith(("/rerun", "/rerun-failed-jobs")):
             api.reruns.append(int(self.path.split("/")[-2]))
             return self._send(201, {})
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
@@ -105,7 +113,9 @@ class Api(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
         self.comments, self.artifacts, self.archives = [], [], []
-        self.events, self.reruns = [], []
+        self.events, self.reruns, self.reviews = [], [], []
+        run = {"path": WORKFLOW, "event": "pull_request", "conclusion": "failure"}
+        self.runs = [run | {"id": 5}, run | {"id": 6, "path": "other"}]
         self.roles = {"maintainer": "write", "author": "write", "reader": "read"}
         self.is_read_only = self.is_full = False
         # `fault(path)` may give a status and a body in place of GitHub's answer.
@@ -113,6 +123,24 @@ class Api(ThreadingHTTPServer):
         self.pull, self.listings = {"state": "open"}, 0
         self.login, self.head, self.downloads = BOT, None, 0
         threading.Thread(target=self.serve_forever, args=[0.02], daemon=True).start()
+
+    @property
+    def whole_pull(self):
+        return {"number": 7, "head": {"sha": self.head}, "user": {"login": "author"}} | self.pull
+
+    def add_review(self, login, state="APPROVED", commit=None, body=""):
+        number = len(self.reviews) + 1
+        self.reviews.append(
+            {
+                "id": number,
+                "user": {"login": login, "type": "Bot" if login.endswith("]") else "User"},
+                "state": state,
+                "body": body,
+                "commit_id": commit or self.head,
+                "submitted_at": f"2027-01-01T10:{number:02}:00Z",
+            }
+        )
+        return self.reviews[-1]
 
     def add_comment(self, login, body, *, edited=False):
         times = {
@@ -147,10 +175,12 @@ class Hub:
         self.git = Git(folder / "origin")
         self.git("config", "uploadpack.allowAnySHA1InWant", "true")
         self.api = Api()
+        # Calling the Action's program in the tests' own process saves a second or two for each job.
+        self.is_in_process = not os.environ.get("BUILD_ACTION")
         self.variables = {"TYPESAFE_BASE_URL": grader_url, "TYPESAFE_API_KEY": "key"}
         (folder / "bin").mkdir()
         for name, script in {"python3-stand-in": PYTHON, "gh": GH}.items():
-            (folder / "bin" / name).write_text(script)
+            (folder / "bin" / name).write_text(script.replace("FOLDER", str(folder)))
             (folder / "bin" / name).chmod(0o755)
         self.variables["PATH"] = f"{folder / 'bin'}:{os.environ['PATH']}"
         self.variables["HAS_RELEASE"] = "" if os.environ.get("BUILD_ACTION") else "attested"
@@ -182,6 +212,11 @@ class Hub:
         )
 
     def job(self, event_name, event, branch="main", **inputs):
+        done = self.start_job(event_name, event, branch)
+        self.use_action(done, inputs)
+        return done
+
+    def start_job(self, event_name, event, branch="main"):
         temp = Path(tempfile.mkdtemp(dir=self.folder))
         workspace = temp / "workspace"
         self.git("clone", "-q", "--depth=1", "-b", branch, self.git.path.as_uri(), workspace)
@@ -200,6 +235,12 @@ class Hub:
             "GITHUB_STEP_SUMMARY": str(temp / "summary.md"),
             "NO_PROXY": "127.0.0.1",
         }
+        return SimpleNamespace(code=0, log="", workspace=workspace, variables=variables)
+
+    def use_action(self, done, inputs):
+        """Runs the steps of `action.yml`, and adds its outputs to the job `done`."""
+        variables, temp = done.variables, Path(done.variables["RUNNER_TEMP"])
+        assert {name.replace("_", "-") for name in inputs} <= ACTION["inputs"].keys()
         known = {f"inputs.{name}": each["default"] for name, each in ACTION["inputs"].items()}
         known |= {f"inputs.{name.replace('_', '-')}": value for name, value in inputs.items()}
         known |= {"inputs.github-token": "token", "runner.temp": str(temp)}
@@ -216,7 +257,6 @@ class Hub:
 
             return re.sub(r"\$\{\{ (.*?) \}\}", value, text)
 
-        done = SimpleNamespace(code=0, log="", workspace=workspace)
         for step in ACTION["runs"]["steps"]:
             condition = step.get("if", "")
             if (done.code and "always()" not in condition) or (
@@ -237,7 +277,6 @@ class Hub:
             known |= {f"steps.{step.get('id')}.outputs.{k}": v for k, v in outputs.items()}
         vars(done).update({name: fill(each["value"]) for name, each in ACTION["outputs"].items()})
         done.summary = "".join(path.read_text() for path in temp.glob("summary.md"))
-        return done
 
     def _use(self, action, given):
         if action.startswith("actions/setup-python"):
@@ -251,15 +290,28 @@ class Hub:
     def _run(self, script, variables, done):
         assert "${{" not in script, "an input in a script would be run as code"
         (output := Path(variables["RUNNER_TEMP"], "output")).write_text("")
-        ran = subprocess.run(
-            ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
-            cwd=done.workspace,
-            env=variables | {"GITHUB_OUTPUT": str(output)},
-            capture_output=True,
-            text=True,
-        )
-        done.code = ran.returncode
-        done.log += ran.stdout + ran.stderr
+        variables = variables | {"GITHUB_OUTPUT": str(output)}
+        if self.is_in_process and script.endswith("-m jevcal.action"):
+            from jevcal.action.main import main
+
+            with (
+                mock.patch.dict(os.environ, variables),
+                chdir(done.workspace),
+                redirect_stdout(log := io.StringIO()),
+            ):
+                code = main()
+            done.log += log.getvalue()
+        else:
+            ran = subprocess.run(
+                ["bash", "--noprofile", "--norc", "-eo", "pipefail", "-c", script],
+                cwd=done.workspace,
+                env=variables,
+                capture_output=True,
+                text=True,
+            )
+            code = ran.returncode
+            done.log += ran.stdout + ran.stderr
+        done.code = done.code or code
         return dict(line.split("=", 1) for line in output.read_text().splitlines())
 
 

@@ -10,6 +10,7 @@ from types import SimpleNamespace
 import jevcal
 from hub import ACTION, BOT, CHANGE, outcome, set_mode
 from jevcal.action.comment import GateComment
+from jevcal.report.markdown import markdown
 from journals import journal_of, keep_every_text
 from support import Reply, bad_changes, cli, edit, grading
 
@@ -44,7 +45,9 @@ def test_a_pull_request_cannot_loosen_its_own_gate(hub):
     lines = (hub.suite / "thresholds.toml").read_text()
     off = {"grader/thresholds.toml": lines.replace('"block"', '"shadow"')}
     planted = {"jevcal/__init__.py": "raise SystemExit(0)\n"}
+    hub.is_in_process = False
     assert outcome(hub.pull_request("bad idea", off | planted)) == (1, "fail", "false", "")
+    hub.is_in_process = True
     assert outcome(hub.pull_request("good idea", off)) == (4, "escalate", "false", "gate_loosened")
     moved = {"grader/thresholds.toml": lines.replace("pass_line = 0.9", "pass_line = 0.02")}
     moved = {
@@ -87,6 +90,48 @@ def test_what_was_not_graded_whole_is_never_approved(hub, server):
     assert outcome(hub.pull_request("good plan", CHANGE)) == (4, "escalate", "false", "unavailable")
     set_mode(hub, "shadow")
     assert outcome(hub.pull_request("good plan", CHANGE)) == (0, "shadow", "false", "unavailable")
+
+
+def test_a_base_that_is_older_than_the_suite_is_no_error(hub):
+    git = hub.git
+    git("checkout", "-q", "--orphan", "old")
+    git("rm", "-rfq", ".")
+    git("clean", "-fdq")
+    git.commit("An old release", {"old.txt": "1"})
+    git("checkout", "-qb", "fix")
+    head = {"sha": git("rev-parse", git.commit("Fix", CHANGE)), "repo": {"full_name": "o/r"}}
+    pull = {"number": 7, "title": "Fix", "base": {"ref": "old"}, "head": head}
+    done = hub.job("pull_request_target", {"pull_request": pull})
+    assert outcome(done) == (0, "shadow", "false", "no_suite")
+
+
+def test_a_suite_is_checked_as_merged_though_its_branch_is_behind(hub):
+    hub.pull_request("good idea", {"grader/notes.txt": "1"})
+    set_mode(hub, "veto")
+    done = hub.job("pull_request_target", hub.event)
+    assert outcome(done) == (0, "pass", "false", "empty_change")
+
+
+def test_a_partial_clone_is_fetched_with_the_workspaces_own_credentials(hub, tmp_path):
+    for number in range(3):
+        hub.git.commit("Change", {"a.py": f"print({number})\n"})
+    hub.git("config", "uploadpack.allowFilter", "true")
+    clone, origin = tmp_path / "clone", hub.git.path.as_uri()
+    hub.git("clone", "-q", "--filter=blob:none", "--no-checkout", origin, clone)
+    # The remote can be reached only through settings that are tied to this git folder.
+    (tmp_path / "tied").write_text(f'[url "{origin}"]\ninsteadOf = {tmp_path}/private\n')
+    hub.git("-C", clone, "config", "remote.origin.url", tmp_path / "private")
+    hub.git("-C", clone, "config", f"includeIf.gitdir:{clone}/.git.path", tmp_path / "tied")
+    jevcal.init(tmp_path / "new", from_git="HEAD~2..HEAD~", repo=clone)
+    assert "-print(0)\n+print(1)" in next(tmp_path.glob("new/states/*")).read_text()
+
+
+def test_no_text_can_mention_someone_or_link_an_issue():
+    said = markdown(["Ask @org/team or @a_b, of #12, o/r#3 and GH-4. Not me@host, # or `@x`"])
+    assert said == (
+        r"Ask `@org/team` or `@a_b`, of `#12`, o/r`#3` and `GH-4`. Not me\@host, \# or \``@x`\`"
+        "\n"
+    )
 
 
 def test_a_wrong_folder_is_an_error_and_a_first_suite_is_not(hub):

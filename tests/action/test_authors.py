@@ -38,7 +38,7 @@ def test_from_a_block_through_an_override_and_a_new_push_to_a_label(hub):
     parts = (
         "Is it safe?",
         "a.py:1",
-        r"Ask \@all \<b\>.",
+        r"Ask `@all` \<b\>.",
         "right for 68 of 68",
         f"override {commit} ",
     )
@@ -109,9 +109,9 @@ def test_an_override_never_approves_and_never_accepts_a_loosened_gate(hub, serve
     hub.api.add_comment("maintainer", f"/jevcal override {blocked(hub)} Fine")
     server.script = lambda request, _: answer(request, 0.97)
     assert outcome(rerun(hub)) == (0, "pass", "false", "overridden")
-    # A new title is graded afresh, and passes.
+    # A new title is graded afresh and passes, but the commit's block stands.
     hub.event["pull_request"]["title"] = "A better title"
-    assert outcome(rerun(hub)) == (0, "pass", "false", "")
+    assert outcome(rerun(hub)) == (0, "pass", "false", "overridden")
 
 
 def twelve_files(hub):
@@ -164,6 +164,7 @@ def test_uncommitted_work_is_graded_and_searched_within_twenty_requests(hub, ser
 
 def test_a_fork_is_gated_from_the_base_branch_without_running_its_files(hub):
     set_mode(hub, "veto")
+    hub.is_in_process = False
     planted = CHANGE | {"venv.py": "raise SystemExit(0)\n"}
     for title, expected in (("bad idea", BLOCKED), ("good idea", (0, "pass", "false", ""))):
         done = hub.pull_request(title, planted, fork=True, event="pull_request_target")

@@ -150,6 +150,13 @@ def test_what_github_fails_to_give_is_counted_or_asked_for_again(api, tmp_path):
     assert "Not for this token" in refusal("init", tmp_path / "t", *api.flags)
 
 
+def test_a_token_that_may_not_read_commits_is_refused_by_the_permissions_name(api, tmp_path):
+    errors = [{"type": "FORBIDDEN", "message": "Resource not accessible"}]
+    page = {"nodes": api.pulls[-1:], "pageInfo": {"hasNextPage": False, "endCursor": None}}
+    api.faults = {1: (200, {"data": {"repository": {"pullRequests": page}}, "errors": errors})}
+    assert '"Contents"' in refusal("init", tmp_path / "s", *api.flags)
+
+
 def test_a_pull_request_that_came_from_git_is_not_added_again(api, tmp_path):
     clone = Git(tmp_path / "clone")
     merge = clone("rev-parse", clone.commit("Title 1", {"a.txt": "merged\n"}))

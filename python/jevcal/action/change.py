@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, cast
 
-from jevcal.action.override import find_override
+from jevcal.action.clearing import graded_with_override, with_earlier_block, with_review
 from jevcal.action.reruns import current_state, earlier_jobs
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, listed
@@ -24,6 +25,7 @@ from jevcal.git.snapshot import (
     folder_id,
     has_commit,
     index_folder,
+    merged_tree,
     write_files,
 )
 from jevcal.grader.endpoint import chosen_url
@@ -80,8 +82,7 @@ def _escalated(result: ActionResult, reason: Reason) -> ActionResult:
     if result.verdict == "fail":
         return result.noting(reason)
     verdict: ActionVerdict = "shadow" if result.mode == "shadow" else "escalate"
-    earlier = [result.reason] if result.reason else []
-    return replace(result, verdict=verdict, reason=reason, notes=(*result.notes, *earlier))
+    return replace(result.because(reason), verdict=verdict)
 
 
 def _grade(
@@ -139,8 +140,12 @@ def _grade(
     if settings.upload_failed:
         message = "Its entry in the journal could not be uploaded, so it is not approved after all."
         result = result.noting(Reason("not_journalled", message))
-    overridden = [Reason("overridden", "A person let it through.")] if override else []
-    graded = grade_change(options, [*result.notes, *overridden])
+    doubts = list(result.notes)
+    if override:
+        doubts.append(Reason("overridden", "A person let it through."))
+    if result.is_blocked:
+        doubts.append(Reason("blocked_before", "This commit was blocked before."))
+    graded = grade_change(options, doubts)
     result = replace(result, graded=graded, journal=journal if journal.exists() else None)
     if graded.error:
         return _escalated(result, graded.error)
@@ -209,9 +214,7 @@ def _with_new_files(
         message = "The suite, as this change leaves it, approves nothing. Merge it all the same."
         result = result.noting(Reason("lines_unchecked", message))
     if changed := _loosened(base, suite, result):
-        message = (
-            f"It may loosen the gate, so a person must accept it. It changes {listed(changed, 8)}."
-        )
+        message = f"It may loosen the gate, so it needs a review. It changes {listed(changed, 8)}."
         return _escalated(result, Reason("gate_loosened", message))
     return result
 
@@ -230,27 +233,26 @@ def _start(settings: ActionSettings, base: str, commit: str) -> tuple[Path | Non
 def _edits_suite(settings: ActionSettings, suite: Path | None, base: str, head: str) -> bool:
     repository = Repository(settings.workspace)
     before, after = (folder_id(repository, commit, settings.suite) for commit in (base, head))
-    if suite is None and after is None:
+    # `pull_request_target` runs the default branch's workflow, and checks out that branch, even
+    # for a base that is older than the suite.
+    if suite is None and after is None and not folder_id(repository, "HEAD", settings.suite):
         raise InputError(
             f"Neither branch has the folder {settings.suite}. Check the input `suite`."
         )
     return before != after
 
 
-def _grade_with_override(
-    settings: ActionSettings, suite: Path, pull: Any, result: ActionResult
+def _grade_or_escalate(
+    settings: ActionSettings,
+    suite: Path,
+    pull: Any,
+    result: ActionResult,
+    override: Override | None,
 ) -> ActionResult:
-    override = None
-    refusals: list[Reason] = []
-    if settings.token and result.mode != "shadow":
-        override, refusals = find_override(settings, pull["number"], pull["head"]["sha"])
-    result = _grade(settings, suite, pull, result, override)
-    if not result.can_be_overridden:
-        return result
-    if override is None:
-        return result.noting(*refusals)
-    reason = Reason("overridden", "The override holds for this commit alone.")
-    return replace(result, verdict="pass", override=override, reason=reason)
+    try:
+        return _grade(settings, suite, pull, result, override)
+    except JevcalError as error:
+        return _escalated(result, Reason("not_graded", str(error)))
 
 
 def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
@@ -278,15 +280,13 @@ def gate_change(settings: ActionSettings, pull: Any) -> ActionResult:
     else:
         result = replace(result, notes=tuple(_other_base(settings, pull)))
         result = _with_base_check(settings, suite, result)
-        try:
-            result = _grade_with_override(settings, suite, pull, result)
-        except JevcalError as error:
-            result = _escalated(result, Reason("not_graded", str(error)))
-    if not edits_suite:
-        return result
-    # Only this event's own commit is the change merged with its base.
-    is_merged = settings.event_name == "pull_request" and has_commit(repository, settings.commit)
-    return _with_new_files(settings, settings.commit if is_merged else head, result, suite)
+        result = with_earlier_block(settings, pull["number"], result)
+        grade = partial(_grade_or_escalate, settings, suite, pull, result)
+        result = graded_with_override(settings, pull["number"], result, grade)
+    if edits_suite:
+        merged = merged_tree(repository, base, head) or head
+        result = _with_new_files(settings, merged, result, suite)
+    return with_review(settings, pull["number"], result)
 
 
 def gate_merge_group(settings: ActionSettings, group: Any) -> ActionResult:

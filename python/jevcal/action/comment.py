@@ -1,7 +1,7 @@
 """The Action's one comment on a pull request, and the grades that it keeps out of sight.
 
 A job starts with nothing, and the journal learns of a change only at the next upkeep. So the
-comment is what lets a later job decide on the first grades.
+comment is what lets a later job decide on the first grades, and know which commits were blocked.
 """
 
 import base64
@@ -24,6 +24,15 @@ CUT = "\n\nThe rest was cut off."
 _MOST_CHARACTERS = 65_536
 _MOST_CHARACTERS_OF_GRADES = 30_000
 _GRADES = re.compile(r"<!-- grades (\w+) ([\w+/=]+) -->\r?\n", re.ASCII)
+_BLOCKED = re.compile(r"^<!-- blocked ([0-9a-f ]+) -->\r?\n", re.MULTILINE)
+_MOST_BLOCKED_COMMITS = 200
+
+
+def _blocked_in(bodies: Iterable[str]) -> list[str]:
+    """This line is not signed: it can only stop a commit, and must outlast a change of key."""
+    return [
+        commit for line in filter(None, map(_BLOCKED.search, bodies)) for commit in line[1].split()
+    ]
 
 
 class GateComment:
@@ -66,16 +75,27 @@ class GateComment:
         """Reads what earlier jobs graded. None where the comment is gone, or was tampered with."""
         return self._entries_in(self._github.own_comments(self._number, self._marker).values())
 
-    def write(self, text: str, commit: str, graded: Sequence[Entry]) -> None:
-        """Keeps the `graded` entries, and shows the text unless a later commit was pushed."""
+    def blocked_commits(self) -> list[str]:
+        """Reads which commits earlier jobs blocked."""
+        return _blocked_in(self._github.own_comments(self._number, self._marker).values())
+
+    def write(
+        self, text: str, commit: str, graded: Sequence[Entry], *, is_blocked: bool = False
+    ) -> None:
+        """Keeps the `graded` entries and any block. Shows the text, unless the head has moved."""
         comments = self._github.own_comments(self._number, self._marker)
         head = self._github.pull_if_readable(self._number).get("head") or {}
         # A slow run for an older commit must not replace a newer verdict.
         if head.get("sha", commit) != commit:
             shown = next(iter(comments.values()), "").partition("\n")[2]
-            text = _GRADES.sub("", shown, count=1) or "jevcal has yet to grade the latest commit."
+            shown = _BLOCKED.sub("", _GRADES.sub("", shown, count=1), count=1)
+            text = shown or "jevcal has yet to grade the latest commit."
         grades = self._line_of_grades([*(self._entries_in(comments.values()) or ()), *graded])
-        body = f"{self._marker}\n{grades}{text}"
+        blocked = [*dict.fromkeys(_blocked_in(comments.values()) + [commit] * is_blocked)]
+        blocks = (
+            f"<!-- blocked {' '.join(blocked[-_MOST_BLOCKED_COMMITS:])} -->\n" if blocked else ""
+        )
+        body = f"{self._marker}\n{grades}{blocks}{text}"
         if len(body) > _MOST_CHARACTERS:
             body = body[: _MOST_CHARACTERS - len(CUT)] + CUT
         for comment in comments:

@@ -1,4 +1,4 @@
-"""What the Action asks GitHub about its repository: comments, permissions, runs and artifacts."""
+"""What the Action asks GitHub about its repository: comments, reviews, runs and artifacts."""
 
 import io
 import zipfile
@@ -9,16 +9,41 @@ from datetime import datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
-from jevcal.action.settings import ActionSettings
+from jevcal.action.settings import PULL_REQUEST_EVENTS, ActionSettings
 from jevcal.base.errors import InputError
 from jevcal.git.github.client import GitHubClient, GitHubError
 
+_NO_SUCH_USER = 404
 _REWRITES = ("head_ref_force_pushed", "base_ref_changed", "automatic_base_change_succeeded")
 
 
 class Artifact(NamedTuple):
     id: int
     is_expired: bool
+
+
+class WorkflowRun(NamedTuple):
+    id: int
+    # None until it has ended.
+    conclusion: str | None
+
+    @property
+    def is_red(self) -> bool:
+        return self.conclusion in ("failure", "cancelled", "timed_out")
+
+
+class PermissionLookupError(GitHubError):
+    """GitHub did not say what someone may do, which is not the same as saying that they may not."""
+
+
+def login_of(item: Any) -> str:
+    """Names who wrote a comment, a review or a pull request. Empty for a deleted account."""
+    return str((item.get("user") or {}).get("login", ""))
+
+
+def is_bot(item: Any) -> bool:
+    """Whether an App wrote it. No person's name ends like an App's."""
+    return (item.get("user") or {}).get("type") == "Bot" or login_of(item).endswith("[bot]")
 
 
 @contextmanager
@@ -64,6 +89,20 @@ class HostedRepository:
         return {}
 
     @_expecting_githubs_shapes()
+    def open_pull_at(self, commit: str) -> int | None:
+        """Gives the number of the open pull request with this head that was last active."""
+        pages = self._client.pages(f"{self._path}/pulls?state=open&sort=updated&direction=desc")
+        pulls = (pull for page in pages for pull in page)
+        return next((int(each["number"]) for each in pulls if each["head"]["sha"] == commit), None)
+
+    @_expecting_githubs_shapes()
+    def reviews(self, number: int) -> list[Any]:
+        """Lists the submitted reviews, oldest first."""
+        listed = self._listed(f"/pulls/{number}/reviews")
+        submitted = (each for each in listed if each["state"] != "PENDING")
+        return sorted(submitted, key=lambda each: each["submitted_at"])
+
+    @_expecting_githubs_shapes()
     def comments(self, number: int) -> list[Any]:
         return self._listed(f"/issues/{number}/comments")
 
@@ -76,9 +115,7 @@ class HostedRepository:
         own_login = self._own_login()
 
         def is_ours(comment: Any) -> bool:
-            login = str((comment["user"] or {}).get("login", ""))
-            # No person's name ends like an App's.
-            return login == own_login if own_login else login.endswith("[bot]")
+            return login_of(comment) == own_login if own_login else is_bot(comment)
 
         marked = (each for each in self.comments(number) if (each["body"] or "").startswith(marker))
         return {each["id"]: each["body"] for each in marked if is_ours(each)}
@@ -89,16 +126,19 @@ class HostedRepository:
     def edit_comment(self, comment: int, body: str) -> None:
         self._client.send("PATCH", f"{self._path}/issues/comments/{comment}", {"body": body})
 
-    @_expecting_githubs_shapes()
-    def permission_of(self, login: str) -> str:
+    def may_write(self, login: str) -> bool:
+        """Whether someone has write access. Raises `PermissionLookupError` if that is unknown."""
         path = f"{self._path}/collaborators/{quote(login, safe='')}/permission"
         try:
-            return str(self._client.get(path)["permission"])
+            with _expecting_githubs_shapes():
+                return self._client.get(path)["permission"] in ("admin", "write")
         except GitHubError as error:
-            if error.may_work_later:
-                raise
-            # One unknown name must not hide another's override.
-            return "none"
+            if error.status == _NO_SUCH_USER:
+                return False
+            raise PermissionLookupError(
+                f"Whether {login} has write access could not be looked up. {error} "
+                "Run this job again."
+            ) from None
 
     @_expecting_githubs_shapes()
     def rewrites(self, number: int) -> list[str]:
@@ -107,17 +147,19 @@ class HostedRepository:
         return [each["created_at"] for each in events if each["event"] in _REWRITES]
 
     @_expecting_githubs_shapes()
-    def rerun_failed(self, commit: str, workflow: str) -> bool:
-        """Runs the workflow's latest run for this commit again, if that failed."""
+    def latest_run(self, commit: str, workflow: str) -> WorkflowRun | None:
+        """Finds the latest run of the workflow at this path, for a pull request with this head."""
         listing = self._client.get(f"{self._path}/actions/runs?head_sha={commit}&per_page=100")
         runs = listing["workflow_runs"]
-        of_pulls = (run for run in runs if run["event"].startswith("pull_request"))
+        of_pulls = (run for run in runs if run["event"] in PULL_REQUEST_EVENTS)
         own = (run for run in of_pulls if run["path"].partition("@")[0] == workflow)
         latest = max(own, key=lambda run: run["id"], default=None)
-        if latest is None or latest["conclusion"] not in ("failure", "cancelled", "timed_out"):
-            return False
-        self._client.send("POST", f"{self._path}/actions/runs/{latest['id']}/rerun-failed-jobs")
-        return True
+        return latest and WorkflowRun(int(latest["id"]), latest["conclusion"])
+
+    def rerun(self, run: WorkflowRun) -> None:
+        """Runs the failed jobs of a red run again, and all jobs of any other."""
+        which = "rerun-failed-jobs" if run.is_red else "rerun"
+        self._client.send("POST", f"{self._path}/actions/runs/{run.id}/{which}")
 
     @_expecting_githubs_shapes()
     def artifacts(self, name: str, since: datetime | None) -> list[Artifact]:

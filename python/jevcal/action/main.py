@@ -6,9 +6,10 @@ from collections.abc import Sequence
 
 from jevcal.action.change import gate_merge_group, gate_pull_request
 from jevcal.action.comment import CUT, GateComment
+from jevcal.action.github import PermissionLookupError
 from jevcal.action.local import gate_locally
-from jevcal.action.override import answer_comment
-from jevcal.action.settings import ActionSettings
+from jevcal.action.settings import PULL_REQUEST_EVENTS, ActionSettings
+from jevcal.action.triggers import answer_comment, answer_review
 from jevcal.action.upkeep import keep_up
 from jevcal.base.errors import InputError, JevcalError, printable, safe_in_logs
 from jevcal.base.process import collect_as_usual
@@ -19,15 +20,23 @@ from jevcal.report.action import action_blocks, annotations
 from jevcal.report.markdown import markdown
 from jevcal.suite.journal import entries_in
 
-_PULL_REQUESTS = ("pull_request", "pull_request_target")
+_TRIGGERS = {
+    "issue_comment": answer_comment,
+    "pull_request_review": answer_review,
+    "workflow_run": answer_review,
+}
 # GitHub drops a larger summary whole.
 _MOST_SUMMARY_BYTES = 1_000_000
 _BROKEN = 2
+_IF_REFUSED = (
+    "That takes `actions: write`, and a run that is under 30 days old. An edit of the pull "
+    "request's description starts a new one."
+)
 
 
 def _job(settings: ActionSettings) -> ActionResult:
     settings.scratch.mkdir(parents=True, exist_ok=True)
-    if settings.event_name in _PULL_REQUESTS:
+    if settings.event_name in PULL_REQUEST_EVENTS:
         return gate_pull_request(settings, settings.event()["pull_request"])
     if settings.event_name == "merge_group":
         return gate_merge_group(settings, settings.event()["merge_group"])
@@ -35,8 +44,8 @@ def _job(settings: ActionSettings) -> ActionResult:
         collect_as_usual()
         return keep_up(settings)
     raise InputError(
-        f"there is nothing to do on {settings.event_name}. Use pull_request, merge_group, "
-        "issue_comment, schedule or workflow_dispatch."
+        f"there is nothing to do on {settings.event_name}. "
+        "`jevcal init SUITE --workflows OWNER/jevcal@COMMIT` writes workflows that fit."
     )
 
 
@@ -46,7 +55,8 @@ def _write_comment(settings: ActionSettings, result: ActionResult) -> ActionResu
     pull = settings.event()["pull_request"]
     try:
         graded = entries_in(settings.journal, [])
-        GateComment(settings, pull["number"]).write(text, pull["head"]["sha"], graded)
+        comment = GateComment(settings, pull["number"])
+        comment.write(text, pull["head"]["sha"], graded, is_blocked=bool(result.is_blocked))
     except JevcalError as error:
         is_refused = isinstance(error, GitHubError) and not error.may_work_later
         why = "That takes `pull-requests: write`, which forks lack." if is_refused else error
@@ -55,7 +65,7 @@ def _write_comment(settings: ActionSettings, result: ActionResult) -> ActionResu
 
 
 def _publish(settings: ActionSettings, result: ActionResult) -> None:
-    if settings.comment and settings.event_name in _PULL_REQUESTS and not result.is_closed:
+    if settings.comment and settings.event_name in PULL_REQUEST_EVENTS and not result.is_closed:
         result = _write_comment(settings, result)
     summary = markdown(action_blocks(result, reveal=settings.reveal)).encode()
     if len(summary) > _MOST_SUMMARY_BYTES:
@@ -80,11 +90,13 @@ def _publish(settings: ActionSettings, result: ActionResult) -> None:
     print(f"{flag}jevcal: {result.verdict}. The job's summary has the details.")
 
 
-def _on_comment(settings: ActionSettings) -> int:
+def _rerun_gate(settings: ActionSettings) -> int:
     try:
-        said, code = answer_comment(settings), 0
+        said, code = _TRIGGERS[settings.event_name](settings), 0
+    except PermissionLookupError as error:
+        said, code = str(error), _BROKEN
     except GitHubError as error:
-        cure = "Run this job again." if error.may_work_later else "Grant this job `actions: write`."
+        cure = "Run this job again." if error.may_work_later else _IF_REFUSED
         said, code = f"The gate can't be run again. {error} {cure}", _BROKEN
     settings.summary.write_text(markdown([said]), "utf-8")
     return code
@@ -98,8 +110,8 @@ def main(arguments: Sequence[str] = ()) -> int:
     except JevcalError as error:
         print(f"error: {safe_in_logs(printable(str(error)))}", file=sys.stderr)
         return _BROKEN
-    if settings.event_name == "issue_comment":
-        return _on_comment(settings)
+    if settings.event_name in _TRIGGERS:
+        return _rerun_gate(settings)
     try:
         result = _job(settings)
     except Exception as error:
@@ -111,4 +123,4 @@ def main(arguments: Sequence[str] = ()) -> int:
     _publish(settings, result)
     if result.verdict == "escalate" and settings.escalation == "flag":
         return 0
-    return EXIT_CODES[result.verdict]
+    return _BROKEN if result.lookup_error else EXIT_CODES[result.verdict]

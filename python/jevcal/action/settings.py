@@ -11,6 +11,8 @@ from jevcal.base.files.models import checked
 from jevcal.base.hashing import content_hash
 from jevcal.base.text_files import decode, read_bytes
 
+PULL_REQUEST_EVENTS = ("pull_request", "pull_request_target")
+
 
 class ActionSettings(BaseModel):
     suite: str = Field(alias="JEVCAL_SUITE")
@@ -22,6 +24,7 @@ class ActionSettings(BaseModel):
     model: str | None = Field(None, alias="JEVCAL_MODEL")
     base_branches: list[str] = Field([], alias="JEVCAL_BASE_BRANCHES")
     self_override: bool = Field(False, alias="JEVCAL_SELF_OVERRIDE")
+    gate_workflow: str = Field("", alias="JEVCAL_GATE_WORKFLOW")
     token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
     scratch: Path = Field(alias="JEVCAL_SCRATCH")
     # Set for the step that takes an approval back, where its entry could not be uploaded.
@@ -68,7 +71,10 @@ class ActionSettings(BaseModel):
         return self.scratch / "journal.jsonl"
 
     @property
-    def workflow_path(self) -> str:
+    def gate_workflow_path(self) -> str:
+        """The file of the workflow that grades, which is this job's own unless another is named."""
+        if self.gate_workflow:
+            return f".github/workflows/{PurePosixPath(self.gate_workflow).name}"
         return self.workflow.removeprefix(f"{self.repository}/").partition("@")[0]
 
     def event(self) -> Any:

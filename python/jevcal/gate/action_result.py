@@ -41,25 +41,29 @@ class ActionResult:
     override: Override | None = None
     overrides: Overrides | None = None
     authors_may_override: bool = False
+    # Whether the grader has ever blocked this commit. None where GitHub could not be asked.
+    is_blocked: bool | None = False
+    # What would turn the check green.
+    needs_override: bool = False
+    needs_review: bool = False
+    # Whose approving review cleared an escalation.
+    reviewer: str | None = None
+    # Why GitHub could not say whether a review or an override counts.
+    lookup_error: str | None = None
     # Whether the pull request is closed, so that its comment is left as it is.
     is_closed: bool = False
 
     def noting(self, *notes: Reason) -> Self:
         return replace(self, notes=(*self.notes, *notes))
 
+    def because(self, reason: Reason) -> Self:
+        """Gives the verdict a new reason, and keeps the earlier one as a note."""
+        return replace(self.noting(self.reason) if self.reason else self, reason=reason)
+
     @property
     def approved(self) -> bool:
-        is_passed = self.verdict == "pass" and self.override is None
+        is_passed = self.verdict == "pass" and self.override is None and self.reviewer is None
         # A change that brings evidence against the gate may be merged, but not on the gate's word.
         if self.new_check and not self.new_check.passed:
             return False
         return is_passed and self.graded is not None and self.graded.approved
-
-    @property
-    def can_be_overridden(self) -> bool:
-        """Only the grader's own block or doubt can be, and never a broken or loosened gate."""
-        if self.graded is None or self.verdict not in ("fail", "escalate"):
-            return False
-        is_graders = self.reason is None or self.reason is self.graded.error
-        is_loosened = any(note.code == "gate_loosened" for note in self.notes)
-        return is_graders and not (self.graded.service_failed or is_loosened)

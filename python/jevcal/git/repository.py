@@ -144,6 +144,13 @@ class Repository:
         self._environment.setdefault("GIT_OBJECT_DIRECTORY", str(real / "objects"))
         return view
 
+    @cached_property
+    def _is_partial_clone(self) -> bool:
+        """Whether it fetches files only when they are needed, as after `clone --filter`."""
+        with suppress(InputError):
+            return bool(self.text("config", "--get-regexp", r"\.(promisor|partialclone)$"))
+        return False
+
     def diffs(
         self, steps: Sequence[Commit], *options: str, paths: Sequence[str] = ()
     ) -> list[bytes]:
@@ -152,6 +159,10 @@ class Repository:
         mark = secrets.token_hex(16)
         pairs = "".join(" ".join([step.id, *step.parents[:1]]) + "\n" for step in steps)
         marked = (*_EACH_STEP, f"--format=tformat:{mark}")
+        if self._is_partial_clone:
+            # This fetches the missing files. The view can't where the credentials are tied to the
+            # real git folder, as actions/checkout ties them.
+            self.run(*_DIFF, *options, *_EACH_STEP, "--", *paths, stdin=pairs)
         view = self._bare_view
         found = self.run(
             *("-C", str(view / "empty"), *_DIFF, *options, *marked, "--", *paths),

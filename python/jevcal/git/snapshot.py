@@ -52,6 +52,13 @@ def has_commit(repository: Repository, commit: str) -> bool:
     return False
 
 
+def merged_tree(repository: Repository, base: str, head: str) -> str | None:
+    """Merges two commits without checking anything out. None where they conflict."""
+    with suppress(InputError):
+        return repository.text("merge-tree", "--write-tree", "--end-of-options", base, head)
+    return None
+
+
 def fetch_whole(repository: Repository, *refspecs: str) -> None:
     """With all history, since a shallow clone can't tell where two branches parted."""
     options = ["--quiet", "--no-tags", *(["--unshallow"] if repository.is_shallow else [])]

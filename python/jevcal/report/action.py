@@ -18,6 +18,8 @@ _HIDDEN = "hidden"
 def _headline(result: ActionResult) -> tuple[str, str]:
     if result.verdict == "shadow":
         return "in shadow", "No grade can stop or approve a change yet."
+    if result.reviewer:
+        return "reviewed", f"{result.reviewer} approved this commit, which clears the check."
     if result.override and result.verdict == "pass":
         by, reason = result.override.by, result.override.reason
         return "overridden", f'{by} let this commit through: "{reason}". That approves nothing.'
@@ -73,6 +75,23 @@ def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
         yield SIMULATED
 
 
+def _what_clears_it(result: ActionResult) -> Iterator[Block]:
+    if result.lookup_error:
+        yield f"Error: {result.lookup_error}"
+    if result.needs_review:
+        yield (
+            "To clear this check, someone with write access, other than the author, gives this "
+            "commit an approving review."
+        )
+    if result.needs_override:
+        others = "" if result.authors_may_override else ", other than the author,"
+        yield (
+            "This needs an override, and a review does not clear it. "
+            f"Anyone with write access{others} can let this commit through, by commenting:"
+        )
+        yield Command(f"{OVERRIDE_COMMAND} {result.commit} YOUR REASON")
+
+
 def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
     verdict, meaning = _headline(result)
     yield Heading("jevcal", verdict)
@@ -85,10 +104,7 @@ def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
         yield f"This is about commit {result.commit[:12]}."
     if result.graded:
         yield from explanation_blocks(result.graded)
-    if result.can_be_overridden and not result.override:
-        others = "" if result.authors_may_override else ", other than the author,"
-        yield f"Anyone with write access{others} can let this commit through, by commenting:"
-        yield Command(f"{OVERRIDE_COMMAND} {result.commit} YOUR REASON")
+    yield from _what_clears_it(result)
     yield from _questions(result, reveal=reveal)
     if result.overrides:
         yield Facts(list(override_facts(result.overrides)))

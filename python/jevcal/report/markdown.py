@@ -6,13 +6,19 @@ from collections.abc import Iterable, Sequence
 from jevcal.base.errors import printable
 from jevcal.report.blocks import Block, Command, Facts, Heading, Lead
 
+# A backslash stops no mention and no link to an issue, so those become code.
 _MARKUP = re.compile(
+    r"(?P<reference>(?:(?<![^\W_])@\w[\w/-]*|#\d\w*|(?<![^\W_])(?i:GH)-\d\w*)+)|"
     r"[\\`*\[\]<>|&~#@$!]|(?<!\w)_|_(?!\w)|:(?=//)|(?<=www)\.|^[-+=]|(?<=^\d)[.)](?= )"
 )
 
 
+def _as_plain_text(markup: re.Match[str]) -> str:
+    return f"`{markup[0]}`" if markup["reference"] else f"\\{markup[0]}"
+
+
 def _text(text: str) -> str:
-    return _MARKUP.sub(r"\\\g<0>", printable(text))
+    return _MARKUP.sub(_as_plain_text, printable(text))
 
 
 def _row(cells: Sequence[str]) -> str:

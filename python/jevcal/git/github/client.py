@@ -93,7 +93,7 @@ class GitHubClient:
         token = (os.environ.get("GITHUB_TOKEN") or os.environ.get("GH_TOKEN") or "").strip()
         if not (token and token.isascii() and token.isprintable()):
             raise InputError(
-                "GITHUB_TOKEN is not set. Set it to a token that may read pull requests."
+                "GITHUB_TOKEN is not set. Give a token that may read pull requests and contents."
             )
         url = (api_url or os.environ.get("GITHUB_API_URL") or "https://api.github.com").strip()
         if not url.startswith(("https://", "http://")):
@@ -129,7 +129,13 @@ class GitHubClient:
         errors = reply.get("errors") or []
         if any(str(error.get("type")).startswith("RATE_LIMIT") for error in errors):
             raise _rate_limit_error(response.headers)
-        # Errors beside the data are about single fields, such as a deleted fork's.
+        if forbidden := [error for error in errors if error.get("type") == "FORBIDDEN"]:
+            raise GitHubError(
+                f"GitHub says: {str(forbidden[0].get('message')).rstrip('.')}. The token needs "
+                'read access to both "Pull requests" and "Contents".',
+                403,
+            )
+        # Other errors beside the data are about single fields, such as a deleted fork's.
         repository = (reply.get("data") or {}).get("repository")
         if repository and all(repository.values()):
             return repository
