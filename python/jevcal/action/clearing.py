@@ -39,7 +39,7 @@ def _with_block_kept(settings: ActionSettings, result: ActionResult) -> ActionRe
     entries = entries_in(settings.journal, [])
     if result.graded and result.graded.service_failed and any(e.first_grades_lost for e in entries):
         message = "Its earlier grades are lost, so this commit may have been blocked before."
-        return replace(result.noting(Reason("note", message)), needs_override=True)
+        return replace(result.noting(Reason.note(message)), needs_override=True)
     return result
 
 
@@ -84,7 +84,7 @@ def with_review(settings: ActionSettings, number: int, result: ActionResult) -> 
         return replace(waiting, lookup_error=str(error))
     except GitHubError as error:
         message = f"The reviews could not be read, so none counts yet. {error}"
-        return waiting.noting(Reason("note", message))
+        return waiting.noting(Reason.note(message))
     if reviewer is None:
         return waiting.noting(*refusals)
     if result.is_blocked is None:

@@ -49,7 +49,7 @@ def find_reviewer(
         if why is None:
             return login_of(review), []
         message = f"The review by {login_of(review)} does not count, since {why}."
-        refusals.append(Reason("note", message))
+        refusals.append(Reason.note(message))
     if failure:
         raise failure
     return None, refusals
