@@ -187,7 +187,7 @@ def test_a_budget_needs_its_rule():
 def test_a_tables_saved_lines_are_checked_and_applied(tmp_path):
     table().with_columns(model=pl.lit("jev-1.14.0")).write_csv(path := tmp_path / "t.csv")
     said = cli("calibrate", path, "--yes-means", "pass", "--rule", "budget", "--out", tmp_path).out
-    assert "and at most 2 in 100 changes are bad and approved. Approving" in said
+    assert "Of 100 changes like these, at most 2 are approved though they fail a question" in said
     saved = tmp_path / "thresholds.toml"
     assert "schema = 4" in saved.read_text()
     assert jevcal.check(path, thresholds=saved, yes_means="pass").passed

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import jevcal
 from jevcal.report.change import coloured, sections_of
 from jevcal.suite.suite import Suite
-from support import ANYTIME, Server, answer, case, make_suite, noul, words
+from support import ANYTIME, Server, answer, budget_suite, case, make_suite, noul, words
 
 MARKUP = (
     "<script>document.title = 'run'</script><img src=x onerror=alert(1)> </code>&amp; {{ 7 * 7 }}"
@@ -212,3 +212,21 @@ def test_every_line_of_a_state_is_shown_as_what_it_is(state, shown):
         for line, spans in zip(section.lines, coloured(section), strict=True)
     ]
     assert lines == shown
+
+
+def test_the_key_o_stops_a_change_and_the_page_shows_the_criteria(browser, tmp_path, server):
+    second = noul("second") + 'criteria = { true = "Nothing <b>leaks</b>", false = "It leaks" }\n'
+    suite = budget_suite(tmp_path, server, settings=second)
+    jevcal.review(suite)
+    with served(suite, "--reviewer", "model") as process:
+        reviewer = Reviewer(browser, process.url)
+        first, side = reviewer.case, reviewer.page.locator("aside")
+        expect(side).to_contain_text("Would you let this change merge with no review?")
+        expect(side.get_by_text("Yes: Nothing <b>leaks</b>")).to_be_visible()
+        reviewer.press("o")
+        assert reviewer.case != first
+        reviewer.press("b")
+        expect(reviewer.page.locator("#other")).to_have_attribute("aria-pressed", "true")
+        assert Suite(suite).labels.stopped_for_other_reason.sum() == 1
+        reviewer.press("a")
+    assert (Suite(suite).labels.stopped_for_other_reason.sum(), reviewer.problems) == (0, [])

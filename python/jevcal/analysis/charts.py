@@ -10,6 +10,7 @@ from jevcal.base.result import plain
 from jevcal.calibration.evidence import evidence_flags
 from jevcal.model.dataset import Dataset, QuestionData
 from jevcal.stats.arrays import GRID, NO, YES, Flags, Floats, Resampling, ratio
+from jevcal.stats.checkpoints import TOP_STEP
 from jevcal.stats.curve import Curve, curve_of, error_curve
 from jevcal.stats.lines import ByAnswer, ByVerdict, Lines, YesMeans
 from jevcal.stats.rates import Ratio, without_resampling
@@ -160,6 +161,26 @@ def listed_cases(
             "kinds": [kind for kind, flags in kinds.items() if flags[row]],
         }
         yield {key: value for key, value in case.items() if value}
+
+
+def listed_changes(
+    dataset: Dataset, by_kind: Mapping[str, Mapping[int, int]]
+) -> Iterator[dict[str, Any]]:
+    """Yields labelled changes as a whole gate sees them. Each kind maps its cases to steps."""
+    labels = dataset.labels
+    bad = labels.whole_changes(dataset.gate_questions).bad
+    with_reason = labels.rows.filter(labels.rows["reason"] != "")
+    reasons = dict(with_reason.select("case", "reason").iter_rows())
+    for kind, steps in by_kind.items():
+        for case, step in steps.items():
+            label = "fail" if bad[case] else "pass"
+            yield {
+                "id": labels.ids[case],
+                "label": "other" if labels.stopped_for_other_reason[case] else label,
+                "reason": reasons.get(case),
+                "score": step / TOP_STEP if step >= 0 else "none",
+                "kinds": [kind],
+            }
 
 
 def paired_points(old: Sample, new: Sample, yes_means: YesMeans) -> dict[str, Any]:

@@ -10,6 +10,7 @@ import polars as pl
 from jevcal.base.errors import InputError
 from jevcal.base.result import optional
 from jevcal.base.validation import positive, share
+from jevcal.calibration.budget import BudgetVerdict
 from jevcal.calibration.gate_rates import GateRates
 from jevcal.model.dataset import Dataset
 from jevcal.stats.arrays import Floats
@@ -44,8 +45,9 @@ class Outlook:
     review_minutes: float | None
     cost_per_month: Estimate | None
     per_month: Flow | None
-    per_100_bad: Flow
-    per_100_good: Flow
+    # Under `budget`, which bounds shares of all changes, there are only figures per month.
+    per_100_bad: Flow | None
+    per_100_good: Flow | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -122,6 +124,38 @@ def _sampled_share(dataset: Dataset, queued: Mapping[str, str], confidence: floa
     )
     found = sample.unique("state_hash", maintain_order=True)["bad"]
     return without_resampling(Ratio.of_singles(found), confidence) if len(found) else None
+
+
+def budget_outlook(
+    found: BudgetVerdict, traffic: Traffic, dataset: Dataset, confidence: float
+) -> Outlook | None:
+    """Scales the list's shares to a month. Of the errors, only the budgets are known."""
+    if (changes := traffic.changes_per_month) is None:
+        return None
+
+    def within(budget: float, is_granted: bool) -> Estimate | None:
+        return _estimate(np.array([np.nan, 0, changes * budget]) if is_granted else np.zeros(3))
+
+    is_sent = np.arange(found.rows) < round(found.to_a_person_share * found.rows)
+    sent = changes * _ends(without_resampling(Ratio.of_singles(is_sent), confidence))
+    each_cost, minutes = _cost(dataset.provenance.costs, confidence), traffic.review_minutes
+    month = Flow(
+        bad_let_through=within(found.max_escapes, found.may_approve),
+        good_blocked=within(found.max_wrong_blocks, found.may_block),
+        to_a_person=_estimate(sent),
+        review_hours=_estimate(None if minutes is None else sent * minutes / 60),
+        cost=_estimate(None if each_cost is None else each_cost * changes),
+    )
+    return Outlook(
+        changes_per_month=changes,
+        bad_share=None,
+        bad_share_from=None,
+        review_minutes=minutes,
+        cost_per_month=month.cost,
+        per_month=month,
+        per_100_bad=None,
+        per_100_good=None,
+    )
 
 
 def monthly_outlook(

@@ -35,6 +35,7 @@ from jevcal.calibration.rules.budget import (
 from jevcal.calibration.rules.certificate import Certificate, Obstacle
 from jevcal.calibration.rules.known_bad import KnownBad
 from jevcal.calibration.rules.rule import CertifyOptions
+from jevcal.calibration.shares import Cause, shares_of
 from jevcal.model.dataset import Dataset, QuestionData
 from jevcal.model.eligibility import changed_lines
 from jevcal.model.thresholds import SavedBudget
@@ -45,12 +46,31 @@ from jevcal.stats.split import lottery
 
 
 @dataclass(frozen=True, kw_only=True)
+class AuditDelay:
+    """How long audits would take, on average, to end approval if `escape_share` of changes escaped.
+
+    `changes_per_month` is the team's pace, where it is known.
+    """
+
+    escape_share: float
+    audits: float
+    changes: float
+    changes_per_month: float | None
+
+    @property
+    def months(self) -> float | None:
+        return self.changes / self.changes_per_month if self.changes_per_month else None
+
+
+@dataclass(frozen=True, kw_only=True)
 class BudgetVerdict:
     """Says whether the gate as a whole may approve and block, under the rule `budget`.
 
     The lines are scores, where high is good. The shares are of all `rows` of the list. Of the
     `sample_bad` bad changes before the checkpoint, `sample_missed` are approved, and at most
     `miss_bound` of all bad eligible changes would be. `next_cases` are the ids to label next.
+    A round picks rows for their low scores, so `labelled_bad`, `blocked_bad` and `blocked_good`
+    give no rates.
     """
 
     may_approve: bool
@@ -58,10 +78,13 @@ class BudgetVerdict:
     approve_line: float | None
     block_line: float | None
     approved_share: float
+    to_a_person_share: float
     blocked_share: float
+    why_to_a_person: dict[Cause, float]
     miss_bound: float | None
     least_bad_share: float | None
     labelled: int
+    labelled_bad: int
     next_cases: tuple[str, ...]
     max_escapes: float
     max_wrong_blocks: float
@@ -77,11 +100,16 @@ class BudgetVerdict:
     # The question that keeps the most good changes from approval.
     holds_back_most: str | None
     round: Round | None
+    # Only for a suite whose gate may approve.
+    audit_delay: AuditDelay | None = None
     # Why a claim is not granted.
     reasons: tuple[Reason, ...]
     _steps: tuple[int | None, int | None]
     _rows: ScoredRows
     _saved: SavedBudget
+    # By kind, the labelled changes that the gate gets wrong or leaves undecided: each one's place
+    # in the label table, and its step.
+    _to_look_at: dict[str, dict[int, int]]
     # What the labels show of the bad share, even where no line was certified.
     _least_bad_share: float
 
@@ -267,6 +295,20 @@ def certify_budget(
     return BudgetCertificate(listing=listing, rows=rows, lines=lines, reasons=tuple(reasons))
 
 
+def _to_look_at(found: BudgetCertificate) -> dict[str, dict[int, int]]:
+    rows, cases = found.rows, found.listing.cases
+    approved, blocked = rows.approved(found.lines.approve), rows.blocked(found.lines.block)
+    kinds = {
+        "bad_approved": rows.bad & approved,
+        "good_blocked": rows.good & blocked,
+        "bad_to_a_person": rows.bad & ~approved & ~blocked,
+    }
+    return {
+        kind: dict(zip(cases[flags].tolist(), rows.steps[flags].tolist(), strict=True))
+        for kind, flags in kinds.items()
+    }
+
+
 def budget_verdict(
     dataset: Dataset,
     found: BudgetCertificate,
@@ -283,16 +325,20 @@ def budget_verdict(
     approval, blocked, prefix = claims.approval, rows.blocked(claims.block), found.checkpoint
     bad = int((rows.bad & rows.candidates & ~rows.repeats)[:prefix].sum())
     k = int(rows.checkpoints.passed.searchsorted(prefix))
+    shares = shares_of(dataset, listing, rows, claims.approve, claims.block)
     return BudgetVerdict(
         may_approve=approval is not None,
         may_block=claims.block is not None,
         approve_line=None if approval is None else approval.line / TOP_STEP,
         block_line=None if claims.block is None else claims.block / TOP_STEP,
-        approved_share=float(rows.approved(claims.approve).mean()),
-        blocked_share=float(blocked.mean()),
+        approved_share=shares.approved,
+        to_a_person_share=shares.to_a_person,
+        blocked_share=shares.blocked,
+        why_to_a_person=shares.why,
         miss_bound=approval.miss_bound if approval else None,
         least_bad_share=approval.least_bad_share if approval else None,
         labelled=int((listing.bad | listing.good).sum()),
+        labelled_bad=int(listing.bad.sum()),
         next_cases=tuple(names[at] for at in order),
         max_escapes=saved.max_escapes,
         max_wrong_blocks=saved.max_wrong_blocks,
@@ -316,6 +362,7 @@ def budget_verdict(
         _steps=(claims.approve, claims.block),
         _rows=rows,
         _saved=saved,
+        _to_look_at=_to_look_at(found),
         _least_bad_share=least_share(
             k, bad, rows.independent_before(prefix), rows.budgets.confidence
         ),

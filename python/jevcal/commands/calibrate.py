@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
-from jevcal.analysis.outlook import Traffic, monthly_outlook
+from jevcal.analysis.outlook import Traffic, budget_outlook, monthly_outlook
 from jevcal.analysis.results.calibration import Calibration
 from jevcal.analysis.results.origin import sourced
 from jevcal.analysis.results.question_calibration import question_result
@@ -49,7 +49,13 @@ def _result(
     measured = _measure_parts(look, plan)
     gate = outlook = None
     members = {name: each.member for name, each in found.items() if not each.no_lines}
-    if members and not settings.tuning_only:
+    if budget := look.budget:
+        # A round favours low scores, so the labelled cases' own rates say nothing of a month.
+        outlook = budget_outlook(budget, traffic, dataset, plan.confidence)
+        if budget.audit_delay and traffic.changes_per_month:
+            delay = replace(budget.audit_delay, changes_per_month=traffic.changes_per_month)
+            budget = replace(budget, audit_delay=delay)
+    elif members and not settings.tuning_only:
         gated = [name for name, each in found.items() if each.is_gated]
         gate = measure_gate(dataset.labels, members, gated, look.cap, plan)
         queued = source.suite.queued if source.suite else {}
@@ -70,7 +76,7 @@ def _result(
         tuning_only=settings.tuning_only,
         looks_tracked=source.suite is not None,
         max_gate_false_fail=None if look.budget else dataset.gate_policy.max_false_fail,
-        budget=look.budget,
+        budget=budget,
         by=settings.by,
         gate=gate,
         outlook=outlook,

@@ -14,7 +14,7 @@ from jevcal.suite.sealing import SealedList
 from jevcal.suite.suite import Suite
 
 _OVERDUE = timedelta(weeks=2)
-_STEPS_TO_REVOKE = 3
+STEPS_TO_REVOKE = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -30,6 +30,8 @@ class Audits:
     overdue: int
     level: float
     revoked_at: float
+    # What one escape adds to a level.
+    step: float
     revoked: bool
     # A revocation that rests on labelled escapes lasts until a new seal.
     needs_new_seal: bool
@@ -57,13 +59,18 @@ class Audits:
         return []
 
 
+def escape_step(budget: float) -> float:
+    """Gives what one escape adds to the level. Any other audit takes off 1."""
+    return 0.5 / budget
+
+
 def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
     """Gives the level after these audits, and whether it ever reached that of revocation."""
-    step = 0.5 / budget
+    step = escape_step(budget)
     level, revoked = 0.0, False
     for is_escape in escapes:
         level = level + step if is_escape else max(level - 1, 0)
-        revoked |= round(level, 9) >= round(_STEPS_TO_REVOKE * step, 9)
+        revoked |= round(level, 9) >= round(STEPS_TO_REVOKE * step, 9)
     return level, revoked
 
 
@@ -117,7 +124,8 @@ def read_audits(
         waiting=kinds.count("waiting") + kinds.count("overdue"),
         overdue=kinds.count("overdue"),
         level=level,
-        revoked_at=_STEPS_TO_REVOKE * 0.5 / budget,
+        step=escape_step(budget),
+        revoked_at=STEPS_TO_REVOKE * escape_step(budget),
         revoked=revoked or is_final,
         needs_new_seal=is_final,
     )

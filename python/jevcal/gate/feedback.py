@@ -48,6 +48,7 @@ def feedback_on(
             advice=question.advice,
             search=search,
             places=places,
-            blocks_right=saved.questions[name].blocks_right,
-            blocks_labelled=saved.questions[name].blocks_labelled,
+            blocks_right=0 if saved.budget else saved.questions[name].blocks_right,
+            # Under `budget`, the labelled changes favour low scores, which flatters this record.
+            blocks_labelled=0 if saved.budget else saved.questions[name].blocks_labelled,
         )

@@ -3,8 +3,6 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.calibration.budget import (
@@ -16,6 +14,7 @@ from jevcal.calibration.budget import (
     certify_budget,
 )
 from jevcal.calibration.budget_list import highest_steps, known_bad_steps, scored_rows
+from jevcal.gate.audit_delay import forecast_audit_delay
 from jevcal.gate.sealed_rounds import open_next_round, places_left, suite_round
 from jevcal.model.dataset import Dataset
 from jevcal.model.thresholds import SavedBudget
@@ -61,15 +60,6 @@ def _record_certificate(sealed: SealedList, dataset: Dataset, found: BudgetCerti
     )
 
 
-def _share_by_todays_rules(sealed: SealedList, dataset: Dataset, found: BudgetCertificate) -> float:
-    """Gives the share of changes that the gate approves. Today's rules may be stricter."""
-    approved = found.rows.approved(found.lines.approve)
-    if (rules := dataset.gate_policy.eligibility) == sealed.eligibility:
-        return float(np.mean(approved))
-    cases = (sealed.suite.cases[case] for case in found.listing.cases[approved])
-    return sum(rules.allows(case.state) for case in cases) / len(approved)
-
-
 def take_sealed_look(
     suite: Suite,
     dataset: Dataset,
@@ -103,4 +93,5 @@ def take_sealed_look(
     )
     to_label = places_left(sealed, listing), suite_round(sealed, listing, found.rows)
     verdict = budget_verdict(dataset, found, saved, to_label, plan.seed)
-    return replace(verdict, approved_share=_share_by_todays_rules(sealed, dataset, found)), sealed
+    delay = forecast_audit_delay(sealed) if verdict.may_approve else None
+    return replace(verdict, audit_delay=delay), sealed

@@ -74,8 +74,15 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
         let_through, blocked = map(_with_interval, (month.bad_let_through, month.good_blocked))
         yield "", f"{let_through} bad ones let through, {blocked} good ones failed,"
         yield "", f"{_sent_to_people(month)}."
-    else:
-        bad, good = found.per_100_bad, found.per_100_good
+    elif month:
+        errors = (month.bad_let_through, month.good_blocked)
+        let_through, blocked = (_amount(each and each.high) for each in errors)
+        yield "Each month", f"Of {cases}, {_sent_to_people(month)}."
+        yield (
+            "",
+            f"On average, at most {let_through} bad ones approved and {blocked} good ones blocked.",
+        )
+    elif (bad := found.per_100_bad) and (good := found.per_100_good):
         let_through, blocked = map(_with_interval, (bad.bad_let_through, good.good_blocked))
         yield "Per 100 bad", f"{let_through} let through, {_sent_to_people(bad)}."
         yield "Per 100 good", f"{blocked} failed, {_sent_to_people(good)}."

@@ -1,20 +1,32 @@
 """Puts the verdict, the rounds and the audits of the rule `budget` into words."""
 
+import math
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from jevcal.analysis.results.calibration import Calibration
 from jevcal.base.errors import at_most, counted, listed, percent
-from jevcal.calibration.budget import BudgetVerdict
+from jevcal.calibration.budget import AuditDelay, BudgetVerdict
 from jevcal.calibration.rounds import Round, RoundCost
-from jevcal.report.blocks import Block, Fact, Grid
+from jevcal.report.blocks import Bar, Block, Fact, Grid, Lead
 
 if TYPE_CHECKING:
     from jevcal.gate.audits import Audits
 
-LEGEND = (
-    "Each of the three claims holds with {} confidence. The questions' own rates are of the "
-    "labelled changes, which favour low scores, so they certify nothing."
-)
+_CAUSES = {
+    "too_long": "are too long",
+    "protected_path": "touch protected paths",
+    "ineligible": "are not eligible in another way",
+    "no_grade": "have no grade",
+    "doubtful_grade": "have a doubtful grade",
+    "no_approval": "need a person until approval is proven",
+}
+TO_LOOK_AT = {
+    "bad_approved": "Bad and approved",
+    "good_blocked": "Good and blocked",
+    "bad_to_a_person": "Bad and left to a person",
+}
+_WEEKS_IN_A_MONTH = 365.25 / 12 / 7
 
 
 def in_hundred(share: float) -> str:
@@ -45,42 +57,94 @@ def _against_approving_everything(found: BudgetVerdict) -> str:
     return f"Approving everything would let through at least {in_hundred(least)}."
 
 
-def _misses(found: BudgetVerdict) -> str:
-    bad = counted(found.sample_bad, "bad change")
-    if found.miss_bound is None:
-        return f"The sample has {bad} so far, which puts no bound on what it would miss."
-    stopped = f"{found.sample_bad - found.sample_missed:,} of" if found.sample_missed else "all"
-    which = "the one bad change" if found.sample_bad == 1 else f"{stopped} {bad}"
-    return f"It stopped {which} in the sample, but may miss up to {at_most(found.miss_bound)}."
+def shares(found: BudgetVerdict) -> Lead:
+    parts = found.approved_share, found.to_a_person_share, found.blocked_share
+    caption = "{} approved, {} go to a person, {} blocked".format(*map(percent, parts))
+    return Lead([], Bar(*parts, caption))
 
 
-def four_sentences(found: BudgetVerdict) -> str:
-    approves = f"It approves no change yet, for a budget of {in_hundred(found.max_escapes)}."
+def _promise(found: BudgetVerdict, confidence: float) -> str:
+    escapes, blocks = (f"{100 * each:.3g}" for each in (found.max_escapes, found.max_wrong_blocks))
+    are = {True: "is", False: "are"}
+    bad = "a reviewer would stop them" if found.covers_any_reason else "they fail a question"
+    said = []
     if found.may_approve:
-        approves = (
-            f"It approves {percent(found.approved_share)} of changes, and at most "
-            f"{in_hundred(found.max_escapes)} changes are bad and approved."
-        )
-    blocks = "It blocks no change."
+        said.append(f"at most {escapes} {are[escapes == '1']} approved though {bad}")
     if found.may_block:
-        blocks = (
-            f"It blocks {percent(found.blocked_share)} of changes: of those labelled, "
-            f"{found.blocked_bad:,} were bad and {found.blocked_good:,} good."
+        said.append(f"at most {blocks} {are[blocks == '1']} blocked though they are fine")
+    sure = f"{'each ' if said[1:] else ''}{percent(confidence)} sure"
+    return f"Of 100 changes like these, {', and '.join(said)} ({sure})."
+
+
+def claims(found: BudgetVerdict, confidence: float) -> Iterator[str]:
+    """Yields what the gate promises, what that rests on, and what it may miss."""
+    if found.may_approve or found.may_block:
+        yield _promise(found, confidence)
+    if not found.labelled:
+        yield f"None of the {counted(found.rows, 'change')} is labelled yet."
+        return
+    bad = f"{found.labelled_bad:,} {'was' if found.labelled_bad == 1 else 'were'} bad"
+    yield f"You labelled {found.labelled:,} of {counted(found.rows, 'change')}, and {bad}."
+    if found.miss_bound is not None:
+        only = "only " if found.miss_bound > 0.1 else ""
+        yield (
+            f"It could miss up to {at_most(found.miss_bound)} of bad changes, because the random "
+            f"sample held {only}{found.sample_bad:,}."
         )
-    return " ".join((approves, _against_approving_everything(found), _misses(found), blocks))
+    elif found.may_approve:
+        yield "The random sample holds too few bad changes to tell what share of them it misses."
+
+
+def _about(amount: float) -> str:
+    return f"{float(f'{amount:.2g}'):,.0f}"
+
+
+def _audit_delay(found: AuditDelay) -> str:
+    trouble = f"If {in_hundred(found.escape_share)} changes were bad and approved"
+    changes = f"about {_about(found.changes)} changes ({_about(found.audits)} audits)"
+    if found.months is None or found.changes_per_month is None:
+        pace = "Give --changes-per-month to see how long that is."
+    else:
+        weeks = max(round(found.months * _WEEKS_IN_A_MONTH), 1)
+        time = counted(weeks, "week") if found.months < 3 else counted(round(found.months), "month")
+        pace = f"That is {time} at your {found.changes_per_month:,.0f} changes a month."
+        if found.months >= 3:
+            pace += " A higher audit_rate, under [review], notices sooner."
+    return f"{trouble}, audits would end approval after {changes}. {pace}"
+
+
+def next_step(result: Calibration, *, is_saved: bool) -> str:
+    """Unless `is_saved`, a gate that may approve is first to be saved."""
+    assert result.budget is not None
+    if not result.budget.may_approve:
+        return result.budget.next_step
+    if not result.looks_tracked:
+        saving = "Add --out DIR to save these lines and a report."
+        return "Apply thresholds.toml with `jevcal.Gate.load`." if is_saved else saving
+    if not is_saved:
+        return "Add --write to save these lines, and --out DIR for a report."
+    return (
+        f"Commit the folder {result.source}, with the thresholds.toml that --write saves there, "
+        f"and run `jevcal init {result.source} --workflows OWNER/jevcal@COMMIT`."
+    )
 
 
 def verdict_facts(found: BudgetVerdict) -> Iterator[Fact]:
-    yield "Next", found.next_step
-    yield from (("Why", reason.message) for reason in found.reasons)
+    if why := [
+        f"{percent(share)} {_CAUSES[name]}" for name, share in found.why_to_a_person.items()
+    ]:
+        yield "Why to a person", f"Of all changes, {', '.join(why)}."
+    yield from (("Why not", reason.message) for reason in found.reasons)
     yield "Checked", what_was_checked(found.questions, covers_any_reason=found.covers_any_reason)
-    yield "Labelled", f"{found.labelled:,} of the list's {counted(found.rows, 'change')}"
+    if found.audit_delay:
+        yield "Audits", _audit_delay(found.audit_delay)
+    if found.may_approve:
+        yield "With no gate", _against_approving_everything(found)
     lines = []
     if found.approve_line is not None:
         lines.append(f"approves at {found.approve_line:g} or more")
     if found.block_line is not None:
-        wrong = in_hundred(found.max_wrong_blocks)
-        lines.append(f"blocks at {found.block_line:g} or less (at most {wrong} wrongly)")
+        lines.append(f"blocks at {found.block_line:g} or less")
     if lines:
         yield "Lines", f"By a change's worst score, where 1 is best, it {' and '.join(lines)}."
     if found.holds_back_most:
@@ -113,11 +177,18 @@ def round_blocks(current: Round) -> Iterator[Block]:
         yield Grid(["max_lines", "Changes to label", "Lines to read", "Could approve"], rows)
 
 
+def _until_revoked(found: "Audits", level: float) -> str:
+    if found.revoked:
+        return ""
+    left = math.ceil(round((found.revoked_at - level) / found.step, 9))
+    if left == 1:
+        return " One more bad one soon would end approval."
+    return f" {left} {'more ' if level else ''}bad ones close together would end approval."
+
+
 def audit_facts(found: "Audits") -> Iterator[Fact]:
-    escapes = f" ({listed(found.escapes)})" if found.escapes else ""
-    yield (
-        "Audits",
-        f"{found.audits:,} since the certificate, with {counted(len(found.escapes), 'escape')}"
-        f"{escapes} and {found.waiting:,} still to label. The level is {found.level:.0f}, and "
-        f"approval is revoked at {found.revoked_at:.0f}.",
-    )
+    escapes = "No audited change was bad and approved."
+    if found.escapes:
+        escapes = f"Bad and approved: {listed(found.escapes)}."
+    counts = f"{found.audits:,} since the certificate, with {found.waiting:,} still to label."
+    yield "Audits", f"{counts} {escapes}{_until_revoked(found, found.level)}"

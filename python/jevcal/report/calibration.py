@@ -51,8 +51,6 @@ def what_was_measured(result: Calibration) -> str:
 
 
 def footnotes(result: Calibration) -> str:
-    if result.budget:
-        return budget.LEGEND.format(percent(result.confidence))
     each = result.questions.values()
     said = [_GROUPS] if any(q.shown.groups < q.shown.cases for q in each) else []
     if result.looks_tracked and not result.tuning_only:
@@ -141,28 +139,25 @@ def next_steps(result: Calibration, *, is_saved: bool) -> list[Fact]:
     return [*said, ("", saving)]
 
 
-def _budget_blocks(result: Calibration) -> Iterator[Block]:
-    assert result.budget is not None
+def _budget_blocks(result: Calibration, *, is_saved: bool) -> Iterator[Block]:
+    """Shows no question's own rates, since a round picks changes for their low scores."""
+    found = result.budget
+    assert found is not None
     yield from title(result)
-    yield headline(result)
-    yield budget.four_sentences(result.budget)
+    yield Heading(headline(result))
+    yield budget.shares(found)
+    yield "\n".join(budget.claims(found, result.confidence))
     yield Facts(answers(result))
-    if result.budget.round and result.budget.next_cases:
-        yield from budget.round_blocks(result.budget.round)
-    if result.budget.labelled:
-        yield _overview(result)
-    for name, q in result.questions.items() if result.by else ():
-        yield Heading(name, q.verdict)
-        yield from question.slice_tables(q, with_tags=result.by == "tags")
+    if found.round and found.next_cases:
+        yield from budget.round_blocks(found.round)
     yield from notes(result.notes)
-    if any(q.has_rates for q in result.questions.values()):
-        yield footnotes(result)
+    yield f"Next: {budget.next_step(result, is_saved=is_saved)}"
 
 
 def calibration_blocks(result: Calibration, *, is_saved: bool) -> Iterator[Block]:
     """Unless `is_saved`, the last step says how to save the lines."""
     if result.budget:
-        yield from _budget_blocks(result)
+        yield from _budget_blocks(result, is_saved=is_saved)
         return
     yield Heading(f"{result.source}: {what_was_measured(result)}")
     if result.simulated:

@@ -8,6 +8,7 @@ from jevcal.analysis.charts import (
     distribution_charts,
     line_charts,
     listed_cases,
+    listed_changes,
     paired_points,
     ranking_curves,
     reliability_bins,
@@ -116,10 +117,15 @@ def _cases_to_list(
 
 
 def html_report(result: Reported, *, with_states: bool = True) -> str:
+    if isinstance(result, Calibration) and (found := result.budget):
+        whole_gate = Exhibits(
+            charts={"gate": {"figures": {"trade_off": trade_off_figure(found)}}},
+            cases={"gate": listed_changes(result._dataset, found._to_look_at)},
+            states=result._dataset.states if with_states else None,
+        )
+        return render_html(result, whole_gate)
     names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
     drawn = {name: charts(result, name) for name in names}
-    if isinstance(result, Calibration) and result.budget:
-        drawn[names[0]]["figures"]["trade_off"] = trade_off_figure(result.budget)
     if isinstance(result, Ranking):
         return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
     shown = Exhibits(

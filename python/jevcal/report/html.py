@@ -74,6 +74,11 @@ def _in_turn(streams: CaseStreams) -> Iterator[tuple[str, dict[str, Any]]]:
         yield from ((name, case) for name, case in zip(streams, cases, strict=True) if case)
 
 
+def _page_name(result: Reported) -> str:
+    is_whole_gate = isinstance(result, Calibration) and result.budget
+    return "gate" if is_whole_gate else type(result).__name__.lower()
+
+
 def _page_data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, Any], list[str]]:
     """Returns the data that fits in `room` bytes, and a sentence for each thing left out."""
     names = list(result.questions)
@@ -81,7 +86,7 @@ def _page_data(result: Reported, shown: Exhibits, room: int) -> tuple[dict[str, 
     charted: dict[str, dict[str, Any]] = {
         name: chart | {"cases_listed": []} for name, chart in shown.charts.items()
     }
-    if rest := names[len(charted) :]:
+    if _page_name(result) != "gate" and (rest := names[len(charted) :]):
         left_out.append(f"Charts and cases for {counted(len(rest), 'question')}: {listed(rest)}.")
     room -= len(_json(list(charted.values())))
     states: dict[str, str] = {}
@@ -172,7 +177,7 @@ def render_html(result: Reported, shown: Exhibits) -> str:
     plotly = Markup(get_plotlyjs())
     taken = len(plotly.encode()) + _PAGE_BYTES + _BYTES_PER_QUESTION * len(result.questions)
     data, left_out = _page_data(result, shown, _MOST_BYTES - taken)
-    page = _environment().get_template(f"{type(result).__name__.lower()}.html")
+    page = _environment().get_template(f"{_page_name(result)}.html")
     return page.render(
         result=result,
         data=_json(data),

@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from jevcal.gate.grading import GradeResult
     from jevcal.gate.overrides import Overrides
 
+# Fewer labelled blocks than this say nothing of how often a block is right.
+_FEWEST_BLOCKS = 10
 _NO_PLACE = {
     "nothing_stands_out": "No part stands out, so it may lie in the change as a whole.",
     "unfinished": "The search for the place could not be finished.",
@@ -31,11 +33,9 @@ def _facts(objection: "Feedback") -> Iterator[Fact]:
         yield "Place", _NO_PLACE[objection.search]
     if objection.advice:
         yield "What to do", objection.advice
-    record = "Its calibration records no such block, so there is nothing to go by."
-    if objection.blocks_labelled:
+    if objection.blocks_labelled >= _FEWEST_BLOCKS:
         blocked = counted(objection.blocks_labelled, "labelled change")
-        record = f"Such a block was right for {objection.blocks_right:,} of {blocked}."
-    yield "How sure", record
+        yield "How sure", f"Such a block was right for {objection.blocks_right:,} of {blocked}."
 
 
 def explanation_blocks(result: "GradeResult") -> Iterator[Block]:

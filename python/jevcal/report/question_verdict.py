@@ -114,10 +114,7 @@ def error_table(q: QuestionCalibration, confidence: float) -> Grid:
         if (q.pass_line if kind == "pass" else q.fail_line) is None:
             row = [row[0], f"no {kind} line", "", percent(tolerance), "no line can meet it"]
         rows.append(row)
-    header = error_header(confidence)
-    # Under `budget`, the limits are those of the whole gate.
-    width = 3 if q.rule == "budget" else len(header)
-    return Grid(header[:width], [row[:width] for row in rows])
+    return Grid(error_header(confidence), rows)
 
 
 def _measure_row(name: str, found: Estimate | Rate, remark: str) -> list[str]:

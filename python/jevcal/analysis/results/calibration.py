@@ -61,6 +61,12 @@ class Calibration(Sourced, Presented):
     questions: dict[str, QuestionCalibration]
 
     def _headline(self) -> dict[str, Any]:
+        if found := self.budget:
+            return {
+                "model": self.model,
+                "may_approve": found.may_approve,
+                "may_block": found.may_block,
+            }
         verdicts = [question.verdict for question in self.questions.values()]
         counts = {each: verdicts.count(each) for each in ("proven", "unproven", "failed")}
         return {"model": self.model, **counts}

@@ -130,6 +130,8 @@ class QuestionCalibration:
 
     def _comment(self) -> str:
         """Describes the evidence, above the question's table in `thresholds.toml`."""
+        if self.rule == "budget":
+            return "certified for the gate as a whole"
         cases = counted(self.labelled_cases, "labelled case")
         auc = number(self.summary.auc.value if self.summary else None)
         return f"{cases}, AUC {auc}, {percent(self.shown.escalation_rate.value)} to a person"
@@ -182,6 +184,7 @@ def question_result(
     warnings = [reason for part, each in found.slices.items() for reason in each.warnings(part)]
     if not found.no_lines:
         warnings += rate_warnings(data, shown, sample.mean_variance)
+    if not (found.no_lines or look.budget):
         warnings += (*near_lines(sample, lines), *length_shortcut(look.dataset, sample, lines))
     if certificate.verdict == "proven" and (doubt := certificate.against_veto):
         cure = "A lower --max-false-fail gives a stricter line."
@@ -220,7 +223,8 @@ def question_result(
             advice = _advice_on_options(automation, picked.accuracy, advice, sample)
             if cutoff is not None:
                 verdict, reasons = "proven", (Reason.note(advice.explanation),)
-    blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
+    # A round picks changes for their low scores, which flatters the share of right blocks.
+    blocked = sample.labelled & (sample.outcomes(lines).failed > 0) & (look.budget is None)
     rightly_blocked = blocked & sample.is_bad(lines.yes_means)
     has_only_grades = found.no_lines and data.has_grades
     return QuestionCalibration(

@@ -14,9 +14,9 @@ function element(tag, text, parent) {
 function caseEntry(found, list) {
   const entry = element("details", "", list);
   const grades = (values) => (values ? values.join(", ") : "none");
-  const graded = found.new ? `old ${grades(found.grades)} · new ${grades(found.new)}` : `grades ${grades(found.grades)}`;
+  const graded = found.new ? `old ${grades(found.grades)} · new ${grades(found.new)}` : "score" in found ? `score ${found.score}` : `grades ${grades(found.grades)}`;
   element("summary", `${found.id} · ${found.label ? `labelled ${found.label}` : "no label"} · ${graded}`, entry);
-  const facts = [`Side: ${found.side}.`, found.reason && `Reason: ${found.reason}`, found.tags && `Tags: ${found.tags.join(", ")}.`];
+  const facts = [found.side && `Side: ${found.side}.`, found.reason && `Reason: ${found.reason}`, found.tags && `Tags: ${found.tags.join(", ")}.`];
   element("p", facts.filter(Boolean).join(" "), entry);
   element(STATES.has(found.id) ? "pre" : "p", STATES.get(found.id) ?? "The state is not in this report.", entry);
   return entry;
