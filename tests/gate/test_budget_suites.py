@@ -268,7 +268,7 @@ def test_lowering_the_audit_rate_lifts_no_revocation(approving, server):
     assert len(label_queue(approving)) == 3
 
 
-def test_a_question_that_was_added_to_the_gate_ends_its_approvals(approving, server):
+def test_an_added_question_ends_approvals_until_its_lines_are_saved(approving, server):
     jevcal.questions(approving, add="exposes_secret")
     assert not approved(approving, server)
 

@@ -10,6 +10,7 @@ from jevcal.base.errors import InputError, counted, listed, percent
 from jevcal.base.reasons import Reason
 from jevcal.calibration.budget_list import (
     BudgetList,
+    highest_steps,
     known_bad_steps,
     question_steps,
     require_first_checkpoint,
@@ -43,6 +44,10 @@ from jevcal.stats.arrays import Resampling
 from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers, least_share
 from jevcal.stats.lines import ByVerdict
 from jevcal.stats.split import lottery
+
+_JOINED_LATER = Reason(
+    "no_fail_line", "It may block once the changes that were listed after it certify that."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -91,6 +96,8 @@ class BudgetVerdict:
     questions: tuple[str, ...]
     # If false, a bad change is only one that fails one of the `questions`.
     covers_any_reason: bool
+    # The questions that joined after the certificate, and only hold changes back from approval.
+    only_hold_back: tuple[str, ...]
     rows: int
     sample_bad: int
     sample_missed: int
@@ -344,6 +351,7 @@ def budget_verdict(
         max_wrong_blocks=saved.max_wrong_blocks,
         questions=tuple(dataset.gate_questions),
         covers_any_reason=saved.covers_any_reason,
+        only_hold_back=tuple(n for n in dataset.gate_questions if n not in listing.questions),
         rows=len(rows),
         sample_bad=bad,
         sample_missed=int(
@@ -353,7 +361,9 @@ def budget_verdict(
         blocked_good=int((blocked & rows.good).sum()),
         known_bad_not_blocked=tuple(
             dataset.labels.ids[case]
-            for case, step in known_bad_steps(dataset).items()
+            for case, step in highest_steps(
+                dataset, ~dataset.labels.ordinary, listing.questions
+            ).items()
             if claims.block is None or step > claims.block
         ),
         holds_back_most=_holds_back_most(dataset, listing, claims.approve),
@@ -408,7 +418,9 @@ def table_verdict(dataset: Dataset, plan: Resampling) -> BudgetVerdict:
 def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -> Certified:
     """Gives one question the gate's lines and claims, so that it is measured at them."""
     question = data.question
-    lines = lines_at(*budget._steps, question.polarity)
+    approve, block = budget._steps
+    only_holds_back = question.id in budget.only_hold_back
+    lines = lines_at(approve, None if only_holds_back else block, question.polarity)
     evidence = select_evidence(data)
     # A verdict has a reason against approval first, if any, and one against blocking last.
     split = len(budget.reasons) - (not budget.may_block)
@@ -416,6 +428,8 @@ def as_certified(data: QuestionData, budget: BudgetVerdict, confidence: float) -
         Obstacle(r, ("approve",) if at < split else ("block",))
         for at, r in enumerate(budget.reasons)
     ]
+    if only_holds_back and budget.may_block:
+        obstacles.append(Obstacle(_JOINED_LATER, ("block",)))
     if question.id not in budget.questions:
         obstacles = [Obstacle(NOT_IN_GATE)]
     certificate = Certificate(

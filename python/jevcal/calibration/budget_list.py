@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,6 +30,8 @@ _MOST_ORDERED = 3.9
 class BudgetList:
     """`cases` gives each row's place in the label table, or -1 where its case is gone."""
 
+    # The questions whose worst grade is a row's score.
+    questions: tuple[str, ...]
     cases: WholeNumbers
     eligible: Flags
     bad: Flags
@@ -96,7 +98,7 @@ def _by_position(labels: LabelTable, usable: Flags, source: str) -> WholeNumbers
 
 def _refuse_an_order_by_grade(dataset: Dataset, cases: WholeNumbers) -> None:
     """The first rows decide the certificate, so they must be like the rest."""
-    steps = _worst_steps(dataset)[cases]
+    steps = _worst_steps(dataset, dataset.gate_questions)[cases]
     counts = np.bincount(steps := steps[steps >= 0])
     if np.count_nonzero(counts) < 2:
         return
@@ -154,6 +156,7 @@ def table_list(dataset: Dataset, seed: int) -> BudgetList:
     ]
     groups = groups_of_rows(labels, cases)
     return BudgetList(
+        questions=tuple(questions),
         cases=cases,
         eligible=eligible | ~is_there,
         bad=bad,
@@ -201,29 +204,38 @@ def question_steps(dataset: Dataset, name: str) -> Steps:
     return steps
 
 
-def _worst_steps(dataset: Dataset) -> Steps:
-    each = [question_steps(dataset, name) for name in dataset.gate_questions]
+def _worst_steps(dataset: Dataset, questions: Iterable[str]) -> Steps:
+    each = [question_steps(dataset, name) for name in questions]
     return np.asarray(np.min(each, axis=0))
 
 
 def scored_rows(dataset: Dataset, rows: BudgetList, budgets: Budgets) -> ScoredRows:
-    """Scores each row by its worst grade among the gate's questions."""
-    return from_arguments(
-        ScoredRows, vars(rows), steps=_worst_steps(dataset)[rows.cases], budgets=budgets
-    )
+    """Scores each row by its worst grade among the list's questions."""
+    steps = _worst_steps(dataset, rows.questions)[rows.cases]
+    return from_arguments(ScoredRows, vars(rows), steps=steps, budgets=budgets)
 
 
-def known_bad_steps(dataset: Dataset) -> dict[int, int]:
-    """Gives, by its place, the highest step that any run of each known-bad case has."""
-    return highest_steps(dataset, ~dataset.labels.ordinary)
+def known_bad_steps(dataset: Dataset, further: Collection[str] = ()) -> dict[int, int]:
+    """Gives, by its place, the highest step that any run of each known-bad case has.
+
+    The `further` questions score only the cases that fail no other, so that they loosen no line.
+    """
+    known_bad = ~dataset.labels.ordinary
+    if not further:
+        return highest_steps(dataset, known_bad, dataset.gate_questions)
+    sealed = [name for name in dataset.gate_questions if name not in further]
+    is_theirs = dataset.labels.whole_changes(further).bad
+    is_theirs &= ~dataset.labels.whole_changes(sealed).bad
+    theirs = highest_steps(dataset, known_bad & is_theirs, dataset.gate_questions)
+    return highest_steps(dataset, known_bad & ~is_theirs, sealed) | theirs
 
 
-def highest_steps(dataset: Dataset, cases: Flags) -> dict[int, int]:
+def highest_steps(dataset: Dataset, cases: Flags, questions: Iterable[str]) -> dict[int, int]:
     """Gives, by its place, the highest step that any run of each of these cases has."""
     if not cases.any():
         return {}
     found: dict[int, list[Steps]] = defaultdict(list)
-    for name in dataset.gate_questions:
+    for name in questions:
         data = dataset.by_question[name].take(cases[dataset.by_question[name].rows])
         for case, grades, refused in zip(
             data.rows.tolist(), data.sample.grades, data.sample.refused, strict=True

@@ -130,8 +130,12 @@ class _LabelsOptions(OptionGroup):
             "--reseal", help="Seal a new list for the rule budget. Labelled rows become tuning."
         ),
     ] = False
+    escaped: Annotated[
+        str | None,
+        Option(help="Report an approved change that was bad, by its id or commit.", metavar="ID"),
+    ] = None
     reason: Annotated[
-        str | None, Option(help="Why you withdraw a case, restart the ledger or reseal.")
+        str | None, Option(help="Why you withdraw, report an escape, restart the ledger or reseal.")
     ] = None
     reviewer: o.Reviewer = ""
 
@@ -145,12 +149,12 @@ def labels(
     json: o.Json = False,
     **options: Any,
 ) -> None:
-    """Show the state of the labels, settle stale ones, and withdraw cases."""
+    """Show the state of the labels, settle stale ones, withdraw cases and report escapes."""
     from jevcal.commands.labels import label_status
     from jevcal.report.labelling import labels_blocks
 
-    actions = (options[name] for name in ("keep", "prune", "withdraw", "restart_ledger", "reseal"))
-    if relabel and (json or any(actions)):
+    actions = ("keep", "prune", "withdraw", "restart_ledger", "reseal", "escaped")
+    if relabel and (json or any(options[name] for name in actions)):
         raise InputError("--relabel asks, so it takes no --json and no other action.")
     if relabel:
         result = label_status(suite, _relabel(suite, relabel, options["reviewer"]))

@@ -65,7 +65,9 @@ class _CalibrateOptions(o.Budgets, o.Tolerances, o.Resampling, o.Reading):
 @with_options(_CalibrateOptions)
 def calibrate(
     source: o.Source,
-    write: Annotated[bool, Option("--write", help="Write the suite's thresholds.toml.")] = False,
+    write: Annotated[
+        bool, Option("--write", help="Write the suite's thresholds.toml, and pin any --model.")
+    ] = False,
     out: o.Out = None,
     no_states: o.NoStates = False,
     json: o.Json = False,

@@ -15,6 +15,9 @@ from jevcal.calibration.findings import Look
 from jevcal.calibration.gate_rates import measure_gate
 from jevcal.calibration.rules.measures import Measures, measure
 from jevcal.commands.looks import take_budget_look, take_look
+from jevcal.model.budget_options import refuse_under_budget
+from jevcal.model.dataset import Dataset
+from jevcal.model.pinning import OtherModel
 from jevcal.model.read_options import PathLike, ReadOptions, ShapeOptions, describes_read_options
 from jevcal.report.presenter import PRESENTER
 from jevcal.source import Source, open_source, recording
@@ -42,6 +45,14 @@ def _measure_parts(look: Look, plan: Resampling) -> dict[str, dict[str, Measures
     return {name: {part: next(rates) for part in parts} for name, parts in requests.items()}
 
 
+def _other_model(source: Source, dataset: Dataset) -> OtherModel | None:
+    if not source.suite:
+        return None
+    from jevcal.gate.checks.freshness import unpinned_model
+
+    return unpinned_model(source.suite, dataset, named=source.options.model)
+
+
 def _result(
     look: Look, source: Source, settings: CalibrateOptions, traffic: Traffic
 ) -> Calibration:
@@ -67,6 +78,7 @@ def _result(
     return Calibration(
         **sourced(dataset, *notes),
         _presenter=PRESENTER,
+        _other_model=_other_model(source, dataset),
         graded_at=dataset.provenance.graded_at,
         known_bad_hash=dataset.provenance.known_bad_hash,
         seed=int(plan.seed),
@@ -186,6 +198,7 @@ def calibrate(
         dataset = opened.only_dataset()
         policy = dataset.gate_policy.with_budgets(budgets, is_budget=dataset.is_budget)
         if dataset.is_budget:
+            refuse_under_budget(given)
             dataset = replace(dataset, gate_policy=policy)
             look = take_budget_look(opened, dataset, settings, _revoked)
             return _result(look, opened, settings, traffic)

@@ -12,6 +12,7 @@ from jevcal.calibration.saved_lines import with_saved
 from jevcal.gate.check_result import Check, check_result
 from jevcal.gate.checks.record import load_suite
 from jevcal.gate.status import status, status_of_table
+from jevcal.model.budget_options import refuse_under_budget
 from jevcal.model.dataset import Dataset
 from jevcal.model.read_options import PathLike, ReadOptions, TableOptions, describes_read_options
 from jevcal.model.status import DEFAULT_MAX_AGE_DAYS, require_age_limit
@@ -115,6 +116,8 @@ def check(
         found = status_of_table(table, given, now, **terms)
         return check_result(found, table.provenance.source, None, require, max_age_days)
     saved = read_thresholds(path := _thresholds_path(source, thresholds))
+    if saved.budget:
+        refuse_under_budget({"require": require})
     for name in (name for name in _FOR_GIVEN_LINES if arguments[name] is not None):
         raise InputError(
             f"--{name.replace('_', '-')} goes with --pass-line and --fail-line. Saved lines are "

@@ -15,6 +15,7 @@ from jevcal.base.errors import InputError, counted, listed
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import one_of, share
 from jevcal.calibration.saved_lines import with_saved
+from jevcal.model.budget_options import refuse_without_tuning
 from jevcal.model.dataset import Dataset
 from jevcal.model.model_names import is_simulated
 from jevcal.model.pairing import differing_states
@@ -159,6 +160,8 @@ def compare(
         with_saved(replace(reading, model=new_model, run=new_run), new_saved or saved),
     ]
     before, after = (each.counting("today") for each in _datasets(old, new, readings, saved))
+    if tuning_only:
+        refuse_without_tuning(before, "tuning_only")
     unpaired = []
     if differing := differing_states(before, after):
         message = (

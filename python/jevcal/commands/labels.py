@@ -5,10 +5,13 @@ from pathlib import Path
 
 from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
+from jevcal.gate.audits import read_audits
+from jevcal.gate.escapes import record_escape
 from jevcal.gate.revocation import record_revocation_in
 from jevcal.labelling.progress import reviewer_agreement
 from jevcal.labelling.results import LabelStatus, QuestionLabels
 from jevcal.model.read_options import PathLike
+from jevcal.report.budget import reports_left
 from jevcal.suite.acts import (
     accept_lost_ledger,
     keep_stale_labels,
@@ -45,6 +48,16 @@ def label_status(folder: Path, *notes: Reason) -> LabelStatus:
     )
 
 
+def _report_escape(folder: Path, name: str, reason: str | None, reviewer: str) -> list[Reason]:
+    audits = read_audits(record_escape(folder, name, reason, reviewer))
+    message = (
+        f"Recorded that {name} escaped.{reports_left(audits)} Commit the suite. If no question "
+        "asks about this fault, add one at no cost in labels: "
+        f"`jevcal questions {folder} --add NAME`, then `run` and `calibrate --write`."
+    )
+    return [Reason.note(message), *audits.objections]
+
+
 def labels(
     suite: PathLike,
     *,
@@ -55,6 +68,7 @@ def labels(
     reason: str | None = None,
     reviewer: str = "",
     reseal: bool = False,
+    escaped: str | None = None,
 ) -> LabelStatus:
     """Counts a suite's labels by status, after taking at most one action on them.
 
@@ -67,13 +81,15 @@ def labels(
     prune : str
         A reworded question whose stale labels are to be dropped. Their history is kept.
     withdraw : sequence of str
-        Cases to take out of the evidence.
+        Cases, or reported escapes, to take out of the evidence.
     restart_ledger : bool
         Accepts the loss of files that the ledger lists, or of the ledger itself.
     reseal : bool
         Seals a new list for the rule `budget`. If scores were shown, the used rows become tuning.
+    escaped : str
+        The id or the commit of a change that the gate approved under `budget`, and that was bad.
     reason, reviewer : str
-        Why the cases are withdrawn, the ledger is restarted or the list resealed, and who says so.
+        Why you withdraw, report an escape, restart the ledger or reseal, and who says so.
 
     Returns
     -------
@@ -84,10 +100,10 @@ def labels(
     >>> labels("grader", withdraw=["c12"], reason="A vendored file")  # doctest: +SKIP
     """
     folder = Path(suite)
-    if sum(map(bool, (keep, prune, withdraw, restart_ledger, reseal))) > 1:
+    if sum(map(bool, (keep, prune, withdraw, restart_ledger, reseal, escaped is not None))) > 1:
         raise InputError(
             "give only one of --keep, --relabel, --prune, --withdraw, "
-            "--reseal and --restart-ledger."
+            "--escaped, --reseal and --restart-ledger."
         )
     done = []
     if keep:
@@ -103,6 +119,8 @@ def labels(
         count = withdraw_cases(folder, names, reason, reviewer)
         message = f"Withdrew {counted(count, 'case')}. Every verdict will say so."
         done.append(Reason.note(message))
+    elif escaped is not None:
+        done += _report_escape(folder, escaped, reason, reviewer)
     elif reseal:
         if not (reason or "").strip():
             cost = cost_of_resealing(Suite(folder))

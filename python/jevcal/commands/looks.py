@@ -3,7 +3,6 @@
 from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from jevcal.base.errors import InputError
 from jevcal.base.reasons import Reason
 from jevcal.calibration.budget import as_certified, table_verdict
 from jevcal.calibration.budget_list import table_notes
@@ -50,10 +49,6 @@ def take_budget_look(
     revoked: "Callable[[SealedList], Sequence[Reason]]",
 ) -> Look:
     """Certifies the whole gate. `revoked` says whether audits have ended a list's approvals."""
-    if settings.tuning_only or settings.require_slices:
-        raise InputError(
-            "the rule budget has no tuning side and certifies no slice. Leave out that option."
-        )
     notes: list[Reason] = []
     models = {dataset.model}
     if suite := source.suite:

@@ -1,6 +1,7 @@
 """How many labels a tolerance needs, and what a number of labels can prove."""
 
 from jevcal.calibration.planning import Plan, plan_labels
+from jevcal.model.budget_options import refuse_under_budget
 from jevcal.model.policy import GatePolicy, Policy
 
 
@@ -46,8 +47,13 @@ def plan(
     >>> plan().labels["fail"].needs[0].in_all
     68
     """
+    given = dict(locals())
     policy = Policy(max_false_pass, max_false_fail, rule=rule or Policy().rule)
-    gate = GatePolicy().with_budgets(locals(), is_budget=rule == "budget")
+    gate = GatePolicy().with_budgets(given, is_budget=rule == "budget")
+    if rule == "budget":
+        # Here the tolerances have defaults of their own.
+        usual = Policy().limits
+        refuse_under_budget({k: v for k, v in given.items() if v != usual.get(k)})
     return plan_labels(
         policy,
         gate,

@@ -4,6 +4,7 @@ import numpy as np
 
 from jevcal.analysis.results.origin import sourced
 from jevcal.labelling.results import Contradiction, SecondLook
+from jevcal.model.budget_options import refuse_without_tuning
 from jevcal.model.read_options import PathLike, ReadOptions
 from jevcal.source import open_source
 from jevcal.stats.arrays import YES
@@ -20,6 +21,7 @@ def second_look(suite: PathLike) -> SecondLook:
     it. The result is a `SecondLook`.
     """
     dataset = open_source(suite, ReadOptions()).dataset().counting("today")
+    refuse_without_tuning(dataset, "second_look")
     found: list[Contradiction] = []
     for name, data in dataset.by_question.items():
         tuning = data.part(TUNING)

@@ -1,6 +1,6 @@
 """Audits of a gate under `budget`: a uniform sample of its changes, which can revoke approval."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -11,7 +11,6 @@ from jevcal.model.status import Objection, objection
 from jevcal.suite.cases.case import Case
 from jevcal.suite.journal import Entry, Journal
 from jevcal.suite.sealing import SealedList
-from jevcal.suite.suite import Suite
 
 _OVERDUE = timedelta(weeks=2)
 STEPS_TO_REVOKE = 3
@@ -22,6 +21,8 @@ class Audits:
     """What the audits since the certificate have found. Approval is revoked at `revoked_at`.
 
     `waiting` are approvals that lack their label, and `overdue` those that have for two weeks.
+    `reported` are the escapes that someone reported. They are no sample, so they have a level of
+    their own, and join no rate.
     """
 
     audits: int
@@ -29,6 +30,8 @@ class Audits:
     waiting: int
     overdue: int
     level: float
+    reported: tuple[str, ...]
+    reported_level: float
     revoked_at: float
     # What one escape adds to a level.
     step: float
@@ -36,14 +39,17 @@ class Audits:
     # A revocation that rests on labelled escapes lasts until a new seal.
     needs_new_seal: bool
     _escapes: tuple[Entry, ...]
+    _is_revoked_by_audits: bool
+    _is_revoked_by_reports: bool
 
     @property
     def objections(self) -> list[Objection]:
         if self.needs_new_seal:
-            problem = (
-                "Approval is revoked, since audits found too many bad changes "
-                f"approved ({listed(self.escapes) or 'see the ledger'}). The gate goes on blocking."
-            )
+            why = f"too many escapes were reported ({listed(self.reported)})"
+            if self._is_revoked_by_audits:
+                escapes = listed(self.escapes) or "see the ledger"
+                why = f"audits found too many bad changes approved ({escapes})"
+            problem = f"Approval is revoked, since {why}. The gate goes on blocking."
             cure = (
                 "To approve again, make the grader catch those changes, and seal a new list with "
                 "`jevcal labels --reseal`."
@@ -74,17 +80,28 @@ def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
     return level, revoked
 
 
-def _label(
-    suite: Suite, state: str, cases: Mapping[str, Case], questions: Collection[str]
-) -> str | None:
+def _watch_reports(sealed: SealedList, journal: Path | None) -> tuple[float, bool]:
+    """Goes through every graded change from the first reported escape on, as `watch` does."""
+    if not (reports := sealed.reported):
+        return 0.0, False
+    graded = Journal(sealed.suite.folder, journal).first_graded_since(reports[0].graded_at)
+    # The ledger dates a report itself, so it counts even if the journal loses its entry.
+    escaped = {each.state_hash: each.graded_at for each in reports}
+    graded |= escaped
+    in_order = sorted(graded, key=graded.__getitem__)
+    return watch((state in escaped for state in in_order), sealed.budgets.max_escapes)
+
+
+def _label(sealed: SealedList, state: str, cases: Mapping[str, Case]) -> str | None:
     """A change that any reviewer ever failed stays an escape, whatever became of its case."""
+    suite, questions = sealed.suite, sealed.terms.questions
     history = cases[state].history if state in cases else suite.label_files.of(state)
     asked = {name: suite.questions[name] for name in questions if name in suite.questions}
     verdicts = [
         {label.verdict for said in history.get(name, ()) if (label := question.label(said.word))}
         for name, question in asked.items()
     ]
-    if any("fail" in each for each in verdicts):
+    if any("fail" in each for each in verdicts) or sealed.fails_a_further_question(state):
         return "fail"
     return "pass" if verdicts and all("pass" in each for each in verdicts) else None
 
@@ -108,8 +125,7 @@ def read_audits(
     cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
     kinds = []
     for entry in audits:
-        questions = sealed.terms.questions
-        label = _label(suite, entry.state_hash, cases, questions) if entry.approved else "pass"
+        label = _label(sealed, entry.state_hash, cases) if entry.approved else "pass"
         is_late = now - entry.at >= _OVERDUE
         kinds.append(label or ("overdue" if is_late else "waiting"))
     budget = sealed.budgets.max_escapes
@@ -117,7 +133,12 @@ def read_audits(
     # However the audits that lack a label turn out, these escapes revoke.
     is_final = sealed.is_revoked or watch((kind == "fail" for kind in kinds), budget)[1]
     escapes = tuple(entry for entry, kind in zip(audits, kinds, strict=True) if kind == "fail")
+    reported_level, by_reports = _watch_reports(sealed, journal)
     return Audits(
+        _is_revoked_by_audits=is_final,
+        _is_revoked_by_reports=by_reports,
+        reported=tuple(each.change for each in sealed.reported),
+        reported_level=reported_level,
         _escapes=escapes,
         audits=len(audits),
         escapes=tuple(entry.id for entry in escapes),
@@ -126,6 +147,6 @@ def read_audits(
         level=level,
         step=escape_step(budget),
         revoked_at=STEPS_TO_REVOKE * escape_step(budget),
-        revoked=revoked or is_final,
-        needs_new_seal=is_final,
+        revoked=revoked or is_final or by_reports,
+        needs_new_seal=is_final or by_reports,
     )

@@ -154,5 +154,6 @@ def lifted(base: CheckedStatus | None, head: CheckedStatus | None) -> Iterator[s
         head.audits
         and head.audits.audits >= before.audits
         and set(head.audits.escapes) >= set(before.escapes)
+        and set(head.audits.reported) >= set(before.reported)
     ):
         yield "what its audits have found"

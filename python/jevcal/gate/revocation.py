@@ -3,24 +3,11 @@
 from contextlib import suppress
 from pathlib import Path
 
-import numpy as np
-
 from jevcal.base.reasons import Reason
-from jevcal.calibration.rules.budget import steps_of
 from jevcal.gate.audits import read_audits
-from jevcal.suite.journal import Entry
+from jevcal.gate.escapes import approved_step
 from jevcal.suite.sealing import SealedList, SealError, sealed_list
 from jevcal.suite.suite import Suite, editing
-
-
-def _step(entry: Entry, sealed: SealedList) -> int:
-    """Gives the score at which a change was approved: its worst among the gate's questions."""
-    steps = [
-        int(steps_of(np.array(own.grade), "fail" if meaning == "fail" else "pass"))
-        for name, (_, meaning) in sealed.terms.questions.items()
-        if (own := entry.questions.get(name)) and own.grade is not None
-    ]
-    return min(steps, default=-1)
 
 
 def record_revocation(sealed: SealedList) -> list[Reason]:
@@ -30,14 +17,24 @@ def record_revocation(sealed: SealedList) -> list[Reason]:
     """
     if not (audits := read_audits(sealed)).needs_new_seal:
         return []
-    for model in dict.fromkeys(entry.model for entry in audits._escapes):
+    for model in dict.fromkeys(
+        entry.model for entry in audits._escapes if audits._is_revoked_by_audits
+    ):
         own = (entry for entry in audits._escapes if entry.model == model)
-        sealed.record_revocation(model, {entry.state_hash: _step(entry, sealed) for entry in own})
+        sealed.record_revocation(
+            model, {entry.state_hash: approved_step(entry, sealed) for entry in own}
+        )
     return [*audits.objections]
 
 
 def record_revocation_in(folder: Path) -> None:
-    """Does so for the suite in this folder, unless its list is damaged."""
+    """Does so before the suite in this folder is resealed, unless its list is damaged.
+
+    A revocation by reported escapes is only written now. Until then, withdrawing a mistaken report
+    lifts it.
+    """
     with editing(folder), suppress(SealError):
         if sealed := sealed_list(Suite(folder)):
             record_revocation(sealed)
+            for each in sealed.reported if read_audits(sealed)._is_revoked_by_reports else ():
+                sealed.record_revocation(each.model, {each.state_hash: each.step})

@@ -15,6 +15,7 @@ from jevcal.calibration.budget import (
 )
 from jevcal.calibration.budget_list import highest_steps, known_bad_steps, scored_rows
 from jevcal.gate.audit_delay import forecast_audit_delay
+from jevcal.gate.further_questions import with_further_questions
 from jevcal.gate.sealed_rounds import open_next_round, places_left, suite_round
 from jevcal.model.dataset import Dataset
 from jevcal.model.thresholds import SavedBudget
@@ -27,7 +28,8 @@ from jevcal.suite.suite import Suite
 def _known_bad(sealed: SealedList, dataset: Dataset) -> dict[str, int]:
     """Gives each known-bad case's step by its state, with those that left after a look saw them."""
     states = dataset.cases["state_hash"]
-    today = {states[case]: step for case, step in known_bad_steps(dataset).items()}
+    steps = known_bad_steps(dataset, sealed.further_questions)
+    today = {states[case]: step for case, step in steps.items()}
     own = (each for each in sealed.certificates if each.model == dataset.model)
     seen = {state: step for each in own for state, step in each.known_bad.items()}
     withdrawn = sealed.suite.withdrawn
@@ -39,8 +41,13 @@ def _past_escapes(sealed: SealedList, dataset: Dataset) -> list[int]:
     if not (then := sealed.past_escapes(dataset.model)):
         return []
     states = dataset.cases["state_hash"]
-    steps = highest_steps(dataset, states.is_in(list(then)).to_numpy())
+    steps = highest_steps(dataset, states.is_in(list(then)).to_numpy(), sealed.terms.questions)
     now = {states[case]: step for case, step in steps.items()}
+    # The journal keeps the text of few reported escapes, and the rest can't be graded again.
+    now = (
+        dict.fromkeys(sealed.suite.reported_escapes - sealed.suite.ledger.first_ids.keys(), -1)
+        | now
+    )
     return [max(step, now.get(state, TOP_STEP)) for state, step in then.items()]
 
 
@@ -81,9 +88,10 @@ def take_sealed_look(
     listing = sealed.rows()
     must_stop = MustStop(list(_known_bad(sealed, dataset).values()), _past_escapes(sealed, dataset))
     found = certify_budget(listing, scored_rows(dataset, listing, budgets), must_stop, revoked)
+    rows, found = found.rows, with_further_questions(sealed, dataset, found)
     certificate = _record_certificate(sealed, dataset, found)
     if not (found.lines.approval or revoked):
-        open_next_round(sealed, listing, found.rows, found.lines.above)
+        open_next_round(sealed, listing, rows, found.lines.above)
     saved = SavedBudget(
         budgets.max_escapes,
         budgets.max_wrong_blocks,

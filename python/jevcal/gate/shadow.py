@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cache
 from pathlib import Path
 from statistics import fmean, median
@@ -44,11 +45,22 @@ class Disagreement:
     label: str | None
 
 
+@dataclass(frozen=True, kw_only=True)
+class ApprovedChange:
+    """A change that the gate approved. It has `escaped` if it was reported, or labelled bad."""
+
+    id: str
+    commit: str | None
+    at: datetime
+    escaped: bool
+
+
 @result_type
 class ShadowReport(Result):
     """The result of `shadow`. `table[jev][old]` counts the changes with each pair of verdicts.
 
-    `agreement` is among the changes that both graders decided.
+    `agreement` is among the changes that both graders decided. `approved_changes` are those of
+    every model and wording, oldest first.
     """
 
     schema: int = JSON_SCHEMA
@@ -61,6 +73,7 @@ class ShadowReport(Result):
     agreement: Rate
     undecided_share: float | None
     approved: int
+    approved_changes: tuple[ApprovedChange, ...]
     table: dict[str, dict[str, int]]
     jev: Performance
     old: Performance
@@ -131,6 +144,20 @@ def _one_model(
     return kept, model
 
 
+def _approved_changes(entries: Sequence[Entry], suite: Suite) -> tuple[ApprovedChange, ...]:
+    approved = sorted(once_each(e for e in entries if e.approved).values(), key=lambda e: e.at)
+    reported = suite.reported_escapes
+    return tuple(
+        ApprovedChange(
+            id=each.id,
+            commit=each.commit,
+            at=each.at,
+            escaped=label == "fail" or each.state_hash in reported,
+        )
+        for each, label in zip(approved, labels_of(approved, suite.labels), strict=True)
+    )
+
+
 def shadow_report(suite: Suite, journal: Journal, model: str | None) -> ShadowReport:
     notes = list[Reason]()
     path = journal.path
@@ -138,6 +165,7 @@ def shadow_report(suite: Suite, journal: Journal, model: str | None) -> ShadowRe
     require_entries(entries, path)
     overrides = count_overrides(suite.folder, entries)
     notes += overrides.warnings
+    approved_changes = _approved_changes(entries, suite)
     entries, model = _one_model(entries, model, path, notes)
     cases = {case.state_hash: case for case in suite.cases}
     rows = [
@@ -170,6 +198,7 @@ def shadow_report(suite: Suite, journal: Journal, model: str | None) -> ShadowRe
         agreement=rate_of(Ratio.of_singles(decided, "no change was decided by both"), Resampling()),
         undecided_share=1 - len(decided) / len(rows) if rows else None,
         approved=sum(bool(entry.approved) for entry in entries),
+        approved_changes=approved_changes,
         table={jev: {old: pairs[jev, old] for old in VERDICTS} for jev in VERDICTS},
         jev=_performance(
             [e.gate_verdict for e in entries],

@@ -82,7 +82,9 @@ def _shifted_share(sealed: SealedList, saved: Thresholds, latest: Sequence[Entry
     in_use = saved.budget.certificate if saved.budget else None
     listed = next((each for each in sealed.certificates if each.id == in_use), None)
     certified = (each for each in latest if each.seal == sealed.id and each.certificate)
-    window = [each for each in certified if each.model == saved.model and not each.shadow]
+    # An entry from before a question joined has no grade for it.
+    asked = (each for each in certified if each.questions.keys() >= set(saved.acting))
+    window = [each for each in asked if each.model == saved.model and not each.shadow]
     if listed is None or not window:
         return None
     count, approved = len(window), sum(_would_approve(entry, saved) for entry in window)

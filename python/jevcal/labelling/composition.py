@@ -28,6 +28,8 @@ class Composition:
     escalations: int
     labels: dict[str, dict[str, int]]
     joined: int
+    # The rule of the whole gate, if it has one.
+    rule: str | None
     # Under `budget`: whether a round of labels comes before the first calibration.
     awaits_round: bool = False
 
@@ -78,6 +80,7 @@ def composition(suite: Suite) -> Composition:
             for name in suite.questions
         },
         joined=sum(group.joined for group in groups),
+        rule=suite.config.gate.rule,
         awaits_round=suite.config.gate.rule == "budget" and not any(c.labels for c in cases),
     )
 

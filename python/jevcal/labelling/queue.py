@@ -10,7 +10,8 @@ from jevcal.base.errors import percent
 from jevcal.base.reasons import Reason
 from jevcal.base.validation import share
 from jevcal.calibration.budget_list import INELIGIBLE
-from jevcal.model.questions import Question
+from jevcal.model.budget_options import refuse_under_budget
+from jevcal.model.questions import Question, gate_questions
 from jevcal.model.read_options import PathLike
 from jevcal.stats.arrays import Flags, Floats
 from jevcal.stats.split import lottery
@@ -62,8 +63,11 @@ class Queue:
         self.suite = suite
         self.is_budget = suite.config.gate.rule == "budget"
         self.in_round = in_round
+        # The questions that joined a certified gate, which no labelled change is served again for.
+        self.further: Collection[str] = ()
         if self.is_budget:
-            options = replace(options, unlabelled=False, sample_rate=None)
+            refuse_under_budget({"sample_rate": options.sample_rate})
+            options = replace(options, unlabelled=False)
         self.options = options
         self.notes: list[Reason] = []
         overlap = suite.config.review.overlap if options.overlap is None else options.overlap
@@ -172,11 +176,18 @@ class Queue:
         listed = (case.state_hash for case in self.suite.cases)
         self.items = {key: self.items[key] for key in listed if key in self.items}
 
+    @property
+    def needed_questions(self) -> list[str]:
+        """The questions that a change must pass to count as good."""
+        return [name for name in gate_questions(self.suite.questions) if name not in self.further]
+
     def _is_open(self, item: Item, name: str) -> bool:
         case = item.case
         me = self.options.reviewer
         if not (opinions := case.opinions.get(name)):
             if self.is_budget and not self.suite.questions[name].in_gate:
+                return False
+            if name in self.further and all(map(case.opinions.get, self.needed_questions)):
                 return False
             is_picked = item.key in self.suite.queued or item.key in self.in_round
             return self.options.unlabelled or item.is_new or is_picked or self._is_audit(item.key)

@@ -18,7 +18,7 @@ from jevcal.labelling.progress import GroupCounts, LabelProgress
 from jevcal.labelling.queue import Item, Queue, QueueOptions
 from jevcal.labelling.rounds import current_round
 from jevcal.model.eligibility import changed_lines
-from jevcal.model.questions import gate_questions, require_question
+from jevcal.model.questions import require_question
 from jevcal.suite.cases.opinions import Opinion
 from jevcal.suite.journal import Journal, entries_in, require_entries
 from jevcal.suite.sealing import sealed_list
@@ -138,6 +138,8 @@ class Session:
         self.suite = Suite(self.suite.folder)
         self.queue = Queue(self.suite, options, states)
         self.queue.notes += notes
+        if sealed := sealed_list(self.suite):
+            self.queue.further = sealed.further_questions
 
     @property
     def round(self) -> Round | None:
@@ -145,7 +147,7 @@ class Session:
         if self._round is None:
             return None
         cases = (item.case for key in self.queue.in_round if (item := self.queue.items.get(key)))
-        names = list(gate_questions(self.suite.questions))
+        names = self.queue.needed_questions
         left = [
             case
             for case in cases

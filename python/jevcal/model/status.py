@@ -16,7 +16,7 @@ CLOCK_SKEW = timedelta(days=1)
 ObjectionKind = Literal["stale", "contradicted", "damaged", "revoked", "unaudited"]
 _KINDS_IN_WORDS: dict[ObjectionKind, str] = {
     "damaged": "its files are damaged or claim more than was proven",
-    "revoked": "audits have revoked its approval",
+    "revoked": "escapes have revoked its approval",
     "contradicted": "the evidence contradicts its lines",
     "unaudited": "its audits are not arriving, or no longer vouch for it",
     "stale": "its calibration is not up to date",

@@ -147,6 +147,12 @@ def verdict_facts(found: BudgetVerdict) -> Iterator[Fact]:
         lines.append(f"blocks at {found.block_line:g} or less")
     if lines:
         yield "Lines", f"By a change's worst score, where 1 is best, it {' and '.join(lines)}."
+    if found.only_hold_back:
+        yield (
+            "Added",
+            f"{listed(found.only_hold_back)} can only hold changes back from approval, until "
+            "enough changes that were listed later certify blocking too.",
+        )
     if found.holds_back_most:
         yield "Holds back", f"{found.holds_back_most} keeps the most good changes from approval."
     if (missed := found.known_bad_not_blocked) and lines:
@@ -192,3 +198,10 @@ def audit_facts(found: "Audits") -> Iterator[Fact]:
         escapes = f"Bad and approved: {listed(found.escapes)}."
     counts = f"{found.audits:,} since the certificate, with {found.waiting:,} still to label."
     yield "Audits", f"{counts} {escapes}{_until_revoked(found, found.level)}"
+    if found.reported:
+        yield "Reported", f"Bad and approved: {listed(found.reported)}.{reports_left(found)}"
+
+
+def reports_left(found: "Audits") -> str:
+    """Says, after a space, how many more reported escapes would revoke approval."""
+    return _until_revoked(found, found.reported_level)

@@ -1,16 +1,17 @@
 """Puts the result of `shadow` into words."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from jevcal.base.errors import counted, listed, percent
 from jevcal.base.result import SIMULATED
-from jevcal.gate.shadow import VERDICTS, Performance, ShadowReport
+from jevcal.gate.shadow import VERDICTS, ApprovedChange, Performance, ShadowReport
 from jevcal.report import phrases
 from jevcal.report.blocks import Block, Facts, Grid, Heading
 from jevcal.report.budget import audit_facts
 from jevcal.report.objections import override_facts
 
 _ACTIONS = ("Let through", "Blocked", "Sent to a person")
+_APPROVALS_SHOWN = 20
 
 
 def _column(grader: Performance, labelled: int) -> list[str]:
@@ -21,6 +22,19 @@ def _column(grader: Performance, labelled: int) -> list[str]:
         phrases.dollars(grader.mean_cost),
         *(f"{count:,}" for count in counts if labelled),
     ]
+
+
+def _approvals(approved: Sequence[ApprovedChange]) -> Iterator[Block]:
+    if not approved:
+        return
+    shown = approved[-_APPROVALS_SHOWN:]
+    more = f" These are the last {len(shown)}, and --json has all." if shown != approved else ""
+    yield f"The gate approved {counted(len(approved), 'change')}.{more}"
+    rows = [
+        [each.id, (each.commit or "")[:12], f"{each.at:%Y-%m-%d}", "yes" if each.escaped else ""]
+        for each in shown
+    ]
+    yield Grid(["Approved", "Commit", "Date", "Escaped"], rows)
 
 
 def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
@@ -51,6 +65,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
             ["Jev \\ old", *VERDICTS],
             [[jev, *(f"{n:,}" for n in row.values())] for jev, row in result.table.items()],
         )
+    yield from _approvals(result.approved_changes)
     facts = list(audit_facts(result.audits)) if result.audits else []
     facts += override_facts(result.overrides)
     of_all = result.per_hundred_if_all_block

@@ -126,6 +126,8 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         yield "Several models answered, and none answered it all. Start another run with --new."
     elif result.complete and result.plan.composition.awaits_round:
         yield f"Run {result.plan.run} is complete. Next: `jevcal review {source} --web`."
+    elif result.complete and result.plan.composition.rule == "budget":
+        yield f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`."
     elif result.complete:
         yield (
             f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. "

@@ -11,6 +11,7 @@ from jevcal.base.files.storage import WriteError
 from jevcal.model.questions import require_question
 from jevcal.suite.audit.events import (
     CertificateEvent,
+    EscapedEvent,
     QueuedEvent,
     RestartEvent,
     WithdrawnEvent,
@@ -43,7 +44,7 @@ def prune_stale_labels(folder: Path, question: str) -> int:
     return len(cases)
 
 
-def _require_reason(reason: str | None, option: str) -> str:
+def require_reason(reason: str | None, option: str) -> str:
     if not (reason and reason.strip()):
         raise InputError(f"{option} needs --reason, which is kept in the ledger.")
     return reason.strip()
@@ -61,7 +62,7 @@ def _states_in_a_seal(suite: Suite, known_bad_id: str) -> set[str]:
 
 def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, reviewer: str) -> int:
     """Takes cases out of the evidence: as a look saw them, if they have changed since."""
-    reason = _require_reason(reason, "--withdraw")
+    reason = require_reason(reason, "--withdraw")
     with editing(folder):
         suite = Suite(folder)
         questions = suite.questions.values()
@@ -70,6 +71,8 @@ def withdraw_cases(folder: Path, case_ids: Sequence[str], reason: str | None, re
         events = []
         for name in dict.fromkeys(case_ids):
             states = {each.missed.state_hash for each in changed if each.case_id == name}
+            reports = (e for e in suite.ledger.budget_events if isinstance(e, EscapedEvent))
+            states |= {each.state_hash for each in reports if each.change == name}
             if not states:
                 states = {current[name]} if name in current else _states_in_a_seal(suite, name)
             if not states and name in suite.ledger.first_states:
@@ -94,7 +97,7 @@ def _lost_files(suite: Suite) -> list[tuple[str, str]]:
 
 def accept_lost_ledger(folder: Path, reason: str | None) -> None:
     """Records that the team accepts the loss of whatever is missing from the suite's record."""
-    reason = _require_reason(reason, "--restart-ledger")
+    reason = require_reason(reason, "--restart-ledger")
     with editing(folder):
         suite = Suite(folder)
         if not ((files := _lost_files(suite)) or suite.gap):

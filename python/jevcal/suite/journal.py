@@ -11,6 +11,7 @@ A suite may also have a single `journal.jsonl`, which is read too, until `pack` 
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, suppress
+from datetime import datetime
 from pathlib import Path
 from typing import Any
 
@@ -149,6 +150,15 @@ class Journal:
                 break
             keep_latest(file)
         return _in_order(found.values())[-count:]
+
+    def first_graded_since(self, start: datetime) -> dict[str, datetime]:
+        """Gives, by state hash, when each change was first graded from this moment on."""
+        dated = (file for file in self._dated_files() if file.name >= time_in_name(start))
+        found: dict[str, datetime] = {}
+        for entry in _entries([*self._unsorted_files(), *dated], []):
+            if entry.at >= start:
+                found[entry.state_hash] = min(entry.at, found.get(entry.state_hash, entry.at))
+        return found
 
     def collections(self) -> list[JournalCollection]:
         """Reads the record of each collection, oldest first."""

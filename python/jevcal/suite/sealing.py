@@ -27,7 +27,7 @@ from jevcal.calibration.rules.budget import Budgets, checkpoints_among, rows_use
 from jevcal.model.dataset import NoGradesError
 from jevcal.model.eligibility import Eligibility
 from jevcal.model.policy import GatePolicy
-from jevcal.model.questions import gate_questions
+from jevcal.model.questions import Question, gate_questions
 from jevcal.model.state_shapes import is_empty
 from jevcal.model.status import Objection, objection
 from jevcal.stats.arrays import Flags
@@ -35,6 +35,8 @@ from jevcal.stats.checkpoints import WholeNumbers
 from jevcal.suite.audit.events import (
     BudgetEvent,
     CertificateEvent,
+    EscapedEvent,
+    JoinedEvent,
     RevokedEvent,
     RoundEvent,
     RowsEvent,
@@ -52,10 +54,15 @@ from jevcal.suite.audit.seal import (
 )
 from jevcal.suite.audit.seal import SealError as SealError
 from jevcal.suite.cases.case import Case
+from jevcal.suite.cases.opinions import standing
 from jevcal.suite.label_history import LabelHistory
 from jevcal.suite.suite import Suite, editing
 
 USUAL_CONFIDENCE = 0.95
+
+
+def _asks(question: Question) -> tuple[str, str | list[str]]:
+    return question.hash or "", meaning_of(question)
 
 
 def terms_of(suite: Suite, policy: GatePolicy, confidence: float) -> SealTerms:
@@ -64,7 +71,7 @@ def terms_of(suite: Suite, policy: GatePolicy, confidence: float) -> SealTerms:
             f"{suite.setup.path}: no question is in the gate, so there is nothing to certify."
         )
     return SealTerms(
-        questions={name: (q.hash or "", meaning_of(q)) for name, q in sorted(questions.items())},
+        questions={name: _asks(q) for name, q in sorted(questions.items())},
         max_escapes=policy.max_escapes,
         max_wrong_blocks=policy.max_wrong_blocks,
         confidence=confidence,
@@ -179,6 +186,33 @@ class SealedList:
     def is_revoked(self) -> bool:
         return self._seal.is_revoked
 
+    @property
+    def reported(self) -> list[EscapedEvent]:
+        return self._seal.reported
+
+    @property
+    def further_questions(self) -> list[str]:
+        """The gate's questions that came after the list had shown scores, and are not sealed."""
+        asked = gate_questions(self.suite.questions) if self._seal.has_shown_scores else ()
+        return [name for name in asked if name not in self.terms.questions]
+
+    @property
+    def first_rows_after_joining(self) -> dict[str, int]:
+        """Gives, for each further question in today's words, the first row appended after it."""
+        asks = {name: _asks(self.suite.questions[name]) for name in self.further_questions}
+        own = (each for each in self._seal.joined if asks.get(each.question) == each.asks)
+        return {each.question: each.rows for each in sorted(own, key=lambda each: each.rows)}
+
+    def fails_a_further_question(self, state: str) -> bool:
+        """Whether a reviewer says so, even of a question that was since reworded or removed."""
+        for each in self._seal.joined:
+            meaning = each.asks[1]
+            passing = {"", "pass", *(meaning if isinstance(meaning, list) else ())}
+            said = standing(self.suite.label_files.of(state).get(each.question, []))
+            if any(opinion.word not in passing for opinion in said):
+                return True
+        return False
+
     @cached_property
     def states(self) -> list[str]:
         """Each sealed row's state hash, in order."""
@@ -223,14 +257,23 @@ class SealedList:
         changed = [labels.having(name, "held", "amended", "withdrawn") for name in questions]
         unusable = np.any(changed, axis=0)
         bad, good = (flags[cases] for flags in labels.whole_changes(questions))
+        if further := self.further_questions:
+            # A row needs no label for a further question, but one that fails it is bad.
+            bad = bad | labels.whole_changes(further).bad[cases]
+        fails_further = np.zeros(len(states), np.bool_)
+        if self._seal.joined:
+            fails_further = np.array(list(map(self.fails_a_further_question, states)), np.bool_)
+        good = good & ~bad & ~fails_further
         first_shown = self._seal.shown
         shown = np.array([first_shown.get(state, "") for state in states], str)
         has_changed = ((shown == "fail") & ~bad) | ((shown == "pass") & ~good)
         # A shown row that now lacks a label is only waiting for the same one again.
         is_settled = (cases >= 0) & ~unusable[cases] & ~(has_changed & (bad | good))
+        is_settled &= bad | ~fails_further
         is_unsealed = np.arange(len(states)) >= len(self.states)
         failed, passed = self._ever_labelled(history)
         return BudgetList(
+            questions=tuple(questions),
             cases=cases,
             eligible=np.array([*self._seal.rows.values(), *(e for _, e in unsealed)], np.bool_),
             bad=bad & is_settled,
@@ -238,7 +281,7 @@ class SealedList:
             waiting=is_settled & ~bad & ~good & ~is_unsealed,
             groups=groups_of_rows(labels, cases),
             repeats=repeats_among(self.suite, states) | is_unsealed,
-            once_bad=np.array([short(state) in failed for state in states], np.bool_),
+            once_bad=np.array([short(state) in failed for state in states]) | fails_further,
             once_good=np.array([short(state) in passed for state in states], np.bool_),
         )
 
@@ -257,6 +300,9 @@ class SealedList:
         return {state: step for state, step in found.items() if state not in self.suite.withdrawn}
 
     def changed_terms(self, terms: SealTerms) -> Objection | None:
+        further = self.further_questions
+        sealed = {name: asks for name, asks in terms.questions.items() if name not in further}
+        terms = terms.model_copy(update={"questions": sealed})
         if not (changed := _differences(self.terms, terms)):
             return None
         cure = (
@@ -279,12 +325,26 @@ class SealedList:
             vars(self).pop("states", None)
         return len(rows)
 
+    def record_further_questions(self) -> None:
+        """Notes how long the list is as each joins, since only later rows can let it block."""
+        known = self.first_rows_after_joining
+        for name in (each for each in self.further_questions if each not in known):
+            asks = _asks(self.suite.questions[name])
+            self._add(JoinedEvent(seal=self.id, question=name, asks=asks, rows=len(self.states)))
+
     def open_round(self, number: int, places: Iterable[int]) -> None:
         states = sorted({self.states[at] for at in places})
         self._add(RoundEvent(seal=self.id, number=number, states=states))
 
     def record_certificate(self, **found: Any) -> str:
         return self._add(CertificateEvent(seal=self.id, **found))
+
+    def record_escape(self, seal: str, **report: Any) -> None:
+        """Records a report under the `seal` whose lines approved it, maybe an earlier one."""
+        events = self.suite.ledger.budget_events
+        if not any(isinstance(each, SealEvent) and each.id == seal for each in events):
+            raise InputError(f"{self.suite.folder}: another suite's gate approved that change.")
+        self._add(EscapedEvent(seal=seal, **report))
 
     def record_revocation(self, model: str | None, escapes: Mapping[str, int]) -> None:
         self._add(RevokedEvent(seal=self.id, model=model, escapes=dict(escapes)))
@@ -345,7 +405,15 @@ def seal_notes(suite: Suite) -> list[Reason]:
     if sealed is None or not sealed.certificates:
         return []
     today = terms_of(suite, suite.setup.gate_policy, sealed.terms.confidence)
-    return list(filter(None, [sealed.changed_terms(today)]))
+    if changed := sealed.changed_terms(today):
+        return [changed]
+    if not (new := set(sealed.further_questions) - sealed.first_rows_after_joining.keys()):
+        return []
+    message = (
+        f"Adding {listed(sorted(new))} costs no label. The gate approves again after "
+        f"`jevcal run {suite.folder}` and `jevcal calibrate {suite.folder} --write`."
+    )
+    return [Reason.note(message)]
 
 
 def _covers_any_reason(suite: Suite, replaced: Collection[str], cases: Iterable[Case]) -> bool:
@@ -378,6 +446,7 @@ def current_list(suite: Suite, terms: SealTerms, seed: int, notes: list[Reason])
         if added := found.append_new_changes(seed):
             message = f"Appended {counted(added, 'new change')} to the sealed list."
             notes.append(Reason.note(message))
+        found.record_further_questions()
         require_first_checkpoint(_independent(suite, found.states), budgets, suite.folder)
         return found
     if found and changed and seals_to_replace(suite.ledger)[2]:

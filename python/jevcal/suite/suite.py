@@ -25,6 +25,7 @@ from jevcal.stats.split import FREE, TUNING
 from jevcal.suite.audit.changed import CaseHistory, CaseIndex
 from jevcal.suite.audit.events import (
     DisputedEvent,
+    EscapedEvent,
     Event,
     LostEvent,
     RoundEvent,
@@ -114,6 +115,13 @@ class Suite:
     @property
     def withdrawn(self) -> Collection[str]:
         return self.ledger.withdrawn.keys()
+
+    @property
+    def reported_escapes(self) -> set[str]:
+        """The state hashes of the escapes that were reported under any list, and not withdrawn."""
+        events = self.ledger.budget_events
+        reported = {each.state_hash for each in events if isinstance(each, EscapedEvent)}
+        return reported - self.ledger.withdrawn.keys()
 
     @property
     def is_merged_history(self) -> bool:

@@ -15,6 +15,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.result import ENDS, columns_of, result_type
 from jevcal.calibration.budget import BudgetVerdict
 from jevcal.calibration.gate_rates import GateRates
+from jevcal.model.pinning import OtherModel
 from jevcal.model.thresholds import Thresholds
 from jevcal.stats.arrays import POSITIVE_CLASS
 from jevcal.stats.summary import Summary
@@ -59,6 +60,7 @@ class Calibration(Sourced, Presented):
     outlook: Outlook | None
     budget: BudgetVerdict | None = None
     questions: dict[str, QuestionCalibration]
+    _other_model: OtherModel | None = None
 
     def _headline(self) -> dict[str, Any]:
         if found := self.budget:
@@ -86,13 +88,23 @@ class Calibration(Sourced, Presented):
         return self._presenter.notebook_view(self)
 
     def write_thresholds(self, path: str | os.PathLike[str]) -> list[Reason]:
-        """Writes or updates a `thresholds.toml`, and says which modes it kept or changed."""
+        """Writes or updates a `thresholds.toml`, and says which modes it kept or changed.
+
+        A suite's own file only takes lines for the model that the suite pins. If `calibrate` was
+        given another `model`, this pins that one in `jevcal.toml`.
+        """
         from jevcal.model.thresholds_writer import write_thresholds
 
         if self.tuning_only:
             raise InputError(
                 "--tuning-only gives no verdicts to save. Leave it out to write thresholds."
             )
+        other = self._other_model
+        if other and Path(path).resolve() != other.settings.with_name("thresholds.toml").resolve():
+            other = None
+        if other:
+            # It refuses before anything is written.
+            other.name_to_pin()
         graded_at = self.graded_at or datetime.now(UTC).replace(microsecond=0)
         gated = {name: q for name, q in self.questions.items() if q.yes_means}
         simulated = " (simulated grades)" if self.simulated else ""
@@ -119,4 +131,5 @@ class Calibration(Sourced, Presented):
             budget=self.budget._saved if self.budget else None,
             approve=self._dataset.gate_policy.eligibility,
         )
-        return write_thresholds(Path(path), thresholds, comments)
+        notes = write_thresholds(Path(path), thresholds, comments)
+        return [other.pin(), *notes] if other else notes

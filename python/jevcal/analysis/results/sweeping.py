@@ -12,6 +12,7 @@ from jevcal.analysis.results.presented import Presenter
 from jevcal.base.errors import InputError, listed
 from jevcal.base.reasons import Reason
 from jevcal.calibration.evidence import why_no_lines
+from jevcal.model.budget_options import refuse_under_budget, refuse_without_tuning
 from jevcal.model.labels import sides_read
 from jevcal.model.read_options import ReadOptions, TableOptions
 from jevcal.model.scales import as_grade
@@ -66,6 +67,10 @@ def sweep_source(
     plan = Resampling(resamples, confidence, seed)
     sides = sides_read(tuning_only or opened.suite is not None)
     dataset = opened.only_dataset().counting("today")
+    if dataset.is_budget:
+        refuse_under_budget({"validation_share": validation_share})
+    if tuning_only:
+        refuse_without_tuning(dataset, "tuning_only")
     chosen = None
     samples = []
     curves = {}

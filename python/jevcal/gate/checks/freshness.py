@@ -10,6 +10,7 @@ from jevcal.grader.routes import route_of
 from jevcal.model.config import changed_git_settings
 from jevcal.model.dataset import Dataset
 from jevcal.model.model_names import VIA, is_alias, is_moving
+from jevcal.model.pinning import OtherModel
 from jevcal.model.status import Objection, objection
 from jevcal.model.thresholds import TOLERANCES, Thresholds
 
@@ -36,6 +37,21 @@ def _is_another(pinned: str, calibrated: str | None, requested: str | None) -> b
     return not may_stand_for_it and pinned not in (calibrated, requested)
 
 
+def unpinned_model(suite: "Suite", dataset: Dataset, *, named: str | None) -> OtherModel | None:
+    """Says so if the suite's gate would ask another model than the one that gave these grades."""
+    pinned = route_of(suite.config.service).grader(suite.config.model or default_model())
+    requested = dataset.provenance.requested_model
+    if dataset.model is None or pinned in (dataset.model, requested):
+        return None
+    return OtherModel(
+        settings=suite.setup.path,
+        pinned=pinned,
+        requested=requested,
+        answered=dataset.model,
+        was_named=named == dataset.model,
+    )
+
+
 def changed_grader(
     saved: Thresholds, dataset: Dataset, suite: "Suite | None"
 ) -> Iterator[Objection]:
@@ -46,8 +62,12 @@ def changed_grader(
     elif dataset.model != saved.model:
         graded_by = dataset.model or "an unrecorded model"
         problem = f"The lines are for {calibrated}, but the grades are from {graded_by}."
-        cure = "Compare them, then calibrate again"
-        cure += ". To keep the old model, make a new run with it." if suite else "."
+        cure = "Compare them, then calibrate again."
+        if suite:
+            cure = (
+                f'Compare them, then switch with `jevcal calibrate --model "{graded_by}" --write`. '
+                "To keep the old model, make a new run with it."
+            )
         yield objection("stale", "model_changed", problem, cure)
     elif pinned and _is_another(pinned, saved.model, dataset.provenance.requested_model):
         problem = f"The lines are for {calibrated}, but jevcal.toml asks for {pinned}."

@@ -6,15 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from jevcal.base.errors import counted, listed, percent
-from jevcal.calibration.budget_list import known_bad_steps, scored_rows
+from jevcal.calibration.budget_list import BudgetList, known_bad_steps, scored_rows
 from jevcal.calibration.drift import Drift
 from jevcal.calibration.rules.budget import UNKNOWN, Budgets, ScoredRows
 from jevcal.gate.checks.budget_check import looser_than, other_modes, saved_steps
 from jevcal.gate.checks.freshness import CALIBRATE_AGAIN, FIND_NEW_LINES, RESUME_RUN
 from jevcal.gate.checks.recheck import Rechecked, SavedClaim
 from jevcal.gate.checks.record import Record
+from jevcal.gate.further_questions import also_scored_by, certified_to_block
 from jevcal.model.dataset import Dataset
 from jevcal.model.status import Objection, objection
+from jevcal.model.thresholds import Thresholds
 from jevcal.stats.checkpoints import TOP_STEP
 from jevcal.suite.sealing import SealError, terms_of
 
@@ -56,6 +58,11 @@ class BudgetJudge:
         if changed := sealed.changed_terms(today):
             yield changed
             return
+        if joined := sorted(today.questions.keys() ^ set(saved.gate_questions or today.questions)):
+            problem = f"The lines were saved before {listed(joined)} joined or left the gate."
+            cure = "It costs no label: `jevcal run`, and then `jevcal calibrate --write`."
+            yield objection("stale", "seal_changed", problem, cure)
+            return
         budgets = Budgets(saved.budget.max_escapes, saved.budget.max_wrong_blocks, saved.confidence)
         if budgets != sealed.budgets or not saved.approve.is_within(sealed.eligibility):
             problem = "The file's budgets or its [approve] are not the sealed ones."
@@ -67,10 +74,13 @@ class BudgetJudge:
             problem = f"The file names another run than its certificate's, which is {found.run}."
             yield objection("damaged", "grades_missing", problem, CALIBRATE_AGAIN)
             return
-        yield from other_modes(saved, sealed.terms.questions)
+        yield from other_modes(saved, today.questions)
         yield from (edited := list(looser_than(saved, found.approve, found.block, "damaged")))
         self._budgets, self._listing = sealed.budgets, sealed.rows()
         self._checkpoint, self._certified_rows = found.checkpoint, found.rows
+        self._further = sealed.further_questions
+        blocking = [n for n in self._further if n in saved.acting and _has_fail_line(saved, n)]
+        self._blocking = also_scored_by(self._listing, blocking)
         rows = scored_rows(calibrated, self._listing, self._budgets)
         # The block line has checkpoints of its own.
         holds = rows.block_limits >= (self._block or 0)
@@ -85,7 +95,14 @@ class BudgetJudge:
                 for state, step in each.items()
                 if state not in suite.withdrawn
             ]
-            yield from self._unproven_today(rows, [*planted, *known_bad_steps(calibrated).values()])
+            planted += known_bad_steps(calibrated, self._further).values()
+            yield from self._unproven_today(rows, planted)
+        may_block = certified_to_block(sealed, calibrated, self._listing, self._block)
+        if unproven := [name for name in blocking if name not in may_block]:
+            problem = f"The rows added since {listed(unproven)} joined don't certify its blocks."
+            yield objection(
+                "contradicted", "not_proven", problem, CALIBRATE_AGAIN, ends_blocking=True
+            )
 
     def _unproven_today(self, rows: ScoredRows, known_bad: list[int]) -> Iterator[Objection]:
         """Today's labels and cases can only add errors to those that the certificate counted."""
@@ -93,9 +110,8 @@ class BudgetJudge:
         approve = max((lowest, *(step + 1 for step in known_bad)))
         yield from looser_than(self._record.saved, approve, rows.block_limit, "contradicted")
 
-    def _known_rows(self, run: Dataset, *, with_ungraded: bool) -> ScoredRows:
+    def _known_rows(self, run: Dataset, listing: BudgetList, *, with_ungraded: bool) -> ScoredRows:
         """Gives the certificate's rows, and the labelled ones since, which no others can dilute."""
-        listing = self._listing
         rows = scored_rows(run, listing, self._budgets)
         is_labelled = ~rows.is_open | rows.once_bad | rows.once_good
         counts = (np.arange(len(rows)) < self._certified_rows) | is_labelled
@@ -106,9 +122,10 @@ class BudgetJudge:
             rows = replace(rows, bad=rows.bad & shows, once_bad=rows.once_bad & shows)
         return rows.take(counts)
 
-    def _over_budget(self, rows: ScoredRows) -> Iterator[Drift]:
+    def _over_budget(self, run: Dataset) -> Iterator[Drift]:
         """Judges by the labelled errors: up to the checkpoint, and then on the whole list."""
         max_escapes, max_wrong_blocks, _ = self._budgets
+        rows = self._known_rows(run, self._listing, with_ungraded=False)
         first = rows.take(slice(self._checkpoint))
         if (line := self._approve) is not None:
             is_over = first.known_escapes[line] > max_escapes * len(first)
@@ -118,6 +135,8 @@ class BudgetJudge:
                     f"{among.known_escapes[line]:,} of {counted(len(among), 'change')} are bad and "
                     f"approved, which is too many for a budget of {percent(max_escapes)}"
                 )
+        if self._blocking.questions != self._listing.questions:
+            rows = self._known_rows(run, self._blocking, with_ungraded=False)
         line = -1 if self._block is None else self._block
         first = rows.take(slice(self._block_checkpoint))
         if over := [each for each in (first, rows) if line > each.loosest_unrefuted_block]:
@@ -131,9 +150,10 @@ class BudgetJudge:
         """Only a row's first grade counts, so further repeats matter only for known-bad cases."""
         if not self.is_whole:
             return
-        found = list(self._over_budget(self._known_rows(run, with_ungraded=False)))
+        found = list(self._over_budget(run))
         if self._approve is not None and run.run != self._record.calibrated_run:
-            above = (case for case, step in known_bad_steps(run).items() if step >= self._approve)
+            steps = known_bad_steps(run, self._further)
+            above = (case for case, step in steps.items() if step >= self._approve)
             if slipped := [run.labels.ids[case] for case in above if _was_asked(run, case)]:
                 found.append(Drift(f"the known-bad case {listed(slipped)} is approved"))
         for what, ends_blocking in found:
@@ -152,7 +172,10 @@ class BudgetJudge:
             yield objection("stale", "grades_missing", problem, RESUME_RUN)
         elif self._approve is not None:
             count = int((unasked & rows.eligible & (rows.bad | rows.once_bad)).sum())
-            graded, every = (self._known_rows(newest, with_ungraded=each) for each in (False, True))
+            graded, every = (
+                self._known_rows(newest, self._listing, with_ungraded=each)
+                for each in (False, True)
+            )
             if (
                 graded.loosest_unrefuted_approval
                 <= self._approve
@@ -163,6 +186,10 @@ class BudgetJudge:
                     f"the budget of {percent(self._budgets.max_escapes)}."
                 )
                 yield objection("stale", "grades_missing", problem, RESUME_RUN)
+
+
+def _has_fail_line(saved: Thresholds, question: str) -> bool:
+    return saved.questions[question].lines.fail_line is not None
 
 
 def _was_asked(run: Dataset, case: int) -> bool:

@@ -236,6 +236,30 @@ class RevokedEvent(BudgetEvent):
         return content_hash(self.model_dump(mode="json", exclude=unsigned))[:16]
 
 
+class JoinedEvent(BudgetEvent):
+    """A further question joined the gate, with this wording and meaning, after so many `rows`."""
+
+    event: str = "joined"
+    seal: str
+    question: str
+    asks: tuple[str, str | list[str]]
+    rows: int
+
+
+class EscapedEvent(BudgetEvent):
+    """Someone reported that `change` was bad, which `model` had approved at the score `step`."""
+
+    event: str = "escaped"
+    seal: str
+    change: str
+    state_hash: str
+    graded_at: Moment
+    model: str | None
+    step: int
+    reason: str
+    reviewer: str | None = None
+
+
 EVENTS: dict[str, type[Event]] = {
     "side": SideEvent,
     "tried": TriedEvent,
@@ -255,4 +279,6 @@ EVENTS: dict[str, type[Event]] = {
     "round": RoundEvent,
     "certificate": CertificateEvent,
     "revoked": RevokedEvent,
+    "joined": JoinedEvent,
+    "escaped": EscapedEvent,
 }

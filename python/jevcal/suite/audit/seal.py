@@ -8,6 +8,8 @@ from jevcal.base.errors import InputError
 from jevcal.suite.audit.events import (
     BudgetEvent,
     CertificateEvent,
+    EscapedEvent,
+    JoinedEvent,
     RevokedEvent,
     RoundEvent,
     RowsEvent,
@@ -74,6 +76,17 @@ class Seal:
     @property
     def round(self) -> RoundEvent | None:
         return max(reversed(self.rounds), key=lambda each: each.number, default=None)
+
+    @property
+    def joined(self) -> list[JoinedEvent]:
+        return self._own(JoinedEvent)
+
+    @property
+    def reported(self) -> list[EscapedEvent]:
+        """The reported escapes that were not withdrawn, each once, in the order of their grades."""
+        once = {each.state_hash: each for each in self._own(EscapedEvent)}
+        standing = (each for state, each in once.items() if state not in self.ledger.withdrawn)
+        return sorted(standing, key=lambda each: each.graded_at)
 
     @property
     def is_revoked(self) -> bool:
