@@ -214,7 +214,7 @@ def test_a_folder_names_the_files_that_it_leaves_out_and_those_with_no_label(tmp
         (tmp_path / name).write_text("Text")
     said = {note.code: note.message for note in jevcal.calibrate(tmp_path, yes_means="pass").notes}
     assert "left out c.txt. Only" in said["paths_left_out"]
-    assert said["unlabelled"].endswith("b.csv.")
+    assert said["note"].endswith("b.csv.")
 
 
 def test_shared_labels_of_1_and_0_keep_their_meaning_beside_an_inverted_grader():

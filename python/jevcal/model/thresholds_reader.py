@@ -26,7 +26,10 @@ _Options = Annotated[
 def _as_text(value: object) -> str:
     """Keeps pydantic from taking a bare number, such as 2026, for seconds since 1970."""
     text = value.isoformat() if isinstance(value, date) else f"{value}"
-    return datetime.fromisoformat(text).isoformat()
+    try:
+        return datetime.fromisoformat(text).isoformat()
+    except ValueError:
+        raise ValueError(f"{quoted(value)} is no date. Write it as 2026-01-31.") from None
 
 
 class _QuestionTable(Settings):
