@@ -31,7 +31,7 @@ def served(suite, *options):
     command = [sys.executable, "-m", "jevcal", "review", suite, "--web", *map(str, options)]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         try:
-            process.url = process.stdout.readline().split()[-1]
+            process.url = next(line for line in process.stdout if "http://" in line).split()[-1]
             yield process
         finally:
             process.kill()
@@ -217,7 +217,6 @@ def test_every_line_of_a_state_is_shown_as_what_it_is(state, shown):
 def test_the_key_o_stops_a_change_and_the_page_shows_the_criteria(browser, tmp_path, server):
     second = noul("second") + 'criteria = { true = "Nothing <b>leaks</b>", false = "It leaks" }\n'
     suite = budget_suite(tmp_path, server, settings=second)
-    jevcal.review(suite)
     with served(suite, "--reviewer", "model") as process:
         reviewer = Reviewer(browser, process.url)
         first, side = reviewer.case, reviewer.page.locator("aside")

@@ -184,7 +184,7 @@ class Question:
         pairs = given.items() if isinstance(given, Mapping) else enumerate(given)
         names = {"true": "Yes", "false": "No"} if self.type == "noul" else {}
         return [
-            (names.get(key, str(key)), text if isinstance(text, str) else compact_json(text))
+            (names.get(str(key), str(key)), text if isinstance(text, str) else compact_json(text))
             for key, text in pairs
             if text
         ]

@@ -76,7 +76,7 @@ def _outlook(found: Outlook) -> Iterator[Fact]:
         yield "", f"{_sent_to_people(month)}."
     elif month:
         errors = (month.bad_let_through, month.good_blocked)
-        let_through, blocked = (_amount(each and each.high) for each in errors)
+        let_through, blocked = (_amount(each.high if each else None) for each in errors)
         yield "Each month", f"Of {cases}, {_sent_to_people(month)}."
         yield (
             "",

@@ -89,7 +89,7 @@ def claims(found: BudgetVerdict, confidence: float) -> Iterator[str]:
         only = "only " if found.miss_bound > 0.1 else ""
         yield (
             f"It could miss up to {at_most(found.miss_bound)} of bad changes, because the random "
-            f"sample held {only}{found.sample_bad:,}."
+            f"sample held {only}{found.sample_bad:,} of them."
         )
     elif found.may_approve:
         yield "The random sample holds too few bad changes to tell what share of them it misses."
