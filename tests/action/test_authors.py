@@ -8,6 +8,7 @@ import pytest
 
 import jevcal
 from hub import ACTION, CHANGE, outcome, set_mode
+from jevcal.action.local import gate_locally
 from jevcal.suite.suite import Suite
 from support import Reply, answer, edit, label_queue, messages
 
@@ -205,6 +206,17 @@ def test_one_command_prints_the_comment_locally(hub, server, monkeypatch):
         True,
         True,
     )
+
+
+def test_a_local_run_never_approves(hub, server, monkeypatch, capsys):
+    monkeypatch.setenv("TYPESAFE_BASE_URL", server.url)
+    monkeypatch.chdir(hub.git.path)
+    hub.git("checkout", "-qb", "change")
+    hub.git.commit("good idea", CHANGE)
+    assert gate_locally(["--base", "main"]) == 0
+    said = capsys.readouterr().out
+    assert "### jevcal: no objection" in said
+    assert "A local run keeps no grades" in said
 
 
 def test_a_staged_file_that_git_ignores_is_graded_as_uncommitted_work(hub, server):

@@ -58,6 +58,23 @@ def test_an_empty_commit_makes_no_new_change(hub, server):
     assert graded(hub.suite, server, 0.97, **options).verdict == "escalate"
 
 
+def test_a_rebase_makes_no_new_change(hub, server):
+    body = "".join(f"line {n}\n" for n in range(12))
+    hub.git.commit("Start", {"long.py": body})
+    hub.git("checkout", "-qb", "topic")
+    hub.git.commit("An idea", {"long.py": body + "new\n"})
+    options = {"change": None, "from_git": "main..topic", "repo": hub.git.path}
+    first = graded(hub.suite, server, 0.03, **options)
+    hub.git("checkout", "-q", "main")
+    (hub.git.path / "long.py").write_text("top\n" + body)
+    hub.git("commit", "-m", "Move the lines", "long.py")
+    hub.git("rebase", "main", "topic")
+    again = graded(hub.suite, server, 0.97, **options)
+    assert (again.verdict, again.id != first.id, len(server.bodies)) == ("fail", True, 1)
+    hub.git.commit("An idea", {"long.py": f"top\n{body}mended\n"})
+    assert graded(hub.suite, server, 0.97, **options).verdict == "pass"
+
+
 def test_a_files_name_is_no_command_to_a_runner(certified, server):
     for name in ("##[error]a.py", "::error::a.py"):
         change = f"bad idea\n\n--- a/{name}\n+++ b/{name}\n@@ -1 +1 @@\n+a\n"

@@ -174,7 +174,7 @@ def test_an_old_sheet_undoes_no_correction(make, tmp_path):
     say(suite, "a", first["case_id"], "fail")
     assert label_after(old, second) == "fail"
     assert label_after(old, second | {"verdict": "pass"}) == "fail"
-    assert label_after(old | {"reason": "I was right at first"}) == "pass"
+    assert label_after(old | {"reason": "Correction: I was right at first"}) == "pass"
 
 
 def test_a_sheet_holds_the_same_queue_and_settles_disputes(make, tmp_path):
@@ -252,13 +252,14 @@ def test_sheets_keep_their_reviewers_whoever_imports_them_and_a_correction_stand
     for name in ("one", "two"):
         jevcal.review(suite, export=tmp_path / f"{name}.csv", reviewer=name, unlabelled=True)
 
-    def read(name, verdict):
+    def read(name, verdict, reason=""):
         text = (tmp_path / f"{name}.csv").read_text("utf-8")
         (filled := tmp_path / "filled.csv").write_text(
-            text.replace(",,,", f",{verdict},,"), "utf-8"
+            text.replace(",,,", f",{verdict},{reason},"), "utf-8"
         )
         return jevcal.review(suite, import_sheet=filled, reviewer="importer")
 
     read("one", "fail")
-    assert [read("two", word).disputes for word in ("pass", "fail", "pass")] == [1, 0, 0]
+    rows = [("pass",), ("fail",), ("fail", "correction"), ("pass",)]
+    assert [read("two", *row).disputes for row in rows] == [1, 1, 0, 0]
     assert read("two", "pass").added_labels == 0

@@ -32,6 +32,7 @@ from jevcal.grader.endpoint import chosen_url
 from jevcal.grader.routes import route_of
 from jevcal.grader.routes.route import variable
 from jevcal.model.config import Setup, config_path, read_config
+from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.thresholds import MODES, SavedQuestion, Thresholds
 from jevcal.model.thresholds_reader import read_thresholds
 from jevcal.suite.journal import Override
@@ -103,7 +104,7 @@ def _grade(
         return read_range(repository, commits, config.git, title, [settings.suite]).state
 
     def is_same_change(commit: str) -> bool:
-        return has_commit(repository, commit) and change_at(commit) == state
+        return has_commit(repository, commit) and edit_hash(change_at(commit)) == edit_hash(state)
 
     if not (state := change_at(pull["head"]["sha"])):
         message = (
@@ -137,6 +138,9 @@ def _grade(
     if is_fork and config.gate.rule:
         doubt = Reason("ineligible", "A fork's change is never audited, and so never approved.")
         result = result.noting(doubt)
+    if settings.event_name == "local":
+        message = "A local run keeps no grades and is never audited, so it approves nothing."
+        result = result.noting(Reason("not_journalled", message))
     if settings.upload_failed:
         message = "Its entry in the journal could not be uploaded, so it is not approved after all."
         result = result.noting(Reason("not_journalled", message))

@@ -1,4 +1,4 @@
-"""Runs the Action's gate on two local commits, and sends nothing to GitHub."""
+"""Runs the Action's gate on two local commits, as a preview: it sends and approves nothing."""
 
 import json
 import tempfile
@@ -31,7 +31,7 @@ def print_comment(
         str | None, Option(help="The pull request's title.", show_default="the commit's subject")
     ] = None,
 ) -> int:
-    """Print the Action's comment."""
+    """Preview the Action's comment. A local run never approves."""
     result = _gate(base, head, suite, title)
     print(safe_in_logs(markdown(action_blocks(result, reveal=False))), end="")
     return EXIT_CODES[result.verdict]

@@ -46,6 +46,10 @@ class QuestionComparison(Paired):
     _matched: Matched
     _pair: Pair
 
+    @property
+    def changed_band_cases(self) -> Sequence[str]:
+        return self.band.changed_cases if self.band else ()
+
     def without_rewording(self) -> Self:
         """Rewording spends labels, so it is never advised where no decision changed."""
         message = "No decision changes at these lines, so keep the wording."

@@ -32,6 +32,10 @@ _CURES = {
     "no_passing_options": "For pass and fail lines, say which options pass with --passing.",
     "missing_grades": "Get the missing grades, then calibrate again.",
     "known_bad_out_of_reach": "Reword the question until it fails every known-bad case.",
+    "known_escapes": (
+        "Use a wording or a model that stops those cases. If a label is wrong or no longer "
+        "applies, correct, prune or withdraw it with `jevcal labels`."
+    ),
     "slices_required": "Reword it for the slice that it gets wrong, or send those to a person.",
     "gate_cap_unproven": "Label more good cases, or raise --max-gate-false-fail.",
 }

@@ -188,7 +188,8 @@ def _why_not_that_line(rows: ScoredRows, line: int, must_stop: MustStop) -> Reas
         return Reason(
             "false_pass_above_tolerance",
             f"At {line / TOP_STEP:g}, it would approve {rows.known_escapes[line]:,} of the list's "
-            f"{counted(len(rows), 'change')} that are labelled bad or may be, which is too many "
+            f"{counted(len(rows), 'change')} that are labelled bad or may be"
+            f"{rows.off_list_in_words(line)}, which is too many "
             f"for a budget of {percent(rows.budgets.max_escapes)}. No stricter line is proven.",
         )
     return Reason(

@@ -11,7 +11,15 @@ import polars as pl
 from jevcal.base.arguments import from_arguments
 from jevcal.base.errors import InputError, counted, listed, percent, quoted
 from jevcal.base.reasons import Reason
-from jevcal.calibration.rules.budget import UNDECIDED, UNKNOWN, Budgets, ScoredRows, Steps, steps_of
+from jevcal.calibration.rules.budget import (
+    UNDECIDED,
+    UNKNOWN,
+    Budgets,
+    OffList,
+    ScoredRows,
+    Steps,
+    steps_of,
+)
 from jevcal.model.dataset import Dataset
 from jevcal.model.disputes import disputed_as
 from jevcal.model.labels import LabelTable
@@ -209,10 +217,36 @@ def _worst_steps(dataset: Dataset, questions: Iterable[str]) -> Steps:
     return np.asarray(np.min(each, axis=0))
 
 
+def _off_list(dataset: Dataset, rows: BudgetList, steps: Steps) -> OffList:
+    """Finds the graded and labelled changes that were kept off the list."""
+    labels, questions = dataset.labels, dataset.gate_questions
+    on_list = rows.cases[rows.cases >= 0]
+    others = labels.ordinary & ~labels.has_origin("restored") & (steps[:-1] >= 0)
+    others[on_list] = False
+    if not others.any():
+        return OffList()
+    if "state_hash" in labels.cases.columns:
+        states = labels.cases["state_hash"]
+        others &= ~states.is_in(states.gather(on_list).implode()).fill_null(False).to_numpy()
+    # A question that joined the gate later may be what stops such a change.
+    by_all = _worst_steps(dataset, tuple(questions))
+    steps = np.where(by_all >= 0, by_all, steps)
+    bad, good = labels.whole_changes(questions)
+    for name, question in questions.items():
+        bad = bad | labels.stale_fails(name) | disputed_as(labels, question, "fail")
+    places = np.flatnonzero(others & bad & ~_ruled_out_by_column(dataset))
+    if dataset.states:
+        places = places[_allowed_by_rules(dataset, places)]
+    tags = labels.cases["tags"].gather(places).to_list()
+    places = places[np.array([INELIGIBLE not in (own or ()) for own in tags], np.bool_)]
+    return OffList(int((others & (bad | good)).sum()), tuple(steps[places].tolist()))
+
+
 def scored_rows(dataset: Dataset, rows: BudgetList, budgets: Budgets) -> ScoredRows:
     """Scores each row by its worst grade among the list's questions."""
-    steps = _worst_steps(dataset, rows.questions)[rows.cases]
-    return from_arguments(ScoredRows, vars(rows), steps=steps, budgets=budgets)
+    steps = _worst_steps(dataset, rows.questions)
+    own = {"steps": steps[rows.cases], "off_list": _off_list(dataset, rows, steps)}
+    return from_arguments(ScoredRows, vars(rows), budgets=budgets, **own)
 
 
 def known_bad_steps(dataset: Dataset, further: Collection[str] = ()) -> dict[int, int]:

@@ -16,10 +16,11 @@ from jevcal.calibration.evidence import select_evidence, why_no_lines
 from jevcal.calibration.rules.certificate import BOTH_CLAIMS, Certificate, ClaimName, Obstacle
 from jevcal.calibration.rules.measures import ERROR_RATES, MeasureRequest
 from jevcal.calibration.rules.rule import CertifyOptions, Evidence, Rule, rule_named
+from jevcal.calibration.set_apart import BadCases
 from jevcal.calibration.slices import Slice, measure_slices
 from jevcal.calibration.whole_gate import Cap, Member, certify_cap
 from jevcal.model.dataset import Dataset, QuestionData
-from jevcal.model.labels import BAND, sides_read
+from jevcal.model.labels import BAND, LabelTable, sides_read
 from jevcal.model.questions import Question
 from jevcal.model.scales import as_grade
 from jevcal.model.slicing import slice_rows
@@ -116,7 +117,9 @@ class Certified:
         return found
 
 
-def _certify(data: QuestionData, settings: CalibrateOptions, cap: Cap | None = None) -> Certified:
+def _certify(
+    data: QuestionData, labels: LabelTable, settings: CalibrateOptions, cap: Cap | None = None
+) -> Certified:
     evidence = select_evidence(data, tuning_only=settings.tuning_only)
     options = CertifyOptions(
         policy=data.question.policy,
@@ -132,8 +135,12 @@ def _certify(data: QuestionData, settings: CalibrateOptions, cap: Cap | None = N
         lines = Lines(evidence.yes_means, None, None)
     else:
         lines = rule.choose(evidence, options)
+    bad_cases = None if no_lines or settings.tuning_only else BadCases(data, labels)
+    lines = bad_cases.tightened(lines) if bad_cases else lines
     lines = cap.applied_to(lines) if cap else lines
     certificate = rule.certify(evidence, lines, options)
+    for each in bad_cases.obstacles(lines) if bad_cases else ():
+        certificate = certificate.withheld(each.reason, each.claims)
     if no_lines:
         reasons = [no_lines, evidence.missing_reason()] if evidence.missing else [no_lines]
         certificate = replace(certificate, obstacles=tuple(map(Obstacle, reasons)))
@@ -153,11 +160,13 @@ def _certify(data: QuestionData, settings: CalibrateOptions, cap: Cap | None = N
     )
 
 
-def _under_cap(found: Certified, cap: Cap, settings: CalibrateOptions) -> Certified:
+def _under_cap(
+    found: Certified, labels: LabelTable, cap: Cap, settings: CalibrateOptions
+) -> Certified:
     if found.data.question.id not in cap.questions:
         return found
     if cap.applied_to(found.certificate.lines) != found.certificate.lines:
-        found = _certify(found.data, settings, cap)
+        found = _certify(found.data, labels, settings, cap)
     if cap.line is None and found.is_gated:
         return found.withheld(cap.unproven_reason(), ("block",))
     return found
@@ -191,7 +200,9 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
 def certify_all(
     dataset: Dataset, settings: CalibrateOptions
 ) -> tuple[dict[str, Certified], Cap | None]:
-    found = {name: _certify(data, settings) for name, data in dataset.by_question.items()}
+    found = {
+        name: _certify(data, dataset.labels, settings) for name, data in dataset.by_question.items()
+    }
     # Picking the questions that did well, and certifying on the same labels, would flatter the cap.
     in_gate = {name: each for name, each in found.items() if each.data.question.in_gate}
     members = {name: each.member for name, each in in_gate.items() if not each.no_lines}
@@ -204,6 +215,8 @@ def certify_all(
             settings.plan.confidence,
             validation_share=settings.validation_share,
         )
-        found = {name: _under_cap(each, cap, settings) for name, each in found.items()}
+        found = {
+            name: _under_cap(each, dataset.labels, cap, settings) for name, each in found.items()
+        }
     found = {name: _with_disputes(each, dataset) for name, each in found.items()}
     return {name: with_slices(each, dataset, settings) for name, each in found.items()}, cap

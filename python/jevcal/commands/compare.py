@@ -179,7 +179,8 @@ def compare(
     decisions = compare_decisions(before, at_lines, saved, tuning_only=tuning_only)
     over_budget = decisions.over_budget if decisions else ()
     for name in at_lines if decisions and not decisions.differ else ():
-        questions[name] = questions[name].without_rewording()
+        if not questions[name].changed_band_cases:
+            questions[name] = questions[name].without_rewording()
     each = questions.values()
     verdict = min((q.verdict for q in each), key=VERDICTS_WORST_FIRST.index)
     all_pass = all(question.passed for question in each) and not over_budget

@@ -120,6 +120,7 @@ def decide(status: Status, change: ProposedChange, reply: Mapping[str, Any]) -> 
     model = reply.get("model")
     answers = reply["answers"] if isinstance(reply.get("answers"), Mapping) else {}
     doubts = [*change.doubts, *_doubts_about(status.thresholds, model, change), *status.doubts]
+    doubts += status.doubts_about(change.state)
     escalation = next((doubt for doubt in doubts if isinstance(doubt, Escalation)), None)
     asked = change.questions
     decisions = {}

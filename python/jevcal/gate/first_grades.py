@@ -9,7 +9,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from jevcal.base.errors import InputError
+from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
+from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.doubts import Harmless
 from jevcal.suite.journal import Entry, Journal
 from jevcal.suite.runs.records import RequestRecord
@@ -27,19 +29,20 @@ class EarlierJobs:
 
 
 class FirstGrades:
-    """The earlier entries of one change, for questions with these wordings' hashes.
+    """The earlier entries of one change, rebased or not, for questions with these wordings' hashes.
 
     `are_lost` is true where the change was graded before, and the grades of that time are gone.
     """
 
     def __init__(
-        self, journal: Journal, jobs: EarlierJobs, state_hash: str, wordings: Mapping[str, Any]
+        self, journal: Journal, jobs: EarlierJobs, state: Any, wordings: Mapping[str, Any]
     ) -> None:
         self._wordings = wordings
-        entries = [entry for entry in jobs.entries if entry.state_hash == state_hash]
+        self._state_hash, self.edit_hash = hashes = content_hash(state), edit_hash(state)
+        entries = [entry for entry in jobs.entries if entry.is_known_by(hashes)]
         self._unreadable = None
         try:
-            entries += journal.of_state(state_hash)
+            entries += journal.of_state(*hashes)
         except InputError as error:
             self._unreadable = str(error)
         self._entries = sorted(entries, key=lambda entry: entry.at)
@@ -69,7 +72,8 @@ class FirstGrades:
         errors = {name: error for name, error in record.errors.items() if name not in firsts}
         errors |= {name: e.errors[name] for name, e in firsts.items() if name in e.errors}
         fields = {name: getattr(record, name) for name in RequestRecord.model_fields}
-        return RequestRecord(**fields).model_copy(update={"answers": answers, "errors": errors})
+        own = {"answers": answers, "errors": errors, "state_hash": self._state_hash}
+        return RequestRecord(**fields).model_copy(update=own)
 
     def notes(self, model: str | None) -> Iterator[Reason]:
         """Says that earlier grades were used, or why the first ones can't be known."""

@@ -283,7 +283,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
     questions = list(setup.questions.values())
     started = time.perf_counter()
     journal = Journal(folder, options.journal)
-    first = FirstGrades(journal, options.earlier, state_hash, setup.hashes)
+    first = FirstGrades(journal, options.earlier, state, setup.hashes)
     if known := first.complete_entry(grader.model, saved.model):
         record = first.in_place_of(known)
     else:
@@ -291,7 +291,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         record = first.in_place_of(RequestRecord(**reply, state_hash=state_hash))
     seconds = known.seconds if known else round(time.perf_counter() - started, 3)
     notes += first.notes(record.model)
-    notes += status.doubts
+    notes += (*status.doubts, *status.doubts_about(state))
     if (saved.model_is_known or not saved.acting) and not saved.model_is_vouched:
         notes += [unknown_version(record.model)] if record.model and is_alias(record.model) else []
     rules = (setup.gate_policy.eligibility, saved.approve)
@@ -311,6 +311,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         **dict(record.model_copy(update={"at": datetime.now(UTC)})),
         id=(options.id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
+        edit_hash=first.edit_hash,
         shadow=options.shadow,
         verdict=decision.verdict,
         approved=decision.approved,

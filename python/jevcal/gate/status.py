@@ -15,6 +15,7 @@ from jevcal.model.dataset import Dataset
 from jevcal.model.eligibility import Eligibility
 from jevcal.model.status import DEFAULT_MAX_AGE_DAYS, Objection, Status, too_old, unreadable
 from jevcal.model.thresholds import Thresholds
+from jevcal.suite.label_history import LabelHistory
 from jevcal.suite.sealing import SealedList, SealError
 
 
@@ -77,6 +78,7 @@ def status(
         audits=audits,
         notes=(*found.notes, *(each for each in findings if not isinstance(each, Objection))),
         listed_files=suite.listed_files,
+        failed_changes=frozenset(LabelHistory(suite, suite.questions).failed_changes()),
         skips_authors=bool(suite.config.git.skip_authors),
     )
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jevcal.base.errors import InputError, counted, printable, quoted
+from jevcal.base.errors import InputError, counted, listed, printable, quoted
 from jevcal.base.files.coded import paired
 from jevcal.base.files.csv import csv_text
 from jevcal.base.files.outputs import require_free, write_output
@@ -21,6 +21,8 @@ from jevcal.tables.table import CellError
 _HEADER = ("review_id", "case_id", "question", "asks", "change", "verdict", "reason", "reviewer")
 # Ends the id of a row that shows a dispute, and whose verdict settles it.
 _SETTLES = "-d"
+# Starts the reason of a row that is meant to replace an earlier answer.
+_CORRECTION = "correction"
 _LONGEST_CELL = 32_000
 DOES_NOT_APPLY = "does not apply"
 
@@ -105,6 +107,26 @@ def _is_answered_by_other(item: Item, session: Session) -> bool:
     return item.key not in session.waiting and any(x.other for x in item.case.labels.values())
 
 
+def _would_undo_an_answer(given: Verdicts, question: Question, session: Session) -> bool:
+    """Whether the row goes against its reviewer's own answer, or settles what is no dispute now.
+
+    A sheet has no date, so such a row may be older than what it would replace.
+    """
+    case, word = given.item.case, given.words[question.id]
+    if given.reason.strip().casefold().startswith(_CORRECTION):
+        return False
+    if session.suite.statuses.is_stale(case, question.id):
+        return False
+    if given.settles and question.id in case.disputed:
+        return False
+    reviewer = given.reviewer or session.reviewer
+    return any(
+        (given.settles or said.is_by(reviewer))
+        and question.label(said.word) != question.label(word)
+        for said in case.opinions.get(question.id, ())
+    )
+
+
 def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     """Checks every row before it adds any."""
     columns = Columns([("review_id",), ("question",), ("verdict",)], ["reason", "reviewer"])
@@ -142,6 +164,7 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
     given = []
     known_rows = 0
     blank_rows = []
+    refused = []
     first_words: dict[tuple[str, str], tuple[int, str]] = {}
     for row, code in enumerate(labels.codes):
         if (label := labels.values[code]) is None:
@@ -164,14 +187,23 @@ def read_sheet(session: Session, path: Path, encoding: str | None) -> None:
         )
         if _was_given_before(verdicts, question, session):
             known_rows += 1
+        elif _would_undo_an_answer(verdicts, question, session):
+            refused.append(verdicts.item.case.id)
         else:
             given.append(verdicts)
     session.answer(*given)
     session.queue.notes += columns.near_misses(table.name)
+    if refused:
+        message = (
+            f"Skipped {counted(len(refused), 'row')} that would replace an answer in the suite, "
+            f"since the sheet may be older than it: {listed(refused)}. If you mean to change it, "
+            f'start the reason with "{_CORRECTION}:".'
+        )
+        session.queue.notes.append(Reason.note(message))
     if known_rows:
         message = (
             f"Skipped {counted(known_rows, 'row')} that had been imported before. To go back to "
-            "an earlier verdict, give it with a new reason."
+            f'an earlier verdict, give a new reason that starts with "{_CORRECTION}:".'
         )
         session.queue.notes.append(Reason.note(message))
     if blank := sum(not _is_answered_by_other(item, session) for item in blank_rows):

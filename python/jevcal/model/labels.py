@@ -150,6 +150,10 @@ class LabelTable:
             self.counted(question).select("case", "verdict").filter(verdict=verdict)
         )
 
+    def stale_fails(self, question: str) -> Flags:
+        """Whether each case was labelled fail under another wording, and has no label since."""
+        return self._cases_in(self._rows_of[question].filter(status="stale", verdict="fail"))
+
     def in_view(self, *questions: str) -> Flags:
         """Every case of today, and each restored one whose label counts for such a question."""
         if not (shown := ~self.has_origin("restored")).all():

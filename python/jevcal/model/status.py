@@ -1,12 +1,15 @@
 """A gate's status: what its saved lines may do now, and what stands against them."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Literal
 
 from jevcal.base.errors import InputError, counted, listed
+from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
+from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.doubts import version_doubt
 from jevcal.model.thresholds import Thresholds
 
@@ -86,6 +89,21 @@ class Status:
     is_of_suite: bool = False
     # Whether a change's author must be known, since some authors are never approved.
     skips_authors: bool = False
+    # The hashes of the changes that the suite holds a fail label for.
+    failed_changes: frozenset[str] = frozenset()
+
+    def doubts_about(self, state: object) -> Iterator[Reason]:
+        """Objects to a change that a reviewer has failed, even if it was rebased or retitled."""
+        # A state that JSON can't hold is in no suite.
+        with suppress(TypeError, ValueError):
+            if not self.failed_changes.isdisjoint(
+                (content_hash(state), edit_hash(state, with_title=False))
+            ):
+                yield Reason(
+                    "labelled_bad",
+                    "The suite has this very change labelled as bad, so it is not approved. Fix "
+                    "the change or, if the label is wrong, withdraw its case.",
+                )
 
     @property
     def doubts(self) -> list[Reason]:
@@ -149,8 +167,12 @@ class Status:
 def status_of_file(saved: Thresholds, now: datetime, max_age_days: float) -> Status:
     """Gives the status of lines that have no suite beside them, of which only the age is known."""
     cure = "Calibrate on new grades, and save the lines again."
-    old = too_old(saved.graded_at, now, max_age_days, cure)
-    return Status(thresholds=saved, objections=tuple(old))
+    found = list(too_old(saved.graded_at, now, max_age_days, cure))
+    if saved.are_from_a_suite:
+        problem = "These lines are a copy of a suite's, and can't see its later labels or audits."
+        cure = "Load the thresholds.toml in the suite's own folder, which `--write` saves."
+        found.append(objection("unaudited", "lines_unchecked", problem, cure))
+    return Status(thresholds=saved, objections=tuple(found))
 
 
 def unreadable(saved: Thresholds, error: InputError) -> Status:

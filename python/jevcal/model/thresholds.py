@@ -96,6 +96,12 @@ class Thresholds:
         )
 
     @property
+    def are_from_a_suite(self) -> bool:
+        """Only a suite has runs, looks and seals to name."""
+        has_look = any(question.look for question in self.questions.values())
+        return bool(self.run or has_look or (self.budget and self.budget.seal))
+
+    @property
     def model_is_known(self) -> bool:
         """Whether the model's name is sure to mean the version that was calibrated."""
         return self.model is not None and (is_pinned(self.model) or self.model_is_vouched is True)

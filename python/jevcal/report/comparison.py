@@ -64,11 +64,14 @@ def _movement(moved: Movement, yes_means: YesMeans) -> str:
 
 def comparison_facts(q: QuestionComparison) -> Iterator[Fact]:
     groups = f", in {counted(q.groups, 'group')}" if q.groups < q.cases else ""
-    yield "Cases", f"{q.cases:,} labelled{groups}"
+    band = f", and {q.band.cases:,} from the band" if q.band else ""
+    yield "Cases", f"{q.cases:,} labelled{groups}{band}"
     if (lines := q._pair.lines) is None:
         return
     if q.movement:
-        yield "Grades", _movement(q.movement, lines[0].yes_means)
+        yield "Sampled grades" if q.band else "Grades", _movement(q.movement, lines[0].yes_means)
+    if q.band and q.band.movement:
+        yield "Band grades", _movement(q.band.movement, lines[0].yes_means)
     old = both_lines(q.old_lines or lines[0], q._matched.old.question.scale)
     new = both_lines(q.new_lines or lines[1], q._matched.new.question.scale)
     shown = old if new == old else f"{old}; NEW: {new}"
@@ -80,6 +83,8 @@ def comparison_facts(q: QuestionComparison) -> Iterator[Fact]:
         decided_otherwise += f": {listed(q.changed_cases, 3)}"
     if q.changed_by_noise is not None:
         decided_otherwise += f"; asking OLD again changes about {q.changed_by_noise:,}"
+    if band_cases := q.changed_band_cases:
+        decided_otherwise += f"; and {len(band_cases):,} from the band: {listed(band_cases, 3)}"
     yield "Decided otherwise", decided_otherwise
     if q.variance_ratio is not None:
         yield "Variance", f"{number(q.variance_ratio, 2)} times OLD's"
@@ -126,14 +131,16 @@ def decisions_in_words(result: Comparison) -> str:
         else ("case", "pass", "passing", "fail", "failing")
     )
     total = counted(found.changes, noun)
+    in_band = {case for q in result.questions.values() for case in q.changed_band_cases}
+    band = f" From the band, it would decide {len(in_band):,} otherwise." if in_band else ""
     if not found.differ:
-        return f"NEW would {allow} and {stop} the same of these {total} as OLD."
+        return f"NEW would {allow} and {stop} the same of these {total} as OLD.{band}"
     return (
         f"Of {total}, NEW would {allow} {found.newly_approved:,} more "
         f"({found.bad_newly_approved:,} labelled bad) and stop {allowing} "
         f"{found.no_longer_approved:,}. It would {stop} {found.newly_blocked:,} more "
         f"({found.good_newly_blocked:,} labelled good) and stop {stopping} "
-        f"{found.no_longer_blocked:,}."
+        f"{found.no_longer_blocked:,}.{band}"
     )
 
 

@@ -49,7 +49,9 @@ def _files_at(path: Path) -> list[Path]:
     return [file for file in files_in(path, at_any_depth=True) if file.parent.name != _COLLECTIONS]
 
 
-def _entries(files: Iterable[Path], notes: list[Reason], containing: str = "") -> Iterator[Entry]:
+def _entries(
+    files: Iterable[Path], notes: list[Reason], containing: Collection[str] = ("",)
+) -> Iterator[Entry]:
     for file in files:
         for where, record in read_records(file, notes, containing):
             yield checked(Entry, record, where)
@@ -112,10 +114,10 @@ class Journal:
         others = entries_in(self.other, notes) if self.other else []
         return _in_order([*others, *_entries(self._own_files(), notes)])
 
-    def of_state(self, state_hash: str) -> list[Entry]:
-        """Finds the entries of one change, oldest first."""
-        found = _entries([*self._unsorted_files(), *self._dated_files()], [], containing=state_hash)
-        return _in_order(entry for entry in found if entry.state_hash == state_hash)
+    def of_state(self, *hashes: str) -> list[Entry]:
+        """Finds the entries of one change by its state hash or its edit hash, oldest first."""
+        found = _entries([*self._unsorted_files(), *self._dated_files()], [], containing=hashes)
+        return _in_order(entry for entry in found if entry.is_known_by(hashes))
 
     def audits(self, rate: float, also: Collection[str] = ()) -> list[Entry]:
         """Reads the entries that were drawn for audit, oldest first and without their text.

@@ -1,6 +1,6 @@
 """What the journal records about a change, and when that includes the change's text."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from datetime import UTC, datetime
 from typing import Any, Literal, Self
 
@@ -55,6 +55,8 @@ class Entry(RequestRecord):
 
     id: str
     state: Any
+    # The same for a change and for what a rebase makes of it.
+    edit_hash: str | None = None
     commit: str | None = None
     shadow: bool
     verdict: GateVerdict
@@ -78,6 +80,9 @@ class Entry(RequestRecord):
     @property
     def identity(self) -> tuple[object, ...]:
         return self.id, self.state_hash, self.at, self.seconds
+
+    def is_known_by(self, hashes: Collection[str]) -> bool:
+        return self.state_hash in hashes or self.edit_hash in hashes
 
     @property
     def settled(self) -> list[str]:

@@ -5,7 +5,7 @@ of its newest record, and ends with a hash of its content, so that two branches 
 same records also agree on the name.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from hashlib import sha256
 from io import BytesIO
@@ -37,18 +37,18 @@ def files_in(folder: Path, *, at_any_depth: bool = False) -> list[Path]:
 
 
 def read_records(
-    path: Path, notes: list[Reason], containing: str = ""
+    path: Path, notes: list[Reason], containing: Collection[str] = ("",)
 ) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yields a file's records, each with its place for error messages.
 
-    Only lines `containing` that text are parsed, which makes a search of the whole journal quick.
+    Only lines `containing` one of those texts are parsed, which keeps a search quick.
     """
-    wanted = containing.encode()
+    wanted = {text.encode() for text in containing}
     for lines_before, stretch in log_stretches(path, _BYTES_READ_AT_ONCE):
-        if stretch.find(wanted) < 0:
+        if all(stretch.find(text) < 0 for text in wanted):
             continue
         for number, line in enumerate(bytes(stretch).splitlines(keepends=True), lines_before + 1):
-            if wanted in line:
+            if any(text in line for text in wanted):
                 for _, record in records_in(BytesIO(line), path, notes, first_line=number):
                     yield f"{path}, line {number}", record
 

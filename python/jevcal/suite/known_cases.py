@@ -21,7 +21,7 @@ from jevcal.model.thresholds import Thresholds
 from jevcal.stats.arrays import Flags, GroupCodes
 from jevcal.stats.near_duplicates import components
 from jevcal.stats.split import VALIDATION
-from jevcal.suite.audit.changed import restored_id
+from jevcal.suite.audit.changed import restored_id, reviewers_who_said
 from jevcal.suite.audit.looks import MissedCase, SeenCase, short
 from jevcal.suite.label_history import KnownLabel, LabelHistory, Role
 from jevcal.suite.label_table import recorded_grades
@@ -258,7 +258,9 @@ class KnownCases:
                         found = missed_case(data, at, state)
                         case = suite.ledger.first_ids.get(state, data.sample.ids[at])
                         if suite.history.has_changed(case, found, question):
-                            missed[case] = found
+                            said = suite.label_files.of(state).get(name, ())
+                            by = sorted(reviewers_who_said(found.label, said, question))
+                            missed[case] = found.model_copy(update={"reviewers": by})
                 if missed:
                     last = suite.ledger.latest_snapshot(question)
                     seen = suite.looks.cases(last) or {}

@@ -11,20 +11,23 @@ import numpy as np
 import polars as pl
 
 from jevcal.calibration.rules.rule import rule_named
+from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.disputes import disputed_as
-from jevcal.model.questions import Question
+from jevcal.model.questions import Question, gate_questions
 from jevcal.stats.split import TUNING
+from jevcal.suite.audit.events import EscapedEvent
 from jevcal.suite.audit.looks import SeenCase, short
 from jevcal.suite.cases.opinions import standing
 from jevcal.suite.suite import Suite
 
 # certified  The certificate rests on it.
 # later      It would be evidence, and the certificate did not see it.
-# aside      Its case can prove nothing, as one that helped to word the question.
+# aside      Its case can prove nothing, as one that helped to word the question, or a stale fail.
+# band       Its case came from the band, and it says fail. It counts only against approval.
 # disputed   Reviewers disagree, and at least half of them say this.
 # lifted     A look saw it as an error, which was since amended or withdrawn.
 # known_bad  Its case must always be failed.
-Role = Literal["certified", "later", "aside", "disputed", "lifted", "known_bad"]
+Role = Literal["certified", "later", "aside", "band", "disputed", "lifted", "known_bad"]
 
 
 class KnownLabel(NamedTuple):
@@ -112,6 +115,41 @@ class LabelHistory:
             case, group = ledger.first_ids[state], ledger.first_groups[state]
             yield from (KnownLabel(case, short(state), each, group, role) for each in verdicts)
 
+    def _fails_set_apart(self, name: str, after: str | None) -> Iterator[KnownLabel]:
+        """Gives the fails that were given under another wording, or to a case from the band."""
+        today, ledger = self.today, self.suite.ledger
+        in_band = today.has_origin("band")
+        fails = today.stale_fails(name) | (today.verdicts(name, "fail") & in_band)
+        for at in np.flatnonzero(fails).tolist():
+            yield self._label(at, "fail", "band" if in_band[at] else "aside")
+        start = ledger.position_of(after)
+        recorded = ledger.recorded_labels(self.questions[name], from_band=True)
+        for (case, state, _, position), verdict in recorded:
+            if verdict == "fail" and position > start:
+                yield KnownLabel(case, short(state), verdict, ledger.first_groups[state], "band")
+
+    def failed_changes(self) -> set[str]:
+        """Gives the hashes of the changes that a reviewer fails, on any question of the gate.
+
+        Disputed and stale labels count, and so do reported escapes. A change with no case is known
+        only by its state hash, and any other by its `edit_hash` without the title too.
+        """
+        suite, ledger = self.suite, self.suite.ledger
+        cases = [case for case in suite.cases if not suite.statuses.is_withdrawn(case)]
+        gone = ledger.first_ids.keys() - {c.state_hash for c in cases} - ledger.withdrawn.keys()
+        reported = (each for each in ledger.budget_events if isinstance(each, EscapedEvent))
+        found = {each.state_hash for each in reported} - ledger.withdrawn.keys()
+        for name, question in gate_questions(self.questions).items():
+            for case in cases:
+                said = (question.label(each.word) for each in case.opinions.get(name, ()))
+                if any(label and label.verdict == "fail" for label in said):
+                    found |= {case.state_hash, edit_hash(case.state, with_title=False)}
+            for from_band in (False, True) if gone else ():
+                recorded = ledger.recorded_labels(question, from_band=from_band)
+                last = {each.state: verdict for each, verdict in recorded}
+                found |= {state for state in gone if last.get(state) == "fail"}
+        return found
+
     def beyond(
         self, name: str, rule: str, seen: Collection[tuple[str, str]], after: str | None
     ) -> list[KnownLabel]:
@@ -125,7 +163,8 @@ class LabelHistory:
         recorded = self._of_ledger(name, rule, labelled | {state for state, _ in seen}, after)
         found: dict[tuple[str, str], KnownLabel] = {}
         # The ledger's word on a label's role comes first, since no edit can change it.
-        for label in (*recorded, *today, *self._of_removed_cases(name, labelled)):
+        removed = self._of_removed_cases(name, labelled)
+        for label in (*recorded, *today, *removed, *self._fails_set_apart(name, after)):
             if (key := (label.state, label.verdict)) not in seen:
                 found.setdefault(key, label)
         return [each for each in found.values() if each.state not in self.withdrawn]

@@ -85,6 +85,8 @@ def _todays_rows(
             option = question.option_code(label)
             status = status if case.is_known_bad else became.get(case.id, status)
             yield row, label.verdict, option, case.reason(question.id), status, None
+        elif status == "stale":
+            yield row, case.labels[question.id].verdict, -1, "", status, None
         elif status not in (None, "current"):
             yield row, None, -1, "", status, None
 

@@ -5,7 +5,7 @@ whatever was labelled and in whatever order. Every recurrence of a change is a r
 error and never advances the count: copies prove nothing, and hide nothing.
 """
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
 
@@ -75,6 +75,19 @@ def _at_or_above(steps: Steps) -> WholeNumbers:
     return np.bincount(steps[steps >= 0], minlength=TOP_STEP + 1)[::-1].cumsum()[::-1]
 
 
+class OffList(NamedTuple):
+    """The labelled changes that no row holds, such as tuning's. They only count against a line."""
+
+    changes: int = 0
+    # The step of each one that is bad and eligible.
+    bad_steps: tuple[int, ...] = ()
+
+    @property
+    def escapes(self) -> WholeNumbers:
+        """Counts, for each approve line, the bad ones that it would approve."""
+        return _at_or_above(np.array(self.bad_steps, np.int16))
+
+
 @dataclass(frozen=True, kw_only=True)
 class ScoredRows:
     """The sealed list, in its order. A row that is neither bad nor good is open."""
@@ -90,6 +103,7 @@ class ScoredRows:
     once_bad: Flags
     once_good: Flags
     budgets: Budgets
+    off_list: OffList = field(default_factory=OffList)
 
     @classmethod
     def unlabelled(cls, steps: Steps, eligible: Flags, budgets: Budgets) -> Self:
@@ -103,7 +117,7 @@ class ScoredRows:
         return len(self.steps)
 
     def take(self, rows: Flags | slice) -> Self:
-        names = (each.name for each in fields(self) if each.name != "budgets")
+        names = (each.name for each in fields(self) if each.name not in ("budgets", "off_list"))
         return replace(self, **{name: getattr(self, name)[rows] for name in names})
 
     @cached_property
@@ -152,6 +166,9 @@ class ScoredRows:
         """
         escapes, budget = self.known_escapes, self.budgets.max_escapes
         is_refuted = escapes > budget * len(self) + 1e-9
+        # A test of its own, so that good changes off the list hide no escape on it.
+        known = len(self) + self.off_list.changes
+        is_refuted |= escapes + self.off_list.escapes > budget * known + 1e-9
         if escapes[0]:
             labelled = (self.eligible & (~self.is_open | (self._escape_steps >= 0))).sum()
             spoken_for = labelled / self.eligible.mean()
@@ -159,6 +176,12 @@ class ScoredRows:
             least = beta_quantile(some, spoken_for - some + 1, _REFUTING_RISK)
             is_refuted |= (escapes > 0) & (least > budget)
         return int(is_refuted.sum())
+
+    def off_list_in_words(self, line: int) -> str:
+        """Gives a clause on the escapes off the list at this line, or "" if there are none."""
+        if not (count := int(self.off_list.escapes[line])):
+            return ""
+        return f", with {count:,} more among the tuning and band cases"
 
     @property
     def loosest_unrefuted_block(self) -> int:

@@ -83,6 +83,15 @@ def changed_grader(
             yield Objection(reason.code, reason.message, "stale", "Restore [git] in jevcal.toml.")
 
 
+def questions_taken_out(saved: Thresholds, suite: "Suite") -> Iterator[Objection]:
+    """Objects to each question that still acts, though jevcal.toml has it out of the gate."""
+    for name in saved.acting:
+        if name in suite.questions and not suite.questions[name].in_gate:
+            problem = f"jevcal.toml has in_gate = false for {name}, whose saved lines still act."
+            cure = "Undo the edit, or else `jevcal calibrate --write` puts it in shadow."
+            yield objection("stale", "not_in_gate", problem, cure, question=name)
+
+
 def thinner_run(calibrated: Dataset, newest: Dataset) -> Iterator[Objection]:
     usual, repeats = calibrated.provenance.repeats, newest.provenance.repeats
     if usual and repeats and repeats < usual:

@@ -10,6 +10,7 @@ from jevcal.calibration.evidence import select_evidence
 from jevcal.calibration.rules.measures import MeasureRequest, measure
 from jevcal.calibration.rules.rule import CertifyOptions, rule_named
 from jevcal.calibration.saved_lines import saved_policy
+from jevcal.calibration.set_apart import BadCases
 from jevcal.model.dataset import Dataset, QuestionData
 from jevcal.model.labels import LabelTable
 from jevcal.model.status import Objection, ObjectionKind, objection
@@ -81,12 +82,14 @@ class SavedClaim:
         return Rechecked(options=self.options, objections=objections)
 
     def obstacles(self, data: QuestionData, labels: LabelTable | None = None) -> list[Reason]:
-        """Says why these cases don't prove the claim. With `labels`, disputes count too."""
+        """Says why these cases don't prove the claim. With `labels`, all that they hold counts."""
         data = data.with_policy(self.options.policy)
         rule = rule_named(self.options.policy.rule)
         found = rule.certify(select_evidence(data), self.lines, self.options)
-        disputes = list(disputed_misses(data, labels, found, self.options)) if labels else []
-        every = (*found.obstacles, *disputes)
+        every = list(found.obstacles)
+        if labels:
+            every += disputed_misses(data, labels, found, self.options)
+            every += BadCases(data, labels).obstacles(self.lines)
         return [each.reason for each in every if self.mode != "veto" or "block" in each.claims]
 
 

@@ -133,7 +133,8 @@ class BudgetJudge:
                 among = first if is_over else rows
                 yield Drift(
                     f"{among.known_escapes[line]:,} of {counted(len(among), 'change')} are bad and "
-                    f"approved, which is too many for a budget of {percent(max_escapes)}"
+                    f"approved{rows.off_list_in_words(line)}, which is too many for a "
+                    f"budget of {percent(max_escapes)}"
                 )
         if self._blocking.questions != self._listing.questions:
             rows = self._known_rows(run, self._blocking, with_ungraded=False)

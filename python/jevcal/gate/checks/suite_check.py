@@ -139,6 +139,7 @@ def verify_suite(record: Record, *, accept_observed: bool = False) -> Verificati
         return Verification(objections=found)
     found += freshness.changed_grader(saved, newest, suite)
     found += (losses := list(_losses(record, record.runs_to_read)))
+    found += freshness.questions_taken_out(saved, suite)
     questions, claims = {}, {}
     for name in saved.questions:
         claim = SavedClaim.of(saved, name, accept_observed=accept_observed)

@@ -127,7 +127,13 @@ class QuestionInRun:
         every = every.take(every.answered | every.refused)
         if len(every) > len(own) and not own.incomplete.any():
             found = list(drift.over_tolerance(every, lines, options.policy, mode))
-        return f" on all {len(every):,} labelled or disputed cases,", found
+        if found or own.incomplete.any() or not self.counted("band").any():
+            return f" on all {len(every):,} labelled or disputed cases,", found
+        # A test of their own, so that band cases which are graded right hide nothing either.
+        every = self._sample("certified", "later", "aside", "band")
+        every = every.take(every.answered | every.refused)
+        over = drift.over_tolerance(every, lines, options.policy, mode)
+        return " with the cases from the band,", [each for each in over if not each.ends_blocking]
 
     def contradictions(self) -> Iterator[Objection]:
         run = self._run.run_in_words

@@ -19,6 +19,7 @@ from jevcal.stats.split import TUNING
 from jevcal.suite.audit.ledger import Ledger
 from jevcal.suite.audit.looks import LookSnapshots, MissedCase
 from jevcal.suite.cases.case import Case
+from jevcal.suite.cases.opinions import Opinion
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -58,12 +59,21 @@ class CaseIndex:
         return self.by_state.get(state_hash or "", named)
 
 
+def reviewers_who_said(verdict: str, history: Iterable[Opinion], question: Question) -> set[str]:
+    """Gives the names, in lower case, of those who ever gave this verdict."""
+    named = ((said.reviewer, question.label(said.word)) for said in history)
+    return {name.casefold() for name, label in named if name and label and label.verdict == verdict}
+
+
 def _is_amended(case: Case, missed: MissedCase, question: Question) -> bool:
     """Whether a named reviewer, who saw no grade and gave no earlier label, made the change."""
+    earlier = {name.casefold() for name in missed.reviewers}
+    if case.state_hash == missed.state_hash:
+        earlier |= reviewers_who_said(missed.label, case.history.get(question.id, ()), question)
     return any(
         said.blind
         and said.reviewer
-        and said.reviewer.casefold() not in map(str.casefold, missed.reviewers)
+        and said.reviewer.casefold() not in earlier
         and (label := question.label(said.verdict or "")) is not None
         and (label.verdict != missed.label or case.state_hash != missed.state_hash)
         for said in case.opinions.get(question.id, ())

@@ -70,6 +70,7 @@ class Ledger:
         # Per question and wording: the verdicts that each disputed state may turn out to have.
         self.disputes: dict[tuple[str, str], dict[str, Sequence[str]]] = defaultdict(dict)
         self.once_sampled: set[str] = set()
+        self.once_in_band: set[str] = set()
         self.tried: set[str] = set()
         self.looks: list[events.LookEvent] = []
         self.budget_events: list[events.BudgetEvent] = []
@@ -98,8 +99,8 @@ class Ledger:
                 self.first_ids.setdefault(state, name)
                 self.first_states.setdefault(name, state)
                 self._latest_states[name] = state
-                if event.band is not None and name not in event.band:
-                    self.once_sampled.add(state)
+                if event.band is not None:
+                    (self.once_in_band if name in event.band else self.once_sampled).add(state)
         elif isinstance(event, events.WordingEvent):
             if event.run:
                 self.runs[event.run][event.question, event.question_hash] = len(self.first_ids)
@@ -193,11 +194,14 @@ class Ledger:
         recorded = self._recorded.get((question.id, question.hash or ""), ())
         return {label.case_id: label.word for label in reversed(recorded)}
 
-    def recorded_labels(self, question: Question) -> Iterator[tuple[RecordedLabel, str]]:
-        """Gives each label that a sampled case ever had in this wording, with its verdict."""
+    def recorded_labels(
+        self, question: Question, *, from_band: bool = False
+    ) -> Iterator[tuple[RecordedLabel, str]]:
+        """Gives each label that a sampled case, or one `from_band`, ever had in this wording."""
+        states = self.once_in_band if from_band else self.once_sampled
         for recorded in self._recorded.get((question.id, question.hash or ""), ()):
             label = question.label(recorded.word)
-            if recorded.state in self.once_sampled and label and label.verdict:
+            if recorded.state in states and label and label.verdict:
                 yield recorded, label.verdict
 
     def position_of(self, name: str | None) -> int:
