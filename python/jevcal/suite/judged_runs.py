@@ -6,7 +6,6 @@ the outcome. So a status costs the same after years of weekly runs, and their lo
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import asdict
 from pathlib import Path
 
 from jevcal.base.hashing import content_hash
@@ -19,6 +18,8 @@ from jevcal.suite.audit.ledger import Ledger
 from jevcal.suite.runs.files import PACKED, files_of, log_paths
 
 _CLAIM = ("mode", "passing", "question_hash", "rule", "look", *TOLERANCES)
+# Ledgers store the hash of these, so a key that is added would make them forget their judged runs.
+_BUDGET_CLAIM = ("max_escapes", "max_wrong_blocks", "seal", "certificate", "only_if_eligible")
 
 
 def _hash_of_claims(saved: Thresholds) -> str:
@@ -27,7 +28,8 @@ def _hash_of_claims(saved: Thresholds) -> str:
         for name, each in sorted(saved.questions.items())
     }
     whole = (saved.model, saved.run, saved.confidence, saved.max_gate_false_fail)
-    return content_hash([*whole, saved.budget and asdict(saved.budget), questions])[:16]
+    budget = saved.budget and {key: getattr(saved.budget, key) for key in _BUDGET_CLAIM}
+    return content_hash([*whole, budget, questions])[:16]
 
 
 def parts_on_disk(folder: Path) -> dict[str, int]:
