@@ -26,8 +26,7 @@ fn deal(groups: u64, seed: u64) -> Vec<u16> {
     rng.set_stream(u64::MAX);
     let mut bundles = vec![0_u16; groups as usize];
     rng.fill(bundles.as_mut_slice());
-    bundles.iter_mut().for_each(|bundle| *bundle %= BUNDLES as u16);
-    bundles
+    bundles.into_iter().map(|bundle| bundle % BUNDLES as u16).collect()
 }
 
 /// The table's bundles, or None where its own rows are quick to draw.
@@ -71,8 +70,9 @@ pub fn of_columns(columns: &[&[f64]], copies: Option<&[f64]>, seed: u64) -> Tabl
         let mut sums = vec![0.0; BUNDLES];
         let mut rest = bundles.as_slice();
         for (row, &value) in values.iter().enumerate() {
-            let own = rest.split_off(..copies_of(row) as usize).unwrap_or_default();
-            own.iter().for_each(|&bundle| sums[usize::from(bundle)] += value);
+            for &bundle in rest.split_off(..copies_of(row) as usize).unwrap_or_default() {
+                sums[usize::from(bundle)] += value;
+            }
         }
         sums
     };
