@@ -285,7 +285,7 @@ class Team(RuleBasedStateMachine):
             contextlib.redirect_stdout(io.StringIO()),
             mock.patch.dict(os.environ, TYPESAFE_BASE_URL=self.server.url),
         ):
-            return run_action("main", "probe", "grader", None).approved
+            return run_action("main", "probe", "grader", None, doubts=()).approved
 
     @invariant()
     def all_four_agree_and_red_needs_a_reason_to_turn_green(self):

@@ -1,6 +1,6 @@
 """The gate on a pull request or in a merge queue. Nothing of the change is ever run."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -138,9 +138,6 @@ def _grade(
     if is_fork and config.gate.rule:
         doubt = Reason("ineligible", "A fork's change is never audited, and so never approved.")
         result = result.noting(doubt)
-    if settings.event_name == "local":
-        message = "A local run keeps no grades and is never audited, so it approves nothing."
-        result = result.noting(Reason("not_journalled", message))
     if settings.upload_failed:
         message = "Its entry in the journal could not be uploaded, so it is not approved after all."
         result = result.noting(Reason("not_journalled", message))
@@ -271,8 +268,11 @@ def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
     return gate_change(settings, pull | {"base": pull["base"] | {"sha": _BASE}})
 
 
-def gate_change(settings: ActionSettings, pull: Any) -> ActionResult:
-    """Judges a pull request whose base and head are both in the workspace's repository."""
+def gate_change(settings: ActionSettings, pull: Any, doubts: Sequence[Reason] = ()) -> ActionResult:
+    """Judges a pull request whose base and head are both in the workspace's repository.
+
+    `doubts` are what the caller knows against approving it.
+    """
     repository = Repository(settings.workspace)
     base, head = pull["base"]["sha"], pull["head"]["sha"]
     suite, result = _start(settings, base, head)
@@ -282,7 +282,7 @@ def gate_change(settings: ActionSettings, pull: Any) -> ActionResult:
         message = "The base branch has no suite yet, so nothing was graded."
         result = replace(result, reason=Reason("no_suite", message))
     else:
-        result = replace(result, notes=tuple(_other_base(settings, pull)))
+        result = replace(result, notes=(*doubts, *_other_base(settings, pull)))
         result = _with_base_check(settings, suite, result)
         result = with_earlier_block(settings, pull["number"], result)
         grade = partial(_grade_or_escalate, settings, suite, pull, result)

@@ -13,11 +13,16 @@ from jevcal.action.change import gate_change
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, safe_in_logs
 from jevcal.base.files.models import checked
+from jevcal.base.reasons import Reason
 from jevcal.gate.action_result import EXIT_CODES, ActionResult
 from jevcal.git.history import title_of
 from jevcal.git.repository import Repository
 from jevcal.report.action import action_blocks
 from jevcal.report.markdown import markdown
+
+_ONLY_A_PREVIEW = Reason(
+    "not_journalled", "A local run keeps no grades and is never audited, so it approves nothing."
+)
 
 app = Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
 
@@ -32,7 +37,7 @@ def print_comment(
     ] = None,
 ) -> int:
     """Preview the Action's comment. A local run never approves."""
-    result = _gate(base, head, suite, title)
+    result = _gate(base, head, suite, title, [_ONLY_A_PREVIEW])
     print(safe_in_logs(markdown(action_blocks(result, reveal=False))), end="")
     return EXIT_CODES[result.verdict]
 
@@ -48,7 +53,9 @@ def gate_locally(arguments: Sequence[str]) -> int:
         raise InputError(error.format_message()) from None
 
 
-def _gate(base_name: str, head_name: str, suite: str, title: str | None) -> ActionResult:
+def _gate(
+    base_name: str, head_name: str, suite: str, title: str | None, doubts: Sequence[Reason]
+) -> ActionResult:
     """Gate `head_name` by the suite that `base_name` has, as if a pull request joined them."""
     top = Repository(Path()).top
     base, head = (
@@ -80,4 +87,4 @@ def _gate(base_name: str, head_name: str, suite: str, title: str | None) -> Acti
             "base": {"ref": base_name, "sha": base.id},
             "head": {"sha": head.id, "repo": {"full_name": "local"}},
         }
-        return gate_change(checked(ActionSettings, variables, "the options"), pull)
+        return gate_change(checked(ActionSettings, variables, "the options"), pull, doubts)
