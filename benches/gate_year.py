@@ -2,7 +2,7 @@
 
 The gate is under `budget`, with 600 changes of history. The year has 20,000 changes in 52 weekly
 collections. One in ten is drawn for audit, and joins the list with its label, which is by
-construction. All grades are simulated.
+construction. The suite is then run 104 times. All grades are simulated.
 """
 
 import json
@@ -26,7 +26,7 @@ from jobs import scratch
 from measuring import JEVCAL, Ratio, ratio, take_turns
 from targets import at_most, finish, report
 
-HISTORY, CHANGES, WEEKS, LINES = 600, 20_000, 52, 60
+HISTORY, CHANGES, WEEKS, RUNS, LINES = 600, 20_000, 52, 104, 60
 QUESTIONS = ["weakens_tests", "swallows_errors"]
 GRADES = {"good": 0.02, "odd": 0.3, "bad": 0.98}
 # A child's peak of memory starts from its parent's, so a small process starts the job.
@@ -123,6 +123,11 @@ def pass_a_year(suite):
         collect_entries(Suite(suite), map(entry, own))
     label_queue(suite)
     jevcal.run(suite, new=True)
+    # Copies stand in for all but the first and the last of the weekly runs.
+    log = max(suite.glob("runs/2*.jsonl"))
+    for number in range(RUNS - 2):
+        shutil.copy(log, log.with_stem(f"{log.stem}-{number:03}"))
+    jevcal.run(suite, new=True)
 
 
 class Job:
@@ -170,7 +175,7 @@ def main():
         first_day(new := scratch() / "first-day")
         pass_a_year((old := shutil.copytree(new, scratch() / "after-a-year")) / "grader")
         jobs = [Job(each, server.url) for each in (new, old)]
-        before, after = take_turns(*jobs)
+        before, after = take_turns(*jobs, least=15)
     files = [file for file in (old / "grader").rglob("*") if file.is_file()]
     largest = max(files, key=lambda file: file.stat().st_size)
     megabytes = largest.stat().st_size / 2**20

@@ -15,17 +15,17 @@ from jevcal.stats import _core
 _BANDS = 48
 _HASHES_PER_BAND = 3
 
+# It starts with a line end, and not with ^, since that is found many times faster.
 _DIFF_NOISE = re.compile(
-    r"^(?:index [0-9a-f]+(?:,[0-9a-f]+)*\.\.[0-9a-f]+.*|(?:commit|From) [0-9a-f]{7,}.*"
-    r"|@@+ [-+\d, ]+ @@+|(?:diff --git|--- (?:a/|/dev)|\+\+\+ (?:b/|/dev)).*)",
-    re.MULTILINE,
+    r"\n(?:index [0-9a-f]+(?:,[0-9a-f]+)*\.\.[0-9a-f]+.*|(?:commit|From) [0-9a-f]{7,}.*"
+    r"|@@+ [-+\d, ]+ @@+|(?:diff --git|--- (?:a/|/dev)|\+\+\+ (?:b/|/dev)).*)"
 )
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|\w+")
 
 
 def _words(text: str) -> str:
     """Strip diff headers and split non-ASCII text into words. The core splits ASCII itself."""
-    plain = _DIFF_NOISE.sub("", text).lower()
+    plain = _DIFF_NOISE.sub("\n", f"\n{text}")[1:].lower()
     return plain if plain.isascii() else " ".join(_WORD.findall(plain))
 
 

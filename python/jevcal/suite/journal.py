@@ -127,9 +127,12 @@ class Journal:
         """
         files = [*self._unsorted_files(), *files_in(self._audits)]
         records = (pair for file in files for pair in read_records(file, []))
-        drawn = (checked(Entry, r, where) for where, r in records if _is_audit(r, rate, also))
-        usable = (entry for entry in drawn if entry.state is not None or not entry.approved)
-        return _in_order(entry.without_text() for entry in usable)
+        return _in_order(
+            checked(Entry, record | {"state": None}, where)
+            for where, record in records
+            if _is_audit(record, rate, also)
+            and (record.get("state") is not None or not record.get("approved"))
+        )
 
     def latest(self, count: int) -> list[Entry]:
         """Reads an entry for each of the last `count` changes, oldest first and without text."""

@@ -112,8 +112,14 @@ class Case:
             elif found:
                 labels[name] = found.pop()
         unasked = tuple(name for name in history if name not in questions)
-        settled = replace(self, history=history, opinions=opinions, labels=labels)
-        return replace(settled, disputed=tuple(disputed), unasked=unasked)
+        return replace(
+            self,
+            history=history,
+            opinions=opinions,
+            labels=labels,
+            disputed=tuple(disputed),
+            unasked=unasked,
+        )
 
     @property
     def is_known_bad(self) -> bool:
@@ -290,7 +296,8 @@ def read_cases(
     states = {case.state_hash for case in cases.values()}
     for where, raw in (line for path in parts_in(folder / "cases") for line in read_log(path, [])):
         if (case := case_of(raw, folder, where, questions)).state_hash not in states:
-            case = replace(case, id=free_id(case.id, case.state_hash, cases))
+            if (name := free_id(case.id, case.state_hash, cases)) != case.id:
+                case = replace(case, id=name)
             cases[case.id] = case
             states.add(case.state_hash)
     return [
