@@ -26,6 +26,8 @@ def adding(path, *lines, mark="+"):
         ("a.py", 'url = "mysql://app:@@db.example.com/x"', INVENTED, "Basic Auth Credentials"),
         ("a.py", 'use("@")', "ghp_" + "INVENTED0" * 4, "GitHub Token"),
         ("a.py", 'token = "@"', "ghp_" + "INVENTED0" * 4, "GitHub Token"),
+        ("a.py", 'use("@")', "github_pat_" + "INVENTED0" * 9, "GitHub Token"),
+        ("a.py", 'Client("@")', "sk-proj-" + "INVENTED0" * 6, "model provider key"),
         ("a.txt", "id @ here", "AKIA" + "INVENTED" * 2, "AWS Access Key"),
         ("a.js", "stripe('@')", "sk_live_" + "invented" * 3, "Stripe Access Key"),
         ("a.py", 'DB_PASSWORD = "@"  # for example', INVENTED, VALUE),

@@ -16,6 +16,11 @@ _MASK = "[MASKED: literal {}]"
 _MASKED = re.compile(r"\[MASKED: literal ([\w ]+)\]")
 # The first matches any long checksum. The second sees no key whose lines have a diff's marks.
 _UNUSED_PATTERNS = ("Azure Storage Account access key", "Private Key")
+# The scanner lacks these, and a team that grades with models is sure to hold some.
+_FURTHER_PATTERNS = {
+    "GitHub Token": r"\bgithub_pat_\w{60,}",
+    "model provider key": r"\bsk-(?:(?:proj|svcacct|admin|ant|or)-[\w-]{40,}|[A-Za-z\d]{48}\b)",
+}
 # No token is shorter than this, except for a password in a URL.
 _MAY_HOLD_A_TOKEN = r"[\w+/-]{20}|://"
 _FILE_HEADER = re.compile(r"^diff --git .*", re.MULTILINE)
@@ -53,7 +58,7 @@ def _token_patterns() -> list[tuple[str, re.Pattern[str]]]:
         (kind, pattern)
         for kind in sorted(detectors.keys() - _UNUSED_PATTERNS)
         for pattern in getattr(detectors[kind], "denylist", ())
-    ]
+    ] + [(kind, re.compile(pattern)) for kind, pattern in _FURTHER_PATTERNS.items()]
 
 
 @cache
