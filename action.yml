@@ -29,6 +29,14 @@ inputs:
   self-override:
     description: Let authors with write access override the block on their own pull requests.
     default: "false"
+  on-approval:
+    description: >-
+      What to do with a commit that the gate approves. Empty for nothing, "approve" for an approving
+      review, or "squash", "merge" or "rebase" to switch on auto-merge as well.
+    default: ""
+  app-token:
+    description: A GitHub App's token, for on-approval and for upkeep's pull request.
+    default: ""
   gate-workflow:
     description: For a review or an override, the file of the workflow to run again. Empty for this one.
     default: ""
@@ -100,6 +108,7 @@ runs:
         JEVCAL_MAX_COST: ${{ inputs.max-cost }}
         JEVCAL_SELF_OVERRIDE: ${{ inputs.self-override }}
         JEVCAL_GATE_WORKFLOW: ${{ inputs.gate-workflow }}
+        JEVCAL_APP_TOKEN: ${{ inputs.app-token }}
         JEVCAL_MODEL: ${{ inputs.model }}
         JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
         JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}
@@ -134,6 +143,23 @@ runs:
         JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
         JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}/again
         JEVCAL_UPLOAD_FAILED: "true"
+      run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
+
+    - name: Approve the graded commit, or withdraw an earlier approval
+      if: always() && inputs.on-approval != ''
+      shell: bash
+      env:
+        LD_LIBRARY_PATH: ${{ steps.source.outputs.libraries }}
+        JEVCAL_SUITE: ${{ inputs.suite }}
+        JEVCAL_ON_APPROVAL: ${{ inputs.on-approval }}
+        JEVCAL_APPROVED: ${{ steps.gate.outputs.approved == 'true' && steps.journal.outcome == 'success' }}
+        JEVCAL_APP_TOKEN: ${{ inputs.app-token }}
+        JEVCAL_ESCALATION: ${{ inputs.escalation }}
+        JEVCAL_REVEAL: ${{ inputs.reveal }}
+        JEVCAL_COMMENT: ${{ inputs.comment }}
+        JEVCAL_MAX_AGE_DAYS: ${{ inputs.max-age-days }}
+        JEVCAL_GITHUB_TOKEN: ${{ inputs.github-token }}
+        JEVCAL_SCRATCH: ${{ steps.source.outputs.scratch }}
       run: '"$RUNNER_TEMP/jevcal-env/bin/python" -I -m jevcal.action'
 
     - if: always() && steps.gate.outputs.renewed != ''

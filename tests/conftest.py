@@ -20,6 +20,7 @@ from support import (
     label_queue,
     make_suite,
 )
+from team import ACTION_PIN, Team
 
 settings.register_profile(
     "seeded",
@@ -157,3 +158,17 @@ def hub(tmp_path, server, certified):
     yield hub
     hub.api.shutdown()
     hub.api.server_close()
+
+
+@pytest.fixture
+def team(tmp_path, server, approving):
+    """A repository with a gate under `budget`, and the workflows that `init` writes."""
+    team = Team(tmp_path, server.url)
+    shutil.move(approving, team.suite)
+    edit(team.suite / "jevcal.toml", "[grouping]", PULL_REQUESTS + "[grouping]")
+    cli("calibrate", team.suite, "--write")
+    cli("init", team.suite, "--workflows", ACTION_PIN)
+    team.git.commit("Add the gate")
+    yield team
+    team.api.shutdown()
+    team.api.server_close()

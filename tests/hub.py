@@ -23,6 +23,7 @@ from support import ROOT, Git, edit
 
 ACTION = yaml.safe_load((ROOT / "action.yml").read_text())
 BOT = "github-actions[bot]"
+APP, APP_TOKEN = "gate[bot]", "the-apps-token"
 WORKFLOW = ".github/workflows/jevcal.yml"
 # It makes environments that lead to the tests' own, and logs what pip would have installed.
 PYTHON = f"""#!/bin/sh
@@ -93,7 +94,14 @@ class _Handler(BaseHTTPRequestHandler):
         if self.path.endswith(("/rerun", "/rerun-failed-jobs")):
             api.reruns.append(int(self.path.split("/")[-2]))
             return self._send(201, {})
-        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["body"]
+        sent = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if fault := api.fault(f"{self.command} {self.path}"):
+            return self._send(*fault)
+        if "/comments" not in self.path:
+            if self.headers["Authorization"] != f"Bearer {APP_TOKEN}":
+                return self._send(403, {})
+            return self._send(200, api.answer_app(self.path, sent))
+        body = sent["body"]
         if api.is_read_only or len(body) > 65_536:
             return self._send(403, {})
         if self.command == "PATCH":
@@ -102,7 +110,7 @@ class _Handler(BaseHTTPRequestHandler):
             api.add_comment(api.login, body)
         return self._send(200, {})
 
-    do_PATCH = do_POST
+    do_PATCH = do_PUT = do_POST
 
     def log_message(self, *_):
         pass
@@ -127,6 +135,23 @@ class Api(ThreadingHTTPServer):
     @property
     def whole_pull(self):
         return {"number": 7, "head": {"sha": self.head}, "user": {"login": "author"}} | self.pull
+
+    def answer_app(self, path, sent):
+        """Does what only the App's token may do."""
+        if path.endswith("/pulls"):
+            return self.on_new_pull(sent)
+        if path.endswith("/reviews"):
+            assert sent["event"] == "APPROVE"
+            self.add_review(APP, commit=sent["commit_id"], body=sent["body"])
+        elif path.endswith("/dismissals"):
+            self.reviews[int(path.split("/")[-2]) - 1]["state"] = "DISMISSED"
+        elif not path.endswith("/graphql"):
+            self.pull |= sent
+        elif "disablePullRequestAutoMerge" in sent["query"]:
+            self.pull["auto_merge"] = None
+        elif (given := sent["variables"]["input"])["expectedHeadOid"] == self.head:
+            self.pull["auto_merge"] = {"enabled_by": {"login": APP}, "how": given["mergeMethod"]}
+        return {"data": {}}
 
     def add_review(self, login, state="APPROVED", commit=None, body=""):
         number = len(self.reviews) + 1
@@ -229,6 +254,7 @@ class Hub:
             "GITHUB_EVENT_PATH": str(temp / "event.json"),
             "GITHUB_REPOSITORY": "o/r",
             "GITHUB_WORKFLOW_REF": f"o/r/{WORKFLOW}@refs/heads/main",
+            "GITHUB_REF_NAME": branch,
             "GITHUB_SHA": self.git("rev-parse", branch),
             "GITHUB_API_URL": self.api.url,
             "GITHUB_WORKSPACE": str(workspace),

@@ -66,9 +66,11 @@ def _is_past(page: list[Any], since: datetime) -> bool:
 class HostedRepository:
     """The workflow's repository on GitHub. Its methods raise `GitHubError`."""
 
-    def __init__(self, settings: ActionSettings) -> None:
+    def __init__(self, settings: ActionSettings, *, as_app: bool = False) -> None:
+        self._name = settings.repository
         self._path = f"/repos/{settings.repository}"
-        self._client = GitHubClient(settings.api_url, settings.token)
+        token = settings.app_token if as_app else settings.token
+        self._client = GitHubClient(settings.api_url, token)
 
     def _listed(self, path: str) -> list[Any]:
         return [each for page in self._client.pages(self._path + path) for each in page]
@@ -88,11 +90,48 @@ class HostedRepository:
             return found if isinstance(found := self.pull(number), dict) else {}
         return {}
 
+    def _open_pulls(self) -> Iterator[Any]:
+        pages = self._client.pages(f"{self._path}/pulls?state=open&sort=updated&direction=desc")
+        return (pull for page in pages for pull in page)
+
+    @_expecting_githubs_shapes()
+    def open_pull_from(self, prefix: str) -> tuple[int, str] | None:
+        """Finds an open pull request whose branch starts so, and gives its number and branch."""
+        for pull in self._open_pulls():
+            is_fork = (pull["head"]["repo"] or {}).get("full_name") != self._name
+            if pull["head"]["ref"].startswith(prefix) and not is_fork:
+                return int(pull["number"]), str(pull["head"]["ref"])
+        return None
+
+    @_expecting_githubs_shapes()
+    def open_pull(self, branch: str, base: str, title: str, body: str) -> int:
+        """Opens a pull request, and gives its number."""
+        pull = {"head": branch, "base": base, "title": title, "body": body}
+        return int(self._client.send("POST", f"{self._path}/pulls", pull).json()["number"])
+
+    def describe_pull(self, number: int, body: str) -> None:
+        self._client.send("PATCH", f"{self._path}/pulls/{number}", {"body": body})
+
+    def approve(self, number: int, commit: str, body: str) -> None:
+        review = {"commit_id": commit, "event": "APPROVE", "body": body}
+        self._client.send("POST", f"{self._path}/pulls/{number}/reviews", review)
+
+    def dismiss(self, number: int, review: int, message: str) -> None:
+        path = f"{self._path}/pulls/{number}/reviews/{review}/dismissals"
+        self._client.send("PUT", path, {"message": message})
+
+    def enable_auto_merge(self, node_id: str, commit: str, method: str) -> None:
+        """GitHub refuses this if the pull request's head is no longer that `commit`."""
+        given = {"pullRequestId": node_id, "expectedHeadOid": commit, "mergeMethod": method.upper()}
+        self._client.mutate("enablePullRequestAutoMerge", given)
+
+    def disable_auto_merge(self, node_id: str) -> None:
+        self._client.mutate("disablePullRequestAutoMerge", {"pullRequestId": node_id})
+
     @_expecting_githubs_shapes()
     def open_pull_at(self, commit: str) -> int | None:
         """Gives the number of the open pull request with this head that was last active."""
-        pages = self._client.pages(f"{self._path}/pulls?state=open&sort=updated&direction=desc")
-        pulls = (pull for page in pages for pull in page)
+        pulls = self._open_pulls()
         return next((int(each["number"]) for each in pulls if each["head"]["sha"] == commit), None)
 
     @_expecting_githubs_shapes()

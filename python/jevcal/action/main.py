@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 
+from jevcal.action.approval import act_on_verdict
 from jevcal.action.change import gate_merge_group, gate_pull_request
 from jevcal.action.comment import CUT, GateComment
 from jevcal.action.github import PermissionLookupError
@@ -102,6 +103,21 @@ def _rerun_gate(settings: ActionSettings) -> int:
     return code
 
 
+def _approve_or_withdraw(settings: ActionSettings) -> int:
+    """A failure to approve leaves the check as it is. A failure to withdraw turns it red."""
+    try:
+        if settings.event_name in PULL_REQUEST_EVENTS:
+            act_on_verdict(settings)
+    except GitHubError as error:
+        said = safe_in_logs(printable(str(error)))
+        if settings.is_approved:
+            print(f"::warning::jevcal could not approve or switch on auto-merge. {said}")
+            return 0
+        print(f"::error::jevcal could not withdraw any earlier approval. {said} Run it again.")
+        return _BROKEN
+    return 0
+
+
 def main(arguments: Sequence[str] = ()) -> int:
     try:
         if arguments or "GITHUB_EVENT_NAME" not in os.environ:
@@ -110,6 +126,8 @@ def main(arguments: Sequence[str] = ()) -> int:
     except JevcalError as error:
         print(f"error: {safe_in_logs(printable(str(error)))}", file=sys.stderr)
         return _BROKEN
+    if settings.on_approval:
+        return _approve_or_withdraw(settings)
     if settings.event_name in _TRIGGERS:
         return _rerun_gate(settings)
     try:

@@ -26,6 +26,12 @@ class ActionSettings(BaseModel):
     self_override: bool = Field(False, alias="JEVCAL_SELF_OVERRIDE")
     gate_workflow: str = Field("", alias="JEVCAL_GATE_WORKFLOW")
     token: str = Field("", alias="JEVCAL_GITHUB_TOKEN", repr=False)
+    on_approval: Literal["approve", "squash", "merge", "rebase"] | None = Field(
+        None, alias="JEVCAL_ON_APPROVAL"
+    )
+    app_token: str = Field("", alias="JEVCAL_APP_TOKEN", repr=False)
+    # Set for the step that `on_approval` switches on.
+    is_approved: bool = Field(False, alias="JEVCAL_APPROVED")
     scratch: Path = Field(alias="JEVCAL_SCRATCH")
     # Set for the step that takes an approval back, where its entry could not be uploaded.
     upload_failed: bool = Field(False, alias="JEVCAL_UPLOAD_FAILED")
@@ -35,6 +41,7 @@ class ActionSettings(BaseModel):
     event_path: Path = Field(alias="GITHUB_EVENT_PATH")
     repository: str = Field(alias="GITHUB_REPOSITORY")
     commit: str = Field(alias="GITHUB_SHA")
+    branch: str = Field("", alias="GITHUB_REF_NAME")
     workflow: str = Field("", alias="GITHUB_WORKFLOW_REF")
     api_url: str = Field(alias="GITHUB_API_URL")
     workspace: Path = Field(alias="GITHUB_WORKSPACE")

@@ -1,4 +1,4 @@
-"""The scheduled job: collects the journal, looks for drift, and renews the grades."""
+"""The scheduled job: collects the journal, looks for drift, renews and packs the grades."""
 
 import shutil
 from dataclasses import replace
@@ -7,10 +7,12 @@ from pathlib import Path
 from jevcal.action.change import saved_questions, strongest_mode
 from jevcal.action.collection import collect_artifacts
 from jevcal.action.settings import ActionSettings
+from jevcal.action.upkeep_pull import UpkeepPull
 from jevcal.base.errors import JevcalError, counted
 from jevcal.base.reasons import Reason
 from jevcal.commands.check import check
 from jevcal.commands.compare import compare
+from jevcal.commands.pack import pack
 from jevcal.commands.run import run
 from jevcal.gate.action_result import ActionResult
 from jevcal.gate.overrides import count_overrides
@@ -43,7 +45,7 @@ def _renew(settings: ActionSettings, suite: Path, result: ActionResult) -> Actio
     return replace(result, new_check=found, verdict="pass" if found.passed else "fail")
 
 
-def keep_up(settings: ActionSettings) -> ActionResult:
+def _collect_and_renew(settings: ActionSettings) -> ActionResult:
     suite = config_path(settings.workspace / settings.suite).parent
     notes, failure = [], None
     if settings.model:
@@ -74,3 +76,21 @@ def keep_up(settings: ActionSettings) -> ActionResult:
         return _renew(settings, suite, result)
     except JevcalError as error:
         return replace(result, verdict="fail", reason=Reason("not_graded", str(error)))
+
+
+def keep_up(settings: ActionSettings) -> ActionResult:
+    """Renews and packs the suite in the workspace. With an App's token, opens its pull request."""
+    pull = UpkeepPull(settings) if settings.app_token and not settings.model else None
+    if pull:
+        pull.merge_unmerged_work()
+    result = _collect_and_renew(settings)
+    try:
+        if result.renewed:
+            pack(result.renewed)
+        if pull:
+            number = pull.publish(replace(result, renewed=None))
+            return replace(result, upkeep_pull=number)
+    except JevcalError as error:
+        message = f"The suite could not be packed, or brought to a pull request. {error}"
+        return replace(result.noting(Reason.note(message)), verdict="fail")
+    return result

@@ -104,6 +104,13 @@ class _InitOptions(o.LabelTable):
     add: Annotated[
         bool, Option("--add", help="Add the range's new commits to an existing suite.")
     ] = False
+    workflows: Annotated[
+        str | None,
+        Option(
+            help="Write the gate's GitHub workflows, pinned to this commit of the Action.",
+            metavar="OWNER/jevcal@COMMIT",
+        ),
+    ] = None
 
 
 @with_options(_InitOptions)

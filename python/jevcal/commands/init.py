@@ -1,6 +1,7 @@
 """Starts a suite, or adds to one: from examples, a folder of diffs, or git."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +12,7 @@ from jevcal.base.files.storage import replace_file
 from jevcal.base.reasons import Reason
 from jevcal.drafting.adding import question_table
 from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
+from jevcal.gate.workflows import WorkflowDraft
 from jevcal.labelling.rounds import forecast
 from jevcal.labelling.suite_results import NewSuite
 from jevcal.model.config import Config, GateSettings, GitSettings, builds_alike
@@ -124,6 +126,25 @@ def _extend(folder: Path, source: GitSource, given: GitSettings) -> NewSuite:
     )
 
 
+def _with_workflows(folder: Path, action: str, given: Mapping[str, Any]) -> NewSuite:
+    """Writes the workflows, after whatever else `init` was `given` to do with the suite."""
+    defaults = init.__kwdefaults__ or {}
+    options = {name: given[name] for name in defaults if name != "workflows"}
+    suite = Suite(folder) if (folder / "jevcal.toml").exists() else None
+    draft = WorkflowDraft(folder, action, suite.config if suite else Config())
+    is_only_option = not any(value for name, value in options.items() if name != "repo")
+    if suite and is_only_option:
+        result = NewSuite(
+            folder=str(folder),
+            cases=len(suite.cases),
+            questions=tuple(suite.questions),
+            done="kept",
+        )
+    else:
+        result = init(folder, **options)
+    return replace(result, workflows=draft.write())
+
+
 def init(
     folder: PathLike = ".",
     *,
@@ -147,6 +168,7 @@ def init(
     from_github: str | None = None,
     github_url: str | None = None,
     limit: int | None = None,
+    workflows: str | None = None,
 ) -> NewSuite:
     """Starts a suite, or adds new commits to one.
 
@@ -175,6 +197,9 @@ def init(
         The most changed lines that an approved change may have.
     add : bool
         Adds the range's new commits to an existing suite.
+    workflows : str
+        `OWNER/jevcal@COMMIT`, the Action to pin. Writes the gate's workflows under
+        `.github/workflows`. Given alone, it leaves an existing suite as it is.
     yes_means, columns, label_words, encoding, sheet
         Say how to read the table of labels, as in `calibrate`.
 
@@ -188,6 +213,8 @@ def init(
     400
     """
     given = dict(locals())
+    if workflows is not None:
+        return _with_workflows(Path(folder), workflows, given)
     source = from_arguments(GitSource, given)
     has_history = from_git is not None or from_github is not None
     if from_github is None and (github_url or limit is not None):

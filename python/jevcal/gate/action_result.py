@@ -37,6 +37,8 @@ class ActionResult:
     notes: Sequence[Reason] = ()
     journal: Path | None = None
     renewed: Path | None = None
+    # The number of the pull request that has the renewed suite.
+    upkeep_pull: int | None = None
     # The override that let this commit through, and for upkeep the count of all.
     override: Override | None = None
     overrides: Overrides | None = None

@@ -6,6 +6,7 @@ from typing import Literal
 from jevcal.base.reasons import Reason
 from jevcal.base.result import JSON_SCHEMA, Result, result_type
 from jevcal.calibration.rounds import Round
+from jevcal.gate.workflows import Workflows
 from jevcal.labelling.composition import Composition, Group
 from jevcal.suite.runs.packing import PackedFile
 
@@ -21,10 +22,11 @@ class NewSuite(Result):
     # Cases that were later reverted or fixed.
     questions: tuple[str, ...]
     notes: tuple[Reason, ...] = ()
-    done: Literal["started", "added"] = "started"
+    done: Literal["started", "added", "kept"] = "started"
     # The rule of the whole gate, if it has one, and about what its first round will take.
     rule: str | None = None
     round: Round | None = None
+    workflows: Workflows | None = None
 
 
 @result_type

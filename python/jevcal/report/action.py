@@ -109,7 +109,9 @@ def action_blocks(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
     if result.overrides:
         yield Facts(list(override_facts(result.overrides)))
     yield from notes([*result.notes, *(result.graded.notes if result.graded else ())])
-    if result.renewed:
+    if result.upkeep_pull:
+        yield f"The suite's new files are in pull request {result.upkeep_pull}."
+    elif result.renewed:
         yield "Commit the suite's new files, which are in the workspace and in this run's artifact."
     if result.drift:
         yield from comparison_blocks(result.drift)

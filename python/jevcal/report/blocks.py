@@ -46,7 +46,7 @@ class Grid:
 
 
 class Command(str):
-    """Text to copy as it is. It holds only jevcal's own words, and never a user's."""
+    """Text to copy as it is. It holds jevcal's own words, and nothing from a change."""
 
     __slots__ = ()
 

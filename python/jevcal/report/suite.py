@@ -15,6 +15,16 @@ _GROUPS_SHOWN = 50
 
 
 def new_suite_blocks(result: NewSuite) -> Iterator[Block]:
+    if result.done != "kept":
+        yield from _new_cases_blocks(result)
+    if result.workflows:
+        yield f"The workflows for {result.folder} are written. Commit them with the suite:"
+        yield Facts([("", file) for file in result.workflows.files])
+        yield "They need these settings on GitHub:"
+        yield Facts([(str(n), text) for n, text in enumerate(result.workflows.settings, 1)])
+
+
+def _new_cases_blocks(result: NewSuite) -> Iterator[Block]:
     folder = result.folder
     cases = counted(result.cases, "case")
     yield {

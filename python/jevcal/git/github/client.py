@@ -121,6 +121,18 @@ class GitHubClient:
             yield _json_in(response)
             url = response.links.get("next", {}).get("url")
 
+    def mutate(self, name: str, given: dict[str, Any]) -> None:
+        """Sends the GraphQL mutation of this `name` once, with `given` as its input."""
+        kind = f"{name[0].upper()}{name[1:]}Input"
+        query = f"mutation($input: {kind}!) {{ {name}(input: $input) {{ clientMutationId }} }}"
+        body = {"query": query, "variables": {"input": given}}
+        match _json_in(self.send("POST", graphql_url(self._api_url), body)):
+            case {"errors": [{"message": said}, *_]}:
+                raise GitHubError(f"GitHub says: {str(said).rstrip('.')}.", 200)
+            case {"data": dict()}:
+                return
+        raise GitHubError("GitHub's reply is not that of its GraphQL API.", 200)
+
     def _query_once(self, query: str, variables: dict[str, Any]) -> Any:
         body = {"query": query, "variables": variables}
         response = self.send("POST", graphql_url(self._api_url), body)
