@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 import jevcal
-from hub import APP, CHANGE, outcome
+from hub import APP, APP_TOKEN, CHANGE, outcome
 from support import ROOT, Git, Reply, cli, edit, installed, label_queue, refusal
 from team import ACTION_PIN
 
@@ -112,6 +112,16 @@ def test_what_was_not_journalled_or_cannot_be_approved_stays_green_and_unapprove
     team.api.fault = lambda asked: asked.startswith("POST") and "reviews" in asked and (422, {})
     done = team.push({"a.py": "print(2)\n"})
     assert (done.code, "could not approve" in done.log, standing(team)) == (0, True, ([], None))
+
+
+def test_a_fork_or_a_pull_request_that_was_edited_meanwhile_gets_no_review(hub):
+    hub.api.head = hub.pull_request("good idea", CHANGE).commit
+    head = hub.event["pull_request"]["head"]
+    for source, base, reviews in (("f/r", "main", 0), ("o/r", "side", 0), ("o/r", "main", 1)):
+        head["repo"]["full_name"] = source
+        hub.api.pull |= {"title": "good idea", "base": {"ref": base}}
+        done = hub.job("pull_request_target", hub.event, on_approval="approve", app_token=APP_TOKEN)
+        assert (outcome(done), len(hub.api.reviews)) == (APPROVED, reviews)
 
 
 def test_upkeep_adds_to_its_open_pull_request_and_keeps_the_labels_there(team, server):

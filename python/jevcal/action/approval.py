@@ -36,6 +36,11 @@ class GateApproval:
         now, then = ((each["title"], each["base"]["ref"]) for each in (self._pull, self._graded))
         return now != then
 
+    @property
+    def is_from_fork(self) -> bool:
+        """A certificate is about a team's usual changes, and not about what a stranger may try."""
+        return (self._graded["head"]["repo"] or {}).get("full_name") != self._settings.repository
+
     def give(self) -> None:
         """Approves the graded commit, and switches on auto-merge for it if the team chose that."""
         app, commit = _as_app(self._settings), self._graded["head"]["sha"]
@@ -63,5 +68,5 @@ def act_on_verdict(settings: ActionSettings) -> None:
         return
     if not settings.is_approved:
         approval.withdraw()
-    elif not approval.was_edited:
+    elif not (approval.was_edited or approval.is_from_fork):
         approval.give()

@@ -60,9 +60,9 @@ def _settings(suite: str, route: Route) -> tuple[str, ...]:
         "repository. Add its client ID as the variable JEVCAL_APP_CLIENT_ID.",
         "Create the environment `jevcal`, and limit it to the default branch. Add the App's "
         "private key there, as the secret JEVCAL_APP_KEY.",
-        "When you want the gate to act, set the variable JEVCAL_ON_APPROVAL. With `approve`, the "
-        "App approves what the gate does. With `squash`, `merge` or `rebase` it also switches on "
-        "auto-merge, which the repository must allow.",
+        "Optional: set the variable JEVCAL_ON_APPROVAL to `approve`, and the App gives each "
+        "approved commit its review. Set it to `squash`, `merge` or `rebase`, and allow auto-merge, "
+        "to have that commit merged too.",
     )
 
 
