@@ -15,7 +15,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from types import SimpleNamespace
 from unittest import mock
-from urllib.parse import parse_qs, urlsplit
+from urllib.parse import parse_qs, unquote, urlsplit
 
 import yaml
 
@@ -77,7 +77,7 @@ class _Handler(BaseHTTPRequestHandler):
         elif "/pulls/" in url.path and api.head:
             self._send(200, api.whole_pull)
         elif url.path.endswith("/permission"):
-            role = api.roles.get(url.path.split("/")[-2])
+            role = api.roles.get(unquote(url.path.split("/")[-2]))
             self._send(200 if role else 404, {"permission": role})
         elif url.path.endswith("/events"):
             self._send(200, api.events)

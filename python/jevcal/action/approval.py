@@ -54,7 +54,7 @@ class GateApproval:
     def withdraw(self) -> None:
         """Undoes `give`, which would otherwise let a later commit merge. A person's acts stay."""
         merger = ((self._pull.get("auto_merge") or {}).get("enabled_by") or {}).get("login")
-        if merger in map(login_of, self._reviews):
+        if any(login_of(each) == merger for each in self._reviews):
             _as_app(self._settings).disable_auto_merge(self._pull["node_id"])
         for review in (each for each in self._reviews if each["state"] == "APPROVED"):
             why = "jevcal does not approve this pull request as it is now."

@@ -30,7 +30,9 @@ class UpkeepPull:
         self._git = Repository(settings.workspace)
         prefix = f"{settings.suite_tag}/upkeep-"
         new = f"{prefix}{datetime.now(UTC):%Y-%m-%d}-{secrets.token_hex(2)}"
-        self._number, self._branch = self._github.open_pull_from(prefix) or (None, new)
+        found = self._github.open_pull_from(prefix)
+        self._number = found[0] if found else None
+        self._branch = found[1] if found else new
 
     def merge_unmerged_work(self) -> None:
         """Merges the branch of a pull request that is still open into the workspace."""

@@ -61,8 +61,8 @@ def _settings(suite: str, route: Route) -> tuple[str, ...]:
         "Create the environment `jevcal`, and limit it to the default branch. Add the App's "
         "private key there, as the secret JEVCAL_APP_KEY.",
         "Optional: set the variable JEVCAL_ON_APPROVAL to `approve`, and the App gives each "
-        "approved commit its review. Set it to `squash`, `merge` or `rebase`, and allow auto-merge, "
-        "to have that commit merged too.",
+        "approved commit its review. Set it to `squash`, `merge` or `rebase`, and allow "
+        "auto-merge, to have that commit merged too.",
     )
 
 
