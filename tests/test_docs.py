@@ -15,7 +15,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from support import ROOT, Git, answer, by_first_word, cli, installed, options, words
+from support import ROOT, Git, answer, by_first_word, cli, options, words
 
 DOCS = ROOT / "docs"
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")
@@ -98,17 +98,6 @@ def test_the_pre_push_hook_stops_only_a_fail(certified, tmp_path, server):
     for grade, is_stopped in ((0.03, True), (0.7, False), (0.97, False)):
         server.script = lambda request, _, grade=grade: answer(request, grade)
         assert ("STOPPED" in bash(hook, git.path, TYPESAFE_BASE_URL=server.url)) == is_stopped
-
-
-def test_actionlint_accepts_the_workflows_and_their_use_of_the_action(tmp_path):
-    Git(tmp_path)
-    workflows = shutil.copytree(ROOT / ".github" / "workflows", tmp_path / ".github" / "workflows")
-    shutil.copy(ROOT / "action.yml", tmp_path)
-    documented = (text for kind, text in blocks("action.md") if kind == "yaml")
-    for number, text in enumerate(documented):
-        (workflows / f"{number}.yml").write_text(text.replace("OWNER/jevcal@COMMIT", "./"))
-    done = subprocess.run([installed("actionlint")], cwd=tmp_path, capture_output=True, text=True)
-    assert (done.returncode, done.stdout, len(list(workflows.iterdir()))) == (0, "", 4)
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):

@@ -103,12 +103,13 @@ def test_a_month_with_the_gate_switched_on(team, server, monkeypatch):
         api.pull["state"] = "closed"
         end_the_week()
 
-        # Week five: a new model, when the first grades are past their age limit.
+        # Week five: a new model. By its end, the first grades are past their age limit.
         change_the_suite(
             "Move to the new model",
             ("run", "--model", NEW_MODEL),
             ("calibrate", "--model", NEW_MODEL, "--write"),
         )
+        merges_unseen("good start")
         end_the_week()
         merges_unseen("good finish")
         found = jevcal.check(suite)
