@@ -29,3 +29,4 @@ def test_a_revocation_can_be_merged_and_audits_cannot_be_dropped(hub, approving_
     hub.git("merge", revoking.commit)
     later = hub.pull_request("good", CHANGE)
     assert (later.approved, "Approval is revoked" in later.summary) == ("false", True)
+    assert "The grader checks only q. A change counts as bad if a reviewer would" in later.summary

@@ -9,7 +9,7 @@ from support import cli
 @pytest.mark.long
 def test_the_demo_leads_with_a_gate_from_few_labels_and_reaches_each_verdict(tmp_path):
     out = cli("demo", tmp_path).out
-    assert out.index("186 of the list's 600 changes") < out.index("3 questions:")
+    assert out.index("You labelled 186 of 600 changes") < out.index("3 questions:")
     assert jevcal.check(tmp_path / "budget").passed
     assert "1 proven, 1 unproven, 1 failed" in out
     assert out.rstrip().endswith("report.html")

@@ -113,5 +113,6 @@ def test_a_list_that_was_sealed_without_other_covers_only_its_questions(tmp_path
     stored = shutil.copytree(FIXTURES / "format-3", tmp_path / "stored")
     said = cli("calibrate", stored, "--write").out
     assert ("may approve" in said, "The budget covers only" in said) == (True, True)
+    assert "The budget covers only that question" in cli("check", stored, code=None).out
     edit(stored / "thresholds.toml", "[budget]\n", "[budget]\ncovers_any_reason = true\n")
     assert "seal_changed" in causes(stored)

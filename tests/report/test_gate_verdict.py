@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import jevcal
 from jevcal.gate.audit_delay import mean_audits_to_revoke
 from jevcal.gate.audits import watch
-from support import BUDGET, Git, cli, edit, label_queue, make_suite, noul, rare_case
+from support import BUDGET, Git, cli, edit, label_queue, make_suite, noul, rare_case, refusal
 
 
 def change(path, lines):
@@ -58,6 +58,10 @@ def test_the_report_opens_alike_and_lists_the_changes_to_look_at(graded, browser
         "c7 · labelled other · score 0.5"
     )
     assert errors == []
+
+
+def test_slices_of_a_rounds_sample_are_refused(graded):
+    assert "--by does nothing under the rule budget" in refusal(*graded, "--by", "tags")
 
 
 def test_stricter_rules_move_approvals_to_a_person(approving):

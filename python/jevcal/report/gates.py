@@ -68,6 +68,9 @@ def _suite_blocks(result: Check) -> Iterator[Block]:
             yield Heading(title, "passed" if question.passed else "failed")
         yield Facts(list(_checked_facts(question)))
     yield from notes(result.notes)
+    if result.budget and not result.budget.covers_any_reason:
+        acting = [name for name, each in result.questions.items() if each.mode != "shadow"]
+        yield from [budget.what_was_checked(acting, covers_any_reason=False)] if acting else ()
     yield _check_settings(result)
     if result.require == "observed":
         yield (
