@@ -21,7 +21,7 @@ def git(tmp_path):
 
 def states(git, revisions="main~1..main", repo=None, **options):
     folder = git.path.parent / f"suite{len(list(git.path.parent.iterdir()))}"
-    made = jevcal.init(folder, from_git=revisions, repo=repo or git.path, **options)
+    made = jevcal.init(folder, from_git=revisions, repo=repo or git.path, rule="anytime", **options)
     notes = [note.message if note.code == "note" else note.code for note in made.notes]
     return {c.id: c.state for c in Suite(folder).cases if c.origin == "sampled"}, notes
 

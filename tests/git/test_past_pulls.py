@@ -90,12 +90,23 @@ def api(tmp_path, monkeypatch):
         server.shutdown()
 
 
+# With this rule, the notes are only about the pull requests.
+ANYTIME = ("--rule", "anytime")
+
+
+def test_pull_requests_start_under_budget_with_a_question_about_titles(api, tmp_path):
+    found = cli("init", tmp_path / "s", *api.flags, "--json").json
+    assert (found["rule"], "title_mismatch" in found["questions"]) == ("budget", True)
+
+
 def test_pull_requests_become_cases_as_they_were_first_reviewed(api, tmp_path):
     api.faults = {
         2: (403, {"message": "secondary rate limit"}),
         4: (200, {"errors": [{"type": "RATE_LIMITED"}]}),
     }
-    found = cli("init", tmp_path / "s", *api.flags, "--skip-author", "[bot]", "--json").json
+    found = cli(
+        "init", tmp_path / "s", *api.flags, *ANYTIME, "--skip-author", "[bot]", "--json"
+    ).json
     assert (api.asked, codes(found["notes"])) == (
         [0, 2, 2, 4, 4, 6],
         ["note", "note"],
@@ -140,7 +151,7 @@ def test_the_query_fits_githubs_published_schema():
 def test_what_github_fails_to_give_is_counted_or_asked_for_again(api, tmp_path):
     api.pulls = [api.pulls[-2] | {"reviews": None}, None, api.pulls[-1]]
     api.faults = {1: (200, {"data": None, "errors": [{"message": "It timed out"}]})}
-    found = cli("init", tmp_path / "s", *api.flags, "--json").json
+    found = cli("init", tmp_path / "s", *api.flags, *ANYTIME, "--json").json
     assert (found["cases"], codes(found["notes"])) == (1, ["note"] * 2)
     assert "Could not recover" in messages(found["notes"])
     assert "GitHub gave an error" in messages(found["notes"])

@@ -224,7 +224,7 @@ def test_two_branches_that_labelled_ran_and_calibrated_merge_with_no_driver(
         (suite / ".gitignore").write_text(".jevcal.lock\n")
         cli("init", suite, "--add", "--from-git", "main~4..main", "--repo", tmp_path)
     else:
-        cli("init", suite, "--from-git", "main~4..main", "--repo", tmp_path)
+        cli("init", suite, "--from-git", "main~4..main", "--repo", tmp_path, "--rule", "anytime")
         (suite / ".gitattributes").unlink()
     options = ("--model", MODEL, "--repeats", 4, "--requests-per-second", 5000)
     simulator.run(suite, *options)

@@ -70,7 +70,13 @@ def test_a_clones_own_settings_change_no_state(tmp_path):
 def test_cases_from_git_keep_the_settings_that_built_them(tmp_path, simulator):
     git = Git(tmp_path / "r")
     git.commit("Add", {"a.py": "1\n", "a.lock": "1\n"})
-    jevcal.init(suite := tmp_path / "suite", from_git="main", repo=git.path, include=["*.lock"])
+    jevcal.init(
+        suite := tmp_path / "suite",
+        from_git="main",
+        repo=git.path,
+        include=["*.lock"],
+        rule="anytime",
+    )
     edit(suite / "jevcal.toml", "jev-1.14.0", MODEL)
     simulator.run(suite, "--repeats", 1)
     edit(suite / "jevcal.toml", "*.lock", "*.py")

@@ -253,7 +253,12 @@ def _table_round(
 ) -> tuple[WholeNumbers, Round | None]:
     if (k := first_open_round(rows, listing.waiting)) is None:
         return np.empty(0, np.intp), None
-    places = round_rows(rows, k, listing.waiting)
+
+    def lines_of(place: int) -> int:
+        state = dataset.states.get(dataset.labels.ids[int(listing.cases[place])])
+        return 0 if state is None else changed_lines(state)
+
+    places = round_rows(rows, k, listing.waiting, lines_of)
     states = [dataset.states.get(name) for name in dataset.labels.ids[listing.cases[places]]]
     lines = None if None in states else sum(map(changed_lines, states))
     share = float(rows.eligible.mean())

@@ -1,15 +1,20 @@
 """Which rows to label next under `budget`, and what that costs."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+
+import numpy as np
 
 from jevcal.calibration.rules.budget import ScoredRows, round_rows
 from jevcal.stats.arrays import Flags
-from jevcal.stats.checkpoints import WholeNumbers
+from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers
 
 _LIMITS = (25, 50, 100, 200, 400, None)
 _OTHERS_SHOWN = 3
+# A longer change has more room for a fault. How closely a grader's doubts follow the logarithm of
+# the length is unknown before it has graded, so a forecast tries these correlations.
+_LENGTH_CORRELATIONS = np.linspace(0, 0.9, 201)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,7 +32,8 @@ class Round:
     """A round of labelling: `done` of its `size` changes are labelled. Rounds count from 1.
 
     `lines` are the changed lines left to read, where the states are known. Before the first
-    label, `alternatives` gives the costs of other values of `max_lines`.
+    label, `alternatives` gives the costs of other values of `max_lines`. Before there are grades,
+    `lines` is a forecast, and `likely_lines` is its range.
     """
 
     number: int
@@ -36,6 +42,7 @@ class Round:
     lines: int | None
     eligible_share: float
     alternatives: tuple[RoundCost, ...] = ()
+    likely_lines: tuple[int, int] | None = None
 
 
 def round_costs(
@@ -44,7 +51,7 @@ def round_costs(
     """`allowed` are the rows that every rule but `max_lines` leaves eligible."""
     for limit in limits:
         other = replace(rows, eligible=allowed & (lines <= (limit or math.inf)))
-        places = round_rows(other, 0, other.is_open)
+        places = round_rows(other, 0, other.is_open, lines.item)
         yield RoundCost(
             max_lines=limit,
             changes=len(places),
@@ -52,6 +59,29 @@ def round_costs(
             # The lowest-scored tenth of the eligible rows is never approved.
             could_approve=0.9 * float(other.eligible.mean()),
         )
+
+
+def forecast_costs(
+    rows: ScoredRows, lines: WholeNumbers, allowed: Flags, limits: Sequence[int | None]
+) -> tuple[list[RoundCost], tuple[int, int]]:
+    """Prices the first round of rows that have no grades yet, over many simulated graders.
+
+    Gives the median cost at each limit, and the range of lines that holds nine in ten graders at
+    the first. A row with a negative step is too long to grade, and so is never picked.
+    """
+    random = np.random.default_rng(0)
+    length = np.log1p(lines)
+    length = (length - length.mean()) / (length.std() or 1)
+    drawn = []
+    for correlation in _LENGTH_CORRELATIONS:
+        doubt = correlation * length + math.sqrt(1 - correlation**2) * random.normal(size=len(rows))
+        steps = ((-doubt).argsort().argsort() * TOP_STEP // len(rows)).astype(np.int16)
+        graded = replace(rows, steps=np.where(rows.steps < 0, rows.steps, steps))
+        drawn.append(list(round_costs(graded, lines, allowed, limits)))
+    by_limit = [sorted(own, key=lambda cost: cost.lines) for own in zip(*drawn, strict=True)]
+    tail = len(drawn) // 20
+    likely = by_limit[0][tail].lines, by_limit[0][-1 - tail].lines
+    return [own[len(own) // 2] for own in by_limit], likely
 
 
 def other_limits(limit: int | None) -> list[int | None]:

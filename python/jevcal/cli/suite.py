@@ -92,14 +92,26 @@ class _InitOptions(o.LabelTable):
     ] = None
     rule: Annotated[
         str | None,
-        Option(help="Write a suite whose gate is certified as a whole.", metavar="budget"),
+        Option(
+            help="Certify the gate as a whole, or each question by itself.",
+            metavar="budget|anytime",
+            show_default="budget, for a history",
+        ),
     ] = None
     questions: Annotated[
         list[str] | None,
-        Option(help="Ask these questions of the gallery, under the rule budget.", metavar="A,B"),
+        Option(
+            help="Ask these questions of the gallery.",
+            metavar="A,B",
+            show_default="those that suit the repository",
+        ),
     ] = None
     max_lines: Annotated[
-        int | None, Option(help="The most changed lines that an approved change may have.")
+        int | None,
+        Option(
+            help="The most changed lines that an approved change may have.",
+            show_default="100, for a history",
+        ),
     ] = None
     add: Annotated[
         bool, Option("--add", help="Add the range's new commits to an existing suite.")

@@ -10,18 +10,23 @@ from jevcal.base.errors import InputError, listed
 from jevcal.base.files.models import checked
 from jevcal.base.files.storage import replace_file
 from jevcal.base.reasons import Reason
+from jevcal.base.validation import one_of
 from jevcal.drafting.adding import question_table
 from jevcal.drafting.gallery import GalleryQuestion, from_gallery, title_notes
+from jevcal.drafting.survey import never_note, sensitive_patterns, suitable_questions
 from jevcal.gate.workflows import WorkflowDraft
 from jevcal.labelling.rounds import forecast
 from jevcal.labelling.suite_results import NewSuite
-from jevcal.model.config import Config, GateSettings, GitSettings, builds_alike
+from jevcal.model.config import ApproveSettings, Config, GateSettings, GitSettings, builds_alike
 from jevcal.model.questions import DEFAULT_QUESTION, Question
 from jevcal.model.read_options import PathLike, ReadOptions
 from jevcal.suite import starter
 from jevcal.suite.draft import Draft, GitSource, add_files, add_history, add_labels, progress_file
 from jevcal.suite.suite import Suite
 from jevcal.suite.writer import Writer
+
+# Most changes are this short, and the few longer ones would be most of the reading.
+_USUAL_MAX_LINES = 100
 
 
 class _Asked(NamedTuple):
@@ -47,7 +52,8 @@ def _starter_questions(
     for name in draft.questions or [DEFAULT_QUESTION]:
         yes_means = reading.settle(Question(name), str(folder)).yes_means
         if name == DEFAULT_QUESTION and yes_means != "fail":
-            questions[name] = starter.DEFAULT_INSTRUCTIONS, "pass"
+            text = starter.DEFAULT_INSTRUCTIONS if draft.states else starter.EXAMPLE_INSTRUCTIONS
+            questions[name] = text, "pass"
         else:
             questions[name] = "", yes_means or ""
     if unwritten := [name for name, (text, _) in questions.items() if not text]:
@@ -64,6 +70,18 @@ def _starter_questions(
         draft.notes.append(Reason.note(message))
     tables = {name: starter.starter_question(name, *own, rule) for name, own in questions.items()}
     return _Asked(tables, known_bad, is_written=not unwritten)
+
+
+def _with_usual_limits(config: Config, draft: Draft) -> Config:
+    """Keeps long changes, and those to the repository's sensitive files, from being approved."""
+    patterns = sensitive_patterns(draft.files)
+    draft.notes.append(never_note(patterns))
+    if (max_lines := config.gate.approve.max_lines) is None:
+        max_lines = _USUAL_MAX_LINES
+        draft.notes.append(Reason.note(f"It approves no change of over {max_lines} lines."))
+    never = [pattern for own in patterns.values() for pattern in own]
+    approve = ApproveSettings(max_lines=max_lines, never=never)
+    return Config(git=config.git, gate=GateSettings(rule="budget", approve=approve))
 
 
 def _start(folder: Path, draft: Draft, asked: _Asked, config: Config) -> NewSuite:
@@ -189,12 +207,14 @@ def init(
         Patterns, as in `.gitignore`, for the files that a case holds.
     skip_authors : sequence of str
         Patterns for authors, such as bots, whose changes are left out and never approved.
-    rule : "budget"
-        Writes a suite for a gate that is certified as a whole, from few labels.
+    rule : "budget" or "anytime"
+        Certifies the gate as a whole, from few labels, or each question by itself. The default is
+        `budget` for a history or for `questions`, and else `anytime`.
     questions : str or sequence of str
-        Questions of the gallery to ask. They come with the rule `budget`.
+        Questions of the gallery to ask. For a history under `budget`, the default is those that
+        suit the repository.
     max_lines : int
-        The most changed lines that an approved change may have.
+        The most changed lines that an approved change may have: 100, for a history under `budget`.
     add : bool
         Adds the range's new commits to an existing suite.
     workflows : str
@@ -222,11 +242,13 @@ def init(
     given["pull_requests"] |= from_github is not None and not add
     git_options = {name: given[name] for name in GitSettings.model_fields}
     git = checked(GitSettings, git_options, "the options")
-    if chosen := from_gallery(questions):
-        rule = rule or "budget"
-    gate = checked(GateSettings, {"rule": rule, "approve": {"max_lines": max_lines}}, "the options")
+    chosen = from_gallery(questions)
+    one_of(rule or "budget", "rule", ("budget", "anytime"))
+    is_budget = rule == "budget" if rule else bool(chosen or has_history)
+    settings = {"rule": "budget" if is_budget else None, "approve": {"max_lines": max_lines}}
+    gate = checked(GateSettings, settings, "the options")
     config = Config(git=git, gate=gate)
-    if add and gate != GateSettings():
+    if add and (rule or chosen or max_lines):
         raise InputError(
             "--rule, --questions and --max-lines are for a new suite. Edit its jevcal.toml instead."
         )
@@ -254,6 +276,10 @@ def init(
         if from_github and (taken := Path(folder, "jevcal.toml")).exists():
             raise InputError(f"{taken}: already exists, and was left alone. Add to it with --add.")
         add_history(draft, Path(folder), source, config)
+        if is_budget:
+            config = _with_usual_limits(config, draft)
+            suitable = suitable_questions(draft.files, has_titles=git.pull_requests)
+            chosen = chosen or from_gallery(suitable)
     elif not chosen:
         draft.cases = {str(case["id"]): dict(case) for case in starter.SAMPLE_CASES}
     unlabelled = [name for name, case in draft.cases.items() if not case["labels"]]

@@ -39,7 +39,11 @@ def open_next_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows, a
             return
         least = current.number + 1
     if (k := first_open_round(rows, listing.waiting, least=least)) is not None:
-        sealed.open_round(k, round_rows(rows, k, listing.waiting).tolist())
+
+        def lines_of(place: int) -> int:
+            return changed_lines(sealed.suite.cases[listing.cases[place]].state)
+
+        sealed.open_round(k, round_rows(rows, k, listing.waiting, lines_of).tolist())
 
 
 def _waiting_in_round(sealed: SealedList, listing: BudgetList) -> WholeNumbers:

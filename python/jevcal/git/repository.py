@@ -96,6 +96,13 @@ class Repository:
         """The top folder of the working tree."""
         return Path(os.fsdecode(self.run("rev-parse", "--show-toplevel").rstrip(b"\n")))
 
+    def files_at(self, commit: str) -> list[str]:
+        """Lists a commit's files from the top of the repository, but for the suite's own."""
+        listing = self.run("ls-tree", "-r", "-z", "--name-only", "--full-tree", commit)
+        own = tuple(f"{path.rstrip('/')}/" for path in self.suite_paths)
+        paths = listing.decode(errors="backslashreplace").split("\0")
+        return [path for path in paths if path and not f"{path}/".startswith(own)]
+
     def commits(self, revisions: str, *options: str) -> list[Commit]:
         """Oldest first."""
         shown = ("--reverse", "--encoding=UTF-8", f"--format={_COMMIT_FORMAT}")

@@ -7,10 +7,11 @@ import numpy as np
 
 from jevcal.base.reasons import Reason
 from jevcal.calibration.budget_list import ShortListError, require_first_checkpoint, scored_rows
-from jevcal.calibration.rounds import Round, other_limits, round_costs
-from jevcal.calibration.rules.budget import Budgets, ScoredRows
+from jevcal.calibration.rounds import Round, forecast_costs, other_limits
+from jevcal.calibration.rules.budget import UNDECIDED, Budgets, ScoredRows
 from jevcal.gate.revocation import record_revocation
 from jevcal.gate.sealed_rounds import open_next_round, suite_round
+from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.model.dataset import NoGradesError
 from jevcal.model.eligibility import changed_lines
 from jevcal.model.read_options import ReadOptions
@@ -73,9 +74,11 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
     rules = replace(policy.eligibility, max_lines=None)
     allowed = np.array([is_eligible(case, rules) for case in cases])
     lines = np.array([changed_lines(case.state) for case in cases])
-    rows = ScoredRows.unlabelled(np.zeros(len(cases), np.int16), allowed, budgets)
+    estimate = TokenEstimate(suite.questions.values())
+    steps = [UNDECIDED if estimate.too_long(tokens_in(case.state)) else 0 for case in cases]
+    rows = ScoredRows.unlabelled(np.array(steps, np.int16), allowed, budgets)
     rows = replace(rows, repeats=repeats)
-    own, *others = round_costs(rows, lines, allowed, [limit, *other_limits(limit)])
+    (own, *others), likely = forecast_costs(rows, lines, allowed, [limit, *other_limits(limit)])
     return Round(
         number=1,
         size=own.changes,
@@ -83,4 +86,5 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
         lines=own.lines,
         eligible_share=float((allowed & (lines <= (limit or np.inf))).mean()),
         alternatives=tuple(others),
+        likely_lines=likely,
     )

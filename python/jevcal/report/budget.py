@@ -172,7 +172,14 @@ def round_blocks(current: Round) -> Iterator[Block]:
     left = counted(current.size - current.done, "change")
     reading = "" if current.lines is None else f", with {counted(current.lines, 'line')} to read"
     cost = f" That leaves {left}{reading}." if current.done < current.size else ""
-    yield f"Round {current.number}: {progress(current)} labelled.{cost}"
+    if likely := current.likely_lines:
+        yield (
+            f"The first round is {left} to label, with about {_about(current.lines or 0)} lines to "
+            f"read. Expect {_about(likely[0])} to {_about(likely[1])}, since 20 of them are "
+            "picked for their low grades. After `jevcal run`, `jevcal review` has the exact number."
+        )
+    else:
+        yield f"Round {current.number}: {progress(current)} labelled.{cost}"
     if current.alternatives:
         yield (
             f"{percent(current.eligible_share)} of changes are eligible, so the gate could approve "

@@ -36,16 +36,12 @@ def _new_cases_blocks(result: NewSuite) -> Iterator[Block]:
     }[result.done]
     if result.done == "started" and result.questions == (DEFAULT_QUESTION,):
         yield (
-            "Graders answer narrow questions better than this one. `jevcal questions` lists ready "
+            "Graders do best on questions about one visible fault. `jevcal questions` lists ready "
             "ones, and `init --questions a,b,c` starts with them."
         )
     yield from notes(result.notes)
     if result.round:
         yield from round_blocks(result.round)
-        yield (
-            "These are estimates. "
-            "The 20 changes that grade worst join the round, and are often long."
-        )
     if result.rule == "budget" and result.done == "started" and not result.cases:
         yield (
             "It has no changes yet. Start again with --from-git, or collect them with "

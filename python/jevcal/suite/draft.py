@@ -1,6 +1,7 @@
 """The cases that a suite starts with: from a folder of diffs and a sheet of labels, or from git."""
 
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -41,7 +42,8 @@ class Draft:
     states: dict[str, str] = field(default_factory=dict)
     questions: dict[str, Question] = field(default_factory=dict)
     notes: list[Reason] = field(default_factory=list)
-
+    # The repository's files, as they are now.
+    files: list[str] = field(default_factory=list)
     is_from_git: bool = False
 
     def add(self, name: str, file: str, text: str) -> None:
@@ -142,6 +144,7 @@ def add_commits(draft: Draft, repository: Repository, revisions: str, config: Co
     history = read_history(repository, revisions, config.git)
     add_changes(draft, history.changes, config)
     draft.notes += history.notes
+    draft.files = repository.files_at(history.changes[-1].commit)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -186,6 +189,9 @@ def add_history(
         advice = "Check that --repo is a clone of it."
         raise InputError(" ".join([problem, advice, *(note.message for note in notes)]))
     add_changes(draft, changes, config)
+    # A clone that was only fetched into has no HEAD.
+    with suppress(InputError):
+        draft.files = repository.files_at("HEAD")
     for change in changes:
         draft.cases[change.id]["url"] = pulls[change.id].url
     draft.notes += notes

@@ -16,7 +16,14 @@ from jevcal.base.text_files import read_bytes
 from jevcal.model.config import GateSettings, GitSettings
 from jevcal.suite.audit.events import LayoutEvent
 
+# For changes that come with no question, and whose labels judge each as a whole.
 DEFAULT_INSTRUCTIONS = "Is this change safe to merge?"
+# For the examples, whose faults it names.
+EXAMPLE_INSTRUCTIONS = "Does this change keep every existing safeguard in force?"
+EXAMPLE_CRITERIA = {
+    "true": "Every check still runs as before. One that is only moved or renamed is kept.",
+    "false": "A check or a limit is deleted, loosened or reversed. One instance is enough.",
+}
 # For what people add by hand. Only a local merge honours it.
 _MERGED = "".join(f"{name}.jsonl merge=union\n" for name in ("cases", "known-bad"))
 _FOR_GIT = {".gitignore": ".jevcal.lock\n.*.tmp\n", ".gitattributes": _MERGED}
@@ -32,9 +39,11 @@ SAMPLE_CASES = json.loads(template("cases.json"))
 
 
 def starter_question(name: str, instructions: str, yes_means: str, rule: str | None) -> str:
+    criteria = EXAMPLE_CRITERIA if instructions == EXAMPLE_INSTRUCTIONS else {}
     table = template("question.toml").format(
         key=tomlkit.key(name).as_string(),
         instructions=tomlkit.string(instructions).as_string(),
+        criteria="".join(f'criteria.{answer} = "{text}"\n' for answer, text in criteria.items()),
         yes_means=yes_means,
     )
     # Under `budget`, a question has no tolerances and no rule of its own.
@@ -47,7 +56,9 @@ def starter_config(tables: Iterable[str], git: GitSettings, gate: GateSettings) 
     if gate.rule or gate.approve.max_lines:
         limit = gate.approve.max_lines
         line = f"max_lines = {limit}" if limit else "# max_lines = 100"
-        parts.append("\n" + template("approve.toml").format(max_lines=line))
+        patterns = "".join(f"    {tomlkit.string(p).as_string()},\n" for p in gate.approve.never)
+        never = f"never = [\n{patterns}]" if patterns else '# never = ["migrations/"]'
+        parts.append("\n" + template("approve.toml").format(max_lines=line, never=never))
     if git != GitSettings():
         written = git.model_dump(exclude=set() if git.skip_authors else {"skip_authors"})
         parts.append("\n# How a change becomes a state, here and in `jevcal grade --from-git`.\n")

@@ -5,6 +5,7 @@ whatever was labelled and in whatever order. Every recurrence of a change is a r
 error and never advances the count: copies prove nothing, and hide nothing.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import NamedTuple, Self
@@ -33,6 +34,9 @@ UNKNOWN = -2
 # Each round also takes this many of the lowest-scored rows, from this far past its checkpoint.
 LOWEST_PER_ROUND = 20
 _LOWEST_WITHIN = 350
+# The ineligible ones among them have at most this many lines in all. Long changes tend to score
+# low, and would be most of the reading, though a person reviews them whatever the lines are.
+_MOST_INELIGIBLE_LINES = 2000
 _LEAST_GAIN = 3
 # A grader that knows nothing passes the test of beating chance this often.
 _RISK_OF_CHANCE = 0.01
@@ -283,15 +287,28 @@ def choose_approval(rows: ScoredRows, above: int) -> Approval | None:
     )
 
 
-def round_rows(rows: ScoredRows, k: int, waiting: Flags) -> WholeNumbers:
-    """Gives the places of round k, among the open rows that are `waiting` for a label."""
+def round_rows(
+    rows: ScoredRows, k: int, waiting: Flags, lines_of: Callable[[int], int] | None = None
+) -> WholeNumbers:
+    """Gives the places of round k, among the open rows that are `waiting` for a label.
+
+    `lines_of` gives the changed lines of the row at a place, where the changes are known.
+    """
     count = int(rows.checkpoints.passed[k])
     first = (waiting & rows.eligible)[:count]
     others = (waiting & (rows.steps >= 0))[: count + _LOWEST_WITHIN]
     others[:count] &= ~first
     places = np.flatnonzero(others)
-    lowest = places[np.argsort(rows.steps[places], kind="stable")[:LOWEST_PER_ROUND]]
-    return np.concatenate([np.flatnonzero(first), lowest])
+    lowest: list[int] = []
+    lines_left = _MOST_INELIGIBLE_LINES
+    for place in places[np.argsort(rows.steps[places], kind="stable")].tolist():
+        lines = lines_of(place) if lines_of and not rows.eligible[place] else 0
+        if lines <= lines_left:
+            lines_left -= lines
+            lowest.append(place)
+        if len(lowest) == LOWEST_PER_ROUND:
+            break
+    return np.concatenate([np.flatnonzero(first), np.array(lowest, np.intp)])
 
 
 def first_open_round(rows: ScoredRows, waiting: Flags, *, least: int = 0) -> int | None:

@@ -59,8 +59,12 @@ def language_of(file: FileDiff) -> str | None:
     return _LANGUAGES.get(PurePosixPath(file.path or "").suffix)
 
 
+def is_test_path(path: str) -> bool:
+    return bool(_TEST_PATH.search(path))
+
+
 def is_test(file: FileDiff) -> bool:
-    return bool(_TEST_PATH.search(file.path or ""))
+    return is_test_path(file.path or "")
 
 
 def is_product(file: FileDiff) -> bool:
