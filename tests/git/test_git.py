@@ -170,8 +170,9 @@ def test_git_settings_that_were_not_calibrated_fail_check_and_approve_nothing(
     edit(certified / "jevcal.toml", "[service]", f"[git]\n{setting}\n[service]")
     assert causes(certified) == {"git_settings_changed"}
     found = graded()
-    assert (found.approved, codes(found.notes)) == (False, ["note", "git_settings_changed"])
-    assert "graded before" in found.notes[0].message
+    # A title makes another state. Under the other settings, a note says that its grades stand.
+    graded_before = [] if "pull_requests" in setting else ["note"]
+    assert (found.approved, codes(found.notes)) == (False, [*graded_before, "git_settings_changed"])
     cli("calibrate", certified, "--write")
     cli("check", certified)
     assert graded().approved

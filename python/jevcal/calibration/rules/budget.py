@@ -8,7 +8,7 @@ error and never advances the count: copies prove nothing, and hide nothing.
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -113,7 +113,8 @@ class ScoredRows:
     def unlabelled(cls, steps: Steps, eligible: Flags, budgets: Budgets) -> Self:
         """Makes a list of independent changes with these scores, and with no label yet."""
         none = np.zeros(len(steps), np.bool_)
-        flags = dict.fromkeys(("bad", "good", "repeats", "once_bad", "once_good"), none)
+        names = ("bad", "good", "repeats", "once_bad", "once_good")
+        flags: dict[str, Any] = dict.fromkeys(names, none)
         groups = np.arange(len(steps), dtype=np.uint32)
         return cls(steps=steps, eligible=eligible, groups=groups, budgets=budgets, **flags)
 
