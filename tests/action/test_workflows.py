@@ -132,9 +132,10 @@ def test_upkeep_adds_to_its_open_pull_request_and_keeps_the_labels_there(team, s
     server.script = lambda *_: Reply(401, {})
     assert team.emit("schedule", {}).code == 1
     assert (api.pull["user"]["login"], "incomplete" in api.pull["body"]) == (APP, True)
+    assert team.check.reason == "check_failed"
     server.script = working
-    team.emit("schedule", {})
-    team.push()
+    team.emit("workflow_dispatch", {})
+    assert team.push().code == 0
     team.push(lambda: label_queue(team.suite))
     team.git.commit("Meanwhile", {"other.txt": "1"})
     done = team.emit("schedule", {})

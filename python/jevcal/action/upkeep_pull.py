@@ -56,7 +56,8 @@ class UpkeepPull:
         )
         blocks: list[Block] = [
             "Label this week's audits, and merge. Merge it even if upkeep failed: what it found "
-            "acts only once it is merged.",
+            "acts only once it is merged. If its run was left unfinished, as in an outage, the "
+            "check stays red until you run upkeep again, which adds to this pull request.",
             Command("\n".join(commands)),
             *action_blocks(result, reveal=self._settings.reveal),
         ]
