@@ -72,7 +72,7 @@ def test_only_what_was_edited_is_asked_again(tmp_path, server):
     suite = make_suite(tmp_path, 4, repeats=1, questions=noul("q") + noul("r", "Old words?"))
     server.run(suite)
     edit(suite / "cases.jsonl", "good change 2", "bad change 2")
-    assert jevcal.calibrate(suite).questions["q"].reasons[-1].code == "missing_grades"
+    assert "missing_grades" in codes(jevcal.calibrate(suite).questions["q"].reasons)
     assert server.run(suite, "--json").json["requests"] == 1
     edit(suite / "jevcal.toml", "Old words", "New words")
     server.run(suite)
