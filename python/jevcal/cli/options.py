@@ -142,6 +142,10 @@ class Service(OptionGroup, title="The grader"):
         str | None,
         Option(help="The grader's server.", show_default="TYPESAFE_BASE_URL, or the vendor's"),
     ] = None
+    simulate: Annotated[
+        bool,
+        Option("--simulate", help="Ask a simulated grader, which needs no key and proves nothing."),
+    ] = False
     timeout: Annotated[
         float | None, Option(help="How many seconds to wait for each reply.", show_default="30")
     ] = None

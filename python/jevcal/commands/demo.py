@@ -13,7 +13,6 @@ from jevcal.base.text_files import read_settings
 from jevcal.base.validation import one_of
 from jevcal.commands.calibrate import calibrate
 from jevcal.commands.run import run_suite
-from jevcal.grader.simulator.server import Simulator
 from jevcal.grader.suite_run import RunOptions
 from jevcal.labelling.queue import Item, QueueOptions
 from jevcal.labelling.session import Session, Verdicts
@@ -50,8 +49,7 @@ def _holds(folder: Path, configs: Collection[str]) -> bool:
 
 
 def _run(folder: Path) -> None:
-    with Simulator() as simulator:
-        result = run_suite(folder, RunOptions(base_url=simulator.url, sends_key=False))
+    result = run_suite(folder, RunOptions(simulate=True))
     if not result.complete:
         raise ServiceError(
             "the simulated run is incomplete. "

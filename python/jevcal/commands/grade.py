@@ -26,6 +26,7 @@ def grade(
     journal: PathLike | None = None,
     model: str | None = None,
     base_url: str | None = None,
+    simulate: bool = False,
     timeout: float | None = None,
     retries: int | None = None,
     uncommitted: bool = False,
@@ -61,6 +62,9 @@ def grade(
         The saved lines and the journal, if they are not the suite's own.
     model, base_url : str
         The model to ask, and its server.
+    simulate : bool
+        Asks a simulated grader instead, which needs no key. In the place of a real model, it
+        approves nothing, and is recorded only in a `journal` that you name.
     timeout, retries : float, int
         How many seconds to wait for the reply, and how often to ask again.
 

@@ -18,6 +18,7 @@ from jevcal.drafting.samples import has_source_of_faults, samples_for
 from jevcal.drafting.trial import side_by_side, try_wording, wordings_of
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.runner import Runner, Tally
+from jevcal.grader.simulator.standing_in import simulator_if_asked
 from jevcal.grader.suite_run import RunOptions, chosen_grader
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.rounds import forecast
@@ -55,7 +56,9 @@ def _with_trials(result: QuestionsResult, suite: Suite, options: RunOptions) -> 
     if not names:
         return replace(result, notes=tuple(notes))
     grader = chosen_grader(suite, options, notes)
-    endpoint = None if options.dry_run else Endpoint.find(options.base_url, grader.service)
+    endpoint = None
+    if not options.dry_run:
+        endpoint = Endpoint.find(options.base_url, grader.service, sends_key=not options.simulate)
     suite, originals = trial_originals(suite.folder, options.seed)
     seed, limit = options.seed, options.limit
     samples = {name: samples_for(suite, name, originals, seed)[:limit] for name in names}
@@ -125,6 +128,7 @@ def questions(
     limit: int | None = None,
     model: str | None = None,
     base_url: str | None = None,
+    simulate: bool = False,
     dry_run: bool = False,
     max_cost: float | None = None,
     requests_per_second: float | None = None,
@@ -148,7 +152,7 @@ def questions(
         Plants each question's fault in the team's own changes, and grades them. It resumes.
     limit : int
         The most changes to plant for each question, if fewer than 60.
-    model, base_url, dry_run, max_cost
+    model, base_url, simulate, dry_run, max_cost
         As for `run`.
     requests_per_second, tokens_per_second, concurrency, timeout, retries
         Replace the settings of these names under `[service]` in `jevcal.toml`.
@@ -193,4 +197,7 @@ def questions(
         notes=tuple(notes),
         _presenter=PRESENTER,
     )
-    return _with_trials(result, Suite(folder), options) if trial else result
+    if not trial:
+        return result
+    with simulator_if_asked(options, setup.config) as options:
+        return _with_trials(result, Suite(folder), options)

@@ -10,6 +10,7 @@ from jevcal.gate.checks.passed_over import record_judged_runs
 from jevcal.grader.endpoint import Endpoint
 from jevcal.grader.pacing import STEADY_SHARE
 from jevcal.grader.runner import Runner, Tally, watcher
+from jevcal.grader.simulator.standing_in import service_to_ask, simulator_if_asked
 from jevcal.grader.suite_run import (
     RunOptions,
     chosen_grader,
@@ -23,10 +24,11 @@ from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.labelling.composition import composition, shortcomings
 from jevcal.labelling.suite_results import RunPlan, RunResult
 from jevcal.model.config import config_path, read_config
-from jevcal.model.model_names import is_alias, is_simulated
+from jevcal.model.model_names import is_alias, is_simulated, is_stand_in
 from jevcal.model.read_options import PathLike
 from jevcal.suite.acts import listed_afterwards, record_run
 from jevcal.suite.runs.files import lock_path, log_paths
+from jevcal.suite.simulation import end_simulation, require_no_real_grades
 from jevcal.suite.suite import Suite, editing
 
 
@@ -35,11 +37,17 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
         suite = Suite(folder, options.seed)
         if not suite.cases:
             raise InputError(f"{folder / 'cases.jsonl'}: has no cases. Add some.")
+        ended = None
+        if is_stand_in(options.model):
+            require_no_real_grades(suite)
+        elif not options.dry_run and (ended := end_simulation(suite)):
+            suite = Suite(folder, options.seed)
         made_of = composition(suite)
         if not options.dry_run:
             suite.save()
     state_tokens = {case.id: tokens_in(case.state) for case in suite.cases}
     notes = [
+        *([ended] if ended else []),
         *suite.notes,
         *([suite.gap.reason] if suite.gap else []),
         *shortcomings(suite, made_of, state_tokens),
@@ -124,13 +132,14 @@ def _run(folder: Path, options: RunOptions, endpoint: Endpoint | None) -> RunRes
 
 
 def run_suite(folder: Path, options: RunOptions) -> RunResult:
-    service = read_config(config_path(folder)).config.service
-    endpoint = None
-    if not options.dry_run:
-        endpoint = Endpoint.find(options.base_url, service, sends_key=options.sends_key)
-    busy = "another `jevcal run` is writing here"
-    with nullcontext() if options.dry_run else locked(lock_path(folder), wait=0, busy=busy):
-        return _run(folder, options, endpoint)
+    config = read_config(config_path(folder)).config
+    with simulator_if_asked(options, config) as options:
+        if options.dry_run:
+            return _run(folder, options, None)
+        service = service_to_ask(config, simulate=options.simulate)
+        endpoint = Endpoint.find(options.base_url, service, sends_key=not options.simulate)
+        with locked(lock_path(folder), wait=0, busy="another `jevcal run` is writing here"):
+            return _run(folder, options, endpoint)
 
 
 def run(
@@ -139,6 +148,7 @@ def run(
     repeats: int | None = None,
     model: str | None = None,
     base_url: str | None = None,
+    simulate: bool = False,
     new: bool = False,
     limit: int | None = None,
     dry_run: bool = False,
@@ -164,6 +174,9 @@ def run(
         How often to ask about each case.
     model, base_url : str
         The model to ask, and its server.
+    simulate : bool
+        Asks a simulated grader instead, which needs no key and answers at random. Its grades
+        certify nothing, and the first real run deletes them.
     new : bool
         Starts a fresh run instead of resuming.
     limit : int

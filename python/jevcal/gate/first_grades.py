@@ -13,6 +13,7 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.doubts import Harmless
+from jevcal.model.model_names import is_stand_in
 from jevcal.suite.journal import Entry, Journal
 from jevcal.suite.runs.records import RequestRecord
 
@@ -45,6 +46,7 @@ class FirstGrades:
             entries += journal.of_state(*hashes)
         except InputError as error:
             self._unreadable = str(error)
+        entries = [entry for entry in entries if not is_stand_in(entry.requested_model)]
         self._entries = sorted(entries, key=lambda entry: entry.at)
         self.are_lost = self._entries[0].first_grades_lost if entries else jobs.is_rerun
 

@@ -18,6 +18,7 @@ from jevcal.git.repository import Repository
 from jevcal.git.snapshot import commit_working_tree
 from jevcal.grader.client import Client
 from jevcal.grader.endpoint import Endpoint, GraderChoice
+from jevcal.grader.simulator.standing_in import service_to_ask, simulator_if_asked
 from jevcal.grader.tokens import TokenEstimate, tokens_in
 from jevcal.grader.waiting import wait_for
 from jevcal.model.answers import grade_in, is_probability
@@ -31,7 +32,7 @@ from jevcal.model.config import (
 from jevcal.model.diffs.contents import content_doubts, moving_doubts, suite_paths
 from jevcal.model.diffs.credentials import mask_credentials
 from jevcal.model.doubts import Escalation, Harmless, withholds_approval
-from jevcal.model.model_names import is_alias, is_simulated
+from jevcal.model.model_names import is_alias, is_simulated, is_stand_in
 from jevcal.model.questions import Question
 from jevcal.model.read_options import PathLike, unknown_version
 from jevcal.model.state_shapes import is_empty
@@ -73,6 +74,7 @@ class GradeOptions:
     journal: PathLike | None = None
     model: str | None = None
     base_url: str | None = None
+    simulate: bool = False
     timeout: float | None = None
     retries: int | None = None
     uncommitted: bool = False
@@ -255,10 +257,15 @@ def _state_of(
 
 def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeResult:
     """`doubts` are what the caller knows against approving the change."""
+    setup = read_config(config_path(Path(options.suite)))
+    with simulator_if_asked(options, setup.config) as options:
+        return _grade(options, setup, doubts)
+
+
+def _grade(options: GradeOptions, setup: Setup, doubts: Sequence[Reason]) -> GradeResult:
     folder = Path(options.suite)
-    setup = read_config(config_path(folder))
-    configured = setup.config.service
-    endpoint = Endpoint.find(options.base_url, configured)
+    configured = service_to_ask(setup.config, simulate=options.simulate)
+    endpoint = Endpoint.find(options.base_url, configured, sends_key=not options.simulate)
     notes: list[Reason] = []
     # The doubts that lie in the change itself, whatever the gate's state.
     of_change: list[Reason] = []
@@ -280,6 +287,7 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         {"timeout": options.timeout, "retries": options.retries},
     )
     grader = GraderChoice.of(service, options.base_url, options.model or setup.config.model)
+    stands_in = is_stand_in(grader.model)
     questions = list(setup.questions.values())
     started = time.perf_counter()
     journal = Journal(folder, options.journal)
@@ -323,13 +331,18 @@ def grade_change(options: GradeOptions, doubts: Sequence[Reason] = ()) -> GradeR
         old=options.old,
         override=options.override,
         commit=commit,
-        audit=bool(in_sample([state_hash], setup.config.review.audit_rate)[0]),
+        audit=not stands_in and bool(in_sample([state_hash], setup.config.review.audit_rate)[0]),
         eligible=not withholds_approval(of_change) and all(d.code != "ineligible" for d in doubts),
         seal=saved.budget.seal if saved.budget else None,
         certificate=saved.budget.certificate if saved.budget else None,
     )
     # Drafts would otherwise join the audit's sample.
-    if is_recorded := options.journal is not None or not options.uncommitted:
+    is_recorded = options.journal is not None or not options.uncommitted
+    if stands_in and journal.other is None:
+        is_recorded = False
+        message = "Simulated grades stay out of the suite's journal. Keep them with --journal FILE."
+        notes.append(Harmless.note(message))
+    if is_recorded:
         stored = entry.as_stored(under_budget=setup.config.gate.rule == "budget")
         if unwritten := list(_write_entry(journal, stored)):
             notes += unwritten

@@ -18,6 +18,7 @@ from jevcal.gate.audit_delay import forecast_audit_delay
 from jevcal.gate.further_questions import with_further_questions
 from jevcal.gate.sealed_rounds import open_next_round, places_left, suite_round
 from jevcal.model.dataset import Dataset
+from jevcal.model.model_names import is_stand_in
 from jevcal.model.thresholds import SavedBudget
 from jevcal.stats.arrays import Resampling
 from jevcal.stats.checkpoints import TOP_STEP
@@ -53,7 +54,9 @@ def _past_escapes(sealed: SealedList, dataset: Dataset) -> list[int]:
 
 def _record_certificate(sealed: SealedList, dataset: Dataset, found: BudgetCertificate) -> str:
     rows = found.rows
-    verdicts = zip(sealed.states, rows.bad.tolist(), rows.good.tolist(), strict=False)
+    # Random scores tell nothing about a row, so showing them leaves its label free.
+    shown = [] if is_stand_in(dataset.model) else sealed.states
+    verdicts = zip(shown, rows.bad.tolist(), rows.good.tolist(), strict=False)
     return sealed.record_certificate(
         run=dataset.run,
         model=dataset.model,

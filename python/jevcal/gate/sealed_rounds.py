@@ -29,6 +29,12 @@ def _would_approve(rows: ScoredRows, places: WholeNumbers, above: int) -> bool:
 
 def open_next_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows, above: int) -> None:
     """Opens the next round, unless the current one still has something to give."""
+    if sealed.suite.logs.end_in_simulation:
+        # Only the rows that every grader needs, so that no label is spent on a random score.
+        if sealed.round is None:
+            needed = (listing.waiting & rows.eligible)[: rows.checkpoints.passed[0]]
+            sealed.open_round(0, np.flatnonzero(needed).tolist())
+        return
     least = 0
     if current := sealed.round:
         left = places_left(sealed, listing)
@@ -38,7 +44,11 @@ def open_next_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows, a
         ):
             return
         least = current.number + 1
-    if (k := first_open_round(rows, listing.waiting, least=least)) is not None:
+    k = first_open_round(rows, listing.waiting, least=least)
+    if k and current is None and sealed.suite.ledger.has_ended_simulation:
+        # The first round still lacks the rows that the real grader scores lowest.
+        k = 0
+    if k is not None:
 
         def lines_of(place: int) -> int:
             return changed_lines(sealed.suite.cases[listing.cases[place]].state)

@@ -48,7 +48,8 @@ class Endpoint:
         key = variable(route.key_variable) if sends_key else None
         if key is None and url == route.default_url:
             raise InputError(
-                f"{route.key_variable} is not set. Set it, or name another server with --base-url."
+                f"{route.key_variable} is not set. Set it, or name another server with --base-url. "
+                "To try the steps with no key, add --simulate."
             )
         if key is not None and not re.fullmatch(r"[!-~]+", key):
             raise InputError(

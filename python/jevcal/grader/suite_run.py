@@ -12,6 +12,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.validation import whole_number
 from jevcal.grader.endpoint import GraderChoice
 from jevcal.grader.runner import Tally
+from jevcal.grader.simulator.standing_in import service_to_ask
 from jevcal.model.config import Service, service_settings
 from jevcal.model.model_names import is_alias
 from jevcal.model.read_options import unknown_version
@@ -29,7 +30,7 @@ class RunOptions:
     repeats: int | None = None
     model: str | None = None
     base_url: str | None = None
-    sends_key: bool = True
+    simulate: bool = False
     dry_run: bool = False
     new: bool = False
     limit: int | None = None
@@ -139,7 +140,8 @@ def large_log_note(folder: Path, path: Path) -> Iterator[Reason]:
 
 
 def chosen_grader(suite: Suite, options: RunOptions, notes: list[Reason]) -> GraderChoice:
-    service = service_settings(suite.config.service, options.service)
+    configured = service_to_ask(suite.config, simulate=options.simulate)
+    service = service_settings(configured, options.service)
     grader = GraderChoice.of(service, options.base_url, options.model or suite.config.model)
     if grader.is_priced or options.max_cost is None:
         return grader

@@ -11,6 +11,8 @@ _FIXED_VERSION = re.compile(
 )
 # Joins a model's name to the route that it was asked by.
 VIA = " via "
+# Starts the name of the simulator where `--simulate` puts it in the place of a real model.
+STAND_IN = "simulated/"
 
 
 def is_moving(model: str | None) -> bool:
@@ -25,6 +27,10 @@ def is_alias(model: str) -> bool:
 
 def is_simulated(model: str | None) -> bool:
     return "simulated" in (model or "")
+
+
+def is_stand_in(model: str | None) -> bool:
+    return (model or "").startswith(STAND_IN)
 
 
 def is_pinned(model: str) -> bool:

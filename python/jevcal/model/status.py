@@ -11,6 +11,7 @@ from jevcal.base.hashing import content_hash
 from jevcal.base.reasons import Reason
 from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.doubts import version_doubt
+from jevcal.model.model_names import is_stand_in
 from jevcal.model.thresholds import Thresholds
 
 DEFAULT_MAX_AGE_DAYS = 31
@@ -110,7 +111,13 @@ class Status:
         """Why certified lines approve nothing: the objections, and what the file leaves unknown."""
         saved = self.thresholds
         found: list[Reason] = [*self.objections]
-        if saved.acting and not saved.model_is_known:
+        if is_stand_in(saved.model):
+            message = (
+                "The lines are from simulated grades, so they approve nothing, and a real model's "
+                "answers all go to a person. Get real grades with `jevcal run`, and calibrate."
+            )
+            found.append(Reason("model_changed", message))
+        elif saved.acting and not saved.model_is_known:
             found.append(version_doubt(saved.model))
         if self.is_of_suite and saved.may_approve and saved.state_shape is None:
             message = (
@@ -153,7 +160,9 @@ class Status:
         if self.may_approve:
             return f"The gate may approve. {blocks}"
         kinds = {each.kind for each in self.objections}
-        if not self.thresholds.may_approve:
+        if is_stand_in(self.thresholds.model):
+            why = "its lines are from simulated grades"
+        elif not self.thresholds.may_approve:
             why = "no question in block mode has earned that"
         elif kinds:
             why = " and ".join(words for kind, words in _KINDS_IN_WORDS.items() if kind in kinds)

@@ -8,6 +8,7 @@ from jevcal.analysis.results.calibration import Calibration
 from jevcal.base.errors import at_most, counted, listed, percent
 from jevcal.calibration.budget import AuditDelay, BudgetVerdict
 from jevcal.calibration.rounds import Round, RoundCost
+from jevcal.model.model_names import is_stand_in
 from jevcal.report.blocks import Bar, Block, Fact, Grid, Lead
 
 if TYPE_CHECKING:
@@ -116,6 +117,8 @@ def _audit_delay(found: AuditDelay) -> str:
 def next_step(result: Calibration, *, is_saved: bool) -> str:
     """Unless `is_saved`, a gate that may approve is first to be saved."""
     assert result.budget is not None
+    if is_stand_in(result.model) and not result.budget.next_cases:
+        return "Simulated grades can show no more. Get real ones with `jevcal run`: labels stay."
     if not result.budget.may_approve:
         return result.budget.next_step
     if not result.looks_tracked:

@@ -13,9 +13,8 @@ from jevcal.model.status import Objection
 from jevcal.model.thresholds import TOLERANCES, Thresholds
 from jevcal.model.thresholds_reader import read_thresholds
 from jevcal.suite.audit.events import JudgedEvent
-from jevcal.suite.audit.gaps import run_of
 from jevcal.suite.audit.ledger import Ledger
-from jevcal.suite.runs.files import PACKED, files_of, log_paths
+from jevcal.suite.runs.files import PACKED, files_of, log_paths, run_of
 
 _CLAIM = ("mode", "passing", "question_hash", "rule", "look", *TOLERANCES)
 # Ledgers store the hash of these, so a key that is added would make them forget their judged runs.

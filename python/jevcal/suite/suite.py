@@ -37,7 +37,6 @@ from jevcal.suite.audit.gaps import (
     damaged_files,
     find_gap,
     gap_in_files,
-    run_of,
     unmatched_snapshots,
 )
 from jevcal.suite.audit.ledger import Ledger
@@ -47,7 +46,7 @@ from jevcal.suite.cases.label_files import LabelFiles
 from jevcal.suite.journal import Journal
 from jevcal.suite.label_table import LabelStatuses, build_label_table
 from jevcal.suite.runs.choice import baseline_log, calibrated_log, logged_models
-from jevcal.suite.runs.files import files_of, log_paths
+from jevcal.suite.runs.files import files_of, log_paths, run_of
 from jevcal.suite.runs.logs import RunLogs
 
 

@@ -9,7 +9,7 @@ from jevcal.grader.endpoint import DEFAULT_MODEL, default_model
 from jevcal.grader.routes import route_of
 from jevcal.model.config import changed_git_settings
 from jevcal.model.dataset import Dataset
-from jevcal.model.model_names import VIA, is_alias, is_moving
+from jevcal.model.model_names import VIA, is_alias, is_moving, is_stand_in
 from jevcal.model.pinning import OtherModel
 from jevcal.model.status import Objection, objection
 from jevcal.model.thresholds import TOLERANCES, Thresholds
@@ -43,6 +43,9 @@ def unpinned_model(suite: "Suite", dataset: Dataset, *, named: str | None) -> Ot
     requested = dataset.provenance.requested_model
     if dataset.model is None or pinned in (dataset.model, requested):
         return None
+    # Such lines approve nothing, and the first real run deletes them.
+    if is_stand_in(dataset.model) and all(map(is_stand_in, suite.models)):
+        return None
     return OtherModel(
         settings=suite.setup.path,
         pinned=pinned,
@@ -56,7 +59,7 @@ def changed_grader(
     saved: Thresholds, dataset: Dataset, suite: "Suite | None"
 ) -> Iterator[Objection]:
     calibrated = saved.model or "an unrecorded model"
-    pinned = _asked_for(suite) if suite else None
+    pinned = _asked_for(suite) if suite and not is_stand_in(saved.model) else None
     if suite and dataset.model is None:
         yield objection("stale", "grades_missing", f"Run {dataset.run} has no answers.", RESUME_RUN)
     elif dataset.model != saved.model:

@@ -15,6 +15,7 @@ from jevcal.base.errors import InputError
 from jevcal.base.hashing import content_hash
 from jevcal.grader.simulator.answers import VERSIONS, simulated_answer
 from jevcal.grader.tokens import tokens_in
+from jevcal.model.model_names import is_stand_in
 
 FAULTS = ("429", "529", "timeout", "cut", "html", "missing_answer", "impossible_value")
 _CONTEXT = 32_000
@@ -127,8 +128,9 @@ class Simulator(ThreadingHTTPServer):
         state = request["state"]
         questions = request["questions"]
         model = request["model"]
-        model = self.behaviour.latest if model.endswith("-latest") else model
-        if model not in VERSIONS:
+        if model.endswith("-latest") and not is_stand_in(model):
+            model = self.behaviour.latest
+        if model not in VERSIONS and not is_stand_in(model):
             message = f"Unknown model. This simulator has {' and '.join(VERSIONS)}"
             return _error(400, "api_usage_error", message)
         if (tokens := 300 + tokens_in(state) + tokens_in(questions)) > _CONTEXT:

@@ -126,6 +126,14 @@ class JudgedEvent(Event):
     objections: list[Objection]
 
 
+class SimulationEndedEvent(Event):
+    """Voids what earlier events say of these simulated runs, and the rounds with these ids."""
+
+    event: str = "simulation_ended"
+    runs: list[str]
+    rounds: list[str]
+
+
 class LayoutEvent(Event):
     """The first line of a suite that `init` made."""
 
@@ -274,6 +282,7 @@ EVENTS: dict[str, type[Event]] = {
     "restart": RestartEvent,
     "files": FilesEvent,
     "judged": JudgedEvent,
+    "simulation_ended": SimulationEndedEvent,
     "seal": SealEvent,
     "rows": RowsEvent,
     "round": RoundEvent,

@@ -10,7 +10,7 @@ from jevcal.model.thresholds_reader import read_thresholds
 from jevcal.suite.audit.ledger import Ledger
 from jevcal.suite.audit.listing import is_intact
 from jevcal.suite.audit.looks import LookSnapshots
-from jevcal.suite.runs.files import log_paths
+from jevcal.suite.runs.files import log_paths, run_of
 
 RESTORE_OR_ACCEPT = (
     "Restore it from git, or accept the loss with `jevcal labels --restart-ledger --reason TEXT`."
@@ -27,12 +27,6 @@ class LedgerGap:
     def reason(self) -> Objection:
         problem = f"Part of the suite's record is lost: {self.what}."
         return objection("damaged", "ledger_incomplete", problem, RESTORE_OR_ACCEPT)
-
-
-def run_of(name: str) -> str | None:
-    """The run that the file of this name in a suite belongs to, if it is a run's."""
-    folder, _, rest = name.partition("/")
-    return rest.partition("/")[0].partition(".jsonl")[0] if folder == "runs" else None
 
 
 def damaged_files(folder: Path, ledger: Ledger, runs: Iterable[str | None]) -> list[str]:

@@ -14,6 +14,7 @@ from jevcal.model.thresholds import SavedQuestion, Thresholds
 from jevcal.suite.audit import events
 from jevcal.suite.audit.listing import Fingerprint, exists_in_either_form, fingerprint
 from jevcal.suite.cases.case import Case
+from jevcal.suite.runs.files import run_of
 
 
 class RecordedLabel(NamedTuple):
@@ -38,6 +39,24 @@ class _Marks:
 
     def has_either(self, case: Case) -> bool:
         return case.id in self.ids or case.state_hash in self.states
+
+
+def _without_ended_simulations(stored: Sequence[events.Event]) -> list[events.Event]:
+    """Leaves out what the events say of simulated runs that a later event has voided."""
+    runs: set[str] = set()
+    rounds: set[str] = set()
+    kept = []
+    for event in reversed(stored):
+        if isinstance(event, events.SimulationEndedEvent):
+            runs.update(event.runs)
+            rounds.update(event.rounds)
+        elif runs and isinstance(event, events.FilesEvent):
+            files = {name: each for name, each in event.files.items() if run_of(name) not in runs}
+            event = event.model_copy(update={"files": files})
+        elif vars(event).get("run") in runs or vars(event).get("id") in rounds:
+            continue
+        kept.append(event)
+    return kept[::-1]
 
 
 class Ledger:
@@ -74,16 +93,20 @@ class Ledger:
         self.tried: set[str] = set()
         self.looks: list[events.LookEvent] = []
         self.budget_events: list[events.BudgetEvent] = []
+        self.has_ended_simulation = False
         self.git_settings: tuple[str, ...] | None = None
         # Per run: the questions and wordings that it asked, and how many states were then known.
         self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
         self._files_read = [main, *parts] if main.exists() else parts
+        stored = []
         for where, raw in (line for path in self._files_read for line in read_log(path, notes)):
             if (model := events.EVENTS.get(str(raw.get("event")))) is None:
                 raise InputError(
                     f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
                 )
-            self._apply(checked(model, raw, where))
+            stored.append(checked(model, raw, where))
+        for event in _without_ended_simulations(stored):
+            self._apply(event)
         self.path = new_part(folder / "ledger")
 
     def _apply(self, event: events.Event) -> None:
@@ -129,6 +152,8 @@ class Ledger:
         elif isinstance(event, events.LayoutEvent):
             if event.git is not None and self.git_settings is None:
                 self.git_settings = tuple(event.git)
+        elif isinstance(event, events.SimulationEndedEvent):
+            self.has_ended_simulation = True
         elif isinstance(event, events.LostEvent):
             self.losses.append(event)
         elif isinstance(event, events.RestartEvent):

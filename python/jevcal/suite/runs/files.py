@@ -30,6 +30,12 @@ def log_paths(folder: Path) -> list[Path]:
     return _in_either_form(folder / "runs")
 
 
+def run_of(name: str) -> str | None:
+    """The run that the file of this name in a suite belongs to, if it is a run's."""
+    folder, _, rest = name.partition("/")
+    return rest.partition("/")[0].partition(".jsonl")[0] if folder == "runs" else None
+
+
 def lock_path(folder: Path) -> Path:
     """Held by whoever writes or packs a suite's logs."""
     return folder / "runs" / ".jevcal.lock"

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 
 from jevcal.base.files.json import parse_json
+from jevcal.model.model_names import is_stand_in
 from jevcal.suite.cases.case import Case
 from jevcal.suite.runs.coverage import RunCoverage
 from jevcal.suite.runs.files import files_of, log_paths, log_stretches
@@ -47,6 +48,14 @@ class RunLogs:
 
     def coverage(self, path: Path) -> RunCoverage:
         return RunCoverage(self.cases, self._hashes).read(self[path])
+
+    def is_of_stand_in(self, path: Path) -> bool:
+        return any(map(is_stand_in, self[path]["requested_model"].values))
+
+    @property
+    def end_in_simulation(self) -> bool:
+        """Whether the newest run is one of `--simulate`, in the place of a real model."""
+        return any(map(self.is_of_stand_in, self.paths[-1:]))
 
     def __getitem__(self, path: Path) -> RunLog:
         if path not in self._read:
