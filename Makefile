@@ -33,10 +33,12 @@ simulate: .venv/.built
 	$(BIN)/python benches/simulate_budget.py $(QUICK)
 	$(BIN)/python benches/simulate_comparison.py $(QUICK)
 	$(BIN)/python benches/simulate_ranking.py $(QUICK)
+	$(BIN)/python benches/simulate_estimate.py $(QUICK)
+	$(BIN)/python benches/simulate_classifier.py $(QUICK)
 
 bench: .venv/.built .venv/.group-test .venv/.group-bench
 	$(BIN)/python -m compileall -q python
-	missed=0; for part in large_sets commands speed scaling pacing grouping review_page gate_year; do \
+	missed=0; for part in large_sets commands speed scaling pacing grouping review_page gate_year estimate_beside_ppi; do \
 		$(BIN)/python benches/$$part.py || missed=1; \
 	done; exit $$missed
 

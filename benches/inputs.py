@@ -36,7 +36,7 @@ def _as_graders(rows, labels):
 
 
 def _one_row_each(path, cases, kind):
-    """Its ids are text, and in no order. Each kind has the same cases and labels."""
+    """Its ids are text, and in no order. Each kind has the same cases, and all or 1,000 labels."""
     draw = np.random.default_rng(0)
     ids, bad = pl.Series(draw.permutation(cases)), draw.random(cases) < 0.3
     logits = np.where(bad, -2, 2) + draw.normal(0, 1, cases)
@@ -50,11 +50,13 @@ def _one_row_each(path, cases, kind):
     if kind == "grouped-floats":
         groups = pl.Series(draw.permutation(cases) // 5).cast(pl.String)
         columns |= {"probability": expit(logits), "group": "group-" + groups}
+    if kind == "few-labels":
+        columns["label"] = columns["label"].set(ids >= 1000, None)
     pl.DataFrame(columns).write_csv(path)
 
 
 def table(path, cases, kind):
-    if kind in ("singles", "second-grader", "grouped-floats"):
+    if kind in ("singles", "second-grader", "grouped-floats", "few-labels"):
         _one_row_each(path, cases, kind)
         return
     grades, labels, groups = synthetic.suite(cases, QUESTIONS, RUNS, grid=kind != "floats")

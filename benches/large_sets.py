@@ -29,6 +29,8 @@ COMMANDS = {
     "sweep": (["sweep"], ["singles"], 3),
     "calibrate": (["calibrate"], ["singles"], 5),
     "exact, floats in groups": (["calibrate", "--rule", "exact"], ["grouped-floats"], 8),
+    "estimate": (["estimate"], ["singles"], 5),
+    "estimate, 1,000 labels": (["estimate"], ["few-labels"], 5),
     "compare": (["compare"], ["singles", "second-grader"], 10),
     "rank": (["rank"], ["singles", "second-grader"], 10),
 }
@@ -52,13 +54,15 @@ def _require_agreement(ours, peer):
     assert abs(summary["auc"]["value"] - auc) + abs(summary["brier"]["value"] - brier) < 1e-9
     assert abs(_only_question(ours["compare"])["measures"]["auc"]["old"] - auc) < 1e-9
     assert any(abs(grader["auc"]["value"] - auc) < 1e-9 for grader in ranked)
+    for name in ("estimate", "estimate, 1,000 labels"):
+        assert abs(_only_question(ours[name])["fail_rate"]["value"] - 0.3) < 0.02
     assert _only_question(ours["sweep"])["cases"] == MILLION
     assert _only_question(ours["exact, floats in groups"])["evidence"]["cases"] == MILLION
 
 
 def million():
     ours = {name: _command(name, MILLION) for name in COMMANDS}
-    reads = {k: jobs.read(jobs.large_set(k, MILLION)) for k in ("singles", "grouped-floats")}
+    reads = {k: jobs.read(jobs.large_set(k, MILLION)) for _, (k, *_), _ in COMMANDS.values()}
     peer = Process(sys.executable, "-c", SCIKIT_LEARN, jobs.large_set("singles", MILLION))
     everyone = [*reads.values(), peer, *ours.values()]
     times = dict(zip(everyone, take_turns(*everyone, patience=90), strict=True))

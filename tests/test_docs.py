@@ -45,7 +45,15 @@ def bash(script, folder, **variables):
 @pytest.mark.long
 @needs_bash
 @pytest.mark.parametrize(
-    "guide", ["lifecycle.md", "incidents.md", "getting-started.md", "research.md", "concepts.md"]
+    "guide",
+    [
+        "lifecycle.md",
+        "incidents.md",
+        "getting-started.md",
+        "research.md",
+        "concepts.md",
+        "estimate.md",
+    ],
 )
 def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
     with socket.create_server(("127.0.0.1", 0)) as free:

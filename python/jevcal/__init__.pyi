@@ -1,5 +1,6 @@
 from .analysis.results.calibration import Calibration as Calibration
 from .analysis.results.comparison import Comparison as Comparison
+from .analysis.results.estimation import Estimation as Estimation
 from .analysis.results.exploring import Diagnosis as Diagnosis
 from .analysis.results.ranking import Ranking as Ranking
 from .base.errors import InputError as InputError
@@ -10,6 +11,7 @@ from .commands.check import check as check
 from .commands.compare import compare as compare
 from .commands.demo import demo as demo
 from .commands.diagnose import diagnose as diagnose
+from .commands.estimate import estimate as estimate
 from .commands.grade import grade as grade
 from .commands.groups import groups as groups
 from .commands.import_grades import import_grades as import_grades
@@ -28,6 +30,8 @@ from .commands.sweep import sweep as sweep
 from .gate.check_result import Check as Check
 from .gate.decision import Decision as Decision
 from .gate.library import Gate as Gate
+from .scikit.classifier import CertifiedClassifier as CertifiedClassifier
+from .scikit.groups import find_groups as find_groups
 from .stats.bootstrap import bootstrap as bootstrap
 from .stats.evaluate import evaluate as evaluate
 from .stats.spread import spread as spread

@@ -11,7 +11,7 @@ import typer
 import jevcal
 from jevcal.base.errors import InputError, ServiceError, ShapeError
 from jevcal.base.process import start_quickly
-from jevcal.cli import gates, labelling, measure, production, questions, suite
+from jevcal.cli import estimate, gates, labelling, measure, production, questions, suite
 from jevcal.cli.corrected import corrected
 from jevcal.cli.option_groups import Command
 from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, in_one_line, report_error
@@ -19,6 +19,7 @@ from jevcal.cli.output import BAD_INPUT, SERVICE_FAILED, in_one_line, report_err
 _TASKS: dict[str, dict[str, Command]] = {
     "Measure a grader": {
         "calibrate": measure.calibrate,
+        "estimate": estimate.estimate,
         "sweep": measure.sweep,
         "diagnose": measure.diagnose,
         "plan": measure.plan,

@@ -53,6 +53,11 @@ def what_was_measured(result: Calibration) -> str:
 def footnotes(result: Calibration) -> str:
     each = result.questions.values()
     said = [_GROUPS] if any(q.shown.groups < q.shown.cases for q in each) else []
+    if any(q.unlabelled > q.labelled_cases for q in each):
+        said.append(
+            "Most cases have no label. `jevcal estimate` uses their grades too, to find the true "
+            "share of bad cases."
+        )
     if result.looks_tracked and not result.tuning_only:
         said.append(
             "If you reword a question now, you will need new labels to prove it. To try wordings "

@@ -16,10 +16,12 @@ from jevcal.analysis.charts import (
 )
 from jevcal.analysis.results.calibration import Calibration
 from jevcal.analysis.results.comparison import Comparison
+from jevcal.analysis.results.estimation import Estimation
 from jevcal.analysis.results.exploring import Diagnosis, SweepTables
 from jevcal.analysis.results.ranking import Ranking
 from jevcal.base.result import plain
 from jevcal.model.labels import KNOWN_BAD, sides_read
+from jevcal.report.figures.estimation import estimation_figures
 from jevcal.report.figures.grades import grade_figures
 from jevcal.report.figures.ranking import ranking_figures
 from jevcal.report.figures.trade_off import trade_off_figure
@@ -73,6 +75,8 @@ def charts(result: Reported | SweepTables, name: str) -> dict[str, Any]:
     """Returns a question's `figures`, and the numbers that its sliders look up."""
     if isinstance(result, SweepTables):
         return {"figures": grade_figures(curve_charts(result.questions[name]))}
+    if isinstance(result, Estimation):
+        return {"figures": estimation_figures(result.questions[name])}
     if isinstance(result, Ranking):
         table = result.questions[name]
         curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})
@@ -126,7 +130,7 @@ def html_report(result: Reported, *, with_states: bool = True) -> str:
         return render_html(result, whole_gate)
     names = list(result.questions)[:_MOST_CHARTED_QUESTIONS]
     drawn = {name: charts(result, name) for name in names}
-    if isinstance(result, Ranking):
+    if isinstance(result, Estimation | Ranking):
         return render_html(result, Exhibits(charts=drawn, cases={}, states={}))
     shown = Exhibits(
         charts=drawn,

@@ -12,6 +12,7 @@ from markupsafe import Markup, escape
 
 from jevcal.analysis.results.calibration import Calibration
 from jevcal.analysis.results.comparison import Comparison
+from jevcal.analysis.results.estimation import Estimation
 from jevcal.analysis.results.exploring import Diagnosis
 from jevcal.analysis.results.ranking import Ranking
 from jevcal.base.errors import at_most, counted, listed, number, percent, printable
@@ -24,6 +25,7 @@ from jevcal.report import (
     calibration,
     comparison,
     diagnosis,
+    estimation,
     options,
     phrases,
     question_verdict,
@@ -35,7 +37,7 @@ from jevcal.report.figures.style import COLOURS
 if TYPE_CHECKING:
     from jevcal.drafting.result import QuestionsResult
 
-Reported = Calibration | Comparison | Diagnosis | Ranking
+Reported = Calibration | Comparison | Diagnosis | Estimation | Ranking
 CaseStreams = Mapping[str, Iterator[dict[str, Any]]]
 
 _MOST_BYTES = 9_500_000
@@ -150,6 +152,7 @@ def _environment() -> Environment:
         answers=answers,
         comparison=comparison,
         ranks=ranking,
+        estimates=estimation,
         percent=percent,
         at_most=at_most,
         number=number,
@@ -157,9 +160,12 @@ def _environment() -> Environment:
     return environment
 
 
-def render_notebook_view(result: Calibration) -> str:
+def render_notebook_view(result: Calibration | Estimation) -> str:
     """Renders what the terminal shows, as a fragment of HTML."""
-    shown = calibration.calibration_blocks(result, is_saved=True)
+    if isinstance(result, Estimation):
+        shown = estimation.estimation_blocks(result)
+    else:
+        shown = calibration.calibration_blocks(result, is_saved=True)
     named = [(type(block).__name__, block) for block in shown]
     return _environment().get_template("notebook.html").render(blocks=named)
 

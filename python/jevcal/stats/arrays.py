@@ -34,7 +34,7 @@ _LABELS_WANTED = '"pass" and "fail", or 1 for yes and 0 for no'
 _MISSING_WORDS = ("", "nan", "none", "<na>")
 
 
-def _is_missing(value: object) -> bool:
+def is_missing(value: object) -> bool:
     # pandas' NA refuses to be a bool, and is known by name to avoid importing pandas.
     return value is None or type(value).__name__ == "NAType" or value != value
 
@@ -56,7 +56,7 @@ def _from_objects(values: NDArray[Any], name: str) -> Floats:
         for at, item in enumerate(items):
             if isinstance(item, list | tuple | np.ndarray):
                 raise InputError(f"the rows of {name} differ in length. Pad them with NaN.")
-            if _is_missing(item):
+            if is_missing(item):
                 items[at] = np.nan
             elif isinstance(item, np.float16 | np.float32):
                 items[at] = _to_float64(np.asarray(item))
@@ -209,7 +209,7 @@ class Grades:
             _, first, codes = np.unique(names, return_index=True, return_inverse=True)
             return np.argsort(np.argsort(first)).astype(np.uint32)[codes]
         seen: dict[object, int] = {}
-        keys = (object() if _is_missing(name) or name == "" else name for name in names.tolist())
+        keys = (object() if is_missing(name) or name == "" else name for name in names.tolist())
         return np.array([seen.setdefault(key, len(seen)) for key in keys], dtype=np.uint32)
 
     def meanings(self, yes_means: str | Sequence[str]) -> list[YesMeans]:

@@ -44,7 +44,7 @@ from jevcal.tables.questions import questions_of
 from jevcal.tables.shapes.picks import doubtful_blanks, stray_picks
 from jevcal.tables.table import Table
 
-_RESCALED = Reason.note(
+RESCALED = Reason.note(
     "Scores on a scale are no probabilities, so Brier is that of a rescaled score. Lines are shown "
     "on their scale; charts and thresholds go from 0 to 1.",
 )
@@ -179,6 +179,12 @@ class GradeTable:
         """Frees the table's rows, which take more memory than a dataset. It gives no more."""
         del self._opened, self._models, self._last_details
 
+    def ids_in_label_file(self) -> dict[str, pl.Series]:
+        """The ids that `--labels` labels, by question, or under "" if it names no question."""
+        if self.reading.labels is None or self._opened.labels is None:
+            return {}
+        return labelled_cases([self._opened.labels], "")
+
     def _details(
         self, own: CaseRows, ids: pl.Series, elsewhere: Sequence[Table]
     ) -> tuple[CaseDetails, pl.DataFrame]:
@@ -285,7 +291,7 @@ class GradeTable:
         notes += [*described.notes, *_several_states(table, cases, names)]
         notes += [*similar_names("questions", names.values), *described.id_notes]
         if any(question.scale for question in asked.values):
-            notes.append(_RESCALED)
+            notes.append(RESCALED)
         if model and is_moving(model):
             notes.append(unknown_version(model))
         known_bad = _known_bad(table, frame, found.labels) if with_labels else []

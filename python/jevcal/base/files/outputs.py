@@ -19,6 +19,7 @@ _BEGINNINGS = {
         f"{name}.json": _RESULT
         for name in ("calibration", "check", "comparison", "diagnosis", "questions", "ranking")
     },
+    "estimation.json": _RESULT,
     "sweep.json": _RESULT,
     "report.html": r"<!DOCTYPE html>.{0,500}<title>jevcal: ",
     "junit.xml": r'<testsuites [^>]*>\s*<testsuite [^>]*name="jevcal ',
@@ -34,6 +35,7 @@ _BEGINNINGS = {
     "journal.jsonl": r'\{"schema": ?\d+,[^\n]*"state_hash"',
     # A sheet with any row may hold verdicts, and a grade table may have been given labels.
     "sheet.csv": r"review_id,case_id,question,[^\n]*\s*\Z",
+    "sample.csv": r"\Z",
     "grades.csv": r"\Z",
 }
 
