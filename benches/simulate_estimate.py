@@ -65,7 +65,7 @@ def _report_least(name, covered):
     found = (
         f"{covered[setting]:.1%} at least ({setting}), {np.mean([*covered.values()]):.1%} in all"
     )
-    report(f"{name}: covers 94% or more", found, covered[setting] >= LEAST_COVERED)
+    report(f"{name}: covers {LEAST_COVERED:.0%} or more", found, covered[setting] >= LEAST_COVERED)
 
 
 def main():
