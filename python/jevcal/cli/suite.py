@@ -1,5 +1,6 @@
 """The commands that build a suite and get its grades."""
 
+import shlex
 import sys
 import time
 from contextlib import suppress
@@ -19,15 +20,16 @@ from jevcal.cli.values import named_numbers
 
 _TOOLS = "inspect, mlflow, promptfoo, huncho, abide, jevals, jevassert, deepeval or label-studio"
 _DEMOS = {
-    "budget": "A gate as a whole, where 5 in 100 changes are bad and few are labelled:",
+    "budget": "May it gate pull requests? Here 5 in 100 changes are bad, and few are labelled:",
     "anytime": "Each question by itself, where bad changes are common and all are labelled:",
 }
 
 
 class _DemoOptions(OptionGroup):
-    rule: Annotated[str | None, Option(help="Run only one example.", metavar="budget|anytime")] = (
-        None
-    )
+    rule: Annotated[
+        str | None,
+        Option(help="Show one suite: a whole gate, or single questions.", metavar="budget|anytime"),
+    ] = None
 
 
 @with_options(_DemoOptions)
@@ -36,18 +38,27 @@ def demo(
     json: o.Json = False,
     **options: Any,
 ) -> None:
-    """Run an example against a simulated grader. It needs no key."""
+    """Measure a simulated grader on a table, and then prove a gate. It needs no key."""
     from jevcal.cli.running import watching
+    from jevcal.commands.demo import TABLE
     from jevcal.report.calibration import calibration_blocks
 
-    # One JSON document can hold only one example.
-    rules = ["anytime"] if json else ["budget", "anytime"]
-    for rule in [options["rule"]] if options["rule"] else rules:
+    def example(rule: str) -> "jevcal.Calibration":
         with watching("Asking the simulated grader", shows_plan=False):
-            result = jevcal.demo(folder, rule=rule)
-        place = Path(result.source)
-        remark = f"The simulated suite is in {place}. Open its report: {place / 'report.html'}"
-        emit(result, [_DEMOS[rule], *calibration_blocks(result, is_saved=True)], json, [remark])
+            return jevcal.demo(folder, rule=rule)
+
+    # One JSON document can hold only one example.
+    rule = options["rule"] or ("anytime" if json else None)
+    if rule is None:
+        example("anytime")
+        answer = jevcal.calibrate(table := folder / TABLE, yes_means="pass")
+        command = shlex.join(["jevcal", "calibrate", str(table), "--yes-means", "pass"])
+        lead = f"How good is a grader? For a table of its grades and your labels:\n{command}"
+        emit(answer, [lead, *calibration_blocks(answer, is_saved=False), ""], json)
+    result = example(rule := rule or "budget")
+    place = Path(result.source)
+    remark = f"The simulated suite is in {place}. Open its report: {place / 'report.html'}"
+    emit(result, [_DEMOS[rule], *calibration_blocks(result, is_saved=True)], json, [remark])
 
 
 class _InitOptions(o.LabelTable):

@@ -1,11 +1,13 @@
 """An example suite, graded by the simulator through the real client."""
 
-import re
-from collections.abc import Collection
+from itertools import compress
 from pathlib import Path
+
+import numpy as np
 
 from jevcal.analysis.results.calibration import Calibration
 from jevcal.base.errors import InputError, ServiceError
+from jevcal.base.files.csv import csv_text
 from jevcal.base.files.json import json_line
 from jevcal.base.files.outputs import require_free, write_output
 from jevcal.base.result import json_text
@@ -16,14 +18,14 @@ from jevcal.commands.run import run_suite
 from jevcal.grader.suite_run import RunOptions
 from jevcal.labelling.queue import Item, QueueOptions
 from jevcal.labelling.session import Session, Verdicts
-from jevcal.model.read_options import PathLike
+from jevcal.model.read_options import PathLike, ReadOptions
+from jevcal.source import open_source
 from jevcal.suite import example, starter
 
 _CASES = 400
 _BUDGET_CASES = 600
-# A demo that an earlier version wrote is resumed too.
-_ALL_IN_GATE = example.CONFIG.replace("in_gate = false\n", "")
-_DEMOS = (example.CONFIG, _ALL_IN_GATE, re.sub(r'rule = ".*"\n|\[gate\]\n.*\n\n', "", _ALL_IN_GATE))
+TABLE = "grades.csv"
+_TABLE_QUESTION = "keeps_checks"
 _KNOWN_BAD = {
     "planted-approval": "keeps_checks",
     "moved-count": "matches_summary",
@@ -42,10 +44,10 @@ def _for_the_guide() -> dict[str, str]:
     }
 
 
-def _holds(folder: Path, configs: Collection[str]) -> bool:
+def _holds(folder: Path, config: str) -> bool:
     """A folder that already holds the demo is resumed."""
-    config = folder / "jevcal.toml"
-    return config.is_file() and read_settings(config) in configs
+    path = folder / "jevcal.toml"
+    return path.is_file() and read_settings(path) == config
 
 
 def _run(folder: Path) -> None:
@@ -57,17 +59,37 @@ def _run(folder: Path) -> None:
         )
 
 
+def _write_table(folder: Path) -> None:
+    """Writes one question's grades and labels as a grade table, unless that is there already."""
+    if (folder / TABLE).exists():
+        return
+    dataset = open_source(folder, ReadOptions()).dataset()
+    data = dataset.by_question[_TABLE_QUESTION]
+    sample = data.sample
+    labels = np.where(sample.is_bad(data.question.polarity), "fail", "pass").tolist()
+    cases = zip(sample.ids, sample.groups.tolist(), sample.grades.tolist(), labels, strict=True)
+    rows = (
+        (name, f"group-{group}", _TABLE_QUESTION, run, grade, label, dataset.model)
+        for name, group, grades, label in compress(cases, dataset.labels.ordinary[data.rows])
+        for run, grade in enumerate(grades, 1)
+    )
+    header = ("case_id", "group", "question", "run", "probability", "label", "model")
+    write_output(folder / TABLE, "grades.csv", csv_text(header, rows))
+
+
 def _per_question(folder: Path) -> None:
-    if not _holds(folder, _DEMOS):
+    if not _holds(folder, example.CONFIG):
+        require_free(folder / TABLE, "grades.csv")
         known_bad = [starter.known_bad_case(*pair, as_text=False) for pair in _KNOWN_BAD.items()]
         cases = example.example_cases(_CASES)
         starter.write_suite(folder, example.CONFIG, cases, known_bad, _for_the_guide())
     _run(folder)
+    _write_table(folder)
 
 
 def _whole_gate(folder: Path) -> None:
     """Grades every change, and labels only the first round."""
-    if not _holds(folder, [example.BUDGET_CONFIG]):
+    if not _holds(folder, example.BUDGET_CONFIG):
         cases = example.unlabelled_cases(_BUDGET_CASES)
         starter.write_suite(folder, example.BUDGET_CONFIG, cases, [])
     _run(folder)
@@ -83,6 +105,7 @@ def _whole_gate(folder: Path) -> None:
 def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibration:
     """Writes an example suite in `folder`, simulates its grades, and gives its `Calibration`.
 
+    One question's grades and labels are also left there as a table, `grades.csv`.
     With `rule="budget"`, the example is a whole gate, and lies in the subfolder `budget`.
     """
     one_of(rule, "rule", ("budget", "anytime"))
@@ -93,7 +116,7 @@ def demo(folder: PathLike = "jevcal-demo", *, rule: str = "anytime") -> Calibrat
         require_free(place / "budget" / name, name)
     if rule == "anytime":
         _per_question(place)
-    elif (place / "jevcal.toml").exists() and not _holds(place, _DEMOS):
+    elif (place / "jevcal.toml").exists() and not _holds(place, example.CONFIG):
         raise InputError(
             f"{place / 'jevcal.toml'}: already exists, and was left alone. Pick another folder."
         )
