@@ -3,7 +3,7 @@ BIN := .venv/bin
 PIP := $(BIN)/pip install --quiet --constraint constraints.txt
 SOURCES := Cargo.toml Cargo.lock pyproject.toml constraints.txt $(wildcard rust/*.rs rust/*/*.rs)
 
-.PHONY: demo test test-live lint simulate bench check-installs mutate
+.PHONY: demo test test-live lint simulate bench check-installs mutate reference
 
 demo: .venv/.built
 	$(BIN)/jevcal demo
@@ -12,6 +12,9 @@ test: .venv/.built .venv/.group-test
 	cargo test --quiet --locked --release
 	$(BIN)/python -m compileall -q python
 	OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --dist worksteal -ra
+
+reference: .venv/.built
+	$(BIN)/python docs/generate.py
 
 test-live: .venv/.built
 	.ci/test-live

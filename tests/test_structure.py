@@ -2,23 +2,32 @@
 
 import inspect
 import re
+import runpy
 
 import pytest
 
 import jevcal
 from jevcal.cli.main import command_line
 from jevcal.model.read_options import TableOptions
-from support import ROOT
+from support import ROOT, options
 
 FUNCTIONS = [name for name in jevcal.__all__ if inspect.isfunction(getattr(jevcal, name))]
 
 
-def test_the_page_on_python_names_every_export():
-    page = (ROOT / "docs" / "python.md").read_text("utf-8") + (ROOT / "docs" / "cli.md").read_text(
-        "utf-8"
+def test_the_generated_references_are_current():
+    pages = runpy.run_path(str(ROOT / "docs" / "generate.py"))["pages"]()
+    stale = [path.name for path, text in pages.items() if path.read_text("utf-8") != text]
+    assert stale == [], "Run `make reference`."
+
+
+def test_the_references_name_every_export_and_every_option():
+    python, commands = (
+        (ROOT / "docs" / "reference" / name).read_text("utf-8")
+        for name in ("python.md", "command-line.md")
     )
-    named = set(re.findall(r"`(?:jevcal\.)?(\w+)", page))
-    assert set(jevcal.__all__) - named == set()
+    assert set(re.findall(r"(?m)^### (\w+)", python)) == set(jevcal.__all__)
+    described = set(re.findall(r"(?m)^\| `(--[a-z-]+)", commands))
+    assert {flag for _, flag in options()} - described == set()
 
 
 def test_every_export_has_a_docstring_of_its_own():

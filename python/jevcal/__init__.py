@@ -1,4 +1,4 @@
-"""Measure a grader's probabilities against your labels. docs/python.md shows what is public."""
+"""Measure a grader's probabilities against your labels. docs/reference/python.md lists the API."""
 
 from importlib import import_module
 from typing import Any

@@ -63,6 +63,7 @@ class Decision:
     doubts: tuple[Reason, ...] = ()
 
     def to_dict(self) -> dict[str, Any]:
+        """Returns the decision as plain dicts and tuples."""
         return asdict(self)
 
 
