@@ -22,6 +22,7 @@ from support import (
     by_first_word,
     case,
     cli,
+    codes,
     edit,
     events_of,
     log_of,

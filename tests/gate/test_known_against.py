@@ -13,12 +13,15 @@ from support import (
     add_cases,
     both_sides,
     calibrated,
+    case,
     causes,
     cli,
     codes,
     edit,
     grading,
+    make_suite,
     messages,
+    noul,
     rows_of,
     words,
     write_csv,
@@ -167,13 +170,32 @@ def test_a_change_that_is_labelled_bad_is_not_approved_in_any_form(request, fixt
 
 
 @pytest.mark.parametrize("fixture", ["certified", "approving"])
-@pytest.mark.parametrize("place", ["suite/results", "elsewhere"])
-def test_a_copy_of_a_suites_lines_only_blocks(request, fixture, tmp_path, place):
+def test_a_copy_of_the_lines_inside_a_suite_goes_by_its_status(request, fixture):
     suite = request.getfixturevalue(fixture)
-    (copy := tmp_path / place).mkdir()
+    (copy := suite / "results").mkdir()
     shutil.copy(suite / "thresholds.toml", copy)
-    assert (approves(suite), approves(copy)) == (True, False)
-    assert jevcal.Gate.load(copy / "thresholds.toml").status.may_block
+    assert approves(copy)
+    edit(suite / "jevcal.toml", "Is it safe?", "Is it sound?")
+    assert (approves(suite), approves(copy)) == (False, False)
+
+
+def test_a_copy_outside_the_suite_approves_only_within_the_age_limit(certified, tmp_path):
+    copy = shutil.copy(certified / "thresholds.toml", tmp_path)
+    gates = (jevcal.Gate.load(copy, max_age_days=days) for days in (31, 0))
+    assert [gate.decide(PASSING, state="good probe").approved for gate in gates] == [True, False]
+
+
+def test_lines_that_lost_a_calibrated_question_approve_nothing(tmp_path, server):
+    cases = [case(n, labels=dict.fromkeys("qr", "fail" if n % 2 else "pass")) for n in range(136)]
+    suite = make_suite(tmp_path, cases, repeats=1, questions=noul("q") + noul("r", "Is it tested?"))
+    server.run(suite)
+    recalibrate(suite)
+    assert jevcal.Gate.load(suite / "thresholds.toml").status.may_approve
+    saved = suite / "thresholds.toml"
+    saved.write_text(saved.read_text().partition("[questions.r]")[0])
+    assert (approves(suite), codes(jevcal.check(suite).causes)) == (False, ["not_calibrated"])
+    recalibrate(suite)
+    assert jevcal.Gate.load(saved).status.may_approve
 
 
 def test_a_question_that_was_taken_out_of_the_gate_approves_nothing(certified):

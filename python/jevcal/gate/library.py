@@ -48,7 +48,8 @@ def _sizes_and_times(folder: str | Path) -> Iterator[tuple[str, int, int]]:
 class Gate:
     """Applies saved lines to API replies: `Gate.load("thresholds.toml").decide(reply).approved`.
 
-    Lines that lie in a suite approve only while `check` passes on that suite.
+    Lines that lie in a suite approve only while `check` passes on that suite. Any others
+    approve by their certificate, within the age limit.
     """
 
     def __init__(self, path: Path, max_age_days: float) -> None:
@@ -57,7 +58,11 @@ class Gate:
         self._saved = read_thresholds(path)
         if not self._saved.questions:
             raise InputError(f"{path}: has no questions. Write it with `jevcal calibrate`.")
-        self._suite = next(filter(_is_suite, (self._path.parent, path.resolve().parent)), None)
+        folders = [self._path.parent, path.resolve().parent]
+        if self._saved.are_from_a_suite:
+            # A copy further down, as `calibrate --out` writes one, is still that suite's.
+            folders += path.resolve().parents
+        self._suite = next(filter(_is_suite, folders), None)
         self._last: tuple[datetime, object, Status] | None = None
 
     @classmethod

@@ -176,12 +176,8 @@ class Status:
 def status_of_file(saved: Thresholds, now: datetime, max_age_days: float) -> Status:
     """Gives the status of lines that have no suite beside them, of which only the age is known."""
     cure = "Calibrate on new grades, and save the lines again."
-    found = list(too_old(saved.graded_at, now, max_age_days, cure))
-    if saved.are_from_a_suite:
-        problem = "These lines are a copy of a suite's, and can't see its later labels or audits."
-        cure = "Load the thresholds.toml in the suite's own folder, which `--write` saves."
-        found.append(objection("unaudited", "lines_unchecked", problem, cure))
-    return Status(thresholds=saved, objections=tuple(found))
+    objections = tuple(too_old(saved.graded_at, now, max_age_days, cure))
+    return Status(thresholds=saved, objections=objections)
 
 
 def unreadable(saved: Thresholds, error: InputError) -> Status:

@@ -108,6 +108,10 @@ class Suite:
         return self.ledger.queued
 
     @property
+    def questions_looked_at(self) -> set[str]:
+        return self.ledger.questions_looked_at
+
+    @property
     def has_rounds(self) -> bool:
         return any(isinstance(event, RoundEvent) for event in self.ledger.budget_events)
 

@@ -114,6 +114,16 @@ def _losses(record: Record, runs: list[str]) -> Iterator[Objection]:
         yield objection("damaged", "grades_missing", problem, _NEW_RUN)
 
 
+def _questions_left_out(record: Record) -> Iterator[Objection]:
+    """Objects where a question of the gate was calibrated, and the saved lines lack it."""
+    suite = record.suite
+    gated = {name for name, question in suite.questions.items() if question.in_gate}
+    if lost := (gated & suite.questions_looked_at) - record.saved.questions.keys():
+        problem = f"thresholds.toml lacks {listed(sorted(lost))}, which was calibrated."
+        cure = "Save all the lines with `jevcal calibrate --write`."
+        yield objection("stale", "not_calibrated", problem, cure)
+
+
 def _judge(record: Record, calibrated: Dataset, claims: dict[str, SavedClaim]) -> Judge:
     if record.saved.budget:
         return BudgetJudge(record, calibrated, claims)
@@ -140,6 +150,7 @@ def verify_suite(record: Record, *, accept_observed: bool = False) -> Verificati
     found += freshness.changed_grader(saved, newest, suite)
     found += (losses := list(_losses(record, record.runs_to_read)))
     found += freshness.questions_taken_out(saved, suite)
+    found += _questions_left_out(record)
     questions, claims = {}, {}
     for name in saved.questions:
         claim = SavedClaim.of(saved, name, accept_observed=accept_observed)
