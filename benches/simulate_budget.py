@@ -32,13 +32,15 @@ EXPECTED = {
 }
 # By AUC, for each of these bad shares: the percentage of lists that may approve after one round, by
 # a plain implementation. A list has 800 changes, of which 73% are eligible.
+# The cell of 78 is from exact p-values. There, over a quarter of lists have one labelled bad row,
+# with a p-value near 0.007, which a test with few permutations misses by chance in one list of six.
 BAD_SHARES = (0.005, 0.013, 0.02, 0.05)
 MAY_APPROVE = {
     0.50: (0, 0, 1, 1),
     0.65: (1, 3, 6, 15),
     0.90: (17, 60, 78, 97),
     0.97: (47, 92, 98, 99),
-    0.999: (72, 97, 99, 99),
+    0.999: (78, 97, 99, 99),
 }
 AUDITS_A_WEEK = 10
 

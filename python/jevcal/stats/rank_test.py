@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_PERMUTATIONS = 999
+_PERMUTATIONS = 9999
 # Up to this many values, drawing each one is quicker than drawing a count for each score.
 _MOST_DRAWN_SINGLY = 500
 
