@@ -1,4 +1,4 @@
-"""The guides, followed command by command. `lifecycle.md` is the end-to-end test."""
+"""The guides, followed command by command, and the links between all pages."""
 
 import doctest
 import os
@@ -19,6 +19,13 @@ from support import ROOT, Git, answer, by_first_word, cli, options, words
 
 DOCS = ROOT / "docs"
 needs_bash = pytest.mark.skipif(sys.platform == "win32", reason="the guides are for a POSIX shell")
+PAGES = sorted(page.relative_to(DOCS).as_posix() for page in DOCS.rglob("*.md"))
+RUNNABLE = [
+    page
+    for page in PAGES
+    if page.startswith("guides/")
+    or re.search(r"(?ms)^>>> |^```sh\n.*^```text\n", (DOCS / page).read_text("utf-8"))
+]
 
 
 def blocks(name):
@@ -44,25 +51,19 @@ def bash(script, folder, **variables):
 
 @pytest.mark.long
 @needs_bash
-@pytest.mark.parametrize(
-    "guide",
-    [
-        "lifecycle.md",
-        "incidents.md",
-        "getting-started.md",
-        "research.md",
-        "concepts.md",
-        "estimate.md",
-    ],
-)
+@pytest.mark.parametrize("guide", RUNNABLE)
 def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
+    """Runs the `sh` blocks in one shell, and then the `python` ones, in the same folder.
+
+    Each line of a `text` block must be in the output of the `sh` block before it. A `console`
+    block is only shown. A guide that names `your-project` finds a repository there.
+    """
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = str(free.getsockname()[1])
-    clone = tmp_path / "your-project"
-    clone.mkdir()
-    git = Git(clone)
-    for number in range(190 if guide == "getting-started.md" else 0):
-        git.commit(f"Change {number}", {f"{number}.txt": words(number), "b.lock": str(number)})
+    if "your-project" in (DOCS / guide).read_text("utf-8"):
+        git = Git(tmp_path / "your-project")
+        for number in range(190):
+            git.commit(f"Change {number}", {f"{number}.txt": words(number), "b.lock": str(number)})
     found = blocks(guide)
     script = "".join(
         f"{text.replace('8009', port)}echo NEXT-BLOCK\n" for kind, text in found if kind == "sh"
@@ -108,14 +109,6 @@ def test_the_pre_push_hook_stops_only_a_fail(certified, tmp_path, server):
         assert ("STOPPED" in bash(hook, git.path, TYPESAFE_BASE_URL=server.url)) == is_stopped
 
 
-def test_the_python_examples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    failed, tried = doctest.testfile(
-        str(DOCS / "python.md"), module_relative=False, encoding="utf-8"
-    )
-    assert (failed, tried > 0) == (0, True)
-
-
 def test_the_documented_files_are_a_valid_suite(tmp_path):
     found = dict(blocks("files.md"))
     (tmp_path / "jevcal.toml").write_text(found["toml"])
@@ -128,12 +121,20 @@ def test_the_reference_names_exactly_the_options_there_are():
     assert documented - {"--help", "--install-completion"} == {flag for _, flag in options()}
 
 
+def prose(page):
+    return re.sub(r"(?ms)^```.*?^```", "", page.read_text("utf-8"))
+
+
+def anchors(page):
+    headings = re.findall(r"(?m)^#+ (.*)", prose(page))
+    return {re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings}
+
+
 def test_links_lead_somewhere():
-    for page in (ROOT / "README.md", *DOCS.glob("*.md")):
-        for target, anchor in re.findall(r"\]\(([^)#]+)#?([^)]*)\)", page.read_text("utf-8")):
-            assert (page.parent / target).exists(), (page, target)
-            if anchor:
-                headings = re.findall(r"(?m)^#+ (.*)", (page.parent / target).read_text("utf-8"))
-                assert anchor in [
-                    re.sub(r"[^\w -]", "", text).lower().replace(" ", "-") for text in headings
-                ]
+    broken = []
+    for page in (*ROOT.glob("*.md"), *DOCS.rglob("*.md")):
+        for target, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", prose(page)):
+            path = page.parent / target if target else page
+            if not path.exists() or (anchor and anchor not in anchors(path)):
+                broken.append(f"{page.relative_to(ROOT)}: {target}#{anchor}")
+    assert broken == []
