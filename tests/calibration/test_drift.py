@@ -43,8 +43,8 @@ def test_a_rate_drifts_only_past_its_tolerance_among_its_own_label():
 
     assert drift_in(fails(1), passes(10), "block") == []
     assert drift_in(fails(2), passes(11), "block") == [
-        "false passes are 10%, over the tolerance of 5%",
-        "false fails are 11%, over the tolerance of 10%",
+        "false passes are 10%, over the limit of 5%",
+        "false fails are 11%, over the limit of 10%",
     ]
     assert drift_in(fails(2), passes(10), "veto") == []
 

@@ -18,7 +18,7 @@ def said(found):
         ("exact", [0.1], [], "no_pass_labels", "no graded good case"),
         ("observed", [1.0] * 9, [0.9] * 9, "no_pass_line", "within 5%"),
         ("observed", [0.1] * 9, [0.0] * 9, "no_fail_line", "within 10%"),
-        ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "tolerance of 28"),
+        ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "limit of 28"),
     ],
 )
 def test_what_is_lacking_is_named(rule, fails, passes, code, words):
@@ -29,7 +29,7 @@ def test_a_small_set_says_what_it_proves_at_this_line_and_at_best():
     clean = at_most(beta.ppf(0.95, 1, 40))
     found = calibrated(rows_of([0.1] * 40, [0.95] * 60), rule="exact")
     assert said(found)["false_pass_unproven"] == (
-        f"With 40 bad groups, the set proves a false-pass tolerance of {clean}, and you ask for 5%."
+        f"With 40 bad groups, the set proves a false-pass limit of {clean}, and you ask for 5%."
     )
     slipping = calibrated(rows_of([0.1] * 39 + [0.95], [0.95] * 60), rule="exact")
     one_error = at_most(beta.ppf(0.95, 2, 39))

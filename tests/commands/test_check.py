@@ -146,7 +146,7 @@ def test_settings_that_were_never_calibrated_get_a_note(proven):
     edit(proven / "jevcal.toml", "simulated-1.0.0", "jev-latest")
     edit(proven / "jevcal.toml", 'yes_means = "pass"', 'yes_means = "pass"\nmax_false_pass = 0.001')
     notes = cli("check", proven, "--json").json["notes"]
-    assert (codes(notes), "other tolerances" in messages(notes)) == (["alias", "note"], True)
+    assert (codes(notes), "other limits" in messages(notes)) == (["alias", "note"], True)
 
 
 def test_half_a_day_past_the_limit_is_too_old(proven):
@@ -219,7 +219,7 @@ def test_a_tables_lines_are_shown_on_its_scale(tmp_path):
 def test_check_shows_its_terms_and_takes_the_date_from_the_grades(proven):
     cli("calibrate", proven, "--write", "--confidence", 0.83, "--max-false-pass", 0.37)
     assert all(
-        text in cli("check", proven).out for text in ("83% confidence", "tolerance 37%", "31 days")
+        text in cli("check", proven).out for text in ("83% confidence", "you allow 37%", "31 days")
     )
     rewrite_log(proven, lambda record: record | {"at": "2020-01-01T00:00:00Z"})
     assert causes(proven) == {"too_old"}

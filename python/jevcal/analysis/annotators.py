@@ -53,7 +53,7 @@ class Annotators:
         if said:
             yield Reason(
                 "labels_too_noisy",
-                "The labels are too noisy to support the tolerance: one person "
+                "The labels are too noisy to support your limit: one person "
                 f"{' and '.join(said)}. Agree on what passes before you judge a grader by them.",
             )
 

@@ -225,7 +225,7 @@ def broken_tolerances(pair: Pair, saved: SavedQuestion | None, margin: float) ->
         if new > max(tolerance, old + least_rise):
             yield Reason(
                 "over_tolerance",
-                f"{title} rose from {percent(old)} to {percent(new)}, which breaks the tolerance "
+                f"{title} rose from {percent(old)} to {percent(new)}, which breaks the limit "
                 f"of {percent(tolerance)}.",
             )
 

@@ -47,6 +47,6 @@ def disputed_misses(
             message = (
                 f"The grader {graded} {counted(int(missed.sum()), 'disputed case')} that half or "
                 f"more of the reviewers label {verdict}: {listed(sample.names(missed), 3)}. "
-                "As errors, they would break the tolerance, so settle them first."
+                "As errors, they would break your limit, so settle them first."
             )
             yield Obstacle(Reason("disputed_labels", message), (claim,))

@@ -41,7 +41,7 @@ def over_tolerance(sample: Sample, lines: Lines, policy: Policy, mode: Mode) -> 
         if (rate := ratio(measure.ratio(tallied).x.sum(), planned)) > tolerance:
             yield Drift(
                 f"{measure.title.lower()} are {percent(rate)}, "
-                f"over the tolerance of {percent(tolerance)}",
+                f"over the limit of {percent(tolerance)}",
                 ends_blocking=name == ERROR_RATES.failed,
             )
 
@@ -71,6 +71,6 @@ def contradicted(later: Sample, lines: Lines, terms: CertifyOptions, mode: Mode)
         if mixture(terms.confidence).shows_above(Shares.of(errors), tolerance):
             yield Drift(
                 f"{MEASURES[name].title.lower()} are {percent(errors.sums.rate)}, which is over "
-                f"the tolerance of {percent(tolerance)} beyond chance",
+                f"the limit of {percent(tolerance)} beyond chance",
                 ends_blocking=name == ERROR_RATES.failed,
             )

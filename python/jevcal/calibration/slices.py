@@ -39,7 +39,7 @@ class Slice:
                 "slice_over_tolerance",
                 f"In the slice {quoted(name)}, "
                 f"{percent(rate.value)} of {wrong}, "
-                "which exceeds the tolerance by more than chance explains.",
+                "which exceeds your limit by more than chance explains.",
             )
 
 

@@ -130,7 +130,7 @@ class _CheckOptions(o.Tolerances, o.Reading, o.ForCi):
         float | None, Option(help="How sure the bounds at given lines are.", show_default="0.95")
     ] = None
     require: Annotated[
-        str, Option(help="With `observed`, accept unproven rates within tolerance.")
+        str, Option(help="With `observed`, accept unproven rates within your limits.")
     ] = "proven"
     max_age_days: Annotated[float, Option(help="How many days old the grades may be.")] = 31
     thresholds: o.Thresholds = None

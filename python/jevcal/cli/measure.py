@@ -37,7 +37,7 @@ class _CalibrateOptions(o.Budgets, o.Tolerances, o.Resampling, o.Reading):
     by: o.By = None
     require_slices: Annotated[
         bool,
-        Option("--require-slices", help="Withhold a claim if any slice is over its tolerance."),
+        Option("--require-slices", help="Withhold a claim if any slice is over your limit."),
     ] = False
     changes_per_month: Annotated[
         float | None, Option(help="Say what the gate would do to this many changes a month.")

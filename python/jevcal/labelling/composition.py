@@ -91,7 +91,7 @@ def _too_few_fails(labels: LabelTable, question: Question) -> Iterator[Reason]:
     if (needed := groups_needed_without_errors(question.policy).passed) and have < needed:
         yield Reason.note(
             f"{question.id}: the evidence has {counted(have, 'group')} labelled fail, and it "
-            f"takes {needed} to approve changes at a false-pass tolerance of "
+            f"takes {needed} to approve changes at a false-pass limit of "
             f"{percent(question.policy.max_false_pass)}.",
         )
 

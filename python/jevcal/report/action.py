@@ -63,7 +63,7 @@ def _questions(result: ActionResult, *, reveal: bool) -> Iterator[Block]:
             verdict = shown_verdict(found)
             grade = found.reason or "" if found.grade is None else f"{found.grade:.2f}"
         rows.append((name, found.mode, verdict, grade, _certified(result, name)))
-    yield Grid(("Question", "Mode", "Verdict", "Grade", "Certified"), rows)
+    yield Grid(("Question", "Mode", "Verdict", "Grade", "Proven"), rows)
     acting = [name for name, saved in result.saved.items() if saved.mode != "shadow"]
     if acting and result.base_check and (budget := result.base_check.budget):
         yield what_was_checked(acting, covers_any_reason=budget.covers_any_reason)

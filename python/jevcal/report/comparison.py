@@ -19,7 +19,7 @@ _FAULTS = {
     "missing_cases": "NEW lacks some cases.",
     "gone_blind": "NEW no longer tells bad cases from good.",
     "known_bad_not_failed": "NEW lets a known-bad case through.",
-    "over_tolerance": "NEW's observed errors break a tolerance.",
+    "over_tolerance": "NEW's observed errors break a limit.",
 }
 
 

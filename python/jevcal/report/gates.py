@@ -16,7 +16,7 @@ def _checked_facts(q: QuestionCheck) -> Iterator[Fact]:
     tolerances = [] if q.rule == "budget" else phrases.tolerances(q)
     for title, kind, tolerance in tolerances[1:] if q.mode == "veto" else tolerances:
         found = phrases.errors(q.evidence, kind) if q.evidence else "not measured"
-        yield title, f"{found} (tolerance {percent(tolerance)})"
+        yield title, f"{found} (you allow {percent(tolerance)})"
     if q.max_escalation is not None:
         yield "Budget", f"{percent(q.max_escalation)} of cases may go to a person"
     yield from ((cause.code, cause.message) for cause in q.causes)

@@ -152,7 +152,7 @@ def summary_table(q: QuestionCalibration, confidence: float, *, in_full: bool) -
         measures.append((brier, summary.brier, "0 is best"))
     if held and has_baseline:
         found = Estimate(value=held.brier, low=held.brier_low, high=held.brier_high)
-        baseline = f"0 is best; guessing gets {number(held.baseline_brier, 2)}"
+        baseline = f"0 is best; a constant guess gets {number(held.baseline_brier, 2)}"
         measures.append((f"{brier}, held out", found, baseline))
     rows = [_measure_row(*each) for each in measures]
     if q.mean_variance is not None:
@@ -186,7 +186,7 @@ def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
             errors(s.false_pass_rate),
             errors(s.false_fail_rate),
             percent(s.escalation_rate.value),
-            "over tolerance" if s.over_tolerance else "",
+            "over your limit" if s.over_tolerance else "",
         ]
         for name, s in slices[:_SLICES_SHOWN]
     ]
@@ -200,7 +200,7 @@ def slice_tables(q: QuestionCalibration, *, with_tags: bool) -> Iterator[Grid]:
 def _annotator_facts(found: Annotators) -> Iterator[Fact]:
     ordinal = found.ordinal_alpha
     yield (
-        "People",
+        "Reviewers",
         f"{counted(found.reviewers, 'reviewer')}, on {counted(found.cases, 'shared case')}: alpha "
         f"{phrases.estimate(found.alpha)}"
         + (f", or {phrases.estimate(ordinal)} on their ratings" if ordinal else ""),
@@ -224,7 +224,7 @@ def _case_facts(q: QuestionCalibration) -> Iterator[Fact]:
     if band := q.band:
         found = (
             f"{len(band.false_pass_cases):,} bad passed, {len(band.false_fail_cases):,} good "
-            f"failed, {band.escalation_rate.count:,} undecided"
+            f"failed, {band.escalation_rate.count:,} to a person"
         )
         yield "From the band", f"{counted(band.cases, 'case')}, never evidence: {found}"
     if q.unlabelled:

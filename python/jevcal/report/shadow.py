@@ -46,7 +46,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     agreed = (
         f"They agree on {agreement.count:,} of the {agreement.of:,} that both decided: "
         f"{phrases.interval(agreement)}, "
-        f"with {percent(result.undecided_share)} undecided by either."
+        f"with {percent(result.undecided_share)} sent to a person by either."
     )
     yield (f"{SIMULATED} " if result.simulated else "") + (
         agreed
@@ -57,7 +57,7 @@ def shadow_blocks(result: ShadowReport) -> Iterator[Block]:
     names = [*(f"{action}, per 100" for action in _ACTIONS), "Median time", "Mean cost"]
     if labelled := result.labelled:
         names.append(f"Right, of {labelled:,} labelled")
-        names += ["Bad ones passed", "Good ones failed", "Undecided"]
+        names += ["Bad ones passed", "Good ones failed", "To a person"]
     columns = (names, _column(result.jev, labelled), _column(result.old, labelled))
     yield Grid(["", "Jev", "Old grader"], list(zip(*columns, strict=True)))
     if result.paired:

@@ -62,7 +62,7 @@ def _tables(
         for low in shown
     ]
     if rows:
-        yield Grid(["Escalated", *names.values()], rows)
+        yield Grid(["To a person", *names.values()], rows)
 
 
 def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
@@ -81,8 +81,8 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     )
     yield (
         f"{side} The answer is yes at or above a cutoff. Rates count single runs, "
-        f"with {percent(result.confidence)} intervals. The Escalated table gives the share of "
-        "cases left undecided, with the lower line in its rows and the upper line in its columns."
+        f"with {percent(result.confidence)} intervals. The last table gives the share of "
+        "cases that go to a person, with the lower line in its rows and the upper line in its columns."
     )
 
 

@@ -15,7 +15,7 @@ from jevcal.report.blocks import Bar, Block, Facts, Grid, Heading, Lead
 _STYLES = {
     "blue": ("proven", "no_worse", "pass", "passed", "better"),
     "yellow": ("unproven", "cannot_tell", "mixed", "escalate", "warning", "veto"),
-    "red": ("failed", "worse", "fail", "over tolerance"),
+    "red": ("failed", "worse", "fail", "over your limit"),
 }
 _STYLE_OF = {word: f"bold {colour}" for colour, words in _STYLES.items() for word in words}
 # In a log or a pipe, a sentence stays on one line for whoever searches it.

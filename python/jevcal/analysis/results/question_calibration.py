@@ -131,7 +131,7 @@ class QuestionCalibration:
     def _comment(self) -> str:
         """Describes the evidence, above the question's table in `thresholds.toml`."""
         if self.rule == "budget":
-            return "certified for the gate as a whole"
+            return "proven for the gate as a whole"
         cases = counted(self.labelled_cases, "labelled case")
         auc = number(self.summary.auc.value if self.summary else None)
         return f"{cases}, AUC {auc}, {percent(self.shown.escalation_rate.value)} to a person"

@@ -81,7 +81,7 @@ class Certificate:
 
     @property
     def reasons(self) -> tuple[Reason, ...]:
-        proven = Reason.note("Both error rates are within tolerance.")
+        proven = Reason.note("Both error rates are within your limits.")
         return tuple(each.reason for each in self._standing) or (proven,)
 
     def withheld(self, reason: Reason, claims: tuple[ClaimName, ...] = BOTH_CLAIMS) -> Self:

@@ -105,7 +105,7 @@ class Claims:
             if at_most(best) != proves:
                 proves = f"{at_most(best)} at best ({proves} at this line)"
             message = (
-                f"With {groups}, the set proves a false-{line.kind} tolerance of {proves}, "
+                f"With {groups}, the set proves a false-{line.kind} limit of {proves}, "
                 f"and you ask for {allowed}."
             )
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
@@ -162,7 +162,7 @@ class Claims:
         if self._known_bad.not_failed and self._fail.errors.m.any():
             loosest = Lines(self._evidence.yes_means, None, self._loosest.failed)
             if KnownBad.of(self._evidence.known_bad, loosest).not_failed:
-                message = "No fail line within tolerance would fail every known-bad case."
+                message = "No fail line within your limit would fail every known-bad case."
                 yield Reason("known_bad_out_of_reach", message)
         if self._fail.errors.m.any() and self._pass.errors.m.any():
             at_best = Tallied.at(self._evidence.certified_on.condensed, self._searches.observed())

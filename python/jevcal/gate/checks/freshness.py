@@ -121,7 +121,7 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
         data = suite.config.questions[name].model_dump(include=set(TOLERANCES), exclude_none=True)
         if any(getattr(saved.questions[name], key) != value for key, value in data.items()):
             yield Reason.note(
-                f"jevcal.toml has other tolerances for {name}. "
+                f"jevcal.toml has other limits for {name}. "
                 "The saved ones apply until you calibrate again.",
             )
     if suite.config.gate.max_false_fail not in (None, saved.max_gate_false_fail):

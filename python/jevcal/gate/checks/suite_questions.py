@@ -70,7 +70,7 @@ class QuestionInRun:
                 yield self._claim.objection("stale", "grades_missing", reason.message, cure)
             else:
                 cure = (
-                    "Undo any edit of its lines, tolerances or mode, or label more and calibrate."
+                    "Undo any edit of its lines, limits or mode, or label more and calibrate."
                 )
                 yield self._claim.objection("damaged", "not_proven", reason.message, cure)
 
@@ -94,7 +94,7 @@ class QuestionInRun:
         cases, groups = int(then.fresh.sum()), then.sample.take(then.fresh).group_count
         if gone := cases - int(now.fresh.sum()):
             what = (
-                f"{gone:,} of the {cases:,} cases that it was certified on were since changed or "
+                f"{gone:,} of the {cases:,} cases that it was proven on were since changed or "
                 "removed, and it must hold without them too"
             )
         elif (joined := now.sample.take(now.fresh).group_count) < groups:
@@ -169,7 +169,7 @@ class QuestionInRun:
         if self._claim.mode == "block" and ungraded.any() and may_be_over:
             problem = (
                 f"Grades are missing for {counted(int(ungraded.sum()), 'bad case')}, which could "
-                f"break the tolerance of {percent(tolerance)}: {listed(bad.names(ungraded))}."
+                f"break the limit of {percent(tolerance)}: {listed(bad.names(ungraded))}."
             )
             yield self._claim.objection("stale", "grades_missing", problem, RESUME_RUN)
 
