@@ -83,7 +83,7 @@ def differences_grid(table: Standings, *, every_pair: bool) -> Grid:
     neighbours = set(pairwise(table.graders))
     rows = [
         [
-            f"{each.first} less {each.second}",
+            f"{each.first} minus {each.second}",
             *(_estimate_text(m, getattr(each, m), "+") for m in measures),
             ", ".join(TITLES[m] for m in measures if getattr(each, m).apart) or "can't tell",
         ]

@@ -18,7 +18,7 @@ def _errors(q: QuestionCheck, measured: Measures, confidence: float) -> Grid:
         rate = phrases.error_counts(measured, kind)[0]
         remark = "over your limit" if (rate.value or 0) > tolerance else "not proven"
         if rate.upper_bound is not None and rate.upper_bound <= tolerance:
-            remark = "within your limit"
+            remark = "met"
         if q.mode != "veto" or kind == "fail":
             rows.append(error_row(measured, kind, tolerance, remark))
     if q.max_escalation is not None and q.max_escalation < 1 and q.mode != "veto":
