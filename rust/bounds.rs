@@ -2,7 +2,8 @@
 //!
 //! The bounds are Clopper-Pearson's on an effective sample size, after Korn and Graubard (1998).
 //! The interval imagines one more group at the worst place, and fits a beta law to the result.
-//! For independent cases, both are exactly Clopper-Pearson's. docs/method.md gives the formulas.
+//! For independent cases, both are exactly Clopper-Pearson's. docs/concepts/measures.md gives
+//! the formulas.
 
 use crate::beta::quantile;
 

@@ -40,7 +40,7 @@ def test_the_reliability_plot_has_every_case_and_an_interval_for_each_bin():
 def test_the_documented_way_to_export_a_figure_writes_a_pdf(tmp_path, monkeypatch):
     monkeypatch.setenv("BROWSER_PATH", installed("chromium", "chromium-browser"))
     monkeypatch.chdir(tmp_path)
-    page = (ROOT / "docs" / "python.md").read_text("utf-8")
+    page = (ROOT / "docs" / "reference" / "results.md").read_text("utf-8")
     (code,) = re.findall(r"(?ms)^```py\n(.*?)^```", page)
     exec(code, {"result": jevcal.calibrate(TABLE, yes_means="pass", resamples=20)})
     written = (tmp_path / "roc.pdf").read_bytes()

@@ -137,9 +137,7 @@ def _one_model(
         )
         notes.append(Reason.note(message))
     if failed := sum(entry.error is not None for entry in kept):
-        message = (
-            f"The service gave no answer for {counted(failed, 'change')}, counted as going to a person."
-        )
+        message = f"The service gave no answer for {counted(failed, 'change')}, counted as going to a person."
         notes.append(Reason.note(message))
     return kept, model
 

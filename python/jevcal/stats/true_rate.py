@@ -1,7 +1,7 @@
 """Estimates the share of bad cases from every case's grade and a few cases' labels.
 
 Cases with like grades form a stratum. Its labels give its rate, and all its cases give its weight.
-docs/estimate.md has the formulas.
+docs/concepts/true-rate.md has the formulas.
 """
 
 import math

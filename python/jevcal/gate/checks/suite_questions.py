@@ -69,9 +69,7 @@ class QuestionInRun:
                 cure = "Restore the run's log, or make a new run and calibrate again."
                 yield self._claim.objection("stale", "grades_missing", reason.message, cure)
             else:
-                cure = (
-                    "Undo any edit of its lines, limits or mode, or label more and calibrate."
-                )
+                cure = "Undo any edit of its lines, limits or mode, or label more and calibrate."
                 yield self._claim.objection("damaged", "not_proven", reason.message, cure)
 
     def unproven_today(self) -> Iterator[Objection]:
