@@ -39,7 +39,7 @@ def rate_warnings(
         yield Reason(
             "refused",
             f"The service refused {counted(len(refused), 'case')}, "
-            f"counted as going to a person: {listed(refused)}.",
+            f"left to a person: {listed(refused)}.",
         )
 
 

@@ -137,7 +137,9 @@ def _one_model(
         )
         notes.append(Reason.note(message))
     if failed := sum(entry.error is not None for entry in kept):
-        message = f"The service gave no answer for {counted(failed, 'change')}, counted as going to a person."
+        message = (
+            f"The service gave no answer for {counted(failed, 'change')}, which a person decides."
+        )
         notes.append(Reason.note(message))
     return kept, model
 

@@ -116,9 +116,7 @@ def run_notes(coverage: RunCoverage, tally: Tally) -> Iterator[Reason]:
     }
     for kind, why in refusals.items():
         if names := [name for name, refusal in coverage.refused.items() if refusal == kind]:
-            yield Reason(
-                kind, f"Refused as {why}, and counted as going to a person: {listed(names, 20)}."
-            )
+            yield Reason(kind, f"Refused as {why}, and left to a person: {listed(names, 20)}.")
     if timeouts := tally.retries["timeout"] + tally.errors["timeout"]:
         yield Reason.note(
             f"{counted(timeouts, 'request')} timed out. If the server is slow even with one at a "

@@ -82,7 +82,8 @@ def sweep_blocks(result: SweepTables, *, every_cutoff: bool) -> Iterator[Block]:
     yield (
         f"{side} The answer is yes at or above a cutoff. Rates count single runs, "
         f"with {percent(result.confidence)} intervals. The last table gives the share of "
-        "cases that go to a person, with the lower line in its rows and the upper line in its columns."
+        "cases that go to a person, with the lower line in its rows and the upper line in its "
+        "columns."
     )
 
 
