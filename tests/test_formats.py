@@ -87,6 +87,17 @@ def test_format_4_opens_whole(tmp_path):
     assert "ledger_incomplete" in codes(jevcal.check(suite, max_age_days=1e6).causes)
 
 
+def test_format_4_keeps_a_reported_escape_a_further_question_and_any_reason(tmp_path):
+    """Its labels and its model's grades are by construction."""
+    suite = shutil.copytree(FIXTURES / "format-4-incident", tmp_path / "stored")
+    checked = jevcal.check(suite, max_age_days=1e6)
+    assert (checked.may_approve, checked.audits.reported) == (True, ("pr-0",))
+    found = jevcal.calibrate(suite).budget
+    assert (found.labelled, found.only_hold_back) == (52, ("signed",))
+    assert ("c010", "q", "other", "construction", None) in holdings(suite)[0]
+    assert "simulation_ended" in {each["event"] for each in events_of(suite)}
+
+
 def test_a_packed_log_opens_whole(tmp_path):
     suite = shutil.copytree(FIXTURES / "format-2", tmp_path / "stored")
     expected = jevcal.check(suite, max_age_days=1e6).to_dict()
@@ -117,7 +128,7 @@ def holdings(suite):
     return opinions, grades
 
 
-@pytest.mark.parametrize("name", [path.name for path in sorted(FIXTURES.glob("format-*"))])
+@pytest.mark.parametrize("name", [path.name for path in sorted(FIXTURES.glob("format-?"))])
 def test_each_format_takes_a_new_label_and_run_and_keeps_all_it_had(name, tmp_path, simulator):
     suite = shutil.copytree(FIXTURES / name, tmp_path / "stored")
     checked = jevcal.check(suite, max_age_days=1e6)

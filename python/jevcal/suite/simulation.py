@@ -12,7 +12,7 @@ from jevcal.base.files.storage import writing
 from jevcal.base.reasons import Reason
 from jevcal.model.model_names import is_stand_in
 from jevcal.model.thresholds_reader import read_thresholds
-from jevcal.suite.audit.events import CertificateEvent, RoundEvent, SimulationEndedEvent
+from jevcal.suite.audit.events import CertificateEvent, LookEvent, RoundEvent, SimulationEndedEvent
 from jevcal.suite.runs.files import files_of, packed
 from jevcal.suite.suite import Suite
 
@@ -47,7 +47,8 @@ def end_simulation(suite: Suite) -> Reason | None:
     ledger = suite.ledger
     looks = [look for look in ledger.looks if is_stand_in(look.model)]
     certificates = [each for each in ledger.budget_events if isinstance(each, CertificateEvent)]
-    runs = {each.run for each in (*looks, *certificates) if each.run and is_stand_in(each.model)}
+    events: list[LookEvent | CertificateEvent] = [*looks, *certificates]
+    runs = {each.run for each in events if each.run and is_stand_in(each.model)}
     if not (runs or suite.logs.end_in_simulation):
         return None
     logs = [path for path in suite.logs.paths if suite.logs.is_of_stand_in(path)]
