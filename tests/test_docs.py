@@ -57,7 +57,7 @@ def test_a_guide_runs_and_shows_what_it_says(guide, tmp_path, monkeypatch):
     if "your-project" in (DOCS / guide).read_text("utf-8"):
         git = Git(tmp_path / "your-project")
         for number in range(190):
-            git.commit(f"Change {number}", {f"{number}.txt": words(number), "b.lock": str(number)})
+            git.commit(f"Change {number}", {f"{number}.txt": words(number)})
     found = blocks(guide)
     script = "".join(f"{text}echo NEXT-BLOCK\n" for kind, text in found if kind == "sh")
     outputs = iter(bash(script, tmp_path).split("NEXT-BLOCK"))
