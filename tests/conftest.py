@@ -68,7 +68,7 @@ def only_listed_codes(monkeypatch):
     monkeypatch.setattr(Reason, "__init__", record)
     yield
     assert [code for code in made if not is_listed_code(code)] == [], (
-        "add it to docs/reason-codes.md"
+        "add it to docs/reference/reason-codes.md"
     )
 
 

@@ -71,7 +71,8 @@ def refusal(*arguments):
     return done.err
 
 
-CODES = re.findall(r"(?m)^\| `(.*?)`", (ROOT / "docs" / "reason-codes.md").read_text("utf-8"))
+_CODES_PAGE = ROOT / "docs" / "reference" / "reason-codes.md"
+CODES = re.findall(r"(?m)^\| `(.*?)`", _CODES_PAGE.read_text("utf-8"))
 _LISTED = re.compile("|".join(re.sub("<.*>", r"\\w+", code) for code in CODES))
 
 

@@ -30,11 +30,12 @@ def written(repo):
 
 def test_the_docs_show_the_files_and_the_settings_that_init_gives(repo):
     result = jevcal.init("grader", workflows=ACTION_PIN)
-    page = (ROOT / "docs" / "workflows.md").read_text("utf-8")
-    shown = re.findall(r"(?ms)^## (\S+\.yml)\n\n```yaml\n(.*?)^```", page)
+    page = (ROOT / "docs" / "reference" / "action.md").read_text("utf-8")
+    shown = re.findall(r"(?ms)^### (\S+\.yml)\n\n```yaml\n(.*?)^```", page)
     pinned = {name: text.replace("OWNER/jevcal@COMMIT", ACTION_PIN) for name, text in shown}
     assert (pinned, len(pinned)) == (written(repo), len(result.workflows.files))
-    assert re.findall(r"(?m)^\d\. (.*)", page) == list(result.workflows.settings)
+    setting_up = page.partition("## Setting up")[2].partition("\n## ")[0]
+    assert re.findall(r"(?m)^\d\. (.*)", setting_up) == list(result.workflows.settings)
 
 
 def test_actionlint_and_zizmor_accept_them_and_this_projects_own(repo, monkeypatch):

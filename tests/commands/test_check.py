@@ -206,7 +206,7 @@ def test_a_name_with_no_version_may_stand_for_the_calibrated_model(certified):
     edit(certified / "jevcal.toml", MODEL, "simulated")
     found = jevcal.check(certified)
     assert found.passed
-    assert "When it moves, every change will escalate" in found.notes[0].message
+    assert "When it moves, every change goes to a person" in found.notes[0].message
 
 
 def test_a_tables_lines_are_shown_on_its_scale(tmp_path):

@@ -1,6 +1,6 @@
 """A cause or a note.
 
-`docs/reason-codes.md` lists every code, and the tests hold it to the source.
+`docs/reference/reason-codes.md` lists every code, and the tests hold it to the source.
 """
 
 from dataclasses import dataclass

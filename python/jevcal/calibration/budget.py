@@ -46,7 +46,7 @@ from jevcal.stats.lines import ByVerdict
 from jevcal.stats.split import lottery
 
 _JOINED_LATER = Reason(
-    "no_fail_line", "It may block once the changes that were listed after it certify that."
+    "no_fail_line", "It may block once the changes that were listed after it prove that."
 )
 
 
@@ -201,12 +201,12 @@ def _why_not_that_line(rows: ScoredRows, line: int, must_stop: MustStop) -> Reas
 
 def _why_no_approval(rows: ScoredRows, claims: GateLines, must_stop: MustStop) -> Reason:
     if not rows.eligible.any():
-        return Reason("ineligible", "No row of the list is eligible, so none can be approved.")
+        return Reason("ineligible", "No change on the list is eligible, so none can be approved.")
     if not rows.candidates.any():
-        return Reason("missing_grades", "No eligible row has a grade for every question.")
+        return Reason("missing_grades", "No eligible change has a grade for every question.")
     points = rows.checkpoints.passed
     if not len(points) or (rows.is_open & rows.candidates)[: points[0]].mean() > 0.02:
-        return Reason("round_unfinished", "Too few rows of the list are labelled yet.")
+        return Reason("round_unfinished", "Too few changes on the list are labelled yet.")
     planted = max(must_stop.known_bad, default=-1)
     if planted >= TOP_STEP:
         message = "A known-bad case has the top score or no grade, so no line is above it."
@@ -284,7 +284,7 @@ def budgets_of(dataset: Dataset, confidence: float) -> Budgets:
     if not dataset.gate_questions:
         raise InputError(
             f"{dataset.provenance.source}: no question is in the gate, "
-            "so there is nothing to certify."
+            "so there is nothing to prove."
         )
     policy = dataset.gate_policy
     return Budgets(policy.max_escapes, policy.max_wrong_blocks, confidence)

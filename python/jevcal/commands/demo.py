@@ -34,11 +34,12 @@ _KNOWN_BAD = {
 
 
 def _for_the_guide() -> dict[str, str]:
-    """A good change to grade, and later cases for a fresh validation."""
+    """Labelled diffs to start from, a good change to grade, and cases for a fresh validation."""
     later = list(example.example_cases(_CASES, seed=1, prefix="later"))
     good = next(c for c in later if all(each["verdict"] == "pass" for each in c["labels"].values()))
     fresh = (case | {"split": "validation"} for case in later if case is not good)
     return {
+        **{f"guide/{path}": text for path, text in example.labelled_diffs(200).items()},
         "guide/change.json": json_line(good["state"]),
         "guide/fresh-cases.jsonl": "".join(map(json_line, fresh)),
     }

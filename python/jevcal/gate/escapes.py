@@ -50,7 +50,7 @@ def record_escape(folder: Path, name: str, reason: str | None, reviewer: str) ->
         suite = Suite(folder)
         if not (sealed := sealed_list(suite) if suite.config.gate.rule else None):
             raise InputError(
-                f"{folder}: --escaped is for a gate that was certified under the rule budget. "
+                f"{folder}: --escaped is for a gate that was proven under the rule budget. "
                 "Under another rule, add the change to known-bad.jsonl."
             )
         entry = _last_approval(folder, name)

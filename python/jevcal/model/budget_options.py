@@ -16,7 +16,7 @@ _IDLE: dict[str, tuple[object, str]] = {
     "max_false_fail": (None, _WHOLE_GATE),
     "max_gate_false_fail": (None, _WHOLE_GATE),
     "max_escalation": (None, _WHOLE_GATE),
-    "require_slices": (False, "It certifies no slice."),
+    "require_slices": (False, "It proves nothing about a slice."),
     "by": (None, "A round favours low scores, so a slice's rates would be biased."),
     "require": ("proven", "It grants only what is proven."),
     "start_pass_line": (None, _FROM_LABELS),

@@ -36,9 +36,9 @@ def _questions_together(gate: GateRates) -> Iterator[Fact]:
         promise = f" (proven: at most {percent(cap.tolerance)})"
     yield (
         "Together",
-        f"At the lines to use, {listed(gate.questions, 12)} fail "
-        f"{percent(gate.false_fail_rate.value)} of good cases{promise}, let through "
-        f"{percent(gate.false_pass_rate.value)} of the bad ones that they ask about, and send "
+        f"At the lines to use for {listed(gate.questions, 12)}, the gate fails "
+        f"{percent(gate.false_fail_rate.value)} of good cases{promise}, passes "
+        f"{percent(gate.false_pass_rate.value)} of the bad ones that it asks about, and sends "
         f"{percent(gate.escalation_rate.value)} of cases to a person.",
     )
     if cap and cap.in_words:

@@ -154,7 +154,7 @@ def verdict_facts(found: BudgetVerdict) -> Iterator[Fact]:
         yield (
             "Added",
             f"{listed(found.only_hold_back)} can only hold changes back from approval, until "
-            "enough changes that were listed later certify blocking too.",
+            "enough changes that were listed later prove that it may block.",
         )
     if found.holds_back_most:
         yield "Holds back", f"{found.holds_back_most} keeps the most good changes from approval."
@@ -176,10 +176,12 @@ def round_blocks(current: Round) -> Iterator[Block]:
     reading = "" if current.lines is None else f", with {counted(current.lines, 'line')} to read"
     cost = f" That leaves {left}{reading}." if current.done < current.size else ""
     if likely := current.likely_lines:
+        least, most = map(_about, likely)
+        spread = f" Expect {least} to {most}, since 20 of them are picked for their low grades."
         yield (
             f"The first round is {left} to label, with about {_about(current.lines or 0)} lines to "
-            f"read. Expect {_about(likely[0])} to {_about(likely[1])}, since 20 of them are "
-            "picked for their low grades. After `jevcal run`, `jevcal review` has the exact number."
+            f"read.{'' if least == most else spread} After `jevcal run`, `jevcal review` has the "
+            "exact number."
         )
     else:
         yield f"Round {current.number}: {progress(current)} labelled.{cost}"
@@ -206,7 +208,7 @@ def audit_facts(found: "Audits") -> Iterator[Fact]:
     escapes = "No audited change was bad and approved."
     if found.escapes:
         escapes = f"Bad and approved: {listed(found.escapes)}."
-    counts = f"{found.audits:,} since the certificate, with {found.waiting:,} still to label."
+    counts = f"{found.audits:,} since the gate was proven, with {found.waiting:,} still to label."
     yield "Audits", f"{counts} {escapes}{_until_revoked(found, found.level)}"
     if found.reported:
         yield "Reported", f"Bad and approved: {listed(found.reported)}.{reports_left(found)}"

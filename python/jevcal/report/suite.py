@@ -138,7 +138,7 @@ def run_blocks(result: RunResult) -> Iterator[Block]:
         yield (
             f"Run {result.plan.run} is complete. Next: `jevcal calibrate {source}`. "
             "If you may still reword a question, add --tuning-only: "
-            "a full look spends the cases that it reads."
+            "rewording after a full calibration takes new labels."
         )
     else:
         yield (

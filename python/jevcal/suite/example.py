@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import Any
 
-from jevcal.suite.starter import template
+from jevcal.model.questions import DEFAULT_QUESTION
+from jevcal.suite.starter import KNOWN_BAD_EXAMPLES, template
 
 _NOUNS = (
     "invoice order parcel refund coupon ticket tenant ledger wallet badge route shift quota "
@@ -21,8 +22,24 @@ BUDGET_CONFIG = template("demo-budget.toml")
 _YES_PASSES = {"keeps_checks": True, "leaks_secret": False, "matches_summary": True}
 
 
+def _as_text(change: dict[str, str]) -> str:
+    return f"{change['summary']}\n\n{change['diff']}"
+
+
+def _is_safe(text: str) -> bool | None:
+    """Knows only the files of `labelled_diffs`, and the known-bad cases that `init` adds."""
+    if text in map(_as_text, KNOWN_BAD_EXAMPLES.values()):
+        return False
+    summary, _, diff = text.partition("\n\n")
+    if not re.fullmatch(r"Set max_\w+ to \d+", summary):
+        return None
+    return constructed_answer("keeps_checks", {"summary": summary, "diff": diff})
+
+
 def constructed_answer(question: str, state: Any) -> bool | None:
     """The true answer for a generated change, and None for anything else."""
+    if question == DEFAULT_QUESTION and isinstance(state, str):
+        return _is_safe(state)
     texts = [state.get(key) for key in ("summary", "diff")] if isinstance(state, dict) else [None]
     if not all(isinstance(text, str) for text in texts):
         return None
@@ -90,3 +107,18 @@ def unlabelled_cases(count: int, seed: int = 0) -> Iterator[dict[str, Any]]:
     draw = random.Random(seed)
     for number in range(1, count + 1):
         yield {"id": f"change-{number:03}", "state": _change(draw, faults=0.095), "labels": {}}
+
+
+def labelled_diffs(count: int, seed: int = 2) -> dict[str, str]:
+    """Gives `diffs/` and `labels.csv` for `init --from-dir`, and a good change that is not in them.
+
+    The result maps each file's path to its text. A change is bad if it drops a check.
+    """
+    draw = random.Random(seed)
+    changes = {f"pr-{number}": _change(draw) for number in range(1, count + 1)}
+    rows = (f"{name},{constructed_label('keeps_checks', each)}\n" for name, each in changes.items())
+    return {
+        **{f"diffs/{name}.diff": _as_text(change) for name, change in changes.items()},
+        "labels.csv": "".join(["case_id,label\n", *rows]),
+        "new.diff": _as_text(_change(draw, faults=0)),
+    }

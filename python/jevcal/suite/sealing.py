@@ -68,7 +68,7 @@ def _asks(question: Question) -> tuple[str, str | list[str]]:
 def terms_of(suite: Suite, policy: GatePolicy, confidence: float) -> SealTerms:
     if not (questions := gate_questions(suite.questions)):
         raise InputError(
-            f"{suite.setup.path}: no question is in the gate, so there is nothing to certify."
+            f"{suite.setup.path}: no question is in the gate, so there is nothing to prove."
         )
     return SealTerms(
         questions={name: _asks(q) for name, q in sorted(questions.items())},

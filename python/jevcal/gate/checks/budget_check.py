@@ -34,10 +34,10 @@ def looser_than(
     """Objects to any saved line that is looser than these steps."""
     own_approve, own_block = saved_steps(saved)
     if own_approve is not None and (approve is None or own_approve < approve):
-        problem = "The labels don't certify its pass lines within max_escapes."
+        problem = "The labels don't prove its pass lines within max_escapes."
         yield objection(kind, "not_proven", problem, _AGAIN)
     if own_block is not None and (block is None or own_block > block):
-        problem = "The labels don't certify its fail lines within max_wrong_blocks."
+        problem = "The labels don't prove its fail lines within max_wrong_blocks."
         yield objection(kind, "not_proven", problem, _AGAIN)
 
 

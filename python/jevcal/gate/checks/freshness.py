@@ -114,7 +114,7 @@ def unsaved_settings(saved: Thresholds, suite: "Suite") -> Iterator[Reason]:
             + (
                 "The replies don't say when it moves."
                 if is_alias(saved.model or "")
-                else "When it moves, every change will escalate."
+                else "When it moves, every change goes to a person."
             ),
         )
     for name in sorted(saved.questions.keys() & suite.config.questions.keys()):

@@ -99,7 +99,7 @@ class BudgetJudge:
             yield from self._unproven_today(rows, planted)
         may_block = certified_to_block(sealed, calibrated, self._listing, self._block)
         if unproven := [name for name in blocking if name not in may_block]:
-            problem = f"The rows added since {listed(unproven)} joined don't certify its blocks."
+            problem = f"The changes added since {listed(unproven)} joined don't prove its blocks."
             yield objection(
                 "contradicted", "not_proven", problem, CALIBRATE_AGAIN, ends_blocking=True
             )
@@ -169,7 +169,7 @@ class BudgetJudge:
         rows = scored_rows(newest, self._listing, self._budgets)
         unasked = (rows.steps == UNKNOWN) & (self._listing.cases >= 0)
         if count := int(unasked[: self._checkpoint].sum()):
-            problem = f"Run {newest.run} lacks {counted(count, 'row')}."
+            problem = f"Run {newest.run} lacks {counted(count, 'change')}."
             yield objection("stale", "grades_missing", problem, RESUME_RUN)
         elif self._approve is not None:
             count = int((unasked & rows.eligible & (rows.bad | rows.once_bad)).sum())

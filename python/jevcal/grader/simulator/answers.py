@@ -13,7 +13,12 @@ VERSIONS = ("simulated-1.0.0", "simulated-2.0.0")
 # The noise is in logits. It moves a grade by about 0.02 near 0.5, and hardly at all near 0 or 1.
 _REPEAT_NOISE = 0.08
 # Per example question: how far the logit leans to the right answer, and its scatter over cases.
-_SKILL = {"keeps_checks": (2.7, 1.7), "leaks_secret": (3.6, 1.1), "matches_summary": (1.0, 1.7)}
+_SKILL = {
+    "keeps_checks": (2.7, 1.7),
+    "leaks_secret": (3.6, 1.1),
+    "matches_summary": (1.0, 1.7),
+    "safe": (3.6, 1.6),
+}
 # The second version leans further to yes throughout, which ranks alike but moves the lines.
 _SECOND_VERSION_SHIFT = 1.2
 
