@@ -168,7 +168,7 @@ class _PlanOptions(o.Budgets, o.Tolerances):
 
 @with_options(_PlanOptions)
 def plan(json: o.Json = False, **options: Any) -> None:
-    """Say how many labels a tolerance needs, and what yours can prove."""
+    """Say how many labels a limit needs, and what yours can prove."""
     from jevcal.report.plan import plan_blocks
 
     result = jevcal.plan(**{name: value for name, value in options.items() if value is not None})
@@ -176,7 +176,7 @@ def plan(json: o.Json = False, **options: Any) -> None:
 
 
 class _RankOptions(o.Tolerances, o.Resampling, o.Reading):
-    rule: Annotated[str, Option(help="Certify each grader's lines by `exact` or by `anytime`.")] = (
+    rule: Annotated[str, Option(help="Prove each grader's lines by `exact` or by `anytime`.")] = (
         "anytime"
     )
     by: o.By = None

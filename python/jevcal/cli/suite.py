@@ -104,7 +104,7 @@ class _InitOptions(o.LabelTable):
     rule: Annotated[
         str | None,
         Option(
-            help="Certify the gate as a whole, or each question by itself.",
+            help="Prove the gate as a whole, or each question by itself.",
             metavar="budget|anytime",
             show_default="budget, for a history",
         ),

@@ -153,7 +153,7 @@ def calibrate(
     by : str
         Also gives the rates within each value of this column, or within each of the `"tags"`.
     require_slices : bool
-        Withholds a claim if any slice is certainly over its tolerance.
+        Withholds a claim if any slice is certainly over its limit.
     changes_per_month, bad_share, review_minutes : float
         For the outlook: how many changes come, the share that is bad, and how long a review takes.
     rule : str

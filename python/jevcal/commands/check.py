@@ -80,7 +80,7 @@ def check(
     rule, confidence : str, float
         At given lines, how the errors are bounded (`anytime`), and how surely (0.95).
     require : "proven" or "observed"
-        With `observed`, rates that are within tolerance pass even where they are not proven.
+        With `observed`, rates that are within the limits pass even where they are not proven.
     max_age_days : float
         How old the grades may be. A table with no dates has no age.
     {read_options}

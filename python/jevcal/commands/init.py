@@ -208,7 +208,7 @@ def init(
     skip_authors : sequence of str
         Patterns for authors, such as bots, whose changes are left out and never approved.
     rule : "budget" or "anytime"
-        Certifies the gate as a whole, from few labels, or each question by itself. The default is
+        Proves the gate as a whole, from few labels, or each question by itself. The default is
         `budget` for a history or for `questions`, and else `anytime`.
     questions : str or sequence of str
         Questions of the gallery to ask. For a history under `budget`, the default is those that

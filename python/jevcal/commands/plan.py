@@ -1,4 +1,4 @@
-"""How many labels a tolerance needs, and what a number of labels can prove."""
+"""How many labels a limit needs, and what a number of labels can prove."""
 
 from jevcal.calibration.planning import Plan, plan_labels
 from jevcal.model.budget_options import refuse_under_budget
@@ -18,7 +18,7 @@ def plan(
     max_escapes: float | None = None,
     max_wrong_blocks: float | None = None,
 ) -> Plan:
-    """Says how many labels a rule needs for these tolerances, and what those you have can prove.
+    """Says how many labels a rule needs for these limits, and what those you have can prove.
 
     Parameters
     ----------

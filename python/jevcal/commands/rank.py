@@ -70,7 +70,7 @@ def rank(
     by : str
         Also ranks within each value of this column, or within each of the `"tags"`.
     rule : "anytime" or "exact"
-        The rule that certifies the lines at which the share decided is counted.
+        The rule that proves the lines at which the share decided is counted.
     max_false_pass, max_false_fail : float
         The share of bad cases that may pass (0.05), and of good ones that may fail (0.10).
     tuning_only : bool

@@ -176,7 +176,7 @@ def run(
         The model to ask, and its server.
     simulate : bool
         Asks a simulated grader instead, which needs no key and answers at random. Its grades
-        certify nothing, and the first real run deletes them.
+        prove nothing, and the first real run deletes them.
     new : bool
         Starts a fresh run instead of resuming.
     limit : int

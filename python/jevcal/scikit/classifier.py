@@ -1,4 +1,4 @@
-"""A scikit-learn classifier whose pass line and fail line are certified by `calibrate`."""
+"""A scikit-learn classifier whose pass line and fail line are proven by `calibrate`."""
 
 import warnings
 from typing import Any, Self
@@ -35,25 +35,25 @@ def _in_validation(passes: Flags, groups: GroupCodes, seed: int, validation_shar
 
 
 class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
-    """Pass, fail or escalate each case, with a certified limit on each kind of error.
+    """Pass, fail or escalate each case, with a proven limit on each kind of error.
 
     There are two classes, and 1 is pass. Of other labels, the one that sorts last is pass.
 
     Put every step that learns from y inside `estimator`, as a `Pipeline`. A step that is placed
     before this classifier, such as feature selection or target encoding, sees the validation
-    labels, and the guarantee is lost: half of such fits can break the tolerance. So does choosing
+    labels, and the guarantee is lost: half of such fits can break the limit. So does choosing
     among several fits on the same labels by how much each decides.
 
     Parameters
     ----------
     estimator : classifier with `predict_proba`, optional
         Blends the columns of X into one score or, on one column, recalibrates it. It is fitted on
-        the tuning groups, and the lines are certified on the validation groups alone. With none,
+        the tuning groups, and the lines are proven on the validation groups alone. With none,
         X is one column of grades from 0 to 1, and the lines are those that `calibrate` gives.
     max_false_pass, max_false_fail : float
         The share of bad cases that may pass, and of good ones that may fail.
     confidence : float
-        How sure it is that a certified line keeps its tolerance.
+        How sure it is that a proven line keeps its limit.
     validation_share : float
         The share of groups that `estimator` never sees.
     random_state : int, RandomState or None
@@ -62,7 +62,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     Attributes
     ----------
     pass_line_, fail_line_ : float or None
-        The certified lines, on the second column of `predict_proba`. None decides nothing.
+        The proven lines, on the second column of `predict_proba`. None decides nothing.
     calibration_ : Calibration
         The result of `calibrate` on the certifying cases. Its question is named `grade`.
     estimator_ : classifier or None
@@ -109,7 +109,7 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return tags
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Fit the estimator, if there is one, and certify the lines.
+        """Fit the estimator, if there is one, and prove the lines.
 
         `groups` names each case's group. Cases of a group stay on one side, and count once.
         """
@@ -193,12 +193,12 @@ class CertifiedClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         return np.column_stack([1 - scores, scores])
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """Give each case's likelier class. Nothing about this is certified: see `decide`."""
+        """Give each case's likelier class. Nothing about this is proven: see `decide`."""
         likelier = self.predict_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likelier])
 
     def decide(self, X: Any) -> NDArray[np.str_]:
-        """Give "pass", "fail" or "escalate" for each case. Only a certified line decides."""
+        """Give "pass", "fail" or "escalate" for each case. Only a proven line decides."""
         scores, places = np.unique(self.predict_proba(X)[:, 1], return_inverse=True)
         # Both lines are applied, even an unproven one, so that a tie falls as it was counted.
         lines = self.calibration_.questions[_QUESTION].lines
