@@ -13,6 +13,11 @@ CLEAN = (0, "pass", "false", "")
 FAILED = (1, "fail", "false", "not_collected")
 
 
+def run_ids(hub):
+    """Upkeep packs a log, which changes its ending."""
+    return {path.name.partition(".")[0] for path in hub.suite.glob("runs/2*")}
+
+
 def keep_up(hub):
     """Runs upkeep, and commits what it leaves."""
     done = hub.job("schedule", {})
@@ -43,11 +48,11 @@ def test_a_change_whose_entry_is_not_uploaded_is_not_approved(hub, server):
 def test_upkeep_that_cannot_collect_is_red_and_renews_nothing(hub, path, fault, cure):
     for title in ("good idea", "good plan"):
         hub.pull_request(title, CHANGE)
-    runs = sorted(hub.suite.glob("runs/2*"))
+    runs = run_ids(hub)
     hub.api.fault = lambda asked: asked.endswith(path) and fault
     done = keep_up(hub)
     assert (outcome(done), cure in done.summary) == (FAILED, True)
-    assert sorted(hub.suite.glob("runs/2*")) == runs
+    assert run_ids(hub) == runs
     hub.api.fault = lambda _: None
     assert outcome(keep_up(hub)) == CLEAN
     assert (len(journal_of(hub.suite)), hub.api.downloads) == (2, 2)

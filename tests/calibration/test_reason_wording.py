@@ -29,11 +29,14 @@ def test_a_small_set_says_what_it_proves_at_this_line_and_at_best():
     clean = at_most(beta.ppf(0.95, 1, 40))
     found = calibrated(rows_of([0.1] * 40, [0.95] * 60), rule="exact")
     assert said(found)["false_pass_unproven"] == (
-        f"With 40 bad groups, the set proves a false-pass limit of {clean}, and you ask for 5%."
+        f"Judging by 40 independent bad cases, up to {clean} of bad cases may pass, "
+        "and you allow 5%."
     )
     slipping = calibrated(rows_of([0.1] * 39 + [0.95], [0.95] * 60), rule="exact")
     one_error = at_most(beta.ppf(0.95, 2, 39))
-    assert f"of {clean} at best ({one_error} at this line)" in said(slipping)["false_pass_unproven"]
+    message = said(slipping)["false_pass_unproven"]
+    assert f"up to {one_error} of bad cases" in message
+    assert message.endswith(f"At a stricter line it would be {clean}.")
 
 
 def test_missing_grades_are_counted():

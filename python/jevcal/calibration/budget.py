@@ -302,7 +302,8 @@ def certify_budget(
         reasons.append(_why_no_approval(rows, lines, must_stop))
     if lines.block is None:
         message = (
-            "No block line within the budget blocks at least three more bad changes than good ones."
+            "It blocks nothing, since the lowest-graded changes are not clearly more often bad "
+            "than good."
         )
         reasons.append(Reason("no_fail_line", message))
     return BudgetCertificate(listing=listing, rows=rows, lines=lines, reasons=tuple(reasons))

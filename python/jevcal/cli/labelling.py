@@ -27,7 +27,7 @@ class _ReviewOptions(OptionGroup):
         bool,
         Option(
             "--unlabelled",
-            help="Also queue unlabelled cases, as --web does. Under budget, open the next round.",
+            help="Also queue unlabelled cases, as --web does. For a gate, label a further round.",
         ),
     ] = False
     overlap: Annotated[

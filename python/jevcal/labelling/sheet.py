@@ -52,8 +52,8 @@ def _rows(
         asks = what_to_answer(question)
         if question.other_word:
             asks += (
-                f"\n{WOULD_YOU_MERGE} If not, and no question says why, answer "
-                f"{question.other_word} in any one of its rows."
+                f"\n{WOULD_YOU_MERGE} If you would stop it for a reason that no question asks "
+                f"about, write {question.other_word} here."
             )
         if settles:
             said = "; ".join(map(in_words, item.case.opinions[question.id]))

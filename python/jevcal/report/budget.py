@@ -177,7 +177,7 @@ def round_blocks(current: Round) -> Iterator[Block]:
     cost = f" That leaves {left}{reading}." if current.done < current.size else ""
     if likely := current.likely_lines:
         least, most = map(_about, likely)
-        spread = f" Expect {least} to {most}, since 20 of them are picked for their low grades."
+        spread = f" That may be {least} to {most} lines, since the grades will pick 20 changes."
         yield (
             f"The first round is {left} to label, with about {_about(current.lines or 0)} lines to "
             f"read.{'' if least == most else spread} After `jevcal run`, `jevcal review` has the "
@@ -188,8 +188,8 @@ def round_blocks(current: Round) -> Iterator[Block]:
     if current.alternatives:
         yield (
             f"{percent(current.eligible_share)} of changes are eligible, so the gate could approve "
-            f"up to {percent(0.9 * current.eligible_share)}. Another max_lines, under "
-            "[gate.approve] in jevcal.toml, is free to choose until you calibrate with labels:"
+            f"up to {percent(0.9 * current.eligible_share)}. To approve longer or only "
+            "shorter changes, set max_lines in jevcal.toml before you label. The choices:"
         )
         rows = list(map(_cost_row, current.alternatives))
         yield Grid(["max_lines", "Changes to label", "Lines to read", "Could approve"], rows)

@@ -53,6 +53,8 @@ def what_was_measured(result: Calibration) -> str:
 def footnotes(result: Calibration) -> str:
     each = result.questions.values()
     said = [_GROUPS] if any(q.shown.groups < q.shown.cases for q in each) else []
+    if len(each) > 1 and any(q.has_rates and q.verdict != "proven" for q in each):
+        said.append("For an unproven line, the errors are those at the line that jevcal suggests.")
     if any(q.unlabelled > q.labelled_cases for q in each):
         said.append(
             "Most cases have no label. `jevcal estimate` uses their grades too, to find the true "

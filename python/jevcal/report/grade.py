@@ -22,7 +22,10 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
     if result.approved:
         yield "The change is approved."
     if result.verdict_of_all != result.verdict:
-        yield f"With every question in block mode, it would {result.verdict_of_all}."
+        yield (
+            "Questions that are not fully proven have less say, or none. If they all had a full "
+            f"say, the verdict would be {result.verdict_of_all}."
+        )
     if result.verdict == "pass" and not result.approved and not result.shadow:
         yield "This approves nothing: the change still needs its usual review."
     yield from notes([*filter(None, [result.error]), *result.notes])

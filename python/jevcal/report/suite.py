@@ -50,7 +50,7 @@ def _new_cases_blocks(result: NewSuite) -> Iterator[Block]:
     elif result.rule == "budget":
         yield (
             f"Next: see that the questions work with `jevcal questions {folder} --try`, then "
-            f"`jevcal run {folder}`."
+            f"`jevcal run {folder}`. With no key, add --simulate to both."
             if result.done == "started"
             else f"Next: `jevcal run {folder}`."
         )

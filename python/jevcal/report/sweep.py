@@ -62,6 +62,7 @@ def _tables(
         for low in shown
     ]
     if rows:
+        yield "The share that goes to a person, for each lower line (row) and upper line (column):"
         yield Grid(["To a person", *names.values()], rows)
 
 

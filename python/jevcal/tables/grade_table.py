@@ -45,8 +45,8 @@ from jevcal.tables.shapes.picks import doubtful_blanks, stray_picks
 from jevcal.tables.table import Table
 
 RESCALED = Reason.note(
-    "Scores on a scale are no probabilities, so Brier is that of a rescaled score. Lines are shown "
-    "on their scale; charts and thresholds go from 0 to 1.",
+    "Scores on a scale are no probabilities. For the Brier score, charts and saved lines, they are "
+    "rescaled to run from 0 to 1.",
 )
 
 

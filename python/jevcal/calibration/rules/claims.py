@@ -99,15 +99,14 @@ class Claims:
             reason = Reason(f"false_{line.kind}_above_tolerance", message)
             yield Obstacle(reason, (line.claim,), is_final=True)
         elif (bound := self._bounds_found[line.kind]) > line.tolerance:
-            groups = counted(line.errors.sums.groups, f"{kind} group")
-            best = self._least_tolerance(line)
-            proves = at_most(bound)
-            if at_most(best) != proves:
-                proves = f"{at_most(best)} at best ({proves} at this line)"
+            cases = counted(line.errors.sums.groups, f"independent {kind} case")
+            best = at_most(self._least_tolerance(line))
             message = (
-                f"With {groups}, the set proves a false-{line.kind} limit of {proves}, "
-                f"and you ask for {allowed}."
+                f"Judging by {cases}, up to {at_most(bound)} of {kind} cases may {line.kind}, "
+                f"and you allow {allowed}."
             )
+            if best != at_most(bound):
+                message += f" At a stricter line it would be {best}."
             yield Obstacle(Reason(f"false_{line.kind}_unproven", message), (line.claim,))
         elif (rate := line.all_errors.sums.rate) > line.tolerance:
             message = (
