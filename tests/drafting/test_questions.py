@@ -73,7 +73,8 @@ def test_adding_a_question_keeps_the_files_comments_and_cases(tmp_path):
 
 
 def test_adding_a_question_after_a_look_says_what_it_costs(approving):
-    assert codes(jevcal.questions(approving, add="weakens_tests").notes) == ["seal_changed"]
+    (note,) = jevcal.questions(approving, add="weakens_tests").notes
+    assert "no label" in note.message
 
 
 @pytest.mark.parametrize(

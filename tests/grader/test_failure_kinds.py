@@ -71,6 +71,8 @@ def test_no_doubtful_reply_is_approved(chat_suite):
 
         def outcome(reply, state="good"):
             server.script = lambda *_: reply
+            # A change of its own each time, since a change's first grades stand.
+            state += f" {len(server.bodies)}"
             found = jevcal.grade(chat_suite, state, base_url=server.url)
             return found.approved, *codes(filter(None, [found.error, *found.notes]))
 

@@ -110,10 +110,12 @@ def _is_answered_by_other(item: Item, session: Session) -> bool:
 def _would_undo_an_answer(given: Verdicts, question: Question, session: Session) -> bool:
     """Whether the row goes against its reviewer's own answer, or settles what is no dispute now.
 
-    A sheet has no date, so such a row may be older than what it would replace.
+    A sheet has no date, so such a row may be older than what it would replace. A fail always
+    counts, since to skip one could leave a bad change approved.
     """
     case, word = given.item.case, given.words[question.id]
-    if given.reason.strip().casefold().startswith(_CORRECTION):
+    is_fail = (label := question.label(word)) and label.verdict == "fail"
+    if is_fail or given.reason.strip().casefold().startswith(_CORRECTION):
         return False
     if session.suite.statuses.is_stale(case, question.id):
         return False
