@@ -146,9 +146,9 @@ class LabelTable:
 
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
-        return self._cases_in(
-            self.counted(question).select("case", "verdict").filter(verdict=verdict)
-        )
+        rows = self.counted(question)
+        has_verdict = rows["verdict"].eq_missing(verdict).to_numpy()
+        return are_used(rows["case"].to_numpy()[has_verdict], len(self.cases))
 
     def stale_fails(self, question: str) -> Flags:
         """Whether each case was labelled fail under another wording, and has no label since."""

@@ -9,7 +9,6 @@ from jevcal.base.reasons import Reason
 from jevcal.model.dataset import Dataset, Provenance
 from jevcal.model.model_names import is_alias
 from jevcal.model.read_options import ONLY_FOR_TABLES, ReadOptions, one_model, unknown_version
-from jevcal.model.state_shapes import StateShape
 from jevcal.suite.runs.answers import Answers, Places
 from jevcal.suite.runs.choice import pick_log
 from jevcal.suite.suite import Suite
@@ -65,7 +64,7 @@ def read_suite_grades(
         repeats=answers.repeats,
         earlier_repeats=answers.earlier_repeats,
         has_rounds=suite.has_rounds,
-        state_shape=StateShape.of(case.state for case in suite.ordinary),
+        state_shape=suite.state_shape,
         git_settings=suite.git_settings,
         costs=answers.costs(),
     )

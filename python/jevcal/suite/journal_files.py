@@ -47,9 +47,10 @@ def read_records(
     for lines_before, stretch in log_stretches(path, _BYTES_READ_AT_ONCE):
         if all(stretch.find(text) < 0 for text in wanted):
             continue
-        for number, line in enumerate(bytes(stretch).splitlines(keepends=True), lines_before + 1):
-            if any(text in line for text in wanted):
-                for _, record in records_in(BytesIO(line), path, notes, first_line=number):
+        parts = [bytes(stretch)] if b"" in wanted else bytes(stretch).splitlines(keepends=True)
+        for first, part in enumerate(parts, lines_before + 1):
+            if any(text in part for text in wanted):
+                for number, record in records_in(BytesIO(part), path, notes, first_line=first):
                     yield f"{path}, line {number}", record
 
 

@@ -13,7 +13,7 @@ from jevcal.model.status import Objection
 from jevcal.model.thresholds import TOLERANCES, Thresholds
 from jevcal.model.thresholds_reader import read_thresholds
 from jevcal.suite.audit.events import JudgedEvent
-from jevcal.suite.audit.ledger import Ledger
+from jevcal.suite.audit.ledger import Ledger, read_judged_events
 from jevcal.suite.runs.files import PACKED, files_of, log_paths, run_of
 
 _CLAIM = ("mode", "passing", "question_hash", "rule", "look", *TOLERANCES)
@@ -36,6 +36,23 @@ def parts_on_disk(folder: Path) -> dict[str, int]:
     return {path.stem: len(files_of(path)) for path in log_paths(folder)}
 
 
+def _judged_against(
+    saved: Thresholds, events: Mapping[tuple[str, str], JudgedEvent]
+) -> dict[str, JudgedEvent]:
+    claims = _hash_of_claims(saved)
+    return {run: event for (lines, run), event in events.items() if lines == claims}
+
+
+def _runs_to_read(
+    calibrated: str | None, events: Mapping[str, JudgedEvent], parts: Mapping[str, int]
+) -> set[str]:
+    if calibrated is None:
+        return set(parts)
+    judged = {run for run, event in events.items() if parts.get(run) == event.parts}
+    since = {run for run in parts if run >= calibrated}
+    return (since - judged) | set(sorted(parts)[-1:])
+
+
 class JudgedRuns:
     """The runs that a ledger holds as judged against these saved lines."""
 
@@ -43,7 +60,7 @@ class JudgedRuns:
         self._ledger = ledger
         self._calibrated = saved.run
         self._lines = _hash_of_claims(saved)
-        self._events = {r: e for (lines, r), e in ledger.judged.items() if lines == self._lines}
+        self._events = _judged_against(saved, ledger.judged)
 
     @property
     def objections(self) -> dict[str, list[Objection]]:
@@ -51,11 +68,7 @@ class JudgedRuns:
 
     def to_read(self, parts: Mapping[str, int]) -> set[str]:
         """Picks the calibrated run, the newest, and any between them that is not yet judged."""
-        if self._calibrated is None:
-            return set(parts)
-        judged = {run for run, event in self._events.items() if parts.get(run) == event.parts}
-        since = {run for run in parts if run >= self._calibrated}
-        return (since - judged) | set(sorted(parts)[-1:])
+        return _runs_to_read(self._calibrated, self._events, parts)
 
     def record(self, found: Mapping[str, Sequence[Objection]], parts: Mapping[str, int]) -> None:
         """Writes each run's objections to the ledger, unless it already has just those."""
@@ -74,6 +87,7 @@ def run_files_to_read(folder: Path, names: Iterable[str]) -> list[str]:
     """
     runs = {name: run for name in names if (run := run_of(name)) and not run.startswith(".")}
     logs = {name.removesuffix(PACKED): run for name, run in runs.items() if ".jsonl" in name}
-    judged = JudgedRuns(Ledger(folder, []), read_thresholds(folder / "thresholds.toml"))
-    needed = judged.to_read(Counter(logs.values()))
+    saved = read_thresholds(folder / "thresholds.toml")
+    judged = _judged_against(saved, read_judged_events(folder))
+    needed = _runs_to_read(saved.run, judged, Counter(logs.values()))
     return [name for name, run in runs.items() if run in needed]

@@ -139,10 +139,12 @@ class LabelHistory:
         gone = ledger.first_ids.keys() - {c.state_hash for c in cases} - ledger.withdrawn.keys()
         reported = (each for each in ledger.budget_events if isinstance(each, EscapedEvent))
         found = {each.state_hash for each in reported} - ledger.withdrawn.keys()
+        hashed: set[str] = set()
         for name, question in gate_questions(self.questions).items():
-            for case in cases:
+            for case in (each for each in cases if each.state_hash not in hashed):
                 said = (question.label(each.word) for each in case.opinions.get(name, ()))
                 if any(label and label.verdict == "fail" for label in said):
+                    hashed.add(case.state_hash)
                     found |= {case.state_hash, edit_hash(case.state, with_title=False)}
             for from_band in (False, True) if gone else ():
                 recorded = ledger.recorded_labels(question, from_band=from_band)

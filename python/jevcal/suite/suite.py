@@ -19,7 +19,7 @@ from jevcal.model.disputes import disputed_as
 from jevcal.model.grouping import Groupable, find_groups
 from jevcal.model.labels import SIDES, LabelTable, assign_split, without_split
 from jevcal.model.questions import Question
-from jevcal.model.state_shapes import is_empty
+from jevcal.model.state_shapes import StateShape, is_empty
 from jevcal.model.thresholds import Thresholds
 from jevcal.stats.split import FREE, TUNING
 from jevcal.suite.audit.changed import CaseHistory, CaseIndex
@@ -224,7 +224,11 @@ class Suite:
     def ordinary(self) -> list[Case]:
         return [case for case in self.cases if not case.is_known_bad]
 
-    @property
+    @cached_property
+    def state_shape(self) -> StateShape:
+        return StateShape.of(case.state for case in self.ordinary)
+
+    @cached_property
     def known_bad_hash(self) -> str | None:
         known = [[c.id, c.state_hash, sorted(c.labels)] for c in self.cases if c.is_known_bad]
         return content_hash(known) if known else None
@@ -286,6 +290,9 @@ class Suite:
         given = [{self.ledger.side_of(case), case.split} for case in self.cases]
         groupable = list(map(_groupable, self.cases))
         sides = [min((SIDES[side] for side in own if side), default=FREE) for own in given]
+        # A column of lists is slow to build, and few cases differ in their tags.
+        tags: dict[tuple[str, ...], int] = {}
+        tag_codes = np.array([tags.setdefault(c.tags, len(tags)) for c in self.cases], np.uint32)
         frame = pl.DataFrame(
             [
                 pl.Series("id", [case.id for case in self.cases], pl.String),
@@ -293,7 +300,7 @@ class Suite:
                 pl.Series("side", sides, pl.Int8),
                 pl.Series("origin", [case.origin for case in self.cases], pl.String),
                 pl.Series("state_hash", [case.state_hash for case in self.cases], pl.String),
-                pl.Series("tags", [list(case.tags) for case in self.cases], pl.List(pl.String)),
+                pl.Series("tags", list(map(list, tags)), pl.List(pl.String)).gather(tag_codes),
             ]
         )
         if self.config.gate.rule:

@@ -26,6 +26,12 @@ def depth(value: object) -> int:
     return levels
 
 
+def _may_be_deep(text: str) -> bool:
+    # Searching is many times quicker than counting, so each count stops at the last bracket.
+    objects = text.count("{", 0, text.rfind("{") + 1)
+    return objects + text.count("[", 0, text.rfind("[") + 1) > limits.NESTING
+
+
 def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
     """Parse JSON, refusing duplicate keys and deep nesting. Errors begin with `where`.
 
@@ -35,8 +41,7 @@ def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
         value = jiter.from_json(text.encode(errors="replace"), catch_duplicate_keys=True)
     except ValueError as error:
         raise InputError(f"{where}: {_explained(str(error), text)}") from None
-    may_be_deep = not is_shallow and text.count("{") + text.count("[") > limits.NESTING
-    if may_be_deep and depth(value) > limits.NESTING:
+    if not is_shallow and _may_be_deep(text) and depth(value) > limits.NESTING:
         raise InputError(f"{where}: {_TOO_DEEP}")
     return value
 

@@ -95,7 +95,9 @@ def records_in(
     file: BinaryIO, path: Path, notes: list[Reason], first_line: int = 1
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each record with its line number. A torn last line is skipped, with a note."""
-    lines = (line for chunk in file for line in chunk.splitlines(keepends=True))
+    # The file ends its chunks at each \n, so only one with a \r can hold several lines.
+    split = (chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,) for chunk in file)
+    lines = (line for own in split for line in own)
     for number, line in enumerate(lines, first_line):
         if is_torn(line, path):
             notes.append(torn_note(path, number))

@@ -115,5 +115,5 @@ def load_suite(
         saved = replace(saved, model_is_vouched=True)
     record = Record(suite, saved, reading or ReadOptions())
     if not (record.reading.run or record.reading.model):
-        suite.logs.only = record.judged.to_read(parts_on_disk(folder))
+        suite.logs.limit_to(record.judged.to_read(parts_on_disk(folder)))
     return record

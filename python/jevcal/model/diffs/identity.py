@@ -5,9 +5,10 @@ from typing import Any
 
 from jevcal.base.hashing import content_hash
 
+# Each pattern starts a line. Looking behind for that is much quicker than a leading `^`.
 # A binary file's blob hashes are all that its diff says of its content, so those stay.
-_BLOB_HASHES = re.compile(r"^index [0-9a-f]+\.\.[0-9a-f]+(?=(?: \d+)?\n--- )", re.MULTILINE)
-_HUNK_HEADER = re.compile(r"^@@ -[\d,]+ \+[\d,]+ @@.*", re.MULTILINE)
+_BLOB_HASHES = re.compile(r"index (?<![^\n]index )[0-9a-f]+\.\.[0-9a-f]+(?=(?: \d+)?\n--- )")
+_HUNK_HEADER = re.compile(r"@@ (?<![^\n]@@ )-[\d,]+ \+[\d,]+ @@.*")
 
 
 def _without_positions(state: Any, *, with_title: bool) -> Any:

@@ -14,6 +14,7 @@ from jevcal.model.thresholds import SavedQuestion, Thresholds
 from jevcal.suite.audit import events
 from jevcal.suite.audit.listing import Fingerprint, exists_in_either_form, fingerprint
 from jevcal.suite.cases.case import Case
+from jevcal.suite.journal_files import read_records
 from jevcal.suite.runs.files import run_of
 
 
@@ -59,10 +60,27 @@ def _without_ended_simulations(stored: Sequence[events.Event]) -> list[events.Ev
     return kept[::-1]
 
 
+def _ledger_files(folder: Path) -> list[Path]:
+    main, parts = folder / "ledger.jsonl", parts_in(folder / "ledger")
+    return [main, *parts] if main.exists() else parts
+
+
+def _event(where: str, raw: Mapping[str, object]) -> events.Event:
+    if (model := events.EVENTS.get(str(raw.get("event")))) is None:
+        raise InputError(f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal.")
+    return checked(model, raw, where)
+
+
+def read_judged_events(folder: Path) -> dict[tuple[str, str], events.JudgedEvent]:
+    """Gives what `Ledger.judged` would, without parsing the thousands of other events."""
+    wanted = ('"judged"', '"simulation_ended"')
+    records = (each for path in _ledger_files(folder) for each in read_records(path, [], wanted))
+    kept = _without_ended_simulations([_event(*each) for each in records])
+    return {(each.lines, each.run): each for each in kept if isinstance(each, events.JudgedEvent)}
+
+
 class Ledger:
     def __init__(self, folder: Path, notes: list[Reason]) -> None:
-        main = folder / "ledger.jsonl"
-        parts = parts_in(folder / "ledger")
         self._folder = folder
         self._events_read = 0
         # By a look's snapshot, or the id of a seal or a certificate: how many events came before.
@@ -97,14 +115,8 @@ class Ledger:
         self.git_settings: tuple[str, ...] | None = None
         # Per run: the questions and wordings that it asked, and how many states were then known.
         self.runs: dict[str, dict[tuple[str, str], int]] = defaultdict(dict)
-        self._files_read = [main, *parts] if main.exists() else parts
-        stored = []
-        for where, raw in (line for path in self._files_read for line in read_log(path, notes)):
-            if (model := events.EVENTS.get(str(raw.get("event")))) is None:
-                raise InputError(
-                    f"{where}: unknown event {quoted(raw.get('event'))}. Upgrade jevcal."
-                )
-            stored.append(checked(model, raw, where))
+        self._files_read = _ledger_files(folder)
+        stored = [_event(*line) for path in self._files_read for line in read_log(path, notes)]
         for event in _without_ended_simulations(stored):
             self._apply(event)
         self.path = new_part(folder / "ledger")

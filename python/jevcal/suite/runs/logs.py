@@ -3,9 +3,11 @@
 import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
+from jevcal.base.errors import InputError
 from jevcal.base.files.json import parse_json
 from jevcal.model.model_names import is_stand_in
 from jevcal.suite.cases.case import Case
@@ -31,13 +33,15 @@ class RunLogs:
         self.cases = cases
         self._hashes = hashes
         self._read: dict[Path, RunLog] = {}
-        # If set, every other run is treated as if its log were gone.
-        self.only: Collection[str] | None = None
+        self._only: list[Path] | None = None
+
+    def limit_to(self, runs: Collection[str]) -> None:
+        """From now on, treats every other run as if its log were gone."""
+        self._only = [path for path in log_paths(self.folder) if path.stem in runs]
 
     @property
     def paths(self) -> list[Path]:
-        paths = log_paths(self.folder)
-        return paths if self.only is None else [path for path in paths if path.stem in self.only]
+        return log_paths(self.folder) if self._only is None else list(self._only)
 
     @property
     def names(self) -> list[str]:
@@ -64,6 +68,10 @@ class RunLogs:
 
     def _holds_only(self, path: Path, hashes: Mapping[str, str]) -> bool:
         """A quick look for other wordings, which most logs don't have."""
+        if self._only is not None:
+            # A status parses these logs anyway, and reports a damaged one when it gets there.
+            with suppress(InputError):
+                self[path]
         if path in self._read:
             asked = self[path]["question_hashes"].values
         elif b"" in (found := _found_in(path, _WORDINGS)):
