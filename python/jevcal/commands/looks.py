@@ -29,7 +29,7 @@ _PICKED_BY_SCORE = Reason(
 
 def _assumptions(source: Source, models: Collection[str | None]) -> Iterator[Reason]:
     merged = (
-        " It came from merged history, which has been through review, and so understates escapes."
+        " These changes were already reviewed and merged, so new ones may be bad more often."
         if source.suite and source.suite.is_merged_history
         else ""
     )

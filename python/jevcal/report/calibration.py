@@ -54,7 +54,10 @@ def footnotes(result: Calibration) -> str:
     each = result.questions.values()
     said = [_GROUPS] if any(q.shown.groups < q.shown.cases for q in each) else []
     if len(each) > 1 and any(q.has_rates and q.verdict != "proven" for q in each):
-        said.append("For an unproven line, the errors are those at the line that jevcal suggests.")
+        said.append(
+            "Where no line is proven, errors are counted at provisional lines, which "
+            "--question NAME shows."
+        )
     if any(q.unlabelled > q.labelled_cases for q in each):
         said.append(
             "Most cases have no label. `jevcal estimate` uses their grades too, to find the true "

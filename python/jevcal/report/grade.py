@@ -23,8 +23,8 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
         yield "The change is approved."
     if result.verdict_of_all != result.verdict:
         yield (
-            "Questions that are not fully proven have less say, or none. If they all had a full "
-            f"say, the verdict would be {result.verdict_of_all}."
+            "A question in shadow mode is only recorded, and one in veto mode can only fail a "
+            f"change. If all counted in full, the verdict would be {result.verdict_of_all}."
         )
     if result.verdict == "pass" and not result.approved and not result.shadow:
         yield "This approves nothing: the change still needs its usual review."

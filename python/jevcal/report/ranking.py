@@ -107,12 +107,12 @@ def verdict_facts(table: Standings) -> Iterator[Fact]:
     else:
         yield "Best", f"{names[0]}, ahead of all others by {by}"
     ties = [
-        f"{name} from {listed(later, 12)}"
+        f"{name} and {listed(later, 12)}"
         for at, (name, standing) in enumerate(table.graders.items())
         if (later := [other for other in standing.tied_with if other in names[at:]])
     ]
     for at, tie in enumerate(ties):
-        yield "" if at else f"Can't tell by {by}", tie
+        yield "" if at else f"Too close by {by}", tie
 
 
 def caption(result: Ranking, question: str, part: str | None) -> str:
