@@ -16,7 +16,7 @@ from support import Git, cli, codes, edit, set_key, words, write_jsonl
 def test_with_nothing_blocking_the_output_and_the_journal_agree(proven, server):
     set_key(proven, "mode", '"shadow"')
     out = server.grade(proven, "bad one").out
-    assert all(text in out for text in ("no objection", "it would fail", "approves nothing"))
+    assert all(text in out for text in ("no objection", "would be fail", "approves nothing"))
     (entry,) = journal_of(proven)
     assert (entry["verdict"], entry["approved"]) == ("pass", False)
 

@@ -202,10 +202,12 @@ def question_steps(dataset: Dataset, name: str) -> Steps:
     data = dataset.by_question[name]
     steps = np.full(len(dataset.cases) + 1, UNKNOWN, np.int16)
     # A sample closes the gaps between runs, so its first grade may be of a later one.
-    runs = dataset.grades.filter(question=list(dataset.questions).index(name))
-    first = runs.filter(pl.col("case").ne_missing(pl.col("case").shift()))
+    is_own = dataset.grades["question"].to_numpy() == list(dataset.questions).index(name)
+    cases = dataset.grades["case"].to_numpy()[is_own]
+    is_first = np.ones(len(cases), np.bool_)
+    is_first[1:] = cases[1:] != cases[:-1]
     grades = np.full(len(dataset.cases), np.nan)
-    grades[first["case"].to_numpy()] = first["probability"].to_numpy()
+    grades[cases[is_first]] = dataset.grades["probability"].to_numpy()[is_own][is_first]
     own = steps_of(grades[data.rows], data.question.polarity)
     own[(own == UNDECIDED) & ~data.sample.refused] = UNKNOWN
     steps[data.rows] = own

@@ -146,9 +146,15 @@ class LabelTable:
 
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
-        rows = self.counted(question)
-        has_verdict = rows["verdict"].eq_missing(verdict).to_numpy()
-        return are_used(rows["case"].to_numpy()[has_verdict], len(self.cases))
+        if (question, verdict) not in self._verdicts:
+            rows = self.counted(question).select("case", "verdict").filter(verdict=verdict)
+            self._verdicts[question, verdict] = self._cases_in(rows)
+        return self._verdicts[question, verdict].copy()
+
+    @cached_property
+    def _verdicts(self) -> dict[tuple[str, str], Flags]:
+        """What `verdicts` has found, since every run of a suite asks again."""
+        return {}
 
     def stale_fails(self, question: str) -> Flags:
         """Whether each case was labelled fail under another wording, and has no label since."""

@@ -11,7 +11,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.base.errors import InputError, quoted
-from jevcal.base.files.coded import Coded, paired
+from jevcal.base.files.coded import Coded, first_rows, paired
 from jevcal.model.answers import BadAnswerError, read_answer
 from jevcal.model.config import Config
 from jevcal.model.dataset import GRADE_COLUMNS
@@ -74,7 +74,7 @@ class Answers:
         wordings = log.wordings(name).take(rows)
         asked = paired(wordings, log["meanings"].take(rows))
         asked = asked.map(lambda pair: (pair[0], _as_it_was(question, pair[0], pair[1].get(name))))
-        for code in pl.Series(asked.codes).unique(maintain_order=True):
+        for code in np.argsort(first_rows(asked.codes)).tolist():
             wording, meant = asked.values[code]
             self.meant[name, wording] = meant
         grades = self._graded(question, paired(asked, log.answers(name).take(rows)), rows)
@@ -155,8 +155,9 @@ class Answers:
         schema = {name: GRADE_COLUMNS[name] for name in Graded._fields}
         grades = pl.DataFrame([*found.grades.values, Graded()], schema, orient="row")[codes]
         is_refused = (codes == unanswered) & np.isin(cases, refused)
-        frame = grades.with_columns(question=position, case=cases, run=runs, refused=is_refused)
-        return frame.select(*GRADE_COLUMNS).cast(GRADE_COLUMNS)
+        own = {"question": np.full(len(cases), position), "case": cases, "run": runs}
+        columns = {**grades.to_dict(), **own, "refused": is_refused}
+        return pl.DataFrame([pl.Series(n, columns[n], kind) for n, kind in GRADE_COLUMNS.items()])
 
     def grades(self, model: str | None, wordings: Mapping[str, str]) -> pl.DataFrame:
         refused = self._refused(wordings)
