@@ -18,7 +18,7 @@ def said(found):
         ("exact", [0.1], [], "no_pass_labels", "no graded good case"),
         ("observed", [1.0] * 9, [0.9] * 9, "no_pass_line", "within 5%"),
         ("observed", [0.1] * 9, [0.0] * 9, "no_fail_line", "within 10%"),
-        ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "limit of 28"),
+        ("observed", [0.1] * 9, [0.95] * 9, "false_pass_unproven", "up to 28.4%"),
     ],
 )
 def test_what_is_lacking_is_named(rule, fails, passes, code, words):
