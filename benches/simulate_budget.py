@@ -3,6 +3,7 @@
 from bisect import bisect_left
 from dataclasses import replace
 from functools import cache
+from unittest.mock import patch
 
 import numpy as np
 from scipy.integrate import quad
@@ -13,6 +14,7 @@ from scipy.stats import fisher_exact, t
 from jevcal.calibration.budget import choose_lines
 from jevcal.calibration.rules.budget import Budgets, ScoredRows, round_rows, rows_used_up
 from jevcal.gate.audits import watch
+from jevcal.stats import rank_test
 from simulating import QUICK, SUITES, most_by_chance, pool_of_workers, report_wrong
 from targets import finish, report
 
@@ -32,16 +34,20 @@ EXPECTED = {
 }
 # By AUC, for each of these bad shares: the percentage of lists that may approve after one round, by
 # a plain implementation. A list has 800 changes, of which 73% are eligible.
-# The cell of 78 is from exact p-values. There, over a quarter of lists have one labelled bad row,
-# with a p-value near 0.007, which a test with few permutations misses by chance in one list of six.
 BAD_SHARES = (0.005, 0.013, 0.02, 0.05)
 MAY_APPROVE = {
     0.50: (0, 0, 1, 1),
     0.65: (1, 3, 6, 15),
     0.90: (17, 60, 78, 97),
     0.97: (47, 92, 98, 99),
-    0.999: (78, 97, 99, 99),
+    0.999: (72, 97, 99, 99),
 }
+# One cell depends on the number of permutations. In 22% of its lists, the only labelled bad row is
+# the lowest of about 133, so p is 1/133. That passes at 0.01 if at most 9 of 999 permutations are
+# as low, which has a chance of 78%, or at most 99 of 9,999, which has 99.7%. The expected figures
+# fit 999. jevcal draws 9,999, and so loses almost none of those lists to the permutations' noise.
+CLOSE_CELL = (0.999, 0.005)
+FEW_PERMUTATIONS = 999
 AUDITS_A_WEEK = 10
 
 
@@ -109,15 +115,24 @@ def report_table(setting, found):
 
 
 def lists_that_may_approve(setting):
-    """Counts the lists that earn approval in their first round."""
+    """Gives a number of lists, and how many earn approval at once: as built, and with 999."""
     auc, share = setting
     gap, random = gap_for(auc), np.random.default_rng(7)
-    granted = 0
-    for _ in range(SUITES):
+    lists, as_built, with_few = SUITES * (10 if setting == CLOSE_CELL else 1), 0, 0
+    for _ in range(lists):
         rows, bad = draw(random, gap, share, eligible=0.73, size=800)
         rows = labelled(rows, bad, round_rows(rows, 0, rows.is_open))
-        granted += choose_lines(rows, ()).approve is not None
-    return granted
+        as_built += choose_lines(rows, ()).approve is not None
+        with patch.object(rank_test, "_PERMUTATIONS", FEW_PERMUTATIONS):
+            with_few += choose_lines(rows, ()).approve is not None
+    return lists, as_built, with_few
+
+
+def fits(granted, lists, percent, alternative="two-sided"):
+    """Whether sampling error explains the gap to a rounded percentage of 1,000 lists, at 0.001."""
+    theirs = int(np.clip(1000 * granted / lists, max(10 * percent - 5, 0), 10 * percent + 5))
+    counts = [[granted, lists - granted], [theirs, 1000 - theirs]]
+    return fisher_exact(counts, alternative).pvalue >= 0.001
 
 
 def report_approval(pool):
@@ -126,15 +141,17 @@ def report_approval(pool):
         for auc, row in MAY_APPROVE.items()
         for share, percent in zip(BAD_SHARES, row, strict=True)
     }
-    for (auc, share), granted in zip(
-        expected, pool.map(lists_that_may_approve, expected), strict=True
-    ):
-        # The expected figure is of 1,000 lists, and rounded, so it stands for a range of counts.
-        percent = expected[auc, share]
-        theirs = int(np.clip(1000 * granted / SUITES, max(10 * percent - 5, 0), 10 * percent + 5))
-        counts = [[granted, SUITES - granted], [theirs, 1000 - theirs]]
-        what = f"AUC {auc}, {share:.1%} bad, 800 changes: may approve near {percent}%"
-        report(what, f"{granted / SUITES:.1%}", fisher_exact(counts).pvalue >= 0.001)
+    found = pool.map(lists_that_may_approve, expected)
+    for (cell, percent), (lists, as_built, with_few) in zip(expected.items(), found, strict=True):
+        what = "AUC {}, {:.1%} bad, 800 changes: may approve".format(*cell)
+        report(
+            f"{what} near {percent}% with {FEW_PERMUTATIONS} permutations",
+            f"{with_few / lists:.1%}",
+            fits(with_few, lists, percent),
+        )
+        target, side = ("at least", "less") if cell == CLOSE_CELL else ("near", "two-sided")
+        is_met = fits(as_built, lists, percent, side)
+        report(f"{what} {target} {percent}% as built", f"{as_built / lists:.1%}", is_met)
 
 
 def at_the_boundary(claim):

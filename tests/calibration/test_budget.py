@@ -49,7 +49,8 @@ def slow_lines(steps, labels, eligible, budgets):
 
     lines = range(floor, steps[eligible].max() + 1)
     line = next((x for x in lines if holds_at(x) and escapes_are_within_budget(x)), None)
-    if line is None or chance_of_ranks_as_low(steps[bad & eligible], steps[good & eligible]) > 0.01:
+    tested = eligible & (bad | good)
+    if line is None or chance_of_ranks_as_low(steps[tested], bad[tested]) > 0.01:
         return block, (None, None, None)
     bounds = []
     for k, n in holds_at(line):
@@ -127,10 +128,20 @@ def test_the_rank_test_agrees_with_exact_ones(count):
     some, others = np.repeat([0, 1], [count // 3, count - count // 3]), np.arange(900) % 10 > 2
     low = count // 3 + 270
     tied = hypergeom.sf(count // 3 - 1, count + 900, low, count)
-    assert chance_of_ranks_as_low(some, others.astype(int)) == pytest.approx(tied, abs=0.015)
+    found = chance_of_ranks_as_low(np.r_[some, others], np.arange(count + 900) < count)
+    assert found == pytest.approx(tied, abs=0.015)
     some, others = np.array([0, 4, 11]), np.setdiff1d(np.arange(30), [0, 4, 11])
     untied = mannwhitneyu(some, others, alternative="less", method="exact").pvalue
-    assert chance_of_ranks_as_low(some, others) == pytest.approx(untied, abs=0.005)
+    found = chance_of_ranks_as_low(np.r_[some, others], np.arange(30) < 3)
+    assert found == pytest.approx(untied, abs=0.005)
+
+
+@pytest.mark.parametrize("size", [96, 99])
+def test_the_rank_test_keeps_its_level_where_one_rank_is_just_too_likely(size):
+    # By chance, the one bad row is the lowest once in `size` lists, and only then can it pass.
+    lists = map(np.random.default_rng(1).permutation, [size] * 100)
+    passed = np.mean([chance_of_ranks_as_low(scores, scores == 0) <= 0.01 for scores in lists])
+    assert passed / size <= 0.01
 
 
 def clean_history(bad_at, bad_grade=0.02):
@@ -152,6 +163,21 @@ def test_bad_rows_that_are_ineligible_or_recur_show_no_skill():
     assert verdict(frame).may_approve
     assert not verdict(frame.with_columns(eligible=place < 397)).may_approve
     assert not verdict(frame.with_columns(group=place.clip(0, 396))).may_approve
+
+
+def test_a_question_has_no_verdict_rate_or_chart_of_its_own(tmp_path):
+    result = jevcal.calibrate(table(), rule="budget", yes_means="pass", resamples=1)
+    question = result.to_dict()["questions"]["grade"]
+    assert (question["may_approve"], question["verdict"]) == (True, None)
+    assert not any(word in str(question) for word in ("proven'", "bound", "'high'", "auc"))
+    frame = result.to_frame()
+    filled = {column.name for column in frame if not column.null_count()}
+    lines = {"pass_line", "fail_line", "threshold", "positive_class"}
+    assert filled == {"question", "cases", "may_block", "may_approve", "next_step", *lines}
+    assert list(result.figures()) == ["trade_off"]
+    result.write_thresholds(saved := tmp_path / "thresholds.toml")
+    checked = jevcal.check(table(), thresholds=saved)
+    assert (checked.passed, "bound" in str(checked.to_dict()["questions"])) == (True, False)
 
 
 def test_a_files_order_changes_nothing():

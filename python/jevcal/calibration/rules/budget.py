@@ -263,9 +263,8 @@ def beats_chance(rows: ScoredRows) -> bool:
     Rounds choose rows by score and never by label, so the test is fair. It leaves out ineligible
     rows, with which a grader that only sees size would pass, and recurrences, which prove nothing.
     """
-    tested = rows.candidates & ~rows.repeats
-    bad, good = rows.steps[tested & rows.bad], rows.steps[tested & rows.good]
-    return chance_of_ranks_as_low(bad, good) <= _RISK_OF_CHANCE
+    tested = rows.candidates & ~rows.repeats & ~rows.is_open
+    return chance_of_ranks_as_low(rows.steps[tested], rows.bad[tested]) <= _RISK_OF_CHANCE
 
 
 def choose_approval(rows: ScoredRows, above: int) -> Approval | None:
