@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 import jevcal
+from jevcal.labelling.rounds import forecast
 from jevcal.suite.journal import Journal
 from jevcal.suite.sealing import rows_to_retire
 from jevcal.suite.suite import Suite
@@ -64,6 +65,14 @@ def test_a_simulated_journey_leaves_the_real_one_as_it_would_have_been(unlabelle
     assert ours["notes"] == theirs["notes"]
     assert cli("check", suite, "--json").json["may_approve"]
     assert (suite / "jevcal.toml").read_bytes() == settings
+
+
+def test_the_forecast_says_which_changes_a_simulated_round_has(unlabelled):
+    expected = forecast(Suite(unlabelled), [])
+    cli("run", unlabelled, "--simulate")
+    served = cli("calibrate", unlabelled, "--json").json["budget"]["round"]
+    assert (served["size"], served["picked_later"]) == (expected.size - expected.picked_later, 20)
+    assert {each["changes"] for each in served["alternatives"]} == {served["size"]}
 
 
 def test_a_simulated_look_uses_up_no_label_of_a_question(real, tmp_path):

@@ -64,8 +64,8 @@ def test_the_starter_passes_the_lint(tmp_path):
     assert jevcal.questions(tmp_path).questions["safe"].warnings == ()
 
 
-@pytest.mark.parametrize("weight_of_length", [0.3, 1, 100])
-def test_the_forecast_is_within_a_fifth_however_much_length_sways_the_grader(weight_of_length):
+@pytest.mark.parametrize("weight_of_length", [0, 0.3, 1, 100])
+def test_the_forecast_runs_from_graders_that_ignore_length_to_those_it_sways(weight_of_length):
     random = np.random.default_rng(1)
     lines = random.lognormal(3, 1.6, 800).astype(np.intp) + 1
     allowed, budgets = np.ones(800, np.bool_), Budgets(0.02, 0.05, 0.95)
@@ -73,8 +73,18 @@ def test_the_forecast_is_within_a_fifth_however_much_length_sways_the_grader(wei
     def rows(steps):
         return ScoredRows.unlabelled(steps.astype(np.int16), allowed, budgets)
 
-    (forecast,), _ = forecast_costs(rows(np.zeros(800)), lines, allowed, [100])
-    doubt = weight_of_length * np.log(lines) + random.gumbel(size=800)
-    (actual,) = round_costs(rows((-doubt).argsort().argsort() // 8), lines, allowed, [100])
-    assert forecast.lines == pytest.approx(actual.lines, rel=0.2)
+    (forecast,) = forecast_costs(rows(np.zeros(800)), lines, allowed, [100])
+    # Which 20 changes score lowest is a lottery if length has no say, so take the median.
+    graders = 1 if weight_of_length else 51
+    doubts = weight_of_length * np.log(lines) + random.gumbel(size=(graders, 800))
+    costs = [
+        next(round_costs(rows((-doubt).argsort().argsort() // 8), lines, allowed, [100]))
+        for doubt in doubts
+    ]
+    actual = sorted(costs, key=lambda cost: cost.lines)[len(costs) // 2]
+    if weight_of_length == 0.3:
+        assert forecast.least_lines < actual.lines < forecast.lines
+    else:
+        end = forecast.lines if weight_of_length else forecast.least_lines
+        assert end == pytest.approx(actual.lines, rel=0.2)
     assert forecast.changes == actual.changes

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
+from operator import attrgetter
 
 import numpy as np
 
@@ -12,9 +13,11 @@ from jevcal.stats.checkpoints import TOP_STEP, WholeNumbers
 
 _LIMITS = (25, 50, 100, 200, 400, None)
 _OTHERS_SHOWN = 3
+_LINES = attrgetter("lines")
 # A longer change has more room for a fault. How closely a grader's doubts follow the logarithm of
-# the length is unknown before it has graded, so a forecast tries these correlations.
-_LENGTH_CORRELATIONS = np.linspace(0, 0.9, 201)
+# the length is unknown before it has graded, so a forecast tries these two correlations.
+_LENGTH_CORRELATIONS = (0, 0.9)
+_GRADERS_TRIED = 101
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,6 +28,8 @@ class RoundCost:
     changes: int
     lines: int
     could_approve: float
+    # In a forecast, the low end of a range that ends at `lines`.
+    least_lines: int | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,7 +38,8 @@ class Round:
 
     `lines` are the changed lines left to read, where the states are known. Before the first
     label, `alternatives` gives the costs of other values of `max_lines`. Before there are grades,
-    `lines` is a forecast, and `likely_lines` is its range.
+    the reading is a forecast, from `least_lines` to `lines`. Real grades will pick `picked_later`
+    more changes for their low scores. A forecast counts those, and a simulated round doesn't.
     """
 
     number: int
@@ -42,7 +48,8 @@ class Round:
     lines: int | None
     eligible_share: float
     alternatives: tuple[RoundCost, ...] = ()
-    likely_lines: tuple[int, int] | None = None
+    least_lines: int | None = None
+    picked_later: int = 0
 
 
 def round_costs(
@@ -63,25 +70,30 @@ def round_costs(
 
 def forecast_costs(
     rows: ScoredRows, lines: WholeNumbers, allowed: Flags, limits: Sequence[int | None]
-) -> tuple[list[RoundCost], tuple[int, int]]:
-    """Prices the first round of rows that have no grades yet, over many simulated graders.
+) -> Iterator[RoundCost]:
+    """Prices the first round of rows that have no grades yet, at each limit.
 
-    Gives the median cost at each limit, and the range of lines that holds nine in ten graders at
-    the first. A row with a negative step is too long to grade, and so is never picked.
+    The range runs from the median grader that ignores length to the median one whose doubts follow
+    it. A row with a negative step is too long to grade, and so is never picked.
     """
     random = np.random.default_rng(0)
     length = np.log1p(lines)
     length = (length - length.mean()) / (length.std() or 1)
-    drawn = []
-    for correlation in _LENGTH_CORRELATIONS:
+
+    def graded(correlation: float) -> ScoredRows:
         doubt = correlation * length + math.sqrt(1 - correlation**2) * random.normal(size=len(rows))
         steps = ((-doubt).argsort().argsort() * TOP_STEP // len(rows)).astype(np.int16)
-        graded = replace(rows, steps=np.where(rows.steps < 0, rows.steps, steps))
-        drawn.append(list(round_costs(graded, lines, allowed, limits)))
-    by_limit = [sorted(own, key=lambda cost: cost.lines) for own in zip(*drawn, strict=True)]
-    tail = len(drawn) // 20
-    likely = by_limit[0][tail].lines, by_limit[0][-1 - tail].lines
-    return [own[len(own) // 2] for own in by_limit], likely
+        return replace(rows, steps=np.where(rows.steps < 0, rows.steps, steps))
+
+    def medians(correlation: float) -> list[RoundCost]:
+        drawn = [
+            round_costs(graded(correlation), lines, allowed, limits) for _ in range(_GRADERS_TRIED)
+        ]
+        return [sorted(own, key=_LINES)[len(own) // 2] for own in zip(*drawn, strict=True)]
+
+    for ends in zip(*map(medians, _LENGTH_CORRELATIONS), strict=True):
+        least, most = sorted(ends, key=_LINES)
+        yield replace(most, least_lines=least.lines)
 
 
 def other_limits(limit: int | None) -> list[int | None]:

@@ -7,6 +7,8 @@ import numpy as np
 from jevcal.calibration.budget_list import BudgetList
 from jevcal.calibration.rounds import Round, RoundCost, other_limits, round_costs
 from jevcal.calibration.rules.budget import (
+    LOWEST_PER_ROUND,
+    UNDECIDED,
     ScoredRows,
     choose_approval,
     first_open_round,
@@ -74,8 +76,12 @@ def suite_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows | None
         return None
     cases = [sealed.suite.cases[at] if at >= 0 else None for at in listing.cases.tolist()]
     left = places_left(sealed, listing)
+    is_simulated = sealed.suite.logs.end_in_simulation
     alternatives: tuple[RoundCost, ...] = ()
     if rows is not None and not (listing.bad | listing.good).any():
+        if is_simulated:
+            # Simulated scores pick no row, at any limit.
+            rows = replace(rows, steps=np.full_like(rows.steps, UNDECIDED))
         rules = replace(sealed.eligibility, max_lines=None)
         lines = np.array([changed_lines(case.state) if case else 0 for case in cases])
         allowed = np.array([bool(case and is_eligible(case, rules)) for case in cases])
@@ -88,4 +94,5 @@ def suite_round(sealed: SealedList, listing: BudgetList, rows: ScoredRows | None
         lines=sum(changed_lines(case.state) for at in left if (case := cases[at])),
         eligible_share=float(listing.eligible.mean()),
         alternatives=alternatives,
+        picked_later=LOWEST_PER_ROUND if is_simulated else 0,
     )

@@ -78,13 +78,15 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
     steps = [UNDECIDED if estimate.too_long(tokens_in(case.state)) else 0 for case in cases]
     rows = ScoredRows.unlabelled(np.array(steps, np.int16), allowed, budgets)
     rows = replace(rows, repeats=repeats)
-    (own, *others), likely = forecast_costs(rows, lines, allowed, [limit, *other_limits(limit)])
+    own, *others = forecast_costs(rows, lines, allowed, [limit, *other_limits(limit)])
+    eligible = allowed & (lines <= (limit or np.inf))
     return Round(
         number=1,
         size=own.changes,
         done=0,
         lines=own.lines,
-        eligible_share=float((allowed & (lines <= (limit or np.inf))).mean()),
+        eligible_share=float(eligible.mean()),
         alternatives=tuple(others),
-        likely_lines=likely,
+        least_lines=own.least_lines,
+        picked_later=own.changes - int(eligible[: rows.checkpoints.passed[0]].sum()),
     )

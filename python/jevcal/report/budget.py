@@ -166,25 +166,36 @@ def progress(current: Round) -> str:
     return f"{current.done:,} of {current.size:,}"
 
 
+def _lines_to_read(cost: RoundCost | Round) -> str:
+    if cost.least_lines is None:
+        return f"{cost.lines:,}"
+    return " to ".join(dict.fromkeys(map(_about, (cost.least_lines, cost.lines or 0))))
+
+
 def _cost_row(cost: RoundCost) -> list[str]:
     limit = str(cost.max_lines or "no limit")
-    return [limit, f"{cost.changes:,}", f"{cost.lines:,}", percent(cost.could_approve)]
+    return [limit, f"{cost.changes:,}", _lines_to_read(cost), percent(cost.could_approve)]
 
 
 def round_blocks(current: Round) -> Iterator[Block]:
-    left = counted(current.size - current.done, "change")
-    reading = "" if current.lines is None else f", with {counted(current.lines, 'line')} to read"
-    cost = f" That leaves {left}{reading}." if current.done < current.size else ""
-    if likely := current.likely_lines:
-        least, most = map(_about, likely)
-        spread = f" That may be {least} to {most} lines, since the grades will pick 20 changes."
-        yield (
-            f"The first round is {left} to label, with about {_about(current.lines or 0)} lines to "
-            f"read.{'' if least == most else spread} After `jevcal run`, `jevcal review` has the "
-            "exact number."
-        )
+    left, later = counted(current.size - current.done, "change"), current.picked_later
+    if current.least_lines is None:
+        lines = current.lines
+        reading = "" if lines is None else f", with {counted(lines, 'line')} to read"
+        cost = f" That leaves {left}{reading}." if current.done < current.size else ""
+        more = f" Real grades will add up to {later} changes that they score lowest." * bool(later)
+        yield f"Round {current.number}: {progress(current)} labelled.{cost}{more}"
     else:
-        yield f"Round {current.number}: {progress(current)} labelled.{cost}"
+        picks = (
+            f" {current.size - later:,} of them are known, and are all that you get with "
+            f"--simulate. Real grades add the {later} that they score lowest, so the reading is at "
+            "the low end if the grader ignores length, and at the high end if it doubts long "
+            "changes. After `jevcal run`, `jevcal review` has the exact number."
+        )
+        yield (
+            f"The first round is {left} to label, with about {_lines_to_read(current)} lines to "
+            f"read.{picks if later else ''}"
+        )
     if current.alternatives:
         yield (
             f"{percent(current.eligible_share)} of changes are eligible, so the gate could approve "
