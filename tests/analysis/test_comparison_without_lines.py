@@ -62,6 +62,9 @@ def test_a_better_order_with_poorer_probabilities_is_mixed_both_ways(tmp_path):
     for two in (paths, paths[::-1]):
         found = cli("compare", *two, "--yes-means", "pass", "--json").json
         assert (found["verdict"], found["better"]) == ("mixed", False)
+        said = " ".join(cli("compare", *two, "--yes-means", "pass").out.split())
+        assert "worse in another. Only a clear loss fails the comparison" in said
+        assert "comparison passes" not in said
         junit = tmp_path / "junit.xml"
         cli("compare", *two, "--yes-means", "pass", "--strict", "--junit", junit, code=1)
         assert 'failures="1"' in junit.read_text()

@@ -71,7 +71,7 @@ def test_a_newer_run_that_is_unfinished_mixed_or_thinner_is_red(request, fixture
 def test_a_drift_that_no_test_can_tell_is_red_once_it_breaks_the_tolerance(certified):
     with grading(bad_changes([1, 3, 5])) as server:
         server.run(certified, "--new")
-    assert "WARNING" in cli("compare", certified, certified).out
+    assert "not shown to be safe" in " ".join(cli("compare", certified, certified).out.split())
     with grading(bad_changes([1, 3, 5, 7])) as server:
         server.run(certified, "--new")
     found = cli("compare", certified, certified, "--json", code=1).json["questions"]["q"]

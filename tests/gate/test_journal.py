@@ -17,6 +17,8 @@ def test_with_nothing_blocking_the_output_and_the_journal_agree(proven, server):
     set_key(proven, "mode", '"shadow"')
     out = server.grade(proven, "bad one").out
     assert all(text in out for text in ("no objection", "would be fail", "approves nothing"))
+    assert "not counted" in out
+    assert "would fail in block mode" in out
     (entry,) = journal_of(proven)
     assert (entry["verdict"], entry["approved"]) == ("pass", False)
 

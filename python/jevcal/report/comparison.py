@@ -92,10 +92,13 @@ def comparison_facts(q: QuestionComparison) -> Iterator[Fact]:
 
 def comparison_headline(result: Comparison) -> str:
     each = result.questions.values()
-    outcome = f"The comparison {'passes' if result.passed else 'fails'}"
+    # Where the verdict leaves doubt, a bare "passes" would read as "NEW is no worse".
+    is_open = result.passed and result.verdict != "no_worse"
+    said = [] if is_open else [f"The comparison {'passes' if result.passed else 'fails'}."]
     if len(each) > 1:
-        outcome += f": {phrases.tally([q.verdict for q in each], VERDICTS_WORST_FIRST)}"
-    said = [f"{outcome}.".replace("cannot_tell", "can't tell").replace("_", " ")]
+        tally = phrases.tally([q.verdict for q in each], VERDICTS_WORST_FIRST)
+        tally = tally.replace("cannot_tell", "can't tell").replace("_", " ")
+        said.append(f"Of {len(each)} questions: {tally}.")
     codes = {reason.code for q in each if not q.passed for reason in (*q.reasons, *q.advice)}
     said += [text for code, text in _FAULTS.items() if code in codes]
     found = {
@@ -111,12 +114,12 @@ def comparison_headline(result: Comparison) -> str:
         if names
     ]
     if result.passed and result.verdict == "cannot_tell":
+        said.append("These labels can't tell whether NEW is worse, so it is not shown to be safe.")
+    if is_open:
         said.append(
-            "WARNING: these labels can't tell whether NEW is worse, "
-            "so passing doesn't show that it is safe."
+            "Only a clear loss fails the comparison, so the exit code is 0. To fail on this "
+            "verdict too, add --strict."
         )
-    if result.passed and result.verdict != "no_worse":
-        said.append("With --strict, it would fail.")
     return " ".join(said)
 
 

@@ -3,10 +3,25 @@
 from collections.abc import Iterator
 
 from jevcal.base.result import SIMULATED
+from jevcal.gate.decision import QuestionDecision
 from jevcal.gate.grading import GradeResult
 from jevcal.model.shown_lines import shown_line
 from jevcal.report.blocks import Block, Grid, Heading, notes
 from jevcal.report.objections import explanation_blocks, shown_verdict
+from jevcal.stats.lines import IN_BAND
+
+
+def _effect(found: QuestionDecision) -> str:
+    """A row says what the question adds to the heading, so the two never seem to disagree."""
+    return "not counted" if found.mode == "shadow" else shown_verdict(found)
+
+
+def _remark(found: QuestionDecision) -> str:
+    if _effect(found) == found.verdict:
+        return found.reason or ""
+    outcome = "go to a person" if found.verdict == "escalate" else found.verdict
+    why = "" if found.reason in (None, IN_BAND) else f", since {found.reason}"
+    return f"would {outcome} in block mode{why}"
 
 
 def grade_blocks(result: GradeResult) -> Iterator[Block]:
@@ -14,7 +29,7 @@ def grade_blocks(result: GradeResult) -> Iterator[Block]:
     verdict = "no objection" if result.verdict == "pass" and not result.approved else result.verdict
     yield Heading(result.id + (" (shadow: nothing is blocked)" if result.shadow else ""), verdict)
     rows = [
-        [name, shown_verdict(q), shown_line(q.grade), q.mode, q.reason or ""]
+        [name, _effect(q), shown_line(q.grade), q.mode, _remark(q)]
         for name, q in result.questions.items()
     ]
     yield Grid(["Question", "Verdict", "Grade", "Mode", ""], rows)
