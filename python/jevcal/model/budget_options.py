@@ -18,6 +18,7 @@ _IDLE: dict[str, tuple[object, str]] = {
     "max_escalation": (None, _WHOLE_GATE),
     "require_slices": (False, "It proves nothing about a slice."),
     "by": (None, "A round favours low scores, so a slice's rates would be biased."),
+    "max_error": (None, _WHOLE_GATE),
     "require": ("proven", "It grants only what is proven."),
     "start_pass_line": (None, _FROM_LABELS),
     "start_fail_line": (None, _FROM_LABELS),

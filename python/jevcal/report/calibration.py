@@ -21,7 +21,7 @@ def headline(result: Calibration) -> str:
     if len(result.questions) == 1:
         ((name, only),) = result.questions.items()
         return f"Question {name}: {only.verdict}"
-    verdicts = [q.verdict for q in result.questions.values()]
+    verdicts = [q._verdict for q in result.questions.values()]
     counts = phrases.tally(list(verdicts), ("proven", "unproven", "failed"))
     return f"{counted(len(verdicts), 'question')}: {counts}."
 
@@ -82,7 +82,7 @@ def _overview(result: Calibration) -> Grid:
     """Gives a row for each question."""
     rows = []
     for name, q in result.questions.items():
-        row = {"Question": name, "Verdict": q.verdict}
+        row = {"Question": name, "Verdict": q._verdict}
         if q.has_rates and q.summary:
             row["AUC"] = phrases.estimate(q.summary.auc)
             row["Bad cases that pass"] = _brief_errors(q, "pass")

@@ -61,8 +61,7 @@ def _chart_numbers(result: Calibration | Comparison | Diagnosis, name: str) -> d
     labelled, chosen = data.part(*sides), question.lines
     held_out = question.validation or question.tuning
     return {
-        # Under `budget`, the labelled cases favour low scores, so no other line is tried.
-        **({} if result.budget else line_charts(labelled, chosen, plan)),
+        **line_charts(labelled, chosen, plan),
         **{key: getattr(held_out, key) for key in _BRIER_SCORES},
         "roc": roc_curve(labelled, chosen.yes_means),
         "reliability": reliability_bins(labelled, result.confidence),
@@ -81,6 +80,9 @@ def charts(result: Reported | SweepTables, name: str) -> dict[str, Any]:
         table = result.questions[name]
         curves = ranking_curves({grader: table._entrants[grader] for grader in table.graders})
         return {"figures": ranking_figures(table, curves)}
+    if isinstance(result, Calibration) and result.budget:
+        # A round favours low scores, so a question's own charts would be biased.
+        return {"figures": {"trade_off": trade_off_figure(result.budget)}}
     numbers = _chart_numbers(result, name)
     for_sliders = {key: value for key, value in numbers.items() if key not in _ONLY_DRAWN}
     return for_sliders | {"figures": grade_figures(numbers)}
@@ -123,7 +125,7 @@ def _cases_to_list(
 def html_report(result: Reported, *, with_states: bool = True) -> str:
     if isinstance(result, Calibration) and (found := result.budget):
         whole_gate = Exhibits(
-            charts={"gate": {"figures": {"trade_off": trade_off_figure(found)}}},
+            charts={"gate": charts(result, "gate")},
             cases={"gate": listed_changes(result._dataset, found._to_look_at)},
             states=result._dataset.states if with_states else None,
         )

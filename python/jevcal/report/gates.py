@@ -51,7 +51,7 @@ def _suite_blocks(result: Check) -> Iterator[Block]:
     simulated = f" {SIMULATED}" if result.simulated else ""
     yield f"{result.thresholds} against {result.source} ({grades}).{simulated}"
     has_later_run = result.calibrated_run not in (None, result.run)
-    if has_later_run and not result.budget and any(q.evidence for q in result.questions.values()):
+    if has_later_run and any(q.evidence for q in result.questions.values()):
         yield (
             f"The counts below are the certificate's, from run {result.calibrated_run}. Later runs "
             "can only add objections."

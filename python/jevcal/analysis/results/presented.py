@@ -34,12 +34,13 @@ class Charted(Result):
     def figures(self, question: str | None = None) -> dict[str, "Figure"]:
         """Returns one question's charts as Plotly figures, by name.
 
-        `question` may be left out if the result has only one.
+        `question` may be left out if the result has only one. A calibration under the rule
+        `budget` has only the whole gate's chart.
         """
         from plotly.graph_objects import Figure
 
         names = list(vars(self)["questions"])
-        if question is None and len(names) > 1:
+        if question is None and len(names) > 1 and not vars(self).get("budget"):
             raise InputError(f"say which question's figures you want: {listed(names, 12)}.")
         require_question(question := question or names[0], names)
         found = self._presenter.figures(self, question)

@@ -1,7 +1,9 @@
 """One question's part of the result of `calibrate`."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -34,6 +36,15 @@ from jevcal.stats.recalibrate import Recalibration, recalibrate
 from jevcal.stats.sample import Sample
 from jevcal.stats.summary import Summary
 
+_WHOLE_GATE = Reason.note("The rule budget judges the gate as a whole, and no single question.")
+# A round picks changes for their low scores, which biases all that is measured on their labels.
+_UNDER_BUDGET: dict[str, Any] = {
+    **dict.fromkeys(("verdict", "summary", "baseline_rate", "annotators", "picks", "yes_or_no")),
+    **dict.fromkeys(("tuning", "validation", "evidence", "band")),
+    **dict.fromkeys(("accuracy", "confusion", "coverage", "options")),
+    **{"tags": {}, "slices": {}, "_provisional": (), "_blocks_right": 0, "_blocks_labelled": 0},
+}
+
 
 @dataclass(frozen=True, kw_only=True, repr=False)
 class QuestionCalibration:
@@ -43,9 +54,10 @@ class QuestionCalibration:
     `summary` says how good the grader is, on all labelled cases and at the `threshold`.
     `may_block` and `may_approve` are the two claims, and `mode` is what they allow in the gate.
     `tuning`, `validation`, `evidence` and `band` hold the rates on those parts of the cases.
+    Under the rule `budget`, the verdict and all rates are None: only the whole gate is proven.
     """
 
-    verdict: Verdict
+    verdict: Verdict | None
     reasons: tuple[Reason, ...]
     explanation: str
     next_step: str
@@ -74,7 +86,7 @@ class QuestionCalibration:
     proven_tolerances: dict[str, float | None] | None
     unlabelled: int
     disputed: int
-    tuning: Measures
+    tuning: Measures | None
     validation: Measures | None
     # The cases that the lines are proven on. With `tuning_only` there are none.
     evidence: Measures | None
@@ -97,6 +109,8 @@ class QuestionCalibration:
     scale: Scale | None
     pass_score: float | None
     fail_score: float | None
+    _verdict: Verdict
+    _labelled_cases: int
     _provisional: tuple[str, ...]
     _look: str | None
     _blocks_right: int
@@ -109,11 +123,12 @@ class QuestionCalibration:
     @property
     def labelled_cases(self) -> int:
         """The cases that the summary is of."""
-        return self.tuning.cases + (self.validation.cases if self.validation else 0)
+        return self._labelled_cases
 
     @property
     def shown(self) -> Measures:
         """What the verdict rests on, or tuning where that is all there is."""
+        assert self.tuning is not None
         return self.evidence if self.evidence and self.evidence.cases else self.tuning
 
     @property
@@ -123,10 +138,12 @@ class QuestionCalibration:
     @property
     def has_rates(self) -> bool:
         """False with no labels, and for answers that give only accuracy."""
-        return self.shown.cases > 0
+        return self.tuning is not None and self.shown.cases > 0
 
     def __repr__(self) -> str:
-        return f"<{self.verdict}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
+        return (
+            f"<{self.verdict or self.mode}: pass_line={self.pass_line}, fail_line={self.fail_line}>"
+        )
 
     def _comment(self) -> str:
         """Describes the evidence, above the question's table in `thresholds.toml`."""
@@ -140,6 +157,7 @@ class QuestionCalibration:
         return from_arguments(
             SavedQuestion,
             vars(self),
+            verdict=self._verdict,
             lines=self.lines,
             scale=str(self.scale) if self.scale else None,
             look=self._look,
@@ -197,8 +215,10 @@ def question_result(
         annotators = measure_annotators(labels, data.take(found.read), settings.plan)
     if annotators:
         warnings += annotators.warnings(policy)
+    verdict, reasons = certificate.verdict, certificate.reasons
     if look.budget and question.id in look.budget.questions:
-        advice = Advice(certificate.reasons[0].message, look.budget.next_step)
+        reasons = reasons if certificate.obstacles else (_WHOLE_GATE,)
+        advice = Advice(reasons[0].message, look.budget.next_step)
     else:
         advice = advise(found, evidence or shown, summary.auc if summary else None, warnings)
     picked = measure_options(sample, question.options, settings.plan) if question.options else None
@@ -213,7 +233,6 @@ def question_result(
         chosen = data.sample.take(data.fresh & (data.sample.labelled_options >= 0))
         grows = found.rule.allows_growth
         automation = certify_automation(chosen, settings.max_error, grows=grows, plan=settings.plan)
-    verdict, reasons = certificate.verdict, certificate.reasons
     by_option = None
     if picked:
         cutoff = automation.cutoff if automation else None
@@ -223,11 +242,10 @@ def question_result(
             advice = _advice_on_options(automation, picked.accuracy, advice, sample)
             if cutoff is not None:
                 verdict, reasons = "proven", (Reason.note(advice.explanation),)
-    # A round picks changes for their low scores, which flatters the share of right blocks.
-    blocked = sample.labelled & (sample.outcomes(lines).failed > 0) & (look.budget is None)
+    blocked = sample.labelled & (sample.outcomes(lines).failed > 0)
     rightly_blocked = blocked & sample.is_bad(lines.yes_means)
     has_only_grades = found.no_lines and data.has_grades
-    return QuestionCalibration(
+    result = QuestionCalibration(
         verdict=verdict,
         reasons=reasons,
         **advice._asdict(),
@@ -274,8 +292,11 @@ def question_result(
         scale=question.scale,
         pass_score=as_score(lines.pass_line, question.scale),
         fail_score=as_score(lines.fail_line, question.scale),
-        _provisional=() if look.budget else tuple(_provisional(certificate, policy)),
+        _verdict=verdict,
+        _labelled_cases=sum(measured[s].cases for s in ("tuning", "validation") if s in measured),
+        _provisional=tuple(_provisional(certificate, policy)),
         _blocks_right=int(rightly_blocked.sum()),
         _blocks_labelled=int(blocked.sum()),
         _look=look.snapshots.get(name),
     )
+    return replace(result, **deepcopy(_UNDER_BUDGET)) if look.budget else result
