@@ -24,7 +24,7 @@ from jevcal.suite.journal import Journal
 from jevcal.suite.suite import Suite
 from jobs import scratch
 from measuring import JEVCAL, Ratio, ratio, take_turns
-from targets import at_most, finish, report
+from targets import finish, report
 
 HISTORY, CHANGES, WEEKS, RUNS, LINES = 600, 20_000, 52, 104, 60
 QUESTIONS = ["weakens_tests", "swallows_errors"]
@@ -188,10 +188,10 @@ def main():
         f"{megabytes:.1f} MiB, in {largest.parent.name}/",
         megabytes < 25,
     )
-    at_most("A job's time, beside the first day's", ratio(after, before), 1.5)
-    at_most(
-        "A job's memory, beside the first day's", Ratio([jobs[1].peak_mb / jobs[0].peak_mb]), 1.5
-    )
+    # These limits are promises to a team, so no allowance for noise is added.
+    time, memory = ratio(after, before), jobs[1].peak_mb / jobs[0].peak_mb
+    report("A job's time, beside the first day's: at most 1.5x", time, time.value <= 1.5)
+    report("A job's memory, beside the first day's: at most 1.5x", f"{memory:.2f}x", memory <= 1.5)
     finish()
 
 

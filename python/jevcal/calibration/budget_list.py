@@ -82,7 +82,7 @@ def later_in_group(groups: GroupCodes) -> Flags:
 
 def listable(labels: LabelTable, questions: Iterable[str]) -> Flags:
     """The sampled cases whose group had no part in wording any of these questions."""
-    found = labels.has_origin("sampled").copy()
+    found = labels.has_origin("sampled")
     for question in questions:
         found &= labels.placement(question).fresh
     return found

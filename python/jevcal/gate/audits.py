@@ -9,7 +9,8 @@ from jevcal.base.errors import counted, listed
 from jevcal.gate.collecting import picked_as_audits
 from jevcal.model.status import Objection, objection
 from jevcal.suite.cases.case import Case
-from jevcal.suite.journal import Entry, Journal
+from jevcal.suite.journal import Journal
+from jevcal.suite.journal_entry import Audit
 from jevcal.suite.sealing import SealedList
 
 _OVERDUE = timedelta(weeks=2)
@@ -38,7 +39,7 @@ class Audits:
     revoked: bool
     # A revocation that rests on labelled escapes lasts until a new seal.
     needs_new_seal: bool
-    _escapes: tuple[Entry, ...]
+    _escapes: tuple[Audit, ...]
     _is_revoked_by_audits: bool
     _is_revoked_by_reports: bool
 
@@ -94,16 +95,18 @@ def _watch_reports(sealed: SealedList, journal: Path | None) -> tuple[float, boo
 
 def _label(sealed: SealedList, state: str, cases: Mapping[str, Case]) -> str | None:
     """A change that any reviewer ever failed stays an escape, whatever became of its case."""
-    suite, questions = sealed.suite, sealed.terms.questions
+    suite = sealed.suite
     history = cases[state].history if state in cases else suite.label_files.of(state)
-    asked = {name: suite.questions[name] for name in questions if name in suite.questions}
-    verdicts = [
-        {label.verdict for said in history.get(name, ()) if (label := question.label(said.word))}
-        for name, question in asked.items()
-    ]
-    if any("fail" in each for each in verdicts) or sealed.fails_a_further_question(state):
+    asked = [name for name in sealed.terms.questions if name in suite.questions]
+    said = {
+        (name, label.verdict)
+        for name in asked
+        for opinion in history.get(name, ())
+        if (label := suite.questions[name].label(opinion.word))
+    }
+    if any(verdict == "fail" for _, verdict in said) or sealed.fails_a_further_question(state):
         return "fail"
-    return "pass" if verdicts and all("pass" in each for each in verdicts) else None
+    return "pass" if asked and all((name, "pass") in said for name in asked) else None
 
 
 def read_audits(
@@ -113,7 +116,7 @@ def read_audits(
     suite, now = sealed.suite, now or datetime.now(UTC)
     start = min((each.at for each in sealed.certificates), default=now)
     # A change counts once, and as approved if it ever was.
-    changes: dict[str, Entry] = {}
+    changes: dict[str, Audit] = {}
     for entry in Journal(suite.folder, journal).audits(
         suite.config.review.audit_rate, picked_as_audits(suite)
     ):

@@ -6,6 +6,7 @@ from pathlib import Path
 from jevcal.base.reasons import Reason
 from jevcal.gate.audits import read_audits
 from jevcal.gate.escapes import approved_step
+from jevcal.suite.journal import Journal
 from jevcal.suite.sealing import SealedList, SealError, sealed_list
 from jevcal.suite.suite import Suite, editing
 
@@ -17,10 +18,11 @@ def record_revocation(sealed: SealedList) -> list[Reason]:
     """
     if not (audits := read_audits(sealed)).needs_new_seal:
         return []
-    for model in dict.fromkeys(
-        entry.model for entry in audits._escapes if audits._is_revoked_by_audits
-    ):
-        own = (entry for entry in audits._escapes if entry.model == model)
+    approvals = {(each.state_hash, each.at) for each in audits._escapes}
+    entries = Journal(sealed.suite.folder).of_state(*(state for state, _ in approvals))
+    escapes = [entry for entry in entries if (entry.state_hash, entry.at) in approvals]
+    for model in dict.fromkeys(entry.model for entry in escapes if audits._is_revoked_by_audits):
+        own = (entry for entry in escapes if entry.model == model)
         sealed.record_revocation(
             model, {entry.state_hash: approved_step(entry, sealed) for entry in own}
         )

@@ -21,7 +21,6 @@ from jevcal.model.questions import Question, gate_questions
 from jevcal.model.state_shapes import StateShape
 from jevcal.stats.arrays import UNLABELLED, Flags
 from jevcal.stats.sample import Sample
-from jevcal.stats.texts import CaseIds
 
 # `case` and `question` are positions, and `choice` is a position among the options, or -1.
 GRADE_COLUMNS: Any = {
@@ -229,8 +228,8 @@ def _sample(
         )
 
     case = rows_of(grades)
-    has_answer = grades["probability"].is_not_null() if has_grades else grades["choice"] >= 0
-    answered = has_answer.to_numpy()
+    probabilities = grades["probability"].to_numpy()
+    answered = ~np.isnan(probabilities) if has_grades else grades["choice"].to_numpy() >= 0
     refused, incomplete = np.zeros((2, count), dtype=np.bool_)
     refusals = grades["refused"].to_numpy()
     kept: Any = slice(None) if answered.all() else np.flatnonzero(answered)
@@ -249,7 +248,7 @@ def _sample(
     def padded(column: str, padding: float, dtype: type) -> Any:
         if column != "probability" and question.type == "noul":
             return np.empty((count, 0), dtype)
-        values = grades[column].to_numpy()[kept]
+        values = (probabilities if column == "probability" else grades[column].to_numpy())[kept]
         if len(values) == count * width:
             return values.reshape(count, width)
         table: NDArray[Any] = np.full((count, width), padding, dtype)
@@ -259,16 +258,14 @@ def _sample(
     at = rows_of(labels)
     codes = np.full(count, UNLABELLED, np.uint8)
     is_yes = labels["verdict"] == question.polarity
-    codes[at] = is_yes.cast(pl.UInt8).fill_null(UNLABELLED).to_numpy()
+    codes[at] = np.nan_to_num(is_yes.cast(pl.UInt8).to_numpy(), nan=UNLABELLED)
     options = np.broadcast_to(np.int32(-1), count)
     if question.options:
         options = options.copy()
         options[at] = labels["option"].to_numpy()
-    ids = dataset.labels.ids.take(present)
-    if (hidden := dataset.hidden[present] & (runs > 0)).any():
-        ids = CaseIds.of(dataset.cases["id"].filter(present).set(pl.Series(hidden), HIDDEN_ID))
+    hidden = dataset.hidden[present] & (runs > 0)
     return Sample(
-        ids=ids,
+        ids=dataset.labels.ids.take(present).hiding(hidden, HIDDEN_ID),
         grades=padded("probability", np.nan, np.float64),
         labels=codes,
         groups=dataset.labels.groups if present.all() else dataset.labels.groups[present],

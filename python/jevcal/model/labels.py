@@ -1,6 +1,6 @@
 """The label table: the one answer to which labels count, and whether a whole change is bad."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Self, get_args
@@ -109,7 +109,17 @@ class LabelTable:
         return self.cases["group"].to_numpy()
 
     def has_origin(self, origin: str) -> Flags:
-        return (self.cases["origin"] == origin).to_numpy()
+        return self._flags(origin, lambda: (self.cases["origin"] == origin).to_numpy())
+
+    @cached_property
+    def _found(self) -> dict[object, Flags]:
+        return {}
+
+    def _flags(self, key: object, find: Callable[[], Flags]) -> Flags:
+        """Finds these flags only once, since every run of a suite asks for them again."""
+        if key not in self._found:
+            self._found[key] = find()
+        return self._found[key].copy()
 
     @cached_property
     def _rows_of(self) -> dict[str, pl.DataFrame]:
@@ -146,15 +156,12 @@ class LabelTable:
 
     def verdicts(self, question: str, verdict: str) -> Flags:
         """Whether each case has a label that counts, with this verdict."""
-        if (question, verdict) not in self._verdicts:
-            rows = self.counted(question).select("case", "verdict").filter(verdict=verdict)
-            self._verdicts[question, verdict] = self._cases_in(rows)
-        return self._verdicts[question, verdict].copy()
 
-    @cached_property
-    def _verdicts(self) -> dict[tuple[str, str], Flags]:
-        """What `verdicts` has found, since every run of a suite asks again."""
-        return {}
+        def find() -> Flags:
+            rows = self.counted(question).select("case", "verdict")
+            return self._cases_in(rows.filter(verdict=verdict))
+
+        return self._flags((question, verdict), find)
 
     def stale_fails(self, question: str) -> Flags:
         """Whether each case was labelled fail under another wording, and has no label since."""

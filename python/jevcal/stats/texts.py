@@ -78,6 +78,13 @@ class CaseIds:
             return self
         return type(self)(self.column, self.rows[chosen])
 
+    def hiding(self, hidden: NDArray[np.bool_], stand_in: str) -> Self:
+        """Show this text in place of the ids of the flagged cases."""
+        if self.column is None or not hidden.any():
+            return self
+        column = self.column.clone().append(type(self.column)([stand_in]))
+        return type(self)(column, np.where(hidden, np.uint32(len(self.column)), self.rows))
+
     def are_among(self, ids: Collection[str]) -> NDArray[np.bool_]:
         """Flag the cases that have one of these ids."""
         if self.column is None or not ids:

@@ -30,7 +30,7 @@ def read_suite_grades(
     notes: list[Reason] = []
     path = pick_log(suite.logs, reading, notes, even_incomplete=even_incomplete)
     notes += (log := suite.logs[path]).notes
-    places = Places(log.places(suite.cases), len(suite.cases))
+    places = Places(suite.logs.places.of_lines(log), len(suite.cases))
     answers = Answers(log, places, questions, suite.config)
     wordings = dict(suite.setup.hashes)
     current = {name for _, name, wording in answers.origins if wording == wordings[name]}

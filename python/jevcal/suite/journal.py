@@ -23,6 +23,7 @@ from jevcal.base.reasons import Reason
 from jevcal.model.read_options import PathLike
 from jevcal.suite.audit.ledger import list_new_files
 from jevcal.suite.journal_entry import (
+    Audit,
     Entry,
     JournalCollection,
     OldGrade,
@@ -119,20 +120,21 @@ class Journal:
         found = _entries([*self._unsorted_files(), *self._dated_files()], [], containing=hashes)
         return _in_order(entry for entry in found if entry.is_known_by(hashes))
 
-    def audits(self, rate: float, also: Collection[str] = ()) -> list[Entry]:
-        """Reads the entries that were drawn for audit, oldest first and without their text.
+    def audits(self, rate: float, also: Collection[str] = ()) -> list[Audit]:
+        """Reads the entries that were drawn for audit, oldest first.
 
         An entry that doesn't say whether it was drawn is drawn now, at this `rate`, or if its state
         hash is in `also`. An approval that has no text is left out, since nobody could label it.
         """
         files = [*self._unsorted_files(), *files_in(self._audits)]
         records = (pair for file in files for pair in read_records(file, []))
-        return _in_order(
-            checked(Entry, record | {"state": None}, where)
+        found = (
+            checked(Audit, record, where)
             for where, record in records
             if _is_audit(record, rate, also)
             and (record.get("state") is not None or not record.get("approved"))
         )
+        return sorted(dict.fromkeys(found), key=lambda audit: audit.at)
 
     def latest(self, count: int) -> list[Entry]:
         """Reads an entry for each of the last `count` changes, oldest first and without text."""

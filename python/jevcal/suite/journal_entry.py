@@ -142,6 +142,16 @@ class Entry(RequestRecord):
         return self if is_kept else self.without_text()
 
 
+class Audit(Record):
+    """What a status needs of an entry that was drawn for audit. It reads thousands of these."""
+
+    id: str
+    state_hash: str
+    at: Moment
+    approved: bool | None = None
+    seal: str | None = None
+
+
 class JournalCollection(Record):
     """One attempt to bring the entries that CI jobs wrote into the suite."""
 

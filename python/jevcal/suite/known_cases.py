@@ -146,10 +146,13 @@ class KnownCases:
         return {key: at for at, key in enumerate(dict.fromkeys(keys))}
 
     @cached_property
+    def _places(self) -> CasePlaces:
+        return CasePlaces(list(self._logged))
+
+    @cached_property
     def is_present(self) -> Flags:
         """The rows whose case is still in the suite, so that `run` can grade it."""
-        places = CasePlaces(list(self._logged))
-        found = {places.find(case.id, short(case.state_hash)) for case in self._suite.cases}
+        found = {self._places.find(case.id, case.state_hash) for case in self._suite.cases}
         rows = self._rows.items()
         return self._flags(row for key, row in rows if self._logged.get(key[:2]) in found)
 
@@ -223,7 +226,7 @@ class KnownCases:
     def graded_by(self, run: Dataset) -> Dataset:
         """Gives these rows the grades of a run, which is a dataset of today's cases."""
         log = self._suite.logs.named(run.run)
-        places = Places(log.places_of(list(self._logged)), len(self._logged))
+        places = Places(self._places.of_lines(log), len(self._logged))
         answers = Answers(log, places, self._questions, self._suite.config)
         logged = answers.grades(run.model, {n: q.hash or "" for n, q in self._questions.items()})
         pairs = [

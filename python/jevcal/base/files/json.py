@@ -38,7 +38,9 @@ def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
     `is_shallow` skips the check of nesting, for a caller that goes on to require a flat shape.
     """
     try:
-        value = jiter.from_json(text.encode(errors="replace"), catch_duplicate_keys=True)
+        value = jiter.from_json(
+            text.encode(errors="replace"), catch_duplicate_keys=True, cache_mode="keys"
+        )
     except ValueError as error:
         raise InputError(f"{where}: {_explained(str(error), text)}") from None
     if not is_shallow and _may_be_deep(text) and depth(value) > limits.NESTING:
@@ -58,7 +60,7 @@ def _explained(error: str, text: str) -> str:
     return f"not valid JSON: {place}. Correct it there."
 
 
-def parse_record(line: bytes, path: Path, number: int) -> dict[str, Any] | None:
+def parse_record(line: bytes, path: Path | str, number: int) -> dict[str, Any] | None:
     """Parse one line of a JSON Lines file. Return None if the line is blank."""
     where = f"{path}, line {number}"
     if len(line) > limits.LINE_BYTES:

@@ -16,6 +16,7 @@ from jevcal.base.reasons import Reason
 from jevcal.base.text_files import reading
 
 LOG_SCHEMA = 1
+_READ_BYTES = 2**18
 
 
 class WriteError(InputError):
@@ -98,10 +99,11 @@ def records_in(
     # The file ends its chunks at each \n, so only one with a \r can hold several lines.
     split = (chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,) for chunk in file)
     lines = (line for own in split for line in own)
+    name = str(path)
     for number, line in enumerate(lines, first_line):
         if is_torn(line, path):
             notes.append(torn_note(path, number))
-        elif (record := parse_record(line, path, number)) is not None:
+        elif (record := parse_record(line, name, number)) is not None:
             if record.get("schema") != LOG_SCHEMA:
                 raise InputError(
                     f"{path}, line {number}: schema is {quoted(record.get('schema'))}, and this "
@@ -112,8 +114,9 @@ def records_in(
 
 def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:
     """Yield each record of a log, with its file and line for use in error messages."""
-    with reading(path), path.open("rb") as file:
-        yield from ((f"{path}, line {n}", record) for n, record in records_in(file, path, notes))
+    with reading(path), path.open("rb", buffering=_READ_BYTES) as file:
+        place = f"{path}, line "
+        yield from ((f"{place}{n}", record) for n, record in records_in(file, path, notes))
 
 
 class Appender:

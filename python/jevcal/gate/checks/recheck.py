@@ -31,9 +31,12 @@ class Rechecked:
     holds_unamended: bool = True
 
     def measures(self, lines: Lines, plan: Resampling) -> dict[str, Any]:
-        """The rates on the evidence, and on the validation side alone."""
+        """The rates on the evidence, and on the validation side alone.
+
+        Under `budget` there are none, since its rounds pick the cases to label by their scores.
+        """
         requests = {}
-        if self.data:
+        if self.data and self.options.policy.rule != "budget":
             bound = rule_named(self.options.policy.rule).upper_bound
             evidence = select_evidence(self.data).certified_on
             requests["evidence"] = MeasureRequest(evidence, lines, bound=bound)

@@ -1,7 +1,6 @@
 """What reviewers said about one case and question, and which of it stands."""
 
 from collections.abc import Sequence
-from functools import cached_property
 from typing import Annotated
 
 from pydantic import BeforeValidator
@@ -27,7 +26,7 @@ class Opinion(Record):
     id: str | None = None
     replaces: list[str] | None = None
 
-    @cached_property
+    @property
     def word(self) -> str:
         return (self.verdict or "").strip()
 

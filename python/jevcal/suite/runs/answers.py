@@ -141,7 +141,9 @@ class Answers:
                 refused[name].append(self._places[row])
         return refused
 
-    def _frame(self, position: int, found: _AnsweredRows, refused: list[int]) -> pl.DataFrame:
+    def _columns(
+        self, position: int, found: _AnsweredRows, refused: list[int]
+    ) -> dict[str, NDArray[Any]]:
         """A row for each run that should exist. Later runs, from when there were more, count."""
         runs = self._runs[found.rows]
         width = max(self.repeats, int(runs.max(initial=0)) + 1)
@@ -152,12 +154,15 @@ class Answers:
         codes.flat[cells] = found.grades.codes[first]
         cases, runs = np.nonzero((codes != unanswered) | (np.arange(width) < self.repeats))
         codes = codes[cases, runs]
-        schema = {name: GRADE_COLUMNS[name] for name in Graded._fields}
-        grades = pl.DataFrame([*found.grades.values, Graded()], schema, orient="row")[codes]
-        is_refused = (codes == unanswered) & np.isin(cases, refused)
-        own = {"question": np.full(len(cases), position), "case": cases, "run": runs}
-        columns = {**grades.to_dict(), **own, "refused": is_refused}
-        return pl.DataFrame([pl.Series(n, columns[n], kind) for n, kind in GRADE_COLUMNS.items()])
+        # A missing value becomes NaN here, and null in the frame.
+        distinct = np.array([*found.grades.values, Graded()], np.float64).T
+        return {
+            **{name: each[codes] for name, each in zip(Graded._fields, distinct, strict=True)},
+            "question": np.full(len(cases), position),
+            "case": cases,
+            "run": runs,
+            "refused": (codes == unanswered) & np.isin(cases, refused),
+        }
 
     def grades(self, model: str | None, wordings: Mapping[str, str]) -> pl.DataFrame:
         refused = self._refused(wordings)
@@ -165,4 +170,8 @@ class Answers:
         found = {
             n: self._found.get(AnswerOrigin(model, n, w), nothing) for n, w in wordings.items()
         }
-        return pl.concat(self._frame(at, found[n], refused[n]) for at, n in enumerate(wordings))
+        parts = [self._columns(at, found[n], refused[n]) for at, n in enumerate(wordings)]
+        columns = {name: np.concatenate([each[name] for each in parts]) for name in GRADE_COLUMNS}
+        return pl.DataFrame(
+            [pl.Series(n, columns[n], kind, nan_to_null=True) for n, kind in GRADE_COLUMNS.items()]
+        )

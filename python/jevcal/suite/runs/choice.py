@@ -23,7 +23,7 @@ def pick_log(
     if not (paths := logs.paths):
         raise NoGradesError(f"{folder}: has no grades yet. Get them with `jevcal run {folder}`.")
     if run is not None:
-        named = {path.stem: path for path in paths}
+        named = dict(logs.by_name)
         named.update(zip(("latest", "previous"), paths[::-1], strict=False))
         if (path := named.get(Path(run).name.removesuffix(PACKED).removesuffix(".jsonl"))) is None:
             known = listed(reversed(named), 12)
@@ -50,7 +50,7 @@ def baseline_log(logs: RunLogs, before: str, calibrated: str | None, model: str 
 
     def rank(path: Path) -> tuple[bool, float, str]:
         log = logs[path]
-        rows = log.has_answers & ((places := log.places(logs.cases)) >= 0)
+        rows = log.has_answers & ((places := logs.places.of_lines(log)) >= 0)
         answered = np.unique(places[rows] * limits.RUNS + log["run"].per_row(np.intp)[rows])
         repeats = log["repeats"].at(-1) if len(log) else 1
         return model in log.models(rows), len(answered) / repeats, path.stem

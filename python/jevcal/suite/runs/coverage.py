@@ -24,7 +24,7 @@ class RunCoverage:
         self.with_nonce = False
         self.models: dict[str, int] = {}
         self.refused: dict[str, str] = {}
-        self._places = CasePlaces([(case.id, case.state_hash) for case in cases])
+        self._places = CasePlaces.of(cases)
         self._questions = {name: at for at, name in enumerate(hashes)}
         # By case and question: those that are refused for good, and each run's answered ones.
         self._final = np.zeros((len(cases), len(hashes)), np.bool_)
@@ -36,7 +36,7 @@ class RunCoverage:
         for row in np.flatnonzero(log.has_errors).tolist():
             self._add_refusals(log.record(row))
         self._follow(log.record(len(log) - 1))
-        places = log.places(self.cases)
+        places = self._places.of_lines(log)
         current = np.zeros((len(log), len(self.hashes)), np.bool_)
         for at, (name, wording) in enumerate(self.hashes.items()):
             has_wording = log.wordings(name).where(partial(operator.eq, wording))

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, cached_property, reduce
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -97,6 +97,8 @@ def _read_file(path: Path, notes: list[Reason]) -> list[Records]:
 
 
 def _end_to_end(parts: Sequence[Coded[Any]]) -> Coded[Any]:
+    if len(parts) == 1:
+        return parts[0]
     firsts = np.cumsum([0, *(len(part.values) for part in parts)], dtype=np.uint32)
     codes = np.concatenate([part.codes + first for part, first in zip(parts, firsts, strict=False)])
     return Coded([value for part in parts for value in part.values], codes)
@@ -109,11 +111,28 @@ class CasePlaces:
     """
 
     def __init__(self, keys: Sequence[tuple[str, str]]) -> None:
+        """`keys` are the cases' ids and state hashes, which may all be shortened."""
+        self._length = len(keys[0][1]) if keys else None
         self._exact = {key: at for at, key in enumerate(keys)}
         self._by_state = {state: at for at, (_, state) in reversed(list(enumerate(keys)))}
 
+    @classmethod
+    def of(cls, cases: Sequence[Case]) -> Self:
+        return cls([(case.id, case.state_hash) for case in cases])
+
     def find(self, case_id: str, state_hash: str) -> int:
-        return self._exact.get((case_id, state_hash), self._by_state.get(state_hash, -1))
+        """Gives a case's position, or -1 if none has this state."""
+        state = state_hash[: self._length]
+        return self._exact.get((case_id, state), self._by_state.get(state, -1))
+
+    def of_lines(self, log: "RunLog") -> NDArray[np.intp]:
+        """Does what `find` does, for each line of a log."""
+        if len(self._by_state) < len(self._exact):
+            pairs = paired(log["case_id"], log["state_hash"])
+            return pairs.map(lambda pair: self.find(*pair)).per_row(np.intp)
+        states = log["state_hash"]
+        places = [self._by_state.get(state[: self._length], -1) for state in states.values]
+        return Coded(places, states.codes).per_row(np.intp)
 
 
 class RunLog:
@@ -179,14 +198,3 @@ class RunLog:
     def models(self, among: Flags | slice = slice(None)) -> Counter[str | None]:
         """Each one's lines, in the order in which they first appear."""
         return Counter(self["model"].per_row(object)[among].tolist())
-
-    def places(self, cases: Sequence[Case]) -> NDArray[np.intp]:
-        """Gives each line's position among these cases, or -1 where none has its state."""
-        return self.places_of([(case.id, case.state_hash) for case in cases])
-
-    def places_of(self, keys: Sequence[tuple[str, str]]) -> NDArray[np.intp]:
-        """Gives each line's position among these ids and state hashes, which may be shortened."""
-        length = len(keys[0][1]) if keys else None
-        places = CasePlaces(keys)
-        pairs = paired(self["case_id"], self["state_hash"])
-        return pairs.map(lambda pair: places.find(pair[0], pair[1][:length])).per_row(np.intp)

@@ -13,7 +13,7 @@ from jevcal.model.model_names import is_stand_in
 from jevcal.suite.cases.case import Case
 from jevcal.suite.runs.coverage import RunCoverage
 from jevcal.suite.runs.files import files_of, log_paths, log_stretches
-from jevcal.suite.runs.log import RunLog
+from jevcal.suite.runs.log import CasePlaces, RunLog
 
 _STRETCH_BYTES = 2**22
 _WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
@@ -33,19 +33,30 @@ class RunLogs:
         self.cases = cases
         self._hashes = hashes
         self._read: dict[Path, RunLog] = {}
-        self._only: list[Path] | None = None
+        self._only: dict[str, Path] | None = None
+
+    @cached_property
+    def places(self) -> CasePlaces:
+        return CasePlaces.of(self.cases)
 
     def limit_to(self, runs: Collection[str]) -> None:
         """From now on, treats every other run as if its log were gone."""
-        self._only = [path for path in log_paths(self.folder) if path.stem in runs]
+        self._only = {run: path for run, path in self.by_name.items() if run in runs}
+
+    @property
+    def by_name(self) -> dict[str, Path]:
+        """Each run's log, oldest first."""
+        if self._only is not None:
+            return self._only
+        return {path.stem: path for path in log_paths(self.folder)}
 
     @property
     def paths(self) -> list[Path]:
-        return log_paths(self.folder) if self._only is None else list(self._only)
+        return list(self.by_name.values())
 
     @property
     def names(self) -> list[str]:
-        return [path.stem for path in self.paths]
+        return list(self.by_name)
 
     def named(self, run: str | None) -> RunLog:
         return self[self.folder / "runs" / f"{run}.jsonl"]
