@@ -119,7 +119,10 @@ def test_fails_given_during_a_rewording_count_once_it_is_reverted(certified, ser
     assert causes(certified) == {"drifted"}
     assert "stale label" in " ".join(recalibrate(certified).split())
     assert not approves(certified)
-    jevcal.labels(certified, prune="q")
+    with pytest.raises(jevcal.InputError, match="--reason TEXT"):
+        jevcal.labels(certified, prune="q")
+    jevcal.labels(certified, prune="q", reason="They were about another fault")
+    assert any("another fault" in each.read_text() for each in certified.glob("labels/*"))
     recalibrate(certified)
     assert approves(certified)
 

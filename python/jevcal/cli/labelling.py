@@ -127,7 +127,8 @@ class _LabelsOptions(OptionGroup):
     reseal: Annotated[
         bool,
         Option(
-            "--reseal", help="Seal a new list for the rule budget. Labelled rows become tuning."
+            "--reseal",
+            help="Seal a new list for the rule budget. Rows that were used become tuning.",
         ),
     ] = False
     escaped: Annotated[
@@ -135,7 +136,8 @@ class _LabelsOptions(OptionGroup):
         Option(help="Report an approved change that was bad, by its id or commit.", metavar="ID"),
     ] = None
     reason: Annotated[
-        str | None, Option(help="Why you withdraw, report an escape, restart the ledger or reseal.")
+        str | None,
+        Option(help="Why you prune, withdraw, report an escape, restart the ledger or reseal."),
     ] = None
     reviewer: o.Reviewer = ""
 

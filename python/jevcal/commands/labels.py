@@ -89,7 +89,7 @@ def labels(
     escaped : str
         The id or the commit of a change that the gate approved under `budget`, and that was bad.
     reason, reviewer : str
-        Why you withdraw, report an escape, restart the ledger or reseal, and who says so.
+        Why you prune, withdraw, report an escape, restart the ledger or reseal, and who you are.
 
     Returns
     -------
@@ -110,9 +110,8 @@ def labels(
         message = f"Kept {counted(keep_stale_labels(folder, keep), 'label')} for the new wording."
         done.append(Reason.note(message))
     elif prune:
-        message = (
-            f"Pruned {counted(prune_stale_labels(folder, prune), 'label')}. Their history is kept."
-        )
+        count = prune_stale_labels(folder, prune, reason)
+        message = f"Pruned {counted(count, 'label')}. Their history is kept."
         done.append(Reason.note(message))
     elif withdraw:
         names = [withdraw] if isinstance(withdraw, str) else withdraw

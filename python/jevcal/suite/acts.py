@@ -35,11 +35,17 @@ def keep_stale_labels(folder: Path, question: str) -> int:
     return len(words)
 
 
-def prune_stale_labels(folder: Path, question: str) -> int:
-    """Drops a question's stale labels. Their history is kept."""
+def prune_stale_labels(folder: Path, question: str, reason: str | None) -> int:
+    """Drops a question's stale labels. Their history is kept, with the reason."""
     require_question(question, (suite := Suite(folder)).questions)
     cases = suite.statuses.stale(question)
-    dropped = Opinion(verdict=None, settles=True)
+    has_fails = any(case.labels[question].verdict == "fail" for case in cases)
+    if has_fails and (folder / "thresholds.toml").exists() and not (reason or "").strip():
+        raise InputError(
+            "some of these labels are fails, which count against the saved lines. "
+            "Say why they no longer apply, with --reason TEXT."
+        )
+    dropped = Opinion(verdict=None, settles=True, reason=reason)
     Writer(suite).add([NewOpinion(case, question, dropped) for case in cases])
     return len(cases)
 
