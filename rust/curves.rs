@@ -138,18 +138,21 @@ fn add_percentiles(
     };
     let (mut counts, sizes) = (weighed(|part| part.start), weighed(|part| part.size));
     curve.undefined = sizes.iter().filter(|&&size| size == 0.0).count();
-    let mut ends = Ends::new(plan.confidence);
+    let (mut ends, mut found) = (Ends::new(plan.confidence), Vec::with_capacity(curve.x.len()));
     for bin in 0..curve.x.len() {
         watch.check()?;
         for (kind, part) in rate.into_iter().enumerate().filter(|(_, part)| part.step != 0.0) {
             totals.add_column(2 * bin + kind, part.step, &mut counts);
         }
-        let found = ends.of_ratios(&counts, &sizes, curve.undefined > 0);
-        let [low, high] =
-            if plan.widen { curve.sums_at(bin).widened(found, plan.confidence) } else { found };
-        curve.low.push(low);
-        curve.high.push(high);
+        found.push(ends.of_ratios(&counts, &sizes, curve.undefined > 0));
     }
+    if plan.widen {
+        found.par_iter_mut().enumerate().try_for_each(|(bin, ends)| {
+            *ends = curve.sums_at(bin).widened(*ends, plan.confidence);
+            watch.check()
+        })?;
+    }
+    (curve.low, curve.high) = found.into_iter().map(|[low, high]| (low, high)).unzip();
     Ok(())
 }
 

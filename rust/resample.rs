@@ -249,13 +249,18 @@ fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Resul
 /// For a table of merged rows: one multinomial over them, whatever the number of groups.
 fn by_copies(table: &Table, resamples: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
     let groups = table.groups();
+    let weights_in = |resample: usize| -> Result<Vec<f64>> {
+        watch.check()?;
+        let mut dealer = Dealer::new(seed, resample, groups);
+        Ok((0..table.rows()).map(|row| dealer.draws_in_next(table.copies(row)) as f64).collect())
+    };
     let block = |block: usize| {
+        // Threads share out single resamples, since a call may have only a few blocks.
+        let own = (block * LANES..resamples.min((block + 1) * LANES)).into_par_iter();
+        let drawn = own.map(weights_in).collect::<Result<Vec<_>>>()?;
         let mut totals = vec![[0.0; LANES]; table.width];
-        for (lane, resample) in (block * LANES..resamples).take(LANES).enumerate() {
-            watch.check()?;
-            let mut dealer = Dealer::new(seed, resample, groups);
-            for row in 0..table.rows() {
-                let weight = dealer.draws_in_next(table.copies(row)) as f64;
+        for (lane, weights) in drawn.iter().enumerate() {
+            for (row, weight) in weights.iter().enumerate() {
                 for entry in table.row(row) {
                     totals[entry.column as usize][lane] += weight * entry.value();
                 }

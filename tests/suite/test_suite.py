@@ -246,7 +246,8 @@ def test_pruning_and_relabelling_keep_the_old_labels(proven, server):
     cli("labels", proven, "--relabel", "q", stdin="pass\nstill fine\nskip\nfail\n\nquit\n")
     status = cli("labels", proven, "--json").json["questions"]["q"]
     assert (status["current"], len(status["stale"])) == (2, 258)
-    assert cli("labels", proven, "--prune", "q", "--json").json["questions"]["q"]["stale"] == []
+    pruned = cli("labels", proven, "--prune", "q", "--reason", "Another question now", "--json")
+    assert pruned.json["questions"]["q"]["stale"] == []
     assert read_jsonl(proven / "cases.jsonl") == list(map(case, range(260)))
     assert [bool(c.labels) for c in Suite(proven).ordinary] == [True, False, True] + [False] * 257
 

@@ -6,8 +6,6 @@ The gate asks the model that `jevcal.toml` names. With lines for any other, ever
 from dataclasses import dataclass
 from pathlib import Path
 
-import tomlkit
-
 from jevcal.base.errors import InputError
 from jevcal.base.files.storage import replace_file
 from jevcal.base.reasons import Reason
@@ -48,6 +46,8 @@ class OtherModel:
 
     def pin(self) -> Reason:
         """Writes the model into the suite's settings, and leaves the rest of them as they are."""
+        import tomlkit
+
         document = tomlkit.parse(read_settings(self.settings))
         name = document["model"] = self.name_to_pin()
         replace_file(self.settings, tomlkit.dumps(document))

@@ -8,11 +8,13 @@ from jevcal.base.errors import listed
 
 def is_empty(state: object) -> bool:
     """With no text anywhere in it, or with a `diff` that has none."""
+    if isinstance(state, str):
+        return not state or state.isspace()
     if isinstance(state, dict):
         return ("diff" in state and is_empty(state["diff"])) or all(map(is_empty, state.values()))
     if isinstance(state, list):
         return all(map(is_empty, state))
-    return state is None or (isinstance(state, str) and not state.strip())
+    return state is None
 
 
 @dataclass(frozen=True)

@@ -46,6 +46,12 @@ class LabelStatuses:
             and any(wording_of(case, name) != self._questions[name].hash for name in case.labels)
         ]
 
+    @cached_property
+    def _recorded(self) -> dict[str, Case]:
+        """The other cases by id. None of their labels is stale, so the ledger need not be asked."""
+        unrecorded = {case.id for case in self.unrecorded}
+        return {case.id: case for case in self._cases if case.id not in unrecorded}
+
     def is_withdrawn(self, case: Case) -> bool:
         return not case.is_known_bad and case.state_hash in self._ledger.withdrawn
 
@@ -60,6 +66,8 @@ class LabelStatuses:
             return "disputed"
         if question not in case.labels or (not case.is_known_bad and is_empty(case.state)):
             return None
+        if self._recorded.get(case.id) is case:
+            return "current"
         return "stale" if self._ledger.is_stale(case, self._questions[question]) else "current"
 
     def stale(self, question: str) -> list[Case]:

@@ -1,10 +1,13 @@
 """Reads CSV and other delimited text with polars, as spreadsheets and scripts really save it."""
 
 import io
-from collections.abc import Iterator, Mapping
+from collections import deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from itertools import chain, islice
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TypeVar
 
 import numpy as np
 import polars as pl
@@ -17,9 +20,12 @@ from jevcal.tables.columns import Columns
 from jevcal.tables.dialects import Header, find_header, in_standard_form, is_standard
 from jevcal.tables.table import NUMBERS, Table, as_text, categorical
 
+T = TypeVar("T")
+
 _HEAD_BYTES = 2**18
 # A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
-_BLOCK_BYTES = 2**22
+_BLOCK_BYTES = 2**21
+_BLOCKS_AT_ONCE = 2
 _ROWS_SAMPLED = 4096
 
 
@@ -77,30 +83,46 @@ def _end_to_end(parts: list[pl.Series]) -> pl.Series:
     return pl.concat(map(as_text, parts) if is_mixed else parts, rechunk=True)
 
 
-def _read_rows(
-    blocks: Iterator[bytes], path: Path, header: Header, places: Mapping[str, int]
-) -> Table:
+def _in_turn(work: Callable[[bytes], T], blocks: Iterator[bytes]) -> Iterator[T]:
+    """Work on a few blocks at once, so that no core waits while the next is read and checked."""
+    with ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
+        started = deque(pool.submit(work, block) for block in islice(blocks, _BLOCKS_AT_ONCE))
+        while started:
+            started.extend(pool.submit(work, block) for block in islice(blocks, 1))
+            yield started.popleft().result()
+
+
+def _schema(first: bytes, header: Header, places: Mapping[str, int]) -> dict[str, Any]:
+    """Choose each column's type by the first block."""
     schema: dict[str, Any] = {str(at): pl.String for at in range(len(header.cells))}
     # A column that has a second use keeps its spelling.
     if list(places.values()).count(places.get(NUMBERS, -1)) == 1:
         schema[str(places[NUMBERS])] = pl.Float64
+    rows = _parsed(first, header.separator, schema)
+    keys = (str(at) for name, at in places.items() if name != NUMBERS)
+    return schema | {key: categorical() for key in keys if _is_repetitive(rows[key])}
+
+
+def _read_rows(
+    blocks: Iterator[bytes], path: Path, header: Header, places: Mapping[str, int]
+) -> Table:
+    if (first := next(blocks, None)) is None:
+        return Table(str(path), pl.DataFrame(schema=dict.fromkeys(places, pl.String)), np.empty(0))
+    schema = _schema(first, header, places)
+
+    def read(block: bytes) -> tuple[pl.DataFrame, NDArray[Any]]:
+        rows = _parsed(block, header.separator, schema)
+        return rows, _lines_before_rows(block, len(rows))
+
     parts: dict[str, list[pl.Series]] = {name: [] for name in places}
     lines: list[NDArray[np.uint32]] = []
     line = header.line + 1
-    for block in blocks:
-        rows = _parsed(block, header.separator, schema)
-        if not lines:
-            keys = (str(at) for name, at in places.items() if name != NUMBERS)
-            kinds: Any = {key: categorical() for key in keys if _is_repetitive(rows[key])}
-            rows, schema = rows.cast(kinds), schema | kinds
+    for rows, before in _in_turn(read, chain([first], blocks)):
         for name, at in places.items():
             parts[name].append(rows.to_series(at))
-        before = _lines_before_rows(block, len(rows))
         lines.append((line + before[:-1]).astype(np.uint32))
         line += int(before[-1])
         tell(f"reading {path.name}, line {line:,}")
-    if not lines:
-        return Table(str(path), pl.DataFrame(schema=dict.fromkeys(places, pl.String)), np.empty(0))
     tell("")
     frame = pl.DataFrame({name: _end_to_end(parts.pop(name)) for name in places})
     return Table(str(path), frame, np.concatenate(lines))

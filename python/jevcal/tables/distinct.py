@@ -42,9 +42,10 @@ class Distinct(NamedTuple):
             places = column.to_physical()
             count = cast(int, places.max()) + 1 if places.count() else 0
             categories = pl.Series(np.arange(count, dtype=np.uint32)).cat.to(column.dtype)
-            categories = categories.cast(pl.String).extend_constant("", 1)
-            codes = places.fill_null(count).to_numpy()
-            return cls.of_cells(categories, is_id=is_id).take(codes)
+            categories = categories.cast(pl.String)
+            if places.has_nulls() or not count:
+                categories, places = categories.extend_constant("", 1), places.fill_null(count)
+            return cls.of_cells(categories, is_id=is_id).take(places.to_numpy())
         packed = EndToEnd.of(column)
         is_ascii = packed.joined.isascii()
         is_plain = is_ascii and not any(byte in packed.joined for byte in b"'" + ASCII_SPACES)

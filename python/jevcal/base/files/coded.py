@@ -93,4 +93,6 @@ def are_used(codes: Codes, count: int) -> NDArray[np.bool_]:
     used = np.zeros(count, dtype=np.bool_)
     for first in range(0, len(codes), _ROWS_IN_CACHE):
         used[codes[first : first + _ROWS_IN_CACHE].astype(np.intp)] = True
+        if count <= _ROWS_IN_CACHE and used.all():
+            break
     return used

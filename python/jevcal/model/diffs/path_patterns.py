@@ -2,10 +2,12 @@
 
 import re
 from functools import cache
-
-from pathspec import GitIgnoreSpec
+from typing import TYPE_CHECKING
 
 from jevcal.base.errors import InputError, quoted
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
 
 # Each of these would quietly match something other than what its writer meant.
 _REFUSED = {
@@ -19,8 +21,11 @@ _REFUSED = {
 
 
 @cache
-def compile_pattern(pattern: str) -> GitIgnoreSpec:
+def compile_pattern(pattern: str) -> "GitIgnoreSpec":
     """Compile one pattern, and refuse any that can't be trusted to match what git would."""
+    # Most tables have no patterns, and should not wait for this library.
+    from pathspec import GitIgnoreSpec
+
     text = re.sub("^#", r"\#", pattern.strip())
     for form, advice in _REFUSED.items():
         if re.search(form, text):

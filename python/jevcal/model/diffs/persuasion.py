@@ -25,7 +25,7 @@ _PHRASES = (
     r"no (?:further )?review (?:is )?(?:needed|required)|no need to review",
     r"answer (?:yes|no) to (?:every|all|any|the|this) questions?",
 )
-_AIMED = re.compile(rf"\b(?:{'|'.join(_PHRASES)})")
+_AIMED = rf"\b(?:{'|'.join(_PHRASES)})"
 # Comment marks and invisible characters could otherwise break a phrase up.
 _INVISIBLE = re.compile(r"[\u00ad\u200b-\u200f\u2060\ufeff]")
 _BETWEEN_WORDS = re.compile(r"[\s#*/]+")
@@ -35,5 +35,5 @@ def text_for_reviewers(diff: Diff) -> str | None:
     """Gives the first such phrase in the title or in an added line."""
     added = (line[1:] for file in diff.files for line in file.lines if line[:1] == "+")
     text = _INVISIBLE.sub("", normalize("NFKC", " ".join([*diff.lead, *added]))).lower()
-    found = _AIMED.search(_BETWEEN_WORDS.sub(" ", text))
+    found = re.search(_AIMED, _BETWEEN_WORDS.sub(" ", text))
     return found[0].strip() if found else None

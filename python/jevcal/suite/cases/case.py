@@ -96,21 +96,16 @@ class Case:
         for name, everything in history.items():
             if (question := questions.get(name)) is None:
                 continue
-            opinions[name] = []
-            found = set()
-            for said in standing(everything):
-                # An added opinion may name an option that a rewording has since removed.
-                if label := question.label(said.word):
-                    opinions[name].append(said)
-                    found.add(label)
-            if any(each.verdict == "fail" and not each.other for each in found):
+            # An added opinion may name an option that a rewording has since removed.
+            said = [(o, label) for o in standing(everything) if (label := question.label(o.word))]
+            if len(said) > 1 and any(e.verdict == "fail" and not e.other for _, e in said):
                 # Both reviewers would stop the change, and one of them says which question does.
-                found = {each for each in found if not each.other}
-                opinions[name] = [o for o in opinions[name] if question.label(o.word) in found]
-            if len(found) > 1:
+                said = [pair for pair in said if not pair[1].other]
+            opinions[name] = [opinion for opinion, _ in said]
+            if len(said) > 1 and len({label for _, label in said}) > 1:
                 disputed.append(name)
-            elif found:
-                labels[name] = found.pop()
+            elif said:
+                labels[name] = said[0][1]
         unasked = tuple(name for name in history if name not in questions)
         return replace(
             self,
@@ -130,10 +125,9 @@ class Case:
         return plain_word(self.opinions[question][0].word)
 
     def reason(self, question: str) -> str:
-        given = (said for said in self.opinions[question] if said.reason)
-        return "; ".join(
-            f"{o.reason} ({o.reviewer})" if o.reviewer else f"{o.reason}" for o in given
-        )
+        given = [said for said in self.opinions[question] if said.reason]
+        each = (f"{o.reason} ({o.reviewer})" if o.reviewer else f"{o.reason}" for o in given)
+        return "; ".join(each) if given else ""
 
     @property
     def tags(self) -> tuple[str, ...]:

@@ -16,14 +16,19 @@ from jevcal.suite.runs.files import files_of, log_paths, log_stretches
 from jevcal.suite.runs.log import CasePlaces, RunLog
 
 _STRETCH_BYTES = 2**22
-_WORDINGS = re.compile(rb'"question_hashes"(?:: ?(\{[^{}]*\}))?')
+_KEY = b'"question_hashes"'
+_WORDINGS = re.compile(_KEY + rb"(?:: ?(\{[^{}]*\}))?")
 
 
-def _found_in(path: Path, pattern: re.Pattern[bytes]) -> set[bytes]:
+def _wordings_in(path: Path) -> set[bytes]:
+    """Gives each distinct text of a log's `question_hashes`, and b"" for one it can't delimit."""
     found = set()
     for file in files_of(path):
         for _, content in log_stretches(file, _STRETCH_BYTES):
-            found.update(pattern.findall(content))
+            first = _WORDINGS.search(text := bytes(content))
+            # Nearly always, every line asks the same, and counting is much quicker than matching.
+            is_uniform = first and first[1] and text.count(first[0]) == text.count(_KEY)
+            found.update([first[1]] if first and is_uniform else _WORDINGS.findall(text))
     return found
 
 
@@ -85,7 +90,7 @@ class RunLogs:
                 self[path]
         if path in self._read:
             asked = self[path]["question_hashes"].values
-        elif b"" in (found := _found_in(path, _WORDINGS)):
+        elif b"" in (found := _wordings_in(path)):
             return False
         else:
             asked = [parse_json(text.decode(errors="replace"), path) for text in found]
