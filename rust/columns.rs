@@ -1,22 +1,20 @@
-//! A file's columns, each as its distinct texts and a code per row, so that each is parsed once.
+//! A file's columns, each as its texts and a code per row, so that a repeated text is parsed once.
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 const ABSENT: u32 = u32::MAX;
+/// Past this many, texts are listed as they come: hashing a million ids takes longer than the rest.
+const MOST_KNOWN: usize = 1 << 16;
 const LEAST_CHUNK_BYTES: usize = 1 << 20;
 
 /// One chunk's part of a column.
-pub enum Builder<'a> {
-    Texts(Coder<'a>),
-    /// For a column whose values may all differ. NaN is a blank.
-    Numbers(Vec<f64>),
-}
-
 #[derive(Default)]
 pub struct Coder<'a> {
     places: FxHashMap<&'a [u8], u32>,
     known: Vec<Known<'a>>,
+    /// The texts that came after `known` was full. They may repeat.
+    later: Vec<&'a [u8]>,
     codes: Vec<u32>,
     last: u32,
 }
@@ -49,116 +47,79 @@ impl<'a> Known<'a> {
 }
 
 /// A row with no value has the code that follows the last text's.
-pub enum Column<'a> {
-    Texts { texts: Vec<&'a [u8]>, codes: Vec<u32> },
-    Numbers(Vec<f64>),
+pub struct Column<'a> {
+    pub texts: Vec<&'a [u8]>,
+    pub codes: Vec<u32>,
 }
 
 impl<'a> Coder<'a> {
     fn place(&mut self, text: &'a [u8]) -> u32 {
+        if self.known.len() == MOST_KNOWN {
+            self.later.push(text);
+            return (MOST_KNOWN + self.later.len() - 1) as u32;
+        }
         *self.places.entry(text).or_insert_with(|| {
             self.known.push(Known::new(text));
             self.known.len() as u32 - 1
         })
     }
-}
 
-fn number(text: &[u8]) -> Option<f64> {
-    match text {
-        b"null" => Some(f64::NAN),
-        [b'0', b'.', tenths @ b'0'..=b'9', hundredths @ b'0'..=b'9'] => {
-            Some(f64::from((tenths - b'0') * 10 + (hundredths - b'0')) / 100.0)
-        }
-        _ => str::from_utf8(text).ok()?.parse().ok().filter(|value: &f64| value.is_finite()),
-    }
-}
-
-impl<'a> Builder<'a> {
-    pub fn new(has_numbers: bool, rows: usize) -> Self {
-        if has_numbers {
-            Self::Numbers(Vec::with_capacity(rows))
-        } else {
-            Self::Texts(Coder { codes: Vec::with_capacity(rows), ..Coder::default() })
-        }
+    fn texts(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.known.iter().map(|known| known.text).chain(self.later.iter().copied())
     }
 
     pub fn rows(&self) -> usize {
-        match self {
-            Self::Texts(coder) => coder.codes.len(),
-            Self::Numbers(values) => values.len(),
-        }
+        self.codes.len()
     }
 
     /// Takes the last row's text, or its usual successor, if `rest` starts with that and then ends.
     /// Most cells do, and so need neither a search for their end nor a hash.
     #[inline]
     pub fn push_expected(&mut self, rest: &[u8], is_end: impl Fn(u8) -> bool) -> Option<&'a [u8]> {
-        let Self::Texts(coder) = self else { return None };
         let fits = |known: &Known| {
             known.starts(rest) && rest.get(known.text.len()).is_some_and(|&byte| is_end(byte))
         };
-        let mut known = coder.known.get(coder.last as usize)?;
+        let mut known = self.known.get(self.last as usize)?;
         if !fits(known) {
             let next = known.next;
-            known = Some(&coder.known[next as usize]).filter(|known| fits(known))?;
-            coder.last = next;
+            known = Some(&self.known[next as usize]).filter(|known| fits(known))?;
+            self.last = next;
         }
-        coder.codes.push(coder.last);
+        self.codes.push(self.last);
         Some(known.text)
     }
 
-    /// None for anything but a number in a column of numbers.
     #[inline]
-    pub fn push(&mut self, text: &'a [u8]) -> Option<()> {
-        match self {
-            Self::Texts(coder) => {
-                let code = coder.place(text);
-                coder.known[coder.last as usize].next = code;
-                coder.last = code;
-                coder.codes.push(code);
-            }
-            Self::Numbers(values) => values.push(number(text)?),
+    pub fn push(&mut self, text: &'a [u8]) {
+        let code = self.place(text);
+        if self.later.is_empty() {
+            self.known[self.last as usize].next = code;
+            self.last = code;
         }
-        Some(())
+        self.codes.push(code);
     }
 
     #[inline]
     pub fn pad_to(&mut self, rows: usize) {
-        match self {
-            Self::Texts(coder) => coder.codes.resize(rows, ABSENT),
-            Self::Numbers(values) => values.resize(rows, f64::NAN),
-        }
+        self.codes.resize(rows, ABSENT);
     }
 }
 
 /// Joins the chunks' parts of one column, in order.
-pub fn joined(parts: Vec<Builder<'_>>) -> Column<'_> {
-    let rows = parts.iter().map(Builder::rows).sum();
+pub fn joined(parts: Vec<Coder<'_>>) -> Column<'_> {
+    let mut codes = Vec::with_capacity(parts.iter().map(Coder::rows).sum());
     let mut all = Coder::default();
-    let mut numbers = Vec::new();
     let mut recoded = Vec::new();
     for part in parts {
-        match part {
-            Builder::Texts(coder) => {
-                let places: Vec<u32> =
-                    coder.known.iter().map(|known| all.place(known.text)).collect();
-                recoded.push((places, coder.codes));
-            }
-            Builder::Numbers(values) => {
-                numbers.reserve_exact(rows - numbers.len());
-                numbers.extend(values);
-            }
-        }
+        let places: Vec<u32> = part.texts().map(|text| all.place(text)).collect();
+        recoded.push((places, part.codes));
     }
-    if recoded.is_empty() {
-        return Column::Numbers(numbers);
-    }
-    let absent = all.known.len() as u32;
-    let mut codes = Vec::with_capacity(rows);
+    let texts: Vec<_> = all.texts().collect();
+    let absent = texts.len() as u32;
     for (places, own) in recoded {
         codes.extend(own.iter().map(|&code| places.get(code as usize).copied().unwrap_or(absent)));
     }
-    Column::Texts { texts: all.known.iter().map(|known| known.text).collect(), codes }
+    Column { texts, codes }
 }
 
 /// Stretches of whole lines, a few for each thread.
@@ -198,6 +159,6 @@ pub fn line_numbers(chunks: &[Rows], first: u32) -> Vec<u32> {
     numbers
 }
 
-pub fn all_joined(columns: Vec<Vec<Builder<'_>>>) -> Vec<Column<'_>> {
+pub fn all_joined(columns: Vec<Vec<Coder<'_>>>) -> Vec<Column<'_>> {
     columns.into_par_iter().map(joined).collect()
 }

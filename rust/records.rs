@@ -4,7 +4,7 @@
 //! only delimited here: whoever parses the distinct ones finishes checking them.
 
 use crate::columns::{
-    Builder, Column, Rows, all_joined, chunks_of_lines, is_plain_text, line_numbers,
+    Coder, Column, Rows, all_joined, chunks_of_lines, is_plain_text, line_numbers,
 };
 use jiter::Jiter;
 use rayon::prelude::*;
@@ -20,23 +20,11 @@ pub struct Key<'a> {
     pub is_inner: bool,
 }
 
-/// Keys as written: one whose object gets a column for each of its own keys, and one of numbers.
-#[derive(Clone, Copy)]
-pub struct Layout<'a> {
-    pub opened: &'a [u8],
-    pub numbers: &'a [u8],
-}
-
-impl Layout<'_> {
-    fn builder<'a>(self, key: Key) -> Builder<'a> {
-        Builder::new(!key.is_inner && key.name == self.numbers, 0)
-    }
-}
-
 struct Chunk<'a> {
-    layout: Layout<'a>,
+    /// The key, as written, whose object gets a column for each of its own keys.
+    opened: &'a [u8],
     places: FxHashMap<Key<'a>, usize>,
-    columns: Vec<(Key<'a>, Builder<'a>)>,
+    columns: Vec<(Key<'a>, Coder<'a>)>,
     rows: Rows,
     /// Keys mostly come in the order of the line before.
     expected: usize,
@@ -70,7 +58,7 @@ impl<'a> Chunk<'a> {
         (rest.starts_with(b"\"") && self.columns.len() < MOST_KEYS).then_some(())?;
         let key = Key { name: &rest[..value_length(rest)?], is_inner };
         Some(*self.places.entry(key).or_insert_with(|| {
-            self.columns.push((key, self.layout.builder(key)));
+            self.columns.push((key, Coder::default()));
             self.columns.len() - 1
         }))
     }
@@ -90,14 +78,14 @@ impl<'a> Chunk<'a> {
             (column.rows() <= row).then_some(())?;
             column.pad_to(row);
             rest = after(&rest[key.name.len()..], b':')?;
-            rest = if !is_inner && key.name == self.layout.opened {
-                column.push(b"{}")?;
+            rest = if !is_inner && key.name == self.opened {
+                column.push(b"{}");
                 self.add_object(rest, true)?
             } else if let Some(value) = column.push_expected(rest, |b| b == b',' || b == b'}') {
                 &rest[value.len()..]
             } else {
                 let (value, later) = rest.split_at(value_length(rest)?);
-                column.push(value)?;
+                column.push(value);
                 later
             };
             match after(rest, b',') {
@@ -107,10 +95,10 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    fn of(text: &'a [u8], layout: Layout<'a>, longest_line: usize) -> Option<Self> {
+    fn of(text: &'a [u8], opened: &'a [u8], longest_line: usize) -> Option<Self> {
         is_plain_text(text).then_some(())?;
         let (places, columns, rows) = Default::default();
-        let mut chunk = Self { layout, places, columns, rows, expected: 0 };
+        let mut chunk = Self { opened, places, columns, rows, expected: 0 };
         let mut rest = text;
         while !rest.is_empty() {
             let length = memchr::memchr(b'\n', rest).unwrap_or(rest.len());
@@ -127,8 +115,8 @@ impl<'a> Chunk<'a> {
         Some(chunk)
     }
 
-    fn take(&mut self, key: Key<'a>) -> Builder<'a> {
-        let mut column = self.layout.builder(key);
+    fn take(&mut self, key: Key<'a>) -> Coder<'a> {
+        let mut column = Coder::default();
         if let Some(&place) = self.places.get(&key) {
             std::mem::swap(&mut column, &mut self.columns[place].1);
         }
@@ -143,11 +131,11 @@ pub struct Records<'a> {
     pub columns: Vec<Column<'a>>,
 }
 
-pub fn split<'a>(text: &'a [u8], layout: Layout<'a>, longest_line: usize) -> Option<Records<'a>> {
+pub fn split<'a>(text: &'a [u8], opened: &'a [u8], longest_line: usize) -> Option<Records<'a>> {
     let text = text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text);
     let chunks = chunks_of_lines(text).into_par_iter();
     let mut chunks: Vec<Chunk> =
-        chunks.map(|chunk| Chunk::of(chunk, layout, longest_line)).collect::<Option<_>>()?;
+        chunks.map(|chunk| Chunk::of(chunk, opened, longest_line)).collect::<Option<_>>()?;
     let mut keys = Vec::new();
     for &(key, _) in chunks.iter().flat_map(|chunk| &chunk.columns) {
         if !keys.contains(&key) {
@@ -164,16 +152,13 @@ pub fn split<'a>(text: &'a [u8], layout: Layout<'a>, longest_line: usize) -> Opt
 mod tests {
     use super::*;
 
-    const LAYOUT: Layout = Layout { opened: b"\"in\"", numbers: b"" };
+    const OPENED: &[u8] = b"\"in\"";
 
     #[test]
     fn a_value_that_only_starts_like_the_last_is_its_own() {
         let found =
-            split(b"{\"a\":1}\n\n{\"a\":12, \"in\":{\"a\":1}}\n{\"a\":12}", LAYOUT, 99).unwrap();
-        let codes = |at: usize| match &found.columns[at] {
-            Column::Texts { codes, .. } => codes.clone(),
-            Column::Numbers(_) => vec![],
-        };
+            split(b"{\"a\":1}\n\n{\"a\":12, \"in\":{\"a\":1}}\n{\"a\":12}", OPENED, 99).unwrap();
+        let codes = |at: usize| found.columns[at].codes.clone();
         assert_eq!([found.lines.clone(), codes(0), codes(2)], [[1, 3, 4], [0, 1, 1], [1, 0, 1]]);
     }
 
@@ -182,7 +167,7 @@ mod tests {
         for text in
             ["{\"a\":1,\"a\":1}", "{\"a\":1,}", "{\"a\":1}{}", "[1]", "{\"a\":\n1}", "{1:2}"]
         {
-            assert!(split(text.as_bytes(), LAYOUT, 99).is_none(), "{text}");
+            assert!(split(text.as_bytes(), OPENED, 99).is_none(), "{text}");
         }
     }
 }

@@ -1,29 +1,17 @@
 //! The bindings that take text.
 
 use super::{unfilled, watched};
-use crate::columns::Column;
 use crate::error::require;
 use crate::near_duplicates::{self, Hash};
-use crate::records::{self, Layout};
+use crate::records;
 use crate::texts::Texts;
 use numpy::prelude::*;
 use numpy::{PyArray1, PyArray2, PyReadonlyArray1, PyReadonlyArray2};
-use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedStr;
 use pyo3::types::PyBytes;
 
 type Numbers<'py> = Bound<'py, PyArray1<u32>>;
-
-/// An array of numbers, or the values, joined by commas, beside an array of codes.
-fn column<'py>(py: Python<'py>, found: Column) -> PyResult<Bound<'py, PyAny>> {
-    match found {
-        Column::Numbers(values) => values.into_pyarray(py).into_bound_py_any(py),
-        Column::Texts { texts, codes } => {
-            (PyBytes::new(py, &texts.join(&b',')), codes.into_pyarray(py)).into_bound_py_any(py)
-        }
-    }
-}
 
 #[pyfunction]
 pub fn number_texts<'py>(
@@ -40,25 +28,25 @@ pub fn number_texts<'py>(
     Ok((rows.into_pyarray(py), codes))
 }
 
-type Keyed<'py> = (Bound<'py, PyBytes>, bool, Bound<'py, PyAny>);
+/// A key, whether it is an inner one, its values on a line each, and a code per row.
+type Keyed<'py> = (Bound<'py, PyBytes>, bool, Bound<'py, PyBytes>, Numbers<'py>);
 
 #[pyfunction]
-#[pyo3(signature = (text, *, opened, numbers, longest_line))]
+#[pyo3(signature = (text, *, opened, longest_line))]
 pub fn split_records<'py>(
     py: Python<'py>,
     text: PyReadonlyArray1<u8>,
     opened: &[u8],
-    numbers: &[u8],
     longest_line: usize,
 ) -> PyResult<Option<(Numbers<'py>, Vec<Keyed<'py>>)>> {
-    let (text, layout) = (text.as_slice()?, Layout { opened, numbers });
-    let found = watched(py, None, |_| Ok(records::split(text, layout, longest_line)))?;
+    let text = text.as_slice()?;
+    let found = watched(py, None, |_| Ok(records::split(text, opened, longest_line)))?;
     let Some(found) = found else { return Ok(None) };
-    let keyed =
-        found.keys.iter().zip(found.columns).map(|(key, values)| {
-            Ok((PyBytes::new(py, key.name), key.is_inner, column(py, values)?))
-        });
-    Ok(Some((found.lines.into_pyarray(py), keyed.collect::<PyResult<_>>()?)))
+    let keyed = found.keys.iter().zip(found.columns).map(|(key, values)| {
+        let texts = PyBytes::new(py, &values.texts.join(&b'\n'));
+        (PyBytes::new(py, key.name), key.is_inner, texts, values.codes.into_pyarray(py))
+    });
+    Ok(Some((found.lines.into_pyarray(py), keyed.collect())))
 }
 
 #[pyfunction]

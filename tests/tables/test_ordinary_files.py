@@ -1,9 +1,13 @@
 """Files and clones are read as they are, whatever their cells, names and local settings hold."""
 
+import json
+
 import pytest
 
 import jevcal
 from jevcal.report.change import sections_of
+from jevcal.tables.columns import Columns
+from jevcal.tables.sources import open_table
 from support import MODEL, Git, causes, cli, codes, edit, frame_of, noisy_rows, refusal, write_csv
 
 YES = ("--yes-means", "pass")
@@ -84,3 +88,17 @@ def test_cases_from_git_keep_the_settings_that_built_them(tmp_path, simulator):
         cli("calibrate", suite, "--write", "--json").json["notes"]
     )
     assert "git_settings_changed" in causes(suite)
+
+
+@pytest.mark.parametrize("name", ["g.jsonl", "g.json"])
+def test_a_json_record_that_lacks_the_named_key_borrows_no_other(tmp_path, name):
+    rows = [
+        {"case_id": "a", "probability": 0.9, "label": "pass", "human": {"says": "fail"}},
+        {"Case ID": "b", "probability": 0.8, "label": "pass"},
+    ]
+    path = tmp_path / name
+    path.write_text(json.dumps(rows) if name == "g.json" else "\n".join(map(json.dumps, rows)))
+    columns = Columns([("case_id",)], ["label"], {"label": "human.says"})
+    assert open_table(path, columns).frame.rows() == [("fail", "a"), (None, "b")]
+    edit(path, '"Case ID": "b"', '"Case ID": "b", "case_id": "c"')
+    assert " 2: 'case_id' and 'Case ID' are both" in refusal("calibrate", path, *YES)

@@ -15,7 +15,8 @@ from jevcal.base.errors import InputError
 from jevcal.stats.near_duplicates import components, similar_pairs
 from jevcal.suite.runs import log as run_log
 from jevcal.tables import sources
-from support import log_of
+from jevcal.tables.columns import Columns
+from support import log_of, write_jsonl
 
 
 def outcome(path):
@@ -41,9 +42,17 @@ def test_json_lines(tmp_path, lines):
     path = tmp_path / "g.jsonl"
     record = '{{"case_id":{},"probability": {},"label":{}}}{}'
     path.write_bytes("".join(record.format(*line) for line in lines).encode())
-    with mock.patch.object(sources, "_read_lines_quickly", return_value=None):
+    with mock.patch.object(sources, "split_lines", return_value=None):
         careful = outcome(path)
     assert outcome(path) == careful
+
+
+def test_json_lines_with_more_ids_than_the_core_looks_up(tmp_path):
+    records = [{"case_id": f"c{n % 70_000}", "probability": n / 2**17} for n in range(90_000)]
+    del records[-1]["probability"]
+    path = write_jsonl(tmp_path / "g.jsonl", records)
+    table = sources.open_table(path, Columns([("case_id",), ("probability",)]))
+    assert table.frame.rows() == [(r["case_id"], r.get("probability")) for r in records]
 
 
 def test_a_run_log_gives_back_each_line(certified):

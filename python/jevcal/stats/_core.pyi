@@ -196,18 +196,12 @@ def number_texts(
     """
 
 def split_records(
-    text: NDArray[np.uint8], *, opened: bytes, numbers: bytes, longest_line: int
-) -> (
-    tuple[
-        NDArray[np.uint32],
-        list[tuple[bytes, bool, NDArray[np.float64] | tuple[bytes, NDArray[np.uint32]]]],
-    ]
-    | None
-):
+    text: NDArray[np.uint8], *, opened: bytes, longest_line: int
+) -> tuple[NDArray[np.uint32], list[tuple[bytes, bool, bytes, NDArray[np.uint32]]]] | None:
     """Return each row's line number, and an entry for each key.
 
-    An entry holds the key, whether it lies inside `opened`, and its column. Keys and values are as
-    written in the file, and a column's distinct values are joined by commas.
+    An entry holds the key, whether it lies inside `opened`, its values on a line each,
+    and a code per row. Keys and values are as written in the file.
     """
 
 def similar_pairs(

@@ -2,9 +2,8 @@
 
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
-from functools import cache
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +17,8 @@ from jevcal.base.text_files import decode, read_bytes
 from jevcal.tables.columns import Columns
 from jevcal.tables.delimited import read_delimited
 from jevcal.tables.dialects import HEADER_WITHIN_ROWS
-from jevcal.tables.records import content_of, split_records
+from jevcal.tables.keyed import table_of_lines, table_of_records
+from jevcal.tables.records import BadValueError, content_of, split_lines
 from jevcal.tables.table import (
     NUMBERS,
     Table,
@@ -26,50 +26,6 @@ from jevcal.tables.table import (
     table_of,
     with_parts_joined,
 )
-
-
-def _paths(value: Any, path: str) -> Iterator[tuple[str, Any]]:
-    """Yield everything inside a value with its dotted path. List items are numbered from 0."""
-    for key, item in value.items() if isinstance(value, dict) else enumerate(value):
-        yield f"{path}.{key}", item
-        if isinstance(item, dict | list):
-            yield from _paths(item, f"{path}.{key}")
-
-
-def _flattened(record: dict[str, Any], reaches_into: Callable[[str], bool]) -> dict[str, Any]:
-    nested = (key for key, value in record.items() if isinstance(value, dict | list))
-    inner = (pair for key in filter(reaches_into, nested) for pair in _paths(record[key], key))
-    return record | {path: item for path, item in inner if path not in record}
-
-
-def _from_records(
-    name: str, records: Iterable[tuple[int, Any]], columns: Columns, unit: str
-) -> Table:
-    lines = []
-    rows = []
-    keys_of = {}
-    seen = dict[str, None]()
-    reaches_into = cache(columns.reaches_into)
-    for line, record in records:
-        if not isinstance(record, dict):
-            raise InputError(
-                f"{name}, {unit} {line}: not a JSON object. Write one {{...}} per grade."
-            )
-        record = _flattened(record, reaches_into)
-        if (keys := tuple(record)) not in keys_of:
-            optional = replace(columns, required=(), optional=columns.names)
-            places = optional.locate(keys, f"{name}, {unit} {line}")
-            keys_of[keys] = {ours: keys[at] for ours, at in places.items()}
-            seen |= dict.fromkeys(keys)
-        row = {ours: record[theirs] for ours, theirs in keys_of[keys].items()}
-        if record and not row:
-            columns.locate(keys, f"{name}, {unit} {line}")
-        lines.append(line)
-        rows.append(row)
-    found = dict.fromkeys(ours for keys in keys_of.values() for ours in keys)
-    if columns.lacking(found):
-        columns.locate(list(seen), name)
-    return table_of(name, {key: [row.get(key) for row in rows] for key in found}, lines, unit)
 
 
 def _rows_of_columns(whole: dict[str, Any], path: Path, columns: Columns) -> list[Any] | None:
@@ -134,48 +90,20 @@ def _sheet_cells(sheet: Any) -> list[list[Any]]:
     return rows
 
 
-def _read_lines_quickly(path: Path, columns: Columns, *, has_numbers: bool = True) -> Table | None:
-    """Read JSON Lines with the Rust core, if the records are flat and spell their keys alike.
-
-    Return None for any other file, which is then read record by record.
-    """
-    if not path.is_file():
-        return None
-    numbers = columns.renamed.get(NUMBERS, NUMBERS) if has_numbers else None
-    with content_of(path) as raw:
-        records = split_records(raw, numbers=numbers)
-    if records is None:
-        return _read_lines_quickly(path, columns, has_numbers=False) if has_numbers else None
-    keys = [*records.columns, *records.numbers]
-    found = columns.matches(keys)
-    is_plain = all(len(places) == 1 for places in found.values()) and not columns.lacking(found)
-    if len(records.lines) < 2 or not is_plain or any(map(columns.reaches_into, keys)):
-        return None
-    series = {}
-    has_known_key = np.zeros(len(records.lines), np.bool_)
-    for name, at in columns.locate(keys, str(path)).items():
-        if (column := records.columns.get(keys[at])) is None:
-            series[name] = pl.Series(records.numbers[keys[at]])
-            continue
-        *values, _ = column.values
-        texts = values if set(map(type, values)) == {str} else list(map(cell_text, values))
-        series[name] = pl.Series([*texts, None], dtype=pl.String).gather(column.codes)
-        has_known_key |= column.codes < len(column.values) - 1
-    number_keys = {keys[at] for at in found.get(NUMBERS, ())}
-    is_whole = has_known_key.all() and set(records.numbers) <= number_keys
-    return Table(str(path), pl.DataFrame(series), records.lines) if is_whole else None
-
-
 def _read_json(path: Path, columns: Columns, encoding: str | None) -> Table:
-    if not encoding and (table := _read_lines_quickly(path, columns)) is not None:
-        return table
-    text = decode(read_bytes(path), path, encoding)
+    with content_of(path) as raw:
+        content = decode(raw[:], path, encoding).encode(errors="replace") if encoding else raw
+    with suppress(BadValueError):
+        # A single line may be a whole document, with the records inside it.
+        if (split := split_lines(content)) and len(split.lines) > 1:
+            return table_of_lines(str(path), split, columns)
+    text = decode(content[:], path)
     if text.lstrip().startswith("["):
-        return _from_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
+        return table_of_records(str(path), enumerate(parse_json(text, path), 1), columns, "item")
     if (rows := _rows_of_one_object(text, path, columns)) is not None:
-        return _from_records(str(path), enumerate(rows, 1), columns, "item")
+        return table_of_records(str(path), enumerate(rows, 1), columns, "item")
     records = parse_records(text.encode(errors="replace"), path)
-    return _from_records(str(path), records, columns, "line")
+    return table_of_records(str(path), records, columns, "line")
 
 
 def _nested_records(outer: Any, key: str, where: object) -> Iterator[Any]:
@@ -196,7 +124,7 @@ def _nested_records(outer: Any, key: str, where: object) -> Iterator[Any]:
 def _read_nested(path: Path, columns: Columns, encoding: str | None, key: str) -> Table:
     outers = json_values(path, encoding)
     records = (item for outer in outers for item in _nested_records(outer, key, path))
-    return _from_records(str(path), enumerate(records, 1), columns, "item")
+    return table_of_records(str(path), enumerate(records, 1), columns, "item")
 
 
 def json_values(path: Path, encoding: str | None = None) -> list[Any]:
@@ -256,7 +184,7 @@ def _from_frame(name: str, frame: Any, columns: Columns) -> Table:
         frame = frame.reset_index()
     if any(map(columns.reaches_into, frame.columns)):
         records = frame.to_dicts() if is_polars else frame.to_dict("records")
-        return _from_records(name, enumerate(records), columns, "row")
+        return table_of_records(name, enumerate(records), columns, "row")
     found = {
         key: frame.to_series(at) if is_polars else _from_pandas(frame.iloc[:, at])
         for key, at in columns.locate(list(frame.columns), name).items()
