@@ -41,7 +41,7 @@ pub fn of_table(table: &Table, seed: u64) -> Option<Table> {
             table.row(row).iter().for_each(|entry| own[entry.column as usize] += entry.value());
         }
     }
-    Some(Table::from_fn(BUNDLES, width, |bundle, column| sums[bundle * width + column]))
+    Some(Table::with_empty_rows(BUNDLES, width, |bundle, column| sums[bundle * width + column]))
 }
 
 /// A table to draw from, for equally long columns. Row `i` stands for `copies[i]` groups, or one.
@@ -77,5 +77,5 @@ pub fn of_columns(columns: &[&[f64]], copies: Option<&[f64]>, seed: u64) -> Tabl
         sums
     };
     let sums: Vec<Vec<f64>> = columns.par_iter().map(of_column).collect();
-    Table::from_fn(BUNDLES, width, |bundle, column| sums[column][bundle])
+    Table::with_empty_rows(BUNDLES, width, |bundle, column| sums[column][bundle])
 }

@@ -14,7 +14,7 @@ impl Entry {
     }
 }
 
-/// Empty rows are left out: a group that adds nothing is no evidence.
+/// Empty rows are left out, but for bundles: a group that adds nothing is no evidence.
 pub struct Table {
     pub width: usize,
     ends: Vec<usize>,
@@ -40,6 +40,20 @@ impl Table {
         let mut table = Self::new(width);
         for row in 0..rows {
             table.push_row((0..width).map(|column| value_at(row, column)));
+        }
+        table
+    }
+
+    /// As `from_fn`, but with exactly so many rows. Tables of one size can share their draws.
+    pub fn with_empty_rows(
+        rows: usize,
+        width: usize,
+        value_at: impl Fn(usize, usize) -> f64,
+    ) -> Self {
+        let mut table = Self::new(width);
+        for row in 0..rows {
+            table.push_row((0..width).map(|column| value_at(row, column)));
+            table.ends.resize(row + 2, table.entries.len());
         }
         table
     }
