@@ -100,3 +100,11 @@ def test_recorded_results_get_a_command_that_works(name, expected):
 )
 def test_recorded_labels_are_not_offered_as_grades(name):
     assert command_in(refusal("calibrate", shared(name))) == ""
+
+
+def test_the_samples_of_one_task_are_suggested_as_a_group(tmp_path):
+    ids = ({"language": n // 60, "task": n // 2 % 30, "sample": n % 50} for n in range(120))
+    rows = (each | {"gold": verdict(n % 3), "score": n / 120} for n, each in enumerate(ids))
+    command = command_in(refusal("calibrate", write_jsonl(tmp_path / "r.jsonl", rows)))
+    assert "case_id=language+task+sample" in command
+    assert "--column group=task " in command

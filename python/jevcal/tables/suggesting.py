@@ -161,6 +161,7 @@ def _guessed_options(survey: ColumnSurvey, reading: ReadOptions) -> list[Option]
     grades = _grade_options(survey, label, reading, is_labelled=is_labelled or bool(label))
     if ids is None or grades is None:
         return None
+    groups += [] if "group" in given else survey.groups_within(ids)
     named = {"case_id": ids, **found, "label": label, "group": next(iter(groups), None)}
     options = [*_renamings("--column", named), *grades]
     if not beside and survey.frame.n_unique(ids.split("+")) < len(survey.frame):

@@ -118,6 +118,15 @@ class ColumnSurvey:
         self.free = [name for name in self.free if name not in parts]
         return "+".join(parts) or None
 
+    def groups_within(self, ids: str) -> list[str]:
+        """Lists the parts of an id that many sets of cases share, as `task` in `task+sample`.
+
+        Such cases are alike, and prove too much if each counts alone. The last part only tells
+        them apart, and a part with few values, such as a language, is a slice.
+        """
+        parts = [] if ids in self.frame else ids.split("+")[:-1]
+        return [part for part in parts if self.frame[part].n_unique() > _MOST_OPTIONS]
+
     def _is_serial(self, values: pl.Series) -> bool:
         """Whole numbers that all differ are ids or counts, whatever their column is called."""
         are_whole = (values == values.round()).all()
