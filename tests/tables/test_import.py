@@ -1,5 +1,7 @@
 """Neighbouring tools' files."""
 
+import re
+
 import polars as pl
 import pytest
 
@@ -229,3 +231,31 @@ def test_a_missing_grade_counts_once_however_many_people_labelled_it(tmp_path):
 def test_a_known_tools_file_gets_its_import_command_as_advice(build, tmp_path):
     tool, path, *_ = build(tmp_path)
     assert f"jevcal import {tool} {path}" in refusal("calibrate", path)
+
+
+@pytest.mark.parametrize("build", peer_files.BUILDERS)
+def test_numbers_saved_as_text_are_the_same_grades(build, tmp_path):
+    arguments = build(tmp_path)
+    expected = imported(tmp_path, arguments, "probability", "answer", "error")
+    (tmp_path / "grades.ndjson.jsonl").unlink()
+    # jevals' labels are left alone, since it reads a label that is text by other rules.
+    for path in {*tmp_path.glob("*.json*")} - {tmp_path / "data.jsonl"}:
+        path.write_text(re.sub(r'": (0\.\d+)', r'": "\1"', path.read_text()))
+    assert imported(tmp_path, arguments, "probability", "answer", "error") == expected
+
+
+@pytest.mark.parametrize(
+    ("build", "name"), [(peer_files.huncho, "gate"), (peer_files.promptfoo, "It drops a retry")]
+)
+def test_a_space_after_a_name_makes_no_second_question(build, name, tmp_path):
+    arguments = build(tmp_path)
+    expected = imported(tmp_path, arguments, "question", "run")
+    (tmp_path / "grades.ndjson.jsonl").unlink()
+    arguments[1].write_text(arguments[1].read_text().replace(f'"{name}"', f'"{name} "', 1))
+    assert imported(tmp_path, arguments, "question", "run") == expected
+
+
+def test_an_array_in_place_of_lines_is_told_what_to_write(tmp_path):
+    arguments = peer_files.jevals(tmp_path)
+    (tmp_path / "data.jsonl").write_text('[\n{"human": "pass"}\n]')
+    assert "one {...} on each line" in refusal("import", *arguments, "--out", tmp_path / "g.csv")

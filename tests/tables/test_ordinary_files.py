@@ -102,3 +102,28 @@ def test_a_json_record_that_lacks_the_named_key_borrows_no_other(tmp_path, name)
     assert open_table(path, columns).frame.rows() == [("fail", "a"), (None, "b")]
     edit(path, '"Case ID": "b"', '"Case ID": "b", "case_id": "c"')
     assert " 2: 'case_id' and 'Case ID' are both" in refusal("calibrate", path, *YES)
+
+
+@pytest.mark.parametrize("column", ["question", "model", "reviewer"])
+def test_a_name_is_the_same_however_its_accents_are_encoded(tmp_path, column):
+    rows = [{column: name} for name in ("s\u00fbr", "su\u0302r")]
+    found = open_table(write_csv(tmp_path / "t.csv", rows), Columns([(column,)]))
+    assert found.names(column).values == ["s\u00fbr"]
+
+
+def test_a_question_typed_once_in_wide_letters_is_a_misspelling(tmp_path):
+    rows = [
+        {"case_id": n, "question": "ok" if n else "\uff4f\uff4b", "probability": 1}
+        for n in range(12)
+    ]
+    assert "is in 1 row" in refusal("calibrate", write_csv(tmp_path / "t.csv", rows), *YES)
+
+
+@pytest.mark.parametrize(
+    ("header", "is_noted"),
+    [("old", False), ("gold", False), ("Fold", True), ("annotator_id", True), ("splt", True)],
+)
+def test_only_a_header_that_is_like_a_known_one_gets_a_note(header, is_noted):
+    columns = Columns([("case_id",)], ["split", "reviewer"])
+    columns.locate(["case_id", header], "t.csv")
+    assert any(columns.near_misses("t.csv")) == is_noted

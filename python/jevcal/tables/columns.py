@@ -151,9 +151,10 @@ class Columns:
         """Warn of each ignored header that looks like a column which the file lacks."""
         present = set(map(base_of, self.matches(self.met)))
         absent = {plain_name(name): name for name in self.names if name not in present}
-        absent |= {word: name for word, name in _SYNONYMS.items() if name in absent.values()}
         for header in self.ignored_headers():
-            if close := near_miss(plain_name(header), absent):
+            # A synonym must be spelt right, or `old` and `gold` would be taken for `fold`.
+            word = re.sub(r"(s|id|name|\d+)$", "", name := plain_name(header))
+            if close := near_miss(_SYNONYMS.get(word, name), absent):
                 ours = absent[close]
                 yield Reason.note(
                     f"{where}: the column {quoted(header)} is ignored. If it is the {ours} "

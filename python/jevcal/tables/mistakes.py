@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from difflib import SequenceMatcher
+from unicodedata import normalize
 
 import numpy as np
 
@@ -53,7 +54,9 @@ def refuse_ignored_groups(columns: Columns, where: str) -> None:
 
 def _is_misspelling(name: str, meant: str) -> bool:
     """Names that differ in a number, such as `q1` and `q2`, are not misspellings."""
-    one, other = (re.sub(r"[\W_]", "", each.casefold()) for each in (name, meant))
+    one, other = (
+        re.sub(r"[\W_]", "", normalize("NFKC", each).casefold()) for each in (name, meant)
+    )
     if re.findall(r"\d+", name) != re.findall(r"\d+", meant) or abs(len(one) - len(other)) > 1:
         return False
     return SequenceMatcher(None, one, other).ratio() >= 0.75

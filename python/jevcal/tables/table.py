@@ -24,7 +24,7 @@ FROM_FILE = "read from"
 # A table that was copied from Markdown ends in this.
 _FENCE = "```"
 # These columns are normalised, since macOS encodes accents in file names unlike typed text.
-_IDENTIFIERS = ("case_id", "id", "file", "group")
+_IDENTIFIERS = ("case_id", "id", "file", "group", "question", "model", "reviewer")
 
 
 class CellError(ValueError):

@@ -68,9 +68,9 @@ def parse_record(line: bytes, path: Path | str, number: int) -> dict[str, Any] |
     text = decode(line, path, first_line=number).strip()
     if not text:
         return None
-    record = parse_json(text, where)
-    if not isinstance(record, dict):
+    if not text.startswith("{"):
         raise InputError(f"{where}: not a JSON object. Write one {{...}} on each line.")
+    record: dict[str, Any] = parse_json(text, where)
     return record
 
 

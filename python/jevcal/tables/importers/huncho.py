@@ -19,7 +19,7 @@ from jevcal.tables.importers.rows import Given, Rows, unknown_label
 class _JournalEntry(Record):
     t: Moment
     id: Name | None = None
-    huncho: str
+    huncho: Name
     key: Name
     model: str
     state_hash: str = Field(alias="stateHash")

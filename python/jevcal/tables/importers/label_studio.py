@@ -11,7 +11,7 @@ from jevcal.base.files.csv import cell_text
 from jevcal.base.files.models import Name, Record, checked
 from jevcal.model.answers import is_probability
 from jevcal.model.questions import plain_word
-from jevcal.tables.importers.rows import Given, Rows, at_path
+from jevcal.tables.importers.rows import Given, Rows, as_number, at_path
 from jevcal.tables.sources import json_values
 
 _SWAYED = (
@@ -116,7 +116,8 @@ def _add_task(task: _Task, name: str, given: Given, rows: Rows) -> None:
             graded.add(question)
             if isinstance(answer, str):
                 # The score is a confidence of the model's own making, and no probability.
-                sure = {"confidence": prediction.score} if is_probability(prediction.score) else {}
+                score = as_number(prediction.score)
+                sure = {"confidence": score} if is_probability(score) else {}
                 choice = plain_word(given.label(answer) or answer)
                 rows.add(name, question, {"type": "choice", "choice": choice, **sure}, model=model)
             else:

@@ -10,10 +10,10 @@ from pydantic import Field
 from jevcal.base.errors import InputError, quoted
 from jevcal.base.files.csv import cell_text
 from jevcal.base.files.json import parse_json, read_records
-from jevcal.base.files.models import Record, each_checked
+from jevcal.base.files.models import Name, Record, each_checked
 from jevcal.base.text_files import read_text
 from jevcal.model.answers import is_probability
-from jevcal.tables.importers.rows import Given, Rows, noul
+from jevcal.tables.importers.rows import Given, Rows, as_number, noul
 
 # The `failureReason` of a row that met an error, rather than failing an assertion.
 _ERROR = 2
@@ -33,8 +33,8 @@ class _Metadata(Record):
 
 class _Assertion(Record):
     type: str = ""
-    value: Any = None
-    metric: str | None = None
+    value: Name | Any = Field(default=None, union_mode="left_to_right")
+    metric: Name | None = None
 
 
 class _Component(Record):
@@ -144,7 +144,7 @@ def _as_grader(
     if assertion.type.endswith("llm-rubric") and (error or name_of(assertion) in graded_by_jev):
         answer, model = jev.answer, jev.model
     elif assertion.type.endswith("classifier"):
-        score = leaf.score
+        score = as_number(leaf.score)
         # For `not-classifier`, promptfoo saves 1 minus the probability.
         if assertion.type.startswith("not-") and is_probability(score):
             score = round(1 - score, 12)

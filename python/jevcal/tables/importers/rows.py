@@ -16,6 +16,8 @@ COLUMNS = (
     *("case_id", "question", "run", "model", "probability", "answer", "label", "reviewer"),
     *("group", "yes_means", "question_hash", "error", "reason", "state"),
 )
+# The parts of an answer that hold numbers.
+_NUMBERS = ("noul", "score", "confidence", "probabilities")
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,10 @@ class Rows:
         row = {"case_id": case_id, "question": question, **columns}
         self._runs[key := (case_id, question, row.get("model"))] += 1
         row.setdefault("run", self._runs[key] - 1)
+        if isinstance(raw_answer, dict):
+            raw_answer = raw_answer | {
+                k: as_number(raw_answer[k]) for k in _NUMBERS if k in raw_answer
+            }
         try:
             answer = read_answer(raw_answer)
             row |= {"probability": answer.noul} if answer.type == "noul" else {"answer": raw_answer}
@@ -122,6 +128,14 @@ class Rows:
         caution = f"{question} has scores outside 0 to 1. {advice}"
         if not 0 <= value <= 1 and caution not in self.cautions:
             self.cautions.append(caution)
+
+
+def as_number(value: Any) -> Any:
+    """Turn text such as "0.93" into its number, in an object too. Other values stay as they are."""
+    if isinstance(value, dict):
+        return {key: as_number(each) for key, each in value.items()}
+    found = cells.number(value.strip()) if isinstance(value, str) else None
+    return value if found is None else found
 
 
 def noul(probability: object) -> dict[str, object] | None:
