@@ -39,6 +39,12 @@ def adding(path, *lines, mark="+"):
         (".env.local", "db_pass=@", INVENTED, VALUE),
         ("deploy.sh", "export API_TOKEN=@", INVENTED, VALUE),
         ("a.cs", 'Open("Server=db;Password=@;")', INVENTED, VALUE),
+        ("a.py", 'URL = "redis://:@@cache.example.com/0"', INVENTED, "Basic Auth Credentials"),
+        ("a.sh", "mysql --password=@ shop", INVENTED, VALUE),
+        ("a.py", 'KEY = os.getenv("SECRET_KEY", "@")', INVENTED, VALUE),
+        ("a.xml", "  <password>@</password>", INVENTED, VALUE),
+        ("Dockerfile", "ENV DB_PASSWORD @", INVENTED, VALUE),
+        ("a.py", 'get(url, {"Authorization": "Bearer @"})', INVENTED, "Authorization header"),
     ],
 )
 def test_a_mask_takes_the_credentials_place_and_names_its_kind(path, line, secret, kind):
@@ -61,6 +67,10 @@ def test_a_mask_takes_the_credentials_place_and_names_its_kind(path, line, secre
         ("a.yml", "token: ${{ secrets.TOKEN }}"),
         ("a.sh", 'TOKEN="$GITHUB_TOKEN"'),
         ("a.lock", '"integrity": "sha512-' + "Ab1" * 29 + '=="'),
+        ("a.sh", 'mysql --password="$PASSWORD" --password-file=secrets.txt'),
+        ("a.py", 'KEY = os.getenv("SECRET_KEY", "")'),
+        ("a.xml", "<password>${env.PASSWORD}</password>"),
+        ("a.py", 'get(url, {"Authorization": f"Bearer {settings.access_token}"})'),
         ("API_TOKEN=notes.txt", "a name is no secret"),
     ],
 )

@@ -38,6 +38,29 @@ def test_two_branches_that_relabel_differently_leave_a_dispute(tmp_path, server)
     assert jevcal.labels(suite).questions["q"].disputed == ("c000", "c001")
 
 
+def test_a_reviewers_pass_from_another_branch_does_not_replace_her_fail(tmp_path):
+    git = Git(tmp_path)
+    suite = make_suite(tmp_path / "suite", unlabelled(1))
+    git.commit("Start", {".gitignore": ".jevcal.lock\n"})
+
+    def say(word):
+        jevcal.review(suite, export=sheet, unlabelled=True, reviewer="ann")
+        rows = csv.DictReader(sheet.read_text("utf-8-sig").splitlines())
+        write_csv(sheet, [row | {"verdict": word} for row in rows])
+        assert jevcal.review(suite, import_sheet=sheet).added_labels == 1
+        sheet.unlink()
+
+    sheet = tmp_path / "sheet.csv"
+    for word in ("fail", "pass"):
+        git("checkout", "-qb", word, "main")
+        say(word)
+        git.commit(word)
+    git("merge", "--no-edit", "fail")
+    assert jevcal.labels(suite).questions["q"].disputed == ("c000",)
+    say("fail")
+    assert jevcal.labels(suite).questions["q"].bad == 1
+
+
 def test_labels_whose_state_was_reformatted_are_named(tmp_path):
     suite = make_suite(tmp_path, [{"id": "a", "state": "text \n"}])
     cli("review", suite, "--unlabelled", "--reviewer", "ann", stdin="a\n")

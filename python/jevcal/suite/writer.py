@@ -42,9 +42,7 @@ class Writer:
         records = [
             LabelRecord(
                 **said.model_dump(exclude={"question_hash", "id", "replaces"}),
-                replaces=[o.id for o in case.history.get(question, ()) if o.id]
-                if said.settles
-                else None,
+                replaces=[o.id for o in case.history.get(question, ()) if o.id],
                 question_hash=self._suite.setup.hashes[question],
                 case_id=case.id,
                 state_hash=case.state_hash,

@@ -16,13 +16,15 @@ _MASK = "[MASKED: literal {}]"
 _MASKED = re.compile(r"\[MASKED: literal ([\w ]+)\]")
 # The first matches any long checksum. The second sees no key whose lines have a diff's marks.
 _UNUSED_PATTERNS = ("Azure Storage Account access key", "Private Key")
-# The scanner lacks these, and a team that grades with models is sure to hold some.
+# The scanner lacks these. The URL is one with no user, as Redis has.
 _FURTHER_PATTERNS = {
     "GitHub Token": r"\bgithub_pat_\w{60,}",
+    "Basic Auth Credentials": r"://:([^\s:/@'\"]+)@",
+    "Authorization header": r"(?i)\bauthorization\W{1,8}(?:bearer|basic|token) ([\w.~+/=-]{16,})",
     "model provider key": r"\bsk-(?:(?:proj|svcacct|admin|ant|or)-[\w-]{40,}|[A-Za-z\d]{48}\b)",
 }
 # No token is shorter than this, except for a password in a URL.
-_MAY_HOLD_A_TOKEN = r"[\w+/-]{20}|://"
+_MAY_HOLD_A_TOKEN = r"[\w+/-]{20}|://|authorization"
 _FILE_HEADER = re.compile(r"^diff --git .*", re.MULTILINE)
 # A mask in a file's name would hide it from the rules about paths.
 _NAMES_A_FILE = ("diff --git ", "--- a/", "+++ b/", "rename ", "copy ")
@@ -34,6 +36,7 @@ _STANDS_FOR_A_VALUE = re.compile(
     r"\$[{(]|\{[^{}]*\}|%[s(]|^\$\w+$|^<.*>$|^%\w+%$|^([.~]*/|!|\w+://)|^(\W+|(?i:x+))$"
 )
 _SHORTEST_VALUE = 6
+_A_VALUE = "password or key"
 _KEY_BLOCK = re.compile(
     r"BEGIN [A-Z\d ]{0,20}PRIVATE KEY[ A-Z]{0,6}-+"
     # The rest of that line, any headers, each line of key text, and a shorter last one.
@@ -80,6 +83,20 @@ def _assignment() -> re.Pattern[str]:
     )
 
 
+@cache
+def _other_forms() -> list[re.Pattern[str]]:
+    """Matches the values that a secret name is given without an assignment."""
+    name = rf"(?:{_secret_name()})(?:_?key(?:_base)?)?"
+    forms = (
+        rf"--[\w-]{{0,40}}{name}=(?P<value>[^\s;'\"`]+)",
+        rf"(?:getenv|environ\.get|env\.fetch)\(['\"]\w*{name}['\"], ?(?:default=)?"
+        r"['\"](?P<value>[^'\"]+)['\"]",
+        rf"<[\w.-]*{name}>(?P<value>[^<>\s]+)</",
+        rf"(?-i:\bENV) \w*{name} +(?P<value>[^\s=]+)\s*$",
+    )
+    return [re.compile(form, re.IGNORECASE) for form in forms]
+
+
 def _line_before(text: str, at: int) -> str:
     """Gives the start of a line up to `at`, or as much of a very long one as is near."""
     return text[max(at - 1000, 0) : at].rpartition("\n")[2]
@@ -120,10 +137,19 @@ def _is_a_name(value: str) -> bool:
     return is_words and re.search(_secret_name(), value, re.IGNORECASE) is not None
 
 
+def _is_secret(value: str) -> bool:
+    is_masked = value.startswith("[MASKED:")
+    is_placeholder = is_masked or _STANDS_FOR_A_VALUE.search(value) or _is_a_name(value)
+    return len(value) >= _SHORTEST_VALUE and not is_placeholder
+
+
 def _assigned_values(text: str) -> Iterator[_Found]:
     headers = list(_FILE_HEADER.finditer(text))
     starts = [header.start() for header in headers]
-    spans = _lines_with(_secret_name(), text)
+    spans = list(_lines_with(_secret_name(), text))
+    for span, form in product(spans, _other_forms()):
+        found = (match for match in form.finditer(text, *span) if _is_secret(match["value"]))
+        yield from (_Found(*match.span("value"), _A_VALUE) for match in found)
     for match in (each for span in spans for each in _assignment().finditer(text, *span)):
         group = "quoted" if match["quoted"] else "bare"
         value, start = match[group], match.start(group)
@@ -133,10 +159,8 @@ def _assigned_values(text: str) -> Iterator[_Found]:
             or (file >= 0 and _SETTINGS_FILE.search(headers[file][0]))
             or (_BEFORE_A_BARE_VALUE.search(_line_before(text, start)) and "(" not in value)
         )
-        is_masked = value.startswith("[MASKED:")
-        is_secret = not (is_masked or _STANDS_FOR_A_VALUE.search(value) or _is_a_name(value))
-        if is_literal and is_secret and len(value) >= _SHORTEST_VALUE:
-            yield _Found(start, match.end(group), "password or key")
+        if is_literal and _is_secret(value):
+            yield _Found(start, match.end(group), _A_VALUE)
 
 
 # One change is asked about several times while it is graded.

@@ -22,7 +22,7 @@ class Opinion(Record):
     # Only in stored labels: the case was picked because it was suspected to be bad.
     sought: bool = False
     question_hash: str | None = None
-    # Under `labels/`: its own id and, if it settles, those of the opinions that its author saw.
+    # Under `labels/`: its own id, and those of the earlier opinions that its suite then had.
     id: str | None = None
     replaces: list[str] | None = None
 
@@ -33,19 +33,23 @@ class Opinion(Record):
     def is_by(self, reviewer: str) -> bool:
         return bool(self.reviewer) and (self.reviewer or "").casefold() == reviewer.casefold()
 
+    def takes_place_of(self, earlier: "Opinion") -> bool:
+        is_own = earlier.is_by(self.reviewer or "")
+        was_seen = self.replaces is None or earlier.id is None or earlier.id in self.replaces
+        return (self.settles or is_own) if was_seen else (is_own and earlier.word == self.word)
+
 
 def standing(history: Sequence[Opinion]) -> list[Opinion]:
-    """A named reviewer's later opinion replaces their earlier one."""
+    """A named reviewer's later opinion replaces their earlier one, and one that settles, all.
+
+    An opinion from another branch was never seen, and so still stands beside a different one.
+    """
     if len(history) == 1:
         return [history[0]] if history[0].word else []
-    latest: dict[object, Opinion] = {}
-    for at, said in enumerate(history):
-        if said.settles:
-            # An opinion from another branch was never seen, and so still stands.
-            unseen = (pair for pair in latest.items() if said.replaces is not None and pair[1].id)
-            latest = {key: each for key, each in unseen if each.id not in (said.replaces or ())}
-        latest[said.reviewer.casefold() if said.reviewer else at] = said
-    return [said for said in latest.values() if said.word]
+    found: list[Opinion] = []
+    for said in history:
+        found = [*(earlier for earlier in found if not said.takes_place_of(earlier)), said]
+    return [said for said in found if said.word]
 
 
 def independent(history: Sequence[Opinion]) -> list[Opinion]:
