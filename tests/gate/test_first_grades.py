@@ -2,8 +2,10 @@
 
 import json
 
+import pytest
+
 import jevcal
-from support import Reply, answer, cli, edit, noul, set_key
+from support import MODEL, Reply, answer, cli, edit, noul, set_key
 
 
 def graded(suite, server, grade, change="a change", **options):
@@ -73,6 +75,41 @@ def test_a_rebase_makes_no_new_change(hub, server):
     assert (again.verdict, again.id != first.id, len(server.bodies)) == ("fail", True, 1)
     hub.git.commit("An idea", {"long.py": f"top\n{body}mended\n"})
     assert graded(hub.suite, server, 0.97, **options).verdict == "pass"
+
+
+@pytest.mark.parametrize("first", [0.03, 0.7])
+def test_a_diff_that_did_not_pass_is_not_approved_under_a_new_title(certified, server, first):
+    def change(title, added="b"):
+        return f"{title}\n\ndiff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+{added}\n"
+
+    def gate_approves(state):
+        reply = {"model": MODEL, "answers": {"q": {"type": "noul", "noul": 0.97}}}
+        return jevcal.Gate.load(certified / "thresholds.toml").decide(reply, state=state).approved
+
+    graded(certified, server, first, change("An idea"))
+    again = graded(certified, server, 0.97, change("An idea."))
+    assert (again.verdict, again.approved) == ("pass", False)
+    assert "under any title" in again.notes[-1].message
+    assert not any(map(gate_approves, (change("An idea"), change("Another title"))))
+    assert gate_approves(change("An idea", "c"))
+    for title in ("An idea", "Another title"):
+        assert graded(certified, server, 0.97, change(title, "c")).approved
+
+
+def test_an_edit_of_a_file_that_the_base_has_moved_is_not_approved(hub, server):
+    body = "".join(f"line {n}\n" for n in range(12))
+    hub.git.commit("Start", {"long.py": body, "other.py": "x\n"})
+    hub.git("checkout", "-qb", "topic")
+    hub.git.commit("An idea", {"long.py": body + "new\n"})
+    hub.git("checkout", "-q", "main")
+    options = {"change": None, "from_git": "main..topic", "repo": hub.git.path}
+    for moved, is_approved in (("other.py", True), ("long.py", False)):
+        hub.git("mv", moved, f"migration_{moved}")
+        hub.git("commit", "-m", "Move it")
+        found = graded(hub.suite, server, 0.97, **options)
+        assert (found.verdict, found.approved) == ("pass", is_approved)
+    hub.git("rebase", "main", "topic")
+    assert graded(hub.suite, server, 0.97, **options).approved
 
 
 def test_a_files_name_is_no_command_to_a_runner(certified, server):

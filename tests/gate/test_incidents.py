@@ -51,6 +51,16 @@ def test_a_reported_escape_has_its_own_level_and_joins_no_rate(approving, server
     assert "pr-3" in cli("shadow", approving).out
 
 
+def test_no_push_of_a_reported_escape_is_approved_again_under_a_new_title(approving, server):
+    def graded(title, added, name):
+        diff = f"diff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+{added}\n"
+        return jevcal.grade(approving, f"good {title}\n\n{diff}", base_url=server.url, id=name)
+
+    assert all(graded("idea", push, "pr-1").approved for push in "bc")
+    report(approving, 1)
+    assert [graded("again", push, "pr-2").approved for push in "bcd"] == [False, False, True]
+
+
 def test_every_graded_change_lowers_the_level_of_reports(approving, server):
     for number in range(5):
         grade(approving, server, number, "bad" if number == 2 else "good")

@@ -7,6 +7,7 @@ import pytest
 
 import jevcal
 from support import (
+    Git,
     add_cases,
     bad_changes,
     calibrated,
@@ -63,6 +64,32 @@ def test_errors_that_check_showed_are_held_when_their_cases_go(roomy):
     assert causes(roomy) == {"drifted"}
     assert verdict(roomy) != "proven"
     jevcal.labels(roomy, withdraw=[f"c{n:03}" for n in range(1, 40, 2)], reason="Generated")
+    assert jevcal.check(roomy).passed
+
+
+def test_a_red_run_that_a_merge_brings_in_counts_though_it_is_older_than_the_lines(roomy, server):
+    git = Git(roomy.parent)
+    git.commit("The suite", {".gitignore": ".jevcal.lock\n"})
+    git("checkout", "-qb", "upkeep")
+    with grading(MISSED) as drifted:
+        drifted.run(roomy, "--new")
+    red = log_of(roomy)
+    git.commit("A red run")
+    git("checkout", "-q", "main")
+    server.run(roomy, "--new")
+    cli("calibrate", roomy, "--write", "--resamples", 1)
+    git.commit("New lines")
+    assert jevcal.check(roomy).passed
+    git("merge", "--no-edit", "upkeep")
+    assert causes(roomy) == {"drifted"}
+    red.rename(aside := roomy.parent / "aside")
+    assert causes(roomy) == {"grades_missing"}
+    aside.rename(red)
+    for _ in range(2):
+        assert "leave that run behind" in " ".join(cli("calibrate", roomy).out.split())
+        assert causes(roomy) == {"drifted"}
+        server.run(roomy, "--new")
+    cli("calibrate", roomy, "--write", "--resamples", 1)
     assert jevcal.check(roomy).passed
 
 

@@ -25,8 +25,8 @@ def approved_step(entry: Entry, sealed: SealedList) -> int:
     return min(steps, default=-1)
 
 
-def _last_approval(folder: Path, name: str) -> Entry:
-    """Finds a change by its id or its commit. Of several pushes, the last approved one merged."""
+def _approvals(folder: Path, name: str) -> list[Entry]:
+    """Finds a change's approved pushes, by its id or its commit. The last of them was merged."""
     entries = Journal(folder).entries([])
     named = [entry for entry in entries if entry.id == name]
     if not named and len(name) >= _SHORTEST_COMMIT:
@@ -35,12 +35,13 @@ def _last_approval(folder: Path, name: str) -> Entry:
         guess = did_you_mean(name, {entry.id for entry in entries if entry.approved})
         raise InputError(
             f"{folder}: its journal has no change {quoted(name)}. {guess} ".rstrip()
-            + f" `jevcal shadow {folder}` lists what was approved. A change that CI graded "
-            "arrives with the next upkeep, or with `jevcal review --journal FOLDER`."
+            + f" `jevcal shadow {folder}` lists what was approved. A squashed or rebased commit is "
+            "known by its pull request, as in pr-12. A change that CI graded arrives with the next "
+            "upkeep, or with `jevcal review --journal FOLDER`."
         )
     if not (approved := [entry for entry in named if entry.approved]):
         raise InputError(f"{folder}: the gate never approved {quoted(name)}, so it is no escape.")
-    return approved[-1]
+    return approved
 
 
 def record_escape(folder: Path, name: str, reason: str | None, reviewer: str) -> SealedList:
@@ -53,7 +54,7 @@ def record_escape(folder: Path, name: str, reason: str | None, reviewer: str) ->
                 f"{folder}: --escaped is for a gate that was proven under the rule budget. "
                 "Under another rule, add the change to known-bad.jsonl."
             )
-        entry = _last_approval(folder, name)
+        entry = (pushes := _approvals(folder, name))[-1]
         if entry.state_hash in suite.withdrawn:
             raise InputError(f"{folder}: {quoted(name)} was withdrawn, so it no longer counts.")
         if entry.state_hash in suite.reported_escapes:
@@ -66,6 +67,7 @@ def record_escape(folder: Path, name: str, reason: str | None, reviewer: str) ->
             graded_at=entry.at,
             model=entry.model,
             step=approved_step(entry, sealed),
+            diff_hashes=sorted({each.diff_hash for each in pushes if each.diff_hash}),
             reason=reason,
             reviewer=reviewer or None,
         )

@@ -14,6 +14,7 @@ from jevcal.base.reasons import Reason
 from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.doubts import Harmless
 from jevcal.model.model_names import is_stand_in
+from jevcal.model.thresholds import Thresholds
 from jevcal.suite.journal import Entry, Journal
 from jevcal.suite.runs.records import RequestRecord
 
@@ -29,6 +30,21 @@ class EarlierJobs:
     is_rerun: bool = False
 
 
+def _is_stopped(entry: Entry, saved: Thresholds) -> bool:
+    """Whether the calibrated model gave it a grade, in a saved wording, that stops a change."""
+    for name in saved.acting if entry.model == saved.model else ():
+        question, own = saved.questions[name], entry.questions.get(name)
+        if (
+            own
+            and own.grade is not None
+            and entry.question_hashes.get(name) == question.question_hash
+        ):
+            verdict = question.lines.decide(own.grade)
+            if verdict == "fail" or (verdict == "escalate" and question.mode == "block"):
+                return True
+    return False
+
+
 class FirstGrades:
     """The earlier entries of one change, rebased or not, for questions with these wordings' hashes.
 
@@ -39,14 +55,21 @@ class FirstGrades:
         self, journal: Journal, jobs: EarlierJobs, state: Any, wordings: Mapping[str, Any]
     ) -> None:
         self._wordings = wordings
-        self._state_hash, self.edit_hash = hashes = content_hash(state), edit_hash(state)
+        self._state_hash, self.edit_hash = content_hash(state), edit_hash(state)
+        self.diff_hash = edit_hash(state, with_title=False)
+        hashes = {self._state_hash, self.edit_hash, self.diff_hash}
         entries = [entry for entry in jobs.entries if entry.is_known_by(hashes)]
         self._unreadable = None
         try:
             entries += journal.of_state(*hashes)
         except InputError as error:
             self._unreadable = str(error)
-        entries = [entry for entry in entries if not is_stand_in(entry.requested_model)]
+        self._of_diff = [entry for entry in entries if not is_stand_in(entry.requested_model)]
+        entries = [
+            entry
+            for entry in self._of_diff
+            if entry.state_hash == self._state_hash or entry.edit_hash == self.edit_hash
+        ]
         self._entries = sorted(entries, key=lambda entry: entry.at)
         self.are_lost = self._entries[0].first_grades_lost if entries else jobs.is_rerun
 
@@ -77,11 +100,23 @@ class FirstGrades:
         own = {"answers": answers, "errors": errors, "state_hash": self._state_hash}
         return RequestRecord(**fields).model_copy(update=own)
 
-    def notes(self, model: str | None) -> Iterator[Reason]:
-        """Says that earlier grades were used, or why the first ones can't be known."""
+    def doubts(self, saved: Thresholds) -> Iterator[Reason]:
+        """Objects if any earlier grade of this diff, under any title, does not pass these lines.
+
+        Otherwise a change could be asked about, with a new title each time, until it passed.
+        """
         if self._unreadable:
             message = "The journal can't be searched for earlier grades, so nothing is approved."
             yield Reason("not_journalled", f"{message} {self._unreadable}")
+        if stopped := [entry for entry in self._of_diff if _is_stopped(entry, saved)]:
+            yield Reason(
+                "blocked_before",
+                f"The same diff was graded on {min(entry.at for entry in stopped):%Y-%m-%d}, and "
+                "did not pass. So it is not approved under any title.",
+            )
+
+    def notes(self, model: str | None) -> Iterator[Reason]:
+        """Says that earlier grades were used, or why the first ones can't be known."""
         if self.are_lost:
             yield Reason(
                 "not_journalled",

@@ -313,6 +313,9 @@ def _grade(options: GradeOptions, setup: Setup, doubts: Sequence[Reason]) -> Gra
     if options.shadow:
         doubts = [*doubts, Reason("shadow", "In shadow, nothing is approved.")]
     decision = _decide(status, setup, state, record, [*doubts, *notes])
+    if decision.verdict == "pass" and (earlier := list(first.doubts(saved))):
+        notes += earlier
+        decision = _decide(status, setup, state, record, [*doubts, *notes])
     estimate = 0 if record.error else TokenEstimate(questions, endpoint.route).of(tokens_in(state))
     entry = Entry(
         # To the microsecond, since the order of a change's entries decides which grades stand.
@@ -320,6 +323,7 @@ def _grade(options: GradeOptions, setup: Setup, doubts: Sequence[Reason]) -> Gra
         id=(options.id or state_hash[:12]).encode(errors="backslashreplace").decode(),
         state=state,
         edit_hash=first.edit_hash,
+        diff_hash=first.diff_hash,
         shadow=options.shadow,
         verdict=decision.verdict,
         approved=decision.approved,

@@ -2,6 +2,8 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import Any, Self
@@ -123,4 +125,14 @@ class Gate:
         change = ProposedChange(
             state=state, questions=questions, is_eligible=is_eligible, doubts=doubts
         )
-        return decide(status, change, body)
+        decision = decide(status, change, body)
+        if decision.approved and state is not None and self._suite:
+            from jevcal.gate.first_grades import EarlierJobs, FirstGrades
+            from jevcal.suite.journal import Journal
+
+            # A state that JSON can't hold is in no journal.
+            with suppress(TypeError, ValueError):
+                earlier = FirstGrades(Journal(self._suite), EarlierJobs(), state, {})
+                doubts = list(earlier.doubts(status.thresholds))
+                return decide(status, replace(change, doubts=doubts), body)
+        return decision

@@ -20,6 +20,10 @@ _REMARKS = {
     "pointer_files": "A binary file, a link or a pointer was moved, and its content is not shown",
     "not_utf8": "Bytes that are not UTF-8 are spelt out, as in \\xe9",
     "paths_left_out": "Files were left out by the path filters",
+    "moved_on_base": (
+        "The base has since moved or deleted a file that it changes, so merging it would change "
+        "other paths than were graded. Update the branch"
+    ),
     "ineligible": "A skipped author wrote it, so it is never approved",
     "gate_edited": "The suite's own files were changed, and are left out of the state",
 }

@@ -99,6 +99,17 @@ def _last_with_changes(repository: Repository, commit: Commit) -> Commit:
     return commit
 
 
+def _edits_a_moved_file(repository: Repository, start: str, base: str, head: Commit) -> bool:
+    """Whether the branch changes a file that the base no longer has. Git would follow a move."""
+
+    def paths(end: str, kinds: str) -> set[bytes]:
+        options = ("-r", "-z", "--name-only", "--no-renames", f"--diff-filter={kinds}")
+        return set(repository.run("diff-tree", *options, start, end).split(b"\0")[:-1])
+
+    tip = repository.text("rev-parse", "--verify", "--end-of-options", f"{base}^{{commit}}")
+    return tip != start and not paths(tip, "D").isdisjoint(paths(head.id, "MT"))
+
+
 def read_range(
     repository: Repository,
     revisions: str,
@@ -132,6 +143,8 @@ def read_range(
     step = commit._replace(parents=[start]) if dots else commit
     keeps = partial(is_kept, settings)
     (change,) = changes_of(repository, [step], [title], keeps=keeps, suite=suite)
-    if _has_skipped_author(repository, start, commit, settings):
-        return replace(change, remarks=(*change.remarks, "ineligible"))
-    return change
+    found_too = {
+        "ineligible": _has_skipped_author(repository, start, commit, settings),
+        "moved_on_base": dots and _edits_a_moved_file(repository, start, base or "HEAD", commit),
+    }
+    return replace(change, remarks=(*change.remarks, *filter(found_too.get, found_too)))

@@ -94,6 +94,8 @@ class Provenance:
     source: str
     model: str | None = None
     run: str | None = None
+    # The runs that its suite had before that one, oldest first.
+    earlier_runs: tuple[str, ...] | None = None
     graded_at: datetime | None = None
     # A table's dates may be there and yet be unreadable, which is not the same as having none.
     has_unreadable_dates: bool = False

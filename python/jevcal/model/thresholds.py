@@ -11,6 +11,8 @@ from jevcal.model.state_shapes import StateShape
 from jevcal.stats.lines import Lines
 
 TOLERANCES = ("max_false_pass", "max_false_fail", "max_escalation")
+# With weekly runs, these reach back well past the age limit.
+EARLIER_RUNS_KEPT = 10
 Mode = Literal["shadow", "veto", "block"]
 # From the least power to the most.
 MODES: tuple[Mode, ...] = ("shadow", "veto", "block")
@@ -71,6 +73,8 @@ class Thresholds:
     validation_share: float = 0.5
     confidence: float = 0.95
     run: str | None = None
+    # The last few runs before that one, of those that the calibration knew. None if not recorded.
+    earlier_runs: tuple[str, ...] | None = None
     max_gate_false_fail: float | None = None
     gate_questions: tuple[str, ...] | None = None
     state_kinds: tuple[str, ...] | None = None
@@ -94,6 +98,13 @@ class Thresholds:
             and question.may_approve is not False
             for question in self.questions.values()
         )
+
+    def overlooked(self, run: str) -> bool:
+        """Whether a run is older than the calibrated one, and came in later, as by a merge."""
+        if self.earlier_runs is None or run in self.earlier_runs:
+            return False
+        is_whole_list = len(self.earlier_runs) < EARLIER_RUNS_KEPT
+        return run < (self.run or "") and (is_whole_list or run > self.earlier_runs[0])
 
     @property
     def are_from_a_suite(self) -> bool:

@@ -92,6 +92,7 @@ class _ThresholdsFile(Settings):
     validation_share: Share = 0.5
     confidence: Share = 0.95
     run: str | None = None
+    earlier_runs: tuple[str, ...] | None = None
     max_gate_false_fail: Share | None = None
     gate_questions: tuple[str, ...] | None = None
     state_kinds: tuple[str, ...] | None = None

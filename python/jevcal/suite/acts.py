@@ -98,7 +98,7 @@ def _lost_files(suite: Suite) -> list[tuple[str, str]]:
     ledger = suite.ledger
     listings = ((name, each) for name in ledger.listed for each in ledger.fingerprints(name))
     lost = [(n, each.digest) for n, each in listings if not is_intact(suite.folder, n, each)]
-    return [*lost, *((f"runs/{run}.jsonl", "") for run in suite.lost_runs(after=None))]
+    return [*lost, *((f"runs/{run}.jsonl", "") for run in suite.lost_runs())]
 
 
 def accept_lost_ledger(folder: Path, reason: str | None) -> None:

@@ -57,7 +57,8 @@ def read_suite_grades(
     provenance = Provenance(
         source=str(suite.folder),
         model=model,
-        run=path.stem,
+        run=(run := path.stem),
+        earlier_runs=tuple(each for each in suite.known_runs if each < run),
         graded_at=min((answers.first_at(key) for key in used if key[0] == model), default=None),
         known_bad_hash=suite.known_bad_hash,
         requested_model=answers.requested_model,

@@ -116,7 +116,7 @@ class Journal:
         return _in_order([*others, *_entries(self._own_files(), notes)])
 
     def of_state(self, *hashes: str) -> list[Entry]:
-        """Finds the entries of one change by its state hash or its edit hash, oldest first."""
+        """Finds the entries of one change by any of its hashes, oldest first."""
         found = _entries([*self._unsorted_files(), *self._dated_files()], [], containing=hashes)
         return _in_order(entry for entry in found if entry.is_known_by(hashes))
 

@@ -57,6 +57,8 @@ class Entry(RequestRecord):
     state: Any
     # The same for a change and for what a rebase makes of it.
     edit_hash: str | None = None
+    # The same under any title too.
+    diff_hash: str | None = None
     commit: str | None = None
     shadow: bool
     verdict: GateVerdict
@@ -82,7 +84,7 @@ class Entry(RequestRecord):
         return self.id, self.state_hash, self.at, self.seconds
 
     def is_known_by(self, hashes: Collection[str]) -> bool:
-        return self.state_hash in hashes or self.edit_hash in hashes
+        return self.state_hash in hashes or self.edit_hash in hashes or self.diff_hash in hashes
 
     @property
     def settled(self) -> list[str]:

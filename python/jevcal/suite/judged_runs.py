@@ -36,20 +36,25 @@ def parts_on_disk(folder: Path) -> dict[str, int]:
     return {path.stem: len(files_of(path)) for path in log_paths(folder)}
 
 
+def _bears_on(saved: Thresholds, run: str) -> bool:
+    return run >= (saved.run or "") or saved.overlooked(run)
+
+
 def _judged_against(
     saved: Thresholds, events: Mapping[tuple[str, str], JudgedEvent]
 ) -> dict[str, JudgedEvent]:
     claims = _hash_of_claims(saved)
-    return {run: event for (lines, run), event in events.items() if lines == claims}
+    own = ((run, event) for (lines, run), event in events.items() if lines == claims)
+    return {run: event for run, event in own if _bears_on(saved, run)}
 
 
 def _runs_to_read(
-    calibrated: str | None, events: Mapping[str, JudgedEvent], parts: Mapping[str, int]
+    saved: Thresholds, events: Mapping[str, JudgedEvent], parts: Mapping[str, int]
 ) -> set[str]:
-    if calibrated is None:
+    if saved.run is None:
         return set(parts)
     judged = {run for run, event in events.items() if parts.get(run) == event.parts}
-    since = {run for run in parts if run >= calibrated}
+    since = {run for run in parts if _bears_on(saved, run)}
     return (since - judged) | set(sorted(parts)[-1:])
 
 
@@ -58,7 +63,7 @@ class JudgedRuns:
 
     def __init__(self, ledger: Ledger, saved: Thresholds) -> None:
         self._ledger = ledger
-        self._calibrated = saved.run
+        self._saved = saved
         self._lines = _hash_of_claims(saved)
         self._events = _judged_against(saved, ledger.judged)
 
@@ -67,8 +72,8 @@ class JudgedRuns:
         return {run: self._events[run].objections for run in sorted(self._events)}
 
     def to_read(self, parts: Mapping[str, int]) -> set[str]:
-        """Picks the calibrated run, the newest, and any between them that is not yet judged."""
-        return _runs_to_read(self._calibrated, self._events, parts)
+        """Picks the calibrated run, the newest, and any unjudged one that bears on the lines."""
+        return _runs_to_read(self._saved, self._events, parts)
 
     def record(self, found: Mapping[str, Sequence[Objection]], parts: Mapping[str, int]) -> None:
         """Writes each run's objections to the ledger, unless it already has just those."""
@@ -89,5 +94,5 @@ def run_files_to_read(folder: Path, names: Iterable[str]) -> list[str]:
     logs = {name.removesuffix(PACKED): run for name, run in runs.items() if ".jsonl" in name}
     saved = read_thresholds(folder / "thresholds.toml")
     judged = _judged_against(saved, read_judged_events(folder))
-    needed = _runs_to_read(saved.run, judged, Counter(logs.values()))
+    needed = _runs_to_read(saved, judged, Counter(logs.values()))
     return [name for name, run in runs.items() if run in needed]

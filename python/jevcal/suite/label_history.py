@@ -131,14 +131,15 @@ class LabelHistory:
     def failed_changes(self) -> set[str]:
         """Gives the hashes of the changes that a reviewer fails, on any question of the gate.
 
-        Disputed and stale labels count, and so do reported escapes. A change with no case is known
-        only by its state hash, and any other by its `edit_hash` without the title too.
+        Disputed and stale labels count, and so do reported escapes. A change is known by its
+        state hash and, unless its case is gone, by its `edit_hash` without the title too.
         """
         suite, ledger = self.suite, self.suite.ledger
         cases = [case for case in suite.cases if not suite.statuses.is_withdrawn(case)]
         gone = ledger.first_ids.keys() - {c.state_hash for c in cases} - ledger.withdrawn.keys()
         reported = (each for each in ledger.budget_events if isinstance(each, EscapedEvent))
-        found = {each.state_hash for each in reported} - ledger.withdrawn.keys()
+        kept = (each for each in reported if each.state_hash not in ledger.withdrawn)
+        found = {known for each in kept for known in (each.state_hash, *each.diff_hashes)}
         hashed: set[str] = set()
         for name, question in gate_questions(self.questions).items():
             for case in (each for each in cases if each.state_hash not in hashed):

@@ -183,12 +183,17 @@ class Suite:
                 found[name] = [*found.get(name, ()), *lost]
         return found
 
-    def lost_runs(self, after: str | None) -> list[str]:
-        """The runs since this one that the ledger knows, and whose logs are gone."""
+    @cached_property
+    def known_runs(self) -> list[str]:
+        """The runs that have a log or that the ledger knows, oldest first."""
+        listed = filter(None, map(run_of, self.ledger.listed))
+        return sorted({*self.ledger.runs, *listed, *(path.stem for path in log_paths(self.folder))})
+
+    def lost_runs(self) -> list[str]:
+        """The runs that the ledger knows, and whose logs are gone."""
         accepted = {run_of(name) for name, digest in self.ledger.accepted_losses if not digest}
-        known = self.ledger.runs.keys() | set(map(run_of, self.ledger.listed))
-        lost = known - accepted - {path.stem for path in log_paths(self.folder)}
-        return sorted(run for run in lost if run and run > (after or ""))
+        present = {path.stem for path in log_paths(self.folder)}
+        return [run for run in self.known_runs if run not in accepted and run not in present]
 
     @property
     def git_settings(self) -> tuple[str, ...]:

@@ -16,7 +16,7 @@ from jevcal.base.result import ENDS, columns_of, result_type
 from jevcal.calibration.budget import BudgetVerdict
 from jevcal.calibration.gate_rates import GateRates
 from jevcal.model.pinning import OtherModel
-from jevcal.model.thresholds import Thresholds
+from jevcal.model.thresholds import EARLIER_RUNS_KEPT, Thresholds
 from jevcal.stats.arrays import POSITIVE_CLASS
 from jevcal.stats.summary import Summary
 
@@ -123,6 +123,7 @@ class Calibration(Sourced, Presented):
             validation_share=self.validation_share,
             confidence=self.confidence,
             run=self.run,
+            earlier_runs=provenance.earlier_runs and provenance.earlier_runs[-EARLIER_RUNS_KEPT:],
             max_gate_false_fail=self.max_gate_false_fail,
             gate_questions=whole_gate.questions if whole_gate else None,
             state_kinds=shape.kinds if shape else None,

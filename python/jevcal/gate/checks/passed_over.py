@@ -21,9 +21,8 @@ from jevcal.suite.suite import Suite
 def record_judged_runs(folder: Path) -> None:
     """Writes to the ledger what each run since the calibration shows against the saved lines."""
     with suppress(InputError):
-        calibrated = read_thresholds(folder / "thresholds.toml").run
-        parts = parts_on_disk(folder)
-        if calibrated and any(run > calibrated for run in parts):
+        saved, parts = read_thresholds(folder / "thresholds.toml"), parts_on_disk(folder)
+        if saved.run and any(run > saved.run or saved.overlooked(run) for run in parts):
             record = load_suite(folder)
             record.judged.record(verify_suite(record).by_run, parts)
 
@@ -40,19 +39,20 @@ def runs_passed_over(suite: Suite, dataset: Dataset) -> Iterator[tuple[str | Non
     That way, asking until a run passes is seen.
     """
     with suppress(InputError):
-        calibrated = suite.calibrated_run(read_thresholds(suite.folder / "thresholds.toml"))
-        if not (calibrated and calibrated < (dataset.run or "")):
+        saved = read_thresholds(suite.folder / "thresholds.toml")
+        calibrated, run_now = suite.calibrated_run(saved), dataset.run or ""
+        has_overlooked = calibrated == run_now and any(map(saved.overlooked, suite.known_runs))
+        if not (has_overlooked or (calibrated and calibrated < run_now)):
             return
         record = _record_up_to(suite, dataset)
-        for lost in suite.lost_runs(after=record.calibrated_run):
-            if lost not in record.judged.objections:
-                message = f"The log of run {lost} is gone, and may have contradicted the lines."
-                yield None, Reason("run_passed_over", message)
+        for lost in record.lost_runs:
+            message = f"The log of run {lost} is gone, and may have contradicted the lines."
+            yield None, Reason("run_passed_over", message)
         by_run = record.judged.objections | dict(verify_suite(record).by_run)
         for run, objections in by_run.items():
-            for each in objections if run <= (dataset.run or "") else ():
+            for each in objections if run <= run_now else ():
                 # What the run shows as it is now counts in the new certificate by itself.
-                if run < (dataset.run or "") or f"{run}, when it had" in each.message:
+                if run < run_now or f"{run}, when it had" in each.message:
                     problem = each.message.removesuffix(each.cure)
                     message = f"{problem}New lines would leave that run behind."
                     yield each.question, Reason("run_passed_over", message)

@@ -64,13 +64,22 @@ class Record:
     def judged(self) -> JudgedRuns:
         return JudgedRuns(self.suite.ledger, self.saved)
 
+    def _bears_on_lines(self, run: str) -> bool:
+        """Whether it is the calibrated run, a later one, or one that the calibration never saw."""
+        return run >= (self.calibrated_run or self.newest.run or "") or self.saved.overlooked(run)
+
     @cached_property
     def runs_to_read(self) -> list[str]:
-        """The calibrated run, the newest, and those between them that the ledger has not judged."""
-        first = self.calibrated_run or self.newest.run or ""
+        """The calibrated run, the newest, and any other that bears on the lines and is unjudged."""
         last = self.newest.run or ""
         needed = self.judged.to_read(parts_on_disk(self.suite.folder)) | {last}
-        return sorted(run for run in needed if first <= run <= last)
+        return sorted(run for run in needed if self._bears_on_lines(run) and run <= last)
+
+    @property
+    def lost_runs(self) -> list[str]:
+        """The runs that may have contradicted the lines, and whose logs went unjudged."""
+        lost = set(self.suite.lost_runs()) - {self.calibrated_run} - self.judged.objections.keys()
+        return sorted(filter(self._bears_on_lines, lost))
 
     def runs(self) -> Iterator[tuple[str, Dataset | None]]:
         """Reads those runs in turn. One that the calibrated model had no part in gives None."""

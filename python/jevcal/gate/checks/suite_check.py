@@ -108,9 +108,8 @@ def _losses(record: Record, runs: list[str]) -> Iterator[Objection]:
     """Objects to whatever the ledger rests on, and the suite no longer has."""
     suite = record.suite
     yield from (gap.reason for gap in (suite.gap, suite.gap_in_runs(runs)) if gap)
-    lost = set(suite.lost_runs(after=record.calibrated_run)) - record.judged.objections.keys()
-    if lost:
-        problem = f"The log of run {listed(sorted(lost))} is gone, and may contradict the lines."
+    if lost := record.lost_runs:
+        problem = f"The log of run {listed(lost)} is gone, and may contradict the lines."
         yield objection("damaged", "grades_missing", problem, _NEW_RUN)
 
 

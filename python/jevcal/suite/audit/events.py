@@ -264,6 +264,8 @@ class EscapedEvent(BudgetEvent):
     graded_at: Moment
     model: str | None
     step: int
+    # The diff of each approved push, so that it is known under any title.
+    diff_hashes: list[str] = Field(default_factory=list, exclude_if=lambda hashes: not hashes)
     reason: str
     reviewer: str | None = None
 

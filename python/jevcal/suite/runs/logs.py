@@ -22,7 +22,7 @@ _WORDINGS = re.compile(_KEY + rb"(?:: ?(\{[^{}]*\}))?")
 
 def _wordings_in(path: Path) -> set[bytes]:
     """Gives each distinct text of a log's `question_hashes`, and b"" for one it can't delimit."""
-    found = set()
+    found: set[bytes] = set()
     for file in files_of(path):
         for _, content in log_stretches(file, _STRETCH_BYTES):
             first = _WORDINGS.search(text := bytes(content))
