@@ -120,6 +120,32 @@ def test_labels_that_were_picked_by_grade_are_refused(low, high, groups, tmp_pat
     assert "--export sheet.csv" in cli("estimate", path, *PASS, code=2).err
 
 
+def with_another_judge(table):
+    noise = np.random.default_rng(1).normal(0, 0.2, len(table))
+    return table.with_columns(other=(0.8 - 0.6 * (pl.col("truth") == "fail") + noise).clip(0, 1))
+
+
+@pytest.mark.parametrize("shape", ["column", "verdicts", "grader", "useless grade"])
+def test_labels_that_another_judge_picked_are_refused(shape, tmp_path):
+    table = with_another_judge(graded(rate=0.6, lean=0 if shape == "useless grade" else 0.5))
+    table, options = labelled(table, pl.col("other").rank("ordinal") <= 200), ()
+    if shape == "verdicts":
+        table = table.with_columns(other=pl.col("other") > 0.5)
+    elif shape == "grader":
+        options = "--grader", "probability", "--grader", "other", "--model", "probability"
+    elif shape == "useless grade":
+        table = table.rename({"other": "other_judge"})
+    path = saved(table, tmp_path / "g.csv")
+    assert "'other" in cli("estimate", path, *PASS, *options, code=2).err.replace('"', "'")
+
+
+def test_a_fair_sample_may_follow_columns_that_tell_nothing_of_a_case():
+    table = labelled(with_another_judge(graded()), 200).with_row_index("row")
+    is_labelled = pl.col("label").is_not_null()
+    table = table.with_columns(reviewed=is_labelled, human_score=pl.when(is_labelled).then("other"))
+    assert holds(only(table), 0.1)
+
+
 def test_many_small_slices_do_not_hide_picked_labels():
     table = graded().with_columns(day=pl.int_range(2000) % 50)
     picked = labelled(table, pl.col("probability").rank("ordinal") <= 40)

@@ -21,7 +21,7 @@ from jevcal.stats.true_rate import LABELS_PER_STRATUM, NO_GRADE, Strata, Stratif
 
 UNKNOWN = Estimate(value=None, low=None, high=None)
 NO_LABELS = "No case has a label."
-PICKED = "The labelled cases were picked by their grades, and are no random sample."
+PICKED = "The labelled cases seem to have been picked, and are no random sample."
 # A gain of less than this share of the labels is within the noise of an interval's width.
 _LEAST_GAIN = 0.1
 Slices = Mapping[str, NDArray[np.intp]]
@@ -91,7 +91,7 @@ def _places(cases: Population, slices: Slices) -> Floats:
     return places
 
 
-def _is_picked(cases: Population, slices: Slices, questions: int) -> bool:
+def _picked_by(cases: Population, slices: Slices, questions: int) -> str | None:
     """Test each slice, and the whole too unless each slice has an ample sample of its own size."""
     parts = [cases]
     if slices:
@@ -100,23 +100,24 @@ def _is_picked(cases: Population, slices: Slices, questions: int) -> bool:
         has_few = any(0 < part.labelled.sum() < LABELS_PER_STRATUM for part in parts)
         if has_few or not cases.labels_follow(places):
             parts.append(cases)
-    return any(part.is_picked_by_grade(questions * len(parts)) for part in parts)
+    return next(filter(None, (part.picked_by(questions * len(parts)) for part in parts)), None)
 
 
 def with_random_labels(
     cases: Population, slices: Slices, in_label_file: Flags, questions: int
-) -> Population | None:
-    """Keep the labels that may be a random sample, or return None if there are none such.
+) -> Population | str:
+    """Keep the labels that may be a random sample, or with none such, name what they follow.
 
     A table's own labels are tested apart from a label file's, so that a random sheet can replace
     picked labels, and can't hide them.
     """
-    if in_label_file.any() and _is_picked(cases.with_labels_of(~in_label_file), slices, questions):
+    own = cases.with_labels_of(~in_label_file)
+    if in_label_file.any() and (cause := _picked_by(own, slices, questions)):
         note = Reason.note(
-            "The table's own labels were picked by their grades, so only those of --labels count."
+            f"The table's own labels follow {cause}, so only those of --labels count."
         )
         cases = cases.with_labels_of(in_label_file).noting(note)
-    return None if _is_picked(cases, slices, questions) else cases
+    return _picked_by(cases, slices, questions) or cases
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,11 +1,13 @@
 """Decides which cases a rate is about, and which of their labels are a random sample of them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from jevcal.base.files.coded import first_rows
@@ -24,6 +26,9 @@ from jevcal.stats.true_rate import (
     strata_of,
 )
 
+# Ranks within a stratum are spread evenly in each, so one test can take all strata together.
+_RANK = ((pl.col("value").rank("random", seed=0) - 0.5) / pl.len()).over("stratum")
+_JUDGE = re.compile("judge|grade|score|prob(?!lem)", re.IGNORECASE)
 _ONLY_ELIGIBLE = Reason.note(
     "Labels were given mostly to changes that are eligible for approval, so the rate is of "
     "eligible changes only."
@@ -44,6 +49,8 @@ class Population:
     bad: Flags
     group_codes: GroupCodes
     notes: tuple[Reason, ...] = ()
+    # What else the table holds for each of the question's cases, such as another judge's grades.
+    other_numbers: Mapping[str, Floats] = field(default_factory=dict)
 
     @classmethod
     def of(cls, data: QuestionData) -> Self:
@@ -91,10 +98,27 @@ class Population:
         """Whether the labelled cases differ from the others in these values, beyond chance."""
         return chance_of_labelling(values, self.labelled, self.groups) < TOO_UNLIKELY
 
-    def is_picked_by_grade(self, tests: int) -> bool:
-        """Whether a stratum's labels are no random sample of it. `tests` share the false alarms."""
+    def picked_by(self, tests: int) -> str | None:
+        """Name what shows a stratum's labels to be no random sample. `tests` share false alarms."""
         chance = chance_of_strata(self.grades, self.labelled, self.groups, self.strata)
-        return chance * tests < TOO_UNLIKELY
+        if chance * tests < TOO_UNLIKELY:
+            return "their grades"
+        for name, numbers in self.other_numbers.items():
+            known = ~np.isnan(numbers[self.rows])
+            cases, values = self.take(known), numbers[self.rows[known]]
+            ranks = pl.DataFrame({"value": values, "stratum": self.strata[known]}).select(_RANK)
+            chance = chance_of_labelling(ranks.to_series().to_numpy(), cases.labelled, cases.groups)
+            is_uneven = chance * tests * len(self.other_numbers) < TOO_UNLIKELY
+            if is_uneven and (_JUDGE.search(name) or cases._goes_with_quality(values)):
+                return f"the {name}"
+        return None
+
+    def _goes_with_quality(self, values: Floats) -> bool:
+        """A fair sample may follow a row number or a random key, which tell nothing of a case."""
+        halves = (self.grades < np.median(self.grades), self.grades > np.median(self.grades))
+        chances = [chance_of_labelling(values, half, None) for half in halves]
+        chances.append(chance_of_labelling(values[self.labelled], self.bad[self.labelled], None))
+        return min(chances) < TOO_UNLIKELY
 
 
 def _sampled(data: QuestionData) -> Population:

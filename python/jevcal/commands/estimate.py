@@ -69,15 +69,15 @@ def _populations(opened: Source, dataset: Dataset) -> Iterator[tuple[str, Popula
             yield name, suite_population(data) if opened.suite else table_population(dataset, data)
 
 
-def _refusal(opened: Source, dataset: Dataset, question: str) -> InputError:
+def _refusal(opened: Source, dataset: Dataset, question: str, cause: str) -> InputError:
     cure = (
         f"Label more cases in random order, with `jevcal review {opened.given} --unlabelled`."
         if opened.suite
         else "Draw one with --export sheet.csv --limit 200, label it, and give it as --labels."
     )
     return InputError(
-        f"{dataset.provenance.source}: for question {quoted(question)}, the labelled cases have "
-        "other grades than the rest, beyond chance. They seem to have been picked, and a true "
+        f"{dataset.provenance.source}: for question {quoted(question)}, the labelled cases differ "
+        f"from the rest in {cause}, beyond chance. They seem to have been picked, and a true "
         f"rate needs a random sample. {cure}"
     )
 
@@ -97,7 +97,7 @@ def estimate(
     """Estimates the true share of bad cases, from all the grades and a random sample of labels.
 
     The labels correct the grader's errors, and the grades narrow the labels' interval. Labels that
-    were plainly picked by their grades are refused.
+    were plainly picked, by their grades or by another column of the table, are refused.
 
     Parameters
     ----------
@@ -141,8 +141,11 @@ def estimate(
     reading = replace(ReadOptions.of("estimate", options, {"by": by}), needs_split=False)
     path = None if export is None else _sheet_path(source, reading, export)
     opened = open_source(source, reading)
-    filed = opened.content.ids_in_label_file() if isinstance(opened.content, GradeTable) else {}
-    dataset = opened.only_dataset().counting("today")
+    dataset = opened.dataset().counting("today")
+    filed, others = {}, {}
+    if isinstance(table := opened.content, GradeTable):
+        filed, others = table.ids_in_label_file(), table.other_numbers(dataset.cases["id"])
+        table.close()
     if not (populations := dict(_populations(opened, dataset))):
         raise InputError(
             f"{dataset.provenance.source}: nothing says which answers are bad. Name the options "
@@ -151,6 +154,8 @@ def estimate(
     questions, in_label_file = {}, {}
     for name, cases in populations.items():
         data = dataset.by_question[name]
+        own = {title: numbers[data.rows] for title, numbers in others.items()}
+        cases = replace(cases, other_numbers=own)
         slices = slices_of(dataset, data, cases, by)
         in_label_file[name] = np.zeros(len(cases), np.bool_)
         if (ids := filed.get(name, filed.get(""))) is not None:
@@ -160,13 +165,13 @@ def estimate(
             yes_means=data.question.polarity, confidence=plan.confidence, width=width
         )
         usable = with_random_labels(cases, slices, in_label_file[name], len(populations))
-        if usable is not None:
+        if isinstance(usable, Population):
             populations[name], questions[name] = usable, rates.question(usable, slices)
         elif path:
             populations[name] = cases.with_labels_of(np.zeros(len(cases), np.bool_))
             questions[name] = QuestionEstimate(**vars(rates.unknown(cases, PICKED)))
         else:
-            raise _refusal(opened, dataset, name)
+            raise _refusal(opened, dataset, name, usable)
     notes = list(dict.fromkeys(note for cases in populations.values() for note in cases.notes))
     if skipped := [name for name in dataset.questions if name not in questions]:
         notes.append(Reason.note(f"{listed(skipped)}: left out, since --passing names no option."))

@@ -25,6 +25,7 @@ from jevcal.model.read_options import (
     require_yes_means,
     unknown_version,
 )
+from jevcal.stats.arrays import Floats
 from jevcal.stats.split import TUNING
 from jevcal.tables import cells
 from jevcal.tables.cases import CaseDetails, CaseRows, similar_names
@@ -38,12 +39,13 @@ from jevcal.tables.labels import (
     labelled_cases,
 )
 from jevcal.tables.layouts import is_filled
-from jevcal.tables.opening import open_grades
+from jevcal.tables.opening import open_grades, other_columns
 from jevcal.tables.pick_order import order_changes
 from jevcal.tables.questions import questions_of
 from jevcal.tables.shapes.picks import doubtful_blanks, stray_picks
-from jevcal.tables.table import Table
+from jevcal.tables.table import NUMBERS, Table
 
+_AS_NUMBERS = {"pass": "1", "true": "1", "yes": "1", "fail": "0", "false": "0", "no": "0"}
 RESCALED = Reason.note(
     "Scores on a scale are no probabilities. For the Brier score, charts and saved lines, they are "
     "rescaled to run from 0 to 1.",
@@ -167,7 +169,7 @@ class GradeTable:
             self._known = setup.questions
             self._config = setup.config
             self._config_notes = setup.notes
-        self.reading = reading
+        self.reading, self._source = reading, source
         self._last_details: tuple[pl.Series, CaseDetails, pl.DataFrame] | None = None
         self._labelled: dict[tuple[str, int], dict[str, pl.Series]] = {}
         self._opened = open_grades(source, reading, self._known or reading.fallback)
@@ -184,6 +186,21 @@ class GradeTable:
         if self.reading.labels is None or self._opened.labels is None:
             return {}
         return labelled_cases([self._opened.labels], "")
+
+    def other_numbers(self, ids: pl.Series) -> dict[str, Floats]:
+        """Gives each case's mean, or NaN, by each grader and in each ignored column of numbers."""
+        found = {}
+        for name, table in other_columns(self._source, self.reading, self._opened):
+            table, cases = CaseRows.of(table, ids)
+            texts, codes = table.distinct(NUMBERS)
+            words = texts.str.to_lowercase().str.replace(",", ".").replace(_AS_NUMBERS)
+            values = words.cast(pl.Float64, strict=False).to_numpy()[codes]
+            if (given := np.isfinite(values)).any():
+                sums, counts = (
+                    np.bincount(cases[given], w, len(ids)) for w in (values[given], None)
+                )
+                found[name] = sums / np.where(counts, counts, np.nan)
+        return found
 
     def _details(
         self, own: CaseRows, ids: pl.Series, elsewhere: Sequence[Table]

@@ -1,7 +1,8 @@
 """Opens a grade table and its labels, whatever their shapes, as one row per grade and label."""
 
 import os
-from collections.abc import Collection
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from pathlib import Path
@@ -30,7 +31,7 @@ from jevcal.tables.mistakes import (
     refuse_row_of_totals,
 )
 from jevcal.tables.shapes import SHAPES
-from jevcal.tables.shapes.wide import kind_of, spread_columns, stacked
+from jevcal.tables.shapes.wide import kind_of, spread_columns, spread_keys, stacked
 from jevcal.tables.sources import open_table
 from jevcal.tables.table import FROM_FILE, NUMBERS, Table, as_text, categorical
 
@@ -43,6 +44,7 @@ class Opened:
     grades: Table
     labels: Table | None
     notes: tuple[Reason, ...]
+    ignored_headers: Sequence[str]
 
 
 def _with_usable_answers(table: Table) -> Table:
@@ -191,4 +193,20 @@ def open_grades(source: Any, reading: ReadOptions, known: Collection[str]) -> Op
         grades=_with_question(table, reading.question, known),
         labels=None if labels is None else _rows_of_question(labels, reading.question),
         notes=tuple(notes),
+        ignored_headers=columns.ignored_headers(),
     )
+
+
+def other_columns(source: Any, reading: ReadOptions, opened: Opened) -> Iterator[tuple[str, Table]]:
+    """Yield each grader's rows, and then each column that was ignored, as a table's grades."""
+    models = opened.grades.names("model")
+    for name in models.values if models.values[1:] and NUMBERS in opened.grades else ():
+        yield f"grader {quoted(name)}", opened.grades.filter(models.where(name.__eq__))
+    if opened.ignored_headers:
+        others = {"other": opened.ignored_headers}
+        columns = Columns([("case_id",)], renamed=reading.columns or {}, spread=others)
+        # Two of them may share a name, which is no fault in columns that nobody asked for.
+        with suppress(InputError):
+            table = _open_source(source, columns, reading)
+            for name, key in spread_keys(table, "other").items():
+                yield f"column {quoted(name)}", table.with_columns(**{NUMBERS: pl.col(key)})
