@@ -184,7 +184,7 @@ def test_no_planted_change_reaches_any_rules_evidence(rule, suite, tmp_path):
     assert not any(case.labels for case in after.ordinary)
     assert not after.ledger.looks
     found = jevcal.calibrate(suite, rule=rule)
-    assert found.questions["leftover_debugging"].shown.cases == 0
+    assert found.questions["leftover_debugging"].labelled_cases == 0
     if rule == "budget":
         assert (originals, found.budget.rows, found.budget.labelled) == (19, 6, 0)
         assert not set(sealed_list(Suite(suite)).states) & after.ledger.tried
