@@ -11,12 +11,14 @@ from support import (
     cli,
     codes,
     edit,
+    frame_of,
     ledger_files,
     make_suite,
     messages,
     noul,
     read_jsonl,
     refusal,
+    rows_of,
     write_csv,
     write_jsonl,
 )
@@ -272,3 +274,12 @@ def test_renaming_a_question_is_pointed_out(proven):
     edit(proven / "jevcal.toml", "questions.q", "questions.r")
     assert "If you only renamed" in messages(Suite(proven).notes)
     assert "so they test nothing" in messages(Suite(proven).notes)
+
+
+def test_tags_and_slices_that_differ_only_in_capitals_are_named(tmp_path):
+    suite = make_suite(tmp_path, [case(0, tags=["API"]), case(1, tags=["api", "web"])])
+    assert '"API", "api"' in messages(Suite(suite).notes)
+    rows = rows_of([0.1], prefix="a", tags="API") + rows_of([0.2], prefix="b", tags="api, web")
+    rows = [row | {"team": row["tags"][:3]} for row in rows]
+    notes = messages(jevcal.calibrate(frame_of(rows), yes_means="pass", by="team").notes)
+    assert all(f"These {kind} count apart" in notes for kind in ("tags", "slices"))

@@ -48,6 +48,7 @@ from jevcal.suite.label_table import LabelStatuses, build_label_table
 from jevcal.suite.runs.choice import baseline_log, calibrated_log, logged_models
 from jevcal.suite.runs.files import files_of, log_paths, run_of
 from jevcal.suite.runs.logs import RunLogs
+from jevcal.tables.cases import similar_names
 
 
 @contextmanager
@@ -260,6 +261,8 @@ class Suite:
         for key, meant in sorted({slip for case in self.cases for slip in case.slips}):
             message = f"The cases' key {quoted(key)} is ignored. Did you mean {meant}?"
             yield Reason.note(message)
+        if tags := {tag for case in self.cases for tag in case.own_tags}:
+            yield from similar_names("tags", sorted(tags))
         if empty := [case.id for case in self.cases if is_empty(case.state)]:
             message = f"These cases have an empty state, and stay out: {listed(empty)}."
             yield Reason.note(message)

@@ -214,10 +214,12 @@ class CaseDetails:
                 conflict = f"case {{case_id}} {has} {{both}}. Keep one."
                 texts, codes = self._agreed_values(name, read, conflict)
                 frame = frame.with_columns(texts.replace("", None).gather(codes).alias(name))
+                self.notes += similar_names("slices", texts) if name == "slice" else ()
         if not self._sources_with("tags"):
             return frame.with_columns(tags=pl.lit(None, pl.List(pl.String)))
         texts, codes = Distinct.of(self._first_texts("tags"))
         tags = pl.Series([split_tags(t) if t else None for t in texts], dtype=pl.List(pl.String))
+        self.notes += similar_names("tags", tags.explode().drop_nulls().unique())
         return frame.with_columns(tags=tags.gather(codes))
 
 
