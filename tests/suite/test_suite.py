@@ -278,7 +278,7 @@ def test_renaming_a_question_is_pointed_out(proven):
 
 def test_tags_and_slices_that_differ_only_in_capitals_are_named(tmp_path):
     suite = make_suite(tmp_path, [case(0, tags=["API"]), case(1, tags=["api", "web"])])
-    assert '"API", "api"' in messages(Suite(suite).notes)
+    assert "'API', 'api'" in messages(Suite(suite).notes)
     rows = rows_of([0.1], prefix="a", tags="API") + rows_of([0.2], prefix="b", tags="api, web")
     rows = [row | {"team": row["tags"][:3]} for row in rows]
     notes = messages(jevcal.calibrate(frame_of(rows), yes_means="pass", by="team").notes)
