@@ -10,7 +10,7 @@ _USUAL_THRESHOLDS = gc.get_threshold()
 
 def start_quickly() -> None:
     # Walking the large libraries' objects, at start-up and at exit, costs a tenth of a command.
-    gc.set_threshold(500_000)
+    gc.set_threshold(5_000_000)
     atexit.register(gc.freeze)
     # Or pydantic searches every installed package for plugins, and BLAS starts threads that
     # spin, though nothing here multiplies matrices.

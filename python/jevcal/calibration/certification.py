@@ -30,6 +30,7 @@ from jevcal.stats.recalibrate import RECALIBRATION_METHODS
 from jevcal.stats.sample import Sample
 from jevcal.stats.split import VALIDATION
 from jevcal.stats.summary import DEFAULT_THRESHOLD, Summary, summarise
+from jevcal.stats.threads import map_in_threads
 
 NOT_IN_GATE = Reason("not_in_gate", "It is not in the gate, so its grades are only recorded.")
 
@@ -200,9 +201,9 @@ def with_slices(found: Certified, dataset: Dataset, settings: CalibrateOptions) 
 def certify_all(
     dataset: Dataset, settings: CalibrateOptions
 ) -> tuple[dict[str, Certified], Cap | None]:
-    found = {
-        name: _certify(data, dataset.labels, settings) for name, data in dataset.by_question.items()
-    }
+    certify = partial(_certify, labels=dataset.labels, settings=settings)
+    each_question = dataset.by_question
+    found = dict(zip(each_question, map_in_threads(certify, each_question.values()), strict=True))
     # Picking the questions that did well, and certifying on the same labels, would flatter the cap.
     in_gate = {name: each for name, each in found.items() if each.data.question.in_gate}
     members = {name: each.member for name, each in in_gate.items() if not each.no_lines}

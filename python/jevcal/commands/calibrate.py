@@ -22,6 +22,7 @@ from jevcal.model.read_options import PathLike, ReadOptions, ShapeOptions, descr
 from jevcal.report.presenter import PRESENTER
 from jevcal.source import Source, open_source, recording
 from jevcal.stats.arrays import Resampling
+from jevcal.stats.threads import map_in_threads
 
 if TYPE_CHECKING:
     from jevcal.suite.sealing import SealedList
@@ -75,6 +76,7 @@ def _result(
     if settings.max_error is not None and not any(q.options for q in dataset.questions.values()):
         message = "--max-error is for choices and scores, and there are none."
         notes.append(Reason.note(message))
+    results = map_in_threads(lambda n: question_result(look, n, measured[n], settings), found)
     return Calibration(
         **sourced(dataset, *notes),
         _presenter=PRESENTER,
@@ -92,7 +94,7 @@ def _result(
         by=settings.by,
         gate=gate,
         outlook=outlook,
-        questions={name: question_result(look, name, measured[name], settings) for name in found},
+        questions=dict(zip(found, results, strict=True)),
     )
 
 

@@ -234,11 +234,13 @@ def assign_split(
     cases: pl.DataFrame, labelled: NDArray[Any], strata: NDArray[Any], seed: int, share: float
 ) -> Sides:
     """Gives a side to each case that has none. Case `labelled[i]` is in stratum `strata[i]`."""
+    given = cases["side"].to_numpy()
+    if (given == VALIDATION).all():
+        return given
     groups = without_gaps(cases["group"].to_numpy())
     sampled = (cases["origin"] == "sampled").to_numpy()
     # A group draws its lot by its first case, so its name and the row order never matter.
     first = first_rows(groups)
-    given = cases["side"].to_numpy()
     fixed = np.full(len(first), FREE, dtype=np.int8)
     fixed[groups[given == VALIDATION]] = VALIDATION
     fixed[groups[given == TUNING]] = TUNING

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from string import ascii_uppercase
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
@@ -20,7 +19,7 @@ from jevcal.stats.arrays import GroupCodes
 from jevcal.stats.split import FREE, Sides
 from jevcal.stats.texts import EndToEnd
 from jevcal.tables import cells
-from jevcal.tables.distinct import ASCII_SPACES, Distinct
+from jevcal.tables.distinct import Distinct, may_be_alike
 from jevcal.tables.labels import first_row_per_key
 from jevcal.tables.table import CellError, Table
 
@@ -95,7 +94,6 @@ class CaseDetails:
         self._sources = sources
         self._ids = ids
         self.notes: list[Reason] = []
-        self.id_notes: list[Reason] = []
         self.states: dict[str, str] = {}
         if self._sources_with("state"):
             states = pl.DataFrame({"id": ids, "state": self._first_texts("state")})
@@ -206,7 +204,6 @@ class CaseDetails:
         origins = pl.Series([word or "sampled" for word in words], dtype=ORIGIN).gather(codes)
         named = self._named_groups()
         groups = self._with_duplicates_joined(named, origins, grouping) if self.states else named
-        self.id_notes = similar_names("ids", self._ids)
         columns = {"id": self._ids, "group": groups, "side": self._sides(named), "origin": origins}
         frame = pl.DataFrame(columns)
         for name, (read, has) in _OPTIONAL_DETAILS.items():
@@ -230,22 +227,10 @@ def _read_column(table: Table, name: str, read: Callable[[str], str | None] | No
     return Distinct.of(pl.Series(column.values, dtype=pl.String)).take(column.codes)
 
 
-def _may_be_alike(names: pl.Series) -> bool:
-    """Whether the names hold any of what `similar_names` overlooks, which is quick to rule out."""
-    joined = EndToEnd.of(names).joined
-    capitals = (letter for letter in ascii_uppercase if ord(letter) in joined)
-    return (
-        not joined.isascii()
-        or any(space in joined for space in ASCII_SPACES)
-        or (b"." in joined and b".0" in joined)
-        or any(ord(letter.lower()) in joined for letter in capitals)
-    )
-
-
 def similar_names(kind: str, names: Sequence[str] | pl.Series) -> list[Reason]:
     """Warn of names that differ only in capitals, spaces or a spreadsheet's trailing `.0`."""
     frame = pl.DataFrame({"name": names}, schema={"name": pl.String})
-    if not _may_be_alike(frame["name"]):
+    if not may_be_alike(EndToEnd.of(frame["name"])):
         return []
     frame = frame.with_columns(
         plain=pl.col("name").str.to_lowercase().str.replace_all(r"\s|\.0+$", "")

@@ -1,13 +1,11 @@
 """Reads CSV and other delimited text with polars, as spreadsheets and scripts really save it."""
 
 import io
-from collections import deque
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
-from typing import Any, BinaryIO, TypeVar
+from typing import Any, BinaryIO
 
 import numpy as np
 import polars as pl
@@ -16,16 +14,14 @@ from numpy.typing import NDArray
 from jevcal.base.errors import InputError
 from jevcal.base.text_files import decode, reading
 from jevcal.stats.progress import tell
+from jevcal.stats.threads import map_in_threads
 from jevcal.tables.columns import Columns
 from jevcal.tables.dialects import Header, find_header, in_standard_form, is_standard
 from jevcal.tables.table import NUMBERS, Table, as_text, categorical
 
-T = TypeVar("T")
-
 _HEAD_BYTES = 2**18
 # A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
 _BLOCK_BYTES = 2**21
-_BLOCKS_AT_ONCE = 2
 _ROWS_SAMPLED = 4096
 
 
@@ -61,13 +57,15 @@ def _lines_before_rows(block: bytes, rows: int) -> NDArray[Any]:
     return np.append(0, np.flatnonzero(quotes_before % 2 == 0) + 1)
 
 
-def _parsed(block: bytes, separator: str, schema: Mapping[str, Any]) -> pl.DataFrame:
+def _parsed(
+    block: bytes, separator: str, schema: Mapping[str, Any], most_rows: int | None = None
+) -> pl.DataFrame:
     """Parse every column, since polars overlooks a row's surplus cells if it skips any."""
     text = f"{separator.join(schema)}\n".encode() + block
     as_written = {name: pl.String if kind == pl.Float64 else kind for name, kind in schema.items()}
     for types in (schema, as_written):
         with suppress(pl.exceptions.ComputeError):
-            return pl.read_csv(text, separator=separator, schema=types)
+            return pl.read_csv(text, separator=separator, schema=types, n_rows=most_rows)
     raise _NotStandardError
 
 
@@ -83,22 +81,13 @@ def _end_to_end(parts: list[pl.Series]) -> pl.Series:
     return pl.concat(map(as_text, parts) if is_mixed else parts, rechunk=True)
 
 
-def _in_turn(work: Callable[[bytes], T], blocks: Iterator[bytes]) -> Iterator[T]:
-    """Work on a few blocks at once, so that no core waits while the next is read and checked."""
-    with ThreadPoolExecutor(_BLOCKS_AT_ONCE) as pool:
-        started = deque(pool.submit(work, block) for block in islice(blocks, _BLOCKS_AT_ONCE))
-        while started:
-            started.extend(pool.submit(work, block) for block in islice(blocks, 1))
-            yield started.popleft().result()
-
-
 def _schema(first: bytes, header: Header, places: Mapping[str, int]) -> dict[str, Any]:
     """Choose each column's type by the first block."""
     schema: dict[str, Any] = {str(at): pl.String for at in range(len(header.cells))}
     # A column that has a second use keeps its spelling.
     if list(places.values()).count(places.get(NUMBERS, -1)) == 1:
         schema[str(places[NUMBERS])] = pl.Float64
-    rows = _parsed(first, header.separator, schema)
+    rows = _parsed(first, header.separator, schema, _ROWS_SAMPLED)
     keys = (str(at) for name, at in places.items() if name != NUMBERS)
     return schema | {key: categorical() for key in keys if _is_repetitive(rows[key])}
 
@@ -117,7 +106,7 @@ def _read_rows(
     parts: dict[str, list[pl.Series]] = {name: [] for name in places}
     lines: list[NDArray[np.uint32]] = []
     line = header.line + 1
-    for rows, before in _in_turn(read, chain([first], blocks)):
+    for rows, before in map_in_threads(read, chain([first], blocks)):
         for name, at in places.items():
             parts[name].append(rows.to_series(at))
         lines.append((line + before[:-1]).astype(np.uint32))

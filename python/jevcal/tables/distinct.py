@@ -1,5 +1,6 @@
 """A column of text as its sorted distinct values and a code per row, with no Python strings."""
 
+from string import ascii_uppercase
 from typing import NamedTuple, Self, cast
 
 import numpy as np
@@ -10,7 +11,19 @@ from jevcal.base.files.coded import Coded, Codes, are_used, looked_up
 from jevcal.base.files.csv import FORMULA_START
 from jevcal.stats.texts import EndToEnd
 
-ASCII_SPACES = b" \t\n\r\v\f"
+_ASCII_SPACES = b" \t\n\r\v\f"
+
+
+def may_be_alike(names: EndToEnd) -> bool:
+    """Whether two names could differ only in capitals, spaces or a trailing `.0`. It is quick."""
+    joined = names.joined
+    capitals = (letter for letter in ascii_uppercase if ord(letter) in joined)
+    return (
+        not joined.isascii()
+        or any(space in joined for space in _ASCII_SPACES)
+        or (b"." in joined and b".0" in joined)
+        or any(ord(letter.lower()) in joined for letter in capitals)
+    )
 
 
 class Distinct(NamedTuple):
@@ -30,10 +43,11 @@ class Distinct(NamedTuple):
     @classmethod
     def _of_rows(cls, column: pl.Series, rows: Codes, codes: Codes) -> Self:
         # Gathering from a column in several chunks takes fifteen times as long.
-        return cls(column.rechunk().gather(rows).fill_null(""), codes)
+        texts = column.rechunk().gather(rows)
+        return cls(texts.fill_null("") if texts.has_nulls() else texts, codes)
 
     @classmethod
-    def of_cells(cls, column: pl.Series, *, is_id: bool) -> Self:
+    def of_cells(cls, column: pl.Series, *, is_id: bool) -> "Distinct":
         """Number a column of text or categories, with the cells trimmed as a person reads them.
 
         In an id, accents are the same whether they are composed or combined.
@@ -48,12 +62,13 @@ class Distinct(NamedTuple):
             return cls.of_cells(categories, is_id=is_id).take(places.to_numpy())
         packed = EndToEnd.of(column)
         is_ascii = packed.joined.isascii()
-        is_plain = is_ascii and not any(byte in packed.joined for byte in b"'" + ASCII_SPACES)
+        is_plain = is_ascii and not any(byte in packed.joined for byte in b"'" + _ASCII_SPACES)
+        is_unmistakable = is_id and is_plain and not may_be_alike(packed)
         numbers = packed.number()
         del packed
         found = cls._of_rows(column, *numbers)
         if is_plain:
-            return found
+            return UnmistakableIds(*found) if is_unmistakable else found
         # A leading apostrophe is how our own sheets keep text from being a formula.
         texts = found.texts.str.replace(f"^'('*{FORMULA_START})", "$1").str.strip_chars()
         if is_id and not is_ascii:
@@ -90,3 +105,7 @@ class Distinct(NamedTuple):
     def in_python(self) -> Coded[str]:
         """Make a Python string of each text, which suits a column with few distinct ones."""
         return Coded(self.texts.to_list(), self.codes)
+
+
+class UnmistakableIds(Distinct):
+    """Ids that are known not to be `may_be_alike`. Asking again would copy a million of them."""

@@ -29,7 +29,7 @@ from jevcal.stats.arrays import Floats
 from jevcal.stats.split import TUNING
 from jevcal.tables import cells
 from jevcal.tables.cases import CaseDetails, CaseRows, similar_names
-from jevcal.tables.distinct import Distinct
+from jevcal.tables.distinct import Distinct, UnmistakableIds
 from jevcal.tables.grades import grade_frame, sorted_and_unique
 from jevcal.tables.labels import (
     Labelled,
@@ -306,7 +306,8 @@ class GradeTable:
             message = f"The table has no grades for {listed(absent)}."
             notes.append(Reason.note(message))
         notes += [*described.notes, *_several_states(table, cases, names)]
-        notes += [*similar_names("questions", names.values), *described.id_notes]
+        notes += similar_names("questions", names.values)
+        notes += () if isinstance(cases, UnmistakableIds) else similar_names("ids", cases.texts)
         if any(question.scale for question in asked.values):
             notes.append(RESCALED)
         if model and is_moving(model):

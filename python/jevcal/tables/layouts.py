@@ -21,7 +21,7 @@ _LIKE_A_SENTENCE = "\\s.*\\s|[?\N{FULLWIDTH QUESTION MARK}]$"
 def is_filled(table: Table, column: str) -> Flags:
     """Flag the rows whose cell in this column is not empty, nor a word such as `NA`."""
     if column in table and (numbers := table.frame[column]).dtype.is_float():
-        return numbers.is_not_nan().fill_null(value=False).to_numpy()
+        return ~np.isnan(numbers.to_numpy())
     cells = table.distinct(column)
     return ~cells.where(cells.texts.str.to_lowercase().is_in(BLANKS))
 
@@ -54,6 +54,9 @@ def holds_prompts(table: Table, asked_for: Collection[str | None]) -> bool:
     if "question" not in table or len((names := table.used("question")).texts) < _FEWEST_PROMPTS:
         return False
     cases = table.used("case_id").codes
+    # One case is enough to rule out most tables, and is quick to look at.
+    if (names.codes[cases == cases[0]] != names.codes[0]).any():
+        return False
     first = first_rows(cases)
     is_named = names.texts.is_in([name for name in asked_for if name]).any()
     if is_named or (names.codes != names.codes[first[cases]]).any():

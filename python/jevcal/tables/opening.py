@@ -120,7 +120,7 @@ def _require_one_row_each(table: Table) -> None:
 
     Such rows could be repeated runs, other questions or other cases.
     """
-    if "run" in table:
+    if "run" in table or len(table.used("case_id").texts) == len(table):
         return
     keys = (
         table.distinct(name).codes for name in ("case_id", "model", "reviewer") if name in table

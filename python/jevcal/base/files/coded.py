@@ -58,6 +58,19 @@ def stable_order(keys: NDArray[Any]) -> Codes:
     """Return the order that sorts these unsigned numbers, and keeps equal ones as they are."""
     if keys.max(initial=0) >= 2**32:
         return np.argsort(keys, kind="stable").astype(np.uint32)
+    if keys.max(initial=0) == len(keys) - 1:
+        # With one row for each case, each key is its own place in the order.
+        rows = np.full(len(keys), len(keys), np.uint32)
+        rows[keys] = np.arange(len(keys), dtype=np.uint32)
+        if rows.max() < len(keys):
+            return rows
+    if 4 * np.count_nonzero(differs := keys[1:] != keys[:-1]) < len(keys) - 1:
+        # A case's runs mostly stand together, and can then be moved as one.
+        starts = np.append(0, np.flatnonzero(differs) + 1)
+        order = stable_order(keys[starts])
+        lengths = np.diff(starts, append=len(keys))[order]
+        shifts = (starts[order] - (lengths.cumsum() - lengths)).astype(np.uint32)
+        return shifts.repeat(lengths) + np.arange(len(keys), dtype=np.uint32)
     # NumPy sorts plain numbers ten times as fast as it finds their order.
     with_rows = keys.astype(np.uint64)
     with_rows <<= 32
