@@ -61,7 +61,7 @@ class FirstGrades:
         entries = [entry for entry in jobs.entries if entry.is_known_by(hashes)]
         self._unreadable = None
         try:
-            entries += journal.of_state(*hashes)
+            entries += journal.of_state(self._state_hash, self.diff_hash)
         except InputError as error:
             self._unreadable = str(error)
         self._of_diff = [entry for entry in entries if not is_stand_in(entry.requested_model)]

@@ -35,7 +35,10 @@ def index_folder(repository: Repository, tree: str, place: Path) -> list[str]:
 def write_files(repository: Repository, place: Path, names: Iterable[str]) -> None:
     """Writes these files into a copy that `index_folder` started."""
     listing = "".join(f"{name}\0" for name in names)
-    _run_in_copy(repository, place, "checkout-index", "-z", "--stdin", stdin=listing)
+    on_every_core = ("-c", "checkout.workers=0")
+    _run_in_copy(
+        repository, place, *on_every_core, "checkout-index", "-z", "--stdin", stdin=listing
+    )
 
 
 def suites_in(repository: Repository, commit: str) -> list[str]:

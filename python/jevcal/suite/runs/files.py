@@ -95,12 +95,12 @@ def _copied(path: Path, size: int) -> Iterator[bytes]:
 
 def log_stretches(path: Path, size: int) -> Iterator[tuple[int, Content]]:
     """Lines and how many came before them, so that a large log is never all in memory."""
-    is_packed = packed(path).exists()
-    if path.exists() == is_packed or (not is_packed and path.stat().st_size <= size):
-        with log_content(path) as content:
+    is_plain, is_packed = path.exists(), (other := packed(path)).exists()
+    if is_plain == is_packed or (is_plain and path.stat().st_size <= size):
+        with content_of(path) if is_plain and not is_packed else log_content(path) as content:
             yield 0, content
         return
     lines = 0
-    for stretch in _unpacking(packed(path), size) if is_packed else _copied(path, size):
+    for stretch in _unpacking(other, size) if is_packed else _copied(path, size):
         yield lines, stretch
         lines += stretch.count(b"\n")
