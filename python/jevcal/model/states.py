@@ -22,7 +22,7 @@ def check_state(state: Any, where: str) -> str:
         raise InputError(
             f"{where}: the state is {quoted(state)}. Give text, an object or an array."
         )
-    if depth(state) > _MOST_NESTING:
+    if not isinstance(state, str) and depth(state) > _MOST_NESTING:
         raise InputError(
             f"{where}: the state is nested over {_MOST_NESTING} levels deep. Flatten it."
         )

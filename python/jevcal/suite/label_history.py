@@ -140,18 +140,17 @@ class LabelHistory:
         reported = (each for each in ledger.budget_events if isinstance(each, EscapedEvent))
         kept = (each for each in reported if each.state_hash not in ledger.withdrawn)
         found = {known for each in kept for known in (each.state_hash, *each.diff_hashes)}
-        hashed: set[str] = set()
+        failed: dict[str, object] = {}
         for name, question in gate_questions(self.questions).items():
-            for case in (each for each in cases if each.state_hash not in hashed):
-                said = (question.label(each.word) for each in case.opinions.get(name, ()))
-                if any(label and label.verdict == "fail" for label in said):
-                    hashed.add(case.state_hash)
-                    found |= {case.state_hash, edit_hash(case.state, with_title=False)}
+            for case in cases:
+                for said in case.opinions.get(name, ()):
+                    if (label := question.label(said.word)) and label.verdict == "fail":
+                        failed[case.state_hash] = case.state
             for from_band in (False, True) if gone else ():
                 recorded = ledger.recorded_labels(question, from_band=from_band)
                 last = {each.state: verdict for each, verdict in recorded}
                 found |= {state for state in gone if last.get(state) == "fail"}
-        return found
+        return {*found, *failed, *(edit_hash(each, with_title=False) for each in failed.values())}
 
     def beyond(
         self, name: str, rule: str, seen: Collection[tuple[str, str]], after: str | None

@@ -26,10 +26,21 @@ def depth(value: object) -> int:
     return levels
 
 
-def _may_be_deep(text: str) -> bool:
+def _is_too_deep(raw: bytes, value: object) -> bool:
     # Searching is many times quicker than counting, so each count stops at the last bracket.
-    objects = text.count("{", 0, text.rfind("{") + 1)
-    return objects + text.count("[", 0, text.rfind("[") + 1) > limits.NESTING
+    objects = raw.count(b"{", 0, raw.rfind(b"{") + 1)
+    brackets = objects + raw.count(b"[", 0, raw.rfind(b"[") + 1)
+    return brackets > limits.NESTING and depth(value) > limits.NESTING
+
+
+def _parse_bytes(raw: bytes, where: object, *, is_shallow: bool = False) -> Any:
+    try:
+        value = jiter.from_json(raw, catch_duplicate_keys=True, cache_mode="keys")
+    except ValueError as error:
+        raise InputError(f"{where}: {_explained(str(error), raw)}") from None
+    if not is_shallow and _is_too_deep(raw, value):
+        raise InputError(f"{where}: {_TOO_DEEP}")
+    return value
 
 
 def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
@@ -37,18 +48,10 @@ def parse_json(text: str, where: object, *, is_shallow: bool = False) -> Any:
 
     `is_shallow` skips the check of nesting, for a caller that goes on to require a flat shape.
     """
-    try:
-        value = jiter.from_json(
-            text.encode(errors="replace"), catch_duplicate_keys=True, cache_mode="keys"
-        )
-    except ValueError as error:
-        raise InputError(f"{where}: {_explained(str(error), text)}") from None
-    if not is_shallow and _may_be_deep(text) and depth(value) > limits.NESTING:
-        raise InputError(f"{where}: {_TOO_DEEP}")
-    return value
+    return _parse_bytes(text.encode(errors="replace"), where, is_shallow=is_shallow)
 
 
-def _explained(error: str, text: str) -> str:
+def _explained(error: str, raw: bytes) -> str:
     if "recursion limit" in error:
         return _TOO_DEEP
     if "surrogate" in error or "hex escape" in error:
@@ -56,7 +59,7 @@ def _explained(error: str, text: str) -> str:
     if repeated := re.match(r'Detected duplicate key "(.*)" at line', error, re.DOTALL):
         return f"the key {quoted(repeated[1])} appears twice. Correct it there."
     # A single line's number is already part of the place.
-    place = error if "\n" in text.strip() else error.replace(" at line 1 ", " at ")
+    place = error if b"\n" in raw.strip() else error.replace(" at line 1 ", " at ")
     return f"not valid JSON: {place}. Correct it there."
 
 
@@ -65,12 +68,13 @@ def parse_record(line: bytes, path: Path | str, number: int) -> dict[str, Any] |
     where = f"{path}, line {number}"
     if len(line) > limits.LINE_BYTES:
         raise line_too_long(where)
-    text = decode(line, path, first_line=number).strip()
-    if not text:
+    if not line.isascii():
+        line = decode(line, path, first_line=number).strip().encode()
+    if not (line := line.strip()):
         return None
-    if not text.startswith("{"):
+    if not line.startswith(b"{"):
         raise InputError(f"{where}: not a JSON object. Write one {{...}} on each line.")
-    record: dict[str, Any] = parse_json(text, where)
+    record: dict[str, Any] = _parse_bytes(line, where)
     return record
 
 

@@ -14,9 +14,10 @@ M = TypeVar("M", bound=BaseModel)
 
 
 def _name(value: Any) -> Any:
-    if isinstance(value, int | float) and not isinstance(value, bool):
-        return str(value).removesuffix(".0")
-    return normalize("NFC", value.strip()) if isinstance(value, str) else value
+    if isinstance(value, str):
+        return normalize("NFC", value.strip())
+    is_number = isinstance(value, int | float) and not isinstance(value, bool)
+    return str(value).removesuffix(".0") if is_number else value
 
 
 Name = Annotated[str, BeforeValidator(_name)]

@@ -92,24 +92,28 @@ def torn_note(path: Path, line: int) -> Reason:
     return Reason.note(message)
 
 
+def _other_schema(record: Mapping[str, Any], where: str) -> InputError:
+    return InputError(
+        f"{where}: schema is {quoted(record.get('schema'))}, and this jevcal reads {LOG_SCHEMA}. "
+        "Upgrade jevcal, or check that it wrote this file."
+    )
+
+
 def records_in(
     file: BinaryIO, path: Path, notes: list[Reason], first_line: int = 1
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Yield each record with its line number. A torn last line is skipped, with a note."""
-    # The file ends its chunks at each \n, so only one with a \r can hold several lines.
-    split = (chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,) for chunk in file)
-    lines = (line for own in split for line in own)
-    name = str(path)
-    for number, line in enumerate(lines, first_line):
-        if is_torn(line, path):
-            notes.append(torn_note(path, number))
-        elif (record := parse_record(line, name, number)) is not None:
-            if record.get("schema") != LOG_SCHEMA:
-                raise InputError(
-                    f"{path}, line {number}: schema is {quoted(record.get('schema'))}, and this "
-                    f"jevcal reads {LOG_SCHEMA}. Upgrade jevcal, or check that it wrote this file."
-                )
-            yield number, record
+    name, number = str(path), first_line - 1
+    for chunk in file:
+        # The file ends its chunks at each \n, so only one with a \r can hold several lines.
+        for line in chunk.splitlines(keepends=True) if b"\r" in chunk else (chunk,):
+            number += 1
+            if line[-1:] != b"\n" and is_torn(line, path):
+                notes.append(torn_note(path, number))
+            elif (record := parse_record(line, name, number)) is not None:
+                if record.get("schema") != LOG_SCHEMA:
+                    raise _other_schema(record, f"{name}, line {number}")
+                yield number, record
 
 
 def read_log(path: Path, notes: list[Reason]) -> Iterator[tuple[str, dict[str, Any]]]:

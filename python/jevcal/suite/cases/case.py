@@ -142,21 +142,18 @@ class Case:
 
 
 @cache
-def _meant(key: str, model: type[Record]) -> str | None:
-    known = model.model_fields
-    return None if key in (*known, "state_hash") else near_miss(key, known)
+def _slips_among(keys: tuple[str, ...], model: type[Record]) -> list[tuple[str, str]]:
+    """Most lines have the same keys."""
+    unknown = (key for key in keys if key not in (*model.model_fields, "state_hash"))
+    meant = ((key, near_miss(key, model.model_fields)) for key in unknown)
+    return [(key, known) for key, known in meant if known and known not in keys]
 
 
 def _slips(raw: Mapping[str, Any]) -> tuple[tuple[str, str], ...]:
     labels = (given for given in (raw.get("labels") or {}).values() if not isinstance(given, str))
     opinions = (each for given in labels for each in _opinions(given))
-    parts = [(raw, CaseLine), *((each, Opinion) for each in opinions)]
-    return tuple(
-        (key, meant)
-        for part, model in parts
-        for key in part
-        if (meant := _meant(key, model)) and meant not in part
-    )
+    of_opinions = (slip for each in opinions for slip in _slips_among(tuple(each), Opinion))
+    return (*_slips_among(tuple(raw), CaseLine), *of_opinions)
 
 
 def _state(line: CaseLine, folder: Path, where: str) -> Any:
