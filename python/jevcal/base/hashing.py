@@ -1,8 +1,10 @@
-"""The hashes that name a state or a wording. Standard library only."""
+"""The hashes that name a state or a wording."""
 
 import json
 from hashlib import sha256
 from typing import Any
+
+from pydantic_core import to_json
 
 _COMPACT = json.JSONEncoder(ensure_ascii=False, separators=(",", ":"), allow_nan=False)
 
@@ -13,4 +15,6 @@ def compact_json(content: Any) -> str:
 
 
 def content_hash(content: Any) -> str:
-    return sha256(compact_json(content).encode()).hexdigest()[:32]
+    # For plain text, which most states are, both give the same bytes, and pydantic's is quicker.
+    is_plain = isinstance(content, str) and content.isascii()
+    return sha256(to_json(content) if is_plain else compact_json(content).encode()).hexdigest()[:32]

@@ -74,11 +74,11 @@ def escape_step(budget: float) -> float:
 def watch(escapes: Iterable[bool], budget: float) -> tuple[float, bool]:
     """Gives the level after these audits, and whether it ever reached that of revocation."""
     step = escape_step(budget)
-    level, revoked = 0.0, False
+    level = highest = 0.0
     for is_escape in escapes:
         level = level + step if is_escape else max(level - 1, 0)
-        revoked |= round(level, 9) >= round(STEPS_TO_REVOKE * step, 9)
-    return level, revoked
+        highest = max(highest, level)
+    return level, round(highest, 9) >= round(STEPS_TO_REVOKE * step, 9)
 
 
 def _watch_reports(sealed: SealedList, journal: Path | None) -> tuple[float, bool]:

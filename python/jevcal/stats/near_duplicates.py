@@ -15,9 +15,11 @@ from jevcal.stats import _core
 _BANDS = 48
 _HASHES_PER_BAND = 3
 
-# It starts with a line end, and not with ^, since that is found many times faster.
+# It starts with a line end, and not with ^, since that is found many times faster. Most lines
+# are then ruled out by their first two characters.
 _DIFF_NOISE = re.compile(
-    r"\n(?:index [0-9a-f]+(?:,[0-9a-f]+)*\.\.[0-9a-f]+.*|(?:commit|From) [0-9a-f]{7,}.*"
+    r"\n(?![+-][^+-]| )"
+    r"(?:index [0-9a-f]+(?:,[0-9a-f]+)*\.\.[0-9a-f]+.*|(?:commit|From) [0-9a-f]{7,}.*"
     r"|@@+ [-+\d, ]+ @@+|(?:diff --git|--- (?:a/|/dev)|\+\+\+ (?:b/|/dev)).*)"
 )
 _WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]|\w+")

@@ -63,7 +63,9 @@ def _explained(error: str, raw: bytes) -> str:
     return f"not valid JSON: {place}. Correct it there."
 
 
-def parse_record(line: bytes, path: Path | str, number: int) -> dict[str, Any] | None:
+def parse_record(
+    line: bytes, path: Path | str, number: int, *, is_shallow: bool = False
+) -> dict[str, Any] | None:
     """Parse one line of a JSON Lines file. Return None if the line is blank."""
     where = f"{path}, line {number}"
     if len(line) > limits.LINE_BYTES:
@@ -74,7 +76,7 @@ def parse_record(line: bytes, path: Path | str, number: int) -> dict[str, Any] |
         return None
     if not line.startswith(b"{"):
         raise InputError(f"{where}: not a JSON object. Write one {{...}} on each line.")
-    record: dict[str, Any] = _parse_bytes(line, where)
+    record: dict[str, Any] = _parse_bytes(line, where, is_shallow=is_shallow)
     return record
 
 

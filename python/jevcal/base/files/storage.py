@@ -110,7 +110,8 @@ def records_in(
             number += 1
             if line[-1:] != b"\n" and is_torn(line, path):
                 notes.append(torn_note(path, number))
-            elif (record := parse_record(line, name, number)) is not None:
+            # A record's nesting was checked when it was written.
+            elif (record := parse_record(line, name, number, is_shallow=True)) is not None:
                 if record.get("schema") != LOG_SCHEMA:
                     raise _other_schema(record, f"{name}, line {number}")
                 yield number, record

@@ -100,7 +100,8 @@ def log_stretches(path: Path, size: int) -> Iterator[tuple[int, Content]]:
         with content_of(path) if is_plain and not is_packed else log_content(path) as content:
             yield 0, content
         return
-    lines = 0
+    lines, last = 0, b""
     for stretch in _unpacking(other, size) if is_packed else _copied(path, size):
+        # Counting is slow, so a stretch is counted only once another follows it.
+        lines, last = lines + last.count(b"\n"), stretch
         yield lines, stretch
-        lines += stretch.count(b"\n")
