@@ -36,7 +36,9 @@ def test_one_workflow_goes_from_shadow_to_veto_to_block(hub):
 
     hub.git.commit("Block", {"grader/thresholds.toml": lines})
     assert outcome(hub.pull_request("odd idea", CHANGE)) == (4, "escalate", "false", "")
-    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "pass", "true", "")
+    # That diff did not pass under its other titles, so only a mended one is approved.
+    assert outcome(hub.pull_request("good idea", CHANGE)) == (0, "pass", "false", "")
+    assert outcome(hub.pull_request("good idea", {"mended.py": "2\n"})) == (0, "pass", "true", "")
     assert "passes at most 5% of bad ones" in api.comments[2]["body"]
     assert (len(api.comments), api.comments[0]["body"]) == (3, forged)
 

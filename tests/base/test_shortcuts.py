@@ -45,11 +45,12 @@ def test_the_first_items_error_is_raised_and_stops_the_work_on_the_next():
             has_started.wait(10)
             raise ValueError("the first")
         has_started.set()
-        with pytest.raises(CancelledError):
+        try:
             for _ in range(1000):
                 progress.listener.get()(0.5)
                 threading.Event().wait(0.01)
-        stopped.append(item)
+        except CancelledError:
+            stopped.append(item)
 
     with pytest.raises(ValueError, match="the first"):
         list(map_in_threads(work, range(2)))
