@@ -105,6 +105,35 @@ def test_approval_is_off_until_enabled_and_never_outlives_its_commit(team):
     assert standing(team) == ([api.head], "MERGE")
 
 
+def test_what_a_person_has_undone_stays_undone_for_that_commit(team):
+    api = team.api
+    team.vars["JEVCAL_ON_APPROVAL"] = "squash"
+    team.open("good idea", CHANGE)
+
+    def after(login, event, **more):
+        at = api.reviews[-1]["submitted_at"]
+        api.events.append({"event": event, "actor": {"login": login}, "created_at": at, **more})
+        team.emit("pull_request_target", team._pull_event("edited"))
+        return standing(team)
+
+    for login, method in ((APP, "SQUASH"), ("maintainer", None)):
+        api.pull["auto_merge"] = None
+        assert after(login, "auto_merge_disabled") == ([api.head], method)
+    for login, commits in ((APP, [api.head]), ("maintainer", [])):
+        api.reviews[-1]["state"] = "DISMISSED"
+        dismissed = {"review_id": api.reviews[-1]["id"]}
+        assert after(login, "review_dismissed", dismissed_review=dismissed) == (commits, None)
+    team.push({"a.py": "print(2)\n"})
+    assert standing(team) == ([api.head], "SQUASH")
+
+
+def test_a_job_that_is_run_again_grades_the_present_title(hub):
+    assert outcome(hub.pull_request("good idea", CHANGE)) == APPROVED
+    hub.api.head = hub.event["pull_request"]["head"]["sha"]
+    hub.api.pull["title"] = "odd idea"
+    assert outcome(hub.job("pull_request_target", hub.event))[:2] == (4, "escalate")
+
+
 def test_what_was_not_journalled_or_cannot_be_approved_stays_green_and_unapproved(team):
     team.vars["JEVCAL_ON_APPROVAL"] = "squash"
     team.api.is_full = True

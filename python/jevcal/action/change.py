@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from jevcal.action.clearing import graded_with_override, with_earlier_block, with_review
-from jevcal.action.reruns import current_state, earlier_jobs
+from jevcal.action.reruns import as_it_is_now, earlier_jobs
 from jevcal.action.settings import ActionSettings
 from jevcal.base.errors import InputError, JevcalError, listed
 from jevcal.base.reasons import Reason
@@ -257,7 +257,8 @@ def _grade_or_escalate(
 
 
 def gate_pull_request(settings: ActionSettings, pull: Any) -> ActionResult:
-    if (state := current_state(settings, pull)) != "open":
+    pull = as_it_is_now(settings, pull)
+    if (state := "merged" if pull.get("merged_at") else pull.get("state", "open")) != "open":
         # A green check on a commit that was never merged would still be there if it is reopened.
         verdict: ActionVerdict = "pass" if state == "merged" else "escalate"
         reason = Reason("not_graded", f"The pull request is {state}, so nothing was graded.")

@@ -11,14 +11,13 @@ from jevcal.base.errors import JevcalError
 from jevcal.gate.first_grades import EarlierJobs
 
 
-def current_state(settings: ActionSettings, pull: Any) -> str:
-    """Says whether a pull request is `open`, `closed` or `merged`.
+def as_it_is_now(settings: ActionSettings, pull: Any) -> Any:
+    """Gives the event's pull request with its present state and title, if GitHub says them.
 
-    A job that is run again gets its old event, so GitHub is asked too.
+    A job that is run again gets its old event, and must not clear what a new title gave.
     """
     now = HostedRepository(settings).pull_if_readable(pull["number"]) if settings.token else {}
-    known = now if "state" in now else pull
-    return "merged" if known.get("merged_at") else str(known.get("state", "open"))
+    return pull | {key: now[key] for key in ("state", "merged_at", "title") if key in now}
 
 
 def earlier_jobs(
