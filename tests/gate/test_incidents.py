@@ -9,13 +9,16 @@ from journals import remove_journal
 from support import (
     MODEL,
     DirectServer,
+    Git,
     add_cases,
     answer,
     budget_suite,
+    by_first_word,
     causes,
     cli,
     edit,
     label_queue,
+    messages,
     noul,
     rare_case,
     refusal,
@@ -85,6 +88,72 @@ def test_reports_outlast_the_journal_and_bind_the_next_list(approving, server):
     jevcal.labels(approving, reseal=True, reason="Three escapes")
     label_queue(approving)
     assert "still scores 0.97" in jevcal.calibrate(approving).budget.reasons[0].message
+
+
+def reseal(suite):
+    jevcal.labels(suite, reseal=True, reason="A fresh start")
+    label_queue(suite)
+    cli("calibrate", suite, "--write")
+
+
+def test_escapes_that_are_reported_after_a_reseal_revoke_the_new_list(approving, server):
+    for number in range(3):
+        grade(approving, server, number)
+    reseal(approving)
+    assert jevcal.check(approving).may_approve
+    report(approving, 0, 1, 2)
+    assert causes(approving) == {"approval_revoked"}
+
+
+@pytest.mark.parametrize("is_recorded", [False, True])
+def test_audited_escapes_that_a_merge_brings_after_a_reseal_end_approval(
+    approving, server, is_recorded
+):
+    git = Git(approving.parent)
+    git.commit("The suite", {".gitignore": ".jevcal.lock\n"})
+    git("checkout", "-qb", "upkeep")
+    for number in range(3):
+        grade(approving, server, number)
+    if is_recorded:
+        label_queue(approving, "fail")
+    git.commit("Audits")
+    git("checkout", "-q", "main")
+    reseal(approving)
+    git.commit("A new list")
+    git("merge", "--no-edit", "upkeep")
+    if not is_recorded:
+        assert jevcal.check(approving).may_approve
+        label_queue(approving, "fail")
+    server.run(approving)
+    assert causes(approving) == {"not_proven" if is_recorded else "approval_revoked"}
+
+
+@pytest.mark.parametrize(
+    ("audit_rate", "their_grade", "may_approve"),
+    [(1, 0.97, False), (1, 0.03, True), (1e-9, 0, True)],
+)
+def test_a_question_that_is_added_after_a_reseal_can_stop_the_escapes(
+    approving, server, audit_rate, their_grade, may_approve
+):
+    edit(approving / "jevcal.toml", "audit_rate = 1", f"audit_rate = {audit_rate}")
+    for number in range(3):
+        grade(approving, server, number, "good sly")
+    report(approving, 0, 1, 2)
+    reseal(approving)
+    assert not jevcal.check(approving).may_approve
+    edit(approving / "jevcal.toml", "[questions.q]", noul("more", "Is it plain?") + "[questions.q]")
+
+    def script(request, number):
+        reply = by_first_word(request, number)
+        if "more" in request["questions"] and request["state"].startswith("good sly"):
+            reply.body["answers"]["more"] = {"type": "noul", "noul": their_grade}
+        return reply
+
+    server.script = script
+    server.run(approving)
+    found = jevcal.calibrate(approving)
+    assert found.budget.may_approve == may_approve
+    assert ("could not be tried on 3 escapes" in messages(found.notes)) == (audit_rate < 1)
 
 
 def test_only_an_approved_change_is_reported_once_and_with_a_reason(

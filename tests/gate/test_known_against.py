@@ -172,6 +172,11 @@ def test_a_change_that_is_labelled_bad_is_not_approved_in_any_form(request, fixt
     assert approves(suite, change("idea", 3))
 
 
+def test_a_fail_counts_though_its_question_is_removed_or_misspelt(certified):
+    (state,) = add_sly_cases(certified, 1, labels={"gone": "fail"}).values()
+    assert (approves(certified), approves(certified, state)) == (True, False)
+
+
 @pytest.mark.parametrize("fixture", ["certified", "approving"])
 def test_a_copy_of_the_lines_inside_a_suite_goes_by_its_status(request, fixture):
     suite = request.getfixturevalue(fixture)

@@ -120,17 +120,18 @@ def read_audits(
     for entry in Journal(suite.folder, journal).audits(
         suite.config.review.audit_rate, picked_as_audits(suite)
     ):
-        is_since = entry.seal == sealed.id if entry.seal else entry.at >= start
+        is_since = entry.seal in sealed.watched if entry.seal else entry.at >= start
         known = changes.get(entry.state_hash)
         if is_since and (known is None or (entry.approved and not known.approved)):
             changes[entry.state_hash] = entry
-    audits = list(changes.values())
     cases = {case.state_hash: case for case in sorted(suite.cases, key=lambda c: bool(c.history))}
-    kinds = []
-    for entry in audits:
+    audits, kinds = [], []
+    for entry in changes.values():
         label = _label(sealed, entry.state_hash, cases) if entry.approved else "pass"
-        is_late = now - entry.at >= _OVERDUE
-        kinds.append(label or ("overdue" if is_late else "waiting"))
+        # Nobody owes a label for an earlier list.
+        if label or entry.seal in (None, sealed.id):
+            audits.append(entry)
+            kinds.append(label or ("overdue" if now - entry.at >= _OVERDUE else "waiting"))
     budget = sealed.budgets.max_escapes
     level, revoked = watch((kind != "pass" for kind in kinds if kind != "waiting"), budget)
     # However the audits that lack a label turn out, these escapes revoke.

@@ -4,11 +4,29 @@ from contextlib import suppress
 from pathlib import Path
 
 from jevcal.base.reasons import Reason
+from jevcal.calibration.budget_list import highest_steps
 from jevcal.gate.audits import read_audits
 from jevcal.gate.escapes import approved_step
+from jevcal.model.dataset import Dataset
+from jevcal.stats.checkpoints import TOP_STEP
 from jevcal.suite.journal import Journal
 from jevcal.suite.sealing import SealedList, SealError, sealed_list
 from jevcal.suite.suite import Suite, editing
+
+
+def steps_of_past_escapes(sealed: SealedList, dataset: Dataset) -> list[int]:
+    """Gives the highest step of each escape that revoked an earlier list, then or in this run."""
+    if not (then := sealed.past_escapes(dataset.model)):
+        return []
+    states = dataset.cases["state_hash"]
+    steps = highest_steps(dataset, states.is_in(list(then)).to_numpy(), dataset.gate_questions)
+    now = {states[case]: step for case, step in steps.items()}
+    # The journal keeps the text of few reported escapes, and the rest can't be graded again.
+    now = (
+        dict.fromkeys(sealed.suite.reported_escapes - sealed.suite.ledger.first_ids.keys(), -1)
+        | now
+    )
+    return [max(step, now.get(state, TOP_STEP)) for state, step in then.items()]
 
 
 def record_revocation(sealed: SealedList) -> list[Reason]:

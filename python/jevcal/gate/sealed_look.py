@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from jevcal.base.errors import InputError
+from jevcal.base.errors import InputError, counted
 from jevcal.base.reasons import Reason
 from jevcal.calibration.budget import (
     BudgetCertificate,
@@ -13,15 +13,15 @@ from jevcal.calibration.budget import (
     budgets_of,
     certify_budget,
 )
-from jevcal.calibration.budget_list import highest_steps, known_bad_steps, scored_rows
+from jevcal.calibration.budget_list import known_bad_steps, scored_rows
 from jevcal.gate.audit_delay import forecast_audit_delay
 from jevcal.gate.further_questions import with_further_questions
+from jevcal.gate.revocation import steps_of_past_escapes
 from jevcal.gate.sealed_rounds import open_next_round, places_left, suite_round
 from jevcal.model.dataset import Dataset
 from jevcal.model.model_names import is_stand_in
 from jevcal.model.thresholds import SavedBudget
 from jevcal.stats.arrays import Resampling
-from jevcal.stats.checkpoints import TOP_STEP
 from jevcal.suite.sealing import SealedList, current_list, terms_of
 from jevcal.suite.suite import Suite
 
@@ -35,21 +35,6 @@ def _known_bad(sealed: SealedList, dataset: Dataset) -> dict[str, int]:
     seen = {state: step for each in own for state, step in each.known_bad.items()}
     withdrawn = sealed.suite.withdrawn
     return {state: step for state, step in seen.items() if state not in withdrawn} | today
-
-
-def _past_escapes(sealed: SealedList, dataset: Dataset) -> list[int]:
-    """Gives the highest step of each escape that revoked an earlier list, then or in this run."""
-    if not (then := sealed.past_escapes(dataset.model)):
-        return []
-    states = dataset.cases["state_hash"]
-    steps = highest_steps(dataset, states.is_in(list(then)).to_numpy(), sealed.terms.questions)
-    now = {states[case]: step for case, step in steps.items()}
-    # The journal keeps the text of few reported escapes, and the rest can't be graded again.
-    now = (
-        dict.fromkeys(sealed.suite.reported_escapes - sealed.suite.ledger.first_ids.keys(), -1)
-        | now
-    )
-    return [max(step, now.get(state, TOP_STEP)) for state, step in then.items()]
 
 
 def _record_certificate(sealed: SealedList, dataset: Dataset, found: BudgetCertificate) -> str:
@@ -89,7 +74,14 @@ def take_sealed_look(
     sealed = current_list(suite, terms, plan.seed, notes)
     revoked = record_revocation(sealed)
     listing = sealed.rows()
-    must_stop = MustStop(list(_known_bad(sealed, dataset).values()), _past_escapes(sealed, dataset))
+    escapes = steps_of_past_escapes(sealed, dataset)
+    if untested := escapes.count(-1):
+        message = (
+            f"These lines could not be tried on {counted(untested, 'escape')} that revoked an "
+            "earlier list, since the suite lacks the text. Add each to known-bad.jsonl."
+        )
+        notes.append(Reason.note(message))
+    must_stop = MustStop(list(_known_bad(sealed, dataset).values()), escapes)
     found = certify_budget(listing, scored_rows(dataset, listing, budgets), must_stop, revoked)
     rows, found = found.rows, with_further_questions(sealed, dataset, found)
     certificate = _record_certificate(sealed, dataset, found)

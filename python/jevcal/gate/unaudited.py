@@ -38,8 +38,7 @@ def silent_journal(sealed: SealedList, now: datetime, max_age_days: float) -> It
     def signs() -> Iterator[datetime]:
         # Only the first certificate counts, or calibrating again would stand in for audits.
         yield min(each.at for each in sealed.certificates)
-        if (last := journal.last_collection()) and not last.failure:
-            yield last.at
+        # A collection that finds nothing is no sign: another job may be deleting the artifacts.
         yield from (entry.at for entry in journal.latest(1))
 
     if all((now - at) / timedelta(days=1) > max_age_days for at in signs()):

@@ -13,7 +13,7 @@ import polars as pl
 from jevcal.calibration.rules.rule import rule_named
 from jevcal.model.diffs.identity import edit_hash
 from jevcal.model.disputes import disputed_as
-from jevcal.model.questions import Question, gate_questions
+from jevcal.model.questions import OTHER_WORDS, Question, gate_questions, plain_word
 from jevcal.stats.split import TUNING
 from jevcal.suite.audit.events import EscapedEvent
 from jevcal.suite.audit.looks import SeenCase, short
@@ -131,8 +131,9 @@ class LabelHistory:
     def failed_changes(self) -> set[str]:
         """Gives the hashes of the changes that a reviewer fails, on any question of the gate.
 
-        Disputed and stale labels count, and so do reported escapes. A change is known by its
-        state hash and, unless its case is gone, by its `edit_hash` without the title too.
+        Disputed and stale labels count, and so do reported escapes, and a fail of a question that
+        was removed or is misspelt. A change is known by its state hash and, unless its case is
+        gone, by its `edit_hash` without the title too.
         """
         suite, ledger = self.suite, self.suite.ledger
         cases = [case for case in suite.cases if not suite.statuses.is_withdrawn(case)]
@@ -141,6 +142,10 @@ class LabelHistory:
         kept = (each for each in reported if each.state_hash not in ledger.withdrawn)
         found = {known for each in kept for known in (each.state_hash, *each.diff_hashes)}
         failed: dict[str, object] = {}
+        for case in (each for each in cases if each.unasked):
+            of_others = (said for name in case.unasked for said in standing(case.history[name]))
+            if any(plain_word(said.word) in ("fail", *OTHER_WORDS) for said in of_others):
+                failed[case.state_hash] = case.state
         for name, question in gate_questions(self.questions).items():
             for case in cases:
                 for said in case.opinions.get(name, ()):

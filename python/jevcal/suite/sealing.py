@@ -186,6 +186,10 @@ class SealedList:
     def is_revoked(self) -> bool:
         return self._seal.is_revoked
 
+    @cached_property
+    def watched(self) -> set[str]:
+        return self._seal.watched
+
     @property
     def reported(self) -> list[EscapedEvent]:
         return self._seal.reported
@@ -288,13 +292,14 @@ class SealedList:
     def past_escapes(self, model: str | None) -> dict[str, int]:
         """Gives the escapes that revoked an earlier list, and were not withdrawn, by state hash.
 
-        Each has the step at which it was approved, or -1 if another grader or wording gave that.
+        Each has the step at which it was approved, or -1 if the grader or the questions differ.
         """
         events = self.suite.ledger.budget_events
         asked = {each.id: each.terms.questions for each in events if isinstance(each, SealEvent)}
         found: dict[str, int] = {}
         for event in (e for e in events if isinstance(e, RevokedEvent) and e.seal != self.id):
             is_same = (event.model, asked.get(event.seal)) == (model, self.terms.questions)
+            is_same &= not self.further_questions
             for state, step in event.escapes.items():
                 found[state] = max(found.get(state, -1), step if is_same else -1)
         return {state: step for state, step in found.items() if state not in self.suite.withdrawn}

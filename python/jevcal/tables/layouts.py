@@ -21,7 +21,7 @@ _LIKE_A_SENTENCE = "\\s.*\\s|[?\N{FULLWIDTH QUESTION MARK}]$"
 def is_filled(table: Table, column: str) -> Flags:
     """Flag the rows whose cell in this column is not empty, nor a word such as `NA`."""
     if column in table and (numbers := table.frame[column]).dtype.is_float():
-        return ~np.isnan(numbers.to_numpy())
+        return np.asarray(~np.isnan(numbers.to_numpy()))
     cells = table.distinct(column)
     return ~cells.where(cells.texts.str.to_lowercase().is_in(BLANKS))
 

@@ -70,7 +70,7 @@ def stable_order(keys: NDArray[Any]) -> Codes:
         order = stable_order(keys[starts])
         lengths = np.diff(starts, append=len(keys))[order]
         shifts = (starts[order] - (lengths.cumsum() - lengths)).astype(np.uint32)
-        return shifts.repeat(lengths) + np.arange(len(keys), dtype=np.uint32)
+        return np.asarray(shifts.repeat(lengths) + np.arange(len(keys), dtype=np.uint32))
     # NumPy sorts plain numbers ten times as fast as it finds their order.
     with_rows = keys.astype(np.uint64)
     with_rows <<= 32

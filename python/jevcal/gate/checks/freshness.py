@@ -77,7 +77,7 @@ def changed_grader(
         yield objection("stale", "model_changed", problem, RUN_AND_CALIBRATE)
     if dataset.provenance.known_bad_hash != saved.known_bad_hash:
         problem = "The known-bad set is not the one that was calibrated."
-        cure = RUN_AND_CALIBRATE if suite else "Calibrate again."
+        cure = "`jevcal run`, and then `jevcal calibrate --write`." if suite else "Calibrate again."
         yield objection("stale", "known_bad_changed", problem, cure)
     if suite:
         # Thresholds that don't record `[git]` leave it to the ledger.

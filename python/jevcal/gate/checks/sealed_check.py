@@ -14,6 +14,7 @@ from jevcal.gate.checks.freshness import CALIBRATE_AGAIN, FIND_NEW_LINES, RESUME
 from jevcal.gate.checks.recheck import Rechecked, SavedClaim
 from jevcal.gate.checks.record import Record
 from jevcal.gate.further_questions import also_scored_by, certified_to_block
+from jevcal.gate.revocation import steps_of_past_escapes
 from jevcal.model.dataset import Dataset
 from jevcal.model.status import Objection, objection
 from jevcal.model.thresholds import Thresholds
@@ -96,6 +97,8 @@ class BudgetJudge:
                 if state not in suite.withdrawn
             ]
             planted += known_bad_steps(calibrated, self._further).values()
+            # A merge may bring the revocation of an earlier list after these lines were saved.
+            planted += steps_of_past_escapes(sealed, calibrated)
             yield from self._unproven_today(rows, planted)
         may_block = certified_to_block(sealed, calibrated, self._listing, self._block)
         if unproven := [name for name in blocking if name not in may_block]:

@@ -82,9 +82,31 @@ class Seal:
         return self._own(JoinedEvent)
 
     @property
+    def watched(self) -> set[str]:
+        """The ids of the seals whose escapes count against this one.
+
+        They are its own, and those that it replaced since the last revocation. Otherwise a new
+        list would hide the escapes that were still to be found.
+        """
+        events = self.ledger.budget_events
+        replaced = {each.id: each.replaces for each in events if isinstance(each, SealEvent)}
+        revoked = {each.seal for each in events if isinstance(each, RevokedEvent)}
+        found, new = set[str](), {self.id}
+        while new:
+            found |= new
+            new = {earlier for each in new for earlier in replaced.get(each, ())} - revoked - found
+        return found
+
+    @property
     def reported(self) -> list[EscapedEvent]:
-        """The reported escapes that were not withdrawn, each once, in the order of their grades."""
-        once = {each.state_hash: each for each in self._own(EscapedEvent)}
+        """The reported escapes that count and were not withdrawn, in the order of their grades."""
+        watched, start = self.watched, self.ledger.position_of(self.id)
+        reports = (each for each in self.ledger.budget_events if isinstance(each, EscapedEvent))
+        once = {
+            each.state_hash: each
+            for each in reports
+            if each.seal in watched or self.ledger.position_of(each.id) > start
+        }
         standing = (each for state, each in once.items() if state not in self.ledger.withdrawn)
         return sorted(standing, key=lambda each: each.graded_at)
 
