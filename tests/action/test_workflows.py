@@ -110,19 +110,15 @@ def test_what_a_person_has_undone_stays_undone_for_that_commit(team):
     team.vars["JEVCAL_ON_APPROVAL"] = "squash"
     team.open("good idea", CHANGE)
 
-    def after(login, event, **more):
-        at = api.reviews[-1]["submitted_at"]
-        api.events.append({"event": event, "actor": {"login": login}, "created_at": at, **more})
-        team.emit("pull_request_target", team._pull_event("edited"))
+    def after(action):
+        team.emit("pull_request_target", team._pull_event(action))
         return standing(team)
 
-    for login, method in ((APP, "SQUASH"), ("maintainer", None)):
-        api.pull["auto_merge"] = None
-        assert after(login, "auto_merge_disabled") == ([api.head], method)
-    for login, commits in ((APP, [api.head]), ("maintainer", [])):
-        api.reviews[-1]["state"] = "DISMISSED"
-        dismissed = {"review_id": api.reviews[-1]["id"]}
-        assert after(login, "review_dismissed", dismissed_review=dismissed) == (commits, None)
+    api.pull["auto_merge"] = None
+    assert after("edited") == ([api.head], None)
+    assert after("ready_for_review") == ([api.head], "SQUASH")
+    api.reviews[-1]["state"] = "DISMISSED"
+    assert after("edited") == ([], None)
     team.push({"a.py": "print(2)\n"})
     assert standing(team) == ([api.head], "SQUASH")
 

@@ -1,6 +1,6 @@
 """The step that approves the graded commit on GitHub, or takes an earlier approval back."""
 
-from jevcal.action.github import HostedRepository, Stops, is_bot, login_of
+from jevcal.action.github import HostedRepository, is_bot, login_of
 from jevcal.action.settings import ActionSettings
 from jevcal.git.github.client import GitHubError
 
@@ -19,7 +19,7 @@ class GateApproval:
         self._graded = settings.event()["pull_request"]
         self._number = self._graded["number"]
         self._marker = f"<!-- {settings.suite_tag} -->"
-        self._github = github = HostedRepository(settings)
+        github = HostedRepository(settings)
         self._pull = github.pull(self._number)
         by_apps = filter(is_bot, github.reviews(self._number))
         self._reviews = [each for each in by_apps if (each["body"] or "").startswith(self._marker)]
@@ -44,20 +44,19 @@ class GateApproval:
     def give(self) -> None:
         """Approves the graded commit, and switches on auto-merge for it if the team chose that.
 
-        Whichever of the two a person has undone for this commit stays undone.
+        Each is done once for a commit, so whichever a person undoes stays undone.
         """
         app, commit = _as_app(self._settings), self._graded["head"]["sha"]
-        earlier = [each for each in self._reviews if each["commit_id"] == commit]
-        stops = self._github.stops_by_people(self._number) if earlier else Stops(set(), [])
-        if any(each["id"] in stops.dismissed for each in earlier):
+        earlier = [each["state"] for each in self._reviews if each["commit_id"] == commit]
+        if "DISMISSED" in earlier:
             self.withdraw()
             return
-        if not any(each["state"] == "APPROVED" for each in earlier):
+        if not earlier:
             app.approve(self._number, commit, f"{self._marker}\njevcal approves commit {commit}.")
         method = self._settings.on_approval
-        waits = self._pull.get("draft") or self._pull.get("auto_merge")
-        was_stopped = any(at >= earlier[0]["submitted_at"] for at in stops.auto_merge_off)
-        if method != "approve" and not (waits or was_stopped):
+        is_due = not earlier or self._settings.event().get("action") == "ready_for_review"
+        is_ready = not (self._pull.get("draft") or self._pull.get("auto_merge"))
+        if method != "approve" and is_due and is_ready:
             app.enable_auto_merge(self._pull["node_id"], commit, str(method))
 
     def withdraw(self) -> None:

@@ -32,13 +32,6 @@ class WorkflowRun(NamedTuple):
         return self.conclusion in ("failure", "cancelled", "timed_out")
 
 
-class Stops(NamedTuple):
-    """The ids of the reviews that people dismissed, and when they switched auto-merge off."""
-
-    dismissed: set[int]
-    auto_merge_off: list[str]
-
-
 class PermissionLookupError(GitHubError):
     """GitHub did not say what someone may do, which is not the same as saying that they may not."""
 
@@ -191,16 +184,6 @@ class HostedRepository:
         """Gives the time of each force push and change of base. Both alter what is merged."""
         events = self._listed(f"/issues/{number}/events")
         return [each["created_at"] for each in events if each["event"] in _REWRITES]
-
-    @_expecting_githubs_shapes()
-    def stops_by_people(self, number: int) -> Stops:
-        events = self._listed(f"/issues/{number}/events")
-        own = [each for each in events if not is_bot({"user": each.get("actor")})]
-        dismissals = (each for each in own if each["event"] == "review_dismissed")
-        return Stops(
-            {int(each["dismissed_review"]["review_id"]) for each in dismissals},
-            [each["created_at"] for each in own if each["event"] == "auto_merge_disabled"],
-        )
 
     @_expecting_githubs_shapes()
     def latest_run(self, commit: str, workflow: str) -> WorkflowRun | None:
