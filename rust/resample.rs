@@ -248,18 +248,20 @@ fn by_tiles(tables: &[&Table], blocks: usize, seed: u64, watch: &Watch) -> Resul
 
 /// For a table of merged rows: one multinomial over them, whatever the number of groups.
 fn by_copies(table: &Table, resamples: usize, seed: u64, watch: &Watch) -> Result<Vec<Block>> {
-    let groups = table.groups();
-    let weights_in = |resample: usize| -> Result<Vec<f64>> {
-        watch.check()?;
-        let mut dealer = Dealer::new(seed, resample, groups);
-        Ok((0..table.rows()).map(|row| dealer.draws_in_next(table.copies(row)) as f64).collect())
-    };
+    let (groups, rows) = (table.groups(), table.rows());
     let block = |block: usize| {
-        // Threads share out single resamples, since a call may have only a few blocks.
-        let own = (block * LANES..resamples.min((block + 1) * LANES)).into_par_iter();
-        let drawn = own.map(weights_in).collect::<Result<Vec<_>>>()?;
+        let mut drawn = vec![0.0; LANES.min(resamples - block * LANES) * rows];
+        // Threads share out a block's resamples too, since a call may have only a few blocks.
+        let lanes = drawn.par_chunks_mut(rows).with_min_len(TILE.div_ceil(rows)).enumerate();
+        lanes.try_for_each(|(lane, weights)| {
+            let mut dealer = Dealer::new(seed, block * LANES + lane, groups);
+            for (row, weight) in weights.iter_mut().enumerate() {
+                *weight = dealer.draws_in_next(table.copies(row)) as f64;
+            }
+            watch.check()
+        })?;
         let mut totals = vec![[0.0; LANES]; table.width];
-        for (lane, weights) in drawn.iter().enumerate() {
+        for (lane, weights) in drawn.chunks(rows).enumerate() {
             for (row, weight) in weights.iter().enumerate() {
                 for entry in table.row(row) {
                     totals[entry.column as usize][lane] += weight * entry.value();

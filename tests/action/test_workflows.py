@@ -90,7 +90,7 @@ def test_approval_is_off_until_enabled_and_never_outlives_its_commit(team):
         team.push()
         assert standing(team) == ([api.head], None)
     team.vars["JEVCAL_ON_APPROVAL"] = "rebase"
-    team.push()
+    team.push({"a.py": "print(3)\n"})
     assert standing(team) == ([api.head], "REBASE")
 
     # This is too long to be approved, and is green all the same.

@@ -158,9 +158,9 @@ class Answers:
         distinct = np.array([*found.grades.values, Graded()], np.float64).T
         return {
             **{name: each[codes] for name, each in zip(Graded._fields, distinct, strict=True)},
-            "question": np.full(len(cases), position),
-            "case": cases,
-            "run": runs,
+            "question": np.full(len(cases), position, np.uint32),
+            "case": cases.astype(np.uint32),
+            "run": runs.astype(np.uint32),
             "refused": (codes == unanswered) & np.isin(cases, refused),
         }
 
@@ -171,7 +171,11 @@ class Answers:
             n: self._found.get(AnswerOrigin(model, n, w), nothing) for n, w in wordings.items()
         }
         parts = [self._columns(at, found[n], refused[n]) for at, n in enumerate(wordings)]
-        columns = {name: np.concatenate([each[name] for each in parts]) for name in GRADE_COLUMNS}
+        # One column at a time, so that a large run is never in memory twice.
+        columns = (np.concatenate([each.pop(name) for each in parts]) for name in GRADE_COLUMNS)
         return pl.DataFrame(
-            [pl.Series(n, columns[n], kind, nan_to_null=True) for n, kind in GRADE_COLUMNS.items()]
+            [
+                pl.Series(name, values, kind, nan_to_null=True)
+                for (name, kind), values in zip(GRADE_COLUMNS.items(), columns, strict=True)
+            ]
         )
