@@ -72,8 +72,8 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
         return None
     limit = policy.eligibility.max_lines
     rules = replace(policy.eligibility, max_lines=None)
-    allowed = np.array([is_eligible(case, rules) for case in cases])
-    lines = np.array([changed_lines(case.state) for case in cases])
+    facts = [(is_eligible(case, rules), changed_lines(case.state)) for case in cases]
+    allowed, lines = map(np.array, zip(*facts, strict=True))
     estimate = TokenEstimate(suite.questions.values())
     steps = [UNDECIDED if estimate.too_long(tokens_in(case.state)) else 0 for case in cases]
     rows = ScoredRows.unlabelled(np.array(steps, np.int16), allowed, budgets)

@@ -165,7 +165,9 @@ def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
     """Return the ends of the percentile interval of the values that are defined."""
     if not len(defined := values[np.isfinite(values)]):
         return np.nan, np.nan
-    low, high = np.quantile(defined, [(1 - confidence) / 2, (1 + confidence) / 2]).tolist()
+    # As `np.quantile` gives them, which takes five times as long on a few thousand values.
+    places = np.array([1 - confidence, 1 + confidence]) / 2 * (len(defined) - 1)
+    low, high = np.interp(places, np.arange(len(defined)), np.sort(defined)).tolist()
     return low, high
 
 

@@ -21,7 +21,7 @@ from jevcal.tables.table import NUMBERS, Table, as_text, categorical
 
 _HEAD_BYTES = 2**18
 # A block at a time limits the memory for unused columns, and lets Ctrl-C through in between.
-_BLOCK_BYTES = 2**21
+_BLOCK_BYTES = 2**22
 _ROWS_SAMPLED = 4096
 
 
@@ -113,7 +113,8 @@ def _read_rows(
         line += int(before[-1])
         tell(f"reading {path.name}, line {line:,}")
     tell("")
-    frame = pl.DataFrame({name: _end_to_end(parts.pop(name)) for name in places})
+    columns = map_in_threads(_end_to_end, map(parts.pop, places))
+    frame = pl.DataFrame(dict(zip(places, columns, strict=True)))
     return Table(str(path), frame, np.concatenate(lines))
 
 

@@ -66,7 +66,9 @@ def refuse_misspelt_question(table: Table, known: Collection[str]) -> None:
     """Refuse a rare question whose name is nearly that of a common one, unless it is `known`."""
     if "question" not in table or len((names := table.names("question")).values) < 2:
         return
-    counts = np.bincount(names.codes)
+    # In parts, since NumPy makes a wider copy of what it counts.
+    parts = np.array_split(names.codes, len(table) // 2**16 + 1)
+    counts = np.sum([np.bincount(each, minlength=len(names.values)) for each in parts], axis=0)
     rarest_first = np.argsort(counts, kind="stable").tolist()
     for rare in rarest_first[:_MOST_NAMES_COMPARED]:
         for common in rarest_first[: -_MOST_NAMES_COMPARED - 1 : -1]:

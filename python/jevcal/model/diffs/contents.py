@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator, Sequence
+from functools import lru_cache
 from hashlib import sha1, sha256
 from pathlib import Path, PurePosixPath
 from typing import Any
@@ -39,10 +40,14 @@ SUITE_FILES = (
 )
 
 
+# Each rule of eligibility asks about the same change in turn.
+_parsed = lru_cache(maxsize=4)(parse_diff)
+
+
 def diffs_in(state: Any) -> Iterator[Diff]:
-    """Parses every text in a state, however deep it lies."""
+    """Parses every text in a state, however deep it lies. Callers share what it gives."""
     if isinstance(state, str):
-        yield parse_diff(state)
+        yield _parsed(state)
     elif isinstance(state, dict | list):
         for part in state.values() if isinstance(state, dict) else state:
             yield from diffs_in(part)

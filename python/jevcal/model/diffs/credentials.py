@@ -9,6 +9,7 @@ from bisect import bisect_right
 from collections.abc import Iterator
 from functools import cache, lru_cache
 from itertools import product
+from string import ascii_letters, digits
 from typing import Any, NamedTuple
 
 # It says "literal", so that a grader does not take it for a placeholder.
@@ -23,8 +24,9 @@ _FURTHER_PATTERNS = {
     "Authorization header": r"(?i)\bauthorization\W{1,8}(?:bearer|basic|token) ([\w.~+/=-]{16,})",
     "model provider key": r"\bsk-(?:(?:proj|svcacct|admin|ant|or)-[\w-]{40,}|[A-Za-z\d]{48}\b)",
 }
-# No token is shorter than this, except for a password in a URL.
-_MAY_HOLD_A_TOKEN = r"[\w+/-]{20}|://|authorization"
+# No token is shorter than 20 of these characters, but in a URL or an Authorization header.
+_TOKEN_CHARACTERS = f"{ascii_letters}{digits}_+/-".encode()
+_AS_X = bytes(ord("x") if code in _TOKEN_CHARACTERS else code for code in range(256))
 _FILE_HEADER = re.compile(r"^diff --git .*", re.MULTILINE)
 # A mask in a file's name would hide it from the rules about paths.
 _NAMES_A_FILE = ("diff --git ", "--- a/", "+++ b/", "rename ", "copy ")
@@ -102,26 +104,46 @@ def _line_before(text: str, at: int) -> str:
     return text[max(at - 1000, 0) : at].rpartition("\n")[2]
 
 
-def _lines_with(pattern: str, text: str) -> Iterator[tuple[int, int]]:
-    """Gives the span of each line whose lower-case form has the pattern.
+def _lower_bytes(text: str) -> bytes:
+    """Gives a byte for each character, so that places stay the same."""
+    return text.encode("ascii", "replace").lower()
+
+
+def _lines_with(pattern: bytes, text: bytes) -> Iterator[tuple[int, int]]:
+    """Gives the span of each line that has the pattern.
 
     Few lines do, which saves most of the time that the exact patterns would take.
     """
-    search = re.compile(pattern).search
-    return (line.span() for line in re.finditer(".+", text) if search(line[0].lower()))
+    search, end = re.compile(pattern).search, 0
+    while found := search(text, end):
+        if (end := text.find(b"\n", found.end())) < 0:
+            end = len(text)
+        yield text.rfind(b"\n", 0, found.start()) + 1, end
 
 
-def _tokens(text: str) -> Iterator[_Found]:
-    """Finds the credentials that have a shape of their own, such as a password in a URL."""
-    for span, (kind, pattern) in product(_lines_with(_MAY_HOLD_A_TOKEN, text), _token_patterns()):
-        for match in pattern.finditer(text, *span):
+# In a history, most lines recur: as they are added, as context, and as they are removed.
+@lru_cache(maxsize=2**15)
+def _tokens_in_line(line: str) -> tuple[_Found, ...]:
+    found = []
+    for kind, pattern in _token_patterns():
+        for match in pattern.finditer(line):
             # A group further in is the secret. One at the start is only a token's prefix.
             group = match.lastindex or 0
             group = group if match.start(group) > match.start() else 0
             value = match[group].strip(' \t\r":=')
             if not _STANDS_FOR_A_VALUE.search(value.lstrip("/")):
-                start = text.index(value, match.start(group))
-                yield _Found(start, start + len(value), kind)
+                start = line.index(value, match.start(group))
+                found.append(_Found(start, start + len(value), kind))
+    return tuple(found)
+
+
+def _tokens(text: str) -> Iterator[_Found]:
+    """Finds the credentials that have a shape of their own, such as a password in a URL."""
+    lower = _lower_bytes(text)
+    signs = ((b"x" * 20, lower.translate(_AS_X)), (b"://", lower), (b"authorization", lower))
+    for first, last in {span for sign in signs for span in _lines_with(*sign)}:
+        for start, end, kind in _tokens_in_line(text[first:last]):
+            yield _Found(first + start, first + end, kind)
 
 
 def _private_keys(text: str) -> Iterator[_Found]:
@@ -146,7 +168,7 @@ def _is_secret(value: str) -> bool:
 def _assigned_values(text: str) -> Iterator[_Found]:
     headers = list(_FILE_HEADER.finditer(text))
     starts = [header.start() for header in headers]
-    spans = list(_lines_with(_secret_name(), text))
+    spans = list(_lines_with(_secret_name().encode(), _lower_bytes(text)))
     for span, form in product(spans, _other_forms()):
         found = (match for match in form.finditer(text, *span) if _is_secret(match["value"]))
         yield from (_Found(*match.span("value"), _A_VALUE) for match in found)
