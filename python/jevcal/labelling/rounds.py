@@ -71,14 +71,17 @@ def forecast(suite: Suite, notes: list[Reason]) -> Round | None:
         notes.append(Reason("round_unfinished", str(error)))
         return None
     limit = policy.eligibility.max_lines
-    rules = replace(policy.eligibility, max_lines=None)
+    limits = [limit, *other_limits(limit)]
+    # A change that is too long at every limit is then ruled out before the slower rules see it.
+    loosest = None if None in limits else max(filter(None, limits))
+    rules = replace(policy.eligibility, max_lines=loosest)
     facts = [(is_eligible(case, rules), changed_lines(case.state)) for case in cases]
     allowed, lines = map(np.array, zip(*facts, strict=True))
     estimate = TokenEstimate(suite.questions.values())
     steps = [UNDECIDED if estimate.too_long(tokens_in(case.state)) else 0 for case in cases]
     rows = ScoredRows.unlabelled(np.array(steps, np.int16), allowed, budgets)
     rows = replace(rows, repeats=repeats)
-    own, *others = forecast_costs(rows, lines, allowed, [limit, *other_limits(limit)])
+    own, *others = forecast_costs(rows, lines, allowed, limits)
     eligible = allowed & (lines <= (limit or np.inf))
     return Round(
         number=1,
