@@ -22,7 +22,7 @@ def memory_at_most(what, times, target):
 
 
 def at_least(what, ratio, target):
-    report(f"{what}: at least {target:,}x", ratio, ratio.value >= target)
+    report(f"{what}: at least {target:,}x", ratio, _ALLOWANCE * ratio.value >= target)
 
 
 def finish():

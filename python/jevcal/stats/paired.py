@@ -46,6 +46,15 @@ class Placements(NamedTuple):
         return yes + no
 
 
+def has_many_groups(sample: Sample) -> bool:
+    return sample.copies is not None or sample.group_count > _core.MOST_GROUPS_DRAWN
+
+
+def auc_of_placements(sample: Sample, yes: Floats, no: Floats) -> Floats:
+    """Return the AUC in each resample, from the two rates of `Placements` in it."""
+    return np.clip(yes + no - (sample.histogram.auc() or 0), 0, 1)
+
+
 def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
     """Resample the AUC of each sample, drawing the same groups for all of them.
 
@@ -53,7 +62,7 @@ def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
     placements do, and those are resampled like any rate. What that leaves out falls with the number
     of groups, where the interval's width falls only with its root.
     """
-    if samples[0].copies is None and samples[0].group_count <= _core.MOST_GROUPS_DRAWN:
+    if not has_many_groups(samples[0]):
         graders = [(sample.grades, sample.labels) for sample in samples]
         groups, listener = samples[0].dense_groups, progress.listener.get()
         return _core.resample_auc(graders, groups, plan.resamples, plan.seed, listener)
@@ -61,7 +70,7 @@ def resampled_aucs(samples: Sequence[Sample], plan: Resampling) -> list[Floats]:
     (drawn,) = resampled([{str(at): rate for at, rate in enumerate(rates)}], plan)
     draws = list(drawn.values())
     return [
-        np.clip(yes + no - (sample.histogram.auc() or 0), 0, 1)
+        auc_of_placements(sample, yes, no)
         for sample, yes, no in zip(samples, draws[::2], draws[1::2], strict=True)
     ]
 

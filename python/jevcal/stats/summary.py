@@ -11,7 +11,14 @@ from jevcal.stats import _core
 from jevcal.stats.arrays import YES, Floats, Resampling, ratio
 from jevcal.stats.bounds import Sums
 from jevcal.stats.lines import Lines, YesMeans
-from jevcal.stats.paired import logit_interval, reach_of, resampled_aucs
+from jevcal.stats.paired import (
+    Placements,
+    auc_of_placements,
+    has_many_groups,
+    logit_interval,
+    reach_of,
+    resampled_aucs,
+)
 from jevcal.stats.rates import Estimate, Rate, Ratio, estimate_with_totals, percentiles
 from jevcal.stats.sample import Sample
 from jevcal.stats.scores import BINS
@@ -53,11 +60,15 @@ def _share_interval(share: float, size: float, confidence: float) -> tuple[float
     return Sums(groups=size, m=size, mm=size, x=count, xx=count, xm=count).interval(confidence)
 
 
-def _auc(sample: Sample, plan: Resampling) -> Estimate:
+def _auc(sample: Sample, plan: Resampling, placements: Floats) -> Estimate:
+    """`placements` has the resampled totals of that class's columns, or no rows for few groups."""
     if (value := sample.histogram.auc()) is None:
         return _UNDEFINED
     size = groups_of_rarer_label(sample)
-    (draws,) = resampled_aucs([sample], plan)
+    if len(placements):
+        draws = auc_of_placements(sample, *ratio(placements[::2], placements[1::2]))
+    else:
+        (draws,) = resampled_aucs([sample], plan)
     low, high = percentiles(draws, plan.confidence)
     if not high > low:
         # Every resample gives the same, as at an AUC of 1, so it is bounded as a share instead.
@@ -130,11 +141,20 @@ def summarise(sample: Sample, yes_means: YesMeans, threshold: float, plan: Resam
     gaps = totals_by_bin(sample, sample.grades - (sample.labels == YES)[:, None])
     columns = [runs, bad, failed, right, *gaps]
     totals = np.array([ratios["brier"].total(column) for column in columns])
-    rates, drawn = estimate_with_totals(ratios, columns, plan)
+    # With many groups the AUC is a sum of rates too, and shares these draws.
+    placed = (
+        Placements.of(sample)
+        if has_many_groups(sample) and sample.histogram.auc() is not None
+        else ()
+    )
+    rates, drawn = estimate_with_totals(
+        ratios, [*columns, *(c for each in placed for c in each.columns)], plan
+    )
+    drawn, placements = np.split(drawn, [len(columns)])
     brier = rates.pop("brier")
     size = ratios["brier"].sums.size_limit
     return Summary(
-        auc=_auc(sample, plan),
+        auc=_auc(sample, plan, placements),
         brier=Estimate(value=brier.value, low=brier.low, high=brier.high),
         calibration_error=_calibration_error(
             totals[4:] / totals[0], ratio(drawn[4:], drawn[0]), size, plan.confidence

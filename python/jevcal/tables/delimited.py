@@ -37,9 +37,18 @@ def _count(block: bytes, character: str) -> int:
     )
 
 
+def _size_to_line_end(file: BinaryIO) -> int:
+    """Measure the next block before it is read, since adding its last line would copy it."""
+    start = file.tell()
+    file.seek(start + _BLOCK_BYTES)
+    size = _BLOCK_BYTES + len(file.readline())
+    file.seek(start)
+    return size
+
+
 def _blocks(file: BinaryIO) -> Iterator[bytes]:
     """Yield the rest of a file in blocks that end in a line feed, and never inside quotes."""
-    while block := file.read(_BLOCK_BYTES) + file.readline():
+    while block := file.read(_size_to_line_end(file)):
         parts = [block]
         quotes = _count(block, '"')
         while quotes % 2 and (line := file.readline()):

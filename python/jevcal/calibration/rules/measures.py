@@ -13,7 +13,6 @@ from jevcal.stats.lines import ByVerdict, Lines
 from jevcal.stats.rates import Rate, Ratio, estimate
 from jevcal.stats.sample import Sample
 from jevcal.stats.scores import Bin, calibration_error, constant_brier
-from jevcal.stats.threads import map_in_threads
 from jevcal.stats.totals import GroupTotals
 
 
@@ -218,5 +217,4 @@ def _rates(requests: Sequence[MeasureRequest], plan: Resampling) -> list[dict[st
 
 def measure(requests: Sequence[MeasureRequest], plan: Resampling) -> list[Measures]:
     """Measures all requests at once, so that those with equally many groups share resamples."""
-    pairs = zip(requests, _rates(requests, plan), strict=True)
-    return list(map_in_threads(lambda pair: _measures(*pair), pairs))
+    return [_measures(*pair) for pair in zip(requests, _rates(requests, plan), strict=True)]
