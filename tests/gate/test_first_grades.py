@@ -102,7 +102,7 @@ def test_an_edit_of_a_file_that_the_base_has_moved_is_not_approved(hub, server):
     hub.git("checkout", "-qb", "topic")
     hub.git.commit("An idea", {"long.py": body + "new\n"})
     hub.git("checkout", "-q", "main")
-    options = {"change": None, "from_git": "main..topic", "repo": hub.git.path}
+    options = {"change": None, "from_git": "main..topic", "repo": hub.suite}
     for moved, is_approved in (("other.py", True), ("long.py", False)):
         hub.git("mv", moved, f"migration_{moved}")
         hub.git("commit", "-m", "Move it")

@@ -106,9 +106,6 @@ def check_result(
     for name, each in status.found.questions.items():
         amendments = newest.labels.amendments(name) if newest and name in asked else Amendments()
         questions[name] = _question_check(saved.questions[name], each, amendments, plan)
-        if saved.budget:
-            # A round picks changes for their low scores, so a question's own rates are biased.
-            questions[name] = replace(questions[name], validation=None, evidence=None)
         amended = questions[name].amendments.reasons()
         notes += (*each.notes, *(Reason(r.code, f"{name}: {r.message}") for r in amended))
     if unsaved := [name for name in asked if name not in saved.questions]:
