@@ -91,7 +91,11 @@ def test_format_4_keeps_a_reported_escape_a_further_question_and_any_reason(tmp_
     """Its labels and its model's grades are by construction."""
     suite = shutil.copytree(FIXTURES / "format-4-incident", tmp_path / "stored")
     checked = jevcal.check(suite, max_age_days=1e6)
-    assert (checked.may_approve, checked.audits.reported) == (True, ("pr-0",))
+    assert (checked.may_approve, checked.audits.reported) == (True, ("pr-0", "pr-1"))
+    status = jevcal.Gate.load(suite / "thresholds.toml", max_age_days=1e6).status
+    retitled = "Again\n\ndiff --git a/x b/x\n--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n"
+    assert codes(status.doubts_about(retitled)) == ["labelled_bad"]
+    assert status.thresholds.earlier_runs == (min(suite.glob("runs/*.jsonl")).stem,)
     found = jevcal.calibrate(suite).budget
     assert (found.labelled, found.only_hold_back) == (52, ("signed",))
     assert ("c010", "q", "other", "construction", None) in holdings(suite)[0]
