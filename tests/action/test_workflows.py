@@ -90,8 +90,9 @@ def test_approval_is_off_until_enabled_and_never_outlives_its_commit(team):
         team.push()
         assert standing(team) == ([api.head], None)
     team.vars["JEVCAL_ON_APPROVAL"] = "rebase"
+    first = api.head
     team.push({"a.py": "print(3)\n"})
-    assert standing(team) == ([api.head], "REBASE")
+    assert standing(team) == ([first, api.head], "REBASE")
 
     # This is too long to be approved, and is green all the same.
     api.fault = lambda asked: asked.startswith("PUT") and (502, {})
