@@ -65,7 +65,7 @@ def _jevcal(
 def command_line(only: str | None = None) -> Any:
     """Build typer's parser for `jevcal`. Its `commands` holds each command by name.
 
-    Building `only` the command that was typed takes a tenth of the time.
+    Building `only` the command that was typed makes for a quicker start.
     """
     app = typer.Typer(context_settings={"help_option_names": ["-h", "--help"]})
     app.callback(invoke_without_command=True)(_jevcal)

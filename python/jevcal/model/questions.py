@@ -29,7 +29,6 @@ _WITH_EXPONENT = re.compile(r"-?\d(\.\d+)?e[-+]\d\d")
 
 
 @lru_cache(maxsize=4096)
-@lru_cache(maxsize=4096)
 def plain_word(text: str) -> str:
     """Normalises a label's word, so that `PASS` is pass and `1.0` and `1.00E+00` are 1."""
     word = normalize("NFC", text.strip().lower())

@@ -165,7 +165,7 @@ def percentiles(values: Floats, confidence: float) -> tuple[float, float]:
     """Return the ends of the percentile interval of the values that are defined."""
     if not len(defined := values[np.isfinite(values)]):
         return np.nan, np.nan
-    # As `np.quantile` gives them, which takes five times as long on a few thousand values.
+    # As `np.quantile` gives them, without its overhead on each of many small calls.
     places = np.array([1 - confidence, 1 + confidence]) / 2 * (len(defined) - 1)
     low, high = np.interp(places, np.arange(len(defined)), np.sort(defined)).tolist()
     return low, high

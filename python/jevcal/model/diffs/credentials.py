@@ -74,11 +74,16 @@ def _secret_name() -> str:
     return "|".join(DENYLIST)
 
 
+def _secret_variable() -> str:
+    """Gives a pattern for the end of a secret variable's name, such as `secret_key`."""
+    return rf"(?:{_secret_name()})(?:_?key(?:_base)?)?"
+
+
 @cache
 def _assignment() -> re.Pattern[str]:
     """Matches a value that is given to a secret variable. `token_type` is not one."""
     return re.compile(
-        rf"(?:{_secret_name()})(?:_?key(?:_base)?)?\d*[]'\"]{{0,2}}"
+        rf"{_secret_variable()}\d*[]'\"]{{0,2}}"
         r"(?:: ?&?\w+(?= =))?[ \t]*(?::=?|=>|={1,3})[ \t]*"
         r"(?:b?(?P<quote>['\"`])(?P<quoted>(?:(?!(?P=quote)).)+)|(?P<bare>[^\s;'\"`]+))",
         re.IGNORECASE,
@@ -88,7 +93,7 @@ def _assignment() -> re.Pattern[str]:
 @cache
 def _other_forms() -> list[re.Pattern[str]]:
     """Matches the values that a secret name is given without an assignment."""
-    name = rf"(?:{_secret_name()})(?:_?key(?:_base)?)?"
+    name = _secret_variable()
     forms = (
         rf"--[\w-]{{0,40}}{name}=(?P<value>[^\s;'\"`]+)",
         rf"(?:getenv|environ\.get|env\.fetch)\(['\"]\w*{name}['\"], ?(?:default=)?"
